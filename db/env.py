@@ -1,0 +1,12 @@
+"""Runs migrations inside the transaction that `Database.migrate` has opened."""
+
+from alembic import context
+
+from ed_assist.store.tables import metadata
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=metadata,
+    render_as_batch=True,
+)
+context.run_migrations()

@@ -1,0 +1,6 @@
+"""Finds the events that a corpus's annotators missed. The names here are the public API."""
+
+from ed_assist.errors import EdAssistError
+from ed_assist.project import Project, Suggestion
+
+__all__ = ["EdAssistError", "Project", "Suggestion"]

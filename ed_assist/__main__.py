@@ -1,0 +1,3 @@
+from ed_assist.cli import main
+
+main()

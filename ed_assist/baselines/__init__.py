@@ -1,0 +1,1 @@
+"""Simpler ways to find misses, against which the finder is measured."""

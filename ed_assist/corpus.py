@@ -1,0 +1,55 @@
+"""The plain values that every part shares. Offsets count tokens; ends are exclusive."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    DEV = "dev"
+    TEST = "test"
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Trigger:
+    start: int
+    end: int
+    type: str
+
+    def overlaps(self, other: "Trigger") -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """A span known not to be a trigger of `type`, or of any type when that is None."""
+
+    start: int
+    end: int
+    type: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    tokens: tuple[str, ...]
+    triggers: tuple[Trigger, ...] = ()
+    rejections: tuple[Rejection, ...] = ()
+    #: Tokens that reviewers are unsure or disagree about: nothing is learned from them.
+    unsettled: tuple[int, ...] = ()
+    #: False when nobody has labelled the sentence, so that having no trigger says nothing.
+    annotated: bool = True
+
+    def text(self, start: int = 0, end: int | None = None) -> str:
+        return " ".join(self.tokens[start:end])
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    id: str
+    sentences: tuple[Sentence, ...]
+    split: Split = Split.TRAIN
+
+
+def sentences_of(documents: Iterable[Document]) -> list[Sentence]:
+    return [sentence for document in documents for sentence in document.sentences]

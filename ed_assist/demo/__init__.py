@@ -1,0 +1,54 @@
+"""The demo: a small fictional news corpus, model-written and model-labelled.
+
+In its text files `[opened fire|Attack]` is a label, and `[wounded|Injure?]` is a trigger that is
+left unlabelled for the finder to find.
+"""
+
+import re
+import tomllib
+from importlib.resources import files
+
+from ed_assist.corpus import Document, Sentence, Split, Trigger
+from ed_assist.formats import oneie
+from ed_assist.formats.base import Source
+from ed_assist.formats.files import read_source
+from ed_assist.importing import store_files
+from ed_assist.paths import home
+from ed_assist.project import Project
+
+_PART = re.compile(r"\[(?P<words>[^|]+)\|(?P<type>\w+)(?P<missed>\?)?\]|\S+")
+
+
+def documents(split: Split, *, with_misses: bool = False) -> list[Document]:
+    found = []
+    for article in _text(f"{split}.txt").strip().split("\n\n"):
+        heading, *lines = article.splitlines()
+        sentences = tuple(_sentence(line, with_misses=with_misses) for line in lines)
+        found.append(Document(heading.removeprefix("# "), sentences, split))
+    return found
+
+
+def open_demo() -> Project:
+    """The demo project, created if need be. It is not scanned here."""
+    project = Project(home() / "demo", create=True)
+    if not project.status():
+        for name, guideline in tomllib.loads(_text("guidelines.toml")).items():
+            project.set_event_type(name, guideline)
+        sources = [Source(f"{split}.jsonl", oneie.write(documents(split))) for split in Split]
+        store_files(project.database, [read_source(source) for source in sources])
+    return project
+
+
+def _text(name: str) -> str:
+    return (files(__name__) / name).read_text(encoding="utf-8")
+
+
+def _sentence(line: str, *, with_misses: bool) -> Sentence:
+    tokens: list[str] = []
+    triggers = []
+    for part in _PART.finditer(line):
+        words = (part["words"] or part[0]).split()
+        if part["type"] and (with_misses or not part["missed"]):
+            triggers.append(Trigger(len(tokens), len(tokens) + len(words), part["type"]))
+        tokens += words
+    return Sentence(tuple(tokens), tuple(triggers))

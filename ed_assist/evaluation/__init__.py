@@ -1,0 +1,1 @@
+"""Measures the finder and the detector."""

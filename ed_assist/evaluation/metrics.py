@@ -1,0 +1,27 @@
+"""Scores, each from 0 to 100."""
+
+from collections.abc import Hashable, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Scores:
+    precision: float
+    recall: float
+    f1: float
+
+
+def match(predicted: Set[Hashable], gold: Set[Hashable]) -> Scores:
+    right = len(predicted & gold)
+    if not right:
+        return Scores(0.0, 0.0, 0.0)
+    f1 = 200 * right / (len(predicted) + len(gold))
+    return Scores(100 * right / len(predicted), 100 * right / len(gold), f1)
+
+
+def average_precision(hits: Sequence[bool], answers: int) -> float:
+    """Of a ranking. Answers that it never reaches count as zero."""
+    ranks = np.flatnonzero(hits) + 1
+    return float(100 * (np.arange(1, len(ranks) + 1) / ranks).sum() / answers)

@@ -1,0 +1,148 @@
+"""MAVEN: a document a line, with `content`, `events` and `negative_triggers`."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from ed_assist.corpus import Document, Sentence, Trigger
+from ed_assist.formats.base import MAX_SENTENCE_TOKENS, Addition, Format, Reading, Revision, Source
+from ed_assist.formats.json_edits import append_items, remove_items, replace_records
+from ed_assist.formats.json_records import Record, first_fields, records
+
+
+class Content(Struct):
+    tokens: Annotated[list[str], Meta(max_length=MAX_SENTENCE_TOKENS)]
+
+
+class Mention(Struct):
+    sent_id: int
+    offset: tuple[int, int]
+    trigger_word: str | None = None
+
+
+class Event(Struct):
+    type: str
+    mention: list[Mention]
+    type_id: int | None = None
+
+
+class Line(Struct):
+    content: list[Content]
+    id: str | int | None = None
+    events: list[Event] | None = None
+    negative_triggers: list[Mention] | None = None
+    candidates: list[Mention] | None = None
+
+
+def recognises(source: Source) -> bool:
+    fields = first_fields(source)
+    return "content" in fields and bool(fields & {"events", "candidates", "negative_triggers"})
+
+
+def _lines(source: Source) -> list[tuple[Record, Line]]:
+    return [(record, record.as_a(Line, "a maven document")) for record in records(source)]
+
+
+def read(source: Source) -> Reading:
+    reading = Reading()
+    for number, (record, line) in enumerate(_lines(source), 1):
+        triggers = defaultdict(list)
+        for event in line.events or []:
+            for mention in event.mention:
+                trigger = Trigger(*mention.offset, event.type)
+                if not 0 <= mention.sent_id < len(line.content):
+                    reading.bad_triggers.append(
+                        f'{record.place}: trigger "{mention.trigger_word}" has sent_id '
+                        f"{mention.sent_id}, but the document has {len(line.content)} sentences. "
+                        "Check that sent_id counts from 0."
+                    )
+                elif reading.admits(
+                    f"{record.place}, sentence {mention.sent_id}",
+                    line.content[mention.sent_id].tokens,
+                    trigger,
+                    mention.trigger_word,
+                ):
+                    triggers[mention.sent_id].append(trigger)
+        # The test form hides its labels among `candidates`: it is unlabelled, not empty.
+        annotated = line.candidates is None and line.events is not None
+        sentences = tuple(
+            Sentence(tuple(content.tokens), tuple(triggers[position]), annotated=annotated)
+            for position, content in enumerate(line.content)
+        )
+        name = f"document {number}" if line.id is None else str(line.id)
+        reading.documents.append(Document(name, sentences))
+    return reading
+
+
+def revise(revisions: Sequence[Revision]) -> list[bytes]:
+    files = [_lines(revision.source) for revision in revisions]
+    type_ids = {
+        event.type: event.type_id
+        for lines in files
+        for _, line in lines
+        for event in line.events or []
+        if event.type_id is not None
+    }
+    added_types = {addition.trigger.type for each in revisions for addition in each.additions}
+    for name in sorted(added_types - type_ids.keys()):
+        type_ids[name] = max(type_ids.values(), default=0) + 1  # 0 means "no event" in MAVEN
+
+    revised = []
+    for revision, lines in zip(revisions, files, strict=True):
+        text = revision.source.text
+        escape = text.isascii()
+        added = defaultdict(list)
+        for addition in revision.additions:
+            added[addition.document].append(addition)
+        edits = []
+        for document, additions in added.items():
+            record, line = lines[document]
+            original = text[record.start : record.end]
+            edits.append((record, _revise(original, line, additions, type_ids, escape=escape)))
+        revised.append(replace_records(text, edits).encode())
+    return revised
+
+
+def _revise(
+    record: str, line: Line, additions: list[Addition], type_ids: dict[str, int], *, escape: bool
+) -> str:
+    spans = {(each.sentence, (each.trigger.start, each.trigger.end)) for each in additions}
+    no_longer_negative = {
+        place
+        for place, negative in enumerate(line.negative_triggers or [])
+        if (negative.sent_id, negative.offset) in spans
+    }
+    events = [_event(record, line, addition, type_ids) for addition in additions]
+    record = remove_items(record, "negative_triggers", no_longer_negative)
+    return append_items(record, "events", events, escape=escape)
+
+
+def _event(record: str, line: Line, addition: Addition, type_ids: dict[str, int]) -> dict[str, Any]:
+    trigger = addition.trigger
+
+    def new_id(role: str) -> str:
+        """32 hex digits like MAVEN's own, and the same at every export."""
+        parts = (role, addition.sentence, trigger.start, trigger.end, trigger.type, record)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+    tokens = line.content[addition.sentence].tokens
+    mention = {
+        "trigger_word": " ".join(tokens[trigger.start : trigger.end]),
+        "sent_id": addition.sentence,
+        "offset": [trigger.start, trigger.end],
+        "id": new_id("mention"),
+    }
+    return {
+        "id": new_id("event"),
+        "type": trigger.type,
+        "type_id": type_ids[trigger.type],
+        "mention": [mention],
+    }
+
+
+FORMAT = Format(
+    "maven", "a JSON document a line, with content and events", recognises, read, revise
+)

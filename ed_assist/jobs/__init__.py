@@ -1,0 +1,1 @@
+"""Long work: a row in the jobs table, run by this process or by a worker."""

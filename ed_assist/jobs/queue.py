@@ -1,0 +1,81 @@
+"""Submitting, watching and cancelling jobs. A project runs one at a time."""
+
+import socket
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+from typing import Any
+
+import psutil
+
+from ed_assist.errors import ProjectError
+from ed_assist.store import jobs
+from ed_assist.store.database import Database
+from ed_assist.store.jobs import Job, JobState
+
+SILENT_SECONDS = 60
+INTERRUPTED = "The job's process ended before it finished. Nothing was lost; start it again."
+WORKER_LOG = "worker.log"
+
+
+def process_identity(pid: int | None = None) -> dict[str, Any]:
+    """Ids are reused, so the start time goes with one."""
+    process = psutil.Process(pid)
+    return {"host": socket.gethostname(), "pid": process.pid, "started": process.create_time()}
+
+
+def _is_alive(job: Job) -> bool:
+    """Asks the system where it can: a laptop's sleep stops heartbeats, and kills nothing."""
+    if job.worker is None or job.worker["host"] != socket.gethostname():
+        return job.silent_seconds < SILENT_SECONDS
+    try:
+        process = psutil.Process(job.worker["pid"])
+        same = abs(process.create_time() - job.worker["started"]) < 2
+        beating = job.silent_seconds < SILENT_SECONDS  # a clock change moves start times
+        return process.status() != psutil.STATUS_ZOMBIE and (same or beating)
+    except psutil.Error:
+        return False
+
+
+def _as_it_stands(job: Job | None) -> Job | None:
+    if job and job.active and not _is_alive(job):
+        return replace(job, state=JobState.INTERRUPTED, message=INTERRUPTED)
+    return job
+
+
+def latest(database: Database) -> Job | None:
+    with database.read() as connection:
+        return _as_it_stands(jobs.latest(connection))
+
+
+def submit(database: Database, kind: str, arguments: dict[str, Any]) -> int:
+    with database.write() as connection:
+        if last := _as_it_stands(jobs.latest(connection)):
+            if last.active:
+                raise ProjectError(
+                    "A scan of this project is already running. "
+                    "Wait for it, or cancel it on the Train page."
+                )
+            jobs.change(connection, last.id, state=last.state, message=last.message)
+        return jobs.add(connection, kind, arguments)
+
+
+def cancel(database: Database, job_id: int) -> None:
+    with database.write() as connection:
+        jobs.change(connection, job_id, cancel_requested=True)
+
+
+def start_worker(database: Database, job_id: int) -> None:
+    """Runs the job in a process that outlives the browser tab and the server."""
+    with (database.path.parent / WORKER_LOG).open("wb") as log:
+        worker = subprocess.Popen(
+            # -P: a file in the user's current folder must not be imported in place of a library.
+            [sys.executable, "-P", "-m", "ed_assist.jobs.worker", str(database.path), str(job_id)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+    threading.Thread(target=worker.wait, daemon=True).start()  # leaves no zombie

@@ -1,0 +1,111 @@
+"""Runs one job: claims it, keeps its heartbeat and progress, and records how it ended."""
+
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ed_assist.errors import EdAssistError, ProjectError, ScanError
+from ed_assist.jobs import queue
+from ed_assist.progress import Progress, Update
+from ed_assist.store import jobs
+from ed_assist.store.database import Database, StoreError
+from ed_assist.store.jobs import Job, JobState
+
+BEAT_SECONDS = 0.5
+
+
+class CancelledError(ScanError):
+    pass
+
+
+class Heartbeat(threading.Thread):
+    """Writes progress from a thread of its own, so that training never waits for the database."""
+
+    def __init__(self, database: Database, job_id: int) -> None:
+        super().__init__(daemon=True)
+        self._database, self._job_id = database, job_id
+        self._latest = Update("Loading the model's libraries", 0.0)
+        self._losses: defaultdict[str, list[float]] = defaultdict(list)
+        self._cancelled = False
+        self._ended = threading.Event()
+
+    def note(self, update: Update) -> None:
+        if self._cancelled:
+            raise CancelledError("The scan was cancelled. The suggestions are as they were.")
+        self._latest = update
+        if update.loss is not None:
+            self._losses[update.stage].append(round(update.loss, 4))
+
+    def run(self) -> None:
+        while not self._ended.wait(BEAT_SECONDS):
+            with suppress(StoreError):  # a missed beat is made up by the next
+                self._write()
+
+    def end(self, state: JobState, message: str) -> None:
+        self._ended.set()
+        self.join()
+        self._write(state=state, message=message)
+
+    def _write(self, **values: Any) -> None:
+        stage, done = self._latest.stage, self._latest.done
+        losses = dict(self._losses)
+        with self._database.write() as connection:
+            jobs.beat(connection, self._job_id, stage=stage, progress=done, losses=losses, **values)
+            job = jobs.latest(connection)
+        self._cancelled = job is None or job.id != self._job_id or job.cancel_requested
+
+
+def _claim(database: Database, job_id: int) -> Job:
+    with database.write() as connection:
+        job = jobs.latest(connection)
+        if job is None or job.id != job_id or job.state is not JobState.QUEUED:
+            raise ProjectError("Another scan has taken this one's place. See the Train page.")
+        jobs.beat(connection, job_id, state=JobState.RUNNING, worker=queue.process_identity())
+    return job
+
+
+def run(database: Database, job_id: int, listener: Callable[[Update], None] | None = None) -> None:
+    job = _claim(database, job_id)
+    heartbeat = Heartbeat(database, job_id)
+
+    def on_update(update: Update) -> None:
+        heartbeat.note(update)
+        if listener:
+            listener(update)
+
+    heartbeat.start()
+    try:
+        # Imported here: it loads torch, which takes seconds and must stay out of the web process.
+        from ed_assist.jobs.scan import run_scan
+
+        message = run_scan(database, job.arguments, Progress(on_update))
+    except (CancelledError, KeyboardInterrupt):
+        heartbeat.end(JobState.CANCELLED, "Cancelled. The suggestions are as they were.")
+        raise
+    except EdAssistError as error:
+        heartbeat.end(JobState.FAILED, str(error))
+        raise
+    except (OSError, MemoryError) as error:
+        message = (
+            f"The scan stopped: {error!r}. Free some disk space or memory, and start it again."
+        )
+        heartbeat.end(JobState.FAILED, message)
+        raise ScanError(message) from error
+    except Exception as error:
+        heartbeat.end(JobState.FAILED, f"The scan failed: {error!r}. See {queue.WORKER_LOG}.")
+        raise
+    heartbeat.end(JobState.DONE, message)
+
+
+if __name__ == "__main__":
+    # Uses every core, but gives way to the people who are reviewing meanwhile.
+    with suppress(psutil.Error):
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    with suppress(EdAssistError):  # already in the job's row
+        run(Database(Path(sys.argv[1])), int(sys.argv[2]))

@@ -1,0 +1,187 @@
+"""`Project`: the Python API. The command line and the pages go through it too."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from ed_assist import exporting, importing
+from ed_assist.corpus import Split
+from ed_assist.errors import ProjectError, UnknownSuggestionError, choice
+from ed_assist.formats.files import read_paths
+from ed_assist.importing import ImportReport
+from ed_assist.jobs import worker
+from ed_assist.jobs.requests import submit_scan
+from ed_assist.jobs.summary import ScanSummary
+from ed_assist.progress import Update
+from ed_assist.review import labels, tally
+from ed_assist.review.tally import SplitStatus
+from ed_assist.store import corpus, event_types, identity, scans, suggestions
+from ed_assist.store.database import Database
+from ed_assist.store.suggestions import Filter
+from ed_assist.verdict import Decision, Verdict
+
+DATABASE_FILE = "project.sqlite"
+MAX_ID = 2**63 - 1
+
+AnyPath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    id: int
+    split: Split
+    doc: str
+    sentence: int  # its index in the document
+    start: int
+    end: int
+    text: str
+    type: str
+    confidence: float
+    votes: int
+    score: float
+
+
+class Project:
+    """A folder with a corpus, its suggestions and the verdicts on them."""
+
+    def __init__(self, folder: AnyPath, *, create: bool = False) -> None:
+        """Opens the project in `folder`. With `create`, makes it first if there is none."""
+        self.folder = Path(folder).expanduser().resolve()
+        if not is_project(self.folder):
+            if not create:
+                raise ProjectError(
+                    f"There is no project at {folder}. Check the path, or create one by "
+                    "importing a corpus."
+                )
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise ProjectError(
+                    f"A project cannot be made at {folder}: {error.strerror}. Choose another path."
+                ) from error
+        #: For the app's own parts; not public.
+        self.database = Database(self.folder / DATABASE_FILE)
+        self.database.migrate()
+        with self.database.read() as connection:
+            uid = identity.uid(connection)
+        if uid is None:
+            with self.database.write() as connection:
+                uid = identity.create(connection)
+        self.uid = uid
+
+    def import_files(
+        self,
+        *paths: AnyPath,
+        split: str | None = None,
+        format: str | None = None,
+        skip_bad_triggers: bool = False,
+    ) -> ImportReport:
+        """Adds files, or folders of them. Stores all of them or none."""
+        chosen = None if split is None else _split(split)
+        files = read_paths(map(Path, paths), chosen, format, skip_bad_triggers=skip_bad_triggers)
+        return importing.store_files(self.database, files)
+
+    def set_split(self, file: str, split: str) -> None:
+        """Moves an imported file, given by its name, to another split."""
+        with self.database.write() as connection:
+            stored = {each.name: each.id for each in corpus.files(connection)}
+            if file not in stored:
+                raise ProjectError(f"The project has no {file}. Choose from: {', '.join(stored)}.")
+            corpus.set_split(connection, stored[file], _split(split))
+
+    def set_event_type(self, name: str, guideline: str = "") -> None:
+        """Adds an event type, or rewrites the guideline of one."""
+        with self.database.write() as connection:
+            if name not in event_types.ids(connection):
+                name = labels.clean_name(name, "the event type")
+                event_types.ensure(connection, [name])
+            event_types.set_guideline(connection, name, guideline.strip())
+
+    def scan(
+        self,
+        *,
+        mode: str | None = None,
+        encoder: str | None = None,
+        learn_from: str | None = None,
+        seed: int | None = None,
+        on_progress: Callable[[Update], None] | None = None,
+    ) -> ScanSummary:
+        """Trains on the current labels and suggests. What is not given stays as in the last scan."""
+        job_id = submit_scan(self.database, mode, encoder, learn_from, seed)
+        worker.run(self.database, job_id, on_progress)
+        with self.database.read() as connection:
+            return ScanSummary(**scans.finished(connection)[-1].summary)
+
+    def suggestions(self, split: str | None = None, limit: int | None = None) -> list[Suggestion]:
+        """The undecided ones, best first."""
+        chosen = Filter(() if split is None else [_split(split)])
+        with self.database.read() as connection:
+            ranked = suggestions.undecided(connection, chosen, limit)
+            places = corpus.sentences_by_id(connection, (each.sentence_id for each in ranked))
+        return [
+            Suggestion(
+                id=each.id,
+                split=place.split,
+                doc=place.document,
+                sentence=place.position,
+                start=each.trigger.start,
+                end=each.trigger.end,
+                text=place.sentence.text(each.trigger.start, each.trigger.end),
+                type=each.trigger.type,
+                confidence=each.evidence.confidence,
+                votes=each.evidence.votes,
+                score=each.evidence.score,
+            )
+            for each in ranked
+            if each.evidence and (place := places[each.sentence_id])
+        ]
+
+    def decide(
+        self, decisions: Iterable[tuple[int, Literal["accept", "reject"]]], *, reviewer: str
+    ) -> None:
+        """Records (suggestion id, verdict) pairs, each for that suggestion's type: all or none."""
+        name = labels.clean_name(reviewer, "the reviewer")
+        pairs = list(decisions)
+        with self.database.write() as connection:
+            for suggestion_id, word in pairs:
+                if word not in (Decision.ACCEPT, Decision.REJECT):
+                    raise ProjectError(f'The verdict "{word}" is unknown. Use accept or reject.')
+                in_range = 0 < suggestion_id <= MAX_ID
+                found = suggestions.by_id(connection, suggestion_id) if in_range else None
+                if found is None:
+                    raise UnknownSuggestionError(suggestion_id)
+                accepted = found.trigger if word == Decision.ACCEPT else None
+                verdict = Verdict(
+                    name, found.sentence_id, found.trigger, Decision(word), accepted, found.evidence
+                )
+                labels.record(connection, verdict)
+
+    def export(
+        self,
+        folder: AnyPath,
+        *,
+        split: str | None = None,
+        format: str | None = None,
+        overwrite: bool = False,
+    ) -> list[Path]:
+        """Writes the imported files with the accepted triggers added, and returns their paths."""
+        splits = list(Split) if split is None else [_split(split)]
+        files = exporting.revised_files(self.database, splits, format)
+        if not files:
+            raise ProjectError(
+                f"The project has no {f'{split} ' if split else ''}file to export. Import one first."
+            )
+        return exporting.write_files(files, Path(folder), overwrite=overwrite)
+
+    def status(self) -> dict[Split, SplitStatus]:
+        return tally.tally(self.database).splits
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / DATABASE_FILE).is_file()
+
+
+def _split(name: str) -> Split:
+    return choice(Split, name, "split")

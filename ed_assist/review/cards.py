@@ -1,0 +1,154 @@
+"""Cards: one word each, with everything that a reviewer needs to judge it."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from ed_assist.corpus import Split, Trigger
+from ed_assist.review.labels import with_outcomes
+from ed_assist.store import corpus, event_types, holds, scans, suggestions, verdicts
+from ed_assist.store.holds import Word
+from ed_assist.store.scans import Cell
+from ed_assist.store.suggestions import Filter, Ranked
+from ed_assist.verdict import Evidence
+
+#: Sent ahead, so that review goes on through a burst of keys or a restart of the server.
+DEALT = 100
+#: Of those, the first are held against other reviewers. Holding all would starve them.
+HELD = 25
+CONTEXT_SENTENCES = 2
+EXAMPLES = 3
+EXAMPLE_CONTEXT = 7
+
+
+@dataclass(frozen=True)
+class Passage:
+    sentence_id: int
+    tokens: tuple[str, ...]
+    labels: tuple[Trigger, ...]
+    accepted: tuple[Trigger, ...]
+
+
+@dataclass(frozen=True)
+class Offer:
+    trigger: Trigger
+    evidence: Evidence | None
+
+
+@dataclass(frozen=True)
+class Card:
+    sentence_id: int
+    split: Split
+    document: str
+    position: int
+    passages: tuple[Passage, ...]  # the sentence among its neighbours
+    offers: tuple[Offer, ...]  # the first is the one suggested
+    token_scores: Sequence[Cell]
+
+
+@dataclass(frozen=True)
+class Guide:
+    name: str
+    colour: int
+    guideline: str
+    examples: tuple[tuple[str, str, str], ...]  # before, trigger, after
+
+
+def word_of(suggestion: Ranked) -> Word:
+    return suggestion.sentence_id, suggestion.trigger.start
+
+
+def deal(
+    connection: Connection,
+    reviewer: str,
+    chosen: Filter,
+    skipped: Collection[Word] = (),
+    showing: Word | None = None,
+) -> list[Ranked]:
+    """The best suggestion of each of this reviewer's next words. Renews their hold."""
+    taken = holds.release(connection, reviewer)
+    passed = taken.union(skipped)
+    limit = DEALT + len(passed)
+    while True:
+        ranked = suggestions.undecided(connection, chosen, limit)
+        best: dict[Word, Ranked] = {}
+        for suggestion in ranked:
+            if word_of(suggestion) not in passed:
+                best.setdefault(word_of(suggestion), suggestion)
+        if len(best) >= DEALT or len(ranked) < limit:
+            break
+        limit *= 2
+    words = list(best)[:DEALT]
+    held = words[: min(HELD, math.ceil(len(words) / 2))]
+    if showing is not None and showing not in taken and showing not in held:
+        held.append(showing)
+    holds.take(connection, reviewer, held)
+    return [best[word] for word in words]
+
+
+def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Card]:
+    """A card for each (sentence id, suggestion)."""
+    ids = {sentence_id for sentence_id, _ in shown}
+    steps = range(-CONTEXT_SENTENCES, CONTEXT_SENTENCES + 1)
+    original = corpus.sentences_by_id(connection, (each + step for each in ids for step in steps))
+    revised = {
+        stored.id: stored.sentence.triggers
+        for stored in with_outcomes(original.values(), verdicts.outcomes(connection, original))
+    }
+    offers = defaultdict(list)
+    for suggestion in suggestions.undecided_in(connection, ids):
+        offers[word_of(suggestion)].append(Offer(suggestion.trigger, suggestion.evidence))
+    token_scores = scans.token_scores(connection, ids)
+
+    def passage(sentence_id: int) -> Passage:
+        sentence = original[sentence_id].sentence
+        accepted = revised[sentence_id][len(sentence.triggers) :]
+        return Passage(sentence_id, sentence.tokens, sentence.triggers, accepted)
+
+    cards = []
+    for sentence_id, first in shown:
+        stored = original[sentence_id]
+        around = filter(None, (original.get(sentence_id + step) for step in steps))
+        same_word = offers[sentence_id, first.trigger.start]
+        cards.append(
+            Card(
+                sentence_id,
+                stored.split,
+                stored.document,
+                stored.position,
+                tuple(
+                    passage(each.id) for each in around if each.document_id == stored.document_id
+                ),
+                (
+                    first,
+                    *(offer for offer in same_word if offer.trigger.type != first.trigger.type),
+                ),
+                token_scores.get(sentence_id, []),
+            )
+        )
+    return cards
+
+
+def guides(connection: Connection) -> list[Guide]:
+    """Each type's guideline, with an example for each of its commonest triggers."""
+    found = []
+    for event_type in event_types.listed(connection):
+        examples: dict[str, tuple[str, str, str]] = {}
+        counts: Counter[str] = Counter()
+        for tokens, start, end in event_types.sample(connection, event_type.id, 60):
+            text = " ".join(tokens[start:end])
+            before, after = tokens[:start], tokens[end:]
+            cut_before, cut_after = (["…"] * (len(x) > EXAMPLE_CONTEXT) for x in (before, after))
+            example = (
+                " ".join(cut_before + before[-EXAMPLE_CONTEXT:]),
+                text,
+                " ".join(after[:EXAMPLE_CONTEXT] + cut_after),
+            )
+            counts[text.lower()] += 1
+            examples.setdefault(text.lower(), example)
+        chosen = tuple(examples[text] for text, _ in counts.most_common(EXAMPLES))
+        found.append(Guide(event_type.name, event_type.colour, event_type.guideline, chosen))
+    return found

@@ -1,0 +1,75 @@
+"""The one rule that turns verdicts into labels.
+
+A person's latest verdict stands. What everyone who judged agrees on is settled. A disagreement
+or an "unsure" is unsettled until an adjudication replaces the verdicts before it.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ed_assist.verdict import Decision, Outcome, Purpose, State, Verdict
+
+
+def settle(log: Sequence[Verdict]) -> list[Outcome]:
+    """The outcome of each judged suggestion, from one sentence's verdicts in their order."""
+    current = standing(log)
+    by_subject = defaultdict(list)
+    for verdict in current:
+        by_subject[verdict.subject].append(verdict)
+    outcomes = []
+    for verdicts in by_subject.values():
+        decisions = {verdict.decision for verdict in verdicts}
+        disputed = any(_contradict(own, other) for own in verdicts for other in current)
+        if disputed or Decision.UNSURE in decisions:
+            state = State.UNSETTLED
+        elif Decision.ACCEPT in decisions:
+            state = State.ACCEPTED
+        elif Decision.NOT_EVENT in decisions:
+            state = State.NOT_EVENT
+        else:
+            state = State.REJECTED
+        outcomes.append(Outcome(state, verdicts[-1]))
+    return outcomes
+
+
+def standing(log: Sequence[Verdict]) -> list[Verdict]:
+    """The verdicts of one sentence that were neither undone nor replaced."""
+    undone = {verdict.undoes for verdict in log}
+    current: list[Verdict] = []
+    for verdict in log:
+        if verdict.decision is not Decision.UNDO and verdict.uid not in undone:
+            remains = (_what_remains(earlier, verdict) for earlier in current)
+            current = [*filter(None, remains), verdict]
+    return current
+
+
+def _what_remains(earlier: Verdict, later: Verdict) -> Verdict | None:
+    if earlier.reviewer != later.reviewer and later.purpose is not Purpose.ADJUDICATION:
+        return earlier
+    if earlier.subject == later.subject:
+        return None
+    if not _contradict(earlier, later):
+        return earlier
+    # Its "no" to the type that was shown may outlive the part that was overruled.
+    retyped = earlier.accepted is not None and earlier.accepted.type != earlier.shown.type
+    rejection = replace(earlier, decision=Decision.REJECT, accepted=None)
+    said_no = retyped or earlier.decision is Decision.NOT_EVENT
+    return rejection if said_no and not _contradict(rejection, later) else None
+
+
+def _contradict(one: Verdict, other: Verdict) -> bool:
+    return _opposes(one, other) or _opposes(other, one)
+
+
+def _opposes(verdict: Verdict, other: Verdict) -> bool:
+    """Whether `verdict` speaks against the trigger that `other` accepted."""
+    trigger = other.accepted
+    if trigger is None or verdict.accepted == trigger:
+        return False
+    if verdict.decision is Decision.NOT_EVENT:
+        return verdict.shown.start in (other.shown.start, trigger.start)
+    if verdict.subject in (other.subject, (trigger.start, trigger.type)):
+        return True
+    rival = verdict.accepted
+    return rival is not None and rival.type == trigger.type and rival.overlaps(trigger)

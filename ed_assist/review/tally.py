@@ -1,0 +1,134 @@
+"""How far the review has come, and whether going on still pays."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import pandas as pd
+from sqlalchemy import Connection
+
+from ed_assist.corpus import Split
+from ed_assist.store import corpus, identity, scans, suggestions, verdicts
+from ed_assist.store.database import Database
+from ed_assist.store.suggestions import Filter
+from ed_assist.store.verdicts import StoredOutcome
+from ed_assist.verdict import State
+
+RETRAIN_AFTER = 50
+RECENT = 50
+#: Below this share of recent cards accepted, the queue is said to have run dry.
+DRY_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class SplitStatus:
+    documents: int
+    sentences: int
+    triggers: int  # the original ones
+    suggestions: int  # undecided
+    accepted: int
+    rejected: int
+    unsettled: int
+
+
+@dataclass(frozen=True)
+class Pace:
+    recent_rate: float | None  # of the last cards accepted; None until there are enough
+    not_yet_learned: int  # settled verdicts since the last scan
+
+
+class Step(Enum):
+    IMPORT = auto()
+    SCAN = auto()
+    REVIEW = auto()
+    RETRAIN = auto()
+    EXPORT = auto()
+
+
+@dataclass(frozen=True)
+class Tally:
+    splits: dict[Split, SplitStatus]
+    revised_splits: list[Split]
+    cards_left: int  # in the splits to revise
+    outcomes: list[StoredOutcome]  # oldest first
+    labels: dict[tuple[Split, str], int]
+    scanned: bool  # every imported file has been
+    pace: Pace
+
+    @property
+    def cards_decided(self) -> int:
+        """In the splits to revise, without the triggers that reviewers added by themselves."""
+        judged = (o.verdict for o in self.outcomes if o.split in self.revised_splits)
+        return len({(each.sentence_id, each.shown.start) for each in judged if each.evidence})
+
+    @property
+    def next_step(self) -> Step:
+        if not self.splits:
+            return Step.IMPORT
+        if not self.scanned:
+            return Step.SCAN
+        if self.pace.not_yet_learned >= RETRAIN_AFTER:
+            return Step.RETRAIN
+        dry = self.pace.recent_rate is not None and self.pace.recent_rate < DRY_RATE
+        return Step.EXPORT if dry or not self.cards_left else Step.REVIEW
+
+    def misses(self) -> pd.DataFrame:
+        """Columns split, type, original and found; a row for each pair that has either."""
+        found = Counter(
+            (split, trigger.type)
+            for split, _, trigger in {
+                (o.split, o.verdict.sentence_id, o.accepted) for o in self.outcomes if o.accepted
+            }
+        )
+        rows = [
+            (*key, self.labels.get(key, 0), found[key]) for key in sorted({*self.labels, *found})
+        ]
+        return pd.DataFrame(rows, columns=["split", "type", "original", "found"])
+
+    def acceptance_down_the_ranking(self, groups: int = 10) -> pd.DataFrame:
+        """Judged cards by the score they were shown with, in groups: first, last, accepted, rate."""
+        settled = (o for o in self.outcomes if o.state is not State.UNSETTLED)
+        scored = [(o.verdict.evidence.score, o) for o in settled if o.verdict.evidence]
+        accepted = [bool(o.accepted) for _, o in sorted(scored, key=lambda pair: -pair[0])]
+        size = 10 * max(1, math.ceil(len(accepted) / groups / 10))
+        rows = [
+            (first + 1, first + len(group), sum(group), sum(group) / len(group))
+            for first in range(0, len(accepted), size)
+            if (group := accepted[first : first + size])
+        ]
+        return pd.DataFrame(rows, columns=["first", "last", "accepted", "rate"])
+
+
+def pace(connection: Connection) -> Pace:
+    recent = verdicts.latest_card_states(connection, RECENT)
+    rate = recent.count(State.ACCEPTED) / RECENT if len(recent) == RECENT else None
+    learned_until = max((scan.last_verdict_id for scan in scans.finished(connection)), default=0)
+    return Pace(rate, verdicts.count_settled_after(connection, learned_until))
+
+
+def tally(database: Database) -> Tally:
+    with database.read() as connection:
+        files, counts = corpus.files(connection), corpus.file_counts(connection)
+        outcomes = verdicts.outcomes(connection)
+        undecided = suggestions.count_by_split(connection)
+        revised_splits = identity.revised_splits(connection)
+        cards_left = suggestions.count_cards(connection, Filter(revised_splits))
+        labels = corpus.label_counts(connection)
+        last_scan = next(reversed(scans.finished(connection)), None)
+        current_pace = pace(connection)
+    splits = {}
+    for split in Split:
+        if own := [counts[file.id] for file in files if file.split is split]:
+            judged = [outcome for outcome in outcomes if outcome.split is split]
+            splits[split] = SplitStatus(
+                documents=sum(each.documents for each in own),
+                sentences=sum(each.sentences for each in own),
+                triggers=sum(each.triggers for each in own),
+                suggestions=undecided.get(split, 0),
+                accepted=len({(o.verdict.sentence_id, o.accepted) for o in judged if o.accepted}),
+                rejected=sum(outcome.rejection is not None for outcome in judged),
+                unsettled=sum(outcome.state is State.UNSETTLED for outcome in judged),
+            )
+    scanned = last_scan is not None and all(file.id in last_scan.source_splits for file in files)
+    return Tally(splits, revised_splits, cards_left, outcomes, labels, scanned, current_pace)

@@ -1,0 +1,124 @@
+"""Scans and what they found. One is written in small steps and shown in a last one."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from ed_assist.corpus import Split, Trigger
+from ed_assist.store import event_types
+from ed_assist.store import tables as t
+from ed_assist.store.suggestions import CURRENT_SCAN
+from ed_assist.verdict import Evidence
+
+Cell = tuple[int, str, float]  # token, type, confidence
+
+
+@dataclass(frozen=True)
+class StoredScan:
+    id: int
+    finished_at: datetime
+    settings: dict[str, Any]
+    source_splits: dict[int, Split]
+    last_verdict_id: int
+    summary: dict[str, Any]
+
+
+def begin(
+    connection: Connection,
+    settings: dict[str, Any],
+    source_splits: Mapping[int, Split],
+    last_verdict_id: int,
+) -> int:
+    scan_id: int = connection.execute(
+        insert(t.scans).returning(t.scans.c.id),
+        {"settings": settings, "source_splits": source_splits, "last_verdict_id": last_verdict_id},
+    ).scalar_one()
+    return scan_id
+
+
+def add_rankings(connection: Connection, first_rank: int, ranked: Mapping[int, Evidence]) -> None:
+    """`ranked` maps suggestion ids to their scores, best first."""
+    rows = [
+        {"rank": rank, "suggestion_id": suggestion_id, **vars(evidence)}
+        for rank, (suggestion_id, evidence) in enumerate(ranked.items(), first_rank)
+    ]
+    connection.execute(insert(t.rankings), rows)
+
+
+def add_token_scores(
+    connection: Connection, scan_id: int, cells: Sequence[tuple[int, Sequence[Cell]]]
+) -> None:
+    rows = [{"scan_id": scan_id, "sentence_id": owner, "cells": each} for owner, each in cells]
+    connection.execute(insert(t.token_scores), rows)
+
+
+def add_predictions(
+    connection: Connection, scan_id: int, predicted: Sequence[tuple[int, Trigger]]
+) -> None:
+    type_ids = event_types.ids(connection)
+    rows = [
+        {"sentence_id": owner, "start": x.start, "end": x.end, "type_id": type_ids[x.type]}
+        for owner, x in predicted
+    ]
+    connection.execute(insert(t.predictions).values(scan_id=scan_id), rows)
+
+
+def finish(connection: Connection, scan_id: int, summary: dict[str, Any]) -> None:
+    connection.execute(
+        update(t.scans).where(t.scans.c.id == scan_id).values(finished_at=t.now(), summary=summary)
+    )
+
+
+def drop_outdated(connection: Connection) -> None:
+    """Removes earlier scans' rankings, and everything of scans that never finished."""
+    earlier = select(t.scans.c.id).where(t.scans.c.id < CURRENT_SCAN)
+    unfinished = earlier.where(t.scans.c.finished_at.is_(None))
+    for table in (t.rankings, t.token_scores):
+        connection.execute(delete(table).where(table.c.scan_id.in_(earlier)))
+    connection.execute(delete(t.predictions).where(t.predictions.c.scan_id.in_(unfinished)))
+    connection.execute(delete(t.scans).where(t.scans.c.id.in_(unfinished)))
+
+
+def finished(connection: Connection) -> list[StoredScan]:
+    """Oldest first."""
+    rows = connection.execute(
+        select(t.scans).where(t.scans.c.finished_at.is_not(None)).order_by(t.scans.c.id)
+    )
+    return [
+        StoredScan(
+            row.id,
+            row.finished_at,
+            row.settings,
+            {int(source): Split(split) for source, split in row.source_splits.items()},
+            row.last_verdict_id,
+            row.summary,
+        )
+        for row in rows
+    ]
+
+
+def token_scores(connection: Connection, sentence_ids: Collection[int]) -> dict[int, list[Cell]]:
+    c = t.token_scores.c
+    rows = connection.execute(
+        select(t.token_scores).where(c.scan_id == CURRENT_SCAN, c.sentence_id.in_(sentence_ids))
+    )
+    return {row.sentence_id: [tuple(cell) for cell in row.cells] for row in rows}
+
+
+def predictions(
+    connection: Connection, scan_id: int, file_ids: Collection[int]
+) -> set[tuple[int, Trigger]]:
+    """In the annotated sentences of these files: the others cannot be scored."""
+    rows = connection.execute(
+        select(t.predictions, t.event_types.c.name)
+        .select_from(t.predictions.join(t.event_types).join(t.sentences).join(t.documents))
+        .where(
+            t.predictions.c.scan_id == scan_id,
+            t.documents.c.source_id.in_(file_ids),
+            t.sentences.c.annotated,
+        )
+    )
+    return {(row.sentence_id, Trigger(row.start, row.end, row.name)) for row in rows}

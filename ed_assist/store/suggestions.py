@@ -1,0 +1,172 @@
+"""Suggestions: their lasting ids, and those of the current scan that are still open."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import (
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
+
+from ed_assist.corpus import Split, Trigger
+from ed_assist.store import event_types
+from ed_assist.store import tables as t
+from ed_assist.verdict import Evidence
+
+KIND = "trigger"
+CURRENT_SCAN = (
+    select(func.max(t.scans.c.id)).where(t.scans.c.finished_at.is_not(None)).scalar_subquery()
+)
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Empty parts let everything through."""
+
+    splits: Collection[Split] = ()
+    types: Collection[str] = ()
+    document: str = ""  # part of its id
+    confidence: tuple[float, float] = (0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Ranked:
+    id: int
+    sentence_id: int
+    trigger: Trigger
+    evidence: Evidence | None  # None when the current scan does not suggest it
+
+
+def ensure(connection: Connection, wanted: Sequence[tuple[int, Trigger]]) -> list[int]:
+    """The id of each (sentence id, trigger), adding the suggestions that are new."""
+    type_ids = event_types.ids(connection)
+    keys = [(sentence_id, x.start, type_ids[x.type]) for sentence_id, x in wanted]
+    s = t.suggestions.c
+
+    def known() -> dict[tuple[int, int, int], int]:
+        nearby = select(t.suggestions).where(
+            s.kind == KIND, s.sentence_id.in_({key[0] for key in keys})
+        )
+        return {(r.sentence_id, r.start, r.type_id): r.id for r in connection.execute(nearby)}
+
+    present = known()
+    new = {
+        key: dict(zip(("sentence_id", "start", "type_id"), key, strict=True), kind=KIND, end=x.end)
+        for key, (_, x) in zip(keys, wanted, strict=True)
+        if key not in present
+    }
+    if new:
+        connection.execute(insert(t.suggestions), list(new.values()))
+        present = known()
+    return [present[key] for key in keys]
+
+
+def ends(connection: Connection) -> dict[int, int]:
+    return dict(connection.execute(select(t.suggestions.c.id, t.suggestions.c.end)).all())
+
+
+def set_ends(connection: Connection, changed: dict[int, int]) -> None:
+    if changed:
+        connection.execute(
+            update(t.suggestions).where(t.suggestions.c.id == bindparam("suggestion")),
+            [{"suggestion": suggestion, "end": end} for suggestion, end in changed.items()],
+        )
+
+
+def by_id(connection: Connection, suggestion_id: int) -> Ranked | None:
+    in_scan = and_(
+        t.rankings.c.suggestion_id == t.suggestions.c.id, t.rankings.c.scan_id == CURRENT_SCAN
+    )
+    row = connection.execute(
+        _COLUMNS.select_from(
+            t.suggestions.join(t.event_types).outerjoin(t.rankings, in_scan)
+        ).where(t.suggestions.c.id == suggestion_id)
+    ).first()
+    return None if row is None else _ranked(row)
+
+
+def undecided(connection: Connection, chosen: Filter, limit: int | None = None) -> list[Ranked]:
+    """Best first."""
+    query = _undecided(chosen).order_by(t.rankings.c.rank).limit(limit)
+    return [_ranked(row) for row in connection.execute(query)]
+
+
+def undecided_in(connection: Connection, sentence_ids: Iterable[int]) -> list[Ranked]:
+    query = _undecided(Filter()).where(t.suggestions.c.sentence_id.in_(list(sentence_ids)))
+    return [_ranked(row) for row in connection.execute(query.order_by(t.rankings.c.rank))]
+
+
+def undecided_ids(connection: Connection, scan_id: int | None = None) -> list[int]:
+    """Best first, of the current scan or of one that is about to take its place."""
+    query = _undecided(Filter(), scan_id).with_only_columns(t.suggestions.c.id)
+    return list(connection.scalars(query.order_by(t.rankings.c.rank)))
+
+
+def count_by_split(connection: Connection) -> dict[Split, int]:
+    query = _undecided(Filter()).with_only_columns(t.sources.c.split, func.count())
+    rows = connection.execute(query.group_by(t.sources.c.split))
+    return {Split(split): count for split, count in rows}
+
+
+def count_cards(connection: Connection, chosen: Filter) -> int:
+    s = t.suggestions.c
+    words = _undecided(chosen).with_only_columns(s.sentence_id, s.start).distinct()
+    return connection.execute(select(func.count()).select_from(words.subquery())).scalar_one()
+
+
+_COLUMNS = select(
+    t.suggestions,
+    t.event_types.c.name,
+    t.rankings.c.scan_id,
+    t.rankings.c.confidence,
+    t.rankings.c.votes,
+    t.rankings.c.score,
+)
+
+
+def _undecided(chosen: Filter, scan_id: int | None = None) -> Select[*tuple[Any, ...]]:
+    s, o, v = t.suggestions.c, t.outcomes.c, t.verdicts.c
+    overlaps_accepted = and_(
+        v.accepted_type_id == s.type_id, v.accepted_start < s.end, s.start < v.accepted_end
+    )
+    closed = exists().where(
+        o.sentence_id == s.sentence_id,
+        v.id == o.verdict_id,
+        or_(
+            o.suggestion_id == s.id,
+            and_(o.closes_from <= s.start, s.start < o.closes_to),
+            overlaps_accepted,
+        ),
+    )
+    ranked = t.rankings.join(t.suggestions).join(t.event_types)
+    query = _COLUMNS.select_from(ranked.join(t.sentences).join(t.documents).join(t.sources)).where(
+        t.rankings.c.scan_id == (CURRENT_SCAN if scan_id is None else scan_id),
+        t.rankings.c.confidence.between(*chosen.confidence),
+        ~closed,
+    )
+    if chosen.splits:
+        query = query.where(t.sources.c.split.in_(chosen.splits))
+    if chosen.types:
+        query = query.where(t.event_types.c.name.in_(chosen.types))
+    if chosen.document:
+        # A whole id means that document alone: "doc-1" is not also "doc-10".
+        others = t.documents.alias()
+        is_whole_id = exists().where(others.c.name == chosen.document)
+        has_part = t.documents.c.name.icontains(chosen.document, autoescape=True)
+        query = query.where(or_(t.documents.c.name == chosen.document, ~is_whole_id & has_part))
+    return query
+
+
+def _ranked(row: Any) -> Ranked:
+    scored = row.scan_id is not None
+    evidence = Evidence(row.scan_id, row.confidence, row.votes, row.score) if scored else None
+    return Ranked(row.id, row.sentence_id, Trigger(row.start, row.end, row.name), evidence)

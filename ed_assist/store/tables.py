@@ -1,0 +1,222 @@
+"""The tables. A change here needs a migration in `db/versions` and a new `REVISION`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+REVISION = "0001"
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+def now() -> datetime:
+    """Times are stored in UTC, without a zone."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def _id() -> Column[int]:
+    return Column("id", Integer, primary_key=True)
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _link(name: str, table: str, *, nullable: bool = False, **options: Any) -> Column[int]:
+    return Column(name, Integer, ForeignKey(f"{table}.id"), nullable=nullable, **options)
+
+
+project = Table(
+    "project",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    _required("revised_splits", JSON),
+)
+
+# The corpus as imported. Only a source's split and a type's guideline ever change.
+
+sources = Table(
+    "sources",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("format", Text),
+    _required("split", Text),
+    _required("checksum", Text),
+    _required("imported_at", DateTime),
+)
+source_contents = Table(
+    "source_contents",
+    metadata,
+    _link("source_id", "sources", primary_key=True),
+    _required("data", LargeBinary),
+)
+documents = Table(
+    "documents",
+    metadata,
+    _id(),
+    _link("source_id", "sources"),
+    _required("position", Integer),
+    _required("name", Text, index=True),
+    UniqueConstraint("source_id", "position"),
+)
+sentences = Table(
+    "sentences",
+    metadata,
+    _id(),
+    _link("document_id", "documents"),
+    _required("position", Integer),
+    _required("annotated", Boolean),
+    _required("tokens", JSON),
+    UniqueConstraint("document_id", "position"),
+)
+event_types = Table(
+    "event_types",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("guideline", Text),
+)
+triggers = Table(
+    "triggers",
+    metadata,
+    _id(),
+    _link("sentence_id", "sentences", index=True),
+    _required("start", Integer),
+    _required("end", Integer),
+    _link("type_id", "event_types", index=True),
+)
+
+# What the finder says. A scan's rows stay out of sight until it has a `finished_at`.
+
+suggestions = Table(
+    "suggestions",
+    metadata,
+    _id(),
+    _required("kind", Text),
+    _link("sentence_id", "sentences"),
+    _required("start", Integer),
+    _link("type_id", "event_types"),
+    _required("end", Integer),
+    UniqueConstraint("sentence_id", "start", "type_id", "kind"),
+)
+scans = Table(
+    "scans",
+    metadata,
+    _id(),
+    _required("settings", JSON),
+    # The labels that it saw: these sources in these splits, and the log up to this verdict.
+    _required("source_splits", JSON),
+    _required("last_verdict_id", Integer),
+    Column("summary", JSON),
+    Column("finished_at", DateTime),
+)
+rankings = Table(
+    "rankings",
+    metadata,
+    _link("scan_id", "scans", primary_key=True),
+    Column("rank", Integer, primary_key=True),
+    _link("suggestion_id", "suggestions"),
+    _required("confidence", Double),
+    _required("votes", Integer),
+    _required("score", Double),
+    UniqueConstraint("suggestion_id", "scan_id"),
+)
+token_scores = Table(
+    "token_scores",
+    metadata,
+    _link("scan_id", "scans", primary_key=True),
+    _link("sentence_id", "sentences", primary_key=True),
+    _required("cells", JSON),  # [token, type, confidence] for each token's best types
+)
+predictions = Table(  # the detector's, on dev and test
+    "predictions",
+    metadata,
+    _id(),
+    _link("scan_id", "scans", index=True),
+    _link("sentence_id", "sentences"),
+    _required("start", Integer),
+    _required("end", Integer),
+    _link("type_id", "event_types"),
+)
+
+# What people say. `verdicts` is append-only, and `outcomes` can be rebuilt from it.
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    _id(),
+    _required("uid", Text, unique=True),
+    _required("reviewer", Text),
+    _required("at", DateTime),
+    _required("purpose", Text),
+    _required("decision", Text),
+    _link("suggestion_id", "suggestions", index=True),
+    _required("shown_end", Integer),
+    Column("evidence", JSON(none_as_null=True)),
+    Column("accepted_start", Integer),
+    Column("accepted_end", Integer),
+    _link("accepted_type_id", "event_types", nullable=True),
+    _required("reason", Text),
+    _required("comment", Text),
+    Column("undoes", Text),
+)
+outcomes = Table(
+    "outcomes",
+    metadata,
+    _link("suggestion_id", "suggestions", primary_key=True),
+    _link("sentence_id", "sentences", index=True),
+    _required("state", Text),
+    _link("verdict_id", "verdicts"),
+    # The tokens whose suggestions of other types leave the queue with this one.
+    _required("closes_from", Integer),
+    _required("closes_to", Integer),
+)
+holds = Table(  # cards that are in one reviewer's hand for now
+    "holds",
+    metadata,
+    _link("sentence_id", "sentences", primary_key=True),
+    Column("start", Integer, primary_key=True),
+    _required("reviewer", Text),
+    _required("until", DateTime),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _id(),
+    _required("kind", Text),
+    _required("arguments", JSON),
+    _required("state", Text),
+    _required("created_at", DateTime),
+    _required("heartbeat_at", DateTime),
+    Column("worker", JSON(none_as_null=True)),
+    _required("cancel_requested", Boolean),
+    _required("stage", Text),
+    _required("progress", Double),
+    _required("losses", JSON),
+    _required("message", Text),
+    Index(None, "state"),
+)

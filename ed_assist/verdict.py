@@ -1,0 +1,94 @@
+"""The plain values of review: what a person decided, and what that comes to."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from uuid import uuid4
+
+from ed_assist.corpus import Rejection, Trigger
+
+
+class Decision(StrEnum):
+    ACCEPT = "accept"
+    REJECT = "reject"  # not this type; the word may still be another
+    NOT_EVENT = "not_event"  # closes the word for all types
+    UNSURE = "unsure"
+    UNDO = "undo"
+
+
+class Purpose(StrEnum):
+    REVIEW = "review"
+    ADJUDICATION = "adjudication"
+
+
+class State(StrEnum):
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    NOT_EVENT = "not_event"
+    UNSETTLED = "unsettled"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the finder said of a suggestion when it was shown."""
+
+    scan_id: int
+    confidence: float
+    votes: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reviewer: str
+    sentence_id: int
+    #: The suggestion as shown. For a trigger that was not flagged, the trigger itself.
+    shown: Trigger
+    decision: Decision
+    #: What was accepted, which may differ from `shown` in type or span.
+    accepted: Trigger | None = None
+    evidence: Evidence | None = None
+    reason: str = ""
+    comment: str = ""
+    purpose: Purpose = Purpose.REVIEW
+    #: The `uid` of the verdict that an undo reverses.
+    undoes: str | None = None
+    #: Made by the sender, so that a verdict sent twice is stored once.
+    uid: str = field(default_factory=lambda: uuid4().hex)
+
+    @property
+    def subject(self) -> tuple[int, str]:
+        """Which of the sentence's suggestions this is about."""
+        return self.shown.start, self.shown.type
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Where one suggestion stands, with the latest verdict that counts toward it."""
+
+    state: State
+    verdict: Verdict
+
+    @property
+    def accepted(self) -> Trigger | None:
+        return self.verdict.accepted if self.state is State.ACCEPTED else None
+
+    @property
+    def rejection(self) -> Rejection | None:
+        """What is now known to be wrong. Choosing another type rejects the one shown."""
+        shown, accepted = self.verdict.shown, self.accepted
+        if self.state is State.NOT_EVENT:
+            return Rejection(shown.start, shown.end, None)
+        replaced = accepted and not (accepted.type == shown.type and accepted.overlaps(shown))
+        if self.state is State.REJECTED or replaced:
+            return Rejection(shown.start, shown.end, shown.type)
+        return None
+
+    @property
+    def closed_tokens(self) -> range:
+        """The tokens that need no further card, whatever its type."""
+        start = self.verdict.shown.start
+        if self.state is State.REJECTED:
+            return range(0)
+        if self.accepted and self.accepted.overlaps(self.verdict.shown):
+            return range(min(start, self.accepted.start), max(start + 1, self.accepted.end))
+        return range(start, start + 1)

@@ -1,0 +1,70 @@
+"""The charts. Plotly reads HTML in labels, so names from a corpus are escaped."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from ed_assist.localize.settings import REPORTS_PER_TRAINING
+from ed_assist.review.tally import DRY_RATE
+from ed_assist.web.widgets import hue
+
+ACCENT = "#23919d"
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+MOST_TYPES = 12
+
+
+def acceptance(groups: pd.DataFrame) -> None:
+    places = [
+        f"{first}–{last}" for first, last in zip(groups["first"], groups["last"], strict=True)
+    ]
+    bars = go.Bar(
+        x=places,
+        y=groups["rate"],
+        marker_color=ACCENT,
+        texttemplate="%{y:.0%}",
+        textposition="outside",
+        cliponaxis=False,
+        customdata=groups["accepted"],
+        hovertemplate="cards %{x}: %{customdata} accepted<extra></extra>",
+    )
+    figure = go.Figure(bars)
+    figure.add_hline(DRY_RATE, line_dash="dot", line_color="gray", line_width=1)
+    figure.update_yaxes(tickformat=".0%", range=[0, 1.08], title="accepted")
+    figure.update_xaxes(type="category", title="judged cards, best score first")
+    _show(figure)
+
+
+def misses_by_type(misses: pd.DataFrame, colours: Mapping[str, int]) -> None:
+    found = misses.groupby("type")["found"].sum()
+    found = found[found > 0].nlargest(MOST_TYPES)[::-1]
+    bars = go.Bar(
+        x=found.to_numpy(),
+        y=[escape(name, quote=False).replace("$", "&#36;") for name in found.index],
+        orientation="h",
+        marker_color=[f"hsl({hue(colours[name])}, 55%, 52%)" for name in found.index],
+        texttemplate="%{x}",
+        textposition="outside",
+        cliponaxis=False,
+        hoverinfo="skip",
+    )
+    figure = go.Figure(bars).update_yaxes(type="category")
+    _show(figure.update_xaxes(title="triggers found", showticklabels=False))
+
+
+def losses(curves: Mapping[str, Sequence[float]]) -> None:
+    figure = go.Figure()
+    for number, (name, values) in enumerate(curves.items()):
+        line = {"dash": DASHES[number % len(DASHES)]}
+        steps = [(step + 1) / REPORTS_PER_TRAINING for step in range(len(values))]
+        figure.add_scatter(x=steps, y=list(values), name=name, mode="lines", line=line)
+    figure.update_xaxes(title="share of each model's training", tickformat=".0%", range=[0, 1])
+    _show(figure.update_yaxes(title="loss", rangemode="tozero"), showlegend=True, height=240)
+
+
+def _show(figure: Any, height: int = 290, **layout: Any) -> None:
+    figure.update_layout(margin={"l": 0, "r": 20, "t": 10, "b": 0}, dragmode=False, **layout)
+    st.plotly_chart(figure, height=height, config={"displayModeBar": False})

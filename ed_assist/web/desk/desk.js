@@ -1,0 +1,305 @@
+// The desk: turns keys and clicks into verdicts, and the server's answers into cards.
+
+const SUMMARIES = { accept: "accepted", not_event: "not an event", unsure: "unsure" };
+
+class Desk {
+  constructor(parent, data) {
+    this.reviewing = data.mode === "review";
+    this.outbox = new Outbox(data.scope);
+    this.queue = new Queue(`${data.mode}:${data.scope}`, this.outbox);
+    this.line = new Line(() => this.#request(), { keepAlive: this.reviewing });
+    this.line.onSilence = () => this.#drawStatus();
+    this.heat = false;
+    this.panel = null;
+    this.parts = { status: el("div.status"), error: el("div.error", { role: "alert" }),
+      card: el("div"), advice: el("p.advice.faint") };
+    this.root = el("div.desk", {}, Object.values(this.parts));
+    parent.append(this.root);
+    this.onKey = (event) => this.#press(event);
+    // Captured before Streamlit's own shortcuts and its tables see the key.
+    window.addEventListener("keydown", this.onKey, true);
+  }
+
+  get card() { return this.queue.current; }
+  hue(type) { return this.guides.get(type)?.hue ?? 0; }
+  reasons() { return Object.values(this.setup.reasons).flat(); }
+
+  close() {
+    window.removeEventListener("keydown", this.onKey, true);
+    this.line.close();
+    this.root.remove();
+  }
+
+  receive(data) {
+    this.outbox.remove([...data.saved, ...Object.keys(data.refused)]);
+    for (const [uid, message] of Object.entries(data.refused)) {
+      this.queue.forget(uid);
+      this.error = `A verdict was not saved. ${message}`;
+    }
+    this.trouble = data.trouble;
+    if (data.setup) {
+      this.setup = data.setup;
+      this.setupRevision = data.setupRevision;
+      this.guides = new Map(data.setup.guides.map((guide) => [guide.name, guide]));
+    }
+    const refiltered = data.filter !== this.filter;
+    let complete = this.setupRevision === data.setupRevision;
+    if (data.order && this.setup) {
+      complete = this.queue.receive(data.order, data.cards) && complete;
+      Object.assign(this, { left: data.left, pace: data.pace });
+      if (refiltered) this.#takeFilter(data);
+      if (!this.card && (this.reviewing || !this.decided)) this.#next();
+    }
+    // After a failed write the line's own timer tries again, rather than a tight loop.
+    if (!data.trouble) {
+      this.line.answered(data.answered);
+      if (!this.line.waiting && (!complete || this.outbox.entries().length)) this.line.request();
+    } else if (!this.line.waiting) this.line.request();
+    if (this.card) this.#drawStatus();
+    else this.#draw();
+  }
+
+  decide(decision) {
+    const { card, draft } = this;
+    if (!card || (draft.adding && decision !== "accept")) return;
+    const accepted = decision === "accept" ? draft.trigger : null;
+    const same = (label) => label.type === accepted.type && overlap(label, accepted);
+    const clash = accepted && draft.passage.labels.find(same);
+    if (clash) {
+      this.error = `“${textOf(draft.passage, clash)}” is already labelled ${clash.type}. ` +
+        "Choose another span or type.";
+      return this.#drawStatus();
+    }
+    const offer = draft.adding ? { trigger: accepted, evidence: null } : card.offers[0];
+    const entry = this.outbox.add({
+      decision, accepted, sentence_id: draft.passage.sentence_id, purpose: this.purpose,
+      shown: offer.trigger, evidence: offer.evidence,
+      reason: draft.reason, comment: draft.comment.trim().toWellFormed(),
+    });
+    this.line.request();
+    if (!this.reviewing) {
+      this.decided = true;
+      this.queue.current = null;
+      return this.#draw();
+    }
+    const text = textOf(draft.passage, accepted ?? offer.trigger);
+    const verb = draft.adding ? "added" : SUMMARIES[decision];
+    this.queue.remember({ card, entry, summary: `“${text}” ${verb}${accepted ? ` as ${accepted.type}` : ""}` });
+    const coversCard = entry.sentence_id === card.sentence_id && accepted &&
+      accepted.start <= wordOf(card)[1] && wordOf(card)[1] < accepted.end;
+    if (draft.adding && !coversCard) this.#show();
+    else this.#next();
+  }
+
+  skip() {
+    if (!this.card || !this.reviewing) return;
+    const text = textOf(ownPassage(this.card), this.card.offers[0].trigger);
+    this.queue.remember({ card: this.card, summary: `“${text}” skipped` });
+    this.#next();
+    this.line.request();
+  }
+
+  unskip() {
+    this.queue.unskip();
+    this.queue.restart();
+    this.line.request();
+    this.#draw();
+  }
+
+  undo() {
+    const step = this.reviewing && this.queue.stepBack();
+    if (!step) return;
+    if (step.entry) {
+      const { sentence_id, shown, uid } = step.entry;
+      this.outbox.add({ decision: "undo", sentence_id, shown, undoes: uid });
+    }
+    // An undo is most often a slip of the last key, so what was typed comes back with the card.
+    this.#show(step.entry?.evidence ? step.entry : undefined);
+    this.line.request();
+  }
+
+  clickWord(passage, token, extend) {
+    const here = passage.sentence_id === this.draft.passage.sentence_id;
+    const { start, end } = this.draft.trigger;
+    if (here && (extend || this.draft.adding || !this.reviewing || (start <= token && token < end))) {
+      this.draft.select(token, { extend });
+      this.#draw();
+    } else if (this.reviewing) this.startAdding(passage, token);
+  }
+
+  startAdding(passage = ownPassage(this.card), token = wordOf(this.card)[1]) {
+    if (!this.reviewing) return;
+    const trigger = { start: token, end: token + 1, type: this.draft.type };
+    this.draft = new Draft(passage, trigger, { adding: true });
+    this.draft.type = typesOnOffer(this.card, this.draft)[0]?.[0] ?? trigger.type;
+    this.#draw();
+  }
+
+  setType(type) {
+    if (!type) return;
+    const offer = this.card.offers.find((each) => each.trigger.type === type);
+    const untouched = this.card.offers.some((each) => sameTrigger(each.trigger, this.draft.trigger));
+    if (offer && untouched && !this.draft.adding) this.draft.focus = offer.trigger.end - 1;
+    this.draft.type = type;
+    this.panel = null;
+    this.#draw();
+  }
+
+  setReason(reason) {
+    this.draft.reason = this.draft.reason === reason ? "" : reason;
+    this.#draw();
+  }
+
+  toggle(panel) {
+    this.panel = this.panel === panel ? null : panel;
+    this.#draw();
+    if (this.panel) this.root.querySelector(".panel input").focus();
+  }
+
+  toggleHeat() {
+    this.heat = !this.heat;
+    this.#draw();
+    this.root.querySelector(".heat")?.scrollIntoView({ block: "nearest" });
+  }
+
+  // Closes a panel; with none open, puts the card back as it came.
+  escape() {
+    if (!this.panel) return this.#show();
+    this.panel = null;
+    this.#draw();
+  }
+
+  #takeFilter({ filter, earlier, purpose }) {
+    // The keys belong to the card again once a filter or a row has been chosen.
+    if (this.filter) document.activeElement?.blur();
+    Object.assign(this, { filter, earlier, purpose, decided: false });
+    this.queue.returned = [];
+    this.queue.current = null;
+    if (!this.reviewing) setTimeout(() => this.root.scrollIntoView({ block: "nearest" }));
+  }
+
+  #next() {
+    this.queue.advance();
+    this.#show();
+  }
+
+  #show(verdict = this.earlier) {
+    const { card } = this;
+    const notes = { reason: verdict?.reason, comment: verdict?.comment };
+    this.draft = card && new Draft(ownPassage(card), verdict?.accepted ?? card.offers[0].trigger, notes);
+    this.panel = null;
+    this.#draw();
+  }
+
+  #request() {
+    return {
+      outbox: this.outbox.entries(),
+      have: [...this.queue.cards.keys(), this.setupRevision].filter(Boolean),
+      skipped: this.queue.skipped,
+      showing: this.card && wordOf(this.card),
+    };
+  }
+
+  #press(event) {
+    if (!this.setup || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    const [target] = event.composedPath();
+    if (isTextField(target)) {
+      if (event.key === "Escape" && this.root.contains(target)) this.escape();
+      else if (event.key === "Escape") target.blur();
+      return;
+    }
+    const action = this.#actionFor(event);
+    if (!action) return;
+    event.preventDefault();
+    event.stopPropagation();
+    // A key that is held down must not decide card after card.
+    if (event.repeat && !event.key.startsWith("Arrow")) return;
+    this.error = null;
+    action();
+  }
+
+  #actionFor({ key, code, shiftKey }) {
+    // Layouts without Latin letters, or with digits under Shift, go by the key's position.
+    const byPosition = /^Digit/.test(code) || (/^Key/.test(code) && !/^[a-z]$/i.test(key));
+    const name = (byPosition ? code.at(-1) : key).toLowerCase();
+    if (name === "z") return () => this.undo();
+    if (!this.card) return null;
+    if (/^[123]$/.test(name)) return () => this.setType(typesOnOffer(this.card, this.draft)[name - 1]?.[0]);
+    if (/^\d$/.test(name)) return () => this.setReason(this.reasons()[REASON_KEYS.indexOf(name)]);
+    const move = (step) => () => {
+      this.draft.move(step, { extend: shiftKey });
+      this.#draw();
+    };
+    return {
+      a: () => this.decide("accept"),
+      x: () => this.decide("not_event"),
+      u: () => this.decide("unsure"),
+      s: () => this.skip(),
+      n: () => this.startAdding(),
+      t: () => this.toggle("types"),
+      m: () => this.toggle("note"),
+      h: () => this.toggleHeat(),
+      escape: () => this.escape(),
+      arrowleft: move(-1),
+      arrowright: move(1),
+    }[name];
+  }
+
+  #draw() {
+    const view = this.card ? cardView(this) : this.reviewing && emptyView(this);
+    this.parts.card.replaceChildren(el("div", {}, view));
+    centre(this.root.querySelector(".text"), this.root.querySelector("mark"));
+    centre(this.root.querySelector(".scroll"), this.root.querySelector(".flagged"));
+    this.#drawStatus();
+  }
+
+  #drawStatus() {
+    const status = this.reviewing ? statusView(this) : this.decided ? statusView(this).slice(-1) : [];
+    this.parts.status.replaceChildren(...status.filter(Boolean));
+    this.parts.error.textContent = this.trouble ?? this.error ?? "";
+    this.parts.advice.textContent = this.setup ? adviceOf(this) : "";
+  }
+}
+
+function centre(box, node) {
+  if (!box || !node) return;
+  box.scrollTop = node.offsetTop - (box.clientHeight - node.offsetHeight) / 2;
+  box.scrollLeft = node.offsetLeft - box.clientWidth / 2;
+}
+
+// On the other pages: sends what was in the outbox when the page opened, and shows nothing.
+class Leftovers {
+  constructor(parent, data) {
+    this.outbox = new Outbox(data.scope);
+    this.uids = new Set(this.outbox.entries().map((entry) => entry.uid));
+    this.line = new Line(() => ({ outbox: this.#unsent() }), { keepAlive: false });
+  }
+
+  receive(data) {
+    this.outbox.remove([...data.saved, ...Object.keys(data.refused)]);
+    if (!this.#unsent().length) this.line.close();
+    else if (!this.line.waiting) this.line.request();
+  }
+
+  close() { this.line.close(); }
+
+  #unsent() { return this.outbox.entries().filter((entry) => this.uids.has(entry.uid)); }
+}
+
+const mounted = new WeakMap();
+
+// Streamlit calls this with every answer, and the returned function when the component goes.
+export default function ({ parentElement, data, setStateValue }) {
+  if (mounted.get(parentElement)?.scope !== data.scope) {
+    mounted.get(parentElement)?.close();
+    const Kind = data.mode === "leftovers" ? Leftovers : Desk;
+    mounted.set(parentElement, Object.assign(new Kind(parentElement, data), { scope: data.scope }));
+  }
+  const desk = mounted.get(parentElement);
+  desk.line.setStateValue = setStateValue;
+  desk.receive(data);
+  return () => {
+    desk.close();
+    mounted.delete(parentElement);
+  };
+}

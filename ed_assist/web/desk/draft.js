@@ -1,0 +1,42 @@
+// The trigger that would be accepted now. Its span behaves like a text selection.
+
+class Draft {
+  constructor(passage, trigger, { adding = false, reason = "", comment = "" } = {}) {
+    Object.assign(this, { passage, adding, reason, comment, type: trigger.type });
+    this.anchor = trigger.start;
+    this.focus = trigger.end - 1;
+  }
+
+  get trigger() {
+    const ends = [this.anchor, this.focus];
+    return { start: Math.min(...ends), end: Math.max(...ends) + 1, type: this.type };
+  }
+
+  select(token, { extend = false } = {}) {
+    this.focus = Math.max(0, Math.min(this.passage.tokens.length - 1, token));
+    if (!extend) this.anchor = this.focus;
+  }
+
+  move(step, { extend }) {
+    const { start, end } = this.trigger;
+    if (extend) this.select(this.focus + step, { extend });
+    else if (end - start > 1) this.select(step < 0 ? start : end - 1);
+    else this.select(start + step);
+  }
+}
+
+const textOf = (passage, { start, end }) => passage.tokens.slice(start, end).join(" ");
+const ownPassage = (card) => card.passages.find((each) => each.sentence_id === card.sentence_id);
+const sameTrigger = (one, other) =>
+  one.start === other.start && one.end === other.end && one.type === other.type;
+
+// A word's likeliest types: its open suggestions, then what else the model gave a score.
+function typesOnOffer(card, draft) {
+  const start = draft.adding ? draft.trigger.start : card.offers[0].trigger.start;
+  const offers = draft.adding ? [] : card.offers.map((x) => [x.trigger.type, x.evidence?.confidence]);
+  const scored = (draft.passage.sentence_id === card.sentence_id ? card.token_scores : [])
+    .filter(([token, type]) => token === start && !offers.some(([name]) => name === type))
+    .map(([, type, confidence]) => [type, confidence])
+    .sort((one, other) => other[1] - one[1]);
+  return [...offers, ...scored].slice(0, 3);
+}

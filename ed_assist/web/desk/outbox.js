@@ -1,0 +1,79 @@
+// Verdicts wait here, in browser storage, until the server says that it has stored them.
+
+class Outbox {
+  constructor(scope) {
+    this.prefix = `ed-assist:outbox:${scope}:`;
+    this.lastTime = 0;
+  }
+
+  // A storage item for each entry, so that two tabs never overwrite one another's.
+  entries() {
+    return Object.keys(localStorage)
+      .filter((key) => key.startsWith(this.prefix))
+      .map((key) => JSON.parse(localStorage.getItem(key)))
+      .filter(Boolean)
+      .sort((one, other) => one.time - other.time);
+  }
+
+  add(verdict) {
+    const bytes = crypto.getRandomValues(new Uint8Array(16));
+    const uid = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+    this.lastTime = Math.max(Date.now(), this.lastTime + 1, (this.entries().at(-1)?.time ?? 0) + 1);
+    const entry = { ...verdict, uid, time: this.lastTime };
+    localStorage.setItem(this.prefix + uid, JSON.stringify(entry));
+    return entry;
+  }
+
+  remove(uids) {
+    for (const uid of uids) localStorage.removeItem(this.prefix + uid);
+  }
+
+  // The unsent verdicts that have not been undone.
+  standing() {
+    const entries = this.entries();
+    const undone = new Set(entries.map((entry) => entry.undoes));
+    return entries.filter((entry) => entry.decision !== "undo" && !undone.has(entry.uid));
+  }
+}
+
+const RESEND_MS = 1500;
+const RENEW_HOLD_MS = 20000;
+
+// Keeps one request on its way at a time, and sends it again when no answer comes.
+class Line {
+  constructor(makeRequest, { keepAlive }) {
+    Object.assign(this, { makeRequest, keepAlive, number: 0, waiting: false, again: false });
+    this.silences = 0;
+  }
+
+  request() {
+    if (this.waiting) this.again = true;
+    else this.#send();
+  }
+
+  answered(number) {
+    if (number !== this.number && this.waiting) return;
+    clearTimeout(this.timer);
+    this.waiting = false;
+    this.silences = 0;
+    if (this.again) this.#send();
+    else if (this.keepAlive) this.timer = setTimeout(() => this.#send(), RENEW_HOLD_MS);
+  }
+
+  close() {
+    clearTimeout(this.timer);
+  }
+
+  #send() {
+    clearTimeout(this.timer);
+    this.number = Math.max(Date.now(), this.number + 1);
+    this.waiting = true;
+    this.again = false;
+    this.timer = setTimeout(() => {
+      this.silences += 1;
+      this.onSilence?.();
+      this.#send();
+    }, RESEND_MS);
+    this.setStateValue("request", { ...this.makeRequest(), number: this.number });
+  }
+}

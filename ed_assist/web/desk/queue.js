@@ -1,0 +1,99 @@
+// Which card is next, and the way back.
+
+const UNDO_STEPS = 30;
+
+const wordOf = (card) => [card.sentence_id, card.offers[0].trigger.start];
+const keyOf = (card) => wordOf(card).join(":");
+const overlap = (one, other) => one.start < other.end && other.start < one.end;
+
+class Queue {
+  constructor(scope, outbox) {
+    this.outbox = outbox;
+    this.storageKey = `ed-assist:steps:${scope}`;
+    const kept = JSON.parse(sessionStorage.getItem(this.storageKey)) ?? {};
+    this.steps = kept.steps ?? [];
+    this.skipped = kept.skipped ?? [];
+    this.cards = new Map(); // by revision, in the server's order
+    this.returned = []; // cards that an undo pushed back; they come first
+    this.changes = []; // acceptances made and undone on this page
+    this.current = null; // never swapped under the reviewer's eyes
+  }
+
+  // False when the server counted on a card that this page does not have.
+  receive(order, cards) {
+    const known = (revision) => cards[revision] ?? this.cards.get(revision);
+    this.cards = new Map(order.filter(known).map((revision) => [revision, known(revision)]));
+    return this.cards.size === order.length;
+  }
+
+  restart() {
+    this.cards.clear();
+    this.returned = [];
+    this.current = null;
+  }
+
+  advance() {
+    const unsent = this.outbox.standing();
+    const skipped = new Set(this.skipped.map((word) => word.join(":")));
+    const isOpen = (card) => {
+      const trigger = card.offers[0].trigger;
+      const closes = ({ sentence_id, shown, accepted, evidence }) =>
+        sentence_id === card.sentence_id &&
+        ((evidence && shown.start === trigger.start) ||
+          (accepted && overlap(accepted, trigger) &&
+            (accepted.type === trigger.type || accepted.start <= trigger.start)));
+      return !skipped.has(keyOf(card)) && !unsent.some(closes);
+    };
+    this.returned = this.returned.filter(isOpen);
+    this.current = this.returned.shift() ?? [...this.cards.values()].find(isOpen) ?? null;
+  }
+
+  // A step is a verdict, or a skip when it has no `entry`.
+  remember(step) {
+    this.steps = [...this.steps, step].slice(-UNDO_STEPS);
+    if (!step.entry) this.skipped.push(wordOf(step.card));
+    if (step.entry?.accepted) this.changes.push(step.entry);
+    this.#keep();
+  }
+
+  forget(uid) {
+    this.changes = this.changes.filter((entry) => entry.uid !== uid);
+    this.steps = this.steps.filter((step) => step.entry?.uid !== uid);
+    this.#keep();
+  }
+
+  stepBack() {
+    const step = this.steps.pop();
+    if (!step) return null;
+    if (step.entry?.accepted) this.changes.push({ ...step.entry, undone: true });
+    if (!step.entry) this.skipped = this.skipped.filter((w) => w.join(":") !== keyOf(step.card));
+    if (!this.current || keyOf(this.current) !== keyOf(step.card)) {
+      if (this.current) this.returned.unshift(this.current);
+      this.current = step.card;
+    }
+    this.#keep();
+    return step;
+  }
+
+  unskip() {
+    this.skipped = [];
+    this.steps = this.steps.filter((step) => step.entry);
+    this.#keep();
+  }
+
+  // A passage's accepted triggers, corrected by what this page has done since it was sent.
+  accepted(passage) {
+    const triggers = new Map(passage.accepted.map((x) => [`${x.start} ${x.type}`, x]));
+    for (const { sentence_id, accepted, undone } of this.changes) {
+      if (sentence_id !== passage.sentence_id) continue;
+      if (undone) triggers.delete(`${accepted.start} ${accepted.type}`);
+      else triggers.set(`${accepted.start} ${accepted.type}`, accepted);
+    }
+    return [...triggers.values()];
+  }
+
+  #keep() {
+    const { steps, skipped } = this;
+    sessionStorage.setItem(this.storageKey, JSON.stringify({ steps, skipped }));
+  }
+}

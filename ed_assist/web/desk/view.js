@@ -1,0 +1,225 @@
+// Draws the desk's state. Nothing here changes it except through the desk's actions.
+
+const CLINGS_LEFT = /^([,.;:!?%)\]”’]+|['’](s|re|ve|ll|d|m)|n['’]t)$/i;
+const CLINGS_RIGHT = /^[(\[“‘]$/;
+const HEAT_ROWS = 6;
+const HEAT_REACH = 40;
+const REASON_KEYS = "4567890";
+
+function passageView(desk, passage) {
+  const { draft, card } = desk;
+  const chosen = passage.sentence_id === draft.passage.sentence_id ? draft.trigger : null;
+  const labels = [...passage.labels, ...desk.queue.accepted(passage).map((x) => ({ ...x, added: true }))];
+  const line = el(passage.sentence_id === card.sentence_id ? "p.own" : "p.context", { dir: "auto" });
+  let mark = null;
+  passage.tokens.forEach((token, at) => {
+    const inside = chosen && chosen.start <= at && at < chosen.end;
+    const covering = labels.filter((label) => label.start <= at && at < label.end);
+    const spaced = at > 0 && !CLINGS_LEFT.test(token) && !CLINGS_RIGHT.test(passage.tokens[at - 1]);
+    if (spaced) (inside && mark ? mark : line).append(" ");
+    if (inside && !mark) line.append((mark = el("mark", { "--hue": desk.hue(chosen.type) })));
+    const word = el(covering.length ? "span.word.labelled" : "span.word", {
+      "--hue": covering.length ? desk.hue(covering[0].type) : null,
+      onclick: (event) => desk.clickWord(passage, at, event.shiftKey),
+      onmousedown: (event) => event.shiftKey && event.preventDefault(),
+    }, token.trim() ? token : "␣");
+    const tags = covering.filter((label) => label.end === at + 1).map((label) =>
+      el("small.tag", {
+        "--hue": desk.hue(label.type),
+        title: label.added ? "Accepted in review" : "Original label",
+      }, label.added ? `+${label.type}` : label.type));
+    (inside ? mark : line).append(word, ...tags);
+  });
+  return line;
+}
+
+function questionView(desk) {
+  const { draft, card } = desk;
+  const { trigger, evidence } = card.offers[0];
+  const changed = !draft.adding && !sameTrigger(trigger, draft.trigger);
+  return el("div.question", {},
+    el("span.ask", {},
+      draft.adding ? "Add " : "Is ",
+      el("b.trigger-text", { dir: "auto" }, textOf(draft.passage, draft.trigger)),
+      draft.adding ? " as " : " a trigger of ",
+      el("b.type", { "--hue": desk.hue(draft.type) }, draft.type), " ?"),
+    changed && el("span.faint", {}, `suggested: ${textOf(ownPassage(card), trigger)}, ${trigger.type}`),
+    !draft.adding && !changed && evidence && el("span.evidence", {
+      title: "MC-Dropout: the model scores the word many times, each time with other parts of " +
+        "itself switched off. A vote is a run that takes it for a trigger. The order of the " +
+        "cards also counts how the word is labelled elsewhere.",
+    },
+    el("span.meter", {}, el("i", { "--share": percent(evidence.confidence) })),
+    el("span", {}, el("b", {}, percent(evidence.confidence)), " confidence"),
+    el("span", {}, el("b", {}, `${evidence.votes} of ${desk.setup.samples}`), " votes")));
+}
+
+function actionsView(desk) {
+  if (desk.draft.adding) {
+    return el("div.actions", {},
+      button(".accept", "A", "Add trigger", () => desk.decide("accept")),
+      button("", "Esc", "Cancel", () => desk.escape()));
+  }
+  return el("div.actions", {},
+    button(".accept", "A", "Accept", () => desk.decide("accept")),
+    button(".reject", "X", "Not an event", () => desk.decide("not_event")),
+    button("", "U", "Unsure", () => desk.decide("unsure")),
+    desk.reviewing && [button("", "S", "Skip", () => desk.skip()), undoButton(desk)]);
+}
+
+const undoButton = (desk) =>
+  button("", "Z", "Undo", () => desk.undo(), { disabled: desk.queue.steps.length ? null : "" });
+
+function toolsView(desk) {
+  const { draft, card } = desk;
+  const offered = typesOnOffer(card, draft).map(([type, confidence], place) =>
+    button(".chip.offer", `${place + 1}`,
+      [type, confidence !== undefined && el("span.faint", {}, percent(confidence))],
+      () => desk.setType(type), { "--hue": desk.hue(type), "aria-pressed": type === draft.type }));
+  const panel = (key, name, label) =>
+    button(".chip", key, label, () => desk.toggle(name), { "aria-pressed": desk.panel === name });
+  return [
+    el("div.tools", {}, offered, panel("T", "types", "Other type")),
+    desk.panel === "types" && typePickerView(desk),
+    el("div.tools", {},
+      !draft.adding && desk.reviewing && button(".chip", "N", "New trigger", () => desk.startAdding()),
+      panel("M", "note", draft.reason || draft.comment ? "Reason or comment ✓" : "Reason or comment"),
+      button(".chip", "H", "Heat map", () => desk.toggleHeat(), { "aria-pressed": desk.heat }),
+      el("span.faint", {}, el("kbd", {}, "←"), el("kbd", {}, "→"), " move the span; with Shift, resize it")),
+    (desk.panel === "note" || draft.reason || draft.comment) && noteView(desk),
+  ];
+}
+
+function typePickerView(desk) {
+  const list = el("div.choices", { role: "listbox" });
+  let matches = [];
+  let place = 0;
+  const show = () => {
+    const typed = input.value.trim().toLowerCase();
+    const startsPart = (name) => name.toLowerCase().split(/[.:_ -]/).some((x) => x.startsWith(typed));
+    const rank = (name) => 2 * (name.toLowerCase() === typed) + startsPart(name);
+    matches = desk.setup.guides.map((guide) => guide.name)
+      .filter((name) => name.toLowerCase().includes(typed))
+      .sort((one, other) => rank(other) - rank(one));
+    place = Math.max(0, Math.min(place, matches.length - 1));
+    list.replaceChildren(...matches.map((name, at) =>
+      button(".chip.offer", "", name, () => desk.setType(name),
+        { "--hue": desk.hue(name), role: "option", "aria-selected": at === place })));
+    if (!matches.length) list.append("No such type. Add it on the Event types page.");
+    list.children[place]?.scrollIntoView({ block: "nearest" });
+  };
+  const input = el("input", {
+    "aria-label": "Find a type",
+    placeholder: "Type a few letters, then Enter",
+    oninput: () => { place = 0; show(); },
+    onkeydown: (event) => {
+      if (event.key === "Enter" && matches.length) desk.setType(matches[place]);
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (step) { event.preventDefault(); place += step; show(); }
+    },
+  });
+  show();
+  return el("div.panel", {}, input, list);
+}
+
+function noteView(desk) {
+  const { draft } = desk;
+  const all = desk.reasons();
+  const input = el("input", {
+    "aria-label": "Comment",
+    placeholder: "Comment (Enter returns to the keys)",
+    maxlength: desk.setup.maxComment,
+    value: draft.comment,
+    oninput: () => { draft.comment = input.value; },
+    onkeydown: (event) => event.key === "Enter" && desk.escape(),
+  });
+  const groups = Object.entries(desk.setup.reasons).map(([group, reasons]) =>
+    el("div.tools", {}, el("span.faint.group", {}, `${group}:`), reasons.map((reason) =>
+      button(".chip", REASON_KEYS[all.indexOf(reason)], reason, () => desk.setReason(reason),
+        { "aria-pressed": draft.reason === reason }))));
+  return el("div.panel", {}, input, groups);
+}
+
+function guideView(desk) {
+  const guide = desk.guides.get(desk.draft.type);
+  return el("aside", { "--hue": desk.hue(desk.draft.type) },
+    el("h3", {}, desk.draft.type),
+    guide?.guideline ? el("p.guideline", { dir: "auto" }, guide.guideline)
+      : el("p.faint", {}, "No guideline yet. Write one on the Event types page."),
+    el("h4", {}, "Labelled examples"),
+    guide?.examples.length ? guide.examples.map(([before, text, after]) =>
+      el("p.example", { dir: "auto" }, `${before} `, el("b", {}, text), ` ${after}`))
+      : el("p.faint", {}, "The corpus has none."));
+}
+
+function heatView(desk) {
+  const { card } = desk;
+  const at = card.offers[0].trigger.start;
+  const first = Math.max(0, at - HEAT_REACH);
+  const tokens = ownPassage(card).tokens.slice(first, at + HEAT_REACH);
+  const cells = card.token_scores.filter(([token]) => token >= first && token < first + tokens.length);
+  const byStrength = [...cells].sort((one, other) => other[2] - one[2]).map(([, type]) => type);
+  const types = [...new Set([card.offers[0].trigger.type, ...byStrength])].slice(0, HEAT_ROWS);
+  const cell = (type, token) => {
+    const share = cells.find((each) => each[0] === token && each[1] === type)?.[2];
+    return el("td", { "--heat": share ?? 0 }, share && `${Math.round(100 * share)}`);
+  };
+  return el("section.heat", {},
+    el("h4", {}, "What the model saw: its confidence (%) that a word starts a trigger"),
+    el("div.scroll", {}, el("table", {},
+      el("tr", {}, el("th.row"), tokens.map((token, place) =>
+        el(first + place === at ? "th.flagged" : "th", { scope: "col" }, token))),
+      types.map((type) => el("tr", { "--hue": desk.hue(type) },
+        el("th.row", { scope: "row" }, type),
+        tokens.map((_, place) => cell(type, first + place)))))));
+}
+
+function cardView(desk) {
+  const { card } = desk;
+  return [
+    el("div.columns", {},
+      el("article", { "data-card": keyOf(card), "data-adding": desk.draft.adding || null },
+        el("div.place.faint", {},
+          el("b", {}, card.split), el("span", {}, card.document), el("span", {}, `sentence ${card.position}`)),
+        el("div.text", {}, card.passages.map((passage) => passageView(desk, passage))),
+        questionView(desk), actionsView(desk), toolsView(desk)),
+      guideView(desk)),
+    desk.heat && heatView(desk),
+  ];
+}
+
+function emptyView(desk) {
+  const skipped = desk.queue.skipped.length;
+  let text = "No cards are left here. Widen the filter, retrain to find more, or export.";
+  if (desk.line.waiting || desk.outbox.entries().length) text = "Fetching the next cards…";
+  else if (desk.left && skipped) text = "You have skipped the cards that are left, or others hold them.";
+  else if (desk.left) text = "The last cards are with other reviewers. They come back if left undecided.";
+  return el("article.empty", {}, el("p", {}, text), el("div.actions", {}, undoButton(desk)));
+}
+
+function statusView(desk) {
+  const unsent = desk.outbox.entries().length;
+  const skipped = desk.queue.skipped.length;
+  const stuck = unsent > 0 && (desk.line.silences > 0 || desk.trouble);
+  const last = desk.queue.steps.at(-1);
+  return [
+    el("span.left", {}, desk.left !== undefined && [el("b", {}, desk.left.toLocaleString("en")), " cards left"]),
+    skipped > 0 && button(".link", "", `bring back ${skipped} skipped`, () => desk.unskip()),
+    el("span.last.faint", {}, last && `Last: ${last.summary}`),
+    el(stuck ? "span.saving.stuck" : "span.saving", { role: "status", "data-unsent": unsent },
+      unsent === 0 ? "✓ All saved"
+        : stuck ? `⚠ ${unsent} not saved yet: kept in this browser until the server answers`
+          : `Saving ${unsent}…`),
+  ];
+}
+
+function adviceOf({ pace, setup }) {
+  if (!pace) return "";
+  const dry = pace.recent_rate !== null && pace.recent_rate < setup.dryRate;
+  return [
+    pace.recent_rate !== null && `${percent(pace.recent_rate)} of recent cards were accepted.`,
+    pace.not_yet_learned >= setup.retrainAfter
+      ? `The model has not learned from ${pace.not_yet_learned} verdicts yet: retrain on the Train page.`
+      : dry && "Going on finds little; it may be time to export.",
+  ].filter(Boolean).join(" ");
+}

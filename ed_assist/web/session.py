@@ -1,0 +1,62 @@
+"""Which project this tab has open, and who is reviewing. Both survive a reload and a restart."""
+
+from urllib.parse import quote, unquote
+
+import streamlit as st
+
+from ed_assist.project import Project
+from ed_assist.review.labels import MAX_NAME_LENGTH, clean_name
+from ed_assist.web import workspace
+from ed_assist.web.widgets import refusals
+
+#: The name is kept in a cookie, not in the address: a shared link must not sign as its sender.
+NAME_COOKIE = "ed_assist_reviewer"
+COOKIE_SECONDS = 365 * 24 * 3600
+
+
+def current_project() -> Project | None:
+    known, served = workspace.known(), workspace.served()
+    key = st.session_state.get("open_project") or st.query_params.get("project")
+    if key not in known:
+        key = served and workspace.key_of(served)
+    if key not in known:
+        return None
+    st.session_state["open_project"] = key
+    if st.query_params.get("project") != key:
+        st.query_params["project"] = key
+    return Project(known[key])
+
+
+def switch_to(project: Project) -> None:
+    st.session_state["open_project"] = workspace.key_of(project.folder)
+
+
+def reviewer() -> str | None:
+    if "reviewer" not in st.session_state:
+        cookie = st.context.cookies.get(NAME_COOKIE)
+        st.session_state["reviewer"] = unquote(cookie) if isinstance(cookie, str) else None
+    name: str | None = st.session_state["reviewer"]
+    return name or None
+
+
+def remember_reviewer(name: str) -> None:
+    cookie = f"{NAME_COOKIE}={quote(name, safe='')}; max-age={COOKIE_SECONDS}; path=/; samesite=lax"
+    st.html(f'<script>document.cookie = "{cookie}"</script>', unsafe_allow_javascript=True)
+
+
+def name_form(key: str, button: str) -> None:
+    with st.form(key, border=False):
+        typed = st.text_input("Your name", max_chars=MAX_NAME_LENGTH, width=360)
+        if st.form_submit_button(button, type="primary"):
+            with refusals():
+                st.session_state["reviewer"] = clean_name(typed, "yourself")
+                st.rerun()
+
+
+def require_reviewer() -> str:
+    if name := reviewer():
+        return name
+    with st.container(border=True):
+        st.text("Who is reviewing? Your name goes with each verdict, and this browser keeps it.")
+        name_form("first_name", "Start reviewing")
+    st.stop()

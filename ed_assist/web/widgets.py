@@ -1,0 +1,81 @@
+"""Small pieces of a page. Streamlit's own alerts render Markdown; these show text as typed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+from pathlib import Path
+from typing import Literal, NoReturn
+
+import streamlit as st
+
+from ed_assist.errors import EdAssistError
+from ed_assist.paths import APP_FOLDER
+
+Tone = Literal["info", "success", "warning", "error"]
+_SIGNS: dict[Tone, str] = {"info": "i", "success": "✓", "warning": "!", "error": "✕"}
+_FLASH = "flash"
+
+
+def page_path(name: str) -> Path:
+    return APP_FOLDER / "pages" / f"{name}.py"
+
+
+def hue(colour: int) -> int:
+    """A type's hue, from its number. Steps of the golden angle keep neighbours apart."""
+    return round(colour * 137.508 + 205) % 360
+
+
+def notice(text: str, tone: Tone = "info") -> None:
+    role = "alert" if tone == "error" else "status"
+    st.html(
+        f'<div class="notice {tone}" role="{role}">'
+        f'<b aria-hidden="true">{_SIGNS[tone]}</b><span>{escape(text)}</span></div>'
+    )
+
+
+def flash(text: str, tone: Tone = "success") -> None:
+    """A notice that is shown once, after the next rerun."""
+    st.session_state.setdefault(_FLASH, []).append((text, tone))
+
+
+def show_flashes() -> None:
+    with st.container():  # always there, so that what follows keeps its place and its state
+        for text, tone in st.session_state.pop(_FLASH, []):
+            notice(text, tone)
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Shows a refusal where it happened, and goes on with the page."""
+    try:
+        yield
+    except EdAssistError as error:
+        notice(str(error), "error")
+
+
+def go_button(label: str, page: str, *, primary: bool = True) -> None:
+    if st.button(label, type="primary" if primary else "secondary"):
+        st.switch_page(page_path(page))
+
+
+def nothing_yet(text: str, label: str, page: str) -> NoReturn:
+    """Ends an empty page by saying what to do."""
+    with st.container(border=True):
+        st.text(text)
+        go_button(label, page)
+    st.stop()
+
+
+def marked_sentence(tokens: tuple[str, ...], labels: list[tuple[int, int, str, int]]) -> None:
+    """`labels` are (start, end, type, colour)."""
+    parts = []
+    for at, token in enumerate(tokens):
+        covering = [label for label in labels if label[0] <= at < label[1]]
+        tags = "".join(
+            f"<small>{escape(name)}</small>" for _, end, name, _ in covering if end == at + 1
+        )
+        word = escape(token)
+        parts.append(
+            f'<mark style="--hue:{hue(covering[0][3])}">{word}{tags}</mark>' if covering else word
+        )
+    st.html(f'<p class="sentence" dir="auto">{" ".join(parts)}</p>')

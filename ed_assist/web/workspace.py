@@ -1,0 +1,64 @@
+"""The projects that the browser can choose from."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from ed_assist.errors import ProjectError
+from ed_assist.paths import home
+from ed_assist.project import Project, is_project
+
+SERVED_PROJECT = "ED_ASSIST_PROJECT"
+#: Set when the server listens beyond this machine. Visitors then reach one project only.
+SHARED = "ED_ASSIST_SHARED"
+_SAFE_NAME = re.compile(r"\w([\w .-]{0,58}\w)?")
+
+
+def is_shared() -> bool:
+    return SHARED in os.environ
+
+
+def served() -> Path | None:
+    folder = os.environ.get(SERVED_PROJECT)
+    return Path(folder).resolve() if folder else None
+
+
+def key_of(folder: Path) -> str:
+    """Names a project in the page's address without giving its path."""
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]
+
+
+def known() -> dict[str, Path]:
+    folders = list(filter(None, [served()]))
+    if not is_shared():
+        folders += sorted(home().resolve().glob("*")) + _opened()
+    return {key_of(folder): folder for folder in folders if is_project(folder)}
+
+
+def create(name: str) -> Project:
+    name = name.strip()
+    if not _SAFE_NAME.fullmatch(name):
+        raise ProjectError(
+            "A project's name becomes its folder's. Use up to 60 letters, digits, spaces, dots "
+            "and dashes, with a letter or digit at each end."
+        )
+    if (home() / name).exists():
+        raise ProjectError(f'"{name}" already exists. Open it, or choose another name.')
+    return Project(home() / name, create=True)
+
+
+def open_folder(path: str) -> Project:
+    """Opens a project that is kept elsewhere, and lists it from now on."""
+    project = Project(path.strip().strip('"'))  # Windows copies paths in quotes
+    if project.folder not in known().values():
+        home().mkdir(parents=True, exist_ok=True)
+        with (home() / "opened.txt").open("a", encoding="utf-8") as file:
+            print(project.folder, file=file)
+    return project
+
+
+def _opened() -> list[Path]:
+    listing = home() / "opened.txt"
+    lines = listing.read_text(encoding="utf-8").splitlines() if listing.is_file() else []
+    return [Path(line) for line in lines]

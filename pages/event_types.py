@@ -1,0 +1,47 @@
+import pandas as pd
+import streamlit as st
+
+from ed_assist.importing import few_examples
+from ed_assist.store import event_types
+from ed_assist.web.navigation import open_project_page
+from ed_assist.web.widgets import flash, notice, refusals
+
+HINT = "What counts, what does not, and which word to mark. It is shown beside each card."
+
+project = open_project_page("Event types")
+with project.database.read() as connection:
+    types = {each.name: each for each in event_types.listed(connection)}
+
+if warning := few_examples(types.values()):
+    notice(warning, "warning")
+
+editing, adding = st.columns(2, gap="large")
+with editing:
+    st.subheader("Write a guideline", anchor=False)
+    if types:
+        name = st.selectbox("Type", list(types))
+        with st.form(f"guideline-{project.uid}-{types[name].id}", border=False):
+            guideline = st.text_area("Guideline", types[name].guideline, placeholder=HINT)
+            if st.form_submit_button("Save the guideline", type="primary"):
+                project.set_event_type(name, guideline)
+                flash(f"Saved the guideline of {name}.")
+                st.rerun()
+    else:
+        st.text("Import a corpus, and its types will be listed here.")
+with adding:
+    st.subheader("Add a type", anchor=False)
+    with st.form(f"new-type-{len(types)}", border=False):
+        new_name = " ".join(st.text_input("Name").split())
+        new_guideline = st.text_area("Its guideline", placeholder=HINT)
+        if st.form_submit_button("Add the type"):
+            if same := next((n for n in types if n.casefold() == new_name.casefold()), None):
+                notice(f"There is already a type {same}. Write its guideline on the left.", "error")
+            else:
+                with refusals():
+                    project.set_event_type(new_name, new_guideline)
+                    flash(f"Added {new_name}. In Review, press T to give a trigger this type.")
+                    st.rerun()
+
+if types:
+    rows = [(each.name, each.labels, each.guideline) for each in types.values()]
+    st.dataframe(pd.DataFrame(rows, columns=["type", "labels", "guideline"]), hide_index=True)

@@ -1,0 +1,100 @@
+import pandas as pd
+import streamlit as st
+
+from ed_assist.review.tally import DRY_RATE, RECENT, Step, tally
+from ed_assist.store import event_types
+from ed_assist.web import charts
+from ed_assist.web.navigation import open_project_page
+from ed_assist.web.widgets import go_button, notice
+
+project = open_project_page("Overview")
+counts = tally(project.database)
+pace = counts.pace
+
+NEXT_STEPS = {
+    Step.IMPORT: ("This project has no corpus yet.", "Import a corpus", "corpus"),
+    Step.SCAN: ("Scan the corpus for triggers that its labels miss.", "Go to Train", "train"),
+    Step.REVIEW: ("Suggestions are waiting, the likeliest first.", "Review suggestions", "review"),
+    Step.RETRAIN: (
+        f"The model has not yet learned from {pace.not_yet_learned:,} verdicts. Retrain to "
+        "improve the queue; review can go on meanwhile.",
+        "Go to Train",
+        "train",
+    ),
+    Step.EXPORT: (
+        f"Fewer than {DRY_RATE:.0%} of the last {RECENT} cards were accepted, so going on finds "
+        "little. Export the revised corpus."
+        if counts.cards_left
+        else "Every card has been decided. Export the revised corpus, or retrain to look again.",
+        "Go to Export",
+        "export",
+    ),
+}
+advice, label, page = NEXT_STEPS[counts.next_step]
+with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    st.text(f"Next: {advice}" if counts.splits else advice, width="stretch")
+    go_button(label, page)
+if not counts.splits:
+    st.stop()
+
+revised = [counts.splits[split] for split in counts.revised_splits if split in counts.splits]
+found, original = sum(each.accepted for each in revised), sum(each.triggers for each in revised)
+with st.container(horizontal=True):
+    st.metric("Misses found", f"{found:,}", border=True)
+    st.metric(
+        "New over original labels", f"{found / original:.1%}" if original else "–", border=True
+    )
+    st.metric("Cards decided", f"{counts.cards_decided:,}", border=True)
+    st.metric("Cards left", f"{counts.cards_left:,}", border=True)
+    rate = "–" if pace.recent_rate is None else f"{pace.recent_rate:.0%}"
+    st.metric(f"Accepted of the last {RECENT}", rate, border=True)
+cards = counts.cards_decided + counts.cards_left
+st.progress(
+    counts.cards_decided / cards if cards else 0.0,
+    f"{counts.cards_decided:,} of {cards:,} cards in {', '.join(counts.revised_splits)}. "
+    "The queue has a long tail: stop when few cards are accepted.",
+)
+if unsettled := sum(each.unsettled for each in counts.splits.values()):
+    notice(f"Unsure or disputed: {unsettled}. Settle them on the Verdicts page.", "warning")
+
+RATIO = {"new / original": st.column_config.NumberColumn(format="percent")}
+st.dataframe(
+    pd.DataFrame(
+        {
+            "split": split.value,
+            "sentences": each.sentences,
+            "original labels": each.triggers,
+            "misses found": each.accepted,
+            "new / original": each.accepted / each.triggers if each.triggers else None,
+            "rejected": each.rejected,
+            "unsettled": each.unsettled,
+            "open suggestions": each.suggestions,
+        }
+        for split, each in counts.splits.items()
+    ),
+    hide_index=True,
+    column_config=RATIO,
+)
+
+left, right = st.columns(2, gap="large")
+with left:
+    st.subheader("Acceptance down the ranking", anchor=False)
+    groups = counts.acceptance_down_the_ranking()
+    if groups.empty:
+        st.caption("Review some cards, and this will show where going on stops paying.")
+    else:
+        charts.acceptance(groups)
+with right:
+    st.subheader("Misses found by type", anchor=False)
+    misses = counts.misses()
+    if misses["found"].any():
+        with project.database.read() as connection:
+            colours = {each.name: each.colour for each in event_types.listed(connection)}
+        charts.misses_by_type(misses, colours)
+    else:
+        st.caption("The triggers that you accept will be counted here.")
+if misses["found"].any():
+    st.subheader("By split and type", anchor=False)
+    misses["new / original"] = misses["found"] / misses["original"].where(misses["original"] > 0)
+    table = misses[misses["found"] > 0].sort_values("found", ascending=False)
+    st.dataframe(table, hide_index=True, column_config=RATIO)

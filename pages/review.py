@@ -1,0 +1,44 @@
+import streamlit as st
+
+from ed_assist.corpus import Split
+from ed_assist.store import event_types, identity, scans
+from ed_assist.store.suggestions import Filter
+from ed_assist.web import desk, session
+from ed_assist.web.navigation import open_project_page
+from ed_assist.web.widgets import nothing_yet
+
+project = open_project_page("Review")
+with project.database.read() as connection:
+    scanned = bool(scans.finished(connection))
+    types = [each.name for each in event_types.listed(connection)]
+    revised_splits = identity.revised_splits(connection)
+if not scanned:
+    nothing_yet("There are no suggestions yet. They come from a scan.", "Go to Train", "train")
+reviewer = session.require_reviewer()
+
+# Kept in the address, so that a reload keeps the filter.
+by_split, by_type, by_document, by_confidence = st.columns([3, 4, 3, 3])
+splits = by_split.multiselect(
+    "Split",
+    [split.value for split in Split],
+    placeholder=", ".join(revised_splits),
+    key="split",
+    bind="query-params",
+)
+chosen_types = by_type.multiselect(
+    "Type", types, placeholder="all", key="type", bind="query-params"
+)
+document = by_document.text_input(
+    "Document", placeholder="an id, or part of one", key="document", bind="query-params"
+)
+lowest, highest = by_confidence.slider(
+    "Confidence", 0, 100, (0, 100), 5, format="%d%%", key="confidence", bind="query-params"
+)
+
+chosen = Filter(
+    splits=[Split(split) for split in splits] or revised_splits,
+    types=chosen_types,
+    document=document.strip(),
+    confidence=(lowest / 100, highest / 100),
+)
+desk.review(project, reviewer, chosen)

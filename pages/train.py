@@ -1,0 +1,103 @@
+import streamlit as st
+
+from ed_assist.corpus import Split
+from ed_assist.evaluation.models import model_scores, models_table
+from ed_assist.importing import few_examples
+from ed_assist.jobs import queue
+from ed_assist.jobs.requests import last_settings, submit_scan
+from ed_assist.localize.settings import MAX_SEED, LearnFrom
+from ed_assist.review.tally import tally
+from ed_assist.store import event_types
+from ed_assist.store.jobs import JobState
+from ed_assist.web import charts, workspace
+from ed_assist.web.navigation import open_project_page
+from ed_assist.web.widgets import go_button, nothing_yet, notice, refusals
+
+LEARN_FROM = {LearnFrom.ALL: "All splits (finds the most)", LearnFrom.TRAIN: "Train only"}
+
+project = open_project_page("Train")
+database = project.database
+counts = tally(database)
+if not counts.splits:
+    nothing_yet("There is nothing to learn from yet.", "Import a corpus", "corpus")
+job, models = queue.latest(database), model_scores(database, Split.DEV)
+
+
+@st.fragment(run_every=1)
+def show_running_job() -> None:
+    running = queue.latest(database)
+    if running is None or not running.active:
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        stage = "Cancelling" if running.cancel_requested else running.stage
+        st.progress(running.progress, f"{stage} · {running.progress:.0%}")
+        if st.button("Cancel", disabled=running.cancel_requested):
+            queue.cancel(database, running.id)
+    st.caption("You can go on reviewing, or close this tab.")
+    if running.losses:
+        charts.losses(running.losses)
+
+
+def show_start_form() -> None:
+    settings = last_settings(database)
+    with st.form("scan", border=False):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(
+                f"Verdicts since the last scan: {counts.pace.not_yet_learned:,}. A retraining "
+                "learns from them, keeps every verdict, and reuses the encoder's work."
+                if models
+                else "A scan learns from the labels and suggests the triggers that they miss. "
+                "The first one downloads the encoder and takes a few minutes on a laptop.",
+                width="stretch",
+            )
+            start = st.form_submit_button("Retrain" if models else "Start scan", type="primary")
+        with st.expander("Settings"):
+            encoder = st.text_input(
+                "Encoder: a Hugging Face name or a local folder",
+                settings.encoder,
+                disabled=workspace.is_shared(),
+            )
+            learn_from = st.radio(
+                "The finder learns from",
+                list(LEARN_FROM),
+                list(LEARN_FROM).index(settings.learn_from),
+                format_func=LEARN_FROM.__getitem__,
+                horizontal=True,
+            )
+            seed = st.number_input("Seed", 0, MAX_SEED, settings.seed, width=200)
+    if start:
+        with refusals():
+            job_id = submit_scan(database, None, encoder.strip(), learn_from, seed)
+            queue.start_worker(database, job_id)
+            st.rerun()
+
+
+if job and job.active:
+    with st.container(border=True):
+        show_running_job()
+else:
+    with st.container(border=True):
+        show_start_form()
+    if job and job.state is JobState.DONE:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            notice(job.message, "success")
+            go_button("Review suggestions", "review", primary=False)
+        charts.losses(job.losses)
+    elif job:
+        notice(job.message, "error" if job.state is JobState.FAILED else "warning")
+
+with database.read() as connection:
+    if warning := few_examples(event_types.listed(connection)):
+        notice(warning, "warning")
+
+if models:
+    st.subheader("Models", anchor=False)
+    st.caption(
+        "Each scan also trains a detector on train alone. These are its precision, recall and F1 "
+        "for span and type, on the original labels and on today's revised ones."
+    )
+    split = st.segmented_control("Scored on", ["dev", "test"], default="dev") or "dev"
+    table = models_table(models if split == "dev" else model_scores(database, Split.TEST))
+    st.dataframe(table, hide_index=True, placeholder="–")
+    if table["F1 original"].isna().all():
+        st.caption(f"Scores need labels in both train and {split}.")

@@ -1,0 +1,82 @@
+import pandas as pd
+import streamlit as st
+
+from ed_assist.review import history
+from ed_assist.verdict import Decision, State
+from ed_assist.web import desk, session
+from ed_assist.web.navigation import open_project_page
+from ed_assist.web.widgets import nothing_yet, notice
+
+WORDS = {
+    Decision.ACCEPT: "accepted",
+    Decision.REJECT: "rejected",
+    Decision.NOT_EVENT: "not an event",
+    Decision.UNSURE: "unsure",
+}
+SHOWN = {
+    "All": set(State),
+    "Accepted": {State.ACCEPTED},
+    "Rejected": {State.REJECTED, State.NOT_EVENT},
+    "Unsettled": {State.UNSETTLED},
+}
+
+project = open_project_page("Verdicts")
+entries = history.entries(project.database)
+if not entries:
+    nothing_yet("Verdicts will be listed here, to search and to change.", "Go to Review", "review")
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    query = st.text_input("Search", placeholder="a word, type, document, reviewer or comment")
+    shown = st.segmented_control("Show", list(SHOWN), default="All") or "All"
+found = [entry for entry in entries if entry.state in SHOWN[shown] and entry.mentions(query)]
+if not found:
+    notice("No verdict matches. Change the search.")
+    st.stop()
+
+# A selection is a row number, which must keep its meaning while others add verdicts.
+own = next((e.verdict.uid for e in entries if e.verdict.reviewer == session.reviewer()), None)
+listing = f"verdicts-{project.uid}-{shown}-{query}-{own}"
+if st.session_state.get(listing, {}).get("selection", {}).get("rows"):
+    found = st.session_state["listed_verdicts"]
+st.session_state["listed_verdicts"] = found
+
+st.caption(f"{len(found):,} of {len(entries):,} verdicts, newest first. Tick a row to change it.")
+table = pd.DataFrame(
+    {
+        "trigger": entry.text,
+        "type": entry.type,
+        "verdict": WORDS[entry.verdict.decision] + (" (disputed)" if entry.disputed else ""),
+        "reviewer": entry.verdict.reviewer,
+        "sentence": entry.excerpt,
+        "reason": entry.verdict.reason,
+        "comment": entry.verdict.comment,
+        "split": entry.split.value,
+        "document": entry.document,
+        "when (UTC)": f"{entry.at:%Y-%m-%d %H:%M}",
+    }
+    for entry in found
+)
+rows = st.dataframe(
+    table,
+    hide_index=True,
+    height=min(35 * len(found) + 38, 320),
+    on_select="rerun",
+    selection_mode="single-row",
+    key=listing,
+).selection.rows
+
+if rows:
+    entry = found[rows[0]]
+    reviewer = session.require_reviewer()
+    said = "; ".join(
+        f"{each.verdict.reviewer}: {WORDS[each.verdict.decision]} ({each.text}, {each.type})"
+        for each in entries
+        if each.is_about_the_same(entry)
+    )
+    if entry.state is State.UNSETTLED:
+        notice(f"{said}. Your decision settles it.", "warning")
+    elif entry.verdict.reviewer != reviewer:
+        notice(f"{said}. If you decide otherwise, it is disputed until someone settles it.")
+    else:
+        notice(f"{said}. A new decision replaces yours.")
+    desk.change(project, reviewer, entry)
