@@ -121,7 +121,7 @@ def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) 
         for partial in filter(os.path.exists, partials):
             partial.unlink()
         raise ProjectError(
-            f"{error.filename or folder} cannot be written: {error.strerror}. Choose another folder."
+            f"{folder} cannot be written to: {error.strerror}. Choose another folder."
         ) from error
     return targets
 

@@ -108,7 +108,7 @@ class Project:
         seed: int | None = None,
         on_progress: Callable[[Update], None] | None = None,
     ) -> ScanSummary:
-        """Trains on the current labels and suggests. What is not given stays as in the last scan."""
+        """Trains on the current labels and suggests. Settings default to the last scan's."""
         job_id = submit_scan(self.database, mode, encoder, learn_from, seed)
         worker.run(self.database, job_id, on_progress)
         with self.database.read() as connection:
@@ -146,13 +146,13 @@ class Project:
         pairs = list(decisions)
         with self.database.write() as connection:
             for suggestion_id, word in pairs:
-                if word not in (Decision.ACCEPT, Decision.REJECT):
+                if word not in ("accept", "reject"):
                     raise ProjectError(f'The verdict "{word}" is unknown. Use accept or reject.')
                 in_range = 0 < suggestion_id <= MAX_ID
                 found = suggestions.by_id(connection, suggestion_id) if in_range else None
                 if found is None:
                     raise UnknownSuggestionError(suggestion_id)
-                accepted = found.trigger if word == Decision.ACCEPT else None
+                accepted = found.trigger if word == "accept" else None
                 verdict = Verdict(
                     name, found.sentence_id, found.trigger, Decision(word), accepted, found.evidence
                 )
@@ -171,7 +171,7 @@ class Project:
         files = exporting.revised_files(self.database, splits, format)
         if not files:
             raise ProjectError(
-                f"The project has no {f'{split} ' if split else ''}file to export. Import one first."
+                f"The project has no {split or 'corpus'} file to export. Import one first."
             )
         return exporting.write_files(files, Path(folder), overwrite=overwrite)
 

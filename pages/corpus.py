@@ -55,7 +55,7 @@ def preview(upload: UploadedFile) -> CorpusFile | None:
         marked_sentence(sentence.tokens, labels)
     if file.bad_triggers:
         notice("\n".join(file.bad_triggers[:LISTED_PROBLEMS]), "error")
-        label = f"Leave out the triggers that do not fit ({len(file.bad_triggers)}), and import the rest"
+        label = f"Import without the triggers that do not fit ({len(file.bad_triggers)})"
         if not st.checkbox(label, key=f"skip-{upload.file_id}"):
             return None
     return file.in_split(split)
@@ -78,14 +78,15 @@ if stored:
             selection_mode="multi",
             default=revised_splits,
             format_func=str,
-            width="stretch",
         )
+        st.space("stretch")
         go_button("Go to Train", "train")
     if not chosen:
         notice("Choose at least one split to revise.", "warning")
     elif set(chosen) != set(revised_splits):
         with project.database.write() as connection:
             identity.set_revised_splits(connection, chosen)
+        flash(f"Now revising {', '.join(split for split in SPLITS if split in chosen)}.")
         st.rerun()
     st.subheader("Add files", anchor=False)
 

@@ -79,9 +79,11 @@ else:
     with st.container(border=True):
         show_start_form()
     if job and job.state is JobState.DONE:
-        with st.container(horizontal=True, vertical_alignment="center"):
+        result, onward = st.columns([5, 1], vertical_alignment="center")
+        with result:
             notice(job.message, "success")
-            go_button("Review suggestions", "review", primary=False)
+        with onward:
+            go_button("Go to Review", "review", primary=False)
         charts.losses(job.losses)
     elif job:
         notice(job.message, "error" if job.state is JobState.FAILED else "warning")

@@ -78,7 +78,13 @@ class Encoder:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        return self._load(transformers.AutoTokenizer, add_prefix_space=True)
+        tokenizer = self._load(transformers.AutoTokenizer, add_prefix_space=True)
+        # Without its files, transformers builds a tokenizer to which every word is unknown.
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ScanError(
+                f'The encoder "{self.name}" has no tokenizer. Save its tokenizer into that folder.'
+            )
+        return tokenizer
 
     @cached_property
     def _model(self) -> Any:

@@ -25,7 +25,7 @@ class Dropout(nn.Module):
         if not self.training:
             return values
         if len(values) > self.POOL_ROWS:
-            return torch.cat([self.forward(part) for part in values.split(self.POOL_ROWS)])
+            return torch.cat([self.forward(part) for part in torch.split(values, self.POOL_ROWS)])
         start = int(torch.randint(len(self.pool) // 2, ()))
         return values * self.pool[start : start + values.numel()].view_as(values)
 
@@ -63,7 +63,7 @@ class Head(nn.Module):
         return self.word_score(states) - no_event.index_select(0, sentence_of), states
 
     def length_scores(self, states: Tensor, sentence_of: Tensor, starts: Tensor) -> Tensor:
-        """For triggers starting at these rows, logits of the lengths 1, 2, ...: [starts, lengths]."""
+        """Logits of the lengths 1, 2, ... of triggers at these rows: [starts, lengths]."""
         rows = starts[:, None] + torch.arange(MAX_TRIGGER_LENGTH + 1, device=starts.device)
         clamped = rows.clamp(max=len(states) - 1)
         inside = (rows == clamped) & (sentence_of[clamped] == sentence_of[starts, None])

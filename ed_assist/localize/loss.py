@@ -1,5 +1,6 @@
 """The margin softmax over a sentence: equations 1, 3 and 4 of Liu et al. (2023)."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -36,13 +37,13 @@ def margin_loss(
 
     # Equation 1: -log p+ for each labelled trigger.
     log_others = rivals[sentence_of[rows], types].log1p()
-    present = softplus(log_others - (scores[rows, types] - positive_margin))
+    present: Tensor = softplus(log_others - (scores[rows, types] - positive_margin))
 
     # Equation 3: -log p- for each type that has no trigger in the sentence.
     has_trigger = torch.zeros_like(rivals, dtype=torch.bool)
     has_trigger[sentence_of[rows], types] = True
-    absent = (rivals * torch.e**-negative_margin).log1p().masked_fill(has_trigger, 0.0)
+    absent = (rivals * math.exp(-negative_margin)).log1p().masked_fill(has_trigger, 0.0)
 
     # A rejection is known, so it gets no forgiveness: the margin counts against it.
-    rejected = softplus(scores[targets.rejections] + negative_margin)
+    rejected: Tensor = softplus(scores[targets.rejections] + negative_margin)
     return present.sum() + absent.sum() + rejected.sum()

@@ -18,6 +18,8 @@ MIN_LABELS_TO_FIT = 50
 #: For a corpus with fewer: the margin and the word list's rate, in the order of `_signals`.
 FIXED_WEIGHTS = (0.4, 0.0, 2.0, 0.0, 0.0, 0.0)
 FIXED_BIAS = -2.0
+#: A rejection is known, so it counts against its word as this many more unlabelled uses.
+REJECTION_WEIGHT = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +90,6 @@ def _signals(
         margin = candidate.margin
         rows.append((margin, max(margin, 0), rate, smoothed, uses == 0, nearby > 0))
     return np.array(rows, dtype=np.float64)
-
-
-REJECTION_WEIGHT = 3
 
 
 def select(

@@ -114,5 +114,5 @@ def _teaches(sentence: Sentence) -> bool:
 
 def _batches(indexes: Sequence[int], settings: Settings) -> Iterator[list[int]]:
     while indexes:
-        for part in torch.randperm(len(indexes)).split(settings.batch_size):
+        for part in torch.split(torch.randperm(len(indexes)), settings.batch_size):
             yield [indexes[place] for place in part.tolist()]

@@ -87,7 +87,7 @@ class Tally:
         return pd.DataFrame(rows, columns=["split", "type", "original", "found"])
 
     def acceptance_down_the_ranking(self, groups: int = 10) -> pd.DataFrame:
-        """Judged cards by the score they were shown with, in groups: first, last, accepted, rate."""
+        """Judged cards in groups, by the score that they were shown with."""
         settled = (o for o in self.outcomes if o.state is not State.UNSETTLED)
         scored = [(o.verdict.evidence.score, o) for o in settled if o.verdict.evidence]
         accepted = [bool(o.accepted) for _, o in sorted(scored, key=lambda pair: -pair[0])]

@@ -35,9 +35,9 @@ class Database:
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Connection]:
         try:
-            with self._engine.connect().execution_options(write=write) as connection:
-                with connection.begin():
-                    yield connection
+            connection = self._engine.connect().execution_options(write=write)
+            with connection, connection.begin():
+                yield connection
         except IntegrityError:
             raise  # our fault, not the disk's
         except DatabaseError as error:

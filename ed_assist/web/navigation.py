@@ -28,7 +28,7 @@ MENU = {
 
 def show_app() -> None:
     st.session_state["framed"] = True
-    st.set_page_config(page_icon="🔎", layout="wide")
+    st.set_page_config(page_icon="🔎", layout="wide", initial_sidebar_state=220)
     page = st.navigation(
         {
             section: [

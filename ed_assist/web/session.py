@@ -54,9 +54,10 @@ def name_form(key: str, button: str) -> None:
 
 
 def require_reviewer() -> str:
-    if name := reviewer():
-        return name
-    with st.container(border=True):
-        st.text("Who is reviewing? Your name goes with each verdict, and this browser keeps it.")
-        name_form("first_name", "Start reviewing")
-    st.stop()
+    name = reviewer()
+    if name is None:
+        with st.container(border=True):
+            st.text("Who is reviewing? Your name goes with each verdict. This browser keeps it.")
+            name_form("first_name", "Start reviewing")
+        st.stop()
+    return name

@@ -159,7 +159,6 @@ class Desk {
   toggleHeat() {
     this.heat = !this.heat;
     this.#draw();
-    this.root.querySelector(".heat")?.scrollIntoView({ block: "nearest" });
   }
 
   // Closes a panel; with none open, puts the card back as it came.

@@ -54,7 +54,7 @@ def save(connection: Connection, reviewer: str, outbox: Sequence[dict[str, Any]]
             if sent.decision is Decision.UNDO:
                 labels.undo(connection, reviewer, sent.undoes or "", sent.uid)
             else:
-                fields = msgspec.structs.asdict(sent) | {"undoes": None}
+                fields: dict[str, Any] = msgspec.structs.asdict(sent) | {"undoes": None}
                 labels.record(connection, Verdict(reviewer, **fields))
         except (ProjectError, msgspec.ValidationError) as error:
             receipt.refused[str(entry.get("uid"))] = str(error)

@@ -2,7 +2,7 @@
 
 const CLINGS_LEFT = /^([,.;:!?%)\]”’]+|['’](s|re|ve|ll|d|m)|n['’]t)$/i;
 const CLINGS_RIGHT = /^[(\[“‘]$/;
-const HEAT_ROWS = 6;
+const HEAT_ROWS = 5;
 const HEAT_REACH = 40;
 const REASON_KEYS = "4567890";
 
@@ -176,16 +176,14 @@ function heatView(desk) {
 
 function cardView(desk) {
   const { card } = desk;
-  return [
-    el("div.columns", {},
-      el("article", { "data-card": keyOf(card), "data-adding": desk.draft.adding || null },
-        el("div.place.faint", {},
-          el("b", {}, card.split), el("span", {}, card.document), el("span", {}, `sentence ${card.position}`)),
-        el("div.text", {}, card.passages.map((passage) => passageView(desk, passage))),
-        questionView(desk), actionsView(desk), toolsView(desk)),
-      guideView(desk)),
-    desk.heat && heatView(desk),
-  ];
+  return el("div.columns", {},
+    el("article", { "data-card": keyOf(card), "data-adding": desk.draft.adding || null },
+      el("div.place.faint", {},
+        el("b", {}, card.split), el("span", {}, card.document), el("span", {}, `sentence ${card.position}`)),
+      el("div.text", {}, card.passages.map((passage) => passageView(desk, passage))),
+      desk.heat && heatView(desk),
+      questionView(desk), actionsView(desk), toolsView(desk)),
+    guideView(desk));
 }
 
 function emptyView(desk) {

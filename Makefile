@@ -1,0 +1,38 @@
+PYTHON ?= python3
+# On Linux, https://download.pytorch.org/whl/cpu avoids the CUDA build's several gigabytes.
+TORCH_INDEX ?=
+BIN := .venv/bin
+
+.PHONY: run test lint browser
+
+run: .venv/installed
+	$(BIN)/ed-assist demo $(ARGS)
+
+test: .venv/installed-dev browser
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ed-assist needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet torch==2.13.0 $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet -e '.[dev]'
+	touch $@
+
+# The system's Chromium if there is one or Debian can supply it, else Playwright's own.
+browser: .venv/installed-dev
+	@command -v chromium || command -v chromium-browser || command -v google-chrome || \
+	if [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y chromium; \
+	else \
+		$(BIN)/playwright install --with-deps chromium; \
+	fi

@@ -1,0 +1,78 @@
+"""A real server and a real Chromium, for the tests and the benchmark."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=20_000)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def launch_chromium(playwright):
+    """The system's Chromium if there is one, else Playwright's own."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    found = next(filter(None, map(shutil.which, names)), None)
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    return playwright.chromium.launch(executable_path=found, args=quiet)
+
+
+class Server:
+    def __init__(self, home, *arguments, command=None):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        serve = [sys.executable, "-m", "ed_assist", "serve", *map(str, arguments), "--port"]
+        self._command = [*(command or serve), str(self.port)]
+        self._environment = os.environ | {"ED_ASSIST_HOME": str(home)}
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, env=self._environment)
+        deadline = time.monotonic() + 120
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.1)
+        self.kill()
+        raise RuntimeError("The server did not start.")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+def go(page, name):
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+    expect(page.get_by_role("heading", level=1, name=name)).to_be_visible()
+
+
+def start_reviewing(page, url, name):
+    page.goto(f"{url}/review")
+    give_name(page, name)
+
+
+def give_name(page, name):
+    page.get_by_label("Your name").fill(name)
+    page.get_by_role("button", name="Start reviewing").click()
+    expect(card(page)).to_be_visible()
+
+
+def card(page):
+    return page.locator("article[data-card]")
+
+
+def wait_until_saved(page):
+    expect(page.locator("[data-unsent]")).to_have_attribute("data-unsent", "0", timeout=60_000)

@@ -1,0 +1,73 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+from playwright.sync_api import sync_playwright
+
+from ed_assist import Project
+from ed_assist.demo import open_demo
+from tests.browser import launch_chromium
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """Keeps the tests out of the user's own projects."""
+    folder = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ED_ASSIST_HOME", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def scanned_demo(home):
+    project = open_demo()
+    project.scan()
+    return project
+
+
+@pytest.fixture
+def project(scanned_demo, tmp_path):
+    """A copy of the demo, scanned by the real model."""
+    return Project(shutil.copytree(scanned_demo.folder, tmp_path / "news"))
+
+
+@pytest.fixture
+def empty_project(tmp_path):
+    return Project(tmp_path / "empty", create=True)
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "ed_assist", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with sync_playwright() as playwright:
+        yield launch_chromium(playwright)
+
+
+@pytest.fixture
+def new_page(chromium):
+    """Each page is another person's browser. A script error in any of them fails the test."""
+    contexts, errors = [], []
+
+    def open_page(**options):
+        contexts.append(chromium.new_context(viewport={"width": 1366, "height": 768}, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors

@@ -1,0 +1,45 @@
+import json
+
+import pytest
+from sklearn.metrics import average_precision_score
+
+from ed_assist import demo
+from ed_assist.corpus import Split, sentences_of
+from ed_assist.evaluation.hide_and_find import hide
+from ed_assist.evaluation.metrics import Scores, average_precision, match
+from tests.corpora import write_demo
+
+
+def test_average_precision_counts_answers_that_were_never_suggested():
+    hits = [True, False, False, True, True, False]
+    reference = 100 * average_precision_score(hits, range(6, 0, -1))
+    assert average_precision(hits, 3) == pytest.approx(reference)
+    assert average_precision(hits, 6) == pytest.approx(reference / 2)
+    assert average_precision([], 3) == 0
+
+
+def test_precision_recall_and_f1():
+    assert match({1, 2}, {2, 3, 4, 5}) == Scores(50, 25, pytest.approx(100 / 3))
+    assert match(set(), {1}) == Scores(0, 0, 0)
+
+
+def test_hiding_takes_its_share_by_the_seed():
+    documents = demo.documents(Split.TRAIN)
+    left = hide(documents, 0.3, seed=1)
+    assert sum(len(each.triggers) for each in sentences_of(left)) == 175  # of 250
+    assert left == hide(documents, 0.3, seed=1) != hide(documents, 0.3, seed=2)
+
+
+def test_the_finder_beats_the_word_list_on_the_demo(cli, tmp_path):
+    result = cli("evaluate", write_demo(tmp_path / "corpus", with_misses=True), "--json")
+    figures = json.loads(result.stdout)
+    assert figures["hidden"] == 26
+    assert 0 < figures["ap_word_list"] < min(figures["ap"], figures["ap_model_alone"])
+    assert 40 < figures["f1"] < 100
+
+
+def test_with_nothing_hidden_there_is_no_ap(cli, tmp_path):
+    result = cli("evaluate", write_demo(tmp_path), "--hide", 0, "--detector", "word-list", "--json")
+    figures = json.loads(result.stdout)
+    assert figures["ap"] is None
+    assert figures["f1"] > 0

@@ -1,0 +1,56 @@
+import time
+
+import psutil
+import pytest
+
+from ed_assist import EdAssistError
+from ed_assist.jobs import queue
+from ed_assist.jobs.requests import last_settings, submit_scan
+from ed_assist.jobs.summary import compare_queues
+
+
+def wait_for(project, condition):
+    deadline = time.monotonic() + 180
+    while not condition(job := queue.latest(project.database)):
+        assert time.monotonic() < deadline, job
+        time.sleep(0.1)
+    return job
+
+
+def start_training(project):
+    queue.start_worker(project.database, submit_scan(project.database))
+    return wait_for(project, lambda job: job.losses)
+
+
+def test_a_cancelled_scan_changes_nothing_and_blocks_a_second_only_while_it_runs(project):
+    before = project.suggestions()
+    job = start_training(project)
+    with pytest.raises(EdAssistError, match="already running"):
+        project.scan()
+    queue.cancel(project.database, job.id)
+    assert wait_for(project, lambda job: not job.active).state == "cancelled"
+    assert project.suggestions() == before
+    assert submit_scan(project.database) == job.id + 1
+
+
+def test_a_killed_worker_is_shown_as_interrupted(project):
+    before = project.suggestions()
+    job = start_training(project)
+    psutil.Process(job.worker["pid"]).kill()
+    assert wait_for(project, lambda job: not job.active).state == "interrupted"
+    assert project.suggestions() == before
+    assert submit_scan(project.database) == job.id + 1
+
+
+def test_a_failed_scan_keeps_the_suggestions_and_the_settings(project, tmp_path):
+    before = project.suggestions(), last_settings(project.database)
+    with pytest.raises(EdAssistError, match="could not be loaded"):
+        project.scan(encoder=str(tmp_path / "no" / "encoder"))
+    assert queue.latest(project.database).state == "failed"
+    assert (project.suggestions(), last_settings(project.database)) == before
+
+
+def test_being_pushed_along_is_not_moving():
+    before = list(range(100))
+    assert compare_queues(before, [*range(200, 230), *before[5:]]) == (30, 5, 0)
+    assert compare_queues(before, [99, *before[:99]]) == (0, 0, 1)

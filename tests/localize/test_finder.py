@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ed_assist import demo
+from ed_assist.corpus import Document, Rejection, Sentence, Split, Trigger, sentences_of
+from ed_assist.errors import ScanError
+from ed_assist.localize import finder
+from ed_assist.localize.folds import make_folds
+from ed_assist.localize.ranking import select
+from ed_assist.localize.sampling import Candidate
+from ed_assist.localize.settings import LearnFrom, Settings
+from ed_assist.progress import Progress
+
+BRIEF = Settings(min_steps=60)
+DOCUMENTS = [document for split in Split for document in demo.documents(split)]
+
+
+@pytest.fixture(scope="module")
+def find(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+
+    def run(documents, **settings):
+        return finder.find_misses(documents, replace(BRIEF, **settings), cache, Progress())
+
+    return run
+
+
+def changed(change, splits=tuple(Split)):
+    return [
+        replace(each, sentences=tuple(map(change, each.sentences)))
+        if each.split in splits
+        else each
+        for each in DOCUMENTS
+    ]
+
+
+def relabelled(sentence):
+    triggers = tuple(replace(each, type="Other") for each in sentence.triggers)
+    return replace(sentence, triggers=triggers, rejections=(Rejection(0, 1, None),))
+
+
+def margins(findings, indexes):
+    return {(c.sentence, c.trigger): c.margin for c in findings.candidates if c.sentence in indexes}
+
+
+def test_no_sentence_is_scored_by_a_head_that_trained_on_it(find, monkeypatch):
+    trained, scored = {}, []
+    real_train, real_sample = finder.train, finder.sample
+
+    def train(examples, indexes, *rest):
+        head = real_train(examples, indexes, *rest)
+        trained[head] = set(indexes)
+        return head
+
+    def sample(head, examples, indexes, *rest):
+        assert trained[head].isdisjoint(indexes)
+        scored.extend(indexes)
+        return real_sample(head, examples, indexes, *rest)
+
+    monkeypatch.setattr(finder, "train", train)
+    monkeypatch.setattr(finder, "sample", sample)
+    for learn_from in LearnFrom:
+        scored.clear()
+        find(DOCUMENTS, learn_from=learn_from, min_steps=1)
+        assert sorted(scored) == list(range(len(sentences_of(DOCUMENTS))))
+
+
+def test_nothing_from_dev_or_test_reaches_the_detector(find):
+    plain, other = find(DOCUMENTS), find(changed(relabelled, [Split.DEV, Split.TEST]))
+    assert plain.predictions
+    assert plain.predictions == other.predictions
+    in_train = range(len(sentences_of(demo.documents(Split.TRAIN))))
+    assert margins(plain, in_train) != margins(other, in_train), "the finder does learn from them"
+
+
+def test_learning_from_train_ignores_the_other_splits(find):
+    everything = range(len(sentences_of(DOCUMENTS)))
+    plain = find(DOCUMENTS, learn_from=LearnFrom.TRAIN)
+    other = find(changed(relabelled, [Split.DEV, Split.TEST]), learn_from=LearnFrom.TRAIN)
+    assert margins(plain, everything) == margins(other, everything)
+
+
+def test_rejections_on_dev_and_test_lower_that_word_in_train(find):
+    def reject_said(sentence):
+        places = [at for at, token in enumerate(sentence.tokens) if token == "said"]
+        return replace(sentence, rejections=tuple(Rejection(at, at + 1, "Meet") for at in places))
+
+    def label_said(documents):
+        """Every other "said" in train, so that the word is a candidate."""
+        numbers = iter(range(10**6))
+
+        def label(sentence):
+            if "said" in sentence.tokens and next(numbers) % 2:
+                at = sentence.tokens.index("said")
+                return replace(sentence, triggers=(*sentence.triggers, Trigger(at, at + 1, "Meet")))
+            return sentence
+
+        return [
+            replace(d, sentences=tuple(map(label, d.sentences))) if d.split is Split.TRAIN else d
+            for d in documents
+        ]
+
+    def mean_margin(documents):
+        train = sentences_of(each for each in documents if each.split is Split.TRAIN)
+        found = margins(find(documents), range(len(train))).items()
+        said = [m for (i, x), m in found if (train[i].tokens[x.start], x.type) == ("said", "Meet")]
+        return sum(said) / len(said)
+
+    rejecting = changed(reject_said, [Split.DEV, Split.TEST])
+    assert mean_margin(label_said(rejecting)) < mean_margin(label_said(DOCUMENTS)) - 0.5
+
+
+def test_a_corpus_with_no_train_split_gets_suggestions_and_no_detector(find):
+    empty = Document("empty", (Sentence(()),), Split.DEV)
+    found = find([*demo.documents(Split.DEV), empty])
+    assert found.suggestions
+    assert found.detector is None
+
+
+def test_unannotated_text_gets_suggestions_and_is_not_learned_as_empty(find):
+    blank = changed(lambda each: Sentence(each.tokens, annotated=False), [Split.TRAIN])
+    taught = changed(lambda each: Sentence(each.tokens), [Split.TRAIN])
+    train = len(sentences_of(demo.documents(Split.TRAIN)))
+
+    def confident(documents):
+        return sum(s.sentence < train and s.confidence > 0.5 for s in find(documents).suggestions)
+
+    assert confident(blank) > 2 * confident(taught)
+
+
+def test_too_few_labels_are_refused(find):
+    with pytest.raises(ScanError, match="too few labels to learn from: 0"):
+        find(changed(lambda each: Sentence(each.tokens)))
+
+
+@given(st.lists(st.integers(0, 60), min_size=1, max_size=40).filter(lambda sizes: sum(sizes) >= 4))
+def test_folds_share_out_every_sentence_once(sizes):
+    numbers = iter(range(sum(sizes)))
+    folds = make_folds([[next(numbers) for _ in range(size)] for size in sizes], 4, seed=0)
+    assert len(folds) == 4
+    assert sorted(index for fold in folds for index in fold) == list(range(sum(sizes)))
+
+
+def test_folds_keep_documents_whole_when_there_are_enough():
+    documents = [list(range(first, first + 30)) for first in range(0, 600, 30)]
+    folds = make_folds(documents, 4, seed=0)
+    assert all(any(set(document) <= set(fold) for fold in folds) for document in documents)
+
+
+def test_suggestions_stay_clear_of_labels_verdicts_and_one_another():
+    rejections = (Rejection(4, 6, "A"), Rejection(7, 8, None))
+    sentence = Sentence(tuple("abcdefghijk"), (Trigger(2, 3, "A"),), rejections, unsettled=(8,))
+    spans = [(0, 3, "A"), (1, 2, "A"), (2, 3, "B"), (5, 6, "A"), (5, 6, "B"), (7, 8, "B")]
+    candidates = [Candidate(0, Trigger(*span), 0, 0.5, 9) for span in [*spans, (8, 9, "B")]]
+    chosen = select(candidates, range(7, 0, -1), [sentence])
+    assert [each.trigger for each in chosen] == [Trigger(0, 2, "A"), Trigger(5, 6, "B")]

@@ -1,0 +1,110 @@
+from datetime import timedelta
+
+import pytest
+
+from ed_assist.corpus import Split, Trigger
+from ed_assist.errors import ProjectError
+from ed_assist.review import cards, labels
+from ed_assist.review.tally import Step, tally
+from ed_assist.store import holds, verdicts
+from ed_assist.store.suggestions import Filter
+from ed_assist.verdict import Decision, Verdict
+
+ANY = Filter()
+
+
+def deal(project, reviewer="ann", chosen=ANY, **options):
+    with project.database.write() as connection:
+        return cards.deal(connection, reviewer, chosen, **options)
+
+
+def words(dealt):
+    return [cards.word_of(each) for each in dealt]
+
+
+def record(project, suggestion, decision, accepted=None):
+    shown = (suggestion.sentence_id, suggestion.trigger)
+    verdict = Verdict("ann", *shown, decision, accepted, suggestion.evidence)
+    with project.database.write() as connection:
+        labels.record(connection, verdict)
+    return verdict
+
+
+def test_a_word_is_dealt_once_and_held_against_others(project):
+    first = words(deal(project))
+    assert len(set(first)) == cards.DEALT
+    assert words(deal(project, "bo"))[0] == first[cards.HELD]
+    assert words(deal(project))[: cards.HELD] == first[: cards.HELD]
+
+
+def test_the_cards_of_someone_who_left_come_back(project, monkeypatch):
+    monkeypatch.setattr(holds, "HOLD_TIME", timedelta(seconds=-1))
+    assert deal(project, "ann") == deal(project, "bo")
+
+
+def test_each_filter_narrows_the_queue(project):
+    by_id = {each.id: each for each in project.suggestions()}
+    document = project.suggestions("dev")[0].doc
+    for chosen, holds_for in [
+        (Filter(splits=[Split.TEST]), lambda s: s.split == "test"),
+        (Filter(types=["Die"]), lambda s: s.type == "Die"),
+        (Filter(document=document[2:].upper()), lambda s: s.doc == document),
+        (Filter(confidence=(0.2, 0.6)), lambda s: 0.2 <= s.confidence <= 0.6),
+    ]:
+        dealt = [by_id[each.id] for each in deal(project, chosen=chosen)]
+        assert dealt[0] == next(filter(holds_for, by_id.values()))
+        assert all(map(holds_for, dealt))
+    assert deal(project, chosen=Filter(document="%")) == []
+
+
+@pytest.mark.parametrize(("decision", "remains"), [("reject", True), ("not_event", False)])
+def test_only_not_an_event_closes_a_words_other_types(project, decision, remains):
+    with project.database.read() as connection:
+        built = cards.build(
+            connection,
+            [(s.sentence_id, cards.Offer(s.trigger, s.evidence)) for s in deal_all(connection)],
+        )
+    card = next(each for each in built if len(each.offers) > 1)
+    shown = card.offers[0].trigger
+    with project.database.write() as connection:
+        labels.record(connection, Verdict("ann", card.sentence_id, shown, Decision(decision)))
+        assert ((card.sentence_id, shown.start) in words(deal_all(connection))) == remains
+
+
+def deal_all(connection):
+    return cards.suggestions.undecided(connection, ANY)
+
+
+def test_a_verdict_sent_twice_is_stored_once_and_only_its_author_can_undo_it(project):
+    best = deal(project)[0]
+    verdict = record(project, best, Decision.NOT_EVENT)
+    with project.database.write() as connection:
+        labels.record(connection, verdict)
+        with pytest.raises(ProjectError, match="not a verdict of yours"):
+            labels.undo(connection, "bo", verdict.uid, "u1")
+        labels.undo(connection, "ann", verdict.uid, "u2")
+        assert [e.verdict.decision for e in verdicts.log(connection)] == ["not_event", "undo"]
+    assert deal(project)[0] == best
+
+
+@pytest.mark.parametrize(
+    ("accepted", "message"),
+    [(Trigger(0, 999, "Die"), "outside its sentence"), (Trigger(0, 1, "Nope"), "no event type")],
+)
+def test_an_impossible_trigger_is_refused(project, accepted, message):
+    with pytest.raises(ProjectError, match=message):
+        record(project, deal(project)[0], Decision.ACCEPT, accepted)
+
+
+def test_the_overview_shows_acceptance_falling_and_says_when_to_stop(project):
+    assert tally(project.database).next_step is Step.REVIEW
+    for place, each in reversed(list(enumerate(deal(project)[:60]))):
+        if place < 13:
+            record(project, each, Decision.ACCEPT, each.trigger)
+        else:
+            record(project, each, Decision.NOT_EVENT)
+    counts = tally(project.database)
+    assert counts.acceptance_down_the_ranking()["rate"].tolist() == [1, 0.3, 0, 0, 0, 0]
+    assert counts.misses()["found"].sum() == 13
+    assert (counts.cards_decided, counts.pace.recent_rate) == (60, 13 / 50)
+    assert counts.next_step is Step.RETRAIN

@@ -1,0 +1,36 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from ed_assist import EdAssistError, Project
+from ed_assist.store import tables
+
+
+def test_the_migrations_build_the_tables_that_the_code_uses(empty_project):
+    with empty_project.database.read() as connection:
+        context = MigrationContext.configure(connection)
+        assert context.get_current_revision() == tables.REVISION
+        assert compare_metadata(context, tables.metadata) == []
+
+
+def test_a_project_from_a_newer_version_is_refused_untouched(empty_project):
+    path = empty_project.database.path
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = path.read_bytes()
+    with pytest.raises(EdAssistError, match="newer ed-assist"):
+        Project(empty_project.folder)
+    assert path.read_bytes() == before
+
+
+def test_a_damaged_database_is_named(empty_project):
+    empty_project.database.path.write_bytes(b"not SQLite" * 100)
+    with pytest.raises(EdAssistError, match=r"project\.sqlite could not be read"):
+        Project(empty_project.folder)
+
+
+def test_a_folder_with_awkward_characters_works(tmp_path):
+    assert Project(tmp_path / "50% é #1", create=True).status() == {}

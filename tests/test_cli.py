@@ -1,0 +1,104 @@
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+import typer
+
+from ed_assist.cli import app
+from ed_assist.paths import APP_FOLDER
+from tests.browser import free_port
+from tests.corpora import json_lines, oneie_line, write_demo
+
+
+def refusal(result):
+    assert result.returncode != 0
+    assert result.stdout == ""
+    assert "Traceback" not in result.stderr
+    return result.stderr
+
+
+def test_suggestions_verdicts_status_and_export(cli, project, tmp_path):
+    printed = cli("suggestions", project.folder, "--split", "dev", "--limit", 3).stdout
+    found = [json.loads(line) for line in printed.splitlines()]
+    fields = "id split doc sentence start end text type confidence votes score"
+    assert [" ".join(each) for each in found] == [fields] * 3
+    words = ["accept", "accept", "reject"]
+    lines = [{"id": each["id"], "verdict": word} for each, word in zip(found, words, strict=True)]
+    (tmp_path / "verdicts.jsonl").write_bytes(json_lines(*lines))
+    assert cli("decide", project.folder, tmp_path / "verdicts.jsonl", "--as", "ann").returncode == 0
+
+    dev = json.loads(cli("status", project.folder, "--json").stdout)["splits"]["dev"]
+    assert dev.pop("suggestions") == len(project.suggestions("dev"))
+    counts = {"documents": 8, "sentences": 93, "triggers": 64}
+    assert dev == counts | {"accepted": 2, "rejected": 1, "unsettled": 0}
+    cli("export", project.folder, tmp_path / "out", "--split", "dev")
+    assert "66 triggers" in cli("import", tmp_path / "again", tmp_path / "out").stdout
+    cli("set-split", tmp_path / "again", "dev.jsonl", "test")
+    assert re.search(r"test +8 +93 +66", cli("status", tmp_path / "again").stdout)
+
+
+def test_a_bad_verdict_line_is_named_and_stores_nothing(cli, project, tmp_path):
+    good = {"id": project.suggestions()[0].id, "verdict": "accept"}
+    for bad in ({"id": 10**7, "verdict": "accept"}, good | {"verdict": "maybe"}):
+        (tmp_path / "v.jsonl").write_bytes(json_lines(good, bad))
+        result = cli("decide", project.folder, tmp_path / "v.jsonl", "--as", "ann")
+        assert "v.jsonl, line 2" in refusal(result)
+    assert project.suggestions()[0].id == good["id"]
+
+
+def test_a_bad_import_leaves_no_project_and_bad_triggers_can_be_left_out(cli, tmp_path):
+    data = json_lines(oneie_line("Fine", (0, 1, "A")), oneie_line("Too short", (5, 6, "A")))
+    (tmp_path / "dev.jsonl").write_bytes(data)
+    arguments = ("import", tmp_path / "p", tmp_path / "dev.jsonl")
+    assert "dev.jsonl, line 2" in refusal(cli(*arguments))
+    assert not (tmp_path / "p").exists()
+    assert "Left out: dev.jsonl, line 2" in cli(*arguments, "--skip-bad-triggers").stderr
+    assert "too few labels" in refusal(cli("scan", tmp_path / "p"))
+    cli("export", tmp_path / "p", tmp_path / "out")
+    assert (tmp_path / "out" / "dev.jsonl").read_bytes() == data
+
+
+def test_a_missing_project_or_file_is_named(cli, tmp_path):
+    assert "no project at" in refusal(cli("status", tmp_path / "typo"))
+    assert "cannot be read" in refusal(cli("import", tmp_path / "p", tmp_path / "typo.jsonl"))
+
+
+def test_without_a_network_a_first_scan_says_so(cli, tmp_path):
+    cli("import", tmp_path / "p", write_demo(tmp_path / "corpus"))
+    nowhere = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(tmp_path / "hf")}
+    assert "the network" in refusal(cli("scan", tmp_path / "p", env=os.environ | nowhere))
+
+
+@pytest.mark.parametrize("command", ["serve", "demo"])
+def test_a_port_in_use_is_named(cli, command):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} is already in use" in refusal(cli(command, "--port", port))
+
+
+def test_the_web_process_does_not_load_torch():
+    code = "import sys, ed_assist.cli, ed_assist.web.navigation; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_reference_covers_every_command_and_option():
+    reference = (APP_FOLDER / "docs" / "reference.md").read_text(encoding="utf-8")
+    for name, command in typer.main.get_command(app).commands.items():
+        [row] = [line for line in reference.splitlines() if line.startswith(f"| `{name} ")]
+        for parameter in command.params:
+            if parameter.opts[0].startswith("--"):
+                assert any(flag in row for flag in parameter.opts + parameter.secondary_opts)
+
+
+def test_the_readmes_python_example_runs(tmp_path, monkeypatch):
+    readme = (APP_FOLDER / "README.md").read_text(encoding="utf-8")
+    write_demo(tmp_path / "my-corpus")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], names)
+    assert names["project"].status()["test"].accepted == 1
+    assert (tmp_path / "revised" / "test.jsonl").is_file()

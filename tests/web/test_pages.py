@@ -1,0 +1,129 @@
+import http.client
+import sys
+from dataclasses import replace
+
+from playwright.sync_api import expect
+
+from ed_assist import Project, demo
+from ed_assist.corpus import Split
+from ed_assist.formats import oneie
+from ed_assist.paths import APP_FOLDER
+from ed_assist.store import event_types, identity
+from tests.browser import Server, card, go, start_reviewing, wait_until_saved
+from tests.corpora import json_lines, oneie_line
+
+MARKUP = "<script>x</script><img/src=/y> $5 and $6 ![x](y) **b**"
+
+
+def upload(page, name, data):
+    file = {"name": name, "mimeType": "application/json", "buffer": data}
+    page.locator("input[type=file]").set_input_files(file)
+
+
+def test_markup_in_a_corpus_and_in_names_shows_as_typed(new_page, tmp_path):
+    def marked_up(sentence):
+        triggers = tuple(replace(each, type=MARKUP + each.type) for each in sentence.triggers)
+        return replace(sentence, tokens=(*sentence.tokens, MARKUP), triggers=triggers)
+
+    data = oneie.write(
+        [
+            replace(each, id=MARKUP + each.id, sentences=tuple(map(marked_up, each.sentences)))
+            for each in demo.documents(Split.DEV)
+        ]
+    )
+    (tmp_path / "dev.jsonl").write_bytes(data)
+    project = Project(tmp_path / "$1 and $2 ![x](y)", create=True)
+    project.import_files(tmp_path / "dev.jsonl")
+    project.set_event_type(MARKUP, MARKUP)
+    project.scan()
+    with Server(tmp_path / "home", project.folder) as server:
+        page = new_page()
+        fetched = []
+        page.on("request", lambda request: fetched.append(request.url))
+        start_reviewing(page, server.url, MARKUP)
+        page.keyboard.press("h")
+        for part in (".own", ".place", ".ask", "aside h3", ".heat", "[data-testid=stSidebar]"):
+            expect(page.locator(part)).to_contain_text(MARKUP)
+        page.keyboard.press("a")
+        wait_until_saved(page)
+        for name, shown_in in [
+            ("Overview", ".ytick"),
+            ("Train", ".notice"),
+            ("Event types", ".notice"),
+        ]:
+            go(page, name)
+            expect(page.locator(shown_in, has_text=MARKUP)).to_be_visible()
+        go(page, "Corpus")
+        upload(page, "more.jsonl", data)
+        expect(page.locator(".sentence").first).to_contain_text(MARKUP)
+        assert not [url for url in fetched if url.endswith("/y") or not url.startswith(server.url)]
+
+
+def test_empty_pages_say_what_to_do_and_a_bad_upload_stores_nothing(
+    new_page, empty_project, tmp_path
+):
+    with Server(tmp_path / "home", empty_project.folder) as server:
+        page = new_page()
+        page.goto(server.url)
+        for name, button in [
+            ("Review", "Go to Train"),
+            ("Verdicts", "Go to Review"),
+            ("Train", "Import a corpus"),
+            ("Export", "Import a corpus"),
+            ("Overview", "Import a corpus"),
+        ]:
+            go(page, name)
+            expect(page.get_by_role("button", name=button)).to_be_visible()
+        go(page, "Corpus")
+        upload(page, "dev.jsonl", json_lines(oneie_line("Fine")) + b"{broken")
+        expect(page.locator(".notice.error")).to_contain_text("dev.jsonl, line 2")
+        expect(page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
+    assert empty_project.status() == {}
+
+
+def test_types_guidelines_and_the_splits_to_revise_reach_review(new_page, project, tmp_path):
+    def stored(query):
+        with project.database.read() as connection:
+            return query(connection)
+
+    with Server(tmp_path / "home", project.folder) as server:
+        page = new_page()
+        page.goto(f"{server.url}/event_types")
+        page.get_by_label("Name", exact=True).fill("Marry")
+        page.get_by_label("Its guideline").fill("Weddings only.")
+        page.get_by_role("button", name="Add the type").click()
+        expect(page.get_by_text("Marry (0)")).to_be_visible()
+        assert "Marry" in stored(event_types.ids)
+        go(page, "Corpus")
+        page.get_by_test_id("stButtonGroup").get_by_text("train", exact=True).click()
+        expect(page.get_by_text("Now revising dev, test")).to_be_visible()
+        assert stored(identity.revised_splits) == ["dev", "test"]
+        start_reviewing(page, server.url, "Ann")
+        for _ in range(10):
+            assert page.locator(".place b").inner_text() != "train"
+            page.keyboard.press("s")
+        page.keyboard.type("tmarr\n")
+        expect(page.locator("aside")).to_contain_text("Weddings only.")
+
+
+def test_streamlit_run_serves_a_page_by_its_address(new_page, project):
+    script = APP_FOLDER / "streamlit_app.py"
+    command = [sys.executable, "-m", "streamlit", "run", script, "--server.headless=true"]
+    with Server(project.folder.parent, command=[*command, "--server.port"]) as server:
+        page = new_page()
+        page.goto(f"{server.url}/projects")
+        page.get_by_role("button", name="Open", exact=True).click()
+        expect(page.get_by_text("Suggestions are waiting")).to_be_visible()
+        go(page, "Review")
+        expect(page.get_by_label("Your name")).to_be_visible()
+        expect(card(page)).to_have_count(0)
+
+
+def test_the_server_answers_only_to_its_own_name(tmp_path):
+    def status(host):
+        connection = http.client.HTTPConnection("127.0.0.1", server.port)
+        connection.request("GET", "/", headers={"Host": host})
+        return connection.getresponse().status
+
+    with Server(tmp_path) as server:
+        assert (status("localhost"), status("rebound.example")) == (200, 400)

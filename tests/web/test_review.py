@@ -1,0 +1,150 @@
+import re
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from ed_assist.review import history
+from tests.browser import Server, card, go, start_reviewing, wait_until_saved
+
+
+@pytest.fixture
+def server(project, tmp_path):
+    with Server(tmp_path / "home", project.folder) as running:
+        yield running
+
+
+@pytest.fixture
+def page(new_page, server):
+    page = new_page()
+    start_reviewing(page, server.url, "Ann")
+    return page
+
+
+def keys(page, *names):
+    for name in names:
+        page.keyboard.press(name)
+
+
+def standing(page, project):
+    wait_until_saved(page)
+    return [entry.verdict for entry in reversed(history.entries(project.database))]
+
+
+def key_of(page):
+    return card(page).get_attribute("data-card")
+
+
+def tick_first_row(page):
+    table = page.get_by_test_id("stDataFrame")
+    expect(table.locator("canvas").first).to_be_visible()
+    page.wait_for_timeout(500)  # the grid takes clicks only after it has drawn
+    box = table.bounding_box()
+    page.mouse.click(box["x"] + 16, box["y"] + 50, delay=50)
+
+
+def test_type_span_reason_and_comment_are_changed_by_keyboard(page, project):
+    keys(page, "t")
+    page.keyboard.type("acq")
+    keys(page, "Enter", "Shift+ArrowRight", "5", "m")
+    page.keyboard.type("a tax, as usual")  # full of shortcuts
+    keys(page, "Enter", "a")
+    [verdict] = standing(page, project)
+    assert verdict.accepted == replace(verdict.shown, end=verdict.shown.end + 1, type="Acquire")
+    assert (verdict.reason, verdict.comment) == ("light verb", "a tax, as usual")
+
+
+def test_a_click_adds_a_trigger_and_leaves_the_card_in_place(page, project):
+    before = key_of(page)
+    word = page.locator(".context .word:not(.labelled)").first
+    text = word.inner_text()
+    word.click()
+    keys(page, "a")
+    [verdict] = standing(page, project)
+    assert verdict.evidence is None
+    assert history.entries(project.database)[0].text == text
+    assert key_of(page) == before
+    expect(page.locator(".tag", has_text="+")).to_have_count(1)
+
+
+def test_undo_walks_back_through_verdicts_and_skips_even_after_a_reload(page, project):
+    seen = []
+    for key in "asx":
+        seen.append(key_of(page))
+        keys(page, key)
+    assert len(standing(page, project)) == 2
+    page.reload()
+    expect(card(page)).to_be_visible()
+    for expected in reversed(seen):
+        keys(page, "z")
+        assert key_of(page) == expected
+    assert standing(page, project) == []
+    keys(page, "x")
+    assert key_of(page) == seen[1]
+
+
+def test_a_held_key_decides_one_card(page, project):
+    for _ in range(5):
+        page.keyboard.down("a")
+    page.keyboard.up("a")
+    assert len(standing(page, project)) == 1
+
+
+def test_two_people_at_once_get_different_cards(page, new_page, server, project):
+    other = new_page()
+    start_reviewing(other, server.url, "Bo")
+    for _ in range(40):
+        keys(page, "x")
+        keys(other, "x")
+        wait_until_saved(page)
+        wait_until_saved(other)
+    verdicts = standing(page, project)
+    assert len({(each.sentence_id, each.shown.start) for each in verdicts}) == 80
+    assert sum(each.reviewer == "Bo" for each in verdicts) == 40
+
+
+def test_a_filter_changes_the_cards_gives_the_keys_back_and_survives_a_reload(page, project):
+    document = project.suggestions("dev")[0].doc
+    page.get_by_label("Document").fill(document)
+    keys(page, "Enter")
+    expect(page.locator(".left")).to_have_text(re.compile(r"^\d\d? cards"))
+    keys(page, "x")
+    wait_until_saved(page)
+    assert [entry.document for entry in history.entries(project.database)] == [document]
+    page.reload()
+    expect(page.locator(".place")).to_contain_text(document)
+
+
+def test_the_heat_map_shows_the_cards_confidence_under_its_word(page):
+    keys(page, "h")
+    column = page.locator(".heat th.flagged").evaluate("(cell) => cell.cellIndex")
+    cell = page.locator(".heat tr").nth(1).locator("> *").nth(column)
+    expect(page.locator(".evidence b").first).to_have_text(f"{cell.inner_text()}%")
+
+
+def test_a_past_verdict_is_found_and_settled(page, project):
+    keys(page, "m")
+    page.keyboard.type("zebra")
+    keys(page, "Enter", "u", "x", "x")
+    go(page, "Verdicts")
+    expect(page.get_by_text("3 of 3 verdicts")).to_be_visible()
+    page.get_by_label("Search").fill("ZEBRA")
+    keys(page, "Enter")
+    expect(page.get_by_text("1 of 3 verdicts")).to_be_visible()
+    tick_first_row(page)
+    expect(card(page)).to_be_visible()
+    keys(page, "a")
+    expect(page.get_by_text("Your verdict is saved.")).to_be_visible()
+    latest = history.entries(project.database)[0]
+    assert (latest.state, latest.verdict.comment) == ("accepted", "zebra")
+    assert sum(each.unsettled for each in project.status().values()) == 0
+
+
+def test_verdicts_left_in_the_outbox_are_saved_from_any_page(page, server, project):
+    server.kill()
+    keys(page, "a", "a")
+    page.goto("about:blank")
+    server.start()
+    page.goto(f"{server.url}/export")
+    expect(page.get_by_text("Your verdict is saved.")).to_be_visible()
+    assert len(history.entries(project.database)) == 2
