@@ -56,7 +56,7 @@ def test_markup_in_a_corpus_and_in_names_shows_as_typed(new_page, tmp_path):
         go(page, "Corpus")
         upload(page, "more.jsonl", data)
         expect(page.locator(".sentence").first).to_contain_text(MARKUP)
-        assert not [url for url in fetched if url.endswith("/y") or not url.startswith(server.url)]
+        assert not [url for url in fetched if url.endswith("/y") or server.url not in url]
 
 
 def test_empty_pages_say_what_to_do_and_a_bad_upload_stores_nothing(

@@ -117,7 +117,7 @@ def test_200_quick_keys_are_saved_on_their_cards_through_a_reload_and_a_restart(
         page.reload()
         burst(page, 50)
         wait_until_saved(page)
-        page.reload()
+        page.reload()  # so that the server dies before this session has sent anything
         expect(card(page)).to_be_visible()
         server.kill()
         burst(page, 40)

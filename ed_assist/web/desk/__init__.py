@@ -91,7 +91,9 @@ def _setup(project: Project) -> dict[str, Any]:
     return {"setup": setup, "setupRevision": messages.revision(setup)}
 
 
-@st.fragment
+# The timer renews the reviewer's hold. It also makes Streamlit rerun the page when a restarted
+# server is back; without one, it can go on calling a fragment that the new server never had.
+@st.fragment(run_every=20)
 def _mount(project: Project, reviewer: str, view: dict[str, Any], answer: Answer | None) -> None:
     scope = messages.revision([project.uid, reviewer])
     key = f"desk-{view['mode']}-{scope}"

@@ -7,7 +7,7 @@ class Desk {
     this.reviewing = data.mode === "review";
     this.outbox = new Outbox(data.scope);
     this.queue = new Queue(`${data.mode}:${data.scope}`, this.outbox);
-    this.line = new Line(() => this.#request(), { keepAlive: this.reviewing });
+    this.line = new Line(() => this.#request());
     this.line.onSilence = () => this.#drawStatus();
     this.heat = false;
     this.panel = null;
@@ -31,11 +31,11 @@ class Desk {
   }
 
   receive(data) {
-    this.outbox.remove([...data.saved, ...Object.keys(data.refused)]);
-    for (const [uid, message] of Object.entries(data.refused)) {
+    for (const { uid } of this.outbox.entries().filter((entry) => entry.uid in data.refused)) {
       this.queue.forget(uid);
-      this.error = `A verdict was not saved. ${message}`;
+      this.error = `A verdict was not saved. ${data.refused[uid]}`;
     }
+    this.outbox.remove([...data.saved, ...Object.keys(data.refused)]);
     this.trouble = data.trouble;
     if (data.setup) {
       this.setup = data.setup;
@@ -271,7 +271,7 @@ class Leftovers {
   constructor(parent, data) {
     this.outbox = new Outbox(data.scope);
     this.uids = new Set(this.outbox.entries().map((entry) => entry.uid));
-    this.line = new Line(() => ({ outbox: this.#unsent() }), { keepAlive: false });
+    this.line = new Line(() => ({ outbox: this.#unsent() }));
   }
 
   receive(data) {

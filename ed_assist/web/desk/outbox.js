@@ -37,13 +37,13 @@ class Outbox {
 }
 
 const RESEND_MS = 1500;
-const RENEW_HOLD_MS = 20000;
 
 // Keeps one request on its way at a time, and sends it again when no answer comes.
 class Line {
-  constructor(makeRequest, { keepAlive }) {
-    Object.assign(this, { makeRequest, keepAlive, number: 0, waiting: false, again: false });
-    this.silences = 0;
+  constructor(makeRequest) {
+    Object.assign(this, { makeRequest, number: 0, lastAnswered: 0, silences: 0 });
+    this.waiting = false;
+    this.again = false;
   }
 
   request() {
@@ -52,12 +52,12 @@ class Line {
   }
 
   answered(number) {
+    if (number > this.lastAnswered) this.silences = 0;
+    this.lastAnswered = number;
     if (number !== this.number && this.waiting) return;
     clearTimeout(this.timer);
     this.waiting = false;
-    this.silences = 0;
     if (this.again) this.#send();
-    else if (this.keepAlive) this.timer = setTimeout(() => this.#send(), RENEW_HOLD_MS);
   }
 
   close() {
