@@ -5,6 +5,7 @@ Usage: python -m benchmarks.speed CORPUS_FOLDER
 
 import json
 import multiprocessing
+import os
 import sys
 import threading
 import time
@@ -42,6 +43,7 @@ HEAR_KEYS_FIRST = 'addEventListener("keydown", (e) => window.pressed?.(e.timeSta
 
 def plain_pass(corpus: Path) -> float:
     """The yardstick: float32, no gradients, length-sorted batches of 32."""
+    os.environ.pop("OMP_WAIT_POLICY")  # the product's setting must not slow its yardstick
     import torch
     from transformers import AutoModel, AutoTokenizer
 

@@ -82,10 +82,11 @@ def deal(
             break
         limit *= 2
     words = list(best)[:DEALT]
-    held = words[: min(HELD, math.ceil(len(words) / 2))]
-    if showing is not None and showing not in taken and showing not in held:
-        held.append(showing)
-    holds.take(connection, reviewer, held)
+    in_sight = [] if showing is None else [showing]
+    # The browser shows a sentence's cards one after another, so they are held together.
+    soon = {sentence for sentence, _ in in_sight + words[: min(HELD, math.ceil(len(words) / 2))]}
+    held = {word for word in in_sight + words if word[0] in soon} - taken
+    holds.take(connection, reviewer, sorted(held))
     return [best[word] for word in words]
 
 

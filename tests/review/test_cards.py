@@ -33,7 +33,8 @@ def record(project, suggestion, decision, accepted=None):
 def test_a_word_is_dealt_once_and_held_against_others(project):
     first = words(deal(project))
     assert len(set(first)) == cards.DEALT
-    assert words(deal(project, "bo"))[0] == first[cards.HELD]
+    soon = {sentence for sentence, _ in first[: cards.HELD]}
+    assert words(deal(project, "bo"))[0] == next(word for word in first if word[0] not in soon)
     assert words(deal(project))[: cards.HELD] == first[: cards.HELD]
 
 

@@ -83,6 +83,17 @@ def test_undo_walks_back_through_verdicts_and_skips_even_after_a_reload(page, pr
     assert key_of(page) == seen[1]
 
 
+def test_a_sentences_other_card_is_marked_and_comes_next(page):
+    for _ in range(50):
+        if not page.locator(".own .queued").count():
+            keys(page, "s")
+    sentence = key_of(page).split(":")[0]
+    marked = page.locator(".own .queued").all_inner_texts()
+    keys(page, "x")
+    assert key_of(page).split(":")[0] == sentence
+    assert page.locator("mark .word").first.inner_text() in marked
+
+
 def test_a_held_key_decides_one_card(page, project):
     for _ in range(5):
         page.keyboard.down("a")

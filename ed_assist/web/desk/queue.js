@@ -45,7 +45,16 @@ class Queue {
       return !skipped.has(keyOf(card)) && !unsent.some(closes);
     };
     this.returned = this.returned.filter(isOpen);
-    this.current = this.returned.shift() ?? [...this.cards.values()].find(isOpen) ?? null;
+    const open = [...this.cards.values()].filter(isOpen);
+    // A sentence's other likely cards come while it is still in mind.
+    const sibling = open.find((card) => card.sentence_id === this.current?.sentence_id);
+    this.current = this.returned.shift() ?? sibling ?? open[0] ?? null;
+  }
+
+  // The tokens of a sentence whose cards are coming up.
+  upcoming(sentenceId) {
+    const words = [...this.cards.values()].map(wordOf);
+    return new Set(words.filter(([sentence]) => sentence === sentenceId).map(([, token]) => token));
   }
 
   // A step is a verdict, or a skip when it has no `entry`.

@@ -6,19 +6,27 @@ const HEAT_ROWS = 5;
 const HEAT_REACH = 40;
 const REASON_KEYS = "4567890";
 
+function spaceBefore(tokens, at) {
+  const splitClitic = (first) => /^['’]$/.test(tokens[first]) && CLINGS_LEFT.test(`'${tokens[first + 1]}`);
+  return at > 0 && !CLINGS_LEFT.test(tokens[at]) && !CLINGS_RIGHT.test(tokens[at - 1]) &&
+    !splitClitic(at) && !splitClitic(at - 1);
+}
+
 function passageView(desk, passage) {
   const { draft, card } = desk;
   const chosen = passage.sentence_id === draft.passage.sentence_id ? draft.trigger : null;
   const labels = [...passage.labels, ...desk.queue.accepted(passage).map((x) => ({ ...x, added: true }))];
   const line = el(passage.sentence_id === card.sentence_id ? "p.own" : "p.context", { dir: "auto" });
+  const upcoming = desk.queue.upcoming(passage.sentence_id);
   let mark = null;
   passage.tokens.forEach((token, at) => {
     const inside = chosen && chosen.start <= at && at < chosen.end;
     const covering = labels.filter((label) => label.start <= at && at < label.end);
-    const spaced = at > 0 && !CLINGS_LEFT.test(token) && !CLINGS_RIGHT.test(passage.tokens[at - 1]);
-    if (spaced) (inside && mark ? mark : line).append(" ");
+    const queued = !inside && !covering.length && upcoming.has(at);
+    if (spaceBefore(passage.tokens, at)) (inside && mark ? mark : line).append(" ");
     if (inside && !mark) line.append((mark = el("mark", { "--hue": desk.hue(chosen.type) })));
-    const word = el(covering.length ? "span.word.labelled" : "span.word", {
+    const word = el(covering.length ? "span.word.labelled" : queued ? "span.word.queued" : "span.word", {
+      title: queued ? "This word has a card of its own" : null,
       "--hue": covering.length ? desk.hue(covering[0].type) : null,
       onclick: (event) => desk.clickWord(passage, at, event.shiftKey),
       onmousedown: (event) => event.shiftKey && event.preventDefault(),
