@@ -89,10 +89,7 @@ def import_(
     files = read_paths(paths, split, format, skip_bad_triggers=skip_bad_triggers)
     report = importing.store_files(Project(project, create=True).database, files)
     for file in report.files:
-        print(
-            f"{file.name}: {file.split}, {file.format}, {file.documents} documents, "
-            f"{file.sentences} sentences, {file.triggers} triggers"
-        )
+        print(f"{file.name}: {file.split}, {file.format}, {file.counts}")
     for warning in report.warnings:
         _tell(warning)
 
@@ -127,8 +124,12 @@ def suggestions(
     limit: Annotated[int | None, typer.Option(min=0, max=2**31)] = None,
 ) -> None:
     """Print the undecided suggestions as JSON Lines, best first."""
-    for suggestion in Project(project).suggestions(split, limit):
+    opened = Project(project)
+    found = opened.suggestions(split, limit)
+    for suggestion in found:
         print(json.dumps(asdict(suggestion)))
+    if not found and not tally(opened.database).scanned:
+        _tell("There are no suggestions yet. They come from ed-assist scan.")
 
 
 class VerdictLine(msgspec.Struct):

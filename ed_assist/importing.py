@@ -26,6 +26,11 @@ class ImportedFile:
     sentences: int
     triggers: int
 
+    @property
+    def counts(self) -> str:
+        numbers = {"document": self.documents, "sentence": self.sentences, "trigger": self.triggers}
+        return ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in numbers.items())
+
 
 @dataclass(frozen=True)
 class ImportReport:
@@ -46,15 +51,13 @@ def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport
             stored = corpus.files(connection)
             checksum = corpus.checksum(file.source)
             if same := next((each for each in stored if each.checksum == checksum), None):
-                warnings.append(
-                    f"{file.source.name} is already in the project, as {same.name} "
-                    f"({same.split}), and was not added again."
-                )
+                warnings.append(_already_imported(file, same))
                 continue
             name = _free_name(file, stored)
             corpus.add_file(connection, file, name)
             imported.append(describe(file, name))
             warnings += [f"Left out: {message}" for message in file.bad_triggers]
+            warnings += filter(None, [unannotated(file)])
         types = event_types.listed(connection)
     if imported:
         warnings += filter(None, [few_examples(types), _repeated_sentences(database)])
@@ -70,6 +73,22 @@ def few_examples(types: Iterable[EventType]) -> str | None:
         f"Types with fewer than {FEW_EXAMPLES} labels: {', '.join(few[:MAX_NAMED_TYPES])}{more}. "
         "Little will be found for them until you add examples in review and retrain."
     )
+
+
+def unannotated(file: CorpusFile) -> str | None:
+    if all(sentence.annotated for sentence in sentences_of(file.documents)):
+        return None
+    return (
+        f"{file.source.name} has text whose labels are withheld, as in MAVEN's test file. It gets "
+        "suggestions for all of its events, and only your verdicts on it are learned from."
+    )
+
+
+def _already_imported(file: CorpusFile, same: corpus.StoredFile) -> str:
+    message = f"{file.source.name} is already in the project, as {same.name} in {same.split}."
+    if same.split is file.split:
+        return message
+    return f"{message} To move it to {file.split}, use the Corpus page or set-split."
 
 
 def _free_name(file: CorpusFile, stored: Sequence[corpus.StoredFile]) -> str:

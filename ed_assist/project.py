@@ -49,6 +49,8 @@ class Project:
     def __init__(self, folder: AnyPath, *, create: bool = False) -> None:
         """Opens the project in `folder`. With `create`, makes it first if there is none."""
         self.folder = Path(folder).expanduser().resolve()
+        if self.folder.is_file():
+            raise ProjectError(f"{folder} is a file. Name the project's folder first.")
         if not is_project(self.folder):
             if not create:
                 raise ProjectError(

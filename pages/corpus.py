@@ -9,6 +9,7 @@ from ed_assist.corpus import Split, sentences_of
 from ed_assist.formats import FORMATS
 from ed_assist.formats.base import Source
 from ed_assist.formats.files import CorpusFile, read_source
+from ed_assist.importing import ImportedFile
 from ed_assist.store import corpus, event_types, identity
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, go_button, marked_sentence, notice, refusals
@@ -30,9 +31,8 @@ def choose_split(label: str, current: Split, key: str) -> Split:
     )
 
 
-def file_line(name: str, format: str, documents: int, sentences: int, triggers: int) -> None:
-    counted = f"{documents:,} documents, {sentences:,} sentences, {triggers:,} triggers"
-    st.text(f"{name}  ·  {format}  ·  {counted}", width="stretch")
+def file_line(file: ImportedFile) -> None:
+    st.text(f"{file.name}  ·  {file.format}  ·  {file.counts}", width="stretch")
 
 
 @st.cache_resource(max_entries=8, ttl=600, show_spinner="Reading the file…")
@@ -43,9 +43,8 @@ def read_upload(file_id: str, _upload: UploadedFile) -> CorpusFile:
 def preview(upload: UploadedFile) -> CorpusFile | None:
     """Shows what was understood. Gives the file once it is fit to import."""
     file = read_upload(upload.file_id, upload)
-    about = importing.describe(file)
     with st.container(horizontal=True, vertical_alignment="center"):
-        file_line(about.name, about.format, about.documents, about.sentences, about.triggers)
+        file_line(importing.describe(file))
         split = choose_split("Split of the upload", file.split, f"split-{upload.file_id}")
     sentences = sentences_of(file.documents)
     for name in sorted({x.type for each in sentences for x in each.triggers}):
@@ -53,6 +52,8 @@ def preview(upload: UploadedFile) -> CorpusFile | None:
     for sentence in ([s for s in sentences if s.triggers] or sentences)[:PREVIEW_SENTENCES]:
         labels = [(x.start, x.end, x.type, colours[x.type]) for x in sentence.triggers]
         marked_sentence(sentence.tokens, labels)
+    if warning := importing.unannotated(file):
+        notice(warning)
     if file.bad_triggers:
         notice("\n".join(file.bad_triggers[:LISTED_PROBLEMS]), "error")
         label = f"Import without the triggers that do not fit ({len(file.bad_triggers)})"
@@ -64,7 +65,7 @@ def preview(upload: UploadedFile) -> CorpusFile | None:
 if stored:
     for each in stored:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            file_line(each.name, each.format, **asdict(counts[each.id]))
+            file_line(ImportedFile(each.name, each.format, each.split, **asdict(counts[each.id])))
             split = choose_split(
                 "Split", each.split, f"stored-{project.uid}-{each.id}-{each.split}"
             )
@@ -96,16 +97,21 @@ uploads = st.file_uploader(
     accept_multiple_files=True,
     key=f"uploads-{project.uid}-{st.session_state.get('imports', 0)}",
 )
-ready = []
+above_previews, ready = st.container(horizontal=True, vertical_alignment="center"), []
 for upload in uploads:
     with st.container(border=True), refusals():
         if file := preview(upload):
             ready.append(file)
 if uploads:
-    if len(ready) < len(uploads):
-        st.caption("Nothing is stored until every file is in order. Mend or remove the others.")
-    if st.button("Import", type="primary", disabled=len(ready) < len(uploads)):
-        with refusals(), st.spinner("Importing…"):
+    unfit = len(ready) < len(uploads)
+    confirmed = above_previews.button("Import", type="primary", disabled=unfit)
+    above_previews.caption(
+        "Mend or remove the files with a problem first."
+        if unfit
+        else "Check each file and its split below. Nothing is stored until you import."
+    )
+    if confirmed:
+        with above_previews, refusals(), st.spinner("Importing…"):
             report = importing.store_files(project.database, ready)
             if report.files:
                 flash(f"Imported {', '.join(file.name for file in report.files)}.")

@@ -45,7 +45,8 @@ with st.container(horizontal=True):
         "New over original labels", f"{found / original:.1%}" if original else "–", border=True
     )
     st.metric("Cards decided", f"{counts.cards_decided:,}", border=True)
-    st.metric("Cards left", f"{counts.cards_left:,}", border=True)
+    about_cards = "A card is one word. It can hold a suggestion for each of several types."
+    st.metric("Cards left", f"{counts.cards_left:,}", help=about_cards, border=True)
     rate = "–" if pace.recent_rate is None else f"{pace.recent_rate:.0%}"
     st.metric(f"Accepted of the last {RECENT}", rate, border=True)
 cards = counts.cards_decided + counts.cards_left

@@ -4,7 +4,7 @@ from ed_assist.corpus import Split
 from ed_assist.evaluation.models import model_scores, models_table
 from ed_assist.importing import few_examples
 from ed_assist.jobs import queue
-from ed_assist.jobs.requests import last_settings, submit_scan
+from ed_assist.jobs.requests import last_settings, settings_of, submit_scan
 from ed_assist.localize.settings import MAX_SEED, LearnFrom
 from ed_assist.review.tally import tally
 from ed_assist.store import event_types
@@ -33,13 +33,16 @@ def show_running_job() -> None:
         st.progress(running.progress, f"{stage} · {running.progress:.0%}")
         if st.button("Cancel", disabled=running.cancel_requested):
             queue.cancel(database, running.id)
+            st.rerun()
     st.caption("You can go on reviewing, or close this tab.")
     if running.losses:
         charts.losses(running.losses)
 
 
 def show_start_form() -> None:
-    settings = last_settings(database)
+    # After a failure its settings are shown again, to be corrected.
+    failed = job if job and job.state is JobState.FAILED else None
+    settings = settings_of(failed.arguments) if failed else last_settings(database)
     with st.form("scan", border=False):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.text(
@@ -51,7 +54,7 @@ def show_start_form() -> None:
                 width="stretch",
             )
             start = st.form_submit_button("Retrain" if models else "Start scan", type="primary")
-        with st.expander("Settings"):
+        with st.expander("Settings", expanded=failed is not None):
             encoder = st.text_input(
                 "Encoder: a Hugging Face name or a local folder",
                 settings.encoder,

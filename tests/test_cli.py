@@ -64,6 +64,7 @@ def test_a_bad_import_leaves_no_project_and_bad_triggers_can_be_left_out(cli, tm
 
 def test_a_missing_project_or_file_is_named(cli, tmp_path):
     assert "no project at" in refusal(cli("status", tmp_path / "typo"))
+    assert "is a file" in refusal(cli("status", __file__))
     assert "cannot be read" in refusal(cli("import", tmp_path / "p", tmp_path / "typo.jsonl"))
 
 

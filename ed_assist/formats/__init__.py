@@ -28,6 +28,6 @@ def format_of(source: Source, name: str | None = None) -> Format:
         return chosen
     known = "; ".join(f"{each.name} ({each.shape})" for each in FORMATS.values())
     raise FormatError(
-        f"{source.name}, first record: the format is not recognised. "
-        f"Check the file, or convert it to one of: {known}."
+        f"{source.name}, line 1: the format is not recognised. Remove anything that comes before "
+        f"the first record, or convert the file to one of: {known}."
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -12,10 +13,14 @@ from ed_assist.store import corpus, scans
 from ed_assist.store.database import Database
 
 
+def settings_of(stored: dict[str, Any]) -> Settings:
+    return msgspec.convert(stored, Settings)
+
+
 def last_settings(database: Database) -> Settings:
     with database.read() as connection:
         finished = scans.finished(connection)
-    return msgspec.convert(finished[-1].settings, Settings) if finished else Settings()
+    return settings_of(finished[-1].settings) if finished else Settings()
 
 
 def submit_scan(

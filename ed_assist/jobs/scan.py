@@ -6,12 +6,11 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any, TypeVar
 
-import msgspec
-
 from ed_assist.corpus import Document, Split
+from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import ScanSummary, compare_queues
 from ed_assist.localize.finder import Findings, find_misses, token_scores
-from ed_assist.localize.settings import LearnFrom, Settings
+from ed_assist.localize.settings import LearnFrom
 from ed_assist.progress import Progress
 from ed_assist.review.labels import all_sentences, with_outcomes
 from ed_assist.store import scans, suggestions, verdicts
@@ -27,7 +26,7 @@ PAUSE_SECONDS = 0.01
 
 def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) -> str:
     started = time.monotonic()
-    settings = msgspec.convert(arguments, Settings)
+    settings = settings_of(arguments)
     original = all_sentences(database)
     with database.read() as connection:
         outcomes = verdicts.outcomes(connection)

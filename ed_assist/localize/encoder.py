@@ -102,7 +102,9 @@ class Encoder:
         try:
             return loader.from_pretrained(self.name, trust_remote_code=False, **options)
         except (OSError, ValueError, SafetensorError, httpx2.HTTPError) as error:
-            cause = str(error).strip().splitlines()[0]
+            cause = str(error).strip().partition("\n")[0]
+            if cause.startswith("Repo id"):
+                cause = "there is no such folder, and it is not a model's name."
             raise ScanError(
                 f'The encoder "{self.name}" could not be loaded: {cause}\n'
                 "Check the name on huggingface.co, and the network: an encoder is downloaded "

@@ -65,7 +65,8 @@ def find_misses(
     models = len(folds) + 1
     candidates = []
     for number, fold in enumerate(folds):
-        part = learning.part(number / models, (number + 1) / models, f"Fold {number + 1}")
+        stage = f"Fold {number + 1} of {len(folds)}"
+        part = learning.part(number / models, (number + 1) / models, stage)
         rest = sorted(learned.difference(fold))
         head = train(examples, rest, settings, part.part(0, TRAINING_SHARE_OF_FOLD))
         sampling = part.part(TRAINING_SHARE_OF_FOLD, 1)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from ed_assist.corpus import Sentence
 from ed_assist.errors import ProjectError
-from ed_assist.review.rule import settle
+from ed_assist.review.rule import settle, standing
 from ed_assist.store import corpus, event_types, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
@@ -40,6 +40,10 @@ def undo(connection: Connection, reviewer: str, undone_uid: str, uid: str) -> No
     undone = verdicts.by_uid(connection, undone_uid)
     if undone is None or undone.reviewer != reviewer or undone.decision is Decision.UNDO:
         raise ProjectError("That is not a verdict of yours, so it cannot be undone.")
+    log = [entry.verdict for entry in verdicts.log(connection, undone.sentence_id)]
+    sent_before = any(verdict.uid == uid for verdict in log)
+    if not sent_before and all(verdict.uid != undone_uid for verdict in standing(log)):
+        raise ProjectError("That verdict has been changed since. See the Verdicts page.")
     record(
         connection,
         Verdict(

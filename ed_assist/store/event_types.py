@@ -1,11 +1,13 @@
 """Event types, their guidelines, and labelled examples of them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, insert, select, update
 
 from ed_assist.store import tables as t
+from ed_assist.verdict import State
 
 
 @dataclass(frozen=True)
@@ -13,7 +15,7 @@ class EventType:
     id: int
     name: str
     guideline: str
-    labels: int  # original triggers
+    labels: int  # original and accepted triggers
 
     @property
     def colour(self) -> int:
@@ -37,11 +39,20 @@ def set_guideline(connection: Connection, name: str, guideline: str) -> None:
 
 
 def listed(connection: Connection) -> list[EventType]:
-    labels = select(func.count()).where(t.triggers.c.type_id == t.event_types.c.id)
+    original = select(func.count()).where(t.triggers.c.type_id == t.event_types.c.id)
     rows = connection.execute(
-        select(t.event_types, labels.scalar_subquery()).order_by(t.event_types.c.name)
+        select(t.event_types, original.scalar_subquery().label("original")).order_by(
+            t.event_types.c.name
+        )
     )
-    return [EventType(*row) for row in rows]
+    accepted = Counter(
+        connection.scalars(
+            select(t.verdicts.c.accepted_type_id)
+            .join(t.outcomes)
+            .where(t.outcomes.c.state == State.ACCEPTED)
+        )
+    )
+    return [EventType(r.id, r.name, r.guideline, r.original + accepted[r.id]) for r in rows]
 
 
 def sample(connection: Connection, type_id: int, size: int) -> list[tuple[list[str], int, int]]:

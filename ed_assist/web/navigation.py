@@ -68,7 +68,7 @@ def open_project_page(title: str) -> Project:
     if project is None:
         nothing_yet(
             "ed-assist finds the events that a corpus's annotators missed. "
-            "Start by creating a project, or try the demo.",
+            "Open or create a project, or try the demo.",
             "Choose a project",
             "projects",
         )

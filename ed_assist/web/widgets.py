@@ -68,14 +68,8 @@ def nothing_yet(text: str, label: str, page: str) -> NoReturn:
 
 def marked_sentence(tokens: tuple[str, ...], labels: list[tuple[int, int, str, int]]) -> None:
     """`labels` are (start, end, type, colour)."""
-    parts = []
-    for at, token in enumerate(tokens):
-        covering = [label for label in labels if label[0] <= at < label[1]]
-        tags = "".join(
-            f"<small>{escape(name)}</small>" for _, end, name, _ in covering if end == at + 1
-        )
-        word = escape(token)
-        parts.append(
-            f'<mark style="--hue:{hue(covering[0][3])}">{word}{tags}</mark>' if covering else word
-        )
-    st.html(f'<p class="sentence" dir="auto">{" ".join(parts)}</p>')
+    words = [escape(token) for token in tokens]
+    for start, end, name, colour in sorted(labels, key=lambda label: label[1] - label[0]):
+        words[start] = f'<mark style="--hue:{hue(colour)}">{words[start]}'
+        words[end - 1] += f"<small>{escape(name)}</small></mark>"
+    st.html(f'<p class="sentence" dir="auto">{" ".join(words)}</p>')

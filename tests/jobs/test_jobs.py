@@ -44,7 +44,7 @@ def test_a_killed_worker_is_shown_as_interrupted(project):
 
 def test_a_failed_scan_keeps_the_suggestions_and_the_settings(project, tmp_path):
     before = project.suggestions(), last_settings(project.database)
-    with pytest.raises(EdAssistError, match="could not be loaded"):
+    with pytest.raises(EdAssistError, match="no such folder"):
         project.scan(encoder=str(tmp_path / "no" / "encoder"))
     assert queue.latest(project.database).state == "failed"
     assert (project.suggestions(), last_settings(project.database)) == before

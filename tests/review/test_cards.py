@@ -1,12 +1,14 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from ed_assist.corpus import Split, Trigger
 from ed_assist.errors import ProjectError
+from ed_assist.importing import few_examples
 from ed_assist.review import cards, labels
 from ed_assist.review.tally import Step, tally
-from ed_assist.store import holds, verdicts
+from ed_assist.store import event_types, holds, suggestions, verdicts
 from ed_assist.store.suggestions import Filter
 from ed_assist.verdict import Decision, Verdict
 
@@ -73,7 +75,7 @@ def test_only_not_an_event_closes_a_words_other_types(project, decision, remains
 
 
 def deal_all(connection):
-    return cards.suggestions.undecided(connection, ANY)
+    return suggestions.undecided(connection, ANY)
 
 
 def test_a_verdict_sent_twice_is_stored_once_and_only_its_author_can_undo_it(project):
@@ -83,6 +85,7 @@ def test_a_verdict_sent_twice_is_stored_once_and_only_its_author_can_undo_it(pro
         labels.record(connection, verdict)
         with pytest.raises(ProjectError, match="not a verdict of yours"):
             labels.undo(connection, "bo", verdict.uid, "u1")
+        labels.undo(connection, "ann", verdict.uid, "u2")
         labels.undo(connection, "ann", verdict.uid, "u2")
         assert [e.verdict.decision for e in verdicts.log(connection)] == ["not_event", "undo"]
     assert deal(project)[0] == best
@@ -95,6 +98,22 @@ def test_a_verdict_sent_twice_is_stored_once_and_only_its_author_can_undo_it(pro
 def test_an_impossible_trigger_is_refused(project, accepted, message):
     with pytest.raises(ProjectError, match=message):
         record(project, deal(project)[0], Decision.ACCEPT, accepted)
+
+
+def test_a_verdict_that_was_changed_since_cannot_be_undone(project):
+    best = deal(project)[0]
+    first = record(project, best, Decision.ACCEPT, best.trigger)
+    record(project, best, Decision.NOT_EVENT)
+    with project.database.write() as connection, pytest.raises(ProjectError, match="changed since"):
+        labels.undo(connection, "ann", first.uid, "u1")
+
+
+def test_accepted_triggers_count_toward_a_new_types_examples(project):
+    project.set_event_type("Marry")
+    best = deal(project)[0]
+    record(project, best, Decision.ACCEPT, replace(best.trigger, type="Marry"))
+    with project.database.read() as connection:
+        assert "Marry (1)" in few_examples(event_types.listed(connection))
 
 
 def test_the_overview_shows_acceptance_falling_and_says_when_to_stop(project):

@@ -1,12 +1,17 @@
+import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import astuple
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from ed_assist import EdAssistError, Project
+from ed_assist.review import history
 from ed_assist.store import tables
+from tests.corpora import triggers_in
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(empty_project):
@@ -14,6 +19,17 @@ def test_the_migrations_build_the_tables_that_the_code_uses(empty_project):
         context = MigrationContext.configure(connection)
         assert context.get_current_revision() == tables.REVISION
         assert compare_metadata(context, tables.metadata) == []
+
+
+def test_a_project_stored_in_format_0001_opens_whole(tmp_path):
+    shutil.copy(Path(__file__).with_name("format-0001.sqlite"), tmp_path / "project.sqlite")
+    project = Project(tmp_path)
+    counts = {split: astuple(each) for split, each in project.status().items()}
+    assert counts == {"train": (2, 24, 16, 15, 0, 0, 1), "dev": (1, 11, 8, 5, 1, 1, 0)}
+    assert (project.suggestions()[0].id, project.suggestions()[0].text) == (3, "discuss")
+    assert history.entries(project.database)[0].verdict.comment == "Ask the lead."
+    [revised] = project.export(tmp_path / "out", split="dev")
+    assert ("jeweller-attacked-in-fennick-5", 13, 14, "Die") in triggers_in(revised)
 
 
 def test_a_project_from_a_newer_version_is_refused_untouched(empty_project):

@@ -94,11 +94,34 @@ def test_a_sentences_other_card_is_marked_and_comes_next(page):
     assert page.locator("mark .word").first.inner_text() in marked
 
 
-def test_a_held_key_decides_one_card(page, project):
+def test_a_verdict_that_would_not_mean_what_the_screen_says_is_stopped(page, project):
+    for pressed, message in [
+        (["ArrowLeft"] * 2 + ["x"], "Press Esc to go back to that word"),
+        (["9", "a"], "reason for the opposite verdict"),
+        (["n", "x"], "You are adding a trigger"),
+    ]:
+        while key_of(page).endswith(":0"):  # the span must be able to leave its word
+            keys(page, "s")
+        keys(page, *pressed)
+        expect(page.locator(".desk .error")).to_contain_text(message)
+        keys(page, "Escape")
+    assert standing(page, project) == []
+
+
+def test_a_stray_click_keeps_the_comment(page, project):
+    page.keyboard.type("mnote\n")
+    page.locator(".context .word").first.click()
+    keys(page, "Escape", "a")
+    assert [each.comment for each in standing(page, project)] == ["note"]
+
+
+def test_a_held_key_or_a_double_click_decides_one_card(page, project):
     for _ in range(5):
         page.keyboard.down("a")
     page.keyboard.up("a")
     assert len(standing(page, project)) == 1
+    page.get_by_role("button", name="Accept").dblclick()
+    assert len(standing(page, project)) == 2
 
 
 def test_two_people_at_once_get_different_cards(page, new_page, server, project):

@@ -1,5 +1,6 @@
 // The desk: turns keys and clicks into verdicts, and the server's answers into cards.
 
+const STILL_ADDING = "You are adding a trigger. Press A to add it, or Esc to go back to the card.";
 const SUMMARIES = { accept: "accepted", not_event: "not an event", unsure: "unsure" };
 
 class Desk {
@@ -31,9 +32,12 @@ class Desk {
   }
 
   receive(data) {
-    for (const { uid } of this.outbox.entries().filter((entry) => entry.uid in data.refused)) {
-      this.queue.forget(uid);
-      this.error = `A verdict was not saved. ${data.refused[uid]}`;
+    for (const entry of this.outbox.entries().filter(({ uid }) => uid in data.refused)) {
+      this.queue.forget(entry.uid);
+      this.error = `${entry.undoes ? "Nothing was undone" : "A verdict was not saved"}. ${data.refused[entry.uid]}`;
+      if (entry.undoes && this.card && keyOf(this.card) === `${entry.sentence_id}:${entry.shown.start}`) {
+        this.queue.current = null;
+      }
     }
     this.outbox.remove([...data.saved, ...Object.keys(data.refused)]);
     this.trouble = data.trouble;
@@ -61,15 +65,10 @@ class Desk {
 
   decide(decision) {
     const { card, draft } = this;
-    if (!card || (draft.adding && decision !== "accept")) return;
+    if (!card) return;
+    this.error = this.#objectionTo(decision);
+    if (this.error) return this.#drawStatus();
     const accepted = decision === "accept" ? draft.trigger : null;
-    const same = (label) => label.type === accepted.type && overlap(label, accepted);
-    const clash = accepted && draft.passage.labels.find(same);
-    if (clash) {
-      this.error = `“${textOf(draft.passage, clash)}” is already labelled ${clash.type}. ` +
-        "Choose another span or type.";
-      return this.#drawStatus();
-    }
     const offer = draft.adding ? { trigger: accepted, evidence: null } : card.offers[0];
     const entry = this.outbox.add({
       decision, accepted, sentence_id: draft.passage.sentence_id, purpose: this.purpose,
@@ -87,12 +86,16 @@ class Desk {
     this.queue.remember({ card, entry, summary: `“${text}” ${verb}${accepted ? ` as ${accepted.type}` : ""}` });
     const coversCard = entry.sentence_id === card.sentence_id && accepted &&
       accepted.start <= wordOf(card)[1] && wordOf(card)[1] < accepted.end;
-    if (draft.adding && !coversCard) this.#show();
+    if (draft.adding && !coversCard) this.#stopAdding();
     else this.#next();
   }
 
   skip() {
     if (!this.card || !this.reviewing) return;
+    if (this.draft.adding) {
+      this.error = STILL_ADDING;
+      return this.#drawStatus();
+    }
     const text = textOf(ownPassage(this.card), this.card.offers[0].trigger);
     this.queue.remember({ card: this.card, summary: `“${text}” skipped` });
     this.#next();
@@ -130,6 +133,7 @@ class Desk {
   startAdding(passage = ownPassage(this.card), token = wordOf(this.card)[1]) {
     if (!this.reviewing) return;
     const trigger = { start: token, end: token + 1, type: this.draft.type };
+    if (!this.draft.adding) this.interrupted = this.draft;
     this.draft = new Draft(passage, trigger, { adding: true });
     this.draft.type = typesOnOffer(this.card, this.draft)[0]?.[0] ?? trigger.type;
     this.#draw();
@@ -153,7 +157,15 @@ class Desk {
   toggle(panel) {
     this.panel = this.panel === panel ? null : panel;
     this.#draw();
-    if (this.panel) this.root.querySelector(".panel input").focus();
+    if (this.panel === "types") this.root.querySelector(".panel input").focus();
+  }
+
+  writeComment() {
+    this.panel = "note";
+    this.#draw();
+    const input = this.root.querySelector(".panel input");
+    input.focus();
+    input.setSelectionRange(input.value.length, input.value.length);
   }
 
   toggleHeat() {
@@ -163,14 +175,40 @@ class Desk {
 
   // Closes a panel; with none open, puts the card back as it came.
   escape() {
-    if (!this.panel) return this.#show();
+    this.error = null;
+    if (!this.panel) return this.draft.adding ? this.#stopAdding() : this.#show();
+    this.panel = null;
+    this.#draw();
+  }
+
+  // Why this decision would not mean what the screen says.
+  #objectionTo(decision) {
+    const { card, draft, setup } = this;
+    const suggested = card.offers[0].trigger;
+    if (decision === "accept") {
+      const same = (label) => label.type === draft.type && overlap(label, draft.trigger);
+      const label = draft.passage.labels.find(same);
+      if (label) return `“${textOf(draft.passage, label)}” is already labelled ${label.type}. Choose another span or type.`;
+    } else if (draft.adding) return STILL_ADDING;
+    else if (!overlap(suggested, draft.trigger)) {
+      return `The card is about “${textOf(ownPassage(card), suggested)}”. Press Esc to go back to that word first.`;
+    }
+    const otherReasons = { accept: setup.reasons.Rejected, not_event: setup.reasons.Missed }[decision];
+    if (otherReasons?.includes(draft.reason)) {
+      return `“${draft.reason}” is a reason for the opposite verdict. Choose another, or press its key again to clear it.`;
+    }
+    return null;
+  }
+
+  #stopAdding() {
+    this.draft = this.interrupted;
     this.panel = null;
     this.#draw();
   }
 
   #takeFilter({ filter, earlier, purpose }) {
-    // The keys belong to the card again once a filter or a row has been chosen.
-    if (this.filter) document.activeElement?.blur();
+    // The keys belong to the card again once a name, a filter or a row has been chosen.
+    document.activeElement?.blur();
     Object.assign(this, { filter, earlier, purpose, decided: false });
     this.queue.returned = [];
     this.queue.current = null;
@@ -236,7 +274,8 @@ class Desk {
       s: () => this.skip(),
       n: () => this.startAdding(),
       t: () => this.toggle("types"),
-      m: () => this.toggle("note"),
+      w: () => this.toggle("note"),
+      m: () => this.writeComment(),
       h: () => this.toggleHeat(),
       escape: () => this.escape(),
       arrowleft: move(-1),

@@ -17,7 +17,9 @@ function el(tag, options = {}, ...children) {
 function button(classes, key, label, action, options = {}) {
   // It never takes the focus from a click, or Enter and Space would press it again.
   const onmousedown = (event) => event.preventDefault();
-  return el(`button${classes}`, { type: "button", onclick: action, onmousedown, ...options },
+  // The second half of a double click would land on a card that has not been read.
+  const onclick = (event) => event.detail < 2 && action();
+  return el(`button${classes}`, { type: "button", onclick, onmousedown, ...options },
     key && el("kbd", {}, key), label);
 }
 

@@ -91,9 +91,10 @@ function toolsView(desk) {
     desk.panel === "types" && typePickerView(desk),
     el("div.tools", {},
       !draft.adding && desk.reviewing && button(".chip", "N", "New trigger", () => desk.startAdding()),
-      panel("M", "note", draft.reason || draft.comment ? "Reason or comment ✓" : "Reason or comment"),
+      panel("W", "note", "Reason"),
+      button(".chip", "M", "Comment", () => desk.writeComment()),
       button(".chip", "H", "Heat map", () => desk.toggleHeat(), { "aria-pressed": desk.heat }),
-      el("span.faint", {}, el("kbd", {}, "←"), el("kbd", {}, "→"), " move the span; with Shift, resize it")),
+      el("span.faint", {}, el("kbd", {}, "←"), el("kbd", {}, "→"), " move the span; Shift resizes")),
     (desk.panel === "note" || draft.reason || draft.comment) && noteView(desk),
   ];
 }
