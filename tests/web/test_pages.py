@@ -42,7 +42,15 @@ def test_markup_in_a_corpus_and_in_names_shows_as_typed(new_page, tmp_path):
         page.on("request", lambda request: fetched.append(request.url))
         start_reviewing(page, server.url, MARKUP)
         page.keyboard.press("h")
-        for part in (".own", ".place", ".ask", "aside h3", ".heat", "[data-testid=stSidebar]"):
+        for part in (
+            ".own",
+            ".place",
+            ".ask",
+            "aside h3",
+            ".heat",
+            ".reviewer",
+            "[data-testid=stSidebar]",
+        ):
             expect(page.locator(part)).to_contain_text(MARKUP)
         page.keyboard.press("a")
         wait_until_saved(page)

@@ -98,7 +98,7 @@ def _mount(project: Project, reviewer: str, view: dict[str, Any], answer: Answer
     scope = messages.revision([project.uid, reviewer])
     key = f"desk-{view['mode']}-{scope}"
     request = msgspec.convert(st.session_state.get(key, {}).get("request") or {}, Request)
-    data = {**view, "scope": scope, "answered": request.number}
+    data = {**view, "scope": scope, "reviewer": reviewer, "answered": request.number}
     if view.get("setupRevision") in request.have:
         del data["setup"]
     receipt = Receipt()

@@ -5,6 +5,7 @@ const SUMMARIES = { accept: "accepted", not_event: "not an event", unsure: "unsu
 
 class Desk {
   constructor(parent, data) {
+    this.reviewer = data.reviewer;
     this.reviewing = data.mode === "review";
     this.outbox = new Outbox(data.scope);
     this.queue = new Queue(`${data.mode}:${data.scope}`, this.outbox);

@@ -213,6 +213,7 @@ function statusView(desk) {
     el("span.left", {}, desk.left !== undefined && [el("b", {}, desk.left.toLocaleString("en")), " cards left"]),
     skipped > 0 && button(".link", "", `bring back ${skipped} skipped`, () => desk.unskip()),
     el("span.last.faint", {}, last && `Last: ${last.summary}`),
+    el("span.reviewer.faint", {}, `as ${desk.reviewer}`),
     el(stuck ? "span.saving.stuck" : "span.saving", { role: "status", "data-unsent": unsent },
       unsent === 0 ? "✓ All saved"
         : stuck ? `⚠ ${unsent} not saved yet: kept in this browser until the server answers`
