@@ -43,7 +43,8 @@ HEAR_KEYS_FIRST = 'addEventListener("keydown", (e) => window.pressed?.(e.timeSta
 
 def plain_pass(corpus: Path) -> float:
     """The yardstick: float32, no gradients, length-sorted batches of 32."""
-    os.environ.pop("OMP_WAIT_POLICY")  # the product's setting must not slow its yardstick
+    for name in ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT"):  # ours must not slow the yardstick
+        os.environ.pop(name, None)
     import torch
     from transformers import AutoModel, AutoTokenizer
 

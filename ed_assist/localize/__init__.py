@@ -3,5 +3,8 @@
 import os
 
 # By default torch's threads spin while they wait for one another, which makes training up to ten
-# times slower when a browser wants a core too. It only takes effect before torch is imported.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# times slower when a browser wants a core too. A brief spin keeps most of the speed on an idle
+# machine. Both settings only take effect before torch is imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")

@@ -37,38 +37,49 @@ class Outbox {
 }
 
 const RESEND_MS = 1500;
+// A request makes Streamlit redraw, which holds up the next card. So it waits for a pause in the
+// keys, or until this many have gone by.
+const PAUSE_MS = 250;
+const MOST_KEYS_UNSENT = 15;
 
 // Keeps one request on its way at a time, and sends it again when no answer comes.
 class Line {
   constructor(makeRequest) {
     Object.assign(this, { makeRequest, number: 0, lastAnswered: 0, silences: 0 });
-    this.waiting = false;
-    this.again = false;
+    this.sent = false;
+    this.wanted = 0;
   }
 
   request() {
-    if (this.waiting) this.again = true;
-    else this.#send();
+    this.wanted += 1;
+    if (!this.sent) this.#sendSoon();
   }
+
+  get waiting() { return this.sent || this.wanted > 0; }
 
   answered(number) {
     if (number > this.lastAnswered) this.silences = 0;
     this.lastAnswered = number;
-    if (number !== this.number && this.waiting) return;
+    if (!this.sent || number !== this.number) return;
     clearTimeout(this.timer);
-    this.waiting = false;
-    if (this.again) this.#send();
+    this.sent = false;
+    if (this.wanted) this.#sendSoon();
   }
 
   close() {
     clearTimeout(this.timer);
   }
 
-  #send() {
+  #sendSoon() {
     clearTimeout(this.timer);
+    if (this.wanted >= MOST_KEYS_UNSENT) this.#send();
+    else this.timer = setTimeout(() => this.#send(), PAUSE_MS);
+  }
+
+  #send() {
     this.number = Math.max(Date.now(), this.number + 1);
-    this.waiting = true;
-    this.again = false;
+    this.sent = true;
+    this.wanted = 0;
     this.timer = setTimeout(() => {
       this.silences += 1;
       this.onSilence?.();
