@@ -39,7 +39,6 @@ class RevisedFile:
     split: Split
     data: bytes
     changes: list[Change]
-    converted: bool  # to another format, which carries only tokens and triggers
 
 
 def revised_files(
@@ -83,7 +82,7 @@ def revised_files(
         contents = own.revise([Revision(sources[file.id], additions[file.id]) for file in members])
         for file, data in zip(members, contents, strict=True):
             if file.split in splits:
-                result = RevisedFile(file.name, file.split, data, changes[file.id], converted=False)
+                result = RevisedFile(file.name, file.split, data, changes[file.id])
                 revised.append(_convert(result, own, target) if target else result)
     return sorted(revised, key=lambda file: list(Split).index(file.split))
 
@@ -98,7 +97,7 @@ def _convert(file: RevisedFile, own: Format, target: Format) -> RevisedFile:
             f"Export it in its own format, or as {writable}."
         )
     documents: list[Document] = own.read(Source(file.name, file.data)).documents
-    return replace(file, data=target.write(documents), converted=True)
+    return replace(file, data=target.write(documents))
 
 
 def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) -> list[Path]:

@@ -19,9 +19,9 @@ INTERRUPTED = "The job's process ended before it finished. Nothing was lost; sta
 WORKER_LOG = "worker.log"
 
 
-def process_identity(pid: int | None = None) -> dict[str, Any]:
+def process_identity() -> dict[str, Any]:
     """Ids are reused, so the start time goes with one."""
-    process = psutil.Process(pid)
+    process = psutil.Process()
     return {"host": socket.gethostname(), "pid": process.pid, "started": process.create_time()}
 
 

@@ -15,15 +15,12 @@ from ed_assist.verdict import Decision, Evidence, Outcome, Purpose, State, Verdi
 
 @dataclass(frozen=True)
 class Logged:
-    id: int
     at: datetime
-    split: Split
     verdict: Verdict
 
 
 @dataclass(frozen=True)
 class StoredOutcome(Outcome):
-    verdict_id: int
     split: Split
 
 
@@ -79,7 +76,7 @@ def by_uid(connection: Connection, uid: str) -> Verdict | None:
 
 def log(connection: Connection, sentence_id: int | None = None) -> list[Logged]:
     query = _LOG if sentence_id is None else _LOG.where(t.suggestions.c.sentence_id == sentence_id)
-    return [Logged(r.id, r.at, Split(r.split), _verdict(r)) for r in connection.execute(query)]
+    return [Logged(row.at, _verdict(row)) for row in connection.execute(query)]
 
 
 def last_id(connection: Connection) -> int:
@@ -130,7 +127,7 @@ def outcomes(
     if sentence_ids is not None:
         query = query.where(t.outcomes.c.sentence_id.in_(list(sentence_ids)))
     return [
-        StoredOutcome(State(row.state), _verdict(row), row.id, Split(row.split))
+        StoredOutcome(State(row.state), _verdict(row), Split(row.split))
         for row in connection.execute(query)
     ]
 
