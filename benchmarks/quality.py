@@ -1,38 +1,76 @@
-"""Hide and find on the test split of each corpus, as the mean and spread of three seeds.
+"""Hide and find on test: the finder against its baselines, and then a simulated review.
 
-Usage: python -m benchmarks.quality CORPUS_FOLDER...
+Usage: python -m benchmarks.quality RESULTS_FOLDER CORPUS_FOLDER...
+
+Each run is kept in RESULTS_FOLDER as it ends, and is not run again.
 """
 
+import json
 import sys
+from dataclasses import asdict
+from itertools import product
 from pathlib import Path
-from statistics import mean, stdev
-from tempfile import TemporaryDirectory
+from statistics import geometric_mean
 
-from ed_assist.corpus import Split
-from ed_assist.evaluation.hide_and_find import Method, evaluate
-from ed_assist.formats.files import read_paths
+import numpy as np
+import pandas as pd
+
+from benchmarks.reviewer import simulate
+from benchmarks.trials import by_cleanlab, documents_of, trial_on
+from ed_assist.baselines.token_classifier import classify
+from ed_assist.evaluation.hiding import Hiding
+from ed_assist.localize.finder import find_misses
 from ed_assist.localize.settings import Settings
 from ed_assist.progress import Progress
 
 SEEDS = (0, 1, 2)
-HIDDEN_SHARE = 0.3
-COLUMNS = ("ap", "ap_model_alone", "ap_word_list", "ap_exact_span", "recall_at_2n", "f1")
+BASELINES = ["ap_word_list", "ap_token_classifier", "ap_cleanlab"]
+RANKING = ["ap", "ap_model_alone", *BASELINES, "ap_exact_span", "recall_at_2n", "f1"]
+REVIEW = ["feedback_gain", "calibration_error", "brier", "brier_of_running_rate"]
 
 
-def main(corpora: list[Path]) -> None:
-    print("| corpus |", " | ".join(COLUMNS), "|")
-    for corpus in corpora:
-        documents = [document for file in read_paths([corpus]) for document in file.documents]
-        runs = []
-        with TemporaryDirectory() as cache:
-            for seed in SEEDS:
-                trial = (Method.QUICK, HIDDEN_SHARE, Split.TEST, Settings(seed=seed))
-                runs.append(evaluate(documents, *trial, Path(cache), Progress()))
-                print(corpus.name, seed, runs[-1], file=sys.stderr, flush=True)
-        columns = ([getattr(run, name) for run in runs] for name in COLUMNS)
-        cells = (f"{mean(values):.1f} ± {stdev(values):.1f}" for values in columns)
-        print(f"| {corpus.name} |", " | ".join(cells), "|", flush=True)
+def run(corpus: Path, hiding: Hiding, seed: int, cache: Path) -> dict[str, object]:
+    documents, settings = documents_of(corpus), Settings(seed=seed)
+    trial = trial_on(documents, seed, hiding)
+    with_detector = hiding is Hiding.RANDOM
+    found = find_misses(trial.given, settings, cache, Progress(), with_detector=with_detector)
+    predictions = found.predictions if with_detector else None
+    tuned = Settings(seed=seed, epochs=4, weight_decay=0.5)  # the classifier's best on dev
+    classified = classify(trial.given, np.array(sorted(trial.scored)), tuned, cache, Progress())
+    return {
+        "corpus": corpus.name,
+        "hiding": hiding,
+        **asdict(trial.figures(found.ranking(), found.by_model_alone(), predictions)),
+        "ap_token_classifier": trial.ap(classified.ranking()),
+        "ap_cleanlab": trial.ap(by_cleanlab(classified)),
+        **asdict(simulate(documents, trial.given, found.suggestions)),
+    }
+
+
+def report(runs: pd.DataFrame) -> None:
+    runs["feedback_gain"] = runs["found_with_feedback"] / runs["found_without"]
+    for hiding, own in runs.groupby("hiding", sort=False):
+        by_corpus = own.groupby("corpus", sort=False)
+        means = by_corpus[RANKING + REVIEW].mean()
+        means["ap_deviation"] = by_corpus["ap"].std()
+        means["over_best_baseline"] = means["ap"] / means[BASELINES].max(axis=1)
+        print(f"Hiding: {hiding}\n{means.T.astype(float).round(3).to_string()}")
+        for name in ("over_best_baseline", "feedback_gain"):
+            print(f"Geometric mean of {name}: {geometric_mean(means[name]):.3f}")
+
+
+def main(results: Path, corpora: list[Path]) -> None:
+    results.mkdir(parents=True, exist_ok=True)
+    runs = []
+    for hiding, seed, corpus in product(Hiding, SEEDS, corpora):
+        kept = results / f"{corpus.name}-{hiding}-{seed}.json"
+        if not kept.exists():
+            figures = run(corpus, hiding, seed, results / "cache")
+            kept.write_text(json.dumps(figures), encoding="utf-8")
+            print(seed, json.dumps(figures), file=sys.stderr, flush=True)
+        runs.append(json.loads(kept.read_text(encoding="utf-8")))
+    report(pd.DataFrame(runs))
 
 
 if __name__ == "__main__":
-    main([Path(argument) for argument in sys.argv[1:]])
+    main(Path(sys.argv[1]), [Path(argument) for argument in sys.argv[2:]])

@@ -39,6 +39,8 @@ class Sentence:
     unsettled: tuple[int, ...] = ()
     #: False when nobody has labelled the sentence, so that having no trigger says nothing.
     annotated: bool = True
+    #: Those of `triggers` that came from review.
+    accepted: tuple[Trigger, ...] = ()
 
     def text(self, start: int = 0, end: int | None = None) -> str:
         return " ".join(self.tokens[start:end])

@@ -1,6 +1,6 @@
 """`Project`: the Python API. The command line and the pages go through it too."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,13 +11,13 @@ from ed_assist.corpus import Split
 from ed_assist.errors import ProjectError, UnknownSuggestionError, choice
 from ed_assist.formats.files import read_paths
 from ed_assist.importing import ImportReport
-from ed_assist.jobs import worker
+from ed_assist.jobs import detectors, worker
 from ed_assist.jobs.requests import submit_scan
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.progress import Update
-from ed_assist.review import labels, tally
+from ed_assist.review import labels, order, tally
 from ed_assist.review.tally import SplitStatus
-from ed_assist.store import corpus, event_types, identity, scans, suggestions
+from ed_assist.store import corpus, event_types, identity, scans
 from ed_assist.store.database import Database
 from ed_assist.store.suggestions import Filter
 from ed_assist.verdict import Decision, Verdict
@@ -40,7 +40,9 @@ class Suggestion:
     type: str
     confidence: float
     votes: int
-    score: float
+    score: float  # the order
+    accept_probability: float = 0.0
+    why: str = ""
 
 
 class Project:
@@ -108,19 +110,35 @@ class Project:
         encoder: str | None = None,
         learn_from: str | None = None,
         seed: int | None = None,
+        preset: str | None = None,
+        settings: Mapping[str, object] | None = None,
+        detector: AnyPath | None = None,
         on_progress: Callable[[Update], None] | None = None,
     ) -> ScanSummary:
-        """Trains on the current labels and suggests. Settings default to the last scan's."""
-        job_id = submit_scan(self.database, mode, encoder, learn_from, seed)
+        """Trains on the current labels and suggests. Settings default to the last scan's.
+
+        With a saved `detector`, nothing is trained.
+        """
+        named = {"mode": mode, "encoder": encoder, "learn_from": learn_from, "seed": seed}
+        changes = {**(settings or {}), **{k: v for k, v in named.items() if v not in (None, "")}}
+        saved = None if detector is None else Path(detector).expanduser()
+        job_id = submit_scan(self.database, changes, preset, saved)
         worker.run(self.database, job_id, on_progress)
         with self.database.read() as connection:
             return ScanSummary(**scans.finished(connection)[-1].summary)
+
+    def save_detector(self, file: AnyPath, *, overwrite: bool = False) -> Path:
+        """Writes the last scan's detector, which has learned from train alone, as one file."""
+        target = Path(file).expanduser()
+        detectors.save(self.database, target, overwrite=overwrite)
+        return target
 
     def suggestions(self, split: str | None = None, limit: int | None = None) -> list[Suggestion]:
         """The undecided ones, best first."""
         chosen = Filter(() if split is None else [_split(split)])
         with self.database.read() as connection:
-            ranked = suggestions.undecided(connection, chosen, limit)
+            queue = order.best_first(connection, chosen)[:limit]
+            ranked = order.in_full(connection, queue)
             places = corpus.sentences_by_id(connection, (each.sentence_id for each in ranked))
         return [
             Suggestion(
@@ -134,9 +152,11 @@ class Project:
                 type=each.trigger.type,
                 confidence=each.evidence.confidence,
                 votes=each.evidence.votes,
-                score=each.evidence.score,
+                score=score,
+                accept_probability=chance,
+                why=each.evidence.why,
             )
-            for each in ranked
+            for each, chance, score in zip(ranked, queue["chance"], queue["order"], strict=True)
             if each.evidence and (place := places[each.sentence_id])
         ]
 
@@ -147,12 +167,12 @@ class Project:
         name = labels.clean_name(reviewer, "the reviewer")
         pairs = list(decisions)
         with self.database.write() as connection:
+            ids = [suggestion_id for suggestion_id, _ in pairs if 0 < suggestion_id <= MAX_ID]
+            known = {each.id: each for each in order.rated(connection, ids)}
             for suggestion_id, word in pairs:
                 if word not in ("accept", "reject"):
                     raise ProjectError(f'The verdict "{word}" is unknown. Use accept or reject.')
-                in_range = 0 < suggestion_id <= MAX_ID
-                found = suggestions.by_id(connection, suggestion_id) if in_range else None
-                if found is None:
+                if (found := known.get(suggestion_id)) is None:
                     raise UnknownSuggestionError(suggestion_id)
                 accepted = found.trigger if word == "accept" else None
                 verdict = Verdict(

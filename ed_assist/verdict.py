@@ -34,7 +34,11 @@ class Evidence:
     scan_id: int
     confidence: float
     votes: int
-    score: float
+    score: float  # the scan's own chance that it is a missed trigger
+    why: str = ""
+    new_word: bool = False  # the corpus as it came never labels this word
+    #: The score as the verdicts before it had corrected it.
+    accept_probability: float | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 import pandas as pd
 import streamlit as st
 
+from ed_assist.review.order import judged_cards
+from ed_assist.review.reliability import calibration_error, reliability
 from ed_assist.review.tally import DRY_RATE, RECENT, Step, tally
 from ed_assist.store import event_types
 from ed_assist.web import charts
@@ -94,8 +96,20 @@ with right:
         charts.misses_by_type(misses, colours)
     else:
         st.caption("The triggers that you accept will be counted here.")
+
+left, right = st.columns(2, gap="large")
+with project.database.read() as connection:
+    bins = reliability(judged_cards(connection))
+if not bins.empty:
+    with left:
+        st.subheader("Reliability of the chances", anchor=False)
+        charts.reliability(bins)
+        st.caption(
+            "On the dotted line, the chances shown were right. The mean gap from it is "
+            f"{100 * calibration_error(bins):.0f} points, over {bins['cards'].sum():,} cards."
+        )
 if misses["found"].any():
-    st.subheader("By split and type", anchor=False)
+    right.subheader("By split and type", anchor=False)
     misses["new / original"] = misses["found"] / misses["original"].where(misses["original"] > 0)
     table = misses[misses["found"] > 0].sort_values("found", ascending=False)
-    st.dataframe(table, hide_index=True, column_config=RATIO)
+    right.dataframe(table, hide_index=True, column_config=RATIO)

@@ -1,19 +1,19 @@
+from dataclasses import asdict
+from pathlib import Path
+
 import streamlit as st
 
 from ed_assist.corpus import Split
 from ed_assist.evaluation.models import model_scores, models_table
 from ed_assist.importing import few_examples
-from ed_assist.jobs import queue
+from ed_assist.jobs import detectors, queue
 from ed_assist.jobs.requests import last_settings, settings_of, submit_scan
-from ed_assist.localize.settings import MAX_SEED, LearnFrom
 from ed_assist.review.tally import tally
 from ed_assist.store import event_types
 from ed_assist.store.jobs import JobState
-from ed_assist.web import charts, workspace
+from ed_assist.web import charts, scan_form, workspace
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import go_button, nothing_yet, notice, refusals
-
-LEARN_FROM = {LearnFrom.ALL: "All splits (finds the most)", LearnFrom.TRAIN: "Train only"}
 
 project = open_project_page("Train")
 database = project.database
@@ -39,40 +39,35 @@ def show_running_job() -> None:
         charts.losses(running.losses)
 
 
+def start(changes: dict[str, object], detector: Path | None = None) -> None:
+    queue.start_worker(database, submit_scan(database, changes, detector=detector))
+    st.rerun()
+
+
 def show_start_form() -> None:
     # After a failure its settings are shown again, to be corrected.
     failed = job if job and job.state is JobState.FAILED else None
-    settings = settings_of(failed.arguments) if failed else last_settings(database)
-    with st.form("scan", border=False):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.text(
-                f"Verdicts since the last scan: {counts.pace.not_yet_learned:,}. A retraining "
-                "learns from them, keeps every verdict, and reuses the encoder's work."
-                if models
-                else "A scan learns from the labels and suggests the triggers that they miss. "
-                "The first one downloads the encoder and takes a few minutes on a laptop.",
-                width="stretch",
-            )
-            start = st.form_submit_button("Retrain" if models else "Start scan", type="primary")
-        with st.expander("Settings", expanded=failed is not None):
-            encoder = st.text_input(
-                "Encoder: a Hugging Face name or a local folder",
-                settings.encoder,
-                disabled=workspace.is_shared(),
-            )
-            learn_from = st.radio(
-                "The finder learns from",
-                list(LEARN_FROM),
-                list(LEARN_FROM).index(settings.learn_from),
-                format_func=LEARN_FROM.__getitem__,
-                horizontal=True,
-            )
-            seed = st.number_input("Seed", 0, MAX_SEED, settings.seed, width=200)
-    if start:
+    last = settings_of(failed.arguments) if failed else last_settings(database)
+    about, button = st.columns([6, 1], vertical_alignment="center")
+    with st.expander("Settings", expanded=failed is not None):
+        settings = scan_form.choose_settings(last)
+    with about:
+        st.text(
+            f"Verdicts since the last scan: {counts.pace.not_yet_learned:,}. A retraining "
+            "learns from them, keeps every verdict, and reuses the last scan's work."
+            if models
+            else "A scan learns from the labels and suggests the triggers that they miss. "
+            "The first one also downloads the encoder."
+        )
+        scan_form.show_estimate(database, settings)
+    if button.button("Retrain" if models else "Start scan", type="primary", width="stretch"):
         with refusals():
-            job_id = submit_scan(database, None, encoder.strip(), learn_from, seed)
-            queue.start_worker(database, job_id)
-            st.rerun()
+            start(asdict(settings))
+    if not workspace.is_shared():
+        with st.expander("Scan with a saved detector"), refusals():
+            upload = st.file_uploader("A detector from another project. Nothing is trained.")
+            if st.button("Scan with this detector", disabled=upload is None) and upload:
+                start({}, detectors.keep(database, upload.getvalue(), upload.name))
 
 
 if job and job.active:
@@ -106,3 +101,7 @@ if models:
     st.dataframe(table, hide_index=True, placeholder="–")
     if table["F1 original"].isna().all():
         st.caption(f"Scores need labels in both train and {split}.")
+    if models[0].scan.summary["detector"]:
+        with refusals():
+            saved = detectors.latest(database)
+            st.download_button("Save the latest detector", saved.read_bytes, saved.name)

@@ -2,24 +2,29 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+
+import numpy as np
 
 from ed_assist.baselines.word_list import WordList
 from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of
 from ed_assist.errors import ScanError
-from ed_assist.evaluation.metrics import average_precision, match
+from ed_assist.evaluation.hiding import Hiding, Placed, hide
+from ed_assist.evaluation.metrics import Scores, average_precision, match
 from ed_assist.localize.settings import Settings
 from ed_assist.progress import Progress
 
-Placed = tuple[int, Trigger]  # with the index of its sentence
 TOP = 100
 
 
 class Method(StrEnum):
     QUICK = "quick"
+    FULL = "full"
+    PROMPT = "prompt"
     WORD_LIST = "word-list"
+    TOKEN_CLASSIFIER = "token-classifier"
 
 
 @dataclass(frozen=True)
@@ -39,95 +44,83 @@ class Evaluation:
     f1: float | None
 
 
-def hide(documents: Sequence[Document], share: float, seed: int) -> list[Document]:
-    """Takes away that share of each split's triggers, at random."""
-    generator = random.Random(seed)
-    hidden = set()
-    for split in Split:
-        labels = [
-            (number, position, trigger)
-            for number, document in enumerate(documents)
-            if document.split is split
-            for position, sentence in enumerate(document.sentences)
-            for trigger in sorted(set(sentence.triggers))
-        ]
-        hidden.update(generator.sample(labels, round(share * len(labels))))
+class Trial:
+    """A corpus with triggers hidden in every split, and the answers for one of them."""
 
-    def visible(number: int, position: int, sentence: Sentence) -> Sentence:
-        kept = (x for x in sentence.triggers if (number, position, x) not in hidden)
-        return replace(sentence, triggers=tuple(kept))
+    def __init__(
+        self, documents: Sequence[Document], share: float, seed: int, hiding: Hiding, split: Split
+    ) -> None:
+        self.seed, self.split = seed, split
+        self.given = hide(documents, share, seed, hiding)
+        self.sentences = sentences_of(self.given)
+        self.splits = [document.split for document in documents for _ in document.sentences]
+        full = sentences_of(documents)
+        self.scored = {i for i, own in enumerate(self.splits) if own is split and full[i].annotated}
+        self.gold = {(index, x) for index in self.scored for x in full[index].triggers}
+        if not self.gold:
+            raise ScanError(
+                f"There is no labelled {split} split to measure on. "
+                f'Add a file with "{split}" in its name.'
+            )
+        self.hidden = {(i, x) for i, x in self.gold if x not in self.sentences[i].triggers}
 
-    return [
-        replace(each, sentences=tuple(visible(n, at, s) for at, s in enumerate(each.sentences)))
-        for n, each in enumerate(documents)
-    ]
+    def hits(self, ranking: Sequence[Placed]) -> list[bool]:
+        starts = {(index, x.start, x.type) for index, x in self.hidden}
+        return [(index, x.start, x.type) in starts for index, x in ranking if index in self.scored]
+
+    def ap(self, ranking: Sequence[Placed]) -> float | None:
+        return average_precision(self.hits(ranking), len(self.hidden)) if self.hidden else None
+
+    def detection(self, predicted: Sequence[Placed]) -> Scores:
+        return match({each for each in predicted if each[0] in self.scored}, self.gold)
+
+    def by_word_list(self) -> list[Placed]:
+        return _word_list_ranking(self.sentences, WordList(self.sentences), 0.0, self.seed)
+
+    def figures(
+        self,
+        ranking: Sequence[Placed],
+        by_model: Sequence[Placed] | None = None,
+        predicted: Sequence[Placed] | None = None,
+    ) -> Evaluation:
+        hidden, right = len(self.hidden), self.hits(ranking)
+        exact = [each in self.hidden for each in ranking if each[0] in self.scored]
+        detection = None if predicted is None else self.detection(predicted)
+        return Evaluation(
+            split=self.split,
+            hidden=hidden,
+            ap=self.ap(ranking),
+            ap_exact_span=average_precision(exact, hidden) if hidden else None,
+            ap_model_alone=None if by_model is None else self.ap(by_model),
+            ap_word_list=self.ap(self.by_word_list()),
+            precision_at_100=100 * sum(right[:TOP]) / TOP if hidden else None,
+            recall_at_2n=100 * sum(right[: 2 * hidden]) / hidden if hidden else None,
+            precision=detection.precision if detection else None,
+            recall=detection.recall if detection else None,
+            f1=detection.f1 if detection else None,
+        )
 
 
 def evaluate(
-    documents: Sequence[Document],
-    method: Method,
-    share: float,
-    split: Split,
-    settings: Settings,
-    cache: Path,
-    progress: Progress,
+    trial: Trial, method: Method, settings: Settings, cache: Path, progress: Progress
 ) -> Evaluation:
-    splits = [document.split for document in documents for _ in document.sentences]
-    full = sentences_of(documents)
-    scored = {index for index, each in enumerate(splits) if each is split and full[index].annotated}
-    gold = {(index, trigger) for index in scored for trigger in full[index].triggers}
-    if not gold:
-        raise ScanError(
-            f"There is no labelled {split} split to measure on. "
-            f'Add a file with "{split}" in its name.'
-        )
-    given = hide(documents, share, settings.seed)
-    sentences = sentences_of(given)
-    hidden = {(index, x) for index, x in gold if x not in sentences[index].triggers}
-
-    by_words = _word_list_ranking(sentences, WordList(sentences), 0.0, settings.seed)
-    ranking, by_model = by_words, None
-    predicted: list[Placed] | None
     if method is Method.WORD_LIST:
-        known = WordList(
-            s for s, each in zip(sentences, splits, strict=True) if each is Split.TRAIN
-        )
-        bare = [Sentence(sentence.tokens) for sentence in sentences]
-        predicted = _word_list_ranking(bare, known, 0.5, settings.seed)
-    else:
-        # Imported here so that the word list can be measured without loading torch.
-        from ed_assist.localize.finder import find_misses
-        from ed_assist.localize.ranking import select
+        paired = zip(trial.sentences, trial.splits, strict=True)
+        known = WordList(sentence for sentence, split in paired if split is Split.TRAIN)
+        bare = [Sentence(sentence.tokens) for sentence in trial.sentences]
+        predicted = _word_list_ranking(bare, known, 0.5, trial.seed)
+        return trial.figures(trial.by_word_list(), predicted=predicted)
 
-        found = find_misses(given, settings, cache, progress)
-        ranking = [(each.sentence, each.trigger) for each in found.suggestions]
-        alone = select(found.candidates, [each.margin for each in found.candidates], sentences)
-        by_model = [(each.sentence, each.trigger) for each in alone[: len(ranking)]]
-        predicted = found.predictions if found.detector else None
+    # Imported here so that the word list can be measured without loading torch.
+    from ed_assist.baselines.token_classifier import classify
+    from ed_assist.localize.finder import find_misses
 
-    starts = {(index, trigger.start, trigger.type) for index, trigger in hidden}
-
-    def hits(placed: Sequence[Placed]) -> list[bool]:
-        return [(index, x.start, x.type) in starts for index, x in placed if index in scored]
-
-    def ap(found: Sequence[bool]) -> float | None:
-        return average_precision(found, len(hidden)) if hidden else None
-
-    right = hits(ranking)
-    detection = None if predicted is None else match({p for p in predicted if p[0] in scored}, gold)
-    return Evaluation(
-        split=split,
-        hidden=len(hidden),
-        ap=ap(right),
-        ap_exact_span=ap([each in hidden for each in ranking if each[0] in scored]),
-        ap_model_alone=None if by_model is None else ap(hits(by_model)),
-        ap_word_list=ap(hits(by_words)),
-        precision_at_100=100 * sum(right[:TOP]) / TOP if hidden else None,
-        recall_at_2n=100 * sum(right[: 2 * len(hidden)]) / len(hidden) if hidden else None,
-        precision=detection.precision if detection else None,
-        recall=detection.recall if detection else None,
-        f1=detection.f1 if detection else None,
-    )
+    if method is Method.TOKEN_CLASSIFIER:
+        wanted = np.array(sorted(trial.scored))
+        return trial.figures(classify(trial.given, wanted, settings, cache, progress).ranking())
+    found = find_misses(trial.given, settings, cache, progress)
+    predictions = found.predictions if found.detector else None
+    return trial.figures(found.ranking(), found.by_model_alone(), predictions)
 
 
 def _word_list_ranking(

@@ -55,6 +55,8 @@ def models_table(models: Sequence[ModelScores]) -> pd.DataFrame:
         for labels, scores in (("original", model.original), ("revised", model.revised)):
             values = [round(value, 1) for value in astuple(scores)] if scores else [None] * 3
             row |= {f"{name} {labels}": v for name, v in zip(("P", "R", "F1"), values, strict=True)}
-        about = {name: scan.settings[name] for name in ("encoder", "seed")}
+        about = {name: scan.settings[name] for name in ("mode", "encoder", "seed")}
+        if saved := scan.summary.get("saved_detector"):
+            about["mode"] += f", saved as {saved}"
         rows.append(row | {"finished (UTC)": f"{scan.finished_at:%Y-%m-%d %H:%M}"} | about)
     return pd.DataFrame(rows)

@@ -1,14 +1,16 @@
 """Asking for a scan: its settings, and the checks that need no model."""
 
-from dataclasses import asdict, replace
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ed_assist.errors import ScanError, choice
+from ed_assist.errors import ScanError
 from ed_assist.jobs import queue
-from ed_assist.localize.settings import MAX_SEED, LearnFrom, Mode, Settings
+from ed_assist.localize.detector_file import settings_for_use
+from ed_assist.localize.settings import Settings, chosen
 from ed_assist.store import corpus, scans
 from ed_assist.store.database import Database
 
@@ -25,24 +27,16 @@ def last_settings(database: Database) -> Settings:
 
 def submit_scan(
     database: Database,
-    mode: str | None = None,
-    encoder: str | None = None,
-    learn_from: str | None = None,
-    seed: int | None = None,
+    changes: Mapping[str, object],
+    preset: str | None = None,
+    detector: Path | None = None,
 ) -> int:
     with database.read() as connection:
         if not corpus.files(connection):
             raise ScanError("The project has no corpus yet. Import one first.")
-    last = last_settings(database)
-    if seed is not None and not 0 <= seed <= MAX_SEED:
-        raise ScanError(f"The seed {seed} is out of range. Choose one from 0 to {MAX_SEED}.")
-    if encoder and (folder := Path(encoder).expanduser()).is_dir():
-        encoder = str(folder.resolve())  # the next scan may start in another folder
-    settings = replace(
-        last,
-        mode=choice(Mode, mode or last.mode, "mode"),
-        encoder=encoder or last.encoder,
-        learn_from=choice(LearnFrom, learn_from or last.learn_from, "way to learn from"),
-        seed=last.seed if seed is None else seed,
-    )
-    return queue.submit(database, "scan", asdict(settings))
+    if detector is None:
+        return queue.submit(
+            database, "scan", asdict(chosen(last_settings(database), preset, changes))
+        )
+    settings = settings_for_use(detector, {**changes, "preset": preset} if preset else changes)
+    return queue.submit(database, "scan", asdict(settings) | {"detector": str(detector.resolve())})

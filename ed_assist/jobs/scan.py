@@ -4,22 +4,29 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
+from pathlib import Path
 from typing import Any, TypeVar
 
 from ed_assist.corpus import Document, Split
+from ed_assist.jobs import detectors
 from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import ScanSummary, compare_queues
-from ed_assist.localize.finder import Findings, find_misses, token_scores
+from ed_assist.localize.detector import Detector
+from ed_assist.localize.finder import find_misses, find_with
+from ed_assist.localize.findings import Findings
 from ed_assist.localize.settings import LearnFrom
+from ed_assist.paths import replacing
 from ed_assist.progress import Progress
+from ed_assist.review import order
 from ed_assist.review.labels import all_sentences, with_outcomes
-from ed_assist.store import scans, suggestions, verdicts
+from ed_assist.store import corpus, event_types, scans, suggestions, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
+from ed_assist.store.suggestions import Filter
 from ed_assist.verdict import Evidence
 
 Row = TypeVar("Row")
-ROWS_PER_WRITE = 500
+ROWS_PER_WRITE = 1000
 #: SQLite does not queue writers: a verdict gets its turn only if we pause between writes.
 PAUSE_SECONDS = 0.01
 
@@ -27,30 +34,38 @@ PAUSE_SECONDS = 0.01
 def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) -> str:
     started = time.monotonic()
     settings = settings_of(arguments)
-    original = all_sentences(database)
     with database.read() as connection:
         outcomes = verdicts.outcomes(connection)
         last_verdict_id = verdicts.last_id(connection)
+        descriptions = {each.name: each.guideline for each in event_types.listed(connection)}
+        source_splits = {file.id: file.split for file in corpus.files(connection)}
+    original = [each for each in all_sentences(database) if each.source_id in source_splits]
     sentences = with_outcomes(original, outcomes)
 
-    folder = database.path.parent
-    found = find_misses(_documents(sentences), settings, folder / "cache", progress.part(0, 0.97))
+    saved = Path(arguments["detector"]) if "detector" in arguments else None
+    cache, finding = database.path.parent / "cache", progress.part(0, 0.97)
+    if saved:
+        found = find_with(Detector.load(saved, settings), _documents(sentences), cache, finding)
+    else:
+        found = find_misses(
+            _documents(sentences), settings, cache, finding, descriptions, warm=True
+        )
 
     saving = progress.part(0.97, 1, "Saving the suggestions")
     with database.write() as connection:
-        source_splits = {each.source_id: each.split for each in sentences}
-        scan_id = scans.begin(connection, asdict(settings), source_splits, last_verdict_id)
+        event_types.ensure(connection, found.examples.types)
+        scan_id = scans.begin(connection, arguments, source_splits, last_verdict_id)
     ends = _store(database, scan_id, [each.id for each in sentences], found, saving)
     if found.detector:
-        (folder / "models").mkdir(exist_ok=True)
-        model = folder / "models" / f"detector-{scan_id}.safetensors"
-        model.write_bytes(found.detector.to_safetensors())
+        with replacing(detectors.path_of(database, scan_id)) as partial:
+            partial.write_bytes(found.detector.to_safetensors())
 
     learned = set(Split) if settings.learn_from is LearnFrom.ALL else {Split.TRAIN}
     taught = [outcome for outcome in outcomes if outcome.split in learned]
     with database.read() as connection:
-        before = suggestions.undecided_ids(connection)
-        after = suggestions.undecided_ids(connection, scan_id)
+        before = order.best_first(connection, Filter())["id"].tolist()
+    with database.read() as connection:
+        after = order.best_first(connection, Filter(), scan_id)["id"].tolist()
         stored_ends = suggestions.ends(connection)
     added, dropped, moved = compare_queues(before, after)
     summary = ScanSummary(
@@ -64,6 +79,7 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
         encoded=found.encoded,
         detector=found.detector is not None,
         seconds=round(time.monotonic() - started, 1),
+        saved_detector=saved.name if saved else "",
     )
     saving(1)
     with database.write() as connection:
@@ -90,11 +106,13 @@ def _store(
     for batch in _in_batches(found.suggestions):
         with database.write() as connection:
             stored = suggestions.ensure(connection, [(ids[s.sentence], s.trigger) for s in batch])
-            evidence = (Evidence(scan_id, s.confidence, s.votes, s.score) for s in batch)
+            evidence = (
+                Evidence(scan_id, s.confidence, s.votes, s.score, s.why, s.new_word) for s in batch
+            )
             scans.add_rankings(connection, len(ends), dict(zip(stored, evidence, strict=True)))
         ends.update(zip(stored, (each.trigger.end for each in batch), strict=True))
         progress(len(ends) / len(found.suggestions))
-    for cells in _in_batches([(ids[i], c) for i, c in token_scores(found.candidates).items()]):
+    for cells in _in_batches([(ids[i], c) for i, c in found.token_scores().items()]):
         with database.write() as connection:
             scans.add_token_scores(connection, scan_id, cells)
     for predicted in _in_batches([(ids[index], trigger) for index, trigger in found.predictions]):

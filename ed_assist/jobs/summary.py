@@ -20,12 +20,18 @@ class ScanSummary:
     encoded: int  # sentences whose features were not in the cache
     detector: bool  # False when train had too few labels for one
     seconds: float
+    saved_detector: str = ""  # the file's name, when nothing was trained
 
     def __str__(self) -> str:
+        source = (
+            f"Scanned with the saved detector {self.saved_detector}"
+            if self.saved_detector
+            else f"Learned from {self.labels:,} original labels and "
+            f"{self.accepted + self.rejected:,} verdicts ({self.accepted:,} accepted, "
+            f"{self.rejected:,} rejected)"
+        )
         return (
-            f"Learned from {self.labels:,} original labels and {self.accepted + self.rejected:,} "
-            f"verdicts ({self.accepted:,} accepted, {self.rejected:,} rejected) in "
-            f"{self.seconds:.0f} s{'' if self.encoded else ', on cached features'}. "
+            f"{source} in {self.seconds:.0f} s{'' if self.encoded else ', on cached features'}. "
             f"{self.suggestions:,} suggestions are open: {self.added:,} added, "
             f"{self.dropped:,} dropped and {self.moved:,} moved."
         )

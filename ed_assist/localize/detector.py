@@ -1,46 +1,104 @@
-"""The detector: one head that has learned from the train split alone."""
+"""The detector: one trained model, which can be saved and used on other text."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import msgspec
+import numpy as np
 import safetensors.torch
 import torch
+from torch import Tensor
 
-from ed_assist.corpus import Trigger
-from ed_assist.localize.head import Head
-from ed_assist.localize.sampling import token_batches
-from ed_assist.localize.settings import Settings
-from ed_assist.localize.training import Examples
+from ed_assist.corpus import Sentence, Trigger
+from ed_assist.errors import ScanError
+from ed_assist.localize.blueprint import Blueprint
+from ed_assist.localize.detector_file import FORMAT, read_blueprint
+from ed_assist.localize.devices import refusing_out_of_memory
+from ed_assist.localize.examples import Batch, Examples, Indexes
+from ed_assist.localize.sampling import each_batch
+from ed_assist.localize.scorers import Corpus, Scorer
+from ed_assist.localize.settings import Settings, Threshold
+from ed_assist.progress import Progress
+
+Detected = tuple[int, Trigger, float]  # the sentence's index, and the sigmoid of the margin
 
 
 @dataclass(frozen=True)
 class Detector:
-    head: Head
-    types: list[str]
-    settings: Settings
+    blueprint: Blueprint
+    weights: dict[str, Tensor]
 
-    @torch.no_grad()
-    def predict(self, examples: Examples, indexes: Sequence[int]) -> list[tuple[int, Trigger]]:
-        """Each word that scores above the no-event slot, with its best type."""
-        found: list[tuple[int, Trigger]] = []
-        for batch in token_batches(examples, indexes):
-            places = examples.places(batch)
-            features, sentence_of = examples.inputs(batch)
-            scores, states = self.head.eval()(features, sentence_of)
-            best, columns = scores.max(dim=1)
-            rows = (best > 0).nonzero()[:, 0]
-            rows = rows[best[rows].argsort(descending=True)]
-            lengths = self.head.lengths(states, sentence_of, rows)
-            covered: set[int] = set()
-            for row, length in zip(rows.tolist(), lengths.tolist(), strict=True):
-                if covered.isdisjoint(range(row, row + length)):
-                    covered.update(range(row, row + length))
-                    index, start = places[row]
-                    found.append((index, Trigger(start, start + length, self.types[columns[row]])))
-        return sorted(found)
+    @classmethod
+    def load(cls, path: Path, settings: Settings) -> "Detector":
+        blueprint = replace(read_blueprint(path), settings=settings)
+        return cls(blueprint, safetensors.torch.load(path.read_bytes()))
 
     def to_safetensors(self) -> bytes:
-        about = {"types": json.dumps(self.types), "settings": json.dumps(asdict(self.settings))}
-        weights = {name: value.cpu() for name, value in self.head.state_dict().items()}
-        return safetensors.torch.save(weights, about)
+        about = {"format": FORMAT, "blueprint": msgspec.json.encode(self.blueprint).decode()}
+        return safetensors.torch.save(self.weights, about)
+
+    def scorer(self, corpus: Corpus) -> Scorer:
+        scorer = corpus.new_scorer(self.blueprint)
+        if not scorer.fits(self.weights):
+            raise ScanError(
+                f'The detector does not fit the encoder "{self.blueprint.settings.encoder}". '
+                "Name the encoder that it was trained with."
+            )
+        scorer.load_state_dict(self.weights, strict=False)
+        return scorer
+
+
+class Predictor:
+    """A saved detector, for text that belongs to no project."""
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self._detector = Detector.load(path, settings)
+
+    @refusing_out_of_memory()
+    def detect(self, sentences: Sequence[Sentence]) -> list[Detected]:
+        if not sentences:
+            return []
+        blueprint = self._detector.blueprint
+        with TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+            corpus = Corpus(sentences, blueprint.settings, Path(cache), Progress())
+            examples, everything = Examples(sentences, blueprint.types), np.arange(len(sentences))
+            return detect(self._detector.scorer(corpus), examples, everything, Progress())
+
+
+def detect(
+    scorer: Scorer, examples: Examples, indexes: Indexes, progress: Progress
+) -> list[Detected]:
+    """Each word that passes the threshold, with its best type. Of overlapping ones, the best."""
+
+    def in_batch(batch: Batch) -> list[Detected]:
+        scored = scorer(batch)
+        [scores] = scored.scores.cpu()
+        passing = scores > thresholds(scores, batch, scorer.blueprint.settings.threshold)
+        best, types = (x.numpy() for x in scores.masked_fill(~passing, -torch.inf).max(dim=1))
+        words = np.flatnonzero(np.isfinite(best))
+        lengths = (scored.length_logits(words, types[words]).argmax(dim=1) + 1).tolist()
+        found, covered = [], set[int]()
+        for word, length in sorted(zip(words, lengths, strict=True), key=lambda x: -best[x[0]]):
+            if covered.isdisjoint(range(word, word + length)):
+                covered.update(range(word, word + length))
+                start = int(batch.tokens[word])
+                trigger = Trigger(start, start + length, examples.types[types[word]])
+                confidence = float(scores[word, types[word]].sigmoid())
+                found.append((int(batch.sentences[batch.sentence_of[word]]), trigger, confidence))
+        return found
+
+    return sorted(
+        x for part in each_batch(scorer, examples, indexes, in_batch, progress) for x in part
+    )
+
+
+def thresholds(scores: Tensor, batch: Batch, threshold: Threshold) -> Tensor:
+    """The score that each word must exceed for each type."""
+    if threshold is Threshold.NO_EVENT:
+        return torch.zeros_like(scores)
+    # Equation 6: a share of the softmax over the sentence and its slot that is above 1/N.
+    sums = torch.stack([own.logsumexp(dim=0) for own in scores.split(batch.lengths.tolist())])
+    floors = sums.logaddexp(torch.zeros(())) - torch.from_numpy(batch.lengths).log()[:, None]
+    return floors[batch.sentence_of]

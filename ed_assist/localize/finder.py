@@ -1,127 +1,111 @@
-"""A whole scan: features, cross-fitted heads, MC-Dropout, the ranking, and the detector."""
+"""A whole scan: cross-fitted models and the detector, or a saved detector alone."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import torch
-
-from ed_assist.baselines.word_list import WordList
-from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of
-from ed_assist.errors import ScanError
-from ed_assist.localize.detector import Detector
-from ed_assist.localize.encoder import Encoder
-from ed_assist.localize.features import load_features
-from ed_assist.localize.folds import make_folds
-from ed_assist.localize.ranking import Suggested, blend, select
-from ed_assist.localize.sampling import Candidate, sample
-from ed_assist.localize.settings import MIN_TRIGGERS, LearnFrom, Settings
-from ed_assist.localize.training import Examples, train
+from ed_assist.corpus import Document
+from ed_assist.localize import warm_start
+from ed_assist.localize.blueprint import Blueprint
+from ed_assist.localize.candidates import Candidates
+from ed_assist.localize.detector import Detector, detect
+from ed_assist.localize.devices import refusing_out_of_memory
+from ed_assist.localize.examples import Examples, Indexes
+from ed_assist.localize.findings import Findings, conclude
+from ed_assist.localize.layout import Layout
+from ed_assist.localize.sampling import sample
+from ed_assist.localize.scorers import Corpus, Scorer
+from ed_assist.localize.settings import MIN_TRIGGERS, LearnFrom, Mode, Settings
+from ed_assist.localize.signals import Labels
+from ed_assist.localize.training import Course, train
 from ed_assist.progress import Progress
 
-SUGGESTIONS_PER_LABEL = 2
-MIN_SUGGESTIONS = 200
 #: Shares of a first scan's time, for the progress bar.
-ENCODING_SHARE = 0.4
-TRAINING_SHARE_OF_FOLD = 0.8
+ENCODING_SHARE = 0.55
+TRAINING_SHARE_OF_FOLD = 0.65
+RANKING_FROM = 0.92
 
 
-@dataclass(frozen=True)
-class Findings:
-    """Sentences are named by their index in `sentences_of(documents)`."""
-
-    suggestions: list[Suggested]  # best first
-    candidates: list[Candidate]  # every scored word and type, labelled or not
-    detector: Detector | None  # None when train has too few labels
-    predictions: list[tuple[int, Trigger]]  # the detector's, on dev and test
-    encoded: int  # sentences whose features were not in the cache
-
-
+@refusing_out_of_memory()
 def find_misses(
-    documents: Sequence[Document], settings: Settings, cache: Path, progress: Progress
+    documents: Sequence[Document],
+    settings: Settings,
+    cache: Path,
+    progress: Progress,
+    descriptions: Mapping[str, str] | None = None,
+    *,
+    warm: bool = False,
+    with_detector: bool = True,
 ) -> Findings:
-    sentences = sentences_of(documents)
-    numbers = count()
-    members = [[next(numbers) for _ in document.sentences] for document in documents]
-    document_of = [number for number, indexes in enumerate(members) for _ in indexes]
-    readable = [index for index, sentence in enumerate(sentences) if sentence.tokens]
-    in_train = [i for i in readable if documents[document_of[i]].split is Split.TRAIN]
-    held_out = sorted(set(readable) - set(in_train))
-    learned = set(readable if settings.learn_from is LearnFrom.ALL else in_train)
-    _require_labels([sentences[index] for index in learned], settings)
+    """With `warm`, the models are kept in the cache, and those found there may be trained on."""
+    layout = Layout(documents, settings)
+    layout.require_labels()
+    corpus, learning = _read(layout, settings, cache, progress)
 
-    # Tiny weights, which the margins produce, make a CPU's arithmetic many times slower.
-    torch.set_flush_denormal(True)
-    encoding = progress.part(0, ENCODING_SHARE, "Reading the corpus with the encoder")
-    features = load_features(sentences, Encoder(settings.encoder), cache, encoding)
-    learning = progress.part(ENCODING_SHARE if features.encoded else 0, 0.97)
+    def trained(blueprint: Blueprint, seen: Examples, indexes: Indexes, part: Progress) -> Scorer:
+        scorer = corpus.new_scorer(blueprint)
+        training = part.part(0, TRAINING_SHARE_OF_FOLD)
+        if warm:
+            kept = cache / f"{settings.mode}-{part.stage.lower().replace(' ', '-')}.safetensors"
+            warm_start.fit(scorer, seen, indexes, kept, corpus.encoder.fingerprint, training)
+        else:
+            train(scorer, seen, Course.whole(seen, indexes, settings), training)
+        return scorer
 
-    examples = Examples.learning_from(sentences, features, sorted(learned))
-    words = WordList(sentences[index] for index in sorted(learned))
-    by_document = [[index for index in indexes if index in learned] for indexes in members]
-    folds = make_folds(by_document, settings.folds, settings.seed)
+    blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, descriptions or {})
+    examples = Examples(layout.sentences, blueprint.types)
+    labels = Labels(examples, layout.learned, layout.document_of)
+    listed = labels.listed()
+    folds = layout.folds()
     models = len(folds) + 1
-    candidates = []
-    for number, fold in enumerate(folds):
+    parts = []
+    for number, (rest, fold) in enumerate(folds):
         stage = f"Fold {number + 1} of {len(folds)}"
         part = learning.part(number / models, (number + 1) / models, stage)
-        rest = sorted(learned.difference(fold))
-        head = train(examples, rest, settings, part.part(0, TRAINING_SHARE_OF_FOLD))
-        sampling = part.part(TRAINING_SHARE_OF_FOLD, 1)
-        candidates += sample(head, examples, fold, words, settings.samples, sampling)
+        scorer = trained(blueprint, examples, rest, part)
+        parts.append(sample(scorer, examples, fold, listed, part.part(TRAINING_SHARE_OF_FOLD, 1)))
+        del scorer  # frees a GPU for the next
 
-    detector, predictions = None, []
-    if _label_count([sentences[index] for index in in_train]) >= MIN_TRIGGERS:
+    detector, detected = None, []
+    scores_held_out = settings.learn_from is LearnFrom.TRAIN
+    if scores_held_out or (with_detector and layout.label_count(layout.in_train) >= MIN_TRIGGERS):
         part = learning.part(len(folds) / models, 1, "Detector")
-        own = Examples.learning_from(sentences, features, in_train)
-        head = train(own, in_train, settings, part.part(0, TRAINING_SHARE_OF_FOLD))
-        detector = Detector(head, list(own.types), settings)
-        predictions = detector.predict(own, held_out)
-        if settings.learn_from is LearnFrom.TRAIN:
-            sampling = part.part(TRAINING_SHARE_OF_FOLD, 1)
-            candidates += sample(head, own, held_out, words, settings.samples, sampling)
+        own = Blueprint.for_labels(layout.at(layout.in_train), settings, descriptions or {})
+        seen = examples if own.types == blueprint.types else Examples(layout.sentences, own.types)
+        scorer = trained(own, seen, layout.in_train, part)
+        detector = Detector(own, scorer.weights())
+        scoring = part.part(TRAINING_SHARE_OF_FOLD, 1)
+        detected = detect(scorer, seen, layout.held_out, scoring.part(0, 0.2))
+        if scores_held_out:
+            parts.append(sample(scorer, examples, layout.held_out, listed, scoring.part(0.2, 1)))
 
-    progress.part(0.97, 1, "Ranking")(0)
-    scores = blend(candidates, sentences, document_of, learned, words)
-    ranked = select(candidates, scores, sentences)
-    budget = _budget(sentences)
-    kept = ranked[:budget] + [each for each in ranked[budget:] if each.confidence > 0.5]
-    return Findings(kept, candidates, detector, predictions, features.encoded)
+    progress.part(RANKING_FROM, 1, "Ranking")(0)
+    candidates = Candidates.joined(parts)
+    return conclude(candidates, labels, settings, detector, detected, corpus.encoded)
 
 
-def token_scores(candidates: Sequence[Candidate]) -> dict[int, list[tuple[int, str, float]]]:
-    """For the heat map: each sentence's (token, type, confidence) that does not round to 0%."""
-    cells = defaultdict(list)
-    for each in candidates:
-        if confidence := round(each.confidence, 2):
-            cells[each.sentence].append((each.trigger.start, each.trigger.type, confidence))
-    return cells
+@refusing_out_of_memory()
+def find_with(
+    detector: Detector, documents: Sequence[Document], cache: Path, progress: Progress
+) -> Findings:
+    """Trains no model. The corpus's own labels, if it has any, still shape the order."""
+    settings = detector.blueprint.settings
+    layout = Layout(documents, settings)
+    corpus, scoring = _read(layout, settings, cache, progress)
+    scorer = detector.scorer(corpus)
+    examples = Examples(layout.sentences, detector.blueprint.types)
+    labels = Labels(examples, layout.readable, layout.document_of)
+    part = scoring.part(0, 1, "Scoring with the saved detector")
+    detected = detect(scorer, examples, layout.held_out, part.part(0, 0.1))
+    candidates = sample(scorer, examples, layout.readable, labels.listed(), part.part(0.1, 1))
+    progress.part(RANKING_FROM, 1, "Ranking")(0)
+    return conclude(candidates, labels, settings, detector, detected, corpus.encoded)
 
 
-def _label_count(sentences: Sequence[Sentence]) -> int:
-    return sum(len(sentence.triggers) for sentence in sentences)
-
-
-def _require_labels(sentences: Sequence[Sentence], settings: Settings) -> None:
-    labels = _label_count(sentences)
-    if labels < MIN_TRIGGERS:
-        only_train = settings.learn_from is LearnFrom.TRAIN
-        raise ScanError(
-            f"{'The train split' if only_train else 'The corpus'} has too few labels to learn "
-            f"from: {labels}, and a scan needs at least {MIN_TRIGGERS}. Import more labelled "
-            f"sentences{', or learn from all splits' if only_train else ''}."
-        )
-    if sum(sentence.annotated for sentence in sentences) < settings.folds:
-        raise ScanError(
-            f"A scan needs at least {settings.folds} labelled sentences, so that each can be "
-            "scored by a model that has not seen it. Import more."
-        )
-
-
-def _budget(sentences: Sequence[Sentence]) -> int:
-    """Text that nobody has labelled is expected to hold triggers as densely as the rest."""
-    annotated = sum(len(sentence.tokens) for sentence in sentences if sentence.annotated)
-    expected = _label_count(sentences) * sum(len(s.tokens) for s in sentences) / annotated
-    return max(MIN_SUGGESTIONS, round(SUGGESTIONS_PER_LABEL * expected))
+def _read(
+    layout: Layout, settings: Settings, cache: Path, progress: Progress
+) -> tuple[Corpus, Progress]:
+    """The corpus, and the stretch of the progress bar that is left for the models."""
+    encoding = progress.part(0, ENCODING_SHARE, "Reading the corpus with the encoder")
+    corpus = Corpus(layout.sentences, settings, cache, encoding)
+    spent = ENCODING_SHARE if settings.mode is Mode.QUICK and corpus.encoded else 0
+    return corpus, progress.part(spent, RANKING_FROM)

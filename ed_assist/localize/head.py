@@ -1,10 +1,24 @@
-"""The small trained network on top of the frozen features."""
+"""The small trained networks on top of an encoder's vectors."""
 
+from typing import Protocol
+
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, pad
+from torch.nn.functional import gelu
 
-MAX_TRIGGER_LENGTH = 12
+from ed_assist.localize.devices import on
+from ed_assist.localize.examples import Batch, Indexes
+
+CONTEXT_WIDTH = 32
+
+
+class Vectors(Protocol):
+    """What an encoder made of a batch."""
+
+    def words(self, sentence_of: Indexes, tokens: Indexes) -> Tensor: ...
+
+    def sentences(self) -> Tensor: ...
 
 
 class Dropout(nn.Module):
@@ -13,7 +27,7 @@ class Dropout(nn.Module):
     On a CPU, drawing a fresh mask takes longer than the rest of a training step.
     """
 
-    POOL_ROWS = 4096
+    POOL_ROWS = 1024
     pool: Tensor
 
     def __init__(self, rate: float, width: int) -> None:
@@ -31,48 +45,64 @@ class Dropout(nn.Module):
 
 
 class Head(nn.Module):
-    """Scores packed sentences: `sentence_of` gives each token's sentence, counted from 0."""
+    """Scores a word for every type, from itself, its sentence and perhaps its two neighbours."""
 
-    def __init__(self, feature_size: int, type_count: int, width: int, dropout: float) -> None:
+    def __init__(
+        self, size: int, type_count: int, width: int, dropout: float, *, neighbours: bool
+    ) -> None:
         super().__init__()
-        self.drop_features = Dropout(dropout, feature_size)
+        self.drop_words = Dropout(dropout, size)
         self.drop_states = Dropout(dropout, width)
-        self.project = nn.Linear(feature_size, width)
-        self.neighbours = nn.Parameter(torch.zeros(2, width))
-        self.topic = nn.Linear(width, width)
+        self.word = nn.Linear(size, width)
+        self.neighbours = None
+        if neighbours:
+            self.neighbours = nn.Sequential(
+                nn.Linear(2 * size, CONTEXT_WIDTH), nn.Linear(CONTEXT_WIDTH, width, bias=False)
+            )
+        self.sentence = nn.Linear(size, 2 * CONTEXT_WIDTH)
+        self.topic = nn.Linear(2 * CONTEXT_WIDTH, width, bias=False)
         self.word_score = nn.Linear(width, type_count)
-        self.no_event_score = nn.Linear(width, type_count)
-        self.span = nn.Linear(3 * width, 64)
-        self.span_length = nn.Parameter(torch.zeros(MAX_TRIGGER_LENGTH, 64))
-        self.span_score = nn.Linear(64, 1)
+        self.no_event_score = nn.Linear(2 * CONTEXT_WIDTH, type_count)
         # Nearly every word is no event; starting there saves the first epoch.
         nn.init.constant_(self.word_score.bias, -3.0)
 
-    def forward(self, features: Tensor, sentence_of: Tensor) -> tuple[Tensor, Tensor]:
-        """Each word's score minus its sentence's no-event score, and the words' states."""
-        words = self.project(self.drop_features(features))  # [tokens, width]
-        joined = (sentence_of[1:] == sentence_of[:-1])[:, None]
-        before = pad(words[:-1] * joined, (0, 0, 1, 0))
-        after = pad(words[1:] * joined, (0, 0, 0, 1))
-        lengths = torch.bincount(sentence_of).clamp(min=1)[:, None]
-        totals = words.new_zeros(len(lengths), words.shape[1]).index_add(0, sentence_of, words)
-        sentences = totals / lengths  # [sentences, width]
-        words = words + before * self.neighbours[0] + after * self.neighbours[1]
-        states = self.drop_states(gelu(words + self.topic(sentences).index_select(0, sentence_of)))
-        no_event = self.no_event_score(gelu(sentences))  # [sentences, types]
-        return self.word_score(states) - no_event.index_select(0, sentence_of), states
+    def forward(self, vectors: Vectors, batch: Batch, samples: int = 1) -> Tensor:
+        """Each word's score minus its sentence's no-event score: [samples, words, types]."""
+        words = vectors.words(batch.sentence_of, batch.tokens)
+        sentence_of = on(words.device, batch.sentence_of)
+        sentences = self.sentence(vectors.sentences())
+        context = self.topic(sentences).index_select(0, sentence_of)
+        if self.neighbours is not None:
+            last = batch.lengths[batch.sentence_of, None] - 1
+            beside = (batch.tokens[:, None] + (-1, 1)).clip(0, last).ravel()
+            neighbours = vectors.words(batch.sentence_of.repeat(2), beside)
+            context = context + self.neighbours(neighbours.view(-1, 2 * words.shape[1]))
+        no_event = self.no_event_score(gelu(sentences)).index_select(0, sentence_of)
+        states = (gelu(self.word(self.drop_words(words)) + context) for _ in range(samples))
+        return torch.stack([self.word_score(self.drop_states(each)) for each in states]) - no_event
 
-    def length_scores(self, states: Tensor, sentence_of: Tensor, starts: Tensor) -> Tensor:
-        """Logits of the lengths 1, 2, ... of triggers at these rows: [starts, lengths]."""
-        rows = starts[:, None] + torch.arange(MAX_TRIGGER_LENGTH + 1, device=starts.device)
-        clamped = rows.clamp(max=len(states) - 1)
-        inside = (rows == clamped) & (sentence_of[clamped] == sentence_of[starts, None])
-        ahead = states.index_select(0, clamped.flatten()).view(*rows.shape, states.shape[1])
-        ahead = ahead * inside[..., None]
-        last, following = ahead[:, :-1], ahead[:, 1:]
-        spans = self.span(torch.cat([ahead[:, :1].expand_as(last), last, following], dim=2))
-        scores: Tensor = self.span_score(gelu(spans + self.span_length)).squeeze(2)
+
+class SpanHead(nn.Module):
+    """Says how long a trigger is, given its first word."""
+
+    def __init__(self, size: int, longest: int) -> None:
+        super().__init__()
+        self.word = nn.Linear(size, CONTEXT_WIDTH)
+        self.span = nn.Linear(3 * CONTEXT_WIDTH, 64)
+        self.length = nn.Parameter(torch.zeros(longest, 64))
+        self.score = nn.Linear(64, 1)
+
+    def forward(self, vectors: Vectors, starts: Batch) -> Tensor:
+        """Logits of the lengths 1, 2, ...: [starts, longest]."""
+        longest = len(self.length)
+        if longest == 1 or not len(starts.rows):
+            return self.length.new_zeros(len(starts.rows), longest)
+        tokens = starts.tokens[:, None] + np.arange(longest + 1)
+        last = starts.lengths[starts.sentence_of, None] - 1
+        ahead = vectors.words(starts.sentence_of.repeat(longest + 1), tokens.clip(0, last).ravel())
+        inside = on(ahead.device, tokens <= last)
+        ahead = self.word(ahead).view(*tokens.shape, -1) * inside[..., None]
+        ends, following = ahead[:, :-1], ahead[:, 1:]
+        spans = self.span(torch.cat([ahead[:, :1].expand_as(ends), ends, following], dim=2))
+        scores: Tensor = self.score(gelu(spans + self.length)).squeeze(2)
         return scores.masked_fill(~inside[:, :-1], -torch.inf)
-
-    def lengths(self, states: Tensor, sentence_of: Tensor, starts: Tensor) -> Tensor:
-        return self.length_scores(states, sentence_of, starts).argmax(dim=1) + 1

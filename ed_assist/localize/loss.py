@@ -1,4 +1,4 @@
-"""The margin softmax over a sentence: equations 1, 3 and 4 of Liu et al. (2023)."""
+"""The margin softmax over a sentence: equations 1 to 4 of Liu et al. (2023)."""
 
 import math
 from dataclasses import dataclass
@@ -7,43 +7,60 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from ed_assist.localize.settings import Gaussian, Settings
+
 MAX_SCORE = 60.0  # keeps exp() finite in float32
 
 
 @dataclass(frozen=True)
 class Targets:
-    """What is known about a batch. Pairs are (token row, type) index tensors."""
+    """What is known about a batch's words. Pairs are (word, type) index tensors."""
 
+    sentence_of: Tensor
+    tokens: Tensor  # each word's place in its sentence
     triggers: tuple[Tensor, Tensor]
     rejections: tuple[Tensor, Tensor]
-    ignored: Tensor  # [tokens]: true where being unlabelled says nothing
+    #: How many unlabelled words each stands for: 0 where being unlabelled says nothing.
+    weights: Tensor
 
 
-def margin_loss(
-    scores: Tensor,
-    sentence_of: Tensor,
-    targets: Targets,
-    positive_margin: float,
-    negative_margin: float,
-) -> Tensor:
-    """The summed loss. `scores` is [tokens, types], with the no-event slot as the zero point."""
-    rows, types = targets.triggers
+def margin_loss(scores: Tensor, targets: Targets, settings: Settings) -> Tensor:
+    """The summed loss. `scores` is [words, types], with the no-event slot as the zero point."""
+    words, types = targets.triggers
+    sentence_of = targets.sentence_of
+    scores = scores.clamp(max=MAX_SCORE)
     # A trigger competes with the unlabelled words, not with the other triggers of its type.
-    silent = targets.ignored[:, None].repeat(1, scores.shape[1])
-    silent[rows, types] = True
-    weights = scores.clamp(max=MAX_SCORE).exp().masked_fill(silent, 0.0)
+    weights = targets.weights[:, None].repeat(1, scores.shape[1])
+    weights[words, types] = 0
     rivals = scores.new_zeros(int(sentence_of[-1]) + 1, scores.shape[1])
-    rivals = rivals.index_add(0, sentence_of, weights)  # [sentences, types]
+    rivals = rivals.index_add(0, sentence_of, scores.exp() * weights)  # [sentences, types]
 
     # Equation 1: -log p+ for each labelled trigger.
-    log_others = rivals[sentence_of[rows], types].log1p()
-    present: Tensor = softplus(log_others - (scores[rows, types] - positive_margin))
+    if settings.gaussian is Gaussian.OFF:
+        own, others = scores[words, types], rivals[sentence_of[words], types]
+    else:
+        own, others = _by_distance(scores, weights, targets, settings.gaussian)
+    present: Tensor = softplus(others.log1p() - (own - settings.positive_margin))
 
     # Equation 3: -log p- for each type that has no trigger in the sentence.
     has_trigger = torch.zeros_like(rivals, dtype=torch.bool)
-    has_trigger[sentence_of[rows], types] = True
-    absent = (rivals * math.exp(-negative_margin)).log1p().masked_fill(has_trigger, 0.0)
+    has_trigger[sentence_of[words], types] = True
+    absent = (rivals * math.exp(-settings.negative_margin)).log1p().masked_fill(has_trigger, 0.0)
 
     # A rejection is known, so it gets no forgiveness: the margin counts against it.
-    rejected: Tensor = softplus(scores[targets.rejections] + negative_margin)
+    rejected: Tensor = softplus(scores[targets.rejections] + settings.negative_margin)
     return present.sum() + absent.sum() + rejected.sum()
+
+
+def _by_distance(
+    scores: Tensor, weights: Tensor, targets: Targets, gaussian: Gaussian
+) -> tuple[Tensor, Tensor]:
+    """Equation 2: each trigger's own score, and the sum of its rivals' terms."""
+    words, types = targets.triggers
+    distance = targets.tokens[:, None] - targets.tokens[words]  # [words, triggers]
+    density = (-(distance**2) / 2).exp() / math.sqrt(2 * math.pi)
+    counted = weights[:, types] * (targets.sentence_of[:, None] == targets.sentence_of[words])
+    own = scores[words, types]
+    if gaussian is Gaussian.SCORES:
+        return own / math.sqrt(2 * math.pi), ((scores[:, types] * density).exp() * counted).sum(0)
+    return own, (scores[:, types].exp() * density * counted).sum(0)

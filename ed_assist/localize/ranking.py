@@ -1,137 +1,110 @@
-"""Orders candidates by the model and the word list, and keeps those worth a card."""
+"""The chance that a candidate is a missed trigger, from the model and the other signals.
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+Missed triggers look like labelled ones. So a small network learns which candidates carry a label,
+from signals that leave that label out, and its chance for an unlabelled one gives the order.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ed_assist.baselines.word_list import WordList
-from ed_assist.corpus import Sentence, Trigger
-from ed_assist.localize.sampling import Candidate
+from ed_assist.localize.candidates import Candidates
+from ed_assist.localize.examples import Flags, Floats
+from ed_assist.localize.signals import Labels, Signals
 
-#: The weights are fitted to the corpus when it has this many labelled candidates.
-MIN_LABELS_TO_FIT = 50
-#: For a corpus with fewer: the margin and the word list's rate, in the order of `_signals`.
-FIXED_WEIGHTS = (0.4, 0.0, 2.0, 0.0, 0.0, 0.0)
-FIXED_BIAS = -2.0
-#: A rejection is known, so it counts against its word as this many more unlabelled uses.
-REJECTION_WEIGHT = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Suggested:
-    sentence: int
-    trigger: Trigger
-    confidence: float
-    votes: int
-    score: float
-
-
-def blend(
-    candidates: Sequence[Candidate],
-    sentences: Sequence[Sentence],
-    document_of: Sequence[int],
-    learned: Collection[int],
-    words: WordList,
-) -> list[float]:
-    """The chance that a word with each candidate's signals carries that label.
-
-    Missed triggers look like labelled ones, so this also orders the unlabelled candidates. The
-    margins are out of sample, and a word's counts leave out the word itself.
-    """
-    starts = [{(x.start, x.type) for x in sentence.triggers} for sentence in sentences]
-    labelled = np.array(
-        [(c.trigger.start, c.trigger.type) in starts[c.sentence] for c in candidates]
-    )
-    signals = _signals(candidates, labelled, sentences, document_of, learned, words)
-    fitted = np.array(
-        [c.sentence in learned and sentences[c.sentence].annotated for c in candidates]
-    )
-    fitted &= labelled | [not _inside_label(c.trigger, sentences[c.sentence]) for c in candidates]
-    if min(labelled[fitted].sum(), (~labelled[fitted]).sum()) < MIN_LABELS_TO_FIT:
-        scores = expit(signals @ FIXED_WEIGHTS + FIXED_BIAS)
-    else:
-        model = LogisticRegression(max_iter=500).fit(signals[fitted], labelled[fitted])
-        scores = model.predict_proba(signals)[:, 1]
-    return [float(score) for score in scores]
+#: With fewer labelled or unlabelled candidates than this, the order is the model's own.
+MIN_TO_FIT = 20
+#: The slope and offset that then turn a margin into the log-odds of a label.
+UNFITTED = (0.4, -1.5)
+#: The likeliest candidates, as a share of the labels, are taken to be all triggers.
+SURE_SHARE = 0.1
+#: The chance that a word which is never labelled, or a passage with next to no labels, has been
+#: overlooked as a whole.
+OVERLOOKED = 0.3
+HIGHEST_CHANCE = 0.95
+STEPS, BATCH_SIZE, WIDTH = 500, 1024, 32
+#: The pull of every weight toward zero, in candidates' worth of evidence.
+PENALTY = 10.0
 
 
-def _signals(
-    candidates: Sequence[Candidate],
-    labelled: NDArray[np.bool_],
-    sentences: Sequence[Sentence],
-    document_of: Sequence[int],
-    learned: Collection[int],
-    words: WordList,
-) -> NDArray[np.float64]:
-    in_document: Counter[tuple[int, str, str]] = Counter()
-    rejections: Counter[tuple[str, str | None]] = Counter()
-    for index in learned:
-        tokens = sentences[index].tokens
-        for start, name in {(x.start, x.type) for x in sentences[index].triggers}:
-            in_document[document_of[index], tokens[start].lower(), name] += 1
-        rejections.update((tokens[x.start].lower(), x.type) for x in sentences[index].rejections)
-    rows = []
-    for candidate, is_labelled in zip(candidates, labelled.tolist(), strict=True):
-        sentence, name = sentences[candidate.sentence], candidate.trigger.type
-        word = sentence.tokens[candidate.trigger.start].lower()
-        counted = candidate.sentence in learned and (sentence.annotated or is_labelled)
-        own = counted and is_labelled
-        labels = words.labels(word).get(name, 0) - own
-        rejected = rejections[word, name] + rejections[word, None]
-        uses = words.occurrences[word] - counted + REJECTION_WEIGHT * rejected
-        rate = labels / (uses + 1)
-        nearby = in_document[document_of[candidate.sentence], word, name] - own
-        smoothed = np.log((labels + 0.2) / (uses + 2))
-        margin = candidate.margin
-        rows.append((margin, max(margin, 0), rate, smoothed, uses == 0, nearby > 0))
-    return np.array(rows, dtype=np.float64)
+@dataclass(frozen=True)
+class Chances:
+    missed: Floats
+    new_word: Flags
 
 
-def select(
-    candidates: Iterable[Candidate], scores: Iterable[float], sentences: Sequence[Sentence]
-) -> list[Suggested]:
-    """Best first, clear of labels, of verdicts, and of better suggestions of the same type."""
-    stacked = _types_sharing_a_span(sentences)
-    kept: defaultdict[int, list[Trigger]] = defaultdict(list)
-    chosen = []
-    for score, candidate in sorted(zip(scores, candidates, strict=True), key=lambda p: -p[0]):
-        trigger = _clear_span(candidate.trigger, sentences[candidate.sentence], stacked)
-        better = kept[candidate.sentence]
-        if trigger and not any(x.type == trigger.type and x.overlaps(trigger) for x in better):
-            better.append(trigger)
-            chosen.append(
-                Suggested(candidate.sentence, trigger, candidate.confidence, candidate.votes, score)
-            )
-    return chosen
+def rank(candidates: Candidates, labels: Labels, seed: int) -> Chances:
+    signals = Signals(candidates, labels)
+    telling, labelled = signals.telling, signals.labelled[signals.telling]
+    if min(labelled.sum(), (~labelled).sum()) < MIN_TO_FIT:
+        chances = expit(UNFITTED[0] * candidates.margin + UNFITTED[1])
+        return Chances(HIGHEST_CHANCE * chances, signals.new_word)
+    model = signals.of_model()
+    columns = np.column_stack(model)
+    alone = LogisticRegression(solver="newton-cholesky").fit(columns[telling], labelled)
+    start = alone.decision_function(columns)
+    signals.expect(expit(start))
+
+    def fitted(*groups: list[Floats]) -> Floats:
+        columns = [start / 3, *model, *(column for group in groups for column in group)]
+        return _refined(start, np.stack(columns, axis=1, dtype=np.float32), telling, labelled, seed)
+
+    word, around = signals.of_word(), signals.of_surroundings()
+    odds = fitted(word, around, signals.of_word_in_document())
+    odds_of_any_word = fitted(around)
+    label_rate = _label_rate(odds[telling], signals.original[telling])
+    if (unheard := ~labels.heard[candidates.rows]).any():
+        odds = np.where(unheard, fitted(word), odds)
+        odds_of_any_word = np.where(unheard, start, odds_of_any_word)
+
+    # Elkan and Noto (2008): from the chance of a label to the chance of being a trigger.
+    passed_over = np.exp(odds.clip(max=30)) * (1 - label_rate) / label_rate
+    annotated = labels.examples.heard[candidates.rows]
+    missed = np.where(annotated, passed_over, expit(odds) / label_rate)
+    # Those signals sink such a word or passage, so it is also judged without them.
+    as_word = signals.new_word * expit(odds_of_any_word)
+    as_passage = signals.in_bare_text() * expit(start)
+    missed = np.maximum(missed, OVERLOOKED * np.maximum(as_word, as_passage))
+    return Chances(HIGHEST_CHANCE * missed / (1 + missed**3) ** (1 / 3), signals.new_word)
 
 
-def _inside_label(trigger: Trigger, sentence: Sentence) -> bool:
-    return any(label.start <= trigger.start < label.end for label in sentence.triggers)
+def _label_rate(odds: Floats, original: Flags) -> float:
+    """The share of the triggers that the corpus came with labels for."""
+    surest = np.argsort(-odds)[: max(MIN_TO_FIT, round(SURE_SHARE * original.sum()))]
+    return float((original[surest].sum() + 1) / (len(surest) + 2))
 
 
-def _types_sharing_a_span(sentences: Iterable[Sentence]) -> set[tuple[str, str]]:
-    """A labelled word is offered under a second type only where the corpus itself does that."""
-    return {
-        (one.type, other.type)
-        for sentence in sentences
-        for one in sentence.triggers
-        for other in sentence.triggers
-        if one.type != other.type and one.overlaps(other)
-    }
+def _refined(start: Floats, columns: Floats, telling: Flags, labelled: Flags, seed: int) -> Floats:
+    """The log-odds of a label: `start`, corrected as far as the evidence bears it out."""
+    torch.manual_seed(seed)
+    # Not scaled to unit variance: a large group's counts differ only by the label that is left
+    # out of them, and scaling would hand that label to the network.
+    inputs = torch.from_numpy(columns - columns[telling].mean(axis=0))
+    offsets = torch.from_numpy(start).float()
+    linear = nn.Linear(inputs.shape[1], 1)
+    nn.init.zeros_(linear.weight)
+    network = nn.Sequential(nn.Linear(inputs.shape[1], WIDTH), nn.GELU(), nn.Linear(WIDTH, 1))
+    groups = [{"params": network.parameters()}, {"params": linear.parameters(), "weight_decay": 0}]
+    optimizer = torch.optim.AdamW(groups, lr=0.01, weight_decay=1.5, fused=True)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, STEPS)
+    weights = [p for part in (linear, network) for p in part.parameters() if p.dim() == 2]
 
+    def odds(places: torch.Tensor | slice) -> torch.Tensor:
+        own = inputs[places]
+        corrections: torch.Tensor = linear(own) + network(own)
+        return offsets[places] + corrections[:, 0]
 
-def _clear_span(
-    trigger: Trigger, sentence: Sentence, stacked: Collection[tuple[str, str]]
-) -> Trigger | None:
-    """The trigger, cut short before the first token that is spoken for."""
-    labels = (x for x in sentence.triggers if (x.type, trigger.type) not in stacked)
-    rejections = (x for x in sentence.rejections if x.type in (None, trigger.type))
-    spans = [(x.start, x.end) for x in labels] + [(x.start, x.end) for x in rejections]
-    spans += [(token, token + 1) for token in sentence.unsettled]
-    end = min([trigger.end, *(start for start, stop in spans if stop > trigger.start)])
-    return replace(trigger, end=end) if end > trigger.start else None
+    places, answers = torch.from_numpy(np.flatnonzero(telling)), torch.from_numpy(labelled).float()
+    for drawn in torch.randint(len(places), (STEPS, BATCH_SIZE)):
+        misfit = binary_cross_entropy_with_logits(odds(places[drawn]), answers[drawn])
+        pull = torch.cat([weight.flatten() for weight in weights]).square().sum()
+        optimizer.zero_grad()
+        torch.autograd.backward(misfit + PENALTY / len(places) * pull)
+        optimizer.step()
+        schedule.step()
+    return odds(slice(None)).detach().double().numpy()

@@ -1,89 +1,74 @@
-"""MC-Dropout: what a trained head says of sentences, over K samples."""
+"""MC-Dropout: what a trained model says of sentences, over K samples."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
 
+import numpy as np
 import torch
-from torch import Tensor
 
-from ed_assist.baselines.word_list import WordList
-from ed_assist.corpus import Trigger
-from ed_assist.localize.head import Head
-from ed_assist.localize.training import Examples
+from ed_assist.localize.candidates import Candidates
+from ed_assist.localize.devices import Portions, on
+from ed_assist.localize.examples import Batch, Examples, Indexes, within
+from ed_assist.localize.scorers import Scorer
 from ed_assist.progress import Progress
 
-TOKENS_PER_BATCH = 2048
+Result = TypeVar("Result")
 TYPES_PER_TOKEN = 3
-#: A word this far below the no-event slot has a confidence under 0.3%, and is not sampled.
-SCORE_FLOOR = -6.0
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    sentence: int
-    trigger: Trigger
-    margin: float  # the mean of the word's score minus the no-event score
-    confidence: float  # the mean sigmoid of that difference
-    votes: int  # the samples in which it is positive
+#: A word this far below the no-event slot has a confidence under 1%, and is not sampled.
+SCORE_FLOOR = -5.0
 
 
 def sample(
-    head: Head,
+    scorer: Scorer, examples: Examples, indexes: Indexes, listed: Indexes, progress: Progress
+) -> Candidates:
+    """Each word's likeliest types, and the rows and types that are `listed` in any case."""
+    torch.manual_seed(scorer.blueprint.settings.seed)
+    parts = each_batch(scorer, examples, indexes, lambda b: _sample(scorer, b, listed), progress)
+    return Candidates.joined([part for part in parts if part])
+
+
+def each_batch(
+    scorer: Scorer,
     examples: Examples,
-    indexes: Sequence[int],
-    words: WordList,
-    samples: int,
+    indexes: Indexes,
+    work: Callable[[Batch], Result],
     progress: Progress,
-) -> list[Candidate]:
-    """Each token's likeliest types, and those that the word list knows for it."""
-    names = list(examples.types)
-    candidates = []
-    done = 0
-    for batch in token_batches(examples, indexes):
-        places = examples.places(batch)
-        listed = [
-            (row, examples.types[name])
-            for row, (index, at) in enumerate(places)
-            for name in words.labels(examples.sentences[index].tokens[at])
-        ]
-        columns = _sample_batch(head, *examples.inputs(batch), listed, samples)
-        for row, column, length, *scores in zip(*(c.tolist() for c in columns), strict=True):
-            index, start = places[row]
-            trigger = Trigger(start, start + length, names[column])
-            candidates.append(Candidate(index, trigger, *scores))
-        done += len(batch)
+) -> Iterator[Result]:
+    """Does the work on all these sentences, in smaller batches if memory runs out."""
+    portions, done = Portions(), 0
+    for part in examples.portions(indexes[examples.lengths[indexes] > 0], scorer.tokens_per_batch):
+
+        def in_portions(count: int, part: Indexes = part) -> list[Result]:
+            with torch.no_grad():
+                scorer.eval()
+                return [work(examples.batch(each)) for each in np.array_split(part, count)]
+
+        yield from portions.run(in_portions, most=len(part))
+        done += len(part)
         progress(done / len(indexes))
-    return candidates
 
 
-def token_batches(examples: Examples, indexes: Sequence[int]) -> Iterator[list[int]]:
-    batch: list[int] = []
-    size = 0
-    for index in indexes:
-        batch.append(index)
-        size += len(examples.sentences[index].tokens)
-        if size >= TOKENS_PER_BATCH:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-@torch.no_grad()
-def _sample_batch(
-    head: Head, features: Tensor, sentence_of: Tensor, listed: list[tuple[int, int]], samples: int
-) -> tuple[Tensor, ...]:
-    """Row, type, length, margin, confidence and votes, each [candidates]."""
-    scores, states = head.eval()(features, sentence_of)  # [tokens, types]
+def _sample(scorer: Scorer, batch: Batch, listed: Indexes) -> Candidates | None:
+    first = scorer(batch)
+    [scores] = first.scores.cpu()
     best = scores.topk(min(TYPES_PER_TOKEN, scores.shape[1]), dim=1)
     chosen = torch.zeros_like(scores, dtype=torch.bool)
-    chosen.scatter_(1, best.indices, best.values > SCORE_FLOOR)
-    chosen[[row for row, _ in listed], [column for _, column in listed]] = True
-    rows, types = chosen.nonzero().T
-    starts, start_of = rows.unique(return_inverse=True)
-    lengths = head.lengths(states, sentence_of, starts)[start_of]
+    chosen = chosen.scatter_(1, best.indices, best.values > SCORE_FLOOR).numpy()
+    chosen[tuple(within(listed, batch))] = True
+    words, types = chosen.nonzero()
+    if not len(words):
+        return None
+    sampled, firsts, places = np.unique(words, return_index=True, return_inverse=True)
+    # Only a scorer that reads each type apart gives a word's types different lengths.
+    own, spread = (slice(None), slice(None)) if scorer.pays_for_types else (firsts, places)
+    lengths = first.length_logits(words[own], types[own]).argmax(dim=1).cpu()[spread] + 1
 
-    head.train()
-    drawn = torch.stack([head(features, sentence_of)[0][rows, types] for _ in range(samples)])
-    head.eval()
-    return rows, types, lengths, drawn.mean(0), drawn.sigmoid().mean(0), (drawn > 0).sum(0)
+    asked = np.zeros((len(batch.sentences), scores.shape[1]), dtype=bool)
+    asked[batch.sentence_of[words], types] = True
+    scorer.train()
+    again = scorer(replace(batch.only(sampled), asked=asked), scorer.blueprint.settings.samples)
+    scorer.eval()
+    drawn = again.scores[:, on(scorer.device, places), on(scorer.device, types)]
+    columns = drawn.mean(0), drawn.std(0, correction=0), drawn.sigmoid().mean(0), (drawn > 0).sum(0)
+    return Candidates(batch.rows[words], types, *(x.cpu().numpy() for x in (lengths, *columns)))

@@ -1,7 +1,15 @@
 """What a scan can be told. Kept free of torch so that the web process can import it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from ed_assist.errors import ScanError, choice
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 #: A type with fewer labels is named to the user, since little will be found for it.
@@ -15,6 +23,8 @@ MAX_SEED = 2**32 - 1
 
 class Mode(StrEnum):
     QUICK = "quick"
+    FULL = "full"
+    PROMPT = "prompt"
 
 
 class LearnFrom(StrEnum):
@@ -22,21 +32,100 @@ class LearnFrom(StrEnum):
     TRAIN = "train"
 
 
+class Preset(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
+class Prompt(StrEnum):
+    NAME = "name"
+    DESCRIPTION = "description"
+
+
+class Gaussian(StrEnum):
+    OFF = "off"
+    SCORES = "scores"  # equation 2 as it is written
+    WEIGHTS = "weights"  # its stated intent: distant words weigh less in the softmax
+
+
+class Threshold(StrEnum):
+    NO_EVENT = "no-event"
+    UNIFORM = "uniform"  # the paper's 1/N
+
+
+Rate = Annotated[float, Meta(gt=0, le=1)]
+Margin = Annotated[float, Meta(ge=0, le=50)]
+
+
 @dataclass(frozen=True)
 class Settings:
     mode: Mode = Mode.QUICK
-    encoder: str = DEFAULT_ENCODER
+    encoder: Annotated[str, Meta(min_length=1)] = DEFAULT_ENCODER
     learn_from: LearnFrom = LearnFrom.ALL
-    seed: int = 0
-    folds: int = 4
-    samples: int = 20  # the paper's K
-    positive_margin: float = 10.0  # the paper's lambda+
-    negative_margin: float = 1.0  # the paper's lambda-
-    hidden_size: int = 256
-    dropout: float = 0.2
-    epochs: int = 4
+    seed: Annotated[int, Meta(ge=0, le=MAX_SEED)] = 0
+    folds: Annotated[int, Meta(ge=2, le=20)] = 4
+    samples: Annotated[int, Meta(ge=1, le=200)] = 20  # the paper's K
+    positive_margin: Margin = 10.0  # the paper's lambda+
+    negative_margin: Margin = 1.0  # the paper's lambda-
+    gaussian: Gaussian = Gaussian.OFF
+    threshold: Threshold = Threshold.NO_EVENT
+    uncertainty_retraining: bool = False  # the paper's algorithm 1
+    prompt: Prompt = Prompt.NAME
+    hidden_size: Annotated[int, Meta(ge=8, le=4096)] = 256
+    dropout: Annotated[float, Meta(ge=0, le=0.9)] = 0.2
+    epochs: Annotated[int, Meta(ge=1, le=200)] = 3
     #: A small corpus gets more epochs, until it has had this many steps.
-    min_steps: int = 300
-    batch_size: int = 32
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.1
+    min_steps: Annotated[int, Meta(ge=1, le=10**6)] = 150
+    batch_size: Annotated[int, Meta(ge=1, le=1024)] = 64
+    learning_rate: Rate = 3e-3
+    #: None suits it to the encoder's width.
+    encoder_learning_rate: Rate | None = None
+    weight_decay: Annotated[float, Meta(ge=0, le=1)] = 0.1
+
+
+#: Where a mode's defaults differ from those above.
+_FINE_TUNING = {"batch_size": 16, "learning_rate": 1e-3, "dropout": 0.1, "weight_decay": 0.01}
+_MODE_DEFAULTS: dict[Mode, dict[str, Any]] = {
+    Mode.QUICK: {},
+    Mode.FULL: _FINE_TUNING,
+    Mode.PROMPT: _FINE_TUNING,
+}
+#: Section 4 of the paper, for MAVEN.
+_PAPER = {
+    "encoder": "google-bert/bert-base-cased",
+    "learn_from": LearnFrom.TRAIN,
+    "gaussian": Gaussian.SCORES,
+    "threshold": Threshold.UNIFORM,
+    "uncertainty_retraining": True,
+    "batch_size": 20,
+    "encoder_learning_rate": 1e-5,
+}
+
+
+def chosen(last: Settings, preset: str | None, changes: Mapping[str, object]) -> Settings:
+    """The last settings with these changes, whose values may be text.
+
+    A preset, or another mode, starts again from its own defaults.
+    """
+    values = asdict(last)
+    if unknown := changes.keys() - values.keys():
+        raise ScanError(f'There is no setting "{min(unknown)}". Choose from: {", ".join(values)}.')
+    paper = preset is not None and choice(Preset, preset, "preset") is Preset.PAPER
+    mode = last.mode if preset is None else Mode.PROMPT if paper else Mode.QUICK
+    mode = choice(Mode, str(changes.get("mode", mode)), "mode")
+    if preset is not None or mode is not last.mode:
+        kept = ["seed"] if preset else ["seed", "encoder", "learn_from"]
+        values = asdict(Settings(mode)) | _MODE_DEFAULTS[mode] | {k: values[k] for k in kept}
+    if paper:
+        values |= _PAPER | ({"learning_rate": 1e-5} if mode is Mode.PROMPT else {})
+    for name, value in changes.items():
+        if isinstance(values[name], StrEnum):
+            value = choice(type(values[name]), str(value), name.replace("_", "-"))
+        try:
+            values[name] = getattr(msgspec.convert({name: value}, Settings, strict=False), name)
+        except msgspec.ValidationError as error:
+            expected = str(error).partition(" - at ")[0].replace("`", "")
+            raise ScanError(f'The setting {name} cannot be "{value}". {expected}.') from None
+    if (folder := Path(values["encoder"]).expanduser()).is_dir():
+        values["encoder"] = str(folder.resolve())  # the next scan may start in another folder
+    return Settings(**values)

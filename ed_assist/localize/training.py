@@ -1,118 +1,161 @@
-"""The training loop, and the batches that it and the scan read."""
+"""The one training loop, for every mode."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from ed_assist.corpus import Sentence
-from ed_assist.localize.encoder import best_device
-from ed_assist.localize.features import Features
-from ed_assist.localize.head import MAX_TRIGGER_LENGTH, Head
+from ed_assist.localize.devices import Portions, half_precision, on
+from ed_assist.localize.examples import Batch, Examples, Floats, Indexes, within
 from ed_assist.localize.loss import Targets, margin_loss
+from ed_assist.localize.scorers import Scorer
 from ed_assist.localize.settings import REPORTS_PER_TRAINING, Settings
+from ed_assist.localize.thinning import Thinning
+
+Objective = Callable[[Tensor, Targets, Settings], Tensor]
+WARM_UP = 0.05
+#: The share of the steps that algorithm 1 leaves to the given labels alone.
+BURN_IN = 0.5
+#: For each sentence, where every type costs a pass of the encoder.
+ABSENT_TYPES_ASKED = 2
+SPANS_PER_STEP = 48
 
 
 @dataclass(frozen=True)
-class Examples:
-    """A corpus as the model sees it. Sentences are named by their index here."""
+class Course:
+    """What a model is trained on, and for how long."""
 
-    sentences: Sequence[Sentence]
-    features: Features
-    types: dict[str, int]
+    sentences: Indexes  # one that is listed twice is read twice as often
+    steps: int
+    pace: float = 1.0  # scales the learning rates
 
     @classmethod
-    def learning_from(
-        cls, sentences: Sequence[Sentence], features: Features, indexes: Sequence[int]
-    ) -> "Examples":
-        """With an output for each type that these sentences have, and for no other."""
-        names = {trigger.type for index in indexes for trigger in sentences[index].triggers}
-        return cls(sentences, features, {name: at for at, name in enumerate(sorted(names))})
-
-    def places(self, indexes: Sequence[int]) -> list[tuple[int, int]]:
-        """The sentence and token of each packed row."""
-        return [(i, token) for i in indexes for token in range(len(self.sentences[i].tokens))]
-
-    def inputs(self, indexes: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """Packed features, and each token's place among `indexes`."""
-        lengths = torch.tensor([len(self.sentences[index].tokens) for index in indexes])
-        device = best_device()
-        sentence_of = torch.repeat_interleave(lengths)
-        return self.features.packed(indexes).to(device).float(), sentence_of.to(device)
-
-    def targets(self, indexes: Sequence[int]) -> tuple[Targets, Tensor]:
-        """The labels of packed sentences, and each trigger's length class."""
-        triggers: list[tuple[int, ...]] = []
-        rejections: list[tuple[int, ...]] = []
-        ignored: list[bool] = []
-        for sentence in (self.sentences[index] for index in indexes):
-            first = len(ignored)
-            ignored += [not sentence.annotated] * len(sentence.tokens)
-            for token in sentence.unsettled:
-                ignored[first + token] = True
-            for trigger in sentence.triggers:
-                length = min(trigger.end - trigger.start, MAX_TRIGGER_LENGTH)
-                triggers.append((first + trigger.start, self.types[trigger.type], length - 1))
-            for rejection in sentence.rejections:
-                rejections += [
-                    (first + rejection.start, column)
-                    for name, column in self.types.items()
-                    if rejection.type in (None, name)
-                ]
-        device = best_device()
-        known = torch.tensor(triggers, dtype=torch.long, device=device).view(-1, 3).T
-        denied = torch.tensor(rejections, dtype=torch.long, device=device).view(-1, 2).T
-        mask = torch.tensor(ignored, device=device)
-        return Targets((known[0], known[1]), (denied[0], denied[1]), mask), known[2]
+    def whole(cls, examples: Examples, indexes: Indexes, settings: Settings) -> "Course":
+        teaching = [
+            index
+            for index in indexes.tolist()
+            if (each := examples.sentences[index]).annotated or each.triggers or each.rejections
+        ]
+        steps = settings.epochs * math.ceil(len(teaching) / settings.batch_size)
+        return cls(np.array(teaching, dtype=np.int64), max(steps, settings.min_steps))
 
 
 def train(
+    scorer: Scorer,
     examples: Examples,
-    indexes: Sequence[int],
-    settings: Settings,
+    course: Course,
     report: Callable[[float, float], None],
-) -> Head:
-    """A head fitted to these sentences alone. `report` gets the share done and the recent loss."""
+    objective: Objective = margin_loss,
+) -> None:
+    """Fits the scorer to the course's sentences alone. `report` gets the share done and a loss."""
+    settings = scorer.blueprint.settings
     torch.manual_seed(settings.seed)
-    indexes = [index for index in indexes if _teaches(examples.sentences[index])]
-    size, type_count = examples.features.size, len(examples.types)
-    head = Head(size, type_count, settings.hidden_size, settings.dropout).to(best_device())
-    steps = max(settings.min_steps, settings.epochs * math.ceil(len(indexes) / settings.batch_size))
+    random = np.random.default_rng(settings.seed)
+    steps = course.steps
+    thinning = Thinning(examples, np.unique(course.sentences), random)
     optimizer = torch.optim.AdamW(
-        head.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+        scorer.parameter_groups(), weight_decay=settings.weight_decay, fused=True
     )
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / (0.05 * steps), 1 - step / steps)
+        optimizer, lambda step: course.pace * min((step + 1) / (WARM_UP * steps), 1 - step / steps)
     )
+    scaler = torch.amp.GradScaler(enabled=half_precision(scorer.device) is torch.float16)
+    portions = Portions()
+
+    def loss_on(indexes: Indexes, *, guided: bool) -> Tensor:
+        batch = examples.batch(indexes)
+        weights: Floats = np.ones(len(batch.rows), dtype=np.float32)
+        if scorer.pays_for_words:
+            batch, weights = thinning.thin(batch)
+        if scorer.pays_for_types:
+            batch = _asking_few_types(examples, batch, random)
+        triggers = within(examples.triggers, batch)
+        targets = _targets(examples, batch, triggers, weights, scorer.device)
+        if guided:
+            targets = with_sampled_labels(scorer, batch, targets)
+        scored = scorer(batch)
+        [scores] = scored.scores
+        thinning.note(batch, scores.detach().amax(dim=1).cpu().numpy())
+        spans = np.sort(random.permutation(triggers.shape[1])[:SPANS_PER_STEP])
+        words, types, lengths = triggers[:, spans]
+        logits = scored.length_logits(words, types)
+        classes = on(scorer.device, lengths.clip(max=logits.shape[1]) - 1)
+        spanned = cross_entropy(logits, classes, reduction="sum")
+        return objective(scores, targets, settings) + spanned
+
+    scorer.train()
     losses: list[float] = []
-    for step, batch in zip(range(1, steps + 1), _batches(indexes, settings), strict=False):
-        features, sentence_of = examples.inputs(batch)
-        targets, lengths = examples.targets(batch)
-        scores, states = head(features, sentence_of)
-        located = margin_loss(
-            scores, sentence_of, targets, settings.positive_margin, settings.negative_margin
-        )
-        length_scores = head.length_scores(states, sentence_of, targets.triggers[0])
-        loss = (located + cross_entropy(length_scores, lengths, reduction="sum")) / len(batch)
-        optimizer.zero_grad()
-        torch.autograd.backward(loss)
-        optimizer.step()
+    batches = _batches(course.sentences, settings.batch_size, random)
+    for step, indexes in zip(range(1, steps + 1), batches, strict=False):
+        guided = settings.uncertainty_retraining and step > BURN_IN * steps and step % 2 == 1
+
+        def backward(parts: int, indexes: Indexes = indexes, guided: bool = guided) -> float:
+            optimizer.zero_grad()
+            total = 0.0
+            for part in np.array_split(indexes, parts):
+                loss = loss_on(part, guided=guided) / len(indexes)
+                torch.autograd.backward(scaler.scale(loss))
+                total += loss.item()
+            return total
+
+        losses.append(portions.run(backward, most=len(indexes)))
+        scaler.step(optimizer)
+        scaler.update()
         schedule.step()
-        losses.append(loss.item())
         if step * REPORTS_PER_TRAINING // steps > (step - 1) * REPORTS_PER_TRAINING // steps:
             report(step / steps, sum(losses) / len(losses))
             losses.clear()
-    return head.eval()
+    scorer.zero_grad()
+    scorer.eval()
 
 
-def _teaches(sentence: Sentence) -> bool:
-    return sentence.annotated or bool(sentence.triggers or sentence.rejections)
+@torch.no_grad()
+def with_sampled_labels(scorer: Scorer, batch: Batch, targets: Targets) -> Targets:
+    """Algorithm 1: adds each sentence's predicted trigger of each type, if it beats the slot.
+
+    Drawing one of K MC-Dropout predictions by its frequency is the same as making a single one.
+    """
+    [scores] = scorer(batch).scores
+    scores[targets.triggers[0]] = -torch.inf
+    scores[targets.rejections] = -torch.inf
+    scores[targets.weights == 0] = -torch.inf
+    owner = targets.sentence_of[:, None].expand_as(scores)
+    slots = scores.new_zeros(len(batch.sentences), scores.shape[1])
+    best = slots.scatter_reduce(0, owner, scores, "amax").gather(0, owner)
+    sampled = ((scores == best) & (scores > 0)).nonzero().T
+    words, types = torch.cat([torch.stack(targets.triggers), sampled], dim=1)
+    return replace(targets, triggers=(words, types))
 
 
-def _batches(indexes: Sequence[int], settings: Settings) -> Iterator[list[int]]:
-    while indexes:
-        for part in torch.split(torch.randperm(len(indexes)), settings.batch_size):
-            yield [indexes[place] for place in part.tolist()]
+def _targets(
+    examples: Examples, batch: Batch, triggers: Indexes, weights: Floats, device: torch.device
+) -> Targets:
+    known, denied = on(device, triggers), on(device, within(examples.rejections, batch))
+    return Targets(
+        on(device, batch.sentence_of),
+        on(device, batch.tokens),
+        (known[0], known[1]),
+        (denied[0], denied[1]),
+        on(device, weights * examples.heard[batch.rows]),
+    )
+
+
+def _asking_few_types(examples: Examples, batch: Batch, random: np.random.Generator) -> Batch:
+    """Each sentence's own types, and a few others: rejected ones before the rest."""
+    order = random.random((len(batch.sentences), len(examples.types)))
+    words, types = within(examples.rejections, batch)
+    order[batch.sentence_of[words], types] -= 1
+    words, types, _ = within(examples.triggers, batch)
+    order[batch.sentence_of[words], types] = np.inf
+    asked = order.argsort(axis=1).argsort(axis=1) < ABSENT_TYPES_ASKED
+    return replace(batch, asked=asked | np.isinf(order))
+
+
+def _batches(indexes: Indexes, size: int, random: np.random.Generator) -> Iterator[Indexes]:
+    while len(indexes):
+        shuffled = random.permutation(indexes)
+        yield from map(np.unique, np.array_split(shuffled, math.ceil(len(indexes) / size)))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split, Trigger
+from ed_assist.review import order
 from ed_assist.review.labels import with_outcomes
 from ed_assist.store import corpus, event_types, holds, scans, suggestions, verdicts
 from ed_assist.store.holds import Word
@@ -70,17 +71,10 @@ def deal(
 ) -> list[Ranked]:
     """The best suggestion of each of this reviewer's next words. Renews their hold."""
     taken = holds.release(connection, reviewer)
+    queue = order.best_first(connection, chosen).drop_duplicates(["sentence_id", "start"])
     passed = taken.union(skipped)
-    limit = DEALT + len(passed)
-    while True:
-        ranked = suggestions.undecided(connection, chosen, limit)
-        best: dict[Word, Ranked] = {}
-        for suggestion in ranked:
-            if word_of(suggestion) not in passed:
-                best.setdefault(word_of(suggestion), suggestion)
-        if len(best) >= DEALT or len(ranked) < limit:
-            break
-        limit *= 2
+    near = order.in_full(connection, queue.head(DEALT + len(passed)))
+    best = {word_of(each): each for each in near if word_of(each) not in passed}
     words = list(best)[:DEALT]
     in_sight = [] if showing is None else [showing]
     # The browser shows a sentence's cards one after another, so they are held together.

@@ -95,6 +95,7 @@ def revised(sentence: Sentence, outcomes: Sequence[Outcome]) -> Sentence:
     return replace(
         sentence,
         triggers=(*sentence.triggers, *accepted),
+        accepted=tuple(accepted),
         rejections=tuple(outcome.rejection for outcome in outcomes if outcome.rejection),
         unsettled=tuple(sorted(unsettled)),
     )

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from statistics import fmean
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from ed_assist.corpus import Split, Trigger
 from ed_assist.store import event_types
@@ -45,6 +46,8 @@ def add_rankings(connection: Connection, first_rank: int, ranked: Mapping[int, E
         {"rank": rank, "suggestion_id": suggestion_id, **vars(evidence)}
         for rank, (suggestion_id, evidence) in enumerate(ranked.items(), first_rank)
     ]
+    for row in rows:
+        del row["accept_probability"]  # it changes with every verdict
     connection.execute(insert(t.rankings), rows)
 
 
@@ -98,6 +101,13 @@ def finished(connection: Connection) -> list[StoredScan]:
         )
         for row in rows
     ]
+
+
+def mean_sentence_length(connection: Connection) -> float:
+    """In tokens, from some hundreds of sentences spread over the corpus."""
+    step = (connection.scalar(select(func.max(t.sentences.c.id))) or 0) // 500 + 1
+    some = connection.scalars(select(t.sentences.c.tokens).where(t.sentences.c.id % step == 0))
+    return fmean([len(tokens) for tokens in some] or [0])
 
 
 def token_scores(connection: Connection, sentence_ids: Collection[int]) -> dict[int, list[Cell]]:

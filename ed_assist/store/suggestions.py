@@ -1,9 +1,10 @@
 """Suggestions: their lasting ids, and those of the current scan that are still open."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 from sqlalchemy import (
     Connection,
     Select,
@@ -23,6 +24,7 @@ from ed_assist.store import tables as t
 from ed_assist.verdict import Evidence
 
 KIND = "trigger"
+IDS_PER_QUERY = 5000
 CURRENT_SCAN = (
     select(func.max(t.scans.c.id)).where(t.scans.c.finished_at.is_not(None)).scalar_subquery()
 )
@@ -59,13 +61,17 @@ def ensure(connection: Connection, wanted: Sequence[tuple[int, Trigger]]) -> lis
         return {(r.sentence_id, r.start, r.type_id): r.id for r in connection.execute(nearby)}
 
     present = known()
-    new = {
-        key: dict(zip(("sentence_id", "start", "type_id"), key, strict=True), kind=KIND, end=x.end)
-        for key, (_, x) in zip(keys, wanted, strict=True)
-        if key not in present
-    }
+    new = {key: x.end for key, (_, x) in zip(keys, wanted, strict=True) if key not in present}
     if new:
-        connection.execute(insert(t.suggestions), list(new.values()))
+        owners = t.sentences.c.id.in_({sentence_id for sentence_id, _, _ in new})
+        texts = connection.execute(select(t.sentences.c.id, t.sentences.c.tokens).where(owners))
+        tokens = dict(texts.all())
+        rows = [
+            {"sentence_id": owner, "start": start, "type_id": type_id, "end": end}
+            | {"kind": KIND, "word": tokens[owner][start].lower()}
+            for (owner, start, type_id), end in new.items()
+        ]
+        connection.execute(insert(t.suggestions), rows)
         present = known()
     return [present[key] for key in keys]
 
@@ -82,33 +88,32 @@ def set_ends(connection: Connection, changed: dict[int, int]) -> None:
         )
 
 
-def by_id(connection: Connection, suggestion_id: int) -> Ranked | None:
+def by_ids(connection: Connection, ids: Sequence[int]) -> list[Ranked]:
+    """In the order given, without those that do not exist."""
     in_scan = and_(
         t.rankings.c.suggestion_id == t.suggestions.c.id, t.rankings.c.scan_id == CURRENT_SCAN
     )
-    row = connection.execute(
-        _COLUMNS.select_from(
-            t.suggestions.join(t.event_types).outerjoin(t.rankings, in_scan)
-        ).where(t.suggestions.c.id == suggestion_id)
-    ).first()
-    return None if row is None else _ranked(row)
+    query = _COLUMNS.select_from(t.suggestions.join(t.event_types).outerjoin(t.rankings, in_scan))
+    found = {row.id: _ranked(row) for row in _rows_of(connection, query, ids)}
+    return [found[each] for each in ids if each in found]
 
 
-def undecided(connection: Connection, chosen: Filter, limit: int | None = None) -> list[Ranked]:
-    """Best first."""
-    query = _undecided(chosen).order_by(t.rankings.c.rank).limit(limit)
-    return [_ranked(row) for row in connection.execute(query)]
+def undecided_table(connection: Connection, chosen: Filter, scan_id: int | None) -> pd.DataFrame:
+    """In the order of the current scan, or of one that is about to take its place."""
+    query = _undecided(chosen, scan_id).with_only_columns(*_TABLE).order_by(t.rankings.c.rank)
+    return _table(connection.execute(query).all())
+
+
+def table_of(connection: Connection, ids: Sequence[int]) -> pd.DataFrame:
+    """Those of these that the current scan suggests, decided or not."""
+    ranked = t.rankings.join(t.suggestions).join(t.event_types).join(t.sentences)
+    query = select(*_TABLE).select_from(ranked).where(t.rankings.c.scan_id == CURRENT_SCAN)
+    return _table(list(_rows_of(connection, query, ids)))
 
 
 def undecided_in(connection: Connection, sentence_ids: Iterable[int]) -> list[Ranked]:
     query = _undecided(Filter()).where(t.suggestions.c.sentence_id.in_(list(sentence_ids)))
     return [_ranked(row) for row in connection.execute(query.order_by(t.rankings.c.rank))]
-
-
-def undecided_ids(connection: Connection, scan_id: int | None = None) -> list[int]:
-    """Best first, of the current scan or of one that is about to take its place."""
-    query = _undecided(Filter(), scan_id).with_only_columns(t.suggestions.c.id)
-    return list(connection.scalars(query.order_by(t.rankings.c.rank)))
 
 
 def count_by_split(connection: Connection) -> dict[Split, int]:
@@ -130,7 +135,27 @@ _COLUMNS = select(
     t.rankings.c.confidence,
     t.rankings.c.votes,
     t.rankings.c.score,
+    t.rankings.c.why,
+    t.rankings.c.new_word,
 )
+_TABLE = (
+    *t.suggestions.c["id", "sentence_id", "start", "word"],
+    *t.rankings.c["score", "new_word"],
+    t.event_types.c.name.label("type"),
+    t.sentences.c.document_id.label("document"),
+)
+
+
+def _table(rows: Sequence[Sequence[Any]]) -> pd.DataFrame:
+    return pd.DataFrame(map(tuple, rows), columns=[column.name for column in _TABLE])
+
+
+def _rows_of(
+    connection: Connection, query: Select[*tuple[Any, ...]], ids: Sequence[int]
+) -> Iterator[Any]:
+    for first in range(0, len(ids), IDS_PER_QUERY):
+        some = t.suggestions.c.id.in_(ids[first : first + IDS_PER_QUERY])
+        yield from connection.execute(query.where(some))
 
 
 def _undecided(chosen: Filter, scan_id: int | None = None) -> Select[*tuple[Any, ...]]:
@@ -167,6 +192,9 @@ def _undecided(chosen: Filter, scan_id: int | None = None) -> Select[*tuple[Any,
 
 
 def _ranked(row: Any) -> Ranked:
-    scored = row.scan_id is not None
-    evidence = Evidence(row.scan_id, row.confidence, row.votes, row.score) if scored else None
+    evidence = None
+    if row.scan_id is not None:
+        evidence = Evidence(
+            row.scan_id, row.confidence, row.votes, row.score, row.why, row.new_word
+        )
     return Ranked(row.id, row.sentence_id, Trigger(row.start, row.end, row.name), evidence)

@@ -17,9 +17,10 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData(
     naming_convention={
@@ -120,6 +121,7 @@ suggestions = Table(
     _required("start", Integer),
     _link("type_id", "event_types"),
     _required("end", Integer),
+    _required("word", Text, server_default=""),  # the first token, in lower case
     UniqueConstraint("sentence_id", "start", "type_id", "kind"),
 )
 scans = Table(
@@ -142,6 +144,8 @@ rankings = Table(
     _required("confidence", Double),
     _required("votes", Integer),
     _required("score", Double),
+    _required("why", Text, server_default=""),
+    _required("new_word", Boolean, server_default=false()),
     UniqueConstraint("suggestion_id", "scan_id"),
 )
 token_scores = Table(

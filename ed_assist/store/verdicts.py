@@ -22,6 +22,8 @@ class Logged:
 @dataclass(frozen=True)
 class StoredOutcome(Outcome):
     split: Split
+    document_id: int
+    word: str
 
 
 _accepted_types = t.event_types.alias()
@@ -30,6 +32,8 @@ _LOG = (
         t.verdicts,
         t.suggestions.c.sentence_id,
         t.suggestions.c.start,
+        t.suggestions.c.word,
+        t.sentences.c.document_id,
         t.event_types.c.name,
         _accepted_types.c.name.label("accepted_type"),
         t.sources.c.split,
@@ -127,7 +131,7 @@ def outcomes(
     if sentence_ids is not None:
         query = query.where(t.outcomes.c.sentence_id.in_(list(sentence_ids)))
     return [
-        StoredOutcome(State(row.state), _verdict(row), Split(row.split))
+        StoredOutcome(State(row.state), _verdict(row), Split(row.split), row.document_id, row.word)
         for row in connection.execute(query)
     ]
 

@@ -38,6 +38,22 @@ def acceptance(groups: pd.DataFrame) -> None:
     _show(figure)
 
 
+def reliability(bins: pd.DataFrame) -> None:
+    points = go.Scatter(
+        x=bins["shown"],
+        y=bins["accepted"],
+        mode="markers",
+        marker={"color": ACCENT, "size": 7 + 18 * (bins["cards"] / bins["cards"].max()) ** 0.5},
+        cliponaxis=False,
+        customdata=bins["cards"],
+        hovertemplate="%{customdata} cards: %{x:.0%} expected, %{y:.0%} accepted<extra></extra>",
+    )
+    figure = go.Figure(points)
+    figure.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line={"dash": "dot", "color": "gray"})
+    figure.update_xaxes(tickformat=".0%", range=[0, 1.03], title="chance shown on the card")
+    _show(figure.update_yaxes(tickformat=".0%", range=[-0.04, 1.08], title="accepted"))
+
+
 def misses_by_type(misses: pd.DataFrame, colours: Mapping[str, int]) -> None:
     found = misses.groupby("type")["found"].sum()
     found = found[found > 0].nlargest(MOST_TYPES)[::-1]

@@ -50,7 +50,7 @@ class Desk {
     const refiltered = data.filter !== this.filter;
     let complete = this.setupRevision === data.setupRevision;
     if (data.order && this.setup) {
-      complete = this.queue.receive(data.order, data.cards) && complete;
+      complete = this.queue.receive(data) && complete;
       Object.assign(this, { left: data.left, pace: data.pace });
       if (refiltered) this.#takeFilter(data);
       if (!this.card && (this.reviewing || !this.decided)) this.#next();

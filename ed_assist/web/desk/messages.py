@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -68,7 +68,14 @@ def revision(value: object) -> str:
 
 
 def pack_cards(cards: Sequence[Card], have: set[str]) -> dict[str, Any]:
-    """Their order, and those of them that the browser lacks."""
-    by_revision = {revision(card): card for card in cards}
+    """Their order and chances, and those of them that the browser lacks."""
+    by_revision, chances = {}, []
+    for card in cards:
+        first, *others = card.offers
+        chances.append(first.evidence and first.evidence.accept_probability)
+        # The chance moves with every verdict. Sent apart, it leaves the card's revision alone.
+        lasting = first.evidence and replace(first.evidence, accept_probability=None)
+        plain = replace(card, offers=(replace(first, evidence=lasting), *others))
+        by_revision[revision(plain)] = plain
     missing = {key: card for key, card in by_revision.items() if key not in have}
-    return {"order": list(by_revision), "cards": missing}
+    return {"order": list(by_revision), "chances": chances, "cards": missing}

@@ -6,6 +6,12 @@ const wordOf = (card) => [card.sentence_id, card.offers[0].trigger.start];
 const keyOf = (card) => wordOf(card).join(":");
 const overlap = (one, other) => one.start < other.end && other.start < one.end;
 
+// A copy, so that the card on screen keeps the chance that it was shown with.
+function withChance(card, accept_probability) {
+  const [{ trigger, evidence }, ...others] = card.offers;
+  return { ...card, offers: [{ trigger, evidence: evidence && { ...evidence, accept_probability } }, ...others] };
+}
+
 class Queue {
   constructor(scope, outbox) {
     this.outbox = outbox;
@@ -20,9 +26,10 @@ class Queue {
   }
 
   // False when the server counted on a card that this page does not have.
-  receive(order, cards) {
-    const known = (revision) => cards[revision] ?? this.cards.get(revision);
-    this.cards = new Map(order.filter(known).map((revision) => [revision, known(revision)]));
+  receive({ order, chances, cards }) {
+    const dealt = order.map((revision, at) => [revision, cards[revision] ?? this.cards.get(revision), chances[at]]);
+    this.cards = new Map(dealt.filter(([, card]) => card)
+      .map(([revision, card, chance]) => [revision, withChance(card, chance)]));
     return this.cards.size === order.length;
   }
 

@@ -52,14 +52,21 @@ function questionView(desk) {
       draft.adding ? " as " : " a trigger of ",
       el("b.type", { "--hue": desk.hue(draft.type) }, draft.type), " ?"),
     changed && el("span.faint", {}, `suggested: ${textOf(ownPassage(card), trigger)}, ${trigger.type}`),
-    !draft.adding && !changed && evidence && el("span.evidence", {
+    !draft.adding && !changed && evidence && evidenceView(desk, evidence));
+}
+
+function evidenceView(desk, { accept_probability: chance, confidence, votes, why }) {
+  return el("div.evidence", {},
+    chance != null && el("span.chance", {
+      title: "The chance that this card is accepted as it stands. It orders the cards, and every " +
+        "verdict corrects it.",
+    }, el("span.meter", {}, el("i", { "--share": percent(chance) })),
+    el("b", {}, percent(chance)), " chance of acceptance"),
+    el("span", {
       title: "MC-Dropout: the model scores the word many times, each time with other parts of " +
-        "itself switched off. A vote is a run that takes it for a trigger. The order of the " +
-        "cards also counts how the word is labelled elsewhere.",
-    },
-    el("span.meter", {}, el("i", { "--share": percent(evidence.confidence) })),
-    el("span", {}, el("b", {}, percent(evidence.confidence)), " confidence"),
-    el("span", {}, el("b", {}, `${evidence.votes} of ${desk.setup.samples}`), " votes")));
+        "itself switched off. A vote is a run that takes it for a trigger.",
+    }, el("b", {}, percent(confidence)), " confidence, ", el("b", {}, `${votes} of ${desk.setup.samples}`), " votes"),
+    why && el("span.why", { dir: "auto" }, `Why: ${why}`));
 }
 
 function actionsView(desk) {

@@ -1,0 +1,94 @@
+"""The token classifier: an ordinary softmax over the labels, for each word by itself.
+
+It has the finder's encoder, head, folds and training loop, and differs only in the loss.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, pad
+
+from ed_assist.corpus import Document, Trigger
+from ed_assist.localize.blueprint import Blueprint
+from ed_assist.localize.devices import refusing_out_of_memory
+from ed_assist.localize.examples import Batch, Examples, Floats, Indexes
+from ed_assist.localize.layout import Layout
+from ed_assist.localize.loss import Targets
+from ed_assist.localize.sampling import each_batch
+from ed_assist.localize.scorers import Corpus, Scorer
+from ed_assist.localize.settings import Settings
+from ed_assist.localize.training import Course, train
+from ed_assist.progress import Progress
+
+LEAST_PROBABILITY = 1e-4
+
+
+@dataclass(frozen=True)
+class Classified:
+    examples: Examples
+    rows: Indexes
+    probabilities: Floats  # [rows, 1 + types]: no trigger, then the start of one of each type
+
+    def ranking(self) -> list[tuple[int, Trigger]]:
+        """Unlabelled words and types, likeliest first."""
+        places, types = (self.probabilities[:, 1:] > LEAST_PROBABILITY).nonzero()
+        order = np.argsort(-self.probabilities[places, types + 1], kind="stable")
+        return self.unlabelled(places[order], types[order])
+
+    def unlabelled(self, places: Indexes, types: Indexes) -> list[tuple[int, Trigger]]:
+        examples, rows = self.examples, self.rows[places]
+        indexes = examples.sentence_of[rows]
+        words = zip(
+            indexes.tolist(), (rows - examples.starts[indexes]).tolist(), types, strict=True
+        )
+        return [
+            (index, Trigger(start, start + 1, examples.types[kind]))
+            for index, start, kind in words
+            if not any(x.start <= start < x.end for x in examples.sentences[index].triggers)
+        ]
+
+
+def softmax_loss(scores: Tensor, targets: Targets, _settings: Settings) -> Tensor:
+    words, types = targets.triggers
+    classes = torch.zeros(len(scores), dtype=torch.long, device=scores.device)
+    classes[words] = types + 1
+    losses = cross_entropy(pad(scores, (1, 0)), classes, reduction="none")
+    return (losses * torch.where(classes > 0, 1, targets.weights)).sum()
+
+
+@refusing_out_of_memory()
+def classify(
+    documents: Sequence[Document],
+    wanted: Indexes,
+    settings: Settings,
+    cache: Path,
+    progress: Progress,
+) -> Classified:
+    """Out-of-sample probabilities for the `wanted` sentences."""
+    layout = Layout(documents, settings)
+    layout.require_labels()
+    corpus = Corpus(layout.sentences, settings, cache, progress.part(0, 0.5, "Reading the corpus"))
+    blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, {})
+    examples = Examples(layout.sentences, blueprint.types)
+    unlearned = np.setdiff1d(layout.readable, layout.learned)
+    folds = [(rest, np.intersect1d(fold, wanted)) for rest, fold in layout.folds()]
+    folds.append((layout.learned, np.intersect1d(unlearned, wanted)))
+    folds = [(rest, fold) for rest, fold in folds if len(fold)]
+    parts = []
+    for number, (rest, fold) in enumerate(folds):
+        part = progress.part(0.5, 1, "Training").part(
+            number / len(folds), (number + 1) / len(folds)
+        )
+        scorer = corpus.new_scorer(blueprint)
+        train(scorer, examples, Course.whole(examples, rest, settings), part, softmax_loss)
+
+        def probabilities(batch: Batch, scorer: Scorer = scorer) -> tuple[Indexes, Floats]:
+            return batch.rows, pad(scorer(batch).scores[0], (1, 0)).softmax(dim=1).cpu().numpy()
+
+        parts += each_batch(scorer, examples, fold, probabilities, Progress())
+    rows, values = zip(*parts, strict=True)
+    return Classified(examples, np.concatenate(rows), np.concatenate(values))

@@ -1,0 +1,62 @@
+"""The commands that take files in and give them back."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ed_assist import importing
+from ed_assist.cli.terminal import Folder, OnlySplit, Overwrite, SkipBad, tell
+from ed_assist.corpus import Split
+from ed_assist.formats import FORMATS
+from ed_assist.formats.files import read_paths
+from ed_assist.project import Project
+from ed_assist.store import corpus
+
+app = typer.Typer()
+
+
+@app.command("import")
+def import_(
+    project: Folder,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    split: Annotated[Split | None, typer.Option(help="By default, from each name.")] = None,
+    format: Annotated[str | None, typer.Option(help=f"One of: {', '.join(FORMATS)}.")] = None,
+    skip_bad_triggers: SkipBad = False,
+) -> None:
+    """Add corpus files to a project, which is created if need be."""
+    # Read first, so that a bad file leaves no empty project behind.
+    files = read_paths(paths, split, format, skip_bad_triggers=skip_bad_triggers)
+    report = importing.store_files(Project(project, create=True).database, files)
+    for file in report.files:
+        print(f"{file.name}: {file.split}, {file.format}, {file.counts}")
+    for warning in report.warnings:
+        tell(warning)
+
+
+@app.command()
+def set_split(project: Folder, file: str, split: Split) -> None:
+    """Move an imported file to another split."""
+    Project(project).set_split(file, split)
+    print(f"{file}: {split}")
+
+
+@app.command()
+def export(
+    project: Folder,
+    out_dir: Path,
+    split: OnlySplit = None,
+    format: Annotated[str | None, typer.Option(help="By default, each file's own.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the imported files with the accepted triggers added."""
+    opened = Project(project)
+    for path in opened.export(out_dir, split=split, format=format, overwrite=overwrite):
+        print(path)
+    with opened.database.read() as connection:
+        files = [file for file in corpus.files(connection) if split in (None, file.split)]
+    if format and any(file.format != format for file in files):
+        tell(f"Files converted to {format} hold only their tokens and triggers.")
+    counts = [each for name, each in opened.status().items() if split in (None, name)]
+    if unsettled := sum(each.unsettled for each in counts):
+        tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them on the Verdicts page.")

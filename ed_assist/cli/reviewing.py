@@ -1,0 +1,75 @@
+"""The commands for suggestions and verdicts."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from ed_assist.cli.terminal import AsJson, Folder, OnlySplit, tell
+from ed_assist.errors import FormatError, UnknownSuggestionError
+from ed_assist.formats.files import load_source
+from ed_assist.formats.json_records import records
+from ed_assist.project import Project
+from ed_assist.review.tally import tally
+
+app = typer.Typer()
+
+
+@app.command()
+def suggestions(
+    project: Folder,
+    split: OnlySplit = None,
+    limit: Annotated[int | None, typer.Option(min=0, max=2**31)] = None,
+) -> None:
+    """Print the undecided suggestions as JSON Lines, best first."""
+    opened = Project(project)
+    found = opened.suggestions(split, limit)
+    for suggestion in found:
+        print(json.dumps(asdict(suggestion)))
+    if not found and not tally(opened.database).scanned:
+        tell("There are no suggestions yet. They come from ed-assist scan.")
+
+
+class VerdictLine(msgspec.Struct):
+    id: int
+    verdict: Literal["accept", "reject"]
+
+
+@app.command()
+def decide(
+    project: Folder,
+    file: Annotated[Path, typer.Argument(help='Lines of {"id": 7, "verdict": "accept"}.')],
+    reviewer: Annotated[str, typer.Option("--as", help="The reviewer's name.")],
+) -> None:
+    """Record verdicts from a JSON Lines file: all of them, or none."""
+    opened = Project(project)
+    lines = [
+        (record.place, record.as_a(VerdictLine, 'an "id" with a "verdict" of accept or reject'))
+        for record in records(load_source(file, str(file)))
+    ]
+    try:
+        opened.decide([(line.id, line.verdict) for _, line in lines], reviewer=reviewer)
+    except UnknownSuggestionError as error:
+        place = next(place for place, line in lines if line.id == error.suggestion_id)
+        raise FormatError(f"{place}: {error}") from error
+    print(f"Recorded {len(lines)} verdicts.")
+
+
+@app.command()
+def status(project: Folder, as_json: AsJson = False) -> None:
+    """Print the counts of each split."""
+    splits = {split: asdict(counts) for split, counts in Project(project).status().items()}
+    if as_json:
+        print(json.dumps({"splits": splits}))
+    elif not splits:
+        print("The project has no corpus yet.")
+    else:
+        table = Table("split", *next(iter(splits.values())), box=None)
+        for split, counts in splits.items():
+            table.add_row(split, *map(str, counts.values()))
+        Console(width=120).print(table)

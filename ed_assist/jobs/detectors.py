@@ -1,0 +1,55 @@
+"""The detectors that a project keeps: one for each scan."""
+
+import re
+import shutil
+from pathlib import Path
+
+from ed_assist.errors import ProjectError, ScanError
+from ed_assist.localize.detector_file import read_blueprint
+from ed_assist.paths import replacing
+from ed_assist.store import scans
+from ed_assist.store.database import Database
+
+
+def path_of(database: Database, scan_id: int) -> Path:
+    return database.path.parent / "models" / f"detector-{scan_id}.safetensors"
+
+
+def latest(database: Database) -> Path:
+    with database.read() as connection:
+        last = next(reversed(scans.finished(connection)), None)
+    if last is None or not last.summary["detector"]:
+        raise ProjectError(
+            "The project has no detector. A scan makes one, from the labels of the train split."
+        )
+    try:
+        read_blueprint(path_of(database, last.id))
+    except ScanError as error:
+        raise ProjectError(
+            "The last scan's detector is missing, damaged or of an earlier kind. Scan again."
+        ) from error
+    return path_of(database, last.id)
+
+
+def save(database: Database, target: Path, *, overwrite: bool) -> None:
+    source = latest(database)
+    if target.is_dir():
+        raise ProjectError(f"{target} is a folder. Name a file, such as detector.safetensors.")
+    if target.exists() and not overwrite:
+        raise ProjectError(f"{target} already exists. Choose another name, or overwrite it.")
+    try:
+        with replacing(target) as partial:
+            shutil.copyfile(source, partial)
+    except OSError as error:
+        raise ProjectError(
+            f"{target} cannot be written: {error.strerror}. Choose another path."
+        ) from error
+
+
+def keep(database: Database, content: bytes, name: str) -> Path:
+    """Puts an uploaded detector where a worker can read it."""
+    plain = re.sub(r"[^\w-]+", "-", Path(name).stem)[:60]
+    path = database.path.parent / "cache" / "uploaded" / f"{plain}.safetensors"
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+    return path

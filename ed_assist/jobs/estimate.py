@@ -1,0 +1,61 @@
+"""The time that a scan would take here. A process of its own times the encoder, since that needs
+torch."""
+
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import msgspec
+
+from ed_assist.corpus import Split
+from ed_assist.errors import ScanError
+from ed_assist.jobs.requests import settings_of
+from ed_assist.localize.settings import Settings
+from ed_assist.localize.timing import Size, Speed, scan_seconds
+from ed_assist.store import corpus, event_types, scans
+from ed_assist.store.database import Database
+
+PROBE_SECONDS = 120
+_prober = ThreadPoolExecutor(1)
+_speeds: dict[str, Future[Speed]] = {}
+
+
+def speed_of(encoder: str) -> Future[Speed]:
+    """Measured once, in the background. A failure is reported once, and then tried again."""
+    if encoder not in _speeds:
+        _speeds[encoder] = _prober.submit(_probe, encoder)
+    speed = _speeds[encoder]
+    if speed.done() and speed.exception():
+        del _speeds[encoder]
+    return speed
+
+
+def _probe(encoder: str) -> Speed:
+    command = [sys.executable, "-P", "-m", "ed_assist.localize.probe", encoder]
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=PROBE_SECONDS, check=True)
+        answer: Speed | str = msgspec.json.decode(done.stdout, type=Speed | str)
+    except (subprocess.SubprocessError, ValueError, msgspec.DecodeError) as error:
+        raise ScanError("This encoder could not be timed. A scan may work all the same.") from error
+    if isinstance(answer, str):
+        raise ScanError(answer)
+    return answer
+
+
+def estimate(database: Database, settings: Settings, speed: Speed) -> float:
+    """In seconds."""
+    with database.read() as connection:
+        files, counts = corpus.files(connection), corpus.file_counts(connection)
+        length = scans.mean_sentence_length(connection)
+        types = len(event_types.ids(connection))
+        last = next(reversed(scans.finished(connection)), None)
+    sentences = sum(counts[file.id].sentences for file in files)
+    in_train = sum(counts[file.id].sentences for file in files if file.split is Split.TRAIN)
+    size = Size(sentences, round(length * sentences), types, in_train / max(1, sentences))
+    again = (
+        last is not None
+        and "detector" not in last.settings
+        and settings_of(last.settings) == settings
+        and last.source_splits == {file.id: file.split for file in files}
+    )
+    return scan_seconds(settings, size, speed, again=again)

@@ -1,0 +1,48 @@
+"""The shape of a model, which follows from the labels that it is to learn."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from ed_assist.corpus import Sentence
+from ed_assist.localize.settings import Prompt, Settings
+
+MAX_TRIGGER_LENGTH = 12
+#: A word's neighbours show where a phrase begins. With fewer phrases than this they only distract.
+PHRASE_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    settings: Settings
+    types: Annotated[tuple[str, ...], Meta(min_length=1)]
+    prompts: tuple[str, ...]  # for each type
+    longest: Annotated[int, Meta(ge=1, le=MAX_TRIGGER_LENGTH)]  # that a predicted trigger can be
+    neighbours: bool
+
+    @classmethod
+    def for_labels(
+        cls, sentences: Iterable[Sentence], settings: Settings, descriptions: Mapping[str, str]
+    ) -> "Blueprint":
+        """With an output for each type that these sentences have, and for no other."""
+        triggers = [trigger for sentence in sentences for trigger in sentence.triggers]
+        types = tuple(sorted({trigger.type for trigger in triggers}))
+        lengths = np.array([trigger.end - trigger.start for trigger in triggers])
+        described = descriptions if settings.prompt is Prompt.DESCRIPTION else {}
+        return cls(
+            settings,
+            types,
+            prompts=tuple(described.get(name) or in_words(name) for name in types),
+            # One freak label must not set it.
+            longest=min(int(np.quantile(lengths, 0.998, method="higher")), MAX_TRIGGER_LENGTH),
+            neighbours=bool((lengths > 1).mean() >= PHRASE_SHARE),
+        )
+
+
+def in_words(name: str) -> str:
+    """Turns "Justice.ArrestJail" into "Justice Arrest Jail"."""
+    return re.sub(r"[\s._:/-]+|(?<=[a-z])(?=[A-Z])", " ", name).strip() or name

@@ -1,0 +1,33 @@
+"""The words and types that a model has scored, as columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ed_assist.corpus import Trigger
+from ed_assist.localize.examples import Examples, Floats, Indexes
+
+
+@dataclass(frozen=True)
+class Candidates:
+    rows: Indexes
+    types: Indexes
+    lengths: Indexes
+    margin: Floats  # the mean over the samples of the word's score minus the no-event score
+    spread: Floats  # its standard deviation
+    confidence: Floats  # its mean sigmoid
+    votes: Indexes  # the samples in which it is positive
+
+    @classmethod
+    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        nothing = np.zeros(0, dtype=np.int64)
+        columns = ([getattr(part, each.name) for part in parts] for each in fields(cls))
+        return cls(*(np.concatenate([nothing, *column]) for column in columns))
+
+    def trigger(self, place: int, examples: Examples) -> tuple[int, Trigger]:
+        """With the index of its sentence."""
+        index = int(examples.sentence_of[self.rows[place]])
+        start = int(self.rows[place] - examples.starts[index])
+        end = start + int(self.lengths[place])
+        return index, Trigger(start, end, examples.types[self.types[place]])

@@ -1,0 +1,71 @@
+"""Where the model runs, in what precision, and what happens when memory runs out."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import torch
+from numpy.typing import NDArray
+
+from ed_assist.errors import ScanError
+
+Result = TypeVar("Result")
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def on(device: torch.device, array: NDArray[Any]) -> torch.Tensor:
+    return torch.from_numpy(array).to(device)
+
+
+def half_precision(device: torch.device) -> torch.dtype | None:
+    """What an encoder computes in on CUDA. Older cards have no bfloat16."""
+    if device.type != "cuda":
+        return None
+    native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float16
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    dtype = half_precision(device)
+    return torch.autocast("cuda" if dtype else "cpu", dtype, enabled=dtype is not None)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    # Only CUDA has an error class for it; MPS and the CPU say so in a RuntimeError.
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        words in str(error) for words in ("out of memory", "DefaultCPUAllocator")
+    )
+
+
+class Portions:
+    """Splits a batch into twice as many portions each time that memory runs out."""
+
+    def __init__(self) -> None:
+        self._count = 1
+
+    def run(self, work: Callable[[int], Result], most: int) -> Result:
+        """`work` is given the number of portions, up to `most`, and must start afresh."""
+        while True:
+            try:
+                return work(min(self._count, most))
+            except (RuntimeError, MemoryError) as error:
+                if self._count >= most or not is_out_of_memory(error):
+                    raise
+            self._count *= 2
+
+
+@contextmanager
+def refusing_out_of_memory() -> Iterator[None]:
+    """For memory that smaller batches could not make up for."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise ScanError(
+            f"Memory ran out on the {best_device().type.upper()} device, and smaller batches "
+            "cannot help. Close other programs, or choose a smaller encoder or the quick mode."
+        ) from error

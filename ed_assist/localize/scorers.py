@@ -1,0 +1,187 @@
+"""The three modes. Each scores a batch's words for the event types, against the no-event slot."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ed_assist.corpus import Sentence
+from ed_assist.localize.blueprint import Blueprint
+from ed_assist.localize.devices import best_device, on
+from ed_assist.localize.encoder import Encoder
+from ed_assist.localize.examples import Batch, Indexes
+from ed_assist.localize.features import CachedVectors, Features, load_features, sentence_means
+from ed_assist.localize.head import Head, SpanHead
+from ed_assist.localize.reader import Reader
+from ed_assist.localize.settings import Mode, Settings
+from ed_assist.progress import Progress
+
+#: The score of a type that was not asked about: it adds nothing to a softmax.
+NOT_ASKED = -60.0
+TOKENS_PER_BATCH = 4096
+
+
+class Corpus:
+    """The sentences to be scored, with the encoder and, in quick mode, its features for them."""
+
+    def __init__(
+        self, sentences: Sequence[Sentence], settings: Settings, cache: Path, progress: Progress
+    ) -> None:
+        # Tiny weights, which the margins produce, make a CPU's arithmetic many times slower.
+        torch.set_flush_denormal(True)
+        self.sentences = sentences
+        self.encoder = Encoder(settings.encoder)
+        self.features: Features | None = None
+        if settings.mode is Mode.QUICK:
+            self.features = load_features(sentences, self.encoder, cache, progress)
+        #: How many sentences go through the encoder rather than come from the cache.
+        self.encoded = self.features.encoded if self.features else len(sentences)
+
+    def new_scorer(self, blueprint: Blueprint) -> "Scorer":
+        torch.manual_seed(blueprint.settings.seed)
+        if self.features:
+            return Quick(blueprint, self.features).to(best_device()).eval()
+        kind = Full if blueprint.settings.mode is Mode.FULL else Prompted
+        return kind(blueprint, self).to(best_device()).eval()
+
+
+@dataclass(frozen=True)
+class Scored:
+    scores: Tensor  # [samples, words, types]
+    #: Given some of the words, ascending, and a type for each: logits of the lengths 1, 2, ...
+    length_logits: Callable[[Indexes, Indexes], Tensor]
+
+
+class Scorer(nn.Module):
+    """Called with a batch, and a number of samples to draw if it is in training mode."""
+
+    #: What a batch's cost grows with, beyond its sentences.
+    pays_for_words = False
+    pays_for_types = False
+
+    def __init__(self, blueprint: Blueprint, size: int) -> None:
+        super().__init__()
+        self.blueprint = blueprint
+        self.spans = SpanHead(size, blueprint.longest)
+
+    @property
+    def device(self) -> torch.device:
+        return self.spans.length.device
+
+    @property
+    def tokens_per_batch(self) -> int:
+        return max(1, TOKENS_PER_BATCH // (len(self.blueprint.types) if self.pays_for_types else 1))
+
+    def learned(self) -> dict[str, nn.Parameter]:
+        return {name: value for name, value in self.named_parameters() if value.requires_grad}
+
+    def weights(self) -> dict[str, Tensor]:
+        return {name: value.detach().cpu() for name, value in self.learned().items()}
+
+    def fits(self, weights: dict[str, Tensor]) -> bool:
+        shapes = {name: value.shape for name, value in weights.items()}
+        return shapes == {name: value.shape for name, value in self.learned().items()}
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        settings = self.blueprint.settings
+        own = [value for name, value in self.learned().items() if not name.startswith("reader.")]
+        groups = [{"params": own, "lr": settings.learning_rate}]
+        if isinstance(reader := getattr(self, "reader", None), Reader):
+            # From 1e-4 for MiniLM to 2e-5 for BERT-large.
+            suited = 1e-4 * (384 / max(384, reader.model.config.hidden_size)) ** 1.5
+            tuned = [value for value in reader.parameters() if value.requires_grad]
+            groups.append({"params": tuned, "lr": settings.encoder_learning_rate or suited})
+        return groups
+
+
+def _head(blueprint: Blueprint, size: int) -> Head:
+    width, dropout = blueprint.settings.hidden_size, blueprint.settings.dropout
+    return Head(size, len(blueprint.types), width, dropout, neighbours=blueprint.neighbours)
+
+
+class Quick(Scorer):
+    """A head on the frozen encoder's cached features."""
+
+    pays_for_words = True
+
+    def __init__(self, blueprint: Blueprint, features: Features) -> None:
+        super().__init__(blueprint, features.size)
+        self._features = features
+        self.head = _head(blueprint, features.size)
+
+    def forward(self, batch: Batch, samples: int = 1) -> Scored:
+        vectors = CachedVectors(self._features, batch, self.device)
+        scores = self.head(vectors, batch, samples)
+        return Scored(scores, lambda words, _: self.spans(vectors, batch.only(words)))
+
+
+@dataclass(frozen=True)
+class FreshVectors:
+    packed: Tensor
+    lengths: Indexes
+
+    def words(self, sentence_of: Indexes, tokens: Indexes) -> Tensor:
+        rows = (np.cumsum(self.lengths) - self.lengths)[sentence_of] + tokens
+        return self.packed.index_select(0, on(self.packed.device, rows))
+
+    def sentences(self) -> Tensor:
+        return sentence_means(self.packed, self.lengths)
+
+
+class Full(Scorer):
+    """The same head, on an encoder that learns with it."""
+
+    def __init__(self, blueprint: Blueprint, corpus: Corpus) -> None:
+        reader = Reader(corpus.encoder, depths=(1 / 6, 1))
+        super().__init__(blueprint, reader.size)
+        self._sentences = corpus.sentences
+        self.reader = reader
+        self.head = _head(blueprint, reader.size)
+
+    def forward(self, batch: Batch, samples: int = 1) -> Scored:
+        texts = [self._sentences[index].tokens for index in batch.sentences]
+        drawn = []
+        for _ in range(samples):
+            vectors = FreshVectors(self.reader(texts)[0], batch.lengths)
+            drawn.append(self.head(vectors, batch))
+        return Scored(torch.cat(drawn), lambda words, _: self.spans(vectors, batch.only(words)))
+
+
+class Prompted(Scorer):
+    """The paper's model: "[CLS] type [SEP] sentence", with that [SEP] as the no-event slot."""
+
+    pays_for_types = True
+
+    def __init__(self, blueprint: Blueprint, corpus: Corpus) -> None:
+        reader = Reader(corpus.encoder, depths=(1,))
+        super().__init__(blueprint, reader.size)
+        self._sentences = corpus.sentences
+        self.reader = reader
+        self.score = nn.Linear(reader.size, 1, bias=False)
+
+    def forward(self, batch: Batch, samples: int = 1) -> Scored:
+        shape = len(batch.sentences), len(self.blueprint.types)
+        asked = np.ones(shape, dtype=bool) if batch.asked is None else batch.asked
+        owners, kinds = asked.nonzero()
+        pair_of = np.cumsum(asked).reshape(shape) - 1
+        texts = [self._sentences[index].tokens for index in batch.sentences[owners]]
+        prompts = [self.blueprint.prompts[kind] for kind in kinds]
+
+        def in_pairs(words: Indexes, types: Indexes) -> Batch:
+            pairs = pair_of[batch.sentence_of[words], types]
+            return Batch(owners, batch.lengths[owners], words, pairs, batch.tokens[words])
+
+        words, types = asked[batch.sentence_of].nonzero()
+        wanted = in_pairs(words, types)
+        scores = torch.full((samples, len(batch.rows), shape[1]), NOT_ASKED, device=self.device)
+        for sample in range(samples):
+            packed, slots = self.reader(texts, prompts)
+            vectors = FreshVectors(packed, wanted.lengths)
+            own = self.score(vectors.words(wanted.sentence_of, wanted.tokens))
+            no_event = self.score(slots)[on(self.device, wanted.sentence_of)]
+            scores[sample, on(self.device, words), on(self.device, types)] = (own - no_event)[:, 0]
+        return Scored(scores, lambda words, types: self.spans(vectors, in_pairs(words, types)))
