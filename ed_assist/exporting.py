@@ -1,21 +1,30 @@
 """Revised files: the imported ones, with the accepted triggers added."""
 
+import io
+import logging
 import os
-from collections.abc import Collection, Sequence
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from ed_assist.corpus import Document, Split
-from ed_assist.errors import FormatError, ProjectError
+from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS, format_named
+from ed_assist.formats.archives import stays_inside
 from ed_assist.formats.base import Addition, Format, Revision, Source
+from ed_assist.formats.converting import Names, conversions
+from ed_assist.formats.files import some_of
+from ed_assist.formats.sheets import FORMULA_STARTS
 from ed_assist.store import corpus, verdicts
+from ed_assist.store.corpus import StoredFile
 from ed_assist.store.database import Database
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+DOCUMENTS_PER_READ = 500
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,13 @@ class RevisedFile:
     name: str
     split: Split
     data: bytes
-    changes: list[Change]
+    changes: Sequence[Change] = ()
+    #: What its format could not carry.
+    notes: Sequence[str] = ()
+
+
+#: For each file's id, its accepted triggers.
+Accepted = Mapping[int, Mapping[Addition, Change]]
 
 
 def revised_files(
@@ -47,60 +62,204 @@ def revised_files(
     target = None if format is None else format_named(format)
     with database.read() as connection:
         files = corpus.files(connection)
-        sources = {file.id: corpus.source(connection, file) for file in files}
+    accepted = _accepted(database, files)
+    by_format = defaultdict(list)
+    for file in files:
+        by_format[FORMATS[file.format]].append(file)
+    revised = [
+        result
+        for own, members in by_format.items()
+        if target in (None, own)
+        for result in _in_own_format(database, own, members, splits, accepted)
+    ]
+    if target:
+        others = [each for each in files if each.format != target.name and each.split in splits]
+        names = Names([each.name for each in revised])
+        revised += _converted(database, target, others, accepted, names)
+    return sorted(revised, key=lambda file: list(Split).index(file.split))
+
+
+def _accepted(database: Database, files: Sequence[StoredFile]) -> Accepted:
+    with database.read() as connection:
         accepted = {
             (outcome.verdict.sentence_id, outcome.accepted): outcome.verdict
             for outcome in verdicts.outcomes(connection)
             if outcome.accepted
         }
         sentences = corpus.sentences_by_id(connection, (owner for owner, _ in accepted))
-
-    additions: dict[int, list[Addition]] = {file.id: [] for file in files}
-    changes: dict[int, list[Change]] = {file.id: [] for file in files}
+    names = {file.id: file.name for file in files}
+    changes: dict[int, dict[Addition, Change]] = {file.id: {} for file in files}
     for (sentence_id, trigger), verdict in sorted(accepted.items(), key=lambda item: item[0]):
         at = sentences[sentence_id]
-        additions[at.source_id].append(Addition(at.document_position, at.position, trigger))
-        changes[at.source_id].append(
-            Change(
-                sources[at.source_id].name,
-                at.split,
-                at.document,
-                at.position,
-                trigger.start,
-                trigger.end,
-                at.sentence.text(trigger.start, trigger.end),
-                trigger.type,
-                verdict.reviewer,
-                verdict.reason,
-                verdict.comment,
+        changes[at.source_id][Addition(at.document_position, at.position, trigger)] = Change(
+            names[at.source_id],
+            at.split,
+            at.document,
+            at.position,
+            trigger.start,
+            trigger.end,
+            at.sentence.text(trigger.start, trigger.end),
+            trigger.type,
+            verdict.reviewer,
+            verdict.reason,
+            verdict.comment,
+        )
+    return changes
+
+
+def _documents(
+    database: Database, file: StoredFile, only: Collection[int] | None = None
+) -> dict[int, Document]:
+    """By position. Read in parts, since a long read would hold up verdicts."""
+    with database.read() as connection:
+        ids = corpus.document_ids(connection, file.id)
+    wanted = ids if only is None else [ids[position] for position in only]
+    found: dict[int, Document] = {}
+    for first in range(0, len(wanted), DOCUMENTS_PER_READ):
+        with database.read() as connection:
+            found |= corpus.documents_by_id(connection, wanted[first : first + DOCUMENTS_PER_READ])
+    return {position: found[each] for position, each in enumerate(ids) if each in found}
+
+
+def _in_own_format(
+    database: Database,
+    own: Format,
+    files: Sequence[StoredFile],
+    splits: Collection[Split],
+    accepted: Accepted,
+) -> Iterator[RevisedFile]:
+    if not any(file.split in splits for file in files):
+        return
+    # Every split is revised, so that a new id is the same whichever of them are exported.
+    revisions = []
+    for file in files:
+        with database.read() as connection:
+            source = corpus.source(connection, file)
+        changed = {addition.document for addition in accepted[file.id]}
+        documents = _documents(database, file, changed) if changed else {}
+        revisions.append(Revision(source, list(accepted[file.id]), documents))
+    untouched = not any(each.additions for each in revisions)
+    sources = [each.source for each in revisions] if untouched else own.revise(revisions)
+    shared: set[tuple[str, bytes, Split]] = set()
+    for file, revision, source in zip(files, revisions, sources, strict=True):
+        if file.split not in splits:
+            continue
+        changes = [x for key, x in accepted[file.id].items() if key not in revision.left_out]
+        yield from _parts(source, file.split, changes, _losses(own, revision))
+        for each in source.shared:
+            if (each.name, each.data, file.split) not in shared:
+                shared.add((each.name, each.data, file.split))
+                yield RevisedFile(each.name, file.split, each.data)
+
+
+def _parts(
+    source: Source, split: Split, changes: Sequence[Change], notes: Sequence[str]
+) -> list[RevisedFile]:
+    companions = [RevisedFile(each.name, split, each.data) for each in source.companions]
+    return [RevisedFile(source.name, split, source.data, changes, notes), *companions]
+
+
+def _losses(format: Format, revision: Revision) -> list[str]:
+    by_reason = defaultdict(list)
+    for addition, reason in revision.left_out.items():
+        document, trigger = revision.documents[addition.document], addition.trigger
+        words = document.sentences[addition.sentence].text(trigger.start, trigger.end)
+        where = f"{trigger.type}; {document.id}, sentence {addition.sentence}"
+        by_reason[reason].append(f'"{words}" ({where})')
+    return [
+        f"{revision.source.name} lacks {len(lost):,} of the triggers, since in "
+        f"{format.name} {reason}: {some_of(lost)}. An export as oneie holds them all."
+        for reason, lost in by_reason.items()
+    ] + [
+        f'In {format.name}, the type "{name}" is written {spelled}.'
+        for name, spelled in revision.respelled.items()
+    ]
+
+
+def _converted(
+    database: Database,
+    target: Format,
+    files: Sequence[StoredFile],
+    accepted: Accepted,
+    names: Names,
+) -> Iterator[RevisedFile]:
+    groups = defaultdict(list)
+    for file in files:
+        # Files of one document each are gathered into one for their split.
+        name = str(file.split) if FORMATS[file.format].per_document else file.name
+        groups[name, file.split].append(file)
+    planned: list[tuple[Revision, Split, list[Change], list[str]]] = []
+    for (name, split), members in groups.items():
+        documents = [x for file in members for x in _labelled(database, file, accepted[file.id])]
+        changes = [change for file in members for change in accepted[file.id].values()]
+        notes = [
+            f"Files converted to {target.name} hold only their tokens and triggers: no entities, "
+            "arguments, relations or other fields, and not the original spacing."
+        ]
+        if not all(each.annotated for document in documents for each in document.sentences):
+            notes.append("Once converted, unlabelled text looks like text without events.")
+        for revision in conversions(name, split, documents, target, names):
+            planned.append((revision, split, changes, notes))
+            changes, notes = [], []
+    sources = target.revise([revision for revision, *_ in planned])
+    for (revision, split, changes, notes), source in zip(planned, sources, strict=True):
+        yield from _parts(source, split, changes, notes + _losses(target, revision))
+
+
+def _labelled(
+    database: Database, file: StoredFile, additions: Iterable[Addition]
+) -> list[Document]:
+    added = defaultdict(list)
+    for each in additions:
+        added[each.document, each.sentence].append(each.trigger)
+    return [
+        replace(
+            document,
+            sentences=tuple(
+                replace(each, triggers=(*each.triggers, *added[number, at]))
+                if (number, at) in added
+                else each
+                for at, each in enumerate(document.sentences)
+            ),
+        )
+        for number, document in _documents(database, file).items()
+    ]
+
+
+def notes_on(files: Iterable[RevisedFile]) -> list[str]:
+    return list(dict.fromkeys(note for file in files for note in file.notes))
+
+
+def _distinct(files: Iterable[RevisedFile]) -> list[RevisedFile]:
+    """A folder's own files, such as `annotation.conf`, come with each of its splits."""
+    found: dict[str, RevisedFile] = {}
+    for file in files:
+        if not stays_inside(file.name):
+            raise ProjectError(
+                f'"{file.name}" would be written outside the folder. '
+                "Rename the file, and import it into a new project."
             )
-        )
-
-    revised = []
-    for name, group in groupby(sorted(files, key=lambda f: f.format), key=lambda f: f.format):
-        own, members = FORMATS[name], list(group)
-        contents = own.revise([Revision(sources[file.id], additions[file.id]) for file in members])
-        for file, data in zip(members, contents, strict=True):
-            if file.split in splits:
-                result = RevisedFile(file.name, file.split, data, changes[file.id])
-                revised.append(_convert(result, own, target) if target else result)
-    return sorted(revised, key=lambda file: list(Split).index(file.split))
+        name = file.name
+        # Two imports can bring different ones under one name. Neither may be lost.
+        while found.setdefault(name.casefold(), replace(file, name=name)).data != file.data:
+            name = f"{file.split}/{name}"
+    return list(found.values())
 
 
-def _convert(file: RevisedFile, own: Format, target: Format) -> RevisedFile:
-    if target is own:
-        return file
-    if target.write is None:
-        writable = ", ".join(name for name, each in FORMATS.items() if each.write)
-        raise FormatError(
-            f"{file.name} is in the {own.name} format and cannot be converted to {target.name}. "
-            f"Export it in its own format, or as {writable}."
-        )
-    documents: list[Document] = own.read(Source(file.name, file.data)).documents
-    return replace(file, data=target.write(documents))
+def zipped(files: Iterable[RevisedFile]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for file in _distinct(files):
+            # With no date of its own, the same export is the same bytes.
+            member = zipfile.ZipInfo(file.name)
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, file.data, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
 
 
 def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) -> list[Path]:
+    """Logs a warning for what could not be carried. By default, that goes to standard error."""
+    notes, files = notes_on(files), _distinct(files)
     targets = [folder.joinpath(*PurePosixPath(file.name).parts) for file in files]
     partials = [path.with_name(f".{path.name}.{os.getpid()}.partial") for path in targets]
     try:
@@ -122,6 +281,8 @@ def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) 
         raise ProjectError(
             f"{folder} cannot be written to: {error.strerror}. Choose another folder."
         ) from error
+    for note in notes:
+        _log.warning("%s", note)
     return targets
 
 

@@ -1,11 +1,14 @@
 """Puts files that have been read into a project, all of them or none."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from ed_assist.corpus import Split, sentences_of
 from ed_assist.errors import ProjectError
-from ed_assist.formats.files import CorpusFile
+from ed_assist.formats import FORMATS
+from ed_assist.formats.files import CorpusFile, some_of
 from ed_assist.localize.settings import FEW_EXAMPLES
 from ed_assist.review.labels import all_sentences
 from ed_assist.store import corpus, event_types
@@ -14,7 +17,8 @@ from ed_assist.store.event_types import EventType
 
 #: Shorter sentences, such as "Read more", repeat by chance.
 MIN_REPEATED_TOKENS = 5
-MAX_NAMED_TYPES = 20
+#: More files than this, from one folder and of one format and split, are shown as one.
+MAX_LISTED_FILES = 3
 
 
 @dataclass(frozen=True)
@@ -44,56 +48,94 @@ def describe(file: CorpusFile, name: str | None = None) -> ImportedFile:
     return ImportedFile(name or file.source.name, file.format, file.split, *counts)
 
 
+def grouped(files: Sequence[ImportedFile]) -> list[tuple[ImportedFile, list[int]]]:
+    """Lines for a list of files, each with the positions of those that it sums up."""
+    groups = defaultdict(list)
+    for at, file in enumerate(files):
+        groups[PurePosixPath(file.name).parent, file.format, file.split].append(at)
+    lines = []
+    for (_, format, split), places in groups.items():
+        if len(places) <= MAX_LISTED_FILES:
+            lines += [(files[at], [at]) for at in places]
+            continue
+        counts = [(files[at].documents, files[at].sentences, files[at].triggers) for at in places]
+        name = f"{files[places[0]].name} and {len(places) - 1:,} more"
+        totals = map(sum, zip(*counts, strict=True))
+        lines.append((ImportedFile(name, format, split, *totals), places))
+    return sorted(lines, key=lambda line: line[1])
+
+
 def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport:
-    imported, warnings = [], []
+    imported, added, warnings = [], [], []
     with database.write() as connection:
+        stored = corpus.files(connection)
+        known = {each.checksum: (each.name, each.split) for each in stored}
+        taken = {each.name.casefold(): each.split for each in stored}
         for file in files:
-            stored = corpus.files(connection)
-            checksum = corpus.checksum(file.source)
-            if same := next((each for each in stored if each.checksum == checksum), None):
-                warnings.append(_already_imported(file, same))
+            checksum = corpus.checksum(file)
+            if checksum in known:
+                warnings.append(_already_imported(file, *known[checksum]))
                 continue
-            name = _free_name(file, stored)
+            name = _free_name(file, taken)
             corpus.add_file(connection, file, name)
+            known[checksum], taken[name.casefold()] = (name, file.split), file.split
             imported.append(describe(file, name))
+            added.append(file)
             warnings += [f"Left out: {message}" for message in file.bad_triggers]
-            warnings += filter(None, [unannotated(file)])
         types = event_types.listed(connection)
     if imported:
-        warnings += filter(None, [few_examples(types), _repeated_sentences(database)])
+        warnings += cautions(added)
+        warnings += filter(
+            None, [_labels(added), few_examples(types), _repeated_sentences(database)]
+        )
     return ImportReport(imported, warnings)
+
+
+def cautions(files: Sequence[CorpusFile]) -> list[str]:
+    found = [warning for file in files for warning in file.warnings]
+    unlabelled = [
+        file.source.name
+        for file in files
+        if not all(sentence.annotated for sentence in sentences_of(file.documents))
+    ]
+    if unlabelled:
+        found.append(
+            f"There is text that nobody has labelled, or whose labels are withheld, in "
+            f"{some_of(unlabelled)}. It gets suggestions for all of its events, and only your "
+            "verdicts on it are learned from."
+        )
+    return found
+
+
+def may_hold_entities(file: CorpusFile) -> bool:
+    # brat's E lines say which spans are events.
+    return FORMATS[file.format].any_spans and file.source.options.get("lines") != "E"
+
+
+def _labels(files: Sequence[CorpusFile]) -> str | None:
+    labels = sorted({x for file in filter(may_hold_entities, files) for x in file.labels()})
+    return f"Labels taken as event types: {some_of(labels)}." if labels else None
 
 
 def few_examples(types: Iterable[EventType]) -> str | None:
     few = [f"{each.name} ({each.labels})" for each in types if each.labels < FEW_EXAMPLES]
     if not few:
         return None
-    more = f" and {len(few) - MAX_NAMED_TYPES} more" if len(few) > MAX_NAMED_TYPES else ""
     return (
-        f"Types with fewer than {FEW_EXAMPLES} labels: {', '.join(few[:MAX_NAMED_TYPES])}{more}. "
+        f"Types with fewer than {FEW_EXAMPLES} labels: {some_of(few)}. "
         "Little will be found for them until you add examples in review and retrain."
     )
 
 
-def unannotated(file: CorpusFile) -> str | None:
-    if all(sentence.annotated for sentence in sentences_of(file.documents)):
-        return None
-    return (
-        f"{file.source.name} has text whose labels are withheld, as in MAVEN's test file. It gets "
-        "suggestions for all of its events, and only your verdicts on it are learned from."
-    )
-
-
-def _already_imported(file: CorpusFile, same: corpus.StoredFile) -> str:
-    message = f"{file.source.name} is already in the project, as {same.name} in {same.split}."
-    if same.split is file.split:
+def _already_imported(file: CorpusFile, name: str, split: Split) -> str:
+    message = f"{file.source.name} is already in the project, as {name} in {split}."
+    if split is file.split:
         return message
     return f"{message} To move it to {file.split}, use the Corpus page or set-split."
 
 
-def _free_name(file: CorpusFile, stored: Sequence[corpus.StoredFile]) -> str:
+def _free_name(file: CorpusFile, taken: Mapping[str, Split]) -> str:
     """Files go out under their names, which must differ even where case is ignored."""
-    taken = {each.name.casefold(): each.split for each in stored}
     for name in (file.source.name, f"{file.split}/{file.source.name}"):
         if name.casefold() not in taken:
             return name

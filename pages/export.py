@@ -4,9 +4,13 @@ from pathlib import PurePosixPath
 import streamlit as st
 
 from ed_assist import exporting
+from ed_assist.errors import EdAssistError
+from ed_assist.formats import FORMATS
 from ed_assist.review.tally import tally
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet, notice
+
+LISTED_NOTES = 10
 
 
 def download(label: str, name: str, data: bytes, *, primary: bool = False) -> None:
@@ -29,14 +33,25 @@ counts = tally(project.database)
 if not counts.splits:
     nothing_yet("There is nothing to export yet.", "Import a corpus", "corpus")
 
-splits = st.pills(
-    "Splits",
-    list(counts.splits),
-    selection_mode="multi",
-    default=[split for split in counts.revised_splits if split in counts.splits],
-    format_func=str,
-)
-files = exporting.revised_files(project.database, splits)
+with st.container(horizontal=True, gap="large"):
+    splits = st.pills(
+        "Splits",
+        list(counts.splits),
+        selection_mode="multi",
+        default=[split for split in counts.revised_splits if split in counts.splits],
+        format_func=str,
+    )
+    format = st.selectbox(
+        "Format",
+        [None, *sorted(FORMATS)],
+        format_func=lambda name: name or "As imported",
+        width=200,
+    )
+try:
+    files = exporting.revised_files(project.database, splits, format)
+except EdAssistError as error:
+    notice(str(error), "error")
+    st.stop()
 if not files:
     notice("Choose a split to export.")
     st.stop()
@@ -46,12 +61,23 @@ if unsettled := sum(counts.splits[split].unsettled for split in splits):
         "warning",
     )
 
-st.caption("Each file keeps its name and format, and differs only by the accepted triggers.")
-for file in files:
+if notes := exporting.notes_on(files):
+    more = [f"And {len(notes) - LISTED_NOTES:,} more like these."] * (len(notes) > LISTED_NOTES)
+    notice("\n".join(notes[:LISTED_NOTES] + more), "warning")
+
+if not format:
+    st.caption("Each file keeps its name and format, and differs only by the accepted triggers.")
+for split in dict.fromkeys(file.split for file in files):
+    own = [file for file in files if file.split is split]
+    name, data = (
+        (own[0].name, own[0].data) if len(own) == 1 else (f"{split}.zip", exporting.zipped(own))
+    )
+    added = sum(len(file.changes) for file in own)
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        added = f"triggers added: {len(file.changes):,}" if file.changes else "unchanged"
-        st.text(f"{file.name}  ·  {file.split}  ·  {added}", width="stretch")
-        download(f"Download {file.split}", file.name, file.data, primary=bool(file.changes))
+        holds = f" ({len(own):,} files)" if len(own) > 1 else ""
+        state = f"triggers added: {added:,}" if added or format else "unchanged"
+        st.text(f"{name}{holds}  ·  {split}  ·  {state}", width="stretch")
+        download(f"Download {split}", name, data, primary=bool(added))
 
 st.subheader("Changes", anchor=False)
 changes = exporting.changes_table(files)

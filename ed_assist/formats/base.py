@@ -1,22 +1,45 @@
 """What every format provides, and the checks that all their readers share."""
 
+import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import PurePosixPath
+from typing import AnyStr
 
 from ed_assist.corpus import Document, Trigger
 from ed_assist.errors import FormatError
 
 MAX_SENTENCE_TOKENS = 10_000
+JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A corpus file, byte for byte."""
+    """A corpus file, byte for byte, with all else that it takes to read it."""
 
     name: str
     data: bytes = field(repr=False)
+    #: Its document's other files, such as brat's `.ann`.
+    companions: tuple["Source", ...] = ()
+    #: Files that serve its whole folder, such as `TypeSystem.xml`.
+    shared: tuple["Source", ...] = ()
+    options: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.name)
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @cached_property
+    def head(self) -> str:
+        """Enough of the start to recognise a format by, even of a file that is not text."""
+        return self.data[: 2**16].decode("utf-8", "replace").lstrip("\ufeff \t\r\n")
 
     @cached_property
     def text(self) -> str:
@@ -30,6 +53,38 @@ class Source:
                 "Unpack the file if it is an archive, or save it again as UTF-8."
             ) from error
 
+    @cached_property
+    def newline(self) -> str:
+        found = re.search(rb"\r\n?|\n", self.data)
+        return found[0].decode() if found else "\n"
+
+    def companion(self, suffix: str) -> "Source | None":
+        return next((each for each in self.companions if each.name.lower().endswith(suffix)), None)
+
+    def with_companion(self, new: "Source") -> "Source":
+        others = (each for each in self.companions if each.name != new.name)
+        return replace(self, companions=(*others, new))
+
+    def edited(self, edits: Iterable[tuple[int, int, str]]) -> "Source":
+        return replace(self, data=spliced(self.text, edits).encode())
+
+    def with_lines(self, lines: Iterable[str]) -> "Source":
+        """With more lines at its end, which end as its own do."""
+        text = self.text.lstrip("\ufeff")
+        gap = self.newline if text and not text.endswith(("\n", "\r")) else ""
+        added = gap + "".join(line + self.newline for line in lines)
+        return replace(self, data=self.data + added.encode())
+
+
+def spliced(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
+    """Makes (start, end, replacement) edits, which must not overlap."""
+    parts: list[AnyStr] = []
+    position = 0
+    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
+        parts += [text[position:start], replacement]
+        position = end
+    return text[:0].join([*parts, text[position:]])
+
 
 @dataclass(frozen=True)
 class Addition:
@@ -42,8 +97,35 @@ class Addition:
 
 @dataclass(frozen=True)
 class Revision:
+    """What to add to a file. Its writer notes here what the format could not take as it was."""
+
     source: Source
     additions: Sequence[Addition]
+    #: The documents that gain a trigger, by position, with the tokens fixed at import.
+    documents: Mapping[int, Document] = field(default_factory=dict)
+    left_out: dict[Addition, str] = field(default_factory=dict)
+    respelled: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def by_document(self) -> dict[int, list[Addition]]:
+        groups = defaultdict(list)
+        for addition in self.additions:
+            groups[addition.document].append(addition)
+        return dict(groups)
+
+    @cached_property
+    def by_sentence(self) -> dict[tuple[int, int], list[Addition]]:
+        groups = defaultdict(list)
+        for addition in self.additions:
+            groups[addition.document, addition.sentence].append(addition)
+        return dict(groups)
+
+    def spell(self, name: str, forbidden: str) -> str:
+        """An event type's name, with `_` for the characters that the format forbids."""
+        spelled = re.sub(forbidden, "_", name)
+        if spelled != name:
+            self.respelled[name] = spelled
+        return spelled
 
 
 @dataclass
@@ -52,9 +134,15 @@ class Reading:
 
     documents: list[Document] = field(default_factory=list)
     bad_triggers: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def admits(
-        self, place: str, tokens: Sequence[str], trigger: Trigger, quoted: str | None
+        self,
+        place: str,
+        tokens: Sequence[str],
+        trigger: Trigger,
+        quoted: str | None,
+        within: str = "sentence",
     ) -> bool:
         """Whether the trigger fits its sentence and its own quoted text. If not, notes why."""
         name = "a trigger" if quoted is None else f'trigger "{quoted}"'
@@ -64,10 +152,10 @@ class Reading:
             problem = f"{covers}, which cover no token. Check that the end is exclusive."
         elif trigger.end > len(tokens):
             problem = (
-                f"{covers}, but the sentence has {len(tokens)} tokens. "
-                "Check that offsets count tokens from the start of the sentence."
+                f"{covers}, but the {within} has {len(tokens)} tokens. "
+                f"Check that offsets count tokens from the start of the {within}."
             )
-        elif quoted is not None and _letters(quoted) != _letters(found):
+        elif quoted is not None and letters(quoted) != letters(found):
             problem = (
                 f'{covers}, but the tokens there are "{found}". '
                 "Check that offsets count from 0 and that the end is exclusive."
@@ -80,20 +168,44 @@ class Reading:
         return False
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
     """Tokenizers move spaces, drop invisible marks and fold case; none of that is a mismatch."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return "".join(c for c in folded if not c.isspace() and unicodedata.category(c) != "Cf")
 
 
+def too_long(place: str) -> FormatError:
+    return FormatError(
+        f"{place}: a sentence is over the limit of {MAX_SENTENCE_TOKENS:,} tokens. "
+        "Put blank lines between the sentences."
+    )
+
+
+def one_by_one(
+    revise: Callable[[Revision], Source],
+) -> Callable[[Sequence[Revision]], list[Source]]:
+    """For a format whose files share nothing."""
+    return lambda revisions: [revise(x) if x.additions else x.source for x in revisions]
+
+
 @dataclass(frozen=True)
 class Format:
     name: str
-    #: What a file looks like, for the message about one that fits no format.
-    shape: str
+    #: The endings of its files, in lower case. The first is that of the files that we write.
+    suffixes: tuple[str, ...]
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Reading]
     #: Takes all of a project's files at once, since ids and type numbers are shared among them.
-    revise: Callable[[Sequence[Revision]], list[bytes]]
-    #: Writes documents that came in another format; None where that is not offered.
-    write: Callable[[Sequence[Document]], bytes] | None = None
+    revise: Callable[[Sequence[Revision]], list[Source]]
+    #: Given a name and documents, their text without labels. A conversion revises that.
+    blank: Callable[[str, Sequence[Document]], Source]
+    #: Whether a file is one document.
+    per_document: bool = False
+    #: The endings of a document's other files, and the names of those that serve a folder.
+    companions: tuple[str, ...] = ()
+    shared: tuple[str, ...] = ()
+    #: Whether its labels may as well be entities, so that the user should check them.
+    any_spans: bool = False
+    options: tuple[str, ...] = ()
+    #: Settles the options that only all the files of an import together can show.
+    infer: Callable[[Sequence[Source]], Mapping[str, str]] = lambda sources: {}

@@ -1,17 +1,20 @@
 """From paths or uploads to documents in their splits, before anything is stored."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from ed_assist.corpus import Document, Split
+from ed_assist.corpus import Document, Split, sentences_of
 from ed_assist.errors import BadTriggerError, FormatError
-from ed_assist.formats import format_of
-from ed_assist.formats.base import Source
+from ed_assist.formats import FORMATS, format_of, recognised, text
+from ed_assist.formats.base import JSON_SUFFIXES, Format, Source
+from ed_assist.formats.choice import Choice, parse_choice
+from ed_assist.formats.gathering import SUFFIXES, Batch, from_paths, from_uploads
+from ed_assist.formats.gathering import load_source as load_source
 
-MAX_FILE_MEGABYTES = 500
-SUFFIXES = (".json", ".jsonl", ".ndjson")
+MAX_NAMED = 20
 SPLIT_WORDS = {
     **dict.fromkeys(["train", "training"], Split.TRAIN),
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], Split.DEV),
@@ -26,28 +29,62 @@ class CorpusFile:
     split: Split
     documents: tuple[Document, ...]
     bad_triggers: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
     def in_split(self, split: Split) -> "CorpusFile":
         documents = tuple(replace(document, split=split) for document in self.documents)
         return replace(self, split=split, documents=documents)
 
+    def labels(self) -> set[str]:
+        return {x.type for sentence in sentences_of(self.documents) for x in sentence.triggers}
+
+    def keeping(self, types: Collection[str]) -> "CorpusFile":
+        """With only these labels as triggers. The others stay in the source."""
+
+        def sifted(document: Document) -> Document:
+            sentences = (
+                replace(each, triggers=tuple(x for x in each.triggers if x.type in types))
+                for each in document.sentences
+            )
+            return replace(document, sentences=tuple(sentences))
+
+        return replace(self, documents=tuple(map(sifted, self.documents)))
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(names[:MAX_NAMED]) + more
+
+
+def _splits_in(name: str) -> list[Split]:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
+    return [SPLIT_WORDS[word.lower()] for word in words if word.lower() in SPLIT_WORDS]
+
 
 def split_in_name(name: str) -> Split:
     """The last split word in a file's name or, failing that, its folders. Train if none."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
-    found = [SPLIT_WORDS[word.lower()] for word in words if word.lower() in SPLIT_WORDS]
-    return found[-1] if found else Split.TRAIN
+    return [Split.TRAIN, *_splits_in(name)][-1]
+
+
+def _split(batch: Batch, source: Source, format: Format) -> Split:
+    # Only a folder called just "dev" counts: one called "test_run" says nothing.
+    says = batch.folder.lower() in SPLIT_WORDS or batch.folder.lower().endswith(".zip")
+    folders = f"{batch.folder if says else ''}/{source.path.parent}"
+    # A document in train/ may well be called "nuclear_test".
+    if format.per_document and _splits_in(folders):
+        return split_in_name(folders)
+    return split_in_name(f"{folders}/{source.path.name}")
 
 
 def read_source(
     source: Source, split: Split | None = None, format: str | None = None
 ) -> CorpusFile:
-    chosen = format_of(source, format)
-    reading = chosen.read(source)
-    file = CorpusFile(
-        source, chosen.name, Split.TRAIN, tuple(reading.documents), tuple(reading.bad_triggers)
-    )
-    return file.in_split(split or split_in_name(source.name))
+    [file] = _read([Batch(source.name, [source], named=True)], split, parse_choice(format))
+    return file
+
+
+def read_uploads(sources: Sequence[Source], format: str | None = None) -> list[CorpusFile]:
+    return _read(from_uploads(sources), None, parse_choice(format))
 
 
 def read_paths(
@@ -57,12 +94,7 @@ def read_paths(
     *,
     skip_bad_triggers: bool = False,
 ) -> list[CorpusFile]:
-    files = []
-    for path, name in _named_files(paths):
-        # Only a folder called just "dev" counts: one called "test_run" says nothing.
-        folder = path.parent.name if path.parent.name.lower() in SPLIT_WORDS else ""
-        source = load_source(path, name)
-        files.append(read_source(source, split or split_in_name(f"{folder}/{name}"), format))
+    files = _read(from_paths(paths), split, parse_choice(format))
     bad = [message for file in files for message in file.bad_triggers]
     if bad and not skip_bad_triggers:
         others = f"\n{len(bad) - 1} more triggers do not fit either." if len(bad) > 1 else ""
@@ -72,32 +104,66 @@ def read_paths(
     return files
 
 
-def _named_files(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
-    for path in paths:
-        if not path.is_dir():
-            yield path, path.name
-            continue
-        names = sorted(PurePosixPath(file.relative_to(path).as_posix()) for file in path.rglob("*"))
-        wanted = [
-            name
-            for name in names
-            if name.suffix.lower() in SUFFIXES
-            and not any(part.startswith(".") or part == "__MACOSX" for part in name.parts)
-            and (path / name).is_file()
-        ]
-        if not wanted:
-            raise FormatError(
-                f"{path} holds no {', '.join(SUFFIXES)} file. Name the corpus files themselves."
-            )
-        yield from ((path / name, str(name)) for name in wanted)
+def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list[CorpusFile]:
+    found, passed_over = [], []
+    for batch in batches:
+        sources = [replace(each, options=choice.options) for each in batch.sources]
+        chosen = sources if batch.named else _corpus_among(sources, batch.place, choice.name)
+        names = {each.name for each in chosen}
+        passed_over += [each.name for each in sources if each.name not in names]
+        for source in chosen:
+            format = format_of(source, choice.name)
+            found.append((source, format, split or _split(batch, source, format)))
+
+    by_format = defaultdict(list)
+    for source, format, _ in found:
+        by_format[format].append(source)
+    inferred = {format: format.infer(sources) for format, sources in by_format.items()}
+    files = [_file(source, format, inferred[format], at) for source, format, at in found]
+    if passed_over:
+        note = (
+            f"Passed over, with no labels recognised: {some_of(passed_over)}. Name one to add it."
+        )
+        files[0] = replace(files[0], warnings=(*files[0].warnings, note))
+    return files if choice.types is None else _only(choice.types, files)
 
 
-def load_source(path: Path, name: str) -> Source:
-    try:
-        if path.stat().st_size > MAX_FILE_MEGABYTES * 2**20:
-            raise FormatError(
-                f"{path} is over the limit of {MAX_FILE_MEGABYTES} MB. Split it into several files."
-            )
-        return Source(name, path.read_bytes())
-    except OSError as error:
-        raise FormatError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+def _corpus_among(sources: list[Source], place: str, name: str | None) -> list[Source]:
+    """Beside a labelled corpus, plain text and unknown tables are notes, and not part of it."""
+    if not sources:
+        raise FormatError(
+            f"{place} holds no {', '.join(SUFFIXES)} file. Name the corpus files themselves."
+        )
+    if name:
+        sure = [each for each in sources if FORMATS[name].recognises(each)]
+    else:
+        sure = [each for each in sources if recognised(each) not in (None, text.FORMAT)]
+    # A file that ends like the corpus's own is a damaged part of it, and must not go missing.
+    endings = {*JSON_SUFFIXES, *(each.suffix for each in sure)} - {".txt"}
+    names = {each.name for each in sure}
+    chosen = [each for each in sources if each.name in names or each.suffix in endings]
+    return chosen or [x for x in sources if text.recognises(x) and x.head] or sources
+
+
+def _file(source: Source, format: Format, inferred: Mapping[str, str], split: Split) -> CorpusFile:
+    shared = tuple(each for each in source.shared if each.path.name.lower() in format.shared)
+    source = replace(source, shared=shared, options={**source.options, **inferred})
+    if source.companions and not format.per_document:
+        raise FormatError(
+            f"{source.companions[0].name} has no place in the {format.name} format. "
+            "Move it away, or leave the format to be recognised."
+        )
+    reading = format.read(source)
+    if not reading.documents:
+        raise FormatError(f"{source.name} is empty: it holds no sentences. Choose another file.")
+    parts = tuple(reading.documents), tuple(reading.bad_triggers), tuple(reading.warnings)
+    return CorpusFile(source, format.name, split, *parts).in_split(split)
+
+
+def _only(types: frozenset[str], files: list[CorpusFile]) -> list[CorpusFile]:
+    labels = sorted({label for file in files for label in file.labels()})
+    if unknown := sorted(types.difference(labels)):
+        raise FormatError(
+            f'Nothing is labelled "{unknown[0]}". Choose the event types from: {some_of(labels)}.'
+        )
+    return [file.keeping(types) for file in files]

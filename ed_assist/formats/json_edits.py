@@ -1,14 +1,18 @@
-"""Changes a JSON record in its text, so that every other character stays as it was."""
+"""Changes JSON records in their text, so that every other character stays as it was."""
 
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from ed_assist.formats.base import Source
 from ed_assist.formats.json_records import Record
 
 _DECODER = json.JSONDecoder()
 _PUNCTUATION = re.compile(r"[\s,:]*")
+
+#: Field names and array positions, from the record down.
+Route = Sequence[str | int]
 
 
 class Span(NamedTuple):
@@ -16,64 +20,97 @@ class Span(NamedTuple):
     end: int
 
 
-def replace_records(text: str, edits: Iterable[tuple[Record, str]]) -> str:
-    parts, position = [], 0
-    for record, replacement in sorted(edits, key=lambda edit: edit[0].start):
-        parts += [text[position : record.start], replacement]
-        position = record.end
-    return "".join([*parts, text[position:]])
+class JsonEditor:
+    """Gathers changes, each to a different value, and makes them all in `result`."""
 
+    def __init__(self, source: Source) -> None:
+        self._source, self._text = source, source.text
+        self._escape = self._text.isascii()
+        self._edits: list[tuple[int, int, str]] = []
+        self._record = -1
+        self._known: dict[int, list[Span]] = {}
 
-def append_items(record: str, field: str, items: Sequence[Any], *, escape: bool) -> str:
-    """Adds items to the array in `field`, which is created when it is missing or null."""
-    key, value, *_ = parts = _children(record, 0)
-    colon = record[key.end : value.start]
-    comma = ", " if colon.endswith(" ") else ","
-    added = comma.join(
-        json.dumps(item, ensure_ascii=escape, separators=(comma, colon)) for item in items
-    )
-    array = _field(record, field)
-    if array is None:
-        end = parts[-1].end
-        return f"{record[:end]}{comma}{json.dumps(field)}{colon}[{added}]{record[end:]}"
-    present = _children(record, array.start) if record[array.start] == "[" else []
-    if not present:
-        return f"{record[: array.start]}[{added}]{record[array.end :]}"
-    indent = record[array.start + 1 : present[0].start]
-    end = present[-1].end
-    return f"{record[:end]}{',' + indent if indent else comma}{added}{record[end:]}"
+    def result(self) -> Source:
+        return self._source.edited(self._edits)
 
+    def put(self, record: Record, route: Route, value: Any) -> None:
+        """Replaces a value, or adds the last field of the route to its object."""
+        text = self._dump(record, value)
+        if old := self._find(record, route):
+            self._edits.append((*old, text))
+        elif owner := self._find(record, route[:-1]):
+            comma, colon = self._separators(record)
+            parts = self._children(owner.start)
+            end = parts[-1].end if parts else owner.start + 1
+            key = self._dump(record, route[-1])
+            self._edits.append((end, end, f"{comma if parts else ''}{key}{colon}{text}"))
 
-def remove_items(record: str, field: str, places: Collection[int]) -> str:
-    array = _field(record, field)
-    if array is None or not places:
-        return record
-    items = _children(record, array.start)
-    kept = [place for place in range(len(items)) if place not in places]
-    # Each kept item but the last brings along the comma that followed it.
-    body = "".join(
-        record[
-            items[place].start : items[place].end if place == kept[-1] else items[place + 1].start
-        ]
-        for place in kept
-    )
-    return record[: items[0].start] + body + record[items[-1].end :]
+    def append(self, record: Record, route: Route, items: Sequence[Any]) -> None:
+        """Adds items to an array, which is created when it is missing or null."""
+        if not items:
+            return
+        array = self._find(record, route)
+        present = self._children(array.start) if array and self._text[array.start] == "[" else []
+        if not (array and present):
+            self.put(record, route, items)
+            return
+        indent = self._text[array.start + 1 : present[0].start]
+        comma = "," + indent if indent else self._separators(record)[0]
+        added = "".join(comma + self._dump(record, item) for item in items)
+        self._edits.append((present[-1].end, present[-1].end, added))
 
+    def remove(self, record: Record, route: Route, places: Collection[int]) -> None:
+        array = self._find(record, route)
+        if array is None or not places:
+            return
+        items = self._children(array.start)
+        kept = [place for place in range(len(items)) if place not in places]
+        # Each kept item but the last brings along the comma that followed it.
+        body = "".join(
+            self._text[items[at].start : items[at].end if at == kept[-1] else items[at + 1].start]
+            for at in kept
+        )
+        self._edits.append((items[0].start, items[-1].end, body))
 
-def _field(record: str, field: str) -> Span | None:
-    parts = _children(record, 0)
-    values = {
-        json.loads(record[key.start : key.end]): value
-        for key, value in zip(parts[::2], parts[1::2], strict=True)
-    }
-    return values.get(field)
+    def add_records(self, last: Record, values: Sequence[Any]) -> None:
+        gap = ("," if self._source.head.startswith("[") else "") + self._source.newline
+        self._edits.append((last.end, last.end, "".join(gap + self._dump(last, x) for x in values)))
 
+    def _dump(self, record: Record, value: Any) -> str:
+        return json.dumps(value, ensure_ascii=self._escape, separators=self._separators(record))
 
-def _children(text: str, start: int) -> list[Span]:
-    """The items of the valid array at `start`, or the keys and values of the object, in turn."""
-    spans = []
-    position = start + 1
-    while (gap := _PUNCTUATION.match(text, position)) and text[gap.end()] not in "]}":
-        _, position = _DECODER.raw_decode(text, gap.end())
-        spans.append(Span(gap.end(), position))
-    return spans
+    def _separators(self, record: Record) -> tuple[str, str]:
+        self._enter(record)
+        key, value, *_ = self._children(record.start)
+        colon = self._text[key.end : value.start]
+        return ", " if colon.endswith(" ") else ",", colon
+
+    def _enter(self, record: Record) -> None:
+        """Only one record's layout is kept, to spare memory."""
+        if record.start != self._record:
+            self._record, self._known = record.start, {}
+
+    def _find(self, record: Record, route: Route) -> Span | None:
+        self._enter(record)
+        span = Span(record.start, record.end)
+        for step in route:
+            parts = self._children(span.start)
+            if isinstance(step, int):
+                span = parts[step]
+                continue
+            keys = (json.loads(self._text[key.start : key.end]) for key in parts[::2])
+            values = dict(zip(keys, parts[1::2], strict=True))
+            if step not in values:
+                return None
+            span = values[step]
+        return span
+
+    def _children(self, start: int) -> list[Span]:
+        """The items of the valid array at `start`, or the object's keys and values in turn."""
+        if start not in self._known:
+            spans = self._known[start] = []
+            text, position = self._text, start + 1
+            while (gap := _PUNCTUATION.match(text, position)) and text[gap.end()] not in "]}":
+                _, position = _DECODER.raw_decode(text, gap.end())
+                spans.append(Span(gap.end(), position))
+        return self._known[start]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -16,6 +16,8 @@ Shape = TypeVar("Shape")
 _DECODER = json.JSONDecoder()
 # Files joined with `cat` have a byte-order mark before more than the first record.
 _GAP = re.compile(r"[\s\ufeff]*")
+# Prose can start with a bracket too.
+_OPENING = re.compile(r"""(\[\s*)?\{\s*["'}]|\[\s*\]\s*$""")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -36,13 +38,28 @@ class Record:
             ) from error
 
 
+def shaped(source: Source, shape: type[Shape], description: str) -> list[tuple[Record, Shape]]:
+    return [(record, record.as_a(shape, description)) for record in records(source)]
+
+
+def is_json(source: Source) -> bool:
+    return bool(_OPENING.match(source.head))
+
+
 def first_fields(source: Source) -> set[str]:
     """The first record's field names; none when the file is not JSON at all."""
-    text = source.text
-    if not text.startswith(("{", "["), _skip(text, 0)):
-        return set()
-    value = next(records(source)).value
+    value = next(records(source)).value if is_json(source) else None
     return set(value) if isinstance(value, dict) else set()
+
+
+def json_lines(values: Iterable[Any]) -> bytes:
+    return "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values).encode()
+
+
+def json_array(values: Iterable[Any]) -> bytes:
+    """One array, with a record a line."""
+    body = ",\n".join(json.dumps(value, ensure_ascii=False) for value in values)
+    return f"[\n{body}\n]\n".encode()
 
 
 def records(source: Source) -> Iterator[Record]:

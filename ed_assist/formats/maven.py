@@ -8,9 +8,17 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from ed_assist.corpus import Document, Sentence, Trigger
-from ed_assist.formats.base import MAX_SENTENCE_TOKENS, Addition, Format, Reading, Revision, Source
-from ed_assist.formats.json_edits import append_items, remove_items, replace_records
-from ed_assist.formats.json_records import Record, first_fields, records
+from ed_assist.formats.base import (
+    JSON_SUFFIXES,
+    MAX_SENTENCE_TOKENS,
+    Addition,
+    Format,
+    Reading,
+    Revision,
+    Source,
+)
+from ed_assist.formats.json_edits import JsonEditor
+from ed_assist.formats.json_records import Record, first_fields, json_lines, shaped
 
 
 class Content(Struct):
@@ -43,7 +51,7 @@ def recognises(source: Source) -> bool:
 
 
 def _lines(source: Source) -> list[tuple[Record, Line]]:
-    return [(record, record.as_a(Line, "a maven document")) for record in records(source)]
+    return shaped(source, Line, "a maven document")
 
 
 def read(source: Source) -> Reading:
@@ -77,7 +85,7 @@ def read(source: Source) -> Reading:
     return reading
 
 
-def revise(revisions: Sequence[Revision]) -> list[bytes]:
+def revise(revisions: Sequence[Revision]) -> list[Source]:
     files = [_lines(revision.source) for revision in revisions]
     type_ids = {
         event.type: event.type_id
@@ -90,34 +98,25 @@ def revise(revisions: Sequence[Revision]) -> list[bytes]:
     for name in sorted(added_types - type_ids.keys()):
         type_ids[name] = max(type_ids.values(), default=0) + 1  # 0 means "no event" in MAVEN
 
-    revised = []
-    for revision, lines in zip(revisions, files, strict=True):
-        text = revision.source.text
-        escape = text.isascii()
-        added = defaultdict(list)
-        for addition in revision.additions:
-            added[addition.document].append(addition)
-        edits = []
-        for document, additions in added.items():
-            record, line = lines[document]
-            original = text[record.start : record.end]
-            edits.append((record, _revise(original, line, additions, type_ids, escape=escape)))
-        revised.append(replace_records(text, edits).encode())
-    return revised
+    return [_revise(each, lines, type_ids) for each, lines in zip(revisions, files, strict=True)]
 
 
 def _revise(
-    record: str, line: Line, additions: list[Addition], type_ids: dict[str, int], *, escape: bool
-) -> str:
-    spans = {(each.sentence, (each.trigger.start, each.trigger.end)) for each in additions}
-    no_longer_negative = {
-        place
-        for place, negative in enumerate(line.negative_triggers or [])
-        if (negative.sent_id, negative.offset) in spans
-    }
-    events = [_event(record, line, addition, type_ids) for addition in additions]
-    record = remove_items(record, "negative_triggers", no_longer_negative)
-    return append_items(record, "events", events, escape=escape)
+    revision: Revision, lines: list[tuple[Record, Line]], type_ids: dict[str, int]
+) -> Source:
+    editor = JsonEditor(revision.source)
+    for document, additions in revision.by_document.items():
+        record, line = lines[document]
+        spans = {(each.sentence, (each.trigger.start, each.trigger.end)) for each in additions}
+        no_longer_negative = {
+            place
+            for place, negative in enumerate(line.negative_triggers or [])
+            if (negative.sent_id, negative.offset) in spans
+        }
+        original = revision.source.text[record.start : record.end]
+        editor.remove(record, ["negative_triggers"], no_longer_negative)
+        editor.append(record, ["events"], [_event(original, line, x, type_ids) for x in additions])
+    return editor.result()
 
 
 def _event(record: str, line: Line, addition: Addition, type_ids: dict[str, int]) -> dict[str, Any]:
@@ -143,6 +142,18 @@ def _event(record: str, line: Line, addition: Addition, type_ids: dict[str, int]
     }
 
 
-FORMAT = Format(
-    "maven", "a JSON document a line, with content and events", recognises, read, revise
-)
+def blank(name: str, documents: Sequence[Document]) -> Source:
+    lines = (
+        {
+            "title": document.id,
+            "id": document.id,
+            "content": [{"sentence": s.text(), "tokens": s.tokens} for s in document.sentences],
+            "events": [],
+            "negative_triggers": [],
+        }
+        for document in documents
+    )
+    return Source(name, json_lines(lines))
+
+
+FORMAT = Format("maven", JSON_SUFFIXES, recognises, read, revise, blank)

@@ -1,30 +1,23 @@
 """OneIE and TextEE: a sentence a line, with `tokens` and `event_mentions`."""
 
-import json
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import count
-from typing import Annotated, Any
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ed_assist.corpus import Document, Sentence, Trigger
-from ed_assist.formats.base import MAX_SENTENCE_TOKENS, Format, Reading, Revision, Source
-from ed_assist.formats.json_edits import append_items, replace_records
-from ed_assist.formats.json_records import Record, first_fields, records
-
-ID_FIELDS = ("sent_id", "wnd_id", "doc_id")
-
-
-class Span(Struct):
-    start: int
-    end: int
-    text: str | None = None
-
-
-class Mention(Struct):
-    event_type: str
-    trigger: Span
+from ed_assist.corpus import Document
+from ed_assist.formats.base import (
+    JSON_SUFFIXES,
+    MAX_SENTENCE_TOKENS,
+    Format,
+    Reading,
+    Revision,
+    Source,
+)
+from ed_assist.formats.json_edits import JsonEditor
+from ed_assist.formats.json_records import Record, first_fields, json_lines, records
+from ed_assist.formats.mentions import Mention, MentionIds, checked_sentence, new_mention
 
 
 class Line(Struct):
@@ -51,104 +44,51 @@ def _lines_by_document(source: Source) -> dict[str, list[tuple[Record, Line]]]:
 def read(source: Source) -> Reading:
     reading = Reading()
     for name, lines in _lines_by_document(source).items():
-        sentences = []
-        for record, line in lines:
-            triggers = []
-            for mention in line.event_mentions or []:
-                trigger = Trigger(mention.trigger.start, mention.trigger.end, mention.event_type)
-                if reading.admits(record.place, line.tokens, trigger, mention.trigger.text):
-                    triggers.append(trigger)
-            sentences.append(Sentence(tuple(line.tokens), tuple(triggers)))
+        sentences = (
+            checked_sentence(reading, record.place, line.tokens, line.event_mentions)
+            for record, line in lines
+        )
         reading.documents.append(Document(name, tuple(sentences)))
     return reading
 
 
-class MentionIds:
-    """Makes ids in the files' own pattern, such as `<sent_id>-EV3`, that collide with none."""
-
-    def __init__(self, lines: Iterator[dict[str, Any]]) -> None:
-        self._taken: set[str] = set()
-        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(count)
-        patterns: Counter[tuple[str | None, str, type]] = Counter()
-        for line in lines:
-            for mention in line["event_mentions"] or []:
-                if "id" in mention:
-                    name = str(mention["id"])
-                    self._taken.add(name)
-                    fields = (f for f in ID_FIELDS if f in line and name.startswith(str(line[f])))
-                    field = next(fields, None) if isinstance(mention["id"], str) else None
-                    stem = name.removeprefix(str(line[field]) if field else "").rstrip("0123456789")
-                    patterns[field, stem, type(mention["id"])] += 1
-        self._field, self._stem, self._kind = max(
-            patterns, key=patterns.__getitem__, default=("sent_id", "-EV", str)
-        )
-
-    def new(self, line: dict[str, Any]) -> str | int:
-        fields = (self._field, *ID_FIELDS) if self._field else ()
-        owner = next((line[field] for field in fields if field in line), "")
-        names = (f"{owner}{self._stem}{number}" for number in self._numbers[str(owner)])
-        name = next(name for name in names if name not in self._taken)
-        self._taken.add(name)
-        return int(name) if self._kind is int else name
-
-
-def revise(revisions: Sequence[Revision]) -> list[bytes]:
+def revise(revisions: Sequence[Revision]) -> list[Source]:
     ids = MentionIds(record.value for each in revisions for record in records(each.source))
-    return [_revise(revision, ids) for revision in revisions]
+    return [_revise(each, ids) if each.additions else each.source for each in revisions]
 
 
-def _revise(revision: Revision, ids: MentionIds) -> bytes:
-    if not revision.additions:
-        return revision.source.data
-    text = revision.source.text
+def _revise(revision: Revision, ids: MentionIds) -> Source:
     documents = list(_lines_by_document(revision.source).values())
-    added = defaultdict(list)
-    for addition in revision.additions:
-        added[addition.document, addition.sentence].append(addition.trigger)
-    edits = []
-    escape = text.isascii()
-    for (document, sentence), triggers in added.items():
+    editor = JsonEditor(revision.source)
+    for (document, sentence), additions in revision.by_sentence.items():
         record, line = documents[document][sentence]
-        mentions = [_mention(ids.new(record.value), line.tokens, each) for each in triggers]
-        original = text[record.start : record.end]
-        edits.append((record, append_items(original, "event_mentions", mentions, escape=escape)))
-    return replace_records(text, edits).encode()
-
-
-def _mention(name: str | int, tokens: Sequence[str], trigger: Trigger) -> dict[str, Any]:
-    text = " ".join(tokens[trigger.start : trigger.end])
-    return {
-        "id": name,
-        "event_type": trigger.type,
-        "trigger": {"start": trigger.start, "end": trigger.end, "text": text},
-        "arguments": [],
-    }
+        mentions = [
+            {"id": ids.new(record.value), **new_mention(line.tokens, each.trigger)}
+            for each in additions
+        ]
+        editor.append(record, ["event_mentions"], mentions)
+    return editor.result()
 
 
 def write(documents: Sequence[Document]) -> bytes:
-    lines = []
-    for document in documents:
-        for position, sentence in enumerate(document.sentences):
-            name = f"{document.id}-{position}"
-            line = {
-                "doc_id": document.id,
-                "sent_id": name,
-                "tokens": sentence.tokens,
-                "sentence": sentence.text(),
-                "event_mentions": [
-                    _mention(f"{name}-EV{number}", sentence.tokens, trigger)
-                    for number, trigger in enumerate(sentence.triggers)
-                ],
-            }
-            lines.append(json.dumps(line, ensure_ascii=False) + "\n")
-    return "".join(lines).encode()
+    return json_lines(
+        {
+            "doc_id": document.id,
+            "sent_id": f"{document.id}-{position}",
+            "tokens": sentence.tokens,
+            "sentence": sentence.text(),
+            "event_mentions": [
+                {"id": f"{document.id}-{position}-EV{n}", **new_mention(sentence.tokens, trigger)}
+                for n, trigger in enumerate(sentence.triggers)
+            ],
+        }
+        for document in documents
+        for position, sentence in enumerate(document.sentences)
+    )
 
 
-FORMAT = Format(
-    "oneie",
-    "a JSON sentence a line, with tokens and event_mentions",
-    recognises,
-    read,
-    revise,
-    write,
-)
+def blank(name: str, documents: Sequence[Document]) -> Source:
+    return Source(name, write(documents))
+
+
+FORMAT = Format("oneie", JSON_SUFFIXES, recognises, read, revise, blank)

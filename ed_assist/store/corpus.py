@@ -1,13 +1,17 @@
 """The imported corpus: files, documents, sentences and their original triggers."""
 
 import hashlib
+import json
+import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 
+from msgspec import msgpack
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
-from ed_assist.corpus import Sentence, Split, Trigger
+from ed_assist.corpus import Document, Sentence, Split, Trigger
+from ed_assist.formats import FORMATS
 from ed_assist.formats.base import Source
 from ed_assist.formats.files import CorpusFile
 from ed_assist.store import event_types
@@ -21,6 +25,7 @@ class StoredFile:
     format: str
     split: Split
     checksum: str
+    options: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -47,24 +52,43 @@ class StoredSentence:
 PLACED_SENTENCES = t.sentences.join(t.documents).join(t.sources)
 
 
-def checksum(source: Source) -> str:
-    return hashlib.sha256(source.data).hexdigest()
+Packed = tuple[bytes, list[tuple[str, bytes]], list[tuple[str, bytes]]]
+
+
+def checksum(file: CorpusFile) -> str:
+    """Where a file is one document, its name is its id, and so is part of what it holds."""
+    source = file.source
+    if not FORMATS[file.format].per_document:
+        return hashlib.sha256(source.data).hexdigest()
+    return hashlib.sha256(msgpack.encode(_named([source, *source.companions]))).hexdigest()
+
+
+def _named(sources: Iterable[Source]) -> list[tuple[str, bytes]]:
+    return sorted((each.path.name, each.data) for each in sources)
+
+
+def _contents(file: CorpusFile) -> bytes:
+    """A document's files share one row. Those of its whole folder repeat, hence the zlib."""
+    source = file.source
+    if not FORMATS[file.format].per_document:
+        return source.data
+    packed: Packed = source.data, _named(source.companions), _named(source.shared)
+    return zlib.compress(msgpack.encode(packed))
 
 
 def add_file(connection: Connection, file: CorpusFile, name: str) -> None:
+    options = file.source.options
     source_id = connection.execute(
         insert(t.sources).returning(t.sources.c.id),
         {
             "name": name,
-            "format": file.format,
+            "format": f"{file.format}:{json.dumps(options)}" if options else file.format,
             "split": file.split,
-            "checksum": checksum(file.source),
+            "checksum": checksum(file),
             "imported_at": t.now(),
         },
     ).scalar_one()
-    connection.execute(
-        insert(t.source_contents), {"source_id": source_id, "data": file.source.data}
-    )
+    connection.execute(insert(t.source_contents), {"source_id": source_id, "data": _contents(file)})
     connection.execute(
         insert(t.documents),
         [
@@ -73,12 +97,10 @@ def add_file(connection: Connection, file: CorpusFile, name: str) -> None:
         ],
     )
     in_file = t.documents.c.source_id == source_id
-    document_ids = connection.scalars(
-        select(t.documents.c.id).where(in_file).order_by(t.documents.c.position)
-    ).all()
+    owners = document_ids(connection, source_id)
     placed = [
         (document_id, position, sentence)
-        for document_id, document in zip(document_ids, file.documents, strict=True)
+        for document_id, document in zip(owners, file.documents, strict=True)
         for position, sentence in enumerate(document.sentences)
     ]
     if not placed:
@@ -113,10 +135,12 @@ def add_file(connection: Connection, file: CorpusFile, name: str) -> None:
 
 
 def files(connection: Connection) -> list[StoredFile]:
-    return [
-        StoredFile(row.id, row.name, row.format, Split(row.split), row.checksum)
-        for row in connection.execute(select(t.sources).order_by(t.sources.c.id))
-    ]
+    found = []
+    for row in connection.execute(select(t.sources).order_by(t.sources.c.id)):
+        format, _, rest = row.format.partition(":")
+        options = json.loads(rest or "{}")
+        found.append(StoredFile(row.id, row.name, format, Split(row.split), row.checksum, options))
+    return found
 
 
 def file_counts(connection: Connection) -> dict[int, FileCounts]:
@@ -137,7 +161,32 @@ def file_counts(connection: Connection) -> dict[int, FileCounts]:
 
 def source(connection: Connection, file: StoredFile) -> Source:
     data = select(t.source_contents.c.data).where(t.source_contents.c.source_id == file.id)
-    return Source(file.name, connection.execute(data).scalar_one())
+    stored = Source(file.name, connection.execute(data).scalar_one(), options=file.options)
+    if not FORMATS[file.format].per_document:
+        return stored
+    own, *others = msgpack.decode(zlib.decompress(stored.data), type=Packed)
+    companions, shared = (
+        tuple(Source(str(stored.path.with_name(name)), data) for name, data in group)
+        for group in others
+    )
+    return replace(stored, data=own, companions=companions, shared=shared)
+
+
+def document_ids(connection: Connection, file_id: int) -> list[int]:
+    """In the order of the file."""
+    in_file = select(t.documents.c.id).where(t.documents.c.source_id == file_id)
+    return list(connection.scalars(in_file.order_by(t.documents.c.position)))
+
+
+def documents_by_id(connection: Connection, ids: Collection[int]) -> dict[int, Document]:
+    """With their original triggers. Those without a sentence are absent."""
+    owned = defaultdict(list)
+    for stored in _sentences(connection, t.sentences.c.document_id.in_(ids)):
+        owned[stored.document_id].append(stored)
+    return {
+        owner: Document(each[0].document, tuple(x.sentence for x in each), each[0].split)
+        for owner, each in owned.items()
+    }
 
 
 def set_split(connection: Connection, file_id: int, split: Split) -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 from ed_assist.errors import FormatError
-from ed_assist.formats import files
+from ed_assist.formats import archives, files
 from tests.corpora import json_lines, oneie_line
 
 
@@ -32,6 +32,6 @@ def test_a_folder_gives_its_corpus_files_and_no_others(tmp_path):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "big.jsonl").open("wb") as file:
-        file.truncate(files.MAX_FILE_MEGABYTES * 2**20 + 1)
+        file.truncate(archives.MAX_FILE_MEGABYTES * 2**20 + 1)
     with pytest.raises(FormatError, match="over the limit of 500 MB"):
         files.read_paths([tmp_path])

@@ -40,8 +40,8 @@ def test_triggers_are_read_into_their_sentences():
 @pytest.mark.parametrize("accepted", [[2], [4], [5], [2, 5], [2, 4, 5], [0]])
 def test_an_accepted_trigger_leaves_the_negatives(accepted):
     triggers = [Trigger(at, at + 1, "Attack") for at in accepted]
-    [data] = maven.revise([accepting(source(document()), *triggers)])
-    revised = json.loads(data)
+    [file] = maven.revise([accepting(source(document()), *triggers)])
+    revised = json.loads(file.data)
     assert revised["negative_triggers"] == [word(at) for at in (2, 4, 5) if at not in accepted]
     assert revised["events"][0] == document()["events"][0]
     assert [event["mention"][0]["offset"][0] for event in revised["events"][1:]] == accepted
@@ -54,16 +54,16 @@ def test_type_numbers_come_from_all_the_files():
     train = source(document("Departing", 41), name="train.jsonl")
     dev = accepting(source(document()), Trigger(5, 6, "Departing"), Trigger(2, 3, "Brand_new"))
     unchanged, revised = maven.revise([Revision(train, []), dev])
-    assert unchanged == train.data
-    numbers = {event["type"]: event["type_id"] for event in json.loads(revised)["events"]}
+    assert unchanged == train
+    numbers = {event["type"]: event["type_id"] for event in json.loads(revised.data)["events"]}
     assert numbers == {"Attack": 23, "Departing": 41, "Brand_new": 42}
 
 
 def test_the_test_form_is_unlabelled_and_keeps_its_candidates():
     hidden = {"id": "t", "content": document()["content"], "candidates": [word(1)]}
     assert not read_source(source(hidden)).documents[0].sentences[1].annotated
-    [data] = maven.revise([accepting(source(hidden), Trigger(1, 2, "Attack"))])
-    revised = json.loads(data)
+    [file] = maven.revise([accepting(source(hidden), Trigger(1, 2, "Attack"))])
+    revised = json.loads(file.data)
     assert revised.pop("events")[0]["mention"][0]["trigger_word"] == "siege"
     assert revised == hidden
 

@@ -29,7 +29,7 @@ EXPLODED = Addition(0, 1, Trigger(3, 4, "Attack"))
 
 
 def revise(data, *additions):
-    return oneie.revise([Revision(Source("dev.jsonl", data), additions)])[0]
+    return oneie.revise([Revision(Source("dev.jsonl", data), additions)])[0].data
 
 
 def documents(data):
@@ -109,8 +109,9 @@ def test_spaces_and_case_in_a_quoted_trigger_are_no_mismatch():
         (CLEAN + b"[" * 100_000, "line 3: .*nested too deeply"),
         (json.dumps([FIRST, SECOND]).encode()[:-1], "closing ]"),
         (CLEAN.decode().encode("utf-16"), "not UTF-8"),
-        (b"word\tO\n", "format is not recognised"),
-        (json_lines(FIRST | {"sentences": []}), "format is not recognised"),
+        (b"Some words\n", 'not recognised. It starts with "Some words"'),
+        (json_lines(FIRST | {"sentences": []}), "the sentences have 0 tokens"),
+        (json_lines({"words": []}), "not recognised. Its first record has: words"),
         (json_lines(oneie_line("a " * 10_001)), "line 1: .*<= 10000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

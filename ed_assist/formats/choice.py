@@ -1,0 +1,35 @@
+"""A format as the user names it, with its options: `table:tokens=words,names=O,B-Attack`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ed_assist.errors import FormatError
+from ed_assist.formats import format_named
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
+    #: The labels that are event types; None for all of them.
+    types: frozenset[str] | None = None
+
+
+def parse_choice(text: str | None) -> Choice:
+    if not text:
+        return Choice()
+    name, _, rest = text.strip().partition(":")
+    known = (*format_named(name).options, "types")
+    options = {}
+    # A comma starts another option only when `name=` follows, so that a value can be a list.
+    for part in re.split(r",(?=\s*\w+\s*=)", rest) if rest else []:
+        key, _, value = (each.strip() for each in part.partition("="))
+        if key not in known or not value:
+            raise FormatError(
+                f'"{part}" is not an option of {name}. Write {name}:OPTION=VALUE, with one of: '
+                f"{', '.join(known)}."
+            )
+        options[key] = value
+    types = options.pop("types", None)
+    return Choice(name, options, frozenset(map(str.strip, types.split(","))) if types else None)

@@ -1,0 +1,154 @@
+"""Raw text with spans of characters: into sentences of tokens, and accepted triggers back."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from ed_assist.corpus import Document, Sentence, Trigger
+from ed_assist.errors import FormatError
+from ed_assist.formats import segmenting
+from ed_assist.formats.base import MAX_SENTENCE_TOKENS, Addition, Reading, Revision, too_long
+from ed_assist.formats.offsets import Mark, Ruler
+from ed_assist.formats.segmenting import BLANKS, SOLID, Span
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A document as raw text."""
+
+    place: str
+    name: str
+    ruler: Ruler
+    marks: Sequence[Mark] = ()
+    annotated: bool = True
+    #: Whether lines break in mid-sentence.
+    wrapped: bool = False
+    #: The file's own tokens and sentences, in its offsets, where it has them.
+    tokens: Sequence[Span] = ()
+    sentences: Sequence[Span] = ()
+
+
+def read_passages(passages: Iterable[Passage], reading: Reading | None = None) -> Reading:
+    reading = reading or Reading()
+    suspects = []
+    for passage in passages:
+        text, labels = passage.ruler.text, []
+        for mark in passage.marks:
+            if problem := _problem(passage.ruler, mark):
+                reading.bad_triggers.append(f"{mark.place}: {problem}")
+                continue
+            start = passage.ruler.position(min(start for start, _ in mark.spans))
+            end = passage.ruler.position(max(end for _, end in mark.spans))
+            labels.append((start, end, mark.type))
+            if mark.quoted is None and (_in_word(text, start) or _in_word(text, end)):
+                around = text[max(0, start - 15) : end + 15]
+                suspects.append(
+                    f'{mark.place}: "{text[start:end]}" in "{" ".join(around.split())}"'
+                )
+        reading.documents.append(_document(passage, labels))
+    if suspects:
+        reading.warnings.append(
+            f"{suspects[0]} starts or ends inside a word. The file has {len(suspects)} like it, "
+            "and no quoted text to check them against. Check that its offsets are not shifted."
+        )
+    return reading
+
+
+def _problem(ruler: Ruler, mark: Mark) -> str | None:
+    name = "a trigger" if mark.quoted is None else f'trigger "{mark.quoted}"'
+    covers = f"{name} has offsets {', '.join(f'{start}–{end}' for start, end in mark.spans)}"
+    advice = "Check that the text is the one that was labelled, and that offsets count from 0."
+    if not ruler.holds(mark):
+        return f"{covers}, which do not fit a text of {len(ruler.text)} characters. {advice}"
+    if not ruler.confirms(mark):
+        return f'{covers}, but the text there is "{ruler.text_at(mark)}". {advice}'
+    if not SOLID.search(ruler.text_at(mark)):
+        return f"{covers}, which cover no word. {advice}"
+    return None if mark.type.strip() else f"{name} has no event type. Give it one."
+
+
+def _in_word(text: str, position: int) -> bool:
+    """Scripts without case, such as Chinese, give no such sign."""
+    pair = text[max(0, position - 1) : position + 1]
+    return len(pair) == 2 and all(c.islower() or c.isupper() for c in pair)
+
+
+def _document(passage: Passage, labels: list[tuple[int, int, str]]) -> Document:
+    text, position = passage.ruler.text, passage.ruler.position
+    own = [position(edge) for span in passage.tokens for edge in span]
+    label_edges = [edge for start, end, _ in labels for edge in (start, end)]
+    spans = segmenting.tokens(text, [*(own or segmenting.word_edges(text)), *label_edges])
+    starts = [start for start, _ in spans]
+    triggers = [Trigger(bisect_left(starts, a), bisect_left(starts, b), x) for a, b, x in labels]
+
+    breaks = {bisect_left(starts, position(edge)) for span in passage.sentences for edge in span}
+    breaks = breaks or set(segmenting.sentence_starts(text, spans, wrapped=passage.wrapped))
+    for trigger in triggers:
+        breaks.difference_update(range(trigger.start + 1, trigger.end))
+    edges = sorted({0, *breaks, len(spans)})
+    if any(stop - first > MAX_SENTENCE_TOKENS for first, stop in pairwise(edges)):
+        raise too_long(passage.place)
+
+    owned: list[list[Trigger]] = [[] for _ in edges[1:]]
+    for x in triggers:
+        at = bisect_right(edges, x.start) - 1
+        owned[at].append(Trigger(x.start - edges[at], x.end - edges[at], x.type))
+    sentences = (
+        Sentence(
+            tuple(text[start:end] for start, end in spans[first:stop]),
+            tuple(found),
+            annotated=passage.annotated,
+        )
+        for (first, stop), found in zip(pairwise(edges), owned, strict=True)
+    )
+    return Document(passage.name, tuple(sentences))
+
+
+@dataclass(frozen=True)
+class Located:
+    """An accepted trigger, and its sentence, as positions in the raw text."""
+
+    addition: Addition
+    start: int
+    end: int
+    sentence: Span
+
+    @property
+    def type(self) -> str:
+        return self.addition.trigger.type
+
+
+def locate(revision: Revision, document: int, text: str) -> list[Located]:
+    """Lays the stored tokens over the text, so that no tokenizer has a say in an export."""
+    stored = revision.documents[document]
+    runs = list(SOLID.finditer(text))
+    words = [[BLANKS.sub("", token) for token in each.tokens] for each in stored.sentences]
+    if "".join(map("".join, words)) != "".join(run[0] for run in runs):
+        raise FormatError(
+            f"{revision.source.name}: the stored tokens of {stored.id} do not spell its text, so "
+            "triggers cannot be placed in it. Export it in another format, such as oneie."
+        )
+    # Both sides count only the characters that are not blank.
+    before_run = [0, *accumulate(len(run[0]) for run in runs)]
+    before_sentence = [0, *accumulate(sum(map(len, each)) for each in words)]
+
+    def span(first: int, stop: int) -> Span:
+        a, b = bisect_right(before_run, first) - 1, bisect_left(before_run, stop) - 1
+        return runs[a].start() + first - before_run[a], runs[b].start() + stop - before_run[b]
+
+    found = []
+    for addition in revision.by_document[document]:
+        at, trigger = addition.sentence, addition.trigger
+        first = before_sentence[at] + sum(map(len, words[at][: trigger.start]))
+        stop = before_sentence[at] + sum(map(len, words[at][: trigger.end]))
+        if first == stop:
+            revision.left_out[addition] = "a trigger needs a visible character"
+        else:
+            found.append(Located(addition, *span(first, stop), span(*before_sentence[at : at + 2])))
+    return found
+
+
+def plain_text(document: Document, between: str = "\n") -> str:
+    """For a conversion: a space between tokens, and `between` after each sentence but the last."""
+    return between.join(" ".join(SOLID.findall(each.text())) for each in document.sentences)

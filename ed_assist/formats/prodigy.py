@@ -1,0 +1,111 @@
+"""Prodigy: a task a line, with `text`, `tokens`, `spans` and the annotator's `answer`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from ed_assist.corpus import Document
+from ed_assist.formats import segmenting
+from ed_assist.formats.base import JSON_SUFFIXES, Format, Reading, Revision, Source, one_by_one
+from ed_assist.formats.json_edits import JsonEditor
+from ed_assist.formats.json_records import Record, first_fields, json_lines, shaped
+from ed_assist.formats.offsets import Mark, Ruler
+from ed_assist.formats.passages import Passage, locate, plain_text, read_passages
+
+
+class Token(Struct):
+    text: str
+    start: int
+    end: int
+
+
+class Span(Struct):
+    start: int
+    end: int
+    label: str
+    text: str | None = None
+    token_start: int | None = None
+    token_end: int | None = None  # inclusive
+    answer: str = "accept"
+
+
+class Task(Struct):
+    text: str
+    tokens: list[Token] | None = None
+    spans: list[Span] | None = None
+    answer: str | None = None
+    id: str | int | None = None
+
+
+def recognises(source: Source) -> bool:
+    fields = first_fields(source)
+    return "text" in fields and not fields.isdisjoint(["spans", "answer", "_task_hash"])
+
+
+def _tasks(source: Source) -> list[tuple[Record, Task]]:
+    return shaped(source, Task, "a prodigy task")
+
+
+def _quoted(span: Span, tokens: list[Token]) -> str | None:
+    if span.text is not None or not tokens or span.token_start is None or span.token_end is None:
+        return span.text
+    return " ".join(token.text for token in tokens[span.token_start : span.token_end + 1])
+
+
+def _passage(number: int, record: Record, task: Task) -> Passage:
+    accepted, tokens = task.answer == "accept", task.tokens or []
+    marks = [
+        Mark(record.place, span.label, [(span.start, span.end)], _quoted(span, tokens))
+        for span in task.spans or []
+        if accepted and span.answer == "accept"
+    ]
+    name = f"document {number}" if task.id is None else str(task.id)
+    # Tokens that have slipped against the text would cut its words in the wrong places.
+    fit = all(task.text[each.start : each.end] == each.text for each in tokens)
+    own = [(each.start, each.end) for each in tokens if fit]
+    return Passage(record.place, name, Ruler(task.text), marks, accepted, tokens=own)
+
+
+def read(source: Source) -> Reading:
+    return read_passages(_passage(n, *each) for n, each in enumerate(_tasks(source), 1))
+
+
+def _revise(revision: Revision) -> Source:
+    tasks, editor = _tasks(revision.source), JsonEditor(revision.source)
+    for document in revision.by_document:
+        record, task = tasks[document]
+        firsts = {token.start: at for at, token in enumerate(task.tokens or [])}
+        lasts = {token.end: at for at, token in enumerate(task.tokens or [])}
+        spans = []
+        for each in locate(revision, document, task.text):
+            span: dict[str, Any] = {"start": each.start, "end": each.end}
+            if task.answer != "accept":
+                revision.left_out[each.addition] = "only a task that was accepted has labels"
+            elif not task.tokens:
+                spans.append(span | {"label": each.type})
+            elif each.start in firsts and each.end in lasts:
+                span |= {"token_start": firsts[each.start], "token_end": lasts[each.end]}
+                spans.append(span | {"label": each.type})
+            else:
+                revision.left_out[each.addition] = "a span is made of the task's own tokens"
+        editor.append(record, ["spans"], spans)
+    return editor.result()
+
+
+def blank(name: str, documents: Sequence[Document]) -> Source:
+    return Source(name, json_lines(map(_blank_task, documents)))
+
+
+def _blank_task(document: Document) -> dict[str, Any]:
+    text = plain_text(document)
+    tokens = [
+        {"text": text[start:end], "start": start, "end": end, "id": at}
+        for at, (start, end) in enumerate(segmenting.tokens(text, []))
+    ]
+    return {"id": document.id, "text": text, "tokens": tokens, "spans": [], "answer": "accept"}
+
+
+FORMAT = Format(
+    "prodigy", JSON_SUFFIXES, recognises, read, one_by_one(_revise), blank, any_spans=True
+)

@@ -1,0 +1,236 @@
+"""Rows under a header, in CSV, JSON, XLSX or Parquet: reading them, and changing some."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, islice
+from typing import Any
+
+from ed_assist.errors import FormatError
+from ed_assist.formats.archives import check_size
+from ed_assist.formats.base import Source
+from ed_assist.formats.json_edits import JsonEditor
+from ed_assist.formats.json_records import first_fields, is_json, records
+
+MAX_TITLE_ROWS = 20
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+Cells = Mapping[str, Any]
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    cells: Cells
+
+
+@dataclass(frozen=True)
+class Sheet:
+    columns: Sequence[str]
+    rows: Sequence[Row]
+    #: Takes new values for some rows, by position, and rows to add at the end.
+    edited: Callable[[Mapping[int, Cells], Sequence[Cells]], Source]
+    #: The names of a column's integers, where the file has them.
+    names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    #: Whether a spreadsheet would take a cell that starts with `=` for a formula.
+    runs_formulas: bool = False
+
+
+def has_header(source: Source, is_header: IsHeader) -> bool:
+    if is_json(source):
+        return is_header(sorted(first_fields(source)))
+    if _is_binary(source):
+        return open_sheet(source, is_header) is not None
+    return _csv_header(source.head, is_header) is not None
+
+
+def open_sheet(source: Source, is_header: IsHeader) -> Sheet | None:
+    """None if the file has no such header."""
+    if _is_binary(source):
+        return (_xlsx if source.data.startswith(b"PK") else _parquet)(source, is_header)
+    return (_json if is_json(source) else _csv)(source, is_header)
+
+
+def _is_binary(source: Source) -> bool:
+    return source.data.startswith((b"PK\x03\x04", b"PAR1\x15"))
+
+
+def _json(source: Source, is_header: IsHeader) -> Sheet | None:
+    found = list(records(source))
+    rows = [Row(each.place, each.as_a(dict[str, Any], "a row of a table")) for each in found]
+    columns = list(dict.fromkeys(name for row in rows for name in row.cells))
+
+    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+        editor = JsonEditor(source)
+        for at, cells in changes.items():
+            for name, value in cells.items():
+                old = rows[at].cells.get(name)
+                if isinstance(old, list):
+                    for place in (n for n, item in enumerate(old) if item != value[n]):
+                        editor.put(found[at], [name, place], value[place])
+                else:
+                    editor.put(found[at], [name], value)
+        editor.add_records(found[-1], [dict.fromkeys(columns) | dict(each) for each in added])
+        return editor.result()
+
+    return Sheet(columns, rows, edited) if is_header(columns) else None
+
+
+def _lines(text: str) -> list[str]:
+    return list(io.StringIO(text, newline=""))
+
+
+def _csv_header(text: str, is_header: IsHeader) -> tuple[int, str, list[str]] | None:
+    """Its line, its delimiter and its names."""
+    filled = ((at, line) for at, line in enumerate(_lines(text[: 2**16])) if line.strip())
+    for at, line in islice(filled, MAX_TITLE_ROWS + 1):
+        for delimiter in ",;\t|":
+            [names] = csv.reader(
+                [line.lstrip("\ufeff")], delimiter=delimiter, skipinitialspace=True
+            )
+            if is_header(names):
+                return at, delimiter, names
+    return None
+
+
+def _csv(source: Source, is_header: IsHeader) -> Sheet | None:
+    if not (header := _csv_header(source.text, is_header)):
+        return None
+    top, delimiter, columns = header
+    lines = _lines(source.text)
+    starts = [0, *accumulate(map(len, lines))]
+    csv.field_size_limit(max(csv.field_size_limit(), len(source.text)))
+    reader = csv.reader(lines[top + 1 :], delimiter=delimiter, strict=True)
+    rows, extents, first = [], [], top + 1
+    try:
+        for cells in reader:
+            stop = top + 1 + reader.line_num
+            if "".join(cells[len(columns) :]).strip():
+                raise csv.Error(f"{len(cells)} cells under {len(columns)} columns")
+            if "".join(cells).strip() and cells != columns:
+                named = dict(zip(columns, cells, strict=False))
+                rows.append(Row(f"{source.name}, line {first + 1}", named))
+                extents.append((starts[first], starts[stop]))
+            first = stop
+    except csv.Error as error:
+        raise FormatError(
+            f"{source.name}, line {first + 1}: the row is not valid CSV ({error}). Put quotation "
+            "marks around a cell that holds a delimiter, and double those within it."
+        ) from error
+
+    def cell(value: Any, *, quoted: bool = False) -> str:
+        text = "" if value is None else str(value)
+        plain = not quoted and not re.search(f'["\r\n{re.escape(delimiter)}]', text)
+        return text if plain else '"' + text.replace('"', '""') + '"'
+
+    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+        edits, apart = [], re.escape(delimiter)
+        one_cell = re.compile(f'(?:^|(?<={apart}))("(?:[^"]|"")*+"|[^{apart}]*)(?:{apart}|\\Z)')
+        for at, cells in changes.items():
+            start, end = extents[at]
+            line = source.text[start:end].rstrip("\r\n")
+            texts = one_cell.findall(line)
+            texts = texts[: max(len(next(csv.reader([line], delimiter=delimiter))), len(columns))]
+            texts += [""] * (len(columns) - len(texts))
+            for name, value in cells.items():
+                place = columns.index(name)
+                texts[place] = cell(value, quoted=texts[place].startswith('"'))
+            edits.append((start, start + len(line), delimiter.join(texts)))
+        new = [delimiter.join(cell(cells.get(name)) for name in columns) for cells in added]
+        return source.edited(edits).with_lines(new) if new else source.edited(edits)
+
+    return Sheet(columns, rows, edited, runs_formulas=True)
+
+
+@contextmanager
+def _as_refusal(source: Source, kind: str) -> Iterator[None]:
+    """These libraries raise all manner of errors on a damaged file."""
+    try:
+        yield
+    except FormatError:
+        raise
+    except Exception as error:
+        raise FormatError(
+            f"{source.name} cannot be read as {kind} ({error}). Save it again, or as CSV."
+        ) from error
+
+
+def _xlsx(source: Source, is_header: IsHeader) -> Sheet | None:
+    import openpyxl  # type: ignore[import-untyped]
+
+    fitting = {}
+    with _as_refusal(source, "a workbook"):
+        with zipfile.ZipFile(io.BytesIO(source.data)) as parts:
+            check_size(f"{source.name}, once unpacked,", sum(x.file_size for x in parts.infolist()))
+        for page in openpyxl.load_workbook(io.BytesIO(source.data), True, data_only=True):
+            page.reset_dimensions()  # some programs declare them wrongly
+            filled = [(n, row) for n, row in enumerate(page.values, 1) if any(row)]
+            for at, (_, row) in enumerate(filled[: MAX_TITLE_ROWS + 1]):
+                names = ["" if each is None else str(each) for each in row]
+                if is_header(names) and source.options.get("sheet", page.title) == page.title:
+                    fitting[page.title] = (
+                        names,
+                        [each for each in filled[at:] if each[1] != row],
+                        filled[-1][0],
+                    )
+                    break
+    if len(fitting) > 1:
+        raise FormatError(
+            f"{source.name} has several sheets with a corpus: {', '.join(fitting)}. Save each as "
+            "a file of its own, or name one with the format table:sheet=NAME."
+        )
+    if not fitting:
+        return None
+    [(title, (columns, body, last))] = fitting.items()
+
+    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+        with _as_refusal(source, "a workbook"):
+            book, saved = openpyxl.load_workbook(io.BytesIO(source.data)), io.BytesIO()
+            numbered = [(body[at][0], cells) for at, cells in changes.items()]
+            for number, cells in [*numbered, *enumerate(added, last + 1)]:
+                for name, value in cells.items():
+                    cell = book[title].cell(number, columns.index(name) + 1, value)
+                    if isinstance(value, str):
+                        cell.data_type = "s"  # never a formula
+            book.save(saved)
+        return replace(source, data=saved.getvalue())
+
+    rows = [Row(f"{source.name}, row {n}", dict(zip(columns, x, strict=False))) for n, x in body]
+    return Sheet(columns, rows, edited)
+
+
+def _parquet(source: Source, is_header: IsHeader) -> Sheet | None:
+    import pyarrow as pa  # type: ignore[import-untyped]
+    from pyarrow import parquet
+
+    with _as_refusal(source, "Parquet"):
+        file = parquet.ParquetFile(pa.BufferReader(source.data))
+        if not is_header(file.schema_arrow.names):
+            return None
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+        size = sum(max(each.total_uncompressed_size, each.num_values) for each in chunks)
+        check_size(f"{source.name}, once unpacked,", size)
+        table = file.read()
+        rows = [Row(f"{source.name}, row {n}", x) for n, x in enumerate(table.to_pylist(), 1)]
+        described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+        names = {
+            column: [str(name) for name in each.get("feature", each).get("names", [])]
+            for column, each in described.get("info", {}).get("features", {}).items()
+            if isinstance(each, dict)
+        }
+
+    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+        cells = [{**row.cells, **changes.get(at, {})} for at, row in enumerate(rows)]
+        saved = io.BytesIO()
+        with _as_refusal(source, "Parquet"):
+            parquet.write_table(pa.Table.from_pylist([*cells, *added], table.schema), saved)
+        return replace(source, data=saved.getvalue())
+
+    return Sheet(table.column_names, rows, edited, names)

@@ -1,0 +1,97 @@
+"""Tables. Their columns tell whether a row is a tagged sentence or one trigger."""
+
+import re
+from collections.abc import Sequence
+
+from ed_assist.corpus import Document
+from ed_assist.errors import FormatError
+from ed_assist.formats import table_rows, table_tags
+from ed_assist.formats.base import JSON_SUFFIXES, Format, Reading, Revision, Source, one_by_one
+from ed_assist.formats.json_records import json_lines
+from ed_assist.formats.sheets import Sheet, has_header, open_sheet
+
+#: What a column may be called, the surest name first.
+USUAL_NAMES = {
+    "tokens": ("tokens", "words"),
+    "tags": ("trigger_tags", "event_tags", "tags", "labels", "ner_tags"),
+    "text": ("text", "sentence"),
+    "trigger": ("trigger", "trigger_word", "trigger_text"),
+    "type": ("event_type", "type", "label"),
+    "start": ("trigger_start", "start"),
+    "end": ("trigger_end", "end"),
+    "doc": ("doc_id", "document_id", "doc", "document"),
+}
+LAYOUTS = (("tokens", "tags"), ("text", "trigger", "type"))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _columns(source: Source, header: Sequence[str]) -> dict[str, str]:
+    """The column of each role. None at all, unless they make up a layout."""
+    present = {_plain(name): name for name in header}
+    columns = {}
+    for role, usual in USUAL_NAMES.items():
+        names = [source.options[role]] if role in source.options else usual
+        if found := [present[_plain(name)] for name in names if _plain(name) in present]:
+            columns[role] = found[0]
+        elif role in source.options:
+            return {}
+    fitting = [layout for layout in LAYOUTS if columns.keys() >= set(layout)]
+    if len(fitting) > 1 and "trigger" in source.options:
+        del columns["tags"]
+    return columns if fitting else {}
+
+
+def recognises(source: Source) -> bool:
+    return has_header(source, lambda header: bool(_columns(source, header)))
+
+
+def _open(source: Source) -> tuple[Sheet, dict[str, str]]:
+    sheet = open_sheet(source, lambda header: bool(_columns(source, header)))
+    if sheet is None:
+        named = ", ".join(f"{role}={name}" for role, name in source.options.items())
+        raise FormatError(
+            f"{source.name} has no header with the columns tokens and tags, or text, trigger and "
+            f"type{f' ({named})' * bool(named)}. Rename its columns, or name them with a format "
+            "like table:text=Sentence,trigger=Word,type=Kind."
+        )
+    columns = _columns(source, sheet.columns)
+    for name in columns.values():
+        if sheet.columns.count(name) > 1:
+            raise FormatError(f'{source.name} has two columns called "{name}". Rename one.')
+    return sheet, columns
+
+
+def read(source: Source) -> Reading:
+    sheet, columns = _open(source)
+    layout = table_tags.read if columns.keys() >= {"tokens", "tags"} else table_rows.read
+    return layout(source, sheet, columns)
+
+
+def _revise(revision: Revision) -> Source:
+    sheet, columns = _open(revision.source)
+    layout = table_tags.revise if columns.keys() >= {"tokens", "tags"} else table_rows.revise
+    return layout(revision, sheet, columns)
+
+
+def blank(name: str, documents: Sequence[Document]) -> Source:
+    rows = (
+        {"doc_id": document.id, "tokens": sentence.tokens, "tags": ["O"] * len(sentence.tokens)}
+        for document in documents
+        for sentence in document.sentences
+    )
+    return Source(name, json_lines(rows))
+
+
+FORMAT = Format(
+    "table",
+    (*JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".parquet"),
+    recognises,
+    read,
+    one_by_one(_revise),
+    blank,
+    any_spans=True,
+    options=(*USUAL_NAMES, "names", "sheet"),
+)

@@ -1,0 +1,35 @@
+"""Plain text without labels. Its accepted triggers go into a brat `.ann` beside it."""
+
+from collections.abc import Sequence
+
+from ed_assist.corpus import Document
+from ed_assist.errors import FormatError
+from ed_assist.formats import standoff
+from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one
+from ed_assist.formats.offsets import Ruler
+from ed_assist.formats.passages import Passage, plain_text, read_passages
+
+
+def recognises(source: Source) -> bool:
+    """Anything at all is text, so only the name can say that it is meant as such."""
+    return source.suffix == ".txt"
+
+
+def read(source: Source) -> Reading:
+    if "\0" in source.text:
+        raise FormatError(f"{source.name} is not UTF-8 text. Save it again as UTF-8.")
+    ruler = Ruler(source.text)
+    return read_passages(
+        [Passage(source.name, source.path.stem, ruler, annotated=False, wrapped=True)]
+    )
+
+
+def _revise(revision: Revision) -> Source:
+    return standoff.revise(revision, [".ann"], events=True)
+
+
+def blank(name: str, documents: Sequence[Document]) -> Source:
+    return Source(name, (plain_text(documents[0], "\n\n") + "\n").encode())
+
+
+FORMAT = Format("text", (".txt",), recognises, read, one_by_one(_revise), blank, per_document=True)
