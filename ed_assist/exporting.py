@@ -14,7 +14,6 @@ import pandas as pd
 from ed_assist.corpus import Document, Split
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS, format_named
-from ed_assist.formats.archives import stays_inside
 from ed_assist.formats.base import Addition, Format, Revision, Source
 from ed_assist.formats.converting import Names, conversions
 from ed_assist.formats.files import some_of
@@ -234,7 +233,7 @@ def _distinct(files: Iterable[RevisedFile]) -> list[RevisedFile]:
     """A folder's own files, such as `annotation.conf`, come with each of its splits."""
     found: dict[str, RevisedFile] = {}
     for file in files:
-        if not stays_inside(file.name):
+        if Path(file.name).anchor or ".." in Path(file.name).parts:
             raise ProjectError(
                 f'"{file.name}" would be written outside the folder. '
                 "Rename the file, and import it into a new project."

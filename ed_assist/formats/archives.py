@@ -34,13 +34,6 @@ def check_size(name: object, size: int) -> None:
         )
 
 
-def stays_inside(name: str) -> bool:
-    """Whether a name is below the folder that it is joined to, on every system."""
-    path = PureWindowsPath(name)
-    climbs = any(not part.strip(". ") for part in path.parts)
-    return bool(path.parts) and not (path.anchor or climbs or "\0" in name)
-
-
 class Unpacker:
     """One for each import, whose archives share the limits."""
 
@@ -66,7 +59,6 @@ class Unpacker:
 
     def _gunzip(self, source: Source) -> Source:
         name, size = source.name[: -len(".gz")], 0
-        _check_name(source, name)
         # Its size is not declared. Measuring first keeps a bomb out of memory.
         with gzip.open(io.BytesIO(source.data)) as file:
             while block := file.read(2**20):
@@ -91,7 +83,6 @@ class Unpacker:
                     members[name] = member
             self._count(source, sum(each.file_size for each in members.values()), len(members))
             folder = source.path.with_suffix("")
-            _check_name(source, str(folder))
             files = []
             for name, member in sorted(members.items()):
                 with archive.open(member) as file:
@@ -110,7 +101,8 @@ class Unpacker:
 
 
 def _check_name(archive: Source, name: str) -> None:
-    if not stays_inside(name):
+    path = PureWindowsPath(name)  # whose rules are the strictest
+    if path.anchor or not path.parts or not all(part.strip(". ") for part in path.parts):
         raise FormatError(
             f'{archive.name} holds "{name}", which leads out of its folder. '
             "Pack it again with relative names."

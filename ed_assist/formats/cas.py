@@ -53,7 +53,6 @@ class XmiCas:
                 kind,
                 each.number("begin") if "begin" in each.attributes else 0,
                 each.number("end"),
-                # Without the type system, references and numbers are told by their look.
                 {k: v for k, v in each.attributes.items() if _is_string(k, v)},
                 each.place,
             )
@@ -90,7 +89,8 @@ class XmiCas:
 
 
 def _is_string(name: str, value: str) -> bool:
-    return ":" not in name and not re.fullmatch(r"[-0-9. ]*|true|false", value)
+    """Without the type system, references and numbers are told by their look."""
+    return name.isidentifier() and not re.fullmatch(r"[-0-9. ]*|true|false", value)
 
 
 class View(Struct):
@@ -130,7 +130,7 @@ class JsonCas:
                 each.type,
                 each.begin,
                 each.end,
-                {k: v for k, v in fields.items() if isinstance(v, str) and k.isidentifier()},
+                {k: v for k, v in fields.items() if isinstance(v, str) and _is_string(k, v)},
                 f"{source.name}, %ID {each.id}",
             )
             for each, fields in zip(

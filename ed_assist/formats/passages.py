@@ -1,5 +1,6 @@
 """Raw text with spans of characters: into sentences of tokens, and accepted triggers back."""
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -71,7 +72,7 @@ def _problem(ruler: Ruler, mark: Mark) -> str | None:
 def _in_word(text: str, position: int) -> bool:
     """Scripts without case, such as Chinese, give no such sign."""
     pair = text[max(0, position - 1) : position + 1]
-    return len(pair) == 2 and all(c.islower() or c.isupper() for c in pair)
+    return len(pair) == 2 and all(unicodedata.category(c) in ("Ll", "Lu", "Mn") for c in pair)
 
 
 def _document(passage: Passage, labels: list[tuple[int, int, str]]) -> Document:

@@ -1,7 +1,7 @@
 """Prodigy: a task a line, with `text`, `tokens`, `spans` and the annotator's `answer`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -12,6 +12,8 @@ from ed_assist.formats.json_edits import JsonEditor
 from ed_assist.formats.json_records import Record, first_fields, json_lines, shaped
 from ed_assist.formats.offsets import Mark, Ruler
 from ed_assist.formats.passages import Passage, locate, plain_text, read_passages
+
+Answer = Literal["accept", "reject", "ignore"]
 
 
 class Token(Struct):
@@ -27,15 +29,21 @@ class Span(Struct):
     text: str | None = None
     token_start: int | None = None
     token_end: int | None = None  # inclusive
-    answer: str = "accept"
+    answer: Answer = "accept"
 
 
 class Task(Struct):
     text: str
     tokens: list[Token] | None = None
     spans: list[Span] | None = None
-    answer: str | None = None
+    answer: Answer | None = None
     id: str | int | None = None
+
+    def token_spans(self) -> list[tuple[int, int]]:
+        """None if they have slipped against the text, whose words they would then cut wrongly."""
+        tokens = self.tokens or []
+        fit = all(self.text[each.start : each.end] == each.text for each in tokens)
+        return [(each.start, each.end) for each in tokens if fit]
 
 
 def recognises(source: Source) -> bool:
@@ -61,10 +69,7 @@ def _passage(number: int, record: Record, task: Task) -> Passage:
         if accepted and span.answer == "accept"
     ]
     name = f"document {number}" if task.id is None else str(task.id)
-    # Tokens that have slipped against the text would cut its words in the wrong places.
-    fit = all(task.text[each.start : each.end] == each.text for each in tokens)
-    own = [(each.start, each.end) for each in tokens if fit]
-    return Passage(record.place, name, Ruler(task.text), marks, accepted, tokens=own)
+    return Passage(record.place, name, Ruler(task.text), marks, accepted, tokens=task.token_spans())
 
 
 def read(source: Source) -> Reading:
@@ -75,8 +80,8 @@ def _revise(revision: Revision) -> Source:
     tasks, editor = _tasks(revision.source), JsonEditor(revision.source)
     for document in revision.by_document:
         record, task = tasks[document]
-        firsts = {token.start: at for at, token in enumerate(task.tokens or [])}
-        lasts = {token.end: at for at, token in enumerate(task.tokens or [])}
+        firsts = {start: at for at, (start, _) in enumerate(task.token_spans())}
+        lasts = {end: at for at, (_, end) in enumerate(task.token_spans())}
         spans = []
         for each in locate(revision, document, task.text):
             span: dict[str, Any] = {"start": each.start, "end": each.end}

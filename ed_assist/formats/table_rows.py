@@ -60,10 +60,11 @@ class Table:
 
 
 def _occurrences(trigger: str, text: str) -> list[tuple[int, int]]:
-    """As a whole word or, failing that, within one."""
+    """As a whole word if possible, and in its own case if possible."""
     words = r"\s+".join(map(re.escape, trigger.split()))
-    whole = [each.span() for each in re.finditer(rf"(?<!\w){words}(?!\w)", text)]
-    return whole or [each.span() for each in re.finditer(words, text)]
+    whole = rf"(?<!\w){words}(?!\w)"
+    found = ([x.span() for x in re.finditer(each, text)] for each in (whole, f"(?i){whole}", words))
+    return next(filter(None, found), [])
 
 
 def _mark(table: Table, text: Text, row: int) -> Mark | str:

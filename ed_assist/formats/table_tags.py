@@ -65,14 +65,16 @@ def _documents(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> dict
             raise too_long(row.place)
         numeric = all(tag in by_number for tag in tags)
         tags = [by_number[tag] for tag in tags] if numeric else tags
-        if (odd := odd_tag(tags)) is not None:
-            raise FormatError(
-                f'{row.place}: "{odd}" is not a tag like O or B-Attack. Mend it, or name integer '
-                "tags in their order, with a format like table:names=O,B-Attack,I-Attack."
-            )
         name = row.cells.get(columns["doc"]) if "doc" in columns else None
         owner = source.path.stem if name in (None, "") else str(name)
         documents[owner].append(Tagged(at, tokens, tags, names if numeric else None))
+    rows = [row for each in documents.values() for row in each]
+    if (odd := odd_tag(tag for row in rows for tag in row.tags)) is not None:
+        place = sheet.rows[next(row.row for row in rows if odd in row.tags)].place
+        raise FormatError(
+            f'{place}: "{odd}" is not a tag like O or B-Attack. Mend it, or name integer tags in '
+            "their order, with a format like table:names=O,B-Attack,I-Attack."
+        )
     return documents
 
 
