@@ -11,6 +11,7 @@ from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet, notice
 
 LISTED_NOTES = 10
+OWN_FORMAT = "As imported"
 
 
 def download(label: str, name: str, data: bytes, *, primary: bool = False) -> None:
@@ -41,12 +42,8 @@ with st.container(horizontal=True, gap="large"):
         default=[split for split in counts.revised_splits if split in counts.splits],
         format_func=str,
     )
-    format = st.selectbox(
-        "Format",
-        [None, *sorted(FORMATS)],
-        format_func=lambda name: name or "As imported",
-        width=200,
-    )
+    chosen = st.selectbox("Format", [OWN_FORMAT, *sorted(FORMATS)], width=200)
+format = None if chosen == OWN_FORMAT else chosen
 try:
     files = exporting.revised_files(project.database, splits, format)
 except EdAssistError as error:

@@ -83,7 +83,8 @@ def spliced(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
     for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
         parts += [text[position:start], replacement]
         position = end
-    return text[:0].join([*parts, text[position:]])
+    parts.append(text[position:])
+    return text[:0].join(parts)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """CoNLL columns: a token a line with its tag last, and a blank line after each sentence."""
 
 import re
-from collections import Counter
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from ed_assist.corpus import Document, Sentence
@@ -45,78 +47,93 @@ def recognises(source: Source) -> bool:
     return any(tagged) and sum(tagged) * 3 >= len(tagged)
 
 
-def _documents(source: Source) -> list[tuple[str, list[list[Row]]]]:
-    rows = list(_rows(source.text))
-    plain = [
-        row for row in rows if row.cells and not row.cells[0].startswith(("#", DOCUMENT_START))
+def _blocks(source: Source) -> Iterator[tuple[int, str, list[Row]]]:
+    """Each sentence, with its document's number and name. One at a time, to spare memory."""
+    filled = (row for row in _rows(source.text) if row.cells)
+    sample = [
+        *islice((x for x in filled if not x.cells[0].startswith(("#", DOCUMENT_START))), 1000)
     ]
-    widths = Counter(len(row.cells) for row in plain)
-    width, tags = max([2, *(n for n, _ in widths.most_common(1))]), {row.tag for row in plain}
-    heading = plain[0] if plain and plain[0].tag.lower() in HEADINGS else None
+    widths = Counter(len(row.cells) for row in sample)
+    width, tags = max([2, *(n for n, _ in widths.most_common(1))]), {row.tag for row in sample}
+    heading = sample[0] if sample and sample[0].tag.lower() in HEADINGS else None
+    numbered = width > 2 and all(row.cells[0].isdigit() for row in sample if row != heading)
 
-    documents: list[tuple[str, list[list[Row]]]] = [("", [[]])]
-    for row in rows:
-        sentences, first = documents[-1][1], row.cells[0] if row.cells else ""
-        is_token = len(row.cells) == width and (
-            row.tabbed or row.tag in tags or looks_like_tag(row.tag)
-        )
-        if not row.cells:
-            sentences.append([])
-        elif first == DOCUMENT_START:
-            documents.append(("", [[]]))
-        elif named := first.startswith("#") and _NEW_DOCUMENT.fullmatch(" ".join(row.cells)):
-            if named[1] != documents[-1][0]:
-                documents.append((named[1], [[]]))
-        elif row is heading or (first.startswith("#") and not is_token):
+    number, name = 0, ""
+    block: list[Row] = []
+    for row in _rows(source.text):
+        first = row.cells[0] if row.cells else ""
+        named = _NEW_DOCUMENT.fullmatch(" ".join(row.cells)) if first.startswith("#") else None
+        if not row.cells or named or first == DOCUMENT_START:
+            if block:
+                yield number, name, block
+            block = []
+            if first == DOCUMENT_START or (named and named[1] != name):
+                number, name = number + 1, named[1] if named else ""
+        elif row == heading or (first.startswith("#") and not _is_token(row, width, tags)):
             continue
-        elif not is_token:
+        elif len(row.cells) != width:
             raise FormatError(
                 f"{source.name}, line {row.line}: there should be {width} columns, with the tag "
                 f"last, but there are {len(row.cells)}. Mend the line. If a token holds a space, "
                 "put tabs between the columns."
             )
-        elif len(sentences[-1]) == MAX_SENTENCE_TOKENS:
+        elif len(block) == MAX_SENTENCE_TOKENS:
             raise too_long(f"{source.name}, line {row.line}")
         else:
-            sentences[-1].append(row)
-    return [(name, [*filter(None, sentences)]) for name, sentences in documents if any(sentences)]
+            block.append(row._replace(cells=row.cells[1:]) if numbered else row)
+    if block:
+        yield number, name, block
+
+
+def _is_token(row: Row, width: int, tags: set[str]) -> bool:
+    """A hashtag starts like a comment."""
+    return len(row.cells) == width and (row.tabbed or row.tag in tags or looks_like_tag(row.tag))
 
 
 def read(source: Source) -> Reading:
-    documents = _documents(source)
-    rows = [row for _, sentences in documents for sentence in sentences for row in sentence]
-    if (odd := odd_tag(row.tag for row in rows)) is not None:
+    documents = defaultdict(list)
+    first_lines: dict[str, int] = {}
+    for number, name, block in _blocks(source):
+        for row in block:
+            first_lines.setdefault(row.tag, row.line)
+        tokens = tuple(sys.intern(row.cells[0]) for row in block)
+        triggers = tuple(triggers_in([row.tag for row in block]))
+        documents[number, name].append(Sentence(tokens, triggers))
+    if (odd := odd_tag(first_lines)) is not None:
         raise FormatError(
-            f"{source.name}, line {next(row.line for row in rows if row.tag == odd)}: "
-            f'"{odd}" is not a tag like O or B-Attack. Mend it, or put the tags last.'
+            f'{source.name}, line {first_lines[odd]}: "{odd}" is not a tag like O or B-Attack. '
+            "Mend it, or put the tags last."
         )
-    numbered = all(len(row.cells) > 2 and row.cells[0].isdigit() for row in rows)
     reading = Reading()
-    for number, (name, blocks) in enumerate(documents, 1):
-        sentences = tuple(
-            Sentence(
-                tuple(row.cells[1 if numbered else 0] for row in block),
-                tuple(triggers_in([row.tag for row in block])),
-            )
-            for block in blocks
-        )
-        default = source.path.stem if len(documents) == 1 else f"{source.path.stem}-{number}"
-        reading.documents.append(Document(name or default, sentences))
+    for at, ((_, name), sentences) in enumerate(documents.items(), 1):
+        default = source.path.stem if len(documents) == 1 else f"{source.path.stem}-{at}"
+        reading.documents.append(Document(name or default, tuple(sentences)))
     return reading
 
 
+def _survey(revision: Revision) -> tuple[set[str], dict[tuple[int, int], list[Row]]]:
+    """The file's tags, and the rows of the sentences that gain a trigger."""
+    tags: set[str] = set()
+    changing = {}
+    for document, (_, blocks) in enumerate(groupby(_blocks(revision.source), itemgetter(0))):
+        for sentence, (_, _, block) in enumerate(blocks):
+            tags.update(row.tag for row in block)
+            if (document, sentence) in revision.by_sentence:
+                changing[document, sentence] = block
+    return tags, changing
+
+
 def revise(revisions: Sequence[Revision]) -> list[Source]:
-    files = [[blocks for _, blocks in _documents(each.source)] for each in revisions]
-    schemes = [{row.tag for blocks in file for block in blocks for row in block} for file in files]
+    surveys = [_survey(each) for each in revisions]
+    all_tags = {tag for tags, _ in surveys for tag in tags}
     revised = []
-    for revision, documents, own in zip(revisions, files, schemes, strict=True):
+    for revision, (own, changing) in zip(revisions, surveys, strict=True):
         # A file without triggers follows the others.
-        scheme, edits = Scheme.of(own if len(own) > 1 else set().union(*schemes)), []
-        for (document, sentence), additions in revision.by_sentence.items():
-            rows = documents[document][sentence]
+        scheme, edits = Scheme.of(own if len(own) > 1 else all_tags), []
+        for place, rows in changing.items():
             tags = [row.tag for row in rows]
             forbidden = r"[^\S ]|^ | $" if all(row.tabbed for row in rows) else r"\s"
-            for each in additions:
+            for each in revision.by_sentence[place]:
                 trigger = replace(each.trigger, type=revision.spell(each.trigger.type, forbidden))
                 if problem := scheme.add(tags, trigger):
                     revision.left_out[each] = problem
