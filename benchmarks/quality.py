@@ -62,7 +62,8 @@ def report(runs: pd.DataFrame) -> None:
 def main(results: Path, corpora: list[Path]) -> None:
     results.mkdir(parents=True, exist_ok=True)
     runs = []
-    for hiding, seed, corpus in product(Hiding, SEEDS, corpora):
+    plan = sorted(product(SEEDS, Hiding), key=lambda each: each[1] is not Hiding.RANDOM)
+    for (seed, hiding), corpus in product(plan, corpora):
         kept = results / f"{corpus.name}-{hiding}-{seed}.json"
         if not kept.exists():
             figures = run(corpus, hiding, seed, results / "cache")

@@ -76,11 +76,12 @@ def conclude(
     budget = max(MIN_SUGGESTIONS, round(SUGGESTIONS_PER_LABEL * expected))
     chosen = list(islice(_best_first(candidates, chances.missed, examples), budget))
     places = np.array([place for place, _, _ in chosen], dtype=np.int64)
+    lengths = np.array([x.end - x.start for _, _, x in chosen], dtype=np.int64)
     columns = (
         candidates.confidence[places].tolist(),
         candidates.votes[places].tolist(),
         chances.missed[places].tolist(),
-        reasons(labels, candidates.rows[places], candidates.types[places]),
+        reasons(labels, candidates.rows[places], candidates.types[places], lengths),
         chances.new_word[places].tolist(),
     )
     suggestions = [

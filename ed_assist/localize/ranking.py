@@ -27,7 +27,7 @@ SURE_SHARE = 0.1
 #: overlooked as a whole.
 OVERLOOKED = 0.3
 HIGHEST_CHANCE = 0.95
-STEPS, BATCH_SIZE, WIDTH = 500, 1024, 32
+STEPS, BATCH_SIZE, WIDTH = 300, 1024, 32
 #: The pull of every weight toward zero, in candidates' worth of evidence.
 PENALTY = 10.0
 

@@ -5,30 +5,47 @@ from collections.abc import Iterator
 import numpy as np
 
 from ed_assist.localize.examples import Indexes
-from ed_assist.localize.signals import Labels
+from ed_assist.localize.signals import Labels, both
 
 
-def reasons(labels: Labels, rows: Indexes, types: Indexes) -> Iterator[str]:
+#: A word that is labelled less often than this is no reason by itself.
+SELDOM = 0.02
+
+
+def reasons(labels: Labels, rows: Indexes, types: Indexes, lengths: Indexes) -> Iterator[str]:
     words, documents = labels.examples.words, labels.documents
-    word_in_document = np.unique(words * (documents.max() + 1) + documents, return_inverse=True)[1]
     counts = (
         *labels.elsewhere(words, rows, types),
-        labels.elsewhere(word_in_document, rows, types)[0],
+        *labels.elsewhere(both(words, np.roll(words, -1)), rows, types),
+        labels.elsewhere(both(words, documents), rows, types)[0],
         labels.elsewhere(documents, rows, types)[0],
     )
-    for kind, *numbers in zip(types.tolist(), *(each.tolist() for each in counts), strict=True):
-        yield _reason(labels.examples.types[kind], *numbers)
+    for kind, length, labelled, uses, pair_labelled, pair_uses, here, of_type in zip(
+        *(column.tolist() for column in (types, lengths, *counts)), strict=True
+    ):
+        name = labels.examples.types[kind]
+        if length > 1 and pair_labelled:
+            subject = "its first two words are " if length > 2 else ""
+            yield subject + _labelled(name, pair_labelled, pair_uses)
+        elif labelled > SELDOM * uses:
+            subject = "its first word is " if length > 1 else ""
+            yield (
+                subject
+                + _labelled(name, labelled, uses)
+                + f", {here:,} in this document" * (here > 0)
+            )
+        else:
+            yield "; ".join(
+                filter(
+                    None,
+                    [
+                        f"reads like other {name} triggers",
+                        of_type and f"this document has {of_type:,}",
+                        uses and length == 1 and _labelled("so", labelled, uses),
+                    ],
+                )
+            )
 
 
-def _reason(name: str, labelled: int, uses: int, labelled_here: int, of_type_here: int) -> str:
-    if labelled:
-        times = "time" if uses == 1 else "times"
-        here = f", {labelled_here:,} in this document" if labelled_here else ""
-        return f"labelled {name} {labelled:,} of {uses:,} {times} elsewhere{here}"
-    others = {0: "", 1: "its one other use is not labelled so"}
-    clauses = [
-        f"reads like other {name} triggers",
-        f"this document has {of_type_here:,}" if of_type_here else "",
-        others.get(uses, f"none of its {uses:,} other uses is labelled so"),
-    ]
-    return "; ".join(filter(None, clauses))
+def _labelled(name: str, labelled: int, uses: int) -> str:
+    return f"labelled {name} {labelled:,} of {uses:,} time{'s' * (uses != 1)} elsewhere"

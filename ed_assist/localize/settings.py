@@ -75,7 +75,7 @@ class Settings:
     dropout: Annotated[float, Meta(ge=0, le=0.9)] = 0.2
     epochs: Annotated[int, Meta(ge=1, le=200)] = 3
     #: A small corpus gets more epochs, until it has had this many steps.
-    min_steps: Annotated[int, Meta(ge=1, le=10**6)] = 150
+    min_steps: Annotated[int, Meta(ge=1, le=10**6)] = 80
     batch_size: Annotated[int, Meta(ge=1, le=1024)] = 64
     learning_rate: Rate = 3e-3
     #: None suits it to the encoder's width.
@@ -84,7 +84,13 @@ class Settings:
 
 
 #: Where a mode's defaults differ from those above.
-_FINE_TUNING = {"batch_size": 16, "learning_rate": 1e-3, "dropout": 0.1, "weight_decay": 0.01}
+_FINE_TUNING = {
+    "min_steps": 150,
+    "batch_size": 16,
+    "learning_rate": 1e-3,
+    "dropout": 0.1,
+    "weight_decay": 0.01,
+}
 _MODE_DEFAULTS: dict[Mode, dict[str, Any]] = {
     Mode.QUICK: {},
     Mode.FULL: _FINE_TUNING,

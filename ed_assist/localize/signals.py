@@ -99,11 +99,11 @@ class Signals:
         columns = [np.log((count + 0.2) / (uses + 1)) / 2 for count in (labels, of_any_type)]
         columns += self._counts(self._words)
         for neighbours in self._neighbours:
-            columns += self._counts(_both(self._words, neighbours))
+            columns += self._counts(both(self._words, neighbours))
         return columns
 
     def of_word_in_document(self) -> list[Floats]:
-        return self._counts(_both(self._words, self._labels.documents))
+        return self._counts(both(self._words, self._labels.documents))
 
     def of_surroundings(self) -> list[Floats]:
         """How thoroughly the text around has been labelled, whatever the word."""
@@ -141,7 +141,7 @@ class Signals:
         return [labels / (uses + 1), np.log1p(uses) / 2, *self._own_type(keys)]
 
     def _own_type(self, keys: Indexes) -> list[Floats]:
-        groups = _both(keys[self._rows], self._types)
+        groups = both(keys[self._rows], self._types)
         return _surprise(_others(groups, self.labelled), _others(groups, self._expected), 0.5)
 
     def _any_type(self, keys: Indexes, prior: float) -> list[Floats]:
@@ -159,7 +159,7 @@ def _others(keys: Indexes, values: Floats | Flags) -> Floats:
     return np.clip(np.bincount(keys, values)[keys] - values, 0, None)
 
 
-def _both(keys: Indexes, others: Indexes) -> Indexes:
+def both(keys: Indexes, others: Indexes) -> Indexes:
     return pd.factorize(keys * (others.max() + 1) + others)[0]
 
 
