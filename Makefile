@@ -9,7 +9,7 @@ run: .venv/installed
 	$(BIN)/ed-assist demo $(ARGS)
 
 test: .venv/installed-dev browser
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

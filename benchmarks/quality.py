@@ -15,8 +15,9 @@ from statistics import geometric_mean
 import numpy as np
 import pandas as pd
 
+from benchmarks.corpora import documents_of
 from benchmarks.reviewer import simulate
-from benchmarks.trials import by_cleanlab, documents_of, trial_on
+from benchmarks.trials import by_cleanlab, trial_on
 from ed_assist.baselines.token_classifier import classify
 from ed_assist.evaluation.hiding import Hiding
 from ed_assist.localize.finder import find_misses

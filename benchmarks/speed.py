@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 import psutil
 
+from benchmarks.corpora import documents_of
 from ed_assist import Project
 from ed_assist.corpus import sentences_of
-from ed_assist.formats.files import read_paths
 from ed_assist.localize.settings import DEFAULT_ENCODER
 
 VERDICTS = 100
@@ -50,8 +50,7 @@ def plain_pass(corpus: Path) -> float:
 
     tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
     model = AutoModel.from_pretrained(DEFAULT_ENCODER).eval()
-    documents = [document for file in read_paths([corpus]) for document in file.documents]
-    words = [list(sentence.tokens) for sentence in sentences_of(documents)]
+    words = [list(sentence.tokens) for sentence in sentences_of(documents_of(corpus))]
     started = time.perf_counter()
     pieces = tokenizer(words, is_split_into_words=True, truncation=True)["input_ids"]
     pieces.sort(key=len)

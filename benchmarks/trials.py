@@ -1,7 +1,6 @@
 """What the benchmarks share: a corpus with 30% of its triggers hidden, and cleanlab's ranking."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -9,13 +8,8 @@ from ed_assist.baselines.token_classifier import Classified
 from ed_assist.corpus import Document, Split
 from ed_assist.evaluation.hide_and_find import Trial
 from ed_assist.evaluation.hiding import Hiding, Placed
-from ed_assist.formats.files import read_paths
 
 HIDDEN_SHARE = 0.3
-
-
-def documents_of(corpus: Path) -> list[Document]:
-    return [document for file in read_paths([corpus]) for document in file.documents]
 
 
 def trial_on(

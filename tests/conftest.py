@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from ed_assist import Project
 from ed_assist.demo import open_demo
+from ed_assist.localize.settings import DEFAULT_ENCODER
 from tests.browser import launch_chromium
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -28,6 +29,19 @@ def scanned_demo(home):
     project = open_demo()
     project.scan()
     return project
+
+
+@pytest.fixture(scope="session")
+def small_encoder(tmp_path_factory):
+    """The default encoder's first layer: real, and quick to fine-tune."""
+    import transformers
+
+    folder = tmp_path_factory.mktemp("encoder")
+    transformers.AutoTokenizer.from_pretrained(DEFAULT_ENCODER).save_pretrained(folder)
+    transformers.AutoModel.from_pretrained(DEFAULT_ENCODER, num_hidden_layers=1).save_pretrained(
+        folder
+    )
+    return str(folder)
 
 
 @pytest.fixture

@@ -24,7 +24,9 @@ def refusal(result):
 def test_suggestions_verdicts_status_and_export(cli, project, tmp_path):
     printed = cli("suggestions", project.folder, "--split", "dev", "--limit", 3).stdout
     found = [json.loads(line) for line in printed.splitlines()]
-    fields = "id split doc sentence start end text type confidence votes score"
+    fields = (
+        "id split doc sentence start end text type confidence votes score accept_probability why"
+    )
     assert [" ".join(each) for each in found] == [fields] * 3
     words = ["accept", "accept", "reject"]
     lines = [{"id": each["id"], "verdict": word} for each, word in zip(found, words, strict=True)]

@@ -71,14 +71,14 @@ def classify(
     """Out-of-sample probabilities for the `wanted` sentences."""
     layout = Layout(documents, settings)
     layout.require_labels()
-    corpus = Corpus(layout.sentences, settings, cache, progress.part(0, 0.5, "Reading the corpus"))
+    corpus = Corpus(settings).read(layout.sentences, cache, progress.part(0, 0.5, "Reading"))
     blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, {})
     examples = Examples(layout.sentences, blueprint.types)
     unlearned = np.setdiff1d(layout.readable, layout.learned)
     folds = [(rest, np.intersect1d(fold, wanted)) for rest, fold in layout.folds()]
     folds.append((layout.learned, np.intersect1d(unlearned, wanted)))
     folds = [(rest, fold) for rest, fold in folds if len(fold)]
-    parts = []
+    parts: list[tuple[Indexes, Floats]] = []
     for number, (rest, fold) in enumerate(folds):
         part = progress.part(0.5, 1, "Training").part(
             number / len(folds), (number + 1) / len(folds)

@@ -11,24 +11,26 @@ from ed_assist.corpus import Split
 from ed_assist.formats import FORMATS
 from ed_assist.formats.files import read_paths
 from ed_assist.project import Project
-from ed_assist.store import corpus
 
 app = typer.Typer()
+FORMAT_HELP = f"One of: {', '.join(FORMATS)}. Options follow a colon, as in doccano:types=A,B."
 
 
 @app.command("import")
 def import_(
     project: Folder,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files, folders, .zip or .gz.")
+    ],
     split: Annotated[Split | None, typer.Option(help="By default, from each name.")] = None,
-    format: Annotated[str | None, typer.Option(help=f"One of: {', '.join(FORMATS)}.")] = None,
+    format: Annotated[str | None, typer.Option(help=FORMAT_HELP)] = None,
     skip_bad_triggers: SkipBad = False,
 ) -> None:
     """Add corpus files to a project, which is created if need be."""
     # Read first, so that a bad file leaves no empty project behind.
     files = read_paths(paths, split, format, skip_bad_triggers=skip_bad_triggers)
     report = importing.store_files(Project(project, create=True).database, files)
-    for file in report.files:
+    for file, _ in importing.grouped(report.files):
         print(f"{file.name}: {file.split}, {file.format}, {file.counts}")
     for warning in report.warnings:
         tell(warning)
@@ -53,10 +55,6 @@ def export(
     opened = Project(project)
     for path in opened.export(out_dir, split=split, format=format, overwrite=overwrite):
         print(path)
-    with opened.database.read() as connection:
-        files = [file for file in corpus.files(connection) if split in (None, file.split)]
-    if format and any(file.format != format for file in files):
-        tell(f"Files converted to {format} hold only their tokens and triggers.")
     counts = [each for name, each in opened.status().items() if split in (None, name)]
     if unsettled := sum(each.unsettled for each in counts):
         tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them on the Verdicts page.")

@@ -54,17 +54,18 @@ class Predictor:
     """A saved detector, for text that belongs to no project."""
 
     def __init__(self, path: Path, settings: Settings) -> None:
-        self._detector = Detector.load(path, settings)
+        self._detector, self._corpus = Detector.load(path, settings), Corpus(settings)
+        self._scorer: Scorer | None = None
 
     @refusing_out_of_memory()
     def detect(self, sentences: Sequence[Sentence]) -> list[Detected]:
         if not sentences:
             return []
-        blueprint = self._detector.blueprint
+        examples = Examples(sentences, self._detector.blueprint.types)
         with TemporaryDirectory(ignore_cleanup_errors=True) as cache:
-            corpus = Corpus(sentences, blueprint.settings, Path(cache), Progress())
-            examples, everything = Examples(sentences, blueprint.types), np.arange(len(sentences))
-            return detect(self._detector.scorer(corpus), examples, everything, Progress())
+            self._corpus.read(sentences, Path(cache), Progress())
+            self._scorer = self._scorer or self._detector.scorer(self._corpus)
+            return detect(self._scorer, examples, np.arange(len(sentences)), Progress())
 
 
 def detect(
@@ -99,6 +100,8 @@ def thresholds(scores: Tensor, batch: Batch, threshold: Threshold) -> Tensor:
     if threshold is Threshold.NO_EVENT:
         return torch.zeros_like(scores)
     # Equation 6: a share of the softmax over the sentence and its slot that is above 1/N.
-    sums = torch.stack([own.logsumexp(dim=0) for own in scores.split(batch.lengths.tolist())])
+    sums = torch.stack(
+        [own.logsumexp(dim=0) for own in torch.split(scores, batch.lengths.tolist())]
+    )
     floors = sums.logaddexp(torch.zeros(())) - torch.from_numpy(batch.lengths).log()[:, None]
     return floors[batch.sentence_of]

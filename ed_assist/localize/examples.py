@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,14 @@ from numpy.typing import NDArray
 from ed_assist.corpus import Sentence
 
 Indexes = NDArray[np.int64]
-Floats = NDArray[np.floating]
+Floats = NDArray[Any]  # of any precision
 Flags = NDArray[np.bool_]
 
 
 def ranges(starts: Indexes, lengths: Indexes) -> Indexes:
     """The runs start, start + 1, ... of these lengths, one after another."""
     before = np.cumsum(lengths) - lengths
-    return np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+    return np.arange(int(lengths.sum()), dtype=np.int64) + np.repeat(starts - before, lengths)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +44,7 @@ class Features:
         rows = self._sentence_starts[sentences] + 1 + tokens
         taken = np.empty((len(rows), self.size), dtype=np.float16)
         cuts = np.searchsorted(self._sentence_starts[sentences], self._shard_starts)
-        for number in np.flatnonzero(np.diff(cuts)):
+        for number in np.flatnonzero(np.diff(cuts)).tolist():
             part = slice(cuts[number], cuts[number + 1])
             local = rows[part] - self._shard_starts[number]
             self._shards[number].take(local, axis=0, out=taken[part], mode="clip")
@@ -64,10 +64,14 @@ class CachedVectors:
         return self.features.take(self.batch.sentences, -1).to(self.device).float()
 
 
+@lru_cache(maxsize=1)
+def _frozen_reader(encoder: Encoder) -> Reader:
+    return Reader(encoder, DEPTHS).to(best_device()).eval()
+
+
 def load_features(
     sentences: Sequence[Sentence], encoder: Encoder, folder: Path, progress: Progress
 ) -> Features:
-    reader = cache(lambda: Reader(encoder, DEPTHS).to(best_device()).eval())
     shards, encoded = [], 0
     for first in range(0, len(sentences), SENTENCES_PER_SHARD):
         texts = [sentence.tokens for sentence in sentences[first : first + SENTENCES_PER_SHARD]]
@@ -77,7 +81,7 @@ def load_features(
         if rows is None:
             part = progress.part(first / len(sentences), (first + len(texts)) / len(sentences))
             with replacing(path) as partial, partial.open("wb") as file:
-                np.save(file, _encode(reader(), texts, part))
+                np.save(file, _encode(_frozen_reader(encoder), texts, part))
             rows = np.load(path, mmap_mode="r")
             encoded += len(texts)
         shards.append(np.asarray(rows))
@@ -91,7 +95,8 @@ def _encode(
     words, _ = Portions().run(lambda parts: reader(texts, portions=parts, report=progress), 256)
     lengths = np.array([len(tokens) for tokens in texts])
     means = sentence_means(words, lengths).half().cpu().numpy()
-    return np.insert(words.half().cpu().numpy(), np.cumsum(lengths) - lengths, means, axis=0)
+    rows: NDArray[np.float16] = words.half().cpu().numpy()
+    return np.insert(rows, np.cumsum(lengths) - lengths, means, axis=0)
 
 
 def sentence_means(words: torch.Tensor, lengths: Indexes) -> torch.Tensor:

@@ -106,6 +106,6 @@ def _read(
 ) -> tuple[Corpus, Progress]:
     """The corpus, and the stretch of the progress bar that is left for the models."""
     encoding = progress.part(0, ENCODING_SHARE, "Reading the corpus with the encoder")
-    corpus = Corpus(layout.sentences, settings, cache, encoding)
+    corpus = Corpus(settings).read(layout.sentences, cache, encoding)
     spent = ENCODING_SHARE if settings.mode is Mode.QUICK and corpus.encoded else 0
     return corpus, progress.part(spent, RANKING_FROM)

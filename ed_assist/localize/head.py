@@ -77,7 +77,7 @@ class Head(nn.Module):
             beside = (batch.tokens[:, None] + (-1, 1)).clip(0, last).ravel()
             neighbours = vectors.words(batch.sentence_of.repeat(2), beside)
             context = context + self.neighbours(neighbours.view(-1, 2 * words.shape[1]))
-        no_event = self.no_event_score(gelu(sentences)).index_select(0, sentence_of)
+        no_event: Tensor = self.no_event_score(gelu(sentences)).index_select(0, sentence_of)
         states = (gelu(self.word(self.drop_words(words)) + context) for _ in range(samples))
         return torch.stack([self.word_score(self.drop_states(each)) for each in states]) - no_event
 

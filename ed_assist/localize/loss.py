@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from ed_assist.localize.devices import on
+from ed_assist.localize.examples import Batch, Examples, Floats, within
 from ed_assist.localize.settings import Gaussian, Settings
 
 MAX_SCORE = 60.0  # keeps exp() finite in float32
@@ -23,17 +25,31 @@ class Targets:
     #: How many unlabelled words each stands for: 0 where being unlabelled says nothing.
     weights: Tensor
 
+    @classmethod
+    def of(
+        cls, examples: Examples, batch: Batch, weights: Floats, device: torch.device
+    ) -> "Targets":
+        known, denied = (
+            on(device, within(x, batch)) for x in (examples.triggers, examples.rejections)
+        )
+        return cls(
+            on(device, batch.sentence_of),
+            on(device, batch.tokens),
+            (known[0], known[1]),
+            (denied[0], denied[1]),
+            on(device, weights * examples.heard[batch.rows]),
+        )
+
 
 def margin_loss(scores: Tensor, targets: Targets, settings: Settings) -> Tensor:
     """The summed loss. `scores` is [words, types], with the no-event slot as the zero point."""
     words, types = targets.triggers
     sentence_of = targets.sentence_of
-    scores = scores.clamp(max=MAX_SCORE)
     # A trigger competes with the unlabelled words, not with the other triggers of its type.
     weights = targets.weights[:, None].repeat(1, scores.shape[1])
     weights[words, types] = 0
-    rivals = scores.new_zeros(int(sentence_of[-1]) + 1, scores.shape[1])
-    rivals = rivals.index_add(0, sentence_of, scores.exp() * weights)  # [sentences, types]
+    rivals = scores.new_zeros(int(sentence_of[-1]) + 1, scores.shape[1])  # [sentences, types]
+    rivals = rivals.index_add(0, sentence_of, scores.clamp(max=MAX_SCORE).exp() * weights)
 
     # Equation 1: -log p+ for each labelled trigger.
     if settings.gaussian is Gaussian.OFF:
@@ -60,7 +76,7 @@ def _by_distance(
     distance = targets.tokens[:, None] - targets.tokens[words]  # [words, triggers]
     density = (-(distance**2) / 2).exp() / math.sqrt(2 * math.pi)
     counted = weights[:, types] * (targets.sentence_of[:, None] == targets.sentence_of[words])
-    own = scores[words, types]
+    own, rivals = scores[words, types], scores[:, types].clamp(max=MAX_SCORE)
     if gaussian is Gaussian.SCORES:
-        return own / math.sqrt(2 * math.pi), ((scores[:, types] * density).exp() * counted).sum(0)
-    return own, (scores[:, types].exp() * density * counted).sum(0)
+        return own / math.sqrt(2 * math.pi), ((rivals * density).exp() * counted).sum(0)
+    return own, (rivals.exp() * density * counted).sum(0)

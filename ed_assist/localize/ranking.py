@@ -89,8 +89,8 @@ def _refined(start: Floats, columns: Floats, telling: Flags, labelled: Flags, se
     linear = nn.Linear(inputs.shape[1], 1)
     nn.init.zeros_(linear.weight)
     network = nn.Sequential(nn.Linear(inputs.shape[1], WIDTH), nn.GELU(), nn.Linear(WIDTH, 1))
-    groups = [{"params": network.parameters()}, {"params": linear.parameters(), "weight_decay": 0}]
-    optimizer = torch.optim.AdamW(groups, lr=0.01, weight_decay=1.5, fused=True)
+    optimizer = torch.optim.AdamW(network.parameters(), lr=0.01, weight_decay=1.5, fused=True)
+    optimizer.add_param_group({"params": linear.parameters(), "weight_decay": 0})
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, STEPS)
     weights = [p for part in (linear, network) for p in part.parameters() if p.dim() == 2]
 

@@ -7,7 +7,6 @@ import numpy as np
 from ed_assist.localize.examples import Indexes
 from ed_assist.localize.signals import Labels, both
 
-
 #: A word that is labelled less often than this is no reason by itself.
 SELDOM = 0.02
 

@@ -53,8 +53,8 @@ def _sample(scorer: Scorer, batch: Batch, listed: Indexes) -> Candidates | None:
     first = scorer(batch)
     [scores] = first.scores.cpu()
     best = scores.topk(min(TYPES_PER_TOKEN, scores.shape[1]), dim=1)
-    chosen = torch.zeros_like(scores, dtype=torch.bool)
-    chosen = chosen.scatter_(1, best.indices, best.values > SCORE_FLOOR).numpy()
+    none = torch.zeros_like(scores, dtype=torch.bool)
+    chosen = none.scatter(1, best.indices, best.values > SCORE_FLOOR).numpy()
     chosen[tuple(within(listed, batch))] = True
     words, types = chosen.nonzero()
     if not len(words):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -28,25 +28,29 @@ TOKENS_PER_BATCH = 4096
 class Corpus:
     """The sentences to be scored, with the encoder and, in quick mode, its features for them."""
 
-    def __init__(
-        self, sentences: Sequence[Sentence], settings: Settings, cache: Path, progress: Progress
-    ) -> None:
+    sentences: Sequence[Sentence]
+    features: Features
+    #: How many sentences go through the encoder rather than come from the cache.
+    encoded: int
+
+    def __init__(self, settings: Settings) -> None:
         # Tiny weights, which the margins produce, make a CPU's arithmetic many times slower.
         torch.set_flush_denormal(True)
-        self.sentences = sentences
-        self.encoder = Encoder(settings.encoder)
-        self.features: Features | None = None
-        if settings.mode is Mode.QUICK:
+        self.encoder, self._mode = Encoder(settings.encoder), settings.mode
+
+    def read(self, sentences: Sequence[Sentence], cache: Path, progress: Progress) -> Self:
+        """This corpus's scorers, old and new, now score these sentences."""
+        self.sentences, self.encoded = sentences, len(sentences)
+        if self._mode is Mode.QUICK:
             self.features = load_features(sentences, self.encoder, cache, progress)
-        #: How many sentences go through the encoder rather than come from the cache.
-        self.encoded = self.features.encoded if self.features else len(sentences)
+            self.encoded = self.features.encoded
+        return self
 
     def new_scorer(self, blueprint: Blueprint) -> "Scorer":
         torch.manual_seed(blueprint.settings.seed)
-        if self.features:
-            return Quick(blueprint, self.features).to(best_device()).eval()
-        kind = Full if blueprint.settings.mode is Mode.FULL else Prompted
-        return kind(blueprint, self).to(best_device()).eval()
+        kind = {Mode.QUICK: Quick, Mode.FULL: Full, Mode.PROMPT: Prompted}[self._mode]
+        scorer: Scorer = kind(blueprint, self)
+        return scorer.to(best_device()).eval()
 
 
 @dataclass(frozen=True)
@@ -63,9 +67,9 @@ class Scorer(nn.Module):
     pays_for_words = False
     pays_for_types = False
 
-    def __init__(self, blueprint: Blueprint, size: int) -> None:
+    def __init__(self, blueprint: Blueprint, corpus: Corpus, size: int) -> None:
         super().__init__()
-        self.blueprint = blueprint
+        self.blueprint, self._corpus = blueprint, corpus
         self.spans = SpanHead(size, blueprint.longest)
 
     @property
@@ -108,13 +112,12 @@ class Quick(Scorer):
 
     pays_for_words = True
 
-    def __init__(self, blueprint: Blueprint, features: Features) -> None:
-        super().__init__(blueprint, features.size)
-        self._features = features
-        self.head = _head(blueprint, features.size)
+    def __init__(self, blueprint: Blueprint, corpus: Corpus) -> None:
+        super().__init__(blueprint, corpus, corpus.features.size)
+        self.head = _head(blueprint, corpus.features.size)
 
     def forward(self, batch: Batch, samples: int = 1) -> Scored:
-        vectors = CachedVectors(self._features, batch, self.device)
+        vectors = CachedVectors(self._corpus.features, batch, self.device)
         scores = self.head(vectors, batch, samples)
         return Scored(scores, lambda words, _: self.spans(vectors, batch.only(words)))
 
@@ -137,13 +140,12 @@ class Full(Scorer):
 
     def __init__(self, blueprint: Blueprint, corpus: Corpus) -> None:
         reader = Reader(corpus.encoder, depths=(1 / 6, 1))
-        super().__init__(blueprint, reader.size)
-        self._sentences = corpus.sentences
+        super().__init__(blueprint, corpus, reader.size)
         self.reader = reader
         self.head = _head(blueprint, reader.size)
 
     def forward(self, batch: Batch, samples: int = 1) -> Scored:
-        texts = [self._sentences[index].tokens for index in batch.sentences]
+        texts = [self._corpus.sentences[index].tokens for index in batch.sentences]
         drawn = []
         for _ in range(samples):
             vectors = FreshVectors(self.reader(texts)[0], batch.lengths)
@@ -158,8 +160,7 @@ class Prompted(Scorer):
 
     def __init__(self, blueprint: Blueprint, corpus: Corpus) -> None:
         reader = Reader(corpus.encoder, depths=(1,))
-        super().__init__(blueprint, reader.size)
-        self._sentences = corpus.sentences
+        super().__init__(blueprint, corpus, reader.size)
         self.reader = reader
         self.score = nn.Linear(reader.size, 1, bias=False)
 
@@ -167,8 +168,8 @@ class Prompted(Scorer):
         shape = len(batch.sentences), len(self.blueprint.types)
         asked = np.ones(shape, dtype=bool) if batch.asked is None else batch.asked
         owners, kinds = asked.nonzero()
-        pair_of = np.cumsum(asked).reshape(shape) - 1
-        texts = [self._sentences[index].tokens for index in batch.sentences[owners]]
+        pair_of = np.cumsum(asked, dtype=np.int64).reshape(shape) - 1
+        texts = [self._corpus.sentences[index].tokens for index in batch.sentences[owners]]
         prompts = [self.blueprint.prompts[kind] for kind in kinds]
 
         def in_pairs(words: Indexes, types: Indexes) -> Batch:

@@ -87,7 +87,8 @@ class Settings:
 _FINE_TUNING = {
     "min_steps": 150,
     "batch_size": 16,
-    "learning_rate": 1e-3,
+    "epochs": 2,
+    "learning_rate": 2e-3,
     "dropout": 0.1,
     "weight_decay": 0.01,
 }

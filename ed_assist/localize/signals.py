@@ -160,7 +160,9 @@ def _others(keys: Indexes, values: Floats | Flags) -> Floats:
 
 
 def both(keys: Indexes, others: Indexes) -> Indexes:
-    return pd.factorize(keys * (others.max() + 1) + others)[0]
+    """A key for each pair of keys."""
+    pairs: Indexes = keys * (others.max() + 1) + others
+    return pd.factorize(pairs)[0]
 
 
 def _nearby(values: Floats, documents: Indexes, reach: int) -> Floats:

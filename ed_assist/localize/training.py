@@ -74,7 +74,7 @@ def train(
         if scorer.pays_for_types:
             batch = _asking_few_types(examples, batch, random)
         triggers = within(examples.triggers, batch)
-        targets = _targets(examples, batch, triggers, weights, scorer.device)
+        targets = Targets.of(examples, batch, weights, scorer.device)
         if guided:
             targets = with_sampled_labels(scorer, batch, targets)
         scored = scorer(batch)
@@ -129,19 +129,6 @@ def with_sampled_labels(scorer: Scorer, batch: Batch, targets: Targets) -> Targe
     sampled = ((scores == best) & (scores > 0)).nonzero().T
     words, types = torch.cat([torch.stack(targets.triggers), sampled], dim=1)
     return replace(targets, triggers=(words, types))
-
-
-def _targets(
-    examples: Examples, batch: Batch, triggers: Indexes, weights: Floats, device: torch.device
-) -> Targets:
-    known, denied = on(device, triggers), on(device, within(examples.rejections, batch))
-    return Targets(
-        on(device, batch.sentence_of),
-        on(device, batch.tokens),
-        (known[0], known[1]),
-        (denied[0], denied[1]),
-        on(device, weights * examples.heard[batch.rows]),
-    )
 
 
 def _asking_few_types(examples: Examples, batch: Batch, random: np.random.Generator) -> Batch:

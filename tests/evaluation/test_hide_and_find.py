@@ -1,12 +1,16 @@
 import json
+from collections import Counter
 
 import pytest
 from sklearn.metrics import average_precision_score
 
 from ed_assist import demo
 from ed_assist.corpus import Split, sentences_of
-from ed_assist.evaluation.hide_and_find import hide
+from ed_assist.evaluation.hide_and_find import Method, Trial, evaluate
+from ed_assist.evaluation.hiding import Hiding, hide
 from ed_assist.evaluation.metrics import Scores, average_precision, match
+from ed_assist.localize.settings import Settings
+from ed_assist.progress import Progress
 from tests.corpora import write_demo
 
 
@@ -28,6 +32,30 @@ def test_hiding_takes_its_share_by_the_seed():
     left = hide(documents, 0.3, seed=1)
     assert sum(len(each.triggers) for each in sentences_of(left)) == 175  # of 250
     assert left == hide(documents, 0.3, seed=1) != hide(documents, 0.3, seed=2)
+
+
+@pytest.mark.parametrize("hiding", [Hiding.WORDS, Hiding.RARE])
+def test_a_hidden_word_is_hidden_in_every_use(hiding):
+    def labelled(documents):
+        sentences = sentences_of(documents)
+        return Counter(each.tokens[x.start].lower() for each in sentences for x in each.triggers)
+
+    documents = demo.documents(Split.TRAIN)
+    before, after = labelled(documents), labelled(hide(documents, 0.3, 1, hiding))
+    assert after.total() == pytest.approx(175, abs=2)
+    assert all(before[word] == count for word, count in after.items())
+    uses = Counter(token.lower() for each in sentences_of(documents) for token in each.tokens)
+    rarest_first = (
+        max(uses[word] for word in before - after) <= min(uses[word] for word in after) + 1
+    )
+    assert rarest_first == (hiding is Hiding.RARE)
+
+
+def test_the_token_classifier_finds_hidden_triggers_too(tmp_path):
+    documents = [each for split in Split for each in demo.documents(split, with_misses=True)]
+    trial = Trial(documents, 0.3, 0, Hiding.RANDOM, Split.TEST)
+    figures = evaluate(trial, Method.TOKEN_CLASSIFIER, Settings(), tmp_path, Progress())
+    assert figures.ap > figures.ap_word_list
 
 
 def test_the_finder_beats_the_word_list_on_the_demo(cli, tmp_path):

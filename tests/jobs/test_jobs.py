@@ -18,7 +18,7 @@ def wait_for(project, condition):
 
 
 def start_training(project):
-    queue.start_worker(project.database, submit_scan(project.database))
+    queue.start_worker(project.database, submit_scan(project.database, {"seed": 1}))
     return wait_for(project, lambda job: job.losses)
 
 
@@ -30,7 +30,7 @@ def test_a_cancelled_scan_changes_nothing_and_blocks_a_second_only_while_it_runs
     queue.cancel(project.database, job.id)
     assert wait_for(project, lambda job: not job.active).state == "cancelled"
     assert project.suggestions() == before
-    assert submit_scan(project.database) == job.id + 1
+    assert submit_scan(project.database, {"seed": 1}) == job.id + 1
 
 
 def test_a_killed_worker_is_shown_as_interrupted(project):
@@ -39,7 +39,7 @@ def test_a_killed_worker_is_shown_as_interrupted(project):
     psutil.Process(job.worker["pid"]).kill()
     assert wait_for(project, lambda job: not job.active).state == "interrupted"
     assert project.suggestions() == before
-    assert submit_scan(project.database) == job.id + 1
+    assert submit_scan(project.database, {"seed": 1}) == job.id + 1
 
 
 def test_a_failed_scan_keeps_the_suggestions_and_the_settings(project, tmp_path):

@@ -6,9 +6,12 @@ from hypothesis import strategies as st
 
 from ed_assist.corpus import Sentence
 from ed_assist.errors import ScanError
-from ed_assist.localize.encoder import Encoder, window_spans
-from ed_assist.localize.features import load_features
+from ed_assist.localize.encoder import Encoder
+from ed_assist.localize.features import DEPTHS, load_features
+from ed_assist.localize.pieces import window_spans
+from ed_assist.localize.reader import Reader
 from ed_assist.localize.settings import DEFAULT_ENCODER
+from ed_assist.progress import Progress
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +20,7 @@ def encoder():
 
 
 def encode(encoder, *sentences):
-    return encoder.encode(sentences, lambda share: None).astype(np.float32)
+    return Reader(encoder, DEPTHS).eval()(sentences)[0].detach().numpy()
 
 
 def nearest(row, rows):
@@ -68,8 +71,8 @@ def test_a_folder_without_a_tokenizer_is_refused(tmp_path):
 def test_features_are_cached_and_a_damaged_cache_is_rebuilt(encoder, tmp_path):
     def load():
         sentences = [Sentence(("Troops", "withdrew")), Sentence(("Calm",))]
-        features = load_features(sentences, encoder, tmp_path, lambda share: None)
-        return features.encoded, features.packed([1, 0]).tolist()
+        features = load_features(sentences, encoder, tmp_path, Progress())
+        return features.encoded, features.take(np.array([0, 0, 1]), np.array([1, 0, 0])).tolist()
 
     encoded, rows = load()
     assert encoded == 2
@@ -77,3 +80,37 @@ def test_features_are_cached_and_a_damaged_cache_is_rebuilt(encoder, tmp_path):
     [shard] = tmp_path.iterdir()
     shard.write_bytes(shard.read_bytes()[:500])
     assert load() == (2, rows)
+
+
+def test_features_are_found_across_shards(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr("ed_assist.localize.features.SENTENCES_PER_SHARD", 2)
+    texts = [("Troops", "withdrew"), (), ("Calm",), ("It", "burned", "down"), ("Rain", "fell")]
+    features = load_features([Sentence(each) for each in texts], encoder, tmp_path, Progress())
+    rows = encode(encoder, *texts)
+    taken = features.take(np.array([0, 2, 3, 3, 4]), np.array([1, 0, 2, -1, 1]))
+    np.testing.assert_allclose(taken, [*rows[[1, 2, 5]], rows[3:6].mean(0), rows[7]], atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "framed"),
+    [
+        ("google-bert/bert-base-cased", "[CLS] Attack [SEP] Paris burned [SEP]"),
+        ("distilbert/distilbert-base-uncased", "[CLS] attack [SEP] paris burned [SEP]"),
+        ("FacebookAI/roberta-base", "<s> ĠAttack </s> </s> ĠParis Ġburned </s>"),
+        ("google-bert/bert-base-multilingual-cased", "[CLS] Attack [SEP] Paris burned [SEP]"),
+    ],
+)
+def test_each_family_of_encoders_reads_a_prompt_and_a_long_sentence(name, framed, tmp_path):
+    """With the family's real tokenizer, and a tiny model of its kind."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    config = transformers.AutoConfig.from_pretrained(name)
+    config.update({"hidden_size": 24, "num_hidden_layers": 2, "intermediate_size": 8})
+    for part in (tokenizer, transformers.AutoModel.from_config(config)):
+        part.save_pretrained(tmp_path)
+    encoder = Encoder(str(tmp_path))
+    [window] = encoder.splitter.windows([["Paris", "burned"]], ["Attack"])
+    assert " ".join(tokenizer.convert_ids_to_tokens(window.pieces)) == framed
+    assert window.pieces[window.text_start - 1] == tokenizer.sep_token_id
+    words, slots = Reader(encoder, [1])([["袭击", ""] * 400, ["Paris"]], ["long " * 300, "Attack"])
+    assert (words.shape, slots.shape) == ((801, 24), (2, 24))
+    assert words.abs().sum(dim=1).min() > 0

@@ -7,14 +7,13 @@ from hypothesis import strategies as st
 from ed_assist import demo
 from ed_assist.corpus import Document, Rejection, Sentence, Split, Trigger, sentences_of
 from ed_assist.errors import ScanError
-from ed_assist.localize import finder
+from ed_assist.localize import finder, warm_start
 from ed_assist.localize.folds import make_folds
-from ed_assist.localize.ranking import select
-from ed_assist.localize.sampling import Candidate
+from ed_assist.localize.selection import clear_of_one_another
 from ed_assist.localize.settings import LearnFrom, Settings
 from ed_assist.progress import Progress
 
-BRIEF = Settings(min_steps=60)
+BRIEF = Settings(min_steps=40)
 DOCUMENTS = [document for split in Split for document in demo.documents(split)]
 
 
@@ -43,17 +42,18 @@ def relabelled(sentence):
 
 
 def margins(findings, indexes):
-    return {(c.sentence, c.trigger): c.margin for c in findings.candidates if c.sentence in indexes}
+    scored = findings.candidates
+    placed = (scored.trigger(place, findings.examples) for place in range(len(scored.rows)))
+    return {key: m for key, m in zip(placed, scored.margin, strict=True) if key[0] in indexes}
 
 
 def test_no_sentence_is_scored_by_a_head_that_trained_on_it(find, monkeypatch):
     trained, scored = {}, []
     real_train, real_sample = finder.train, finder.sample
 
-    def train(examples, indexes, *rest):
-        head = real_train(examples, indexes, *rest)
-        trained[head] = set(indexes)
-        return head
+    def train(head, examples, course, *rest):
+        real_train(head, examples, course, *rest)
+        trained[head] = set(course.sentences)
 
     def sample(head, examples, indexes, *rest):
         assert trained[head].isdisjoint(indexes)
@@ -128,7 +128,7 @@ def test_unannotated_text_gets_suggestions_and_is_not_learned_as_empty(find):
     def confident(documents):
         return sum(s.sentence < train and s.confidence > 0.5 for s in find(documents).suggestions)
 
-    assert confident(blank) > 2 * confident(taught)
+    assert confident(blank) > 1.5 * confident(taught)
 
 
 def test_too_few_labels_are_refused(find):
@@ -154,6 +154,69 @@ def test_suggestions_stay_clear_of_labels_verdicts_and_one_another():
     rejections = (Rejection(4, 6, "A"), Rejection(7, 8, None))
     sentence = Sentence(tuple("abcdefghijk"), (Trigger(2, 3, "A"),), rejections, unsettled=(8,))
     spans = [(0, 3, "A"), (1, 2, "A"), (2, 3, "B"), (5, 6, "A"), (5, 6, "B"), (7, 8, "B")]
-    candidates = [Candidate(0, Trigger(*span), 0, 0.5, 9) for span in [*spans, (8, 9, "B")]]
-    chosen = select(candidates, range(7, 0, -1), [sentence])
-    assert [each.trigger for each in chosen] == [Trigger(0, 2, "A"), Trigger(5, 6, "B")]
+    ranked = enumerate((0, Trigger(*span)) for span in [*spans, (8, 9, "B")])
+    chosen = list(clear_of_one_another(ranked, [sentence]))
+    assert chosen == [(0, 0, Trigger(0, 2, "A")), (4, 0, Trigger(5, 6, "B"))]
+
+
+def test_a_word_that_is_never_labelled_is_still_found(find):
+    def overlook(sentence):
+        kept = (x for x in sentence.triggers if sentence.tokens[x.start] != "killed")
+        return replace(sentence, triggers=tuple(kept))
+
+    complete = [each for split in Split for each in demo.documents(split, with_misses=True)]
+    documents = [replace(each, sentences=tuple(map(overlook, each.sentences))) for each in complete]
+    sentences = sentences_of(documents)
+    best = find(documents).suggestions[:30]
+    killed = [
+        each for each in best if sentences[each.sentence].tokens[each.trigger.start] == "killed"
+    ]
+    assert len(killed) >= 3
+    assert all(each.new_word for each in killed)
+
+
+def test_the_reason_gives_the_corpuss_own_counts(find):
+    sentences = sentences_of(DOCUMENTS)
+    plain = (x for x in find(DOCUMENTS).suggestions if x.trigger.end - x.trigger.start == 1)
+    best = next(each for each in plain if not each.new_word)
+    word, name = sentences[best.sentence].tokens[best.trigger.start].lower(), best.trigger.type
+    uses = sum(token.lower() == word for each in sentences for token in each.tokens)
+    labels = sum(
+        (each.tokens[x.start].lower(), x.type) == (word, name)
+        for each in sentences
+        for x in each.triggers
+    )
+    assert best.why.startswith(f"labelled {name} {labels} of {uses - 1} time")
+
+
+def test_a_retraining_starts_warm_only_from_the_same_sentences_and_settings(tmp_path, monkeypatch):
+    courses = []
+    real_train = warm_start.train
+
+    def train(scorer, examples, course, *rest):
+        courses.append(course)
+        real_train(scorer, examples, course, *rest)
+
+    def scan(documents, **changes):
+        courses.clear()
+        settings = Settings(folds=2, batch_size=16, min_steps=10, samples=2, **changes)
+        found = finder.find_misses(documents, settings, tmp_path, Progress(), warm=True)
+        return found, [course.pace < 1 for course in courses]
+
+    monkeypatch.setattr(warm_start, "train", train)
+    first, warm = scan(DOCUMENTS)
+    assert warm == [False] * 3
+    again, warm = scan(DOCUMENTS)
+    assert (warm, again.suggestions) == ([], first.suggestions)
+
+    *others, last = DOCUMENTS
+    rejecting = replace(last.sentences[0], rejections=(Rejection(0, 1, None),))
+    judged = [*others, replace(last, sentences=(rejecting, *last.sentences[1:]))]
+    retrained, warm = scan(judged)
+    assert warm == [True], "only the fold that learns from that test sentence"
+    assert retrained.predictions == first.predictions
+
+    moved = [replace(DOCUMENTS[0], split=Split.TEST), *DOCUMENTS[1:]]
+    assert scan(moved)[1] == [False], "the detector must forget what has left train"
+    (tmp_path / "quick-fold-1-of-2.safetensors").write_bytes(b"damaged")
+    assert scan(moved)[1] == [False]

@@ -6,9 +6,9 @@ import pytest
 from ed_assist.corpus import Split, Trigger
 from ed_assist.errors import ProjectError
 from ed_assist.importing import few_examples
-from ed_assist.review import cards, labels
+from ed_assist.review import cards, labels, order
 from ed_assist.review.tally import Step, tally
-from ed_assist.store import event_types, holds, suggestions, verdicts
+from ed_assist.store import event_types, holds, verdicts
 from ed_assist.store.suggestions import Filter
 from ed_assist.verdict import Decision, Verdict
 
@@ -75,7 +75,7 @@ def test_only_not_an_event_closes_a_words_other_types(project, decision, remains
 
 
 def deal_all(connection):
-    return suggestions.undecided(connection, ANY)
+    return order.in_full(connection, order.best_first(connection, ANY))
 
 
 def test_a_verdict_sent_twice_is_stored_once_and_only_its_author_can_undo_it(project):

@@ -9,8 +9,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from ed_assist import EdAssistError, Project
-from ed_assist.review import history
+from ed_assist.review import history, order
 from ed_assist.store import tables
+from ed_assist.store.suggestions import Filter
 from tests.corpora import triggers_in
 
 
@@ -28,6 +29,8 @@ def test_a_project_stored_in_format_0001_opens_whole(tmp_path):
     assert counts == {"train": (2, 24, 16, 15, 0, 0, 1), "dev": (1, 11, 8, 5, 1, 1, 0)}
     assert (project.suggestions()[0].id, project.suggestions()[0].text) == (3, "discuss")
     assert history.entries(project.database)[0].verdict.comment == "Ask the lead."
+    with project.database.read() as connection:
+        assert order.best_first(connection, Filter())["word"].iloc[0] == "discuss"
     [revised] = project.export(tmp_path / "out", split="dev")
     assert ("jeweller-attacked-in-fennick-5", 13, 14, "Die") in triggers_in(revised)
 

@@ -48,6 +48,7 @@ def test_markup_in_a_corpus_and_in_names_shows_as_typed(new_page, tmp_path):
             ".ask",
             "aside h3",
             ".heat",
+            ".why",
             ".reviewer",
             "[data-testid=stSidebar]",
         ):
@@ -112,6 +113,38 @@ def test_types_guidelines_and_the_splits_to_revise_reach_review(new_page, projec
             page.keyboard.press("s")
         page.keyboard.type("tmarr\n")
         expect(page.locator("aside")).to_contain_text("Weddings only.")
+
+
+def test_train_estimates_the_time_takes_settings_and_hands_over_a_detector(
+    new_page, project, tmp_path
+):
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    with Server(tmp_path / "home", project.folder) as server:
+        page = new_page()
+        page.goto(f"{server.url}/train")
+        expect(page.get_by_text("in quick mode on this machine")).to_be_visible(timeout=120_000)
+        with page.expect_download() as download:
+            press("Save the latest detector")
+        page.get_by_text("Settings", exact=True).click()
+        page.get_by_text("prompt", exact=True).click()
+        expect(page.get_by_text("in prompt mode on this machine")).to_be_visible()
+        page.get_by_text("quick", exact=True).click()
+        expect(page.get_by_text("in quick mode on this machine")).to_be_visible()
+        page.get_by_label("MC-Dropout samples").fill("3")
+        page.keyboard.press("Enter")
+        press("Retrain")
+        expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+        expect(page.get_by_role("button", name="Retrain")).to_be_visible(timeout=120_000)
+        assert max(each.votes for each in project.suggestions()) == 3
+
+        page.get_by_text("Scan with a saved detector").click()
+        upload(page, "shared.safetensors", download.value.path().read_bytes())
+        press("Scan with this detector")
+        expect(page.get_by_text("Scanned with the saved detector shared")).to_be_visible(
+            timeout=120_000
+        )
 
 
 def test_streamlit_run_serves_a_page_by_its_address(new_page, project):

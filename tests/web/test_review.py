@@ -153,7 +153,21 @@ def test_the_heat_map_shows_the_cards_confidence_under_its_word(page):
     keys(page, "h")
     column = page.locator(".heat th.flagged").evaluate("(cell) => cell.cellIndex")
     cell = page.locator(".heat tr").nth(1).locator("> *").nth(column)
-    expect(page.locator(".evidence b").first).to_have_text(f"{cell.inner_text()}%")
+    expect(page.locator(".evidence b").nth(1)).to_have_text(f"{cell.inner_text()}%")
+
+
+def test_the_chance_on_a_card_is_stored_follows_the_verdicts_and_is_plotted(page, project):
+    def chance():
+        return int(page.locator(".chance b").inner_text().rstrip("%"))
+
+    first = chance()
+    expect(page.locator(".why")).to_contain_text(project.suggestions()[0].why)
+    keys(page, *"x" * 12)
+    assert round(100 * standing(page, project)[0].evidence.accept_probability) == first
+    keys(page, "s")
+    assert chance() < first - 30
+    go(page, "Overview")
+    expect(page.get_by_text("points, over 12 cards")).to_be_visible()
 
 
 def test_a_past_verdict_is_found_and_settled(page, project):

@@ -1,0 +1,63 @@
+"""A first scan against cleanlab on a cross-validated, fine-tuned token classifier: time and AP.
+
+Usage: python -m benchmarks.against_cleanlab CORPUS_FOLDER
+"""
+
+import json
+import sys
+import time
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.corpora import documents_of
+from benchmarks.trials import by_cleanlab, trial_on
+from ed_assist import Project
+from ed_assist.baselines.token_classifier import classify
+from ed_assist.corpus import Split, Trigger
+from ed_assist.formats import oneie
+from ed_assist.localize.settings import Mode, Settings, chosen
+from ed_assist.progress import Progress
+
+
+def main(corpus: Path, scratch: Path) -> None:
+    for library in ("ed_assist.jobs.scan", "cleanlab"):
+        import_module(library)
+    trial = trial_on(documents_of(corpus))
+    project = Project(scratch / "project", create=True)
+    for split in Split:
+        file = scratch / f"{split}.jsonl"
+        file.write_bytes(oneie.write([each for each in trial.given if each.split is split]))
+        project.import_files(file)
+    places = [(d.split, d.id, at) for d in trial.given for at in range(len(d.sentences))]
+    index_of = {place: index for index, place in enumerate(places)}
+
+    started = time.perf_counter()
+    project.scan()
+    scan_seconds = time.perf_counter() - started
+    ranking = [
+        (index_of[each.split, each.doc, each.sentence], Trigger(each.start, each.end, each.type))
+        for each in project.suggestions()
+    ]
+    print(json.dumps({"scan_seconds": scan_seconds, "scan_ap": trial.ap(ranking)}), flush=True)
+
+    started = time.perf_counter()
+    fine_tuning = chosen(Settings(), None, {"mode": Mode.FULL})
+    everything = np.arange(len(trial.sentences))
+    classified = classify(trial.given, everything, fine_tuning, scratch, Progress())
+    ranking = by_cleanlab(classified)
+    seconds = time.perf_counter() - started
+    figures = {
+        "cleanlab_seconds": seconds,
+        "cleanlab_ap": trial.ap(ranking),
+        "classifier_ap": trial.ap(classified.ranking()),
+        "times_faster": seconds / scan_seconds,
+    }
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        main(Path(sys.argv[1]), Path(folder))

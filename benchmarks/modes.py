@@ -1,0 +1,83 @@
+"""Each mode's detector learns from train, with 30% hidden, and then scans one other split.
+
+Usage: python -m benchmarks.modes CORPUS_FOLDER MODE... [--small] [--split dev]
+"""
+
+import json
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import typer
+
+from benchmarks.corpora import documents_of
+from benchmarks.trials import trial_on
+from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of
+from ed_assist.evaluation.hide_and_find import Trial
+from ed_assist.localize.blueprint import Blueprint
+from ed_assist.localize.detector import Detector
+from ed_assist.localize.examples import Examples
+from ed_assist.localize.finder import find_with
+from ed_assist.localize.layout import Layout
+from ed_assist.localize.scorers import Corpus
+from ed_assist.localize.settings import Mode, Settings, chosen
+from ed_assist.localize.training import Course, train
+from ed_assist.progress import Progress
+
+SMALL_TYPES = 10
+SMALL_SENTENCES = {Split.TRAIN: 1000, Split.DEV: 250, Split.TEST: 250}
+
+
+def cut_down(documents: list[Document]) -> list[Document]:
+    """To each split's first documents, and to train's commonest types."""
+    kept, sizes = [], Counter[Split]()
+    for each in documents:
+        room = SMALL_SENTENCES[each.split] - sizes[each.split]
+        if room > 0:
+            kept.append(replace(each, sentences=each.sentences[:room]))
+            sizes[each.split] += len(kept[-1].sentences)
+    in_train = sentences_of(each for each in kept if each.split is Split.TRAIN)
+    types = dict(Counter(x.type for s in in_train for x in s.triggers).most_common(SMALL_TYPES))
+
+    def narrowed(sentence: Sentence) -> Sentence:
+        return replace(sentence, triggers=tuple(x for x in sentence.triggers if x.type in types))
+
+    return [replace(each, sentences=tuple(map(narrowed, each.sentences))) for each in kept]
+
+
+def measure(trial: Trial, settings: Settings, cache: Path) -> dict[str, float | None]:
+    layout = Layout([each for each in trial.given if each.split is Split.TRAIN], settings)
+    blueprint = Blueprint.for_labels(layout.sentences, settings, {})
+    examples = Examples(layout.sentences, blueprint.types)
+    scorer = Corpus(settings).read(layout.sentences, cache, Progress()).new_scorer(blueprint)
+    train(scorer, examples, Course.whole(examples, layout.readable, settings), Progress())
+
+    scanned = [each for each in trial.given if each.split is trial.split]
+    found = find_with(Detector(blueprint, scorer.weights()), scanned, cache, Progress())
+    indexes = [index for index, split in enumerate(trial.splits) if split is trial.split]
+
+    def placed(ranking: list[tuple[int, Trigger]]) -> list[tuple[int, Trigger]]:
+        return [(indexes[index], trigger) for index, trigger in ranking]
+
+    return {
+        "ap": trial.ap(placed(found.ranking())),
+        "ap_model_alone": trial.ap(placed(found.by_model_alone())),
+        "f1": trial.detection(placed(found.predictions)).f1,
+    }
+
+
+def main(corpus: Path, modes: list[Mode], small: bool = False, split: Split = Split.TEST) -> None:
+    documents = documents_of(corpus)
+    trial = trial_on(cut_down(documents) if small else documents, split=split)
+    for mode in modes:
+        started = perf_counter()
+        with TemporaryDirectory() as cache:
+            figures = measure(trial, chosen(Settings(), None, {"mode": mode}), Path(cache))
+        about = {"corpus": corpus.name, "mode": mode, "hidden": len(trial.hidden)}
+        print(json.dumps(about | figures | {"seconds": perf_counter() - started}), flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+
+from ed_assist.review import order
+from ed_assist.review.feedback import Feedback
+from ed_assist.review.reliability import calibration_error, reliability
+
+
+def cards(words, score=0.5, accepted=False):
+    table = pd.DataFrame({"word": words, "score": score, "accepted": accepted})
+    return table.assign(is_event=accepted, type="A", document=range(len(words)), new_word=False)
+
+
+def test_without_verdicts_the_chance_is_the_scans_score():
+    chances, _ = Feedback(cards([])).rate(cards(["a", "b"], [0.9, 0.2]))
+    assert chances == pytest.approx([0.9, 0.2])
+
+
+def test_verdicts_move_their_own_word_most():
+    judged = cards(["shot"] * 4 + ["said"] * 4, accepted=[True] * 4 + [False] * 4)
+    (shot, other, said), _ = Feedback(judged).rate(cards(["shot", "left", "said"]))
+    assert shot - 0.1 > other > said + 0.1
+
+
+def test_a_run_of_rejections_sends_a_word_to_the_back_until_one_is_accepted():
+    waiting = cards(["said", "left"], [0.95, 0.002])
+    rejected = cards(["said"] * 20, 0.95)
+    assert Feedback(rejected).rate(waiting)[1].argmax() == 1
+    then_accepted = pd.concat([rejected, cards(["said"], 0.95, accepted=True)])
+    assert Feedback(then_accepted).rate(waiting)[1].argmax() == 0
+
+
+def test_rejecting_the_best_cards_does_not_turn_the_queue_over():
+    scores = np.linspace(0.99, 0.01, 400)
+    judged = cards([f"w{n}" for n in range(400)], scores, accepted=scores < 0.5)
+    (better, worse), _ = Feedback(judged).rate(cards(["a", "b"], [0.9, 0.1]))
+    assert better > worse
+
+
+def test_200_verdicts_calibrate_a_scan_that_is_too_modest():
+    random = np.random.default_rng(0)
+    scores = random.uniform(0.05, 0.9, 2200)
+    accepted = random.random(2200) < expit(logit(scores) + 1.5)
+    everything = cards(random.integers(500, size=2200), scores, accepted)
+    later = everything[200:]
+    chances, _ = Feedback(everything[:200]).rate(later)
+    assert calibration_error(reliability(later.assign(shown=later["score"]))) > 0.2
+    assert calibration_error(reliability(later.assign(shown=chances))) < 0.08
+
+
+def test_the_calibration_error_weighs_each_bin_by_its_cards():
+    judged = pd.DataFrame({"shown": [0.9, 1.0, 0.95, 0.1, None], "accepted": [1, 1, 0, 0, 1]})
+    assert calibration_error(reliability(judged)) == pytest.approx((2.85 - 2 + 0.1) / 4)
+
+
+def test_verdicts_reorder_a_projects_queue_and_keep_the_chance_that_was_shown(project):
+    before = project.suggestions()
+    word = pd.Series([each.text for each in before[:40]]).mode()[0]
+    *rejected, spared = [each for each in before[:40] if each.text == word]
+    project.decide([(each.id, "reject") for each in rejected], reviewer="ann")
+
+    after = project.suggestions()
+    [now] = [each for each in after if each.id == spared.id]
+    assert now.accept_probability < spared.accept_probability
+    assert after.index(now) > [each for each in before if each not in rejected].index(spared)
+    assert now.confidence == spared.confidence
+    with project.database.read() as connection:
+        shown = order.judged_cards(connection)["shown"].tolist()
+    assert shown == pytest.approx([each.accept_probability for each in rejected])
