@@ -97,7 +97,6 @@ with right:
     else:
         st.caption("The triggers that you accept will be counted here.")
 
-left, right = st.columns(2, gap="large")
 with project.database.read() as connection:
     bins = reliability(judged_cards(connection))
 if not bins.empty:
@@ -109,7 +108,7 @@ if not bins.empty:
             f"{100 * calibration_error(bins):.0f} points, over {bins['cards'].sum():,} cards."
         )
 if misses["found"].any():
-    right.subheader("By split and type", anchor=False)
+    st.subheader("By split and type", anchor=False)
     misses["new / original"] = misses["found"] / misses["original"].where(misses["original"] > 0)
     table = misses[misses["found"] > 0].sort_values("found", ascending=False)
-    right.dataframe(table, hide_index=True, column_config=RATIO)
+    st.dataframe(table, hide_index=True, column_config=RATIO)

@@ -82,7 +82,8 @@ else:
             notice(job.message, "success")
         with onward:
             go_button("Go to Review", "review", primary=False)
-        charts.losses(job.losses)
+        if job.losses:
+            charts.losses(job.losses, finished=True)
     elif job:
         notice(job.message, "error" if job.state is JobState.FAILED else "warning")
 

@@ -93,7 +93,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Hide a share of the triggers, and measure how well they are found again."""
-    mode = detector if detector in map(str, Mode) else None
+    mode = detector if detector and detector.name in Mode.__members__ else None
     wanted = _settings(changes, mode=mode, encoder=encoder, learn_from=learn_from, seed=seed)
     settings = chosen(Settings(), preset, wanted)
     files = read_paths([folder], skip_bad_triggers=skip_bad_triggers)

@@ -19,7 +19,8 @@ Flags = NDArray[np.bool_]
 def ranges(starts: Indexes, lengths: Indexes) -> Indexes:
     """The runs start, start + 1, ... of these lengths, one after another."""
     before = np.cumsum(lengths) - lengths
-    return np.arange(int(lengths.sum()), dtype=np.int64) + np.repeat(starts - before, lengths)
+    rows: Indexes = np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+    return rows
 
 
 @dataclass(frozen=True)

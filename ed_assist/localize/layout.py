@@ -35,10 +35,17 @@ class Layout:
 
     def folds(self) -> list[tuple[Indexes, Indexes]]:
         """For each fold, the sentences that its model learns from and those that it scores."""
-        cuts = np.flatnonzero(np.diff(self.document_of[self.learned])) + 1
-        documents = [own.tolist() for own in np.split(self.learned, cuts)]
-        folds = make_folds(documents, self._settings.folds, self._settings.seed)
-        return [(np.setdiff1d(self.learned, fold), np.array(fold)) for fold in folds]
+        count, seed = self._settings.folds, self._settings.seed
+        annotated = np.array([each.annotated for each in self.at(self.learned)])
+        fold_of = np.full(len(self.sentences), -1)
+        # Dealt apart, or much unlabelled text could leave all the labels in one fold.
+        for own in (self.learned[annotated], self.learned[~annotated]):
+            cuts = np.flatnonzero(np.diff(self.document_of[own])) + 1
+            documents = [part.tolist() for part in np.split(own, cuts)]
+            for number, fold in enumerate(make_folds(documents, count, seed) if len(own) else []):
+                fold_of[fold] = number
+        folds = [np.flatnonzero(fold_of == number) for number in range(fold_of.max() + 1)]
+        return [(np.setdiff1d(self.learned, fold), fold) for fold in folds]
 
     def require_labels(self) -> None:
         labels = self.label_count(self.learned)

@@ -1,9 +1,9 @@
 """What a scan can be told. Kept free of torch so that the web process can import it."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -133,6 +133,6 @@ def chosen(last: Settings, preset: str | None, changes: Mapping[str, object]) ->
         except msgspec.ValidationError as error:
             expected = str(error).partition(" - at ")[0].replace("`", "")
             raise ScanError(f'The setting {name} cannot be "{value}". {expected}.') from None
-    if (folder := Path(values["encoder"]).expanduser()).is_dir():
-        values["encoder"] = str(folder.resolve())  # the next scan may start in another folder
+    if os.path.isdir(folder := os.path.expanduser(values["encoder"])):
+        values["encoder"] = os.path.realpath(folder)  # the next scan may start in another folder
     return Settings(**values)

@@ -71,11 +71,12 @@ def misses_by_type(misses: pd.DataFrame, colours: Mapping[str, int]) -> None:
     _show(figure.update_xaxes(title="triggers found", showticklabels=False))
 
 
-def losses(curves: Mapping[str, Sequence[float]]) -> None:
+def losses(curves: Mapping[str, Sequence[float]], *, finished: bool = False) -> None:
     figure = go.Figure()
     for number, (name, values) in enumerate(curves.items()):
         line = {"dash": DASHES[number % len(DASHES)]}
-        steps = [(step + 1) / REPORTS_PER_TRAINING for step in range(len(values))]
+        whole = len(values) if finished else REPORTS_PER_TRAINING  # a warm start has few steps
+        steps = [(step + 1) / whole for step in range(len(values))]
         figure.add_scatter(x=steps, y=list(values), name=name, mode="lines", line=line)
     figure.update_xaxes(title="share of each model's training", tickformat=".0%", range=[0, 1])
     _show(figure.update_yaxes(title="loss", rangemode="tozero"), showlegend=True, height=240)

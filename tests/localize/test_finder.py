@@ -9,6 +9,7 @@ from ed_assist.corpus import Document, Rejection, Sentence, Split, Trigger, sent
 from ed_assist.errors import ScanError
 from ed_assist.localize import finder, warm_start
 from ed_assist.localize.folds import make_folds
+from ed_assist.localize.layout import Layout
 from ed_assist.localize.selection import clear_of_one_another
 from ed_assist.localize.settings import LearnFrom, Settings
 from ed_assist.progress import Progress
@@ -148,6 +149,12 @@ def test_folds_keep_documents_whole_when_there_are_enough():
     documents = [list(range(first, first + 30)) for first in range(0, 600, 30)]
     folds = make_folds(documents, 4, seed=0)
     assert all(any(set(document) <= set(fold) for fold in folds) for document in documents)
+
+
+def test_every_fold_gets_labels_beside_much_unlabelled_text():
+    plain = Document("plain", (Sentence(("Rain",), annotated=False),) * 50)
+    layout = Layout([DOCUMENTS[0], *[plain] * 40], Settings())
+    assert [layout.label_count(rest) > 0 for rest, _ in layout.folds()] == [True] * 4
 
 
 def test_suggestions_stay_clear_of_labels_verdicts_and_one_another():
