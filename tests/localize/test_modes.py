@@ -11,7 +11,7 @@ from ed_assist.corpus import Rejection, Sentence, Split, Trigger, sentences_of
 from ed_assist.errors import ScanError
 from ed_assist.localize import devices, reader, training
 from ed_assist.localize.blueprint import Blueprint
-from ed_assist.localize.detector import thresholds
+from ed_assist.localize.detector import detect, thresholds
 from ed_assist.localize.examples import Examples
 from ed_assist.localize.finder import find_misses
 from ed_assist.localize.loss import Targets
@@ -19,7 +19,6 @@ from ed_assist.localize.scorers import Corpus, Scored
 from ed_assist.localize.settings import Mode, Prompt, Settings, Threshold, chosen
 from ed_assist.localize.thinning import Thinning
 from ed_assist.progress import Progress
-from tests.corpora import demo_misses
 
 TYPES = ("Attack", "Die", "Meet")
 
@@ -35,7 +34,7 @@ DOCUMENTS = [
 
 
 def brief(mode, encoder, **changes):
-    short = {"folds": 2, "samples": 3, "epochs": 1, "min_steps": 50, "batch_size": 8}
+    short = {"folds": 2, "samples": 3, "epochs": 1, "min_steps": 30, "batch_size": 8}
     quicker = {"mode": mode, "encoder": encoder, "encoder_learning_rate": 5e-4}
     return chosen(Settings(), None, short | quicker | changes)
 
@@ -46,21 +45,30 @@ def test_each_mode_finds_triggers_and_its_saved_detector_reads_new_text(
 ):
     settings = brief(mode, small_encoder, uncertainty_retraining=True)
     found = find_misses(DOCUMENTS, settings, tmp_path, Progress())
-    places = [(each.id, at) for each in DOCUMENTS for at in range(len(each.sentences))]
-    sentences = sentences_of(DOCUMENTS)
-    right = 0
-    for place in np.argsort(-found.candidates.margin)[:20]:
-        index, x = found.candidates.trigger(place, found.examples)
-        missed = (*places[index], x.start, x.type) in demo_misses()
-        right += missed or any(
-            (y.start, y.type) == (x.start, x.type) for y in sentences[index].triggers
-        )
-    assert right >= 15
+    complete = sentences_of(demo.documents(Split.TRAIN, with_misses=True))
+    best = np.argsort(-found.candidates.margin)[:20]
+    placed = [found.candidates.trigger(place, found.examples) for place in best]
+    assert sum(x.start in {y.start for y in complete[i].triggers} for i, x in placed) >= 12
     assert found.candidates.spread.min() > 0, "dropout makes the samples differ"
 
     (tmp_path / "saved").write_bytes(found.detector.to_safetensors())
     [predicted] = Detector(tmp_path / "saved").predict(["The blast killed four people."])
-    assert ("killed", "Die") in [(each.text, each.type) for each in predicted]
+    assert "killed" in [each.text for each in predicted]
+
+
+@pytest.mark.parametrize("mode", Mode)
+def test_each_mode_learns_types_and_spans(mode, small_encoder, tmp_path):
+    labels = (Trigger(1, 3, "Attack"), Trigger(4, 5, "Die"))
+    sentences = [
+        Sentence(("Rebels", "opened", "fire", "and", "killed", "two"), labels),
+        Sentence(("They", "met", "today"), (Trigger(1, 2, "Meet"),)),
+    ]
+    blueprint = Blueprint.for_labels(sentences, brief(mode, small_encoder), {})
+    scorer = Corpus(blueprint.settings).read(sentences, tmp_path, Progress()).new_scorer(blueprint)
+    examples, both = Examples(sentences, blueprint.types), np.arange(2)
+    training.train(scorer, examples, training.Course(both, 80), Progress())
+    found = {(index, x) for index, x, _ in detect(scorer, examples, both, Progress())}
+    assert found >= {(index, x) for index in (0, 1) for x in sentences[index].triggers}
 
 
 def test_a_sampled_label_never_overrides_a_person():

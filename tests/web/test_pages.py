@@ -130,7 +130,7 @@ def test_train_estimates_the_time_takes_settings_and_hands_over_a_detector(
         page.get_by_text("Settings", exact=True).click()
         page.get_by_text("prompt", exact=True).click()
         expect(page.get_by_text("in prompt mode on this machine")).to_be_visible()
-        page.get_by_text("quick", exact=True).click()
+        page.get_by_role("radiogroup", name="Mode").get_by_text("quick").click()
         expect(page.get_by_text("in quick mode on this machine")).to_be_visible()
         page.get_by_label("MC-Dropout samples").fill("3")
         page.keyboard.press("Enter")
