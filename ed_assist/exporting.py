@@ -61,7 +61,7 @@ def revised_files(
     target = None if format is None else format_named(format)
     with database.read() as connection:
         files = corpus.files(connection)
-    accepted = _accepted(database, files)
+    accepted = accepted_in(database, files)
     by_format = defaultdict(list)
     for file in files:
         by_format[FORMATS[file.format]].append(file)
@@ -69,7 +69,7 @@ def revised_files(
         result
         for own, members in by_format.items()
         if target in (None, own)
-        for result in _in_own_format(database, own, members, splits, accepted)
+        for result in _from_store(database, own, members, splits, accepted)
     ]
     if target:
         others = [each for each in files if each.format != target.name and each.split in splits]
@@ -78,7 +78,7 @@ def revised_files(
     return sorted(revised, key=lambda file: list(Split).index(file.split))
 
 
-def _accepted(database: Database, files: Sequence[StoredFile]) -> Accepted:
+def accepted_in(database: Database, files: Sequence[StoredFile]) -> Accepted:
     with database.read() as connection:
         accepted = {
             (outcome.verdict.sentence_id, outcome.accepted): outcome.verdict
@@ -106,7 +106,7 @@ def _accepted(database: Database, files: Sequence[StoredFile]) -> Accepted:
     return changes
 
 
-def _documents(
+def documents_of(
     database: Database, file: StoredFile, only: Collection[int] | None = None
 ) -> dict[int, Document]:
     """By position. Read in parts, since a long read would hold up verdicts."""
@@ -120,7 +120,7 @@ def _documents(
     return {position: found[each] for position, each in enumerate(ids) if each in found}
 
 
-def _in_own_format(
+def _from_store(
     database: Database,
     own: Format,
     files: Sequence[StoredFile],
@@ -130,25 +130,31 @@ def _in_own_format(
     if not any(file.split in splits for file in files):
         return
     # Every split is revised, so that a new id is the same whichever of them are exported.
-    revisions = []
+    planned = []
     for file in files:
         with database.read() as connection:
             source = corpus.source(connection, file)
         changed = {addition.document for addition in accepted[file.id]}
-        documents = _documents(database, file, changed) if changed else {}
-        revisions.append(Revision(source, list(accepted[file.id]), documents))
+        documents = documents_of(database, file, changed) if changed else {}
+        revision = Revision(source, list(accepted[file.id]), documents)
+        planned.append((revision, file.split, accepted[file.id]))
+    yield from (each for each in in_own_format(own, planned) if each.split in splits)
+
+
+def in_own_format(
+    own: Format, planned: Sequence[tuple[Revision, Split, Mapping[Addition, Change]]]
+) -> Iterator[RevisedFile]:
+    revisions = [revision for revision, _, _ in planned]
     untouched = not any(each.additions for each in revisions)
     sources = [each.source for each in revisions] if untouched else own.revise(revisions)
     shared: set[tuple[str, bytes, Split]] = set()
-    for file, revision, source in zip(files, revisions, sources, strict=True):
-        if file.split not in splits:
-            continue
-        changes = [x for key, x in accepted[file.id].items() if key not in revision.left_out]
-        yield from _parts(source, file.split, changes, _losses(own, revision))
+    for (revision, split, accepted), source in zip(planned, sources, strict=True):
+        changes = [x for key, x in accepted.items() if key not in revision.left_out]
+        yield from _parts(source, split, changes, _losses(own, revision))
         for each in source.shared:
-            if (each.name, each.data, file.split) not in shared:
-                shared.add((each.name, each.data, file.split))
-                yield RevisedFile(each.name, file.split, each.data)
+            if (each.name, each.data, split) not in shared:
+                shared.add((each.name, each.data, split))
+                yield RevisedFile(each.name, split, each.data)
 
 
 def _parts(
@@ -221,7 +227,7 @@ def _labelled(
                 for at, each in enumerate(document.sentences)
             ),
         )
-        for number, document in _documents(database, file).items()
+        for number, document in documents_of(database, file).items()
     ]
 
 
@@ -258,20 +264,27 @@ def zipped(files: Iterable[RevisedFile]) -> bytes:
 
 def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) -> list[Path]:
     """Logs a warning for what could not be carried. By default, that goes to standard error."""
-    notes, files = notes_on(files), _distinct(files)
-    targets = [folder.joinpath(*PurePosixPath(file.name).parts) for file in files]
+    written = write_all({x.name: x.data for x in _distinct(files)}, folder, overwrite=overwrite)
+    for note in notes_on(files):
+        _log.warning("%s", note)
+    return written
+
+
+def write_all(files: Mapping[str, bytes], folder: Path, *, overwrite: bool) -> list[Path]:
+    """All of them or none."""
+    targets = [folder.joinpath(*PurePosixPath(name).parts) for name in files]
     partials = [path.with_name(f".{path.name}.{os.getpid()}.partial") for path in targets]
     try:
-        for file, target in zip(files, targets, strict=True):
-            if not overwrite and target.exists() and target.read_bytes() != file.data:
+        for data, target in zip(files.values(), targets, strict=True):
+            if not overwrite and target.exists() and target.read_bytes() != data:
                 raise ProjectError(
                     f"{target} already exists, so nothing was written. "
                     "Choose another folder, or replace it with --overwrite."
                 )
         # Every file is complete before the first one takes its name.
-        for file, partial in zip(files, partials, strict=True):
+        for data, partial in zip(files.values(), partials, strict=True):
             partial.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(file.data)
+            partial.write_bytes(data)
         for partial, target in zip(partials, targets, strict=True):
             partial.replace(target)
     except OSError as error:
@@ -280,8 +293,6 @@ def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) 
         raise ProjectError(
             f"{folder} cannot be written to: {error.strerror}. Choose another folder."
         ) from error
-    for note in notes:
-        _log.warning("%s", note)
     return targets
 
 
@@ -296,4 +307,5 @@ def spreadsheet_csv(table: pd.DataFrame) -> bytes:
     def as_text(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
-    return table.map(as_text).to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
+    cells = table.map(as_text).convert_dtypes()  # whole numbers stay whole beside empty cells
+    return cells.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")

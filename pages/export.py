@@ -1,9 +1,11 @@
 import hashlib
+from collections.abc import Callable
 from pathlib import PurePosixPath
+from uuid import uuid4
 
 import streamlit as st
 
-from ed_assist import exporting
+from ed_assist import exporting, handover, patches
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.review.tally import tally
@@ -83,3 +85,30 @@ if changes.empty:
 else:
     st.dataframe(changes, hide_index=True)
     download("Download the changes as CSV", "changes.csv", exporting.spreadsheet_csv(changes))
+
+st.subheader("For others", anchor=False)
+database = project.database
+# Made on a click, since each reads the whole project.
+others: list[tuple[str, str, Callable[[], bytes]]] = [
+    ("Patch, without the text", "revision.patch.json", lambda: patches.create(database)),
+    (
+        "Log of verdicts",
+        "verdicts.csv",
+        lambda: exporting.spreadsheet_csv(handover.verdict_log(database, splits)),
+    ),
+    (
+        "Label Studio tasks",
+        "label-studio-tasks.json",
+        lambda: handover.label_studio_tasks(database, splits),
+    ),
+    (
+        "Label Studio screen",
+        "label-studio-config.xml",
+        lambda: handover.label_studio_config(database),
+    ),
+]
+with st.container(horizontal=True):
+    for label, name, make in others:
+        # The type tells one large download from the next, as above.
+        mime = f"application/octet-stream; made={uuid4().hex}"
+        st.download_button(label, make, name, mime, on_click="ignore")

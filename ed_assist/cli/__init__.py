@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ed_assist.cli import files, models, reviewing, serving
+from ed_assist.cli import files, models, patches, reviewing, serving
 from ed_assist.cli.terminal import tell
 from ed_assist.errors import EdAssistError
 
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 for commands in (serving, files, models, reviewing):
     app.add_typer(commands.app)
+app.add_typer(patches.app, name="patch")
 
 
 def main() -> None:

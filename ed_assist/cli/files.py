@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import importing
+from ed_assist import exporting, handover, importing
 from ed_assist.cli.terminal import Folder, OnlySplit, Overwrite, SkipBad, tell
 from ed_assist.corpus import Split
 from ed_assist.formats import FORMATS
@@ -58,3 +58,26 @@ def export(
     counts = [each for name, each in opened.status().items() if split in (None, name)]
     if unsettled := sum(each.unsettled for each in counts):
         tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them on the Verdicts page.")
+
+
+@app.command()
+def export_suggestions(
+    project: Folder, out_dir: Path, split: OnlySplit = None, overwrite: Overwrite = False
+) -> None:
+    """Write the likely suggestions as pre-annotated Label Studio tasks, with their screen."""
+    database = Project(project).database
+    files = {
+        "label-studio-tasks.json": handover.label_studio_tasks(database, [split] if split else []),
+        "label-studio-config.xml": handover.label_studio_config(database),
+    }
+    print(*exporting.write_all(files, out_dir, overwrite=overwrite), sep="\n")
+
+
+@app.command()
+def export_verdicts(
+    project: Folder, file: Path, split: OnlySplit = None, overwrite: Overwrite = False
+) -> None:
+    """Write the log of verdicts as CSV."""
+    log = handover.verdict_log(Project(project).database, [split] if split else list(Split))
+    table = exporting.spreadsheet_csv(log)
+    print(*exporting.write_all({file.name: table}, file.parent, overwrite=overwrite))
