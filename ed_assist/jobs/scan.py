@@ -103,14 +103,19 @@ def _store(
 ) -> dict[int, int]:
     """Writes the findings out of sight, and returns each suggestion's end."""
     ends: dict[int, int] = {}
-    for batch in _in_batches(found.suggestions):
+    # In the corpus's order, a batch touches few sentences and few pages of the indexes.
+    ranked = sorted(enumerate(found.suggestions), key=lambda each: each[1].sentence)
+    for batch in _in_batches(ranked):
         with database.write() as connection:
-            stored = suggestions.ensure(connection, [(ids[s.sentence], s.trigger) for s in batch])
-            evidence = (
-                Evidence(scan_id, s.confidence, s.votes, s.score, s.why, s.new_word) for s in batch
+            stored = suggestions.ensure(
+                connection, [(ids[s.sentence], s.trigger) for _, s in batch]
             )
-            scans.add_rankings(connection, len(ends), dict(zip(stored, evidence, strict=True)))
-        ends.update(zip(stored, (each.trigger.end for each in batch), strict=True))
+            rows = [
+                (rank, own, Evidence(scan_id, s.confidence, s.votes, s.score, s.why, s.new_word))
+                for own, (rank, s) in zip(stored, batch, strict=True)
+            ]
+            scans.add_rankings(connection, rows)
+        ends.update(zip(stored, (each.trigger.end for _, each in batch), strict=True))
         progress(len(ends) / len(found.suggestions))
     for cells in _in_batches([(ids[i], c) for i, c in found.token_scores().items()]):
         with database.write() as connection:

@@ -1,6 +1,6 @@
 """The words and types that a model has scored, as columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -25,9 +25,10 @@ class Candidates:
         columns = ([getattr(part, each.name) for part in parts] for each in fields(cls))
         return cls(*(np.concatenate([nothing, *column]) for column in columns))
 
-    def trigger(self, place: int, examples: Examples) -> tuple[int, Trigger]:
-        """With the index of its sentence."""
-        index = int(examples.sentence_of[self.rows[place]])
-        start = int(self.rows[place] - examples.starts[index])
-        end = start + int(self.lengths[place])
-        return index, Trigger(start, end, examples.types[self.types[place]])
+    def triggers(self, places: Indexes, examples: Examples) -> Iterator[tuple[int, Trigger]]:
+        """Each with the index of its sentence."""
+        indexes = examples.sentence_of[self.rows[places]]
+        starts = self.rows[places] - examples.starts[indexes]
+        columns = indexes, starts, starts + self.lengths[places], self.types[places]
+        for index, start, end, kind in zip(*(each.tolist() for each in columns), strict=True):
+            yield index, Trigger(start, end, examples.types[kind])

@@ -55,9 +55,10 @@ class Findings:
         """For the heat map: each sentence's (token, type, confidence) of 2% or more."""
         cells = defaultdict(list)
         confidences = self.candidates.confidence.round(2)
-        for place in np.flatnonzero(confidences >= 0.02).tolist():
-            index, trigger = self.candidates.trigger(place, self.examples)
-            cells[index].append((trigger.start, trigger.type, float(confidences[place])))
+        places = np.flatnonzero(confidences >= 0.02)
+        placed = self.candidates.triggers(places, self.examples)
+        for (index, x), confidence in zip(placed, confidences[places].tolist(), strict=True):
+            cells[index].append((x.start, x.type, confidence))
         return cells
 
 
@@ -95,8 +96,8 @@ def conclude(
 def _best_first(
     candidates: Candidates, scores: Floats, examples: Examples
 ) -> Iterator[tuple[int, int, Trigger]]:
-    order = np.argsort(-scores, kind="stable").tolist()
-    ranked = ((place, candidates.trigger(place, examples)) for place in order)
+    order = np.argsort(-scores, kind="stable")
+    ranked = zip(order.tolist(), candidates.triggers(order, examples), strict=True)
     return clear_of_one_another(ranked, examples.sentences)
 
 

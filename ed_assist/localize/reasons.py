@@ -28,22 +28,12 @@ def reasons(labels: Labels, rows: Indexes, types: Indexes, lengths: Indexes) -> 
             yield subject + _labelled(name, pair_labelled, pair_uses)
         elif labelled > SELDOM * uses:
             subject = "its first word is " if length > 1 else ""
-            yield (
-                subject
-                + _labelled(name, labelled, uses)
-                + f", {here:,} in this document" * (here > 0)
-            )
+            in_document = f", {here:,} in this document" if here else ""
+            yield subject + _labelled(name, labelled, uses) + in_document
         else:
-            yield "; ".join(
-                filter(
-                    None,
-                    [
-                        f"reads like other {name} triggers",
-                        of_type and f"this document has {of_type:,}",
-                        uses and length == 1 and _labelled("so", labelled, uses),
-                    ],
-                )
-            )
+            in_document = f"; this document has {of_type:,}" if of_type else ""
+            against = f"; {_labelled('so', labelled, uses)}" if uses and length == 1 else ""
+            yield f"reads like other {name} triggers{in_document}{against}"
 
 
 def _labelled(name: str, labelled: int, uses: int) -> str:

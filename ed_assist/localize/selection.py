@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from ed_assist.corpus import Sentence, Trigger
 
@@ -42,4 +41,4 @@ def _clear_span(
     spans = [(x.start, x.end) for x in labels] + [(x.start, x.end) for x in rejections]
     spans += [(token, token + 1) for token in sentence.unsettled]
     end = min([trigger.end, *(start for start, stop in spans if stop > trigger.start)])
-    return replace(trigger, end=end) if end > trigger.start else None
+    return Trigger(trigger.start, end, trigger.type) if end > trigger.start else None

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from ed_assist.errors import ScanError
 from ed_assist.localize.devices import Portions, half_precision, on
 from ed_assist.localize.examples import Batch, Examples, Floats, Indexes, within
 from ed_assist.localize.loss import Targets, margin_loss
@@ -48,10 +49,11 @@ def train(
     scorer: Scorer,
     examples: Examples,
     course: Course,
-    report: Callable[[float, float], None],
+    report: Callable[[float, float | None], None],
     objective: Objective = margin_loss,
 ) -> None:
-    """Fits the scorer to the course's sentences alone. `report` gets the share done and a loss."""
+    """Fits the scorer to the course's sentences alone. `report` gets the share done, and now and
+    then the recent loss."""
     settings = scorer.blueprint.settings
     torch.manual_seed(settings.seed)
     random = np.random.default_rng(settings.seed)
@@ -71,8 +73,10 @@ def train(
         weights: Floats = np.ones(len(batch.rows), dtype=np.float32)
         if scorer.pays_for_words:
             batch, weights = thinning.thin(batch)
+        stands_for = None
         if scorer.pays_for_types:
-            batch = _asking_few_types(examples, batch, random)
+            stands_for = asked_types(examples, batch, random)
+            batch = replace(batch, asked=stands_for > 0)
         triggers = within(examples.triggers, batch)
         targets = Targets.of(examples, batch, weights, scorer.device)
         if guided:
@@ -80,6 +84,8 @@ def train(
         scored = scorer(batch)
         [scores] = scored.scores
         thinning.note(batch, scores.detach().amax(dim=1).cpu().numpy())
+        if stands_for is not None:
+            scores = scores + on(scorer.device, np.log(stands_for.clip(1))[batch.sentence_of])
         spans = np.sort(random.permutation(triggers.shape[1])[:SPANS_PER_STEP])
         words, types, lengths = triggers[:, spans]
         logits = scored.length_logits(words, types)
@@ -103,12 +109,16 @@ def train(
             return total
 
         losses.append(portions.run(backward, most=len(indexes)))
+        if not math.isfinite(losses[-1]):
+            raise ScanError("The training diverged. Lower the learning rates, and scan again.")
         scaler.step(optimizer)
         scaler.update()
         schedule.step()
         if step * REPORTS_PER_TRAINING // steps > (step - 1) * REPORTS_PER_TRAINING // steps:
             report(step / steps, sum(losses) / len(losses))
             losses.clear()
+        else:
+            report(step / steps, None)  # a step can take seconds, and a cancel waits for this
     scorer.zero_grad()
     scorer.eval()
 
@@ -131,15 +141,23 @@ def with_sampled_labels(scorer: Scorer, batch: Batch, targets: Targets) -> Targe
     return replace(targets, triggers=(words, types))
 
 
-def _asking_few_types(examples: Examples, batch: Batch, random: np.random.Generator) -> Batch:
-    """Each sentence's own types, and a few others: rejected ones before the rest."""
-    order = random.random((len(batch.sentences), len(examples.types)))
+def asked_types(examples: Examples, batch: Batch, random: np.random.Generator) -> Floats:
+    """[sentences, types]: how many types each stands for, or 0 where it is left out.
+
+    A sentence's labelled types, and one that is rejected in it, stand for themselves. A few of
+    the others stand for them all.
+    """
+    shape = len(batch.sentences), len(examples.types)
+    own = np.zeros(shape, dtype=bool)
     words, types = within(examples.rejections, batch)
-    order[batch.sentence_of[words], types] -= 1
+    shuffled = random.permutation(len(words))
+    owners, firsts = np.unique(batch.sentence_of[words[shuffled]], return_index=True)
+    own[owners, types[shuffled][firsts]] = True
     words, types, _ = within(examples.triggers, batch)
-    order[batch.sentence_of[words], types] = np.inf
-    asked = order.argsort(axis=1).argsort(axis=1) < ABSENT_TYPES_ASKED
-    return replace(batch, asked=asked | np.isinf(order))
+    own[batch.sentence_of[words], types] = True
+    places = np.where(own, np.inf, random.random(shape)).argsort(axis=1).argsort(axis=1)
+    share = ((~own).sum(axis=1, keepdims=True) / ABSENT_TYPES_ASKED).clip(1)
+    return np.where(own, 1, share * (places < ABSENT_TYPES_ASKED)).astype(np.float32)
 
 
 def _batches(indexes: Indexes, size: int, random: np.random.Generator) -> Iterator[Indexes]:

@@ -68,8 +68,11 @@ def deal(
     chosen: Filter,
     skipped: Collection[Word] = (),
     showing: Word | None = None,
-) -> list[Ranked]:
-    """The best suggestion of each of this reviewer's next words. Renews their hold."""
+) -> tuple[list[Ranked], int]:
+    """The best suggestion of each of this reviewer's next words, and how many cards are left.
+
+    Renews their hold.
+    """
     taken = holds.release(connection, reviewer)
     queue = order.best_first(connection, chosen).drop_duplicates(["sentence_id", "start"])
     passed = taken.union(skipped)
@@ -81,7 +84,7 @@ def deal(
     soon = {sentence for sentence, _ in in_sight + words[: min(HELD, math.ceil(len(words) / 2))]}
     held = {word for word in in_sight + words if word[0] in soon} - taken
     holds.take(connection, reviewer, sorted(held))
-    return [best[word] for word in words]
+    return [best[word] for word in words], len(queue)
 
 
 def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Card]:

@@ -40,12 +40,9 @@ def begin(
     return scan_id
 
 
-def add_rankings(connection: Connection, first_rank: int, ranked: Mapping[int, Evidence]) -> None:
-    """`ranked` maps suggestion ids to their scores, best first."""
-    rows = [
-        {"rank": rank, "suggestion_id": suggestion_id, **vars(evidence)}
-        for rank, (suggestion_id, evidence) in enumerate(ranked.items(), first_rank)
-    ]
+def add_rankings(connection: Connection, ranked: Sequence[tuple[int, int, Evidence]]) -> None:
+    """Each is a rank, a suggestion's id, and what the scan says of it."""
+    rows = [{"rank": rank, "suggestion_id": own, **vars(said)} for rank, own, said in ranked]
     for row in rows:
         del row["accept_probability"]  # it changes with every verdict
     connection.execute(insert(t.rankings), rows)

@@ -55,10 +55,10 @@ def ensure(connection: Connection, wanted: Sequence[tuple[int, Trigger]]) -> lis
     s = t.suggestions.c
 
     def known() -> dict[tuple[int, int, int], int]:
-        nearby = select(t.suggestions).where(
+        nearby = select(s.sentence_id, s.start, s.type_id, s.id).where(
             s.kind == KIND, s.sentence_id.in_({key[0] for key in keys})
         )
-        return {(r.sentence_id, r.start, r.type_id): r.id for r in connection.execute(nearby)}
+        return {(owner, at, kind): own for owner, at, kind, own in connection.execute(nearby).all()}
 
     present = known()
     new = {key: x.end for key, (_, x) in zip(keys, wanted, strict=True) if key not in present}

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,7 +45,7 @@ def relabelled(sentence):
 
 def margins(findings, indexes):
     scored = findings.candidates
-    placed = (scored.trigger(place, findings.examples) for place in range(len(scored.rows)))
+    placed = scored.triggers(np.arange(len(scored.rows)), findings.examples)
     return {key: m for key, m in zip(placed, scored.margin, strict=True) if key[0] in indexes}
 
 

@@ -47,7 +47,7 @@ def test_each_mode_finds_triggers_and_its_saved_detector_reads_new_text(
     found = find_misses(DOCUMENTS, settings, tmp_path, Progress())
     complete = sentences_of(demo.documents(Split.TRAIN, with_misses=True))
     best = np.argsort(-found.candidates.margin)[:20]
-    placed = [found.candidates.trigger(place, found.examples) for place in best]
+    placed = found.candidates.triggers(best, found.examples)
     assert sum(x.start in {y.start for y in complete[i].triggers} for i, x in placed) >= 12
     assert found.candidates.spread.min() > 0, "dropout makes the samples differ"
 
@@ -112,6 +112,19 @@ def test_a_description_changes_its_own_types_scores(small_encoder, tmp_path):
 
     differences = (scores(Prompt.NAME) - scores(Prompt.DESCRIPTION)).abs().amax(dim=0)
     assert (differences > 1e-3).tolist() == [False, True, False]
+
+
+def test_a_prompt_is_trained_on_a_sentences_own_types_and_two_that_stand_for_the_rest():
+    sentence = Sentence(("a", "b"), (Trigger(0, 1, "C"),), (Rejection(1, 2, "E"),))
+    examples = Examples([sentence], "ABCDEFGH")
+    [asked] = training.asked_types(examples, examples.batch(np.arange(1)), np.random.default_rng(0))
+    assert (asked[2], asked[4], sorted(asked)) == (1, 1, [0, 0, 0, 0, 1, 1, 3, 3])
+
+
+def test_a_training_that_diverges_says_so(small_encoder, tmp_path):
+    scorer, examples = untrained(brief(Mode.QUICK, small_encoder), tmp_path)
+    with pytest.raises(ScanError, match="diverged"):
+        training.train(scorer, examples, training.Course(np.arange(40), 9, pace=1e30), Progress())
 
 
 def test_the_uniform_threshold_follows_equation_6():

@@ -17,7 +17,7 @@ ANY = Filter()
 
 def deal(project, reviewer="ann", chosen=ANY, **options):
     with project.database.write() as connection:
-        return cards.deal(connection, reviewer, chosen, **options)
+        return cards.deal(connection, reviewer, chosen, **options)[0]
 
 
 def words(dealt):

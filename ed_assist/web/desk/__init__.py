@@ -21,7 +21,6 @@ from ed_assist.review.cards import Offer
 from ed_assist.review.history import Entry
 from ed_assist.review.labels import MAX_COMMENT_LENGTH
 from ed_assist.review.tally import DRY_RATE, RETRAIN_AFTER, pace
-from ed_assist.store import suggestions
 from ed_assist.store.database import StoreError
 from ed_assist.store.suggestions import Filter
 from ed_assist.verdict import Purpose, State
@@ -42,11 +41,11 @@ def review(project: Project, reviewer: str, chosen: Filter) -> None:
     """The queue of cards that pass the filter."""
 
     def answer(connection: Connection, request: Request) -> dict[str, Any]:
-        dealt = cards.deal(connection, reviewer, chosen, request.skipped, request.showing)
+        dealt, left = cards.deal(connection, reviewer, chosen, request.skipped, request.showing)
         shown = [(each.sentence_id, Offer(each.trigger, each.evidence)) for each in dealt]
         return {
             **messages.pack_cards(cards.build(connection, shown), request.have),
-            "left": suggestions.count_cards(connection, chosen),
+            "left": left,
             "pace": asdict(pace(connection)),
         }
 
