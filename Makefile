@@ -2,6 +2,8 @@ PYTHON ?= python3
 # On Linux, https://download.pytorch.org/whl/cpu avoids the CUDA build's several gigabytes.
 TORCH_INDEX ?=
 BIN := .venv/bin
+# Most of what is installed is never imported, and compiling it takes longer than the download.
+PIP_OPTIONS := --quiet --no-compile
 
 .PHONY: run test lint browser
 
@@ -9,7 +11,7 @@ run: .venv/installed
 	$(BIN)/ed-assist demo $(ARGS)
 
 test: .venv/installed-dev browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --maxschedchunk 1 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -20,12 +22,12 @@ lint: .venv/installed-dev
 .venv/installed: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ed-assist needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0 $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
-	$(BIN)/pip install --quiet -e .
+	$(BIN)/pip install $(PIP_OPTIONS) torch==2.13.0 $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
+	$(BIN)/pip install $(PIP_OPTIONS) -e .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet -e '.[dev]'
+	$(BIN)/pip install $(PIP_OPTIONS) -e '.[dev]'
 	touch $@
 
 # The system's Chromium if there is one or Debian can supply it, else Playwright's own.

@@ -15,6 +15,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The long browser tests go first, so that the two workers end together."""
+    items.sort(
+        key=lambda item: (item.path.name != "test_whole_job.py", item.path.parent.name != "web")
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """Keeps the tests out of the user's own projects."""

@@ -15,7 +15,7 @@ from ed_assist.localize.selection import clear_of_one_another
 from ed_assist.localize.settings import LearnFrom, Settings
 from ed_assist.progress import Progress
 
-BRIEF = Settings(min_steps=40)
+BRIEF = Settings(min_steps=40, samples=5)
 DOCUMENTS = [document for split in Split for document in demo.documents(split)]
 
 

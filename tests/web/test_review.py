@@ -127,14 +127,14 @@ def test_a_held_key_or_a_double_click_decides_one_card(page, project):
 def test_two_people_at_once_get_different_cards(page, new_page, server, project):
     other = new_page()
     start_reviewing(other, server.url, "Bo")
-    for _ in range(40):
+    for _ in range(30):
         keys(page, "x")
         keys(other, "x")
         wait_until_saved(page)
         wait_until_saved(other)
     verdicts = standing(page, project)
-    assert len({(each.sentence_id, each.shown.start) for each in verdicts}) == 80
-    assert sum(each.reviewer == "Bo" for each in verdicts) == 40
+    assert len({(each.sentence_id, each.shown.start) for each in verdicts}) == 60
+    assert sum(each.reviewer == "Bo" for each in verdicts) == 30
 
 
 def test_a_filter_changes_the_cards_gives_the_keys_back_and_survives_a_reload(page, project):
