@@ -3,7 +3,9 @@ PYTHON ?= python3
 TORCH_INDEX ?=
 BIN := .venv/bin
 # Most of what is installed is never imported, and compiling it takes longer than the download.
+# Python compiles and keeps the rest on first use.
 PIP_OPTIONS := --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint browser
 
