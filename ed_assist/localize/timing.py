@@ -9,7 +9,7 @@ PIECES_PER_TOKEN = 1.3
 #: The frozen encoder stops at this share of its layers.
 FROZEN_DEPTH = 4 / 6
 #: Quick mode: a step's fixed cost, and a token's cost in training and in one MC-Dropout sample,
-#: in multiplications for each of the encoder's dimensions. Fitted to scans on a CPU.
+#: in multiplications for each of the encoder's dimensions. Rough figures.
 STEP_SECONDS = 0.004
 HEAD_TRAINING, HEAD_SAMPLING = 1500, 300
 #: Prompt mode: the types of a sentence that are read in training, and that are sampled.
