@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.quality RESULTS_FOLDER CORPUS_FOLDER...
 
-Each run is kept in RESULTS_FOLDER as it ends, and is not run again.
+Each run is kept in RESULTS_FOLDER as it ends, and is not run again. Its cards are kept too, so
+that a change to the use of verdicts is measured without training.
 """
 
 import json
@@ -16,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.corpora import documents_of
-from benchmarks.reviewer import simulate
+from benchmarks.reviewer import cards_of, simulate
 from benchmarks.trials import by_cleanlab, trial_on
 from ed_assist.baselines.token_classifier import classify
 from ed_assist.evaluation.hiding import Hiding
@@ -30,7 +31,9 @@ RANKING = ["ap", "ap_model_alone", *BASELINES, "ap_exact_span", "recall_at_2n", 
 REVIEW = ["feedback_gain", "calibration_error", "brier", "brier_of_running_rate"]
 
 
-def run(corpus: Path, hiding: Hiding, seed: int, cache: Path) -> dict[str, object]:
+def run(
+    corpus: Path, hiding: Hiding, seed: int, cache: Path
+) -> tuple[dict[str, object], pd.DataFrame]:
     documents, settings = documents_of(corpus), Settings(seed=seed)
     trial = trial_on(documents, seed, hiding)
     with_detector = hiding is Hiding.RANDOM
@@ -38,14 +41,16 @@ def run(corpus: Path, hiding: Hiding, seed: int, cache: Path) -> dict[str, objec
     predictions = found.predictions if with_detector else None
     tuned = Settings(seed=seed, epochs=4, weight_decay=0.5)  # the classifier's best on dev
     classified = classify(trial.given, np.array(sorted(trial.scored)), tuned, cache, Progress())
-    return {
+    cards, hidden = cards_of(documents, trial.given, found.suggestions)
+    figures = {
         "corpus": corpus.name,
         "hiding": hiding,
         **asdict(trial.figures(found.ranking(), found.by_model_alone(), predictions)),
         "ap_token_classifier": trial.ap(classified.ranking()),
         "ap_cleanlab": trial.ap(by_cleanlab(classified)),
-        **asdict(simulate(documents, trial.given, found.suggestions)),
+        "hidden_in_all_splits": hidden,
     }
+    return figures, cards
 
 
 def report(runs: pd.DataFrame) -> None:
@@ -66,11 +71,15 @@ def main(results: Path, corpora: list[Path]) -> None:
     plan = sorted(product(SEEDS, Hiding), key=lambda each: each[1] is not Hiding.RANDOM)
     for (seed, hiding), corpus in product(plan, corpora):
         kept = results / f"{corpus.name}-{hiding}-{seed}.json"
+        kept_cards = kept.with_suffix(".parquet")
         if not kept.exists():
-            figures = run(corpus, hiding, seed, results / "cache")
+            figures, cards = run(corpus, hiding, seed, results / "cache")
+            cards.to_parquet(kept_cards)
             kept.write_text(json.dumps(figures), encoding="utf-8")
-            print(seed, json.dumps(figures), file=sys.stderr, flush=True)
-        runs.append(json.loads(kept.read_text(encoding="utf-8")))
+            print(seed, corpus.name, hiding, file=sys.stderr, flush=True)
+        stored = json.loads(kept.read_text(encoding="utf-8"))
+        review = simulate(pd.read_parquet(kept_cards), stored["hidden_in_all_splits"])
+        runs.append(stored | asdict(review))
     report(pd.DataFrame(runs))
 
 

@@ -25,10 +25,10 @@ class Review:
     brier_of_running_rate: float
 
 
-def simulate(
+def cards_of(
     full: Sequence[Document], given: Sequence[Document], suggestions: Sequence[Suggested]
-) -> Review:
-    """Reads as many cards as triggers were hidden. A card is one word, with its best type."""
+) -> tuple[pd.DataFrame, int]:
+    """The suggestions, best first, with the reviewer's answers; and how many were hidden."""
     sentences = sentences_of(given)
     hidden = {
         (index, x.start, x.type)
@@ -51,12 +51,16 @@ def simulate(
     # On the card of a hidden trigger with the wrong type, the reviewer picks the right one.
     cards["is_event"] = cards["place"].isin({(index, start) for index, start, _ in hidden})
     cards["place"] = pd.factorize(cards["place"])[0]
+    return cards, len(hidden)
 
+
+def simulate(cards: pd.DataFrame, hidden: int) -> Review:
+    """Reads as many cards as triggers were hidden. A card is one word, with its best type."""
     judged, left = cards[:0].assign(shown=0.0), cards
-    while len(judged) < len(hidden) and len(left):
+    while len(judged) < hidden and len(left):
         chances, order = Feedback(judged).rate(left)
         queue = left.assign(shown=chances).iloc[np.argsort(-order, kind="stable")]
-        count = min(VERDICTS_PER_REORDERING, len(hidden) - len(judged))
+        count = min(VERDICTS_PER_REORDERING, hidden - len(judged))
         judged = pd.concat([judged, queue.drop_duplicates("place")[:count]])
         left = left[~left["place"].isin(judged["place"])]
 
@@ -66,7 +70,7 @@ def simulate(
     running_rate = judged["accepted"].expanding().mean().shift()[following.index]
     return Review(
         found_with_feedback=int(judged["is_event"].sum()),
-        found_without=int(cards.drop_duplicates("place")[: len(hidden)]["is_event"].sum()),
+        found_without=int(cards.drop_duplicates("place")[:hidden]["is_event"].sum()),
         calibration_error=calibration_error(reliability(following)),
         brier=float(((following["shown"] - following["accepted"]) ** 2).mean()),
         brier_of_running_rate=float(((running_rate - following["accepted"]) ** 2).mean()),
