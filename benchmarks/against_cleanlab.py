@@ -22,6 +22,11 @@ from ed_assist.localize.settings import Mode, Settings, chosen
 from ed_assist.progress import Progress
 
 
+def clocks() -> np.ndarray:
+    """The wall's and the processor's. They agree unless other work disturbs the run."""
+    return np.array([time.perf_counter(), time.process_time()])
+
+
 def main(corpus: Path, scratch: Path) -> None:
     for library in ("ed_assist.jobs.scan", "cleanlab"):
         import_module(library)
@@ -34,26 +39,27 @@ def main(corpus: Path, scratch: Path) -> None:
     places = [(d.split, d.id, at) for d in trial.given for at in range(len(d.sentences))]
     index_of = {place: index for index, place in enumerate(places)}
 
-    started = time.perf_counter()
+    started = clocks()
     project.scan()
-    scan_seconds = time.perf_counter() - started
+    scan_seconds = clocks() - started
     ranking = [
         (index_of[each.split, each.doc, each.sentence], Trigger(each.start, each.end, each.type))
         for each in project.suggestions()
     ]
-    print(json.dumps({"scan_seconds": scan_seconds, "scan_ap": trial.ap(ranking)}), flush=True)
+    figures = {"scan_seconds": scan_seconds.tolist(), "scan_ap": trial.ap(ranking)}
+    print(json.dumps(figures), flush=True)
 
-    started = time.perf_counter()
+    started = clocks()
     fine_tuning = chosen(Settings(), None, {"mode": Mode.FULL})
     everything = np.arange(len(trial.sentences))
     classified = classify(trial.given, everything, fine_tuning, scratch, Progress())
     ranking = by_cleanlab(classified)
-    seconds = time.perf_counter() - started
+    seconds = clocks() - started
     figures = {
-        "cleanlab_seconds": seconds,
+        "cleanlab_seconds": seconds.tolist(),
         "cleanlab_ap": trial.ap(ranking),
         "classifier_ap": trial.ap(classified.ranking()),
-        "times_faster": seconds / scan_seconds,
+        "times_faster": (seconds / scan_seconds).tolist(),
     }
     print(json.dumps(figures))
 

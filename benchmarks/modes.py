@@ -1,6 +1,6 @@
-"""Each mode's detector learns from train, with 30% hidden, and then scans one other split.
+"""Each mode's detector learns from train, with 30% hidden, and then scans dev and test.
 
-Usage: python -m benchmarks.modes CORPUS_FOLDER MODE... [--small] [--split dev]
+Usage: python -m benchmarks.modes CORPUS_FOLDER MODE... [--small]
 """
 
 import json
@@ -47,36 +47,42 @@ def cut_down(documents: list[Document]) -> list[Document]:
     return [replace(each, sentences=tuple(map(narrowed, each.sentences))) for each in kept]
 
 
-def measure(trial: Trial, settings: Settings, cache: Path) -> dict[str, float | None]:
+def trained(trial: Trial, settings: Settings, cache: Path) -> Detector:
     layout = Layout([each for each in trial.given if each.split is Split.TRAIN], settings)
     blueprint = Blueprint.for_labels(layout.sentences, settings, {})
     examples = Examples(layout.sentences, blueprint.types)
     scorer = Corpus(settings).read(layout.sentences, cache, Progress()).new_scorer(blueprint)
     train(scorer, examples, Course.whole(examples, layout.readable, settings), Progress())
+    return Detector(blueprint, scorer.weights())
 
+
+def measure(trial: Trial, detector: Detector, cache: Path) -> dict[str, float | None]:
     scanned = [each for each in trial.given if each.split is trial.split]
-    found = find_with(Detector(blueprint, scorer.weights()), scanned, cache, Progress())
+    found = find_with(detector, scanned, cache, Progress())
     indexes = [index for index, split in enumerate(trial.splits) if split is trial.split]
 
     def placed(ranking: list[tuple[int, Trigger]]) -> list[tuple[int, Trigger]]:
         return [(indexes[index], trigger) for index, trigger in ranking]
 
     return {
+        "hidden": len(trial.hidden),
         "ap": trial.ap(placed(found.ranking())),
         "ap_model_alone": trial.ap(placed(found.by_model_alone())),
         "f1": trial.detection(placed(found.predictions)).f1,
     }
 
 
-def main(corpus: Path, modes: list[Mode], small: bool = False, split: Split = Split.TEST) -> None:
-    documents = documents_of(corpus)
-    trial = trial_on(cut_down(documents) if small else documents, split=split)
+def main(corpus: Path, modes: list[Mode], small: bool = False) -> None:
+    documents = cut_down(documents_of(corpus)) if small else documents_of(corpus)
+    trials = [trial_on(documents, split=split) for split in (Split.DEV, Split.TEST)]
     for mode in modes:
-        started = perf_counter()
         with TemporaryDirectory() as cache:
-            figures = measure(trial, chosen(Settings(), None, {"mode": mode}), Path(cache))
-        about = {"corpus": corpus.name, "mode": mode, "hidden": len(trial.hidden)}
-        print(json.dumps(about | figures | {"seconds": perf_counter() - started}), flush=True)
+            started = perf_counter()
+            detector = trained(trials[0], chosen(Settings(), None, {"mode": mode}), Path(cache))
+            about = {"corpus": corpus.name, "mode": mode, "training": perf_counter() - started}
+            for trial in trials:
+                figures = measure(trial, detector, Path(cache))
+                print(json.dumps(about | {"split": trial.split} | figures), flush=True)
 
 
 if __name__ == "__main__":
