@@ -28,7 +28,13 @@ from ed_assist.progress import Progress
 SEEDS = (0, 1, 2)
 BASELINES = ["ap_word_list", "ap_token_classifier", "ap_cleanlab"]
 RANKING = ["ap", "ap_model_alone", *BASELINES, "ap_exact_span", "recall_at_2n", "f1"]
-REVIEW = ["feedback_gain", "calibration_error", "brier", "brier_of_running_rate"]
+REVIEW = [
+    "feedback_gain",
+    "calibration_error",
+    "calibration_error_as_shown",
+    "brier",
+    "brier_of_running_rate",
+]
 
 
 def run(

@@ -21,6 +21,7 @@ class Review:
     found_with_feedback: int
     found_without: int
     calibration_error: float
+    calibration_error_as_shown: float
     brier: float
     brier_of_running_rate: float
 
@@ -56,6 +57,7 @@ def cards_of(
 
 def simulate(cards: pd.DataFrame, hidden: int) -> Review:
     """Reads as many cards as triggers were hidden. A card is one word, with its best type."""
+    cards = cards.astype({"word": "category", "type": "category"})
     judged, left = cards[:0].assign(shown=0.0), cards
     while len(judged) < hidden and len(left):
         chances, order = Feedback(judged).rate(left)
@@ -66,12 +68,14 @@ def simulate(cards: pd.DataFrame, hidden: int) -> Review:
 
     # The chances are those that the first verdicts alone give to the cards that come next.
     first, following = judged[:FIRST_VERDICTS], judged[FIRST_VERDICTS:][:NEXT_CARDS]
+    as_shown = calibration_error(reliability(following))
     following = following.assign(shown=Feedback(first).rate(following)[0])
     running_rate = judged["accepted"].expanding().mean().shift()[following.index]
     return Review(
         found_with_feedback=int(judged["is_event"].sum()),
         found_without=int(cards.drop_duplicates("place")[:hidden]["is_event"].sum()),
         calibration_error=calibration_error(reliability(following)),
+        calibration_error_as_shown=as_shown,
         brier=float(((following["shown"] - following["accepted"]) ** 2).mean()),
         brier_of_running_rate=float(((running_rate - following["accepted"]) ** 2).mean()),
     )

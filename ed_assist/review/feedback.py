@@ -1,19 +1,32 @@
 """What the verdicts so far say about the cards to come, without retraining.
 
 A logistic regression starts from the scan's score and learns a shift for each word, type and
-document. Its priors keep a shift near zero until several verdicts agree.
+document. Its priors keep a shift near zero until several verdicts agree, and widen where the
+verdicts show that words, types or documents really differ.
 """
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import optimize, sparse
+from scipy import sparse
 from scipy.special import expit, logit
 
-#: The prior standard deviation, in log-odds, of the shift that cards alike in this way share.
-SPREADS = {"word": 0.7, "unlabelled_word": 1.0, "type": 0.3, "document": 0.3, "kind": 1.0}
-OVERALL_SPREAD = 1.0
-SLOPE_SPREAD = 0.3
+Floats = NDArray[np.float64]
+
+#: The first guess at the standard deviation, in log-odds, of the shift that cards alike in this
+#: way share; and of the change in the slope.
+SPREADS = {
+    "slope": 0.25,
+    "all": 0.4,
+    "word": 0.4,
+    "unlabelled_word": 1.5,
+    "type": 0.15,
+    "document": 0.15,
+    "kind": 0.4,
+}
+#: A first guess weighs as much as this many well-measured shifts.
+GUESS_WEIGHT = 2.0
+REFITS = 2
 #: However the verdicts fall, a better score from the scan stays better.
 LEAST_SLOPE = 0.2
 #: A word that has been rejected this many times in a row goes to the back of the queue.
@@ -30,26 +43,24 @@ class Feedback:
         tired = (latest.size() == REJECTIONS_IN_A_ROW) & ~latest.any()
         self._tired_words = tired.index[tired]
         self._seen = {name: keys.dropna().unique() for name, keys in _groups(judged).items()}
-        spreads = np.repeat(
-            [SLOPE_SPREAD, OVERALL_SPREAD, *(SPREADS[name] for name in self._seen)],
-            [1, 1, *map(len, self._seen.values())],
-        )
         design, start = self._design(judged), _log_odds(judged)
         accepted = judged["accepted"].to_numpy(dtype=float)
+        group = np.repeat(np.arange(len(SPREADS)), [1, 1, *map(len, self._seen.values())])
+        guesses = np.array([SPREADS[name] for name in ("slope", "all", *self._seen)]) ** 2
+        shifts = _fit(design, start, accepted, guesses[group], np.zeros(len(group)))
+        variances = guesses
+        for _ in range(REFITS):  # MacKay's (1992) update, with a diagonal Hessian
+            chances = expit(start + design @ shifts)
+            evidence = design.power(2).T @ (chances * (1 - chances))
+            measured = np.bincount(
+                group, evidence / (evidence + 1 / variances[group]), len(guesses)
+            )
+            squares = np.bincount(group, shifts**2, len(guesses))
+            variances = (squares + GUESS_WEIGHT * guesses) / (measured + GUESS_WEIGHT)
+            shifts = _fit(design, start, accepted, variances[group], shifts)
+        self._shifts = shifts
 
-        def cost(shifts: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            odds = start + design @ shifts
-            misfit = (np.logaddexp(0, odds) - accepted * odds).sum()
-            slope = design.T @ (expit(odds) - accepted) + shifts / spreads**2
-            return misfit + ((shifts / spreads) ** 2).sum() / 2, slope
-
-        lowest = np.full(len(spreads), -np.inf)
-        lowest[0] = LEAST_SLOPE - 1
-        self._shifts = optimize.minimize(
-            cost, np.zeros(len(spreads)), jac=True, method="TNC", bounds=optimize.Bounds(lowest)
-        ).x
-
-    def rate(self, cards: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def rate(self, cards: pd.DataFrame) -> tuple[Floats, Floats]:
         """Each card's chance of being accepted, and the score that orders the queue."""
         chances = expit(_log_odds(cards) + self._design(cards) @ self._shifts)
         chances = chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
@@ -65,6 +76,26 @@ class Feedback:
         return sparse.hstack(blocks, format="csr")
 
 
+def _fit(
+    design: sparse.csr_array, start: Floats, accepted: Floats, variances: Floats, guess: Floats
+) -> Floats:
+    from scipy import optimize  # slow to import, and most commands fit nothing
+
+    transposed = design.T.tocsr()
+
+    def cost(shifts: Floats) -> tuple[float, Floats]:
+        odds = start + design @ shifts
+        misfit = (np.logaddexp(0, odds) - accepted * odds).sum()
+        slope = transposed @ (expit(odds) - accepted) + shifts / variances
+        return misfit + (shifts**2 / variances).sum() / 2, slope
+
+    lowest = np.full(len(guess), -np.inf)
+    lowest[0] = LEAST_SLOPE - 1
+    bounds = optimize.Bounds(lowest)
+    best: Floats = optimize.minimize(cost, guess, jac=True, method="TNC", bounds=bounds).x
+    return best
+
+
 def _groups(cards: pd.DataFrame) -> dict[str, pd.Series]:
     return {
         "word": cards["word"],
@@ -76,7 +107,7 @@ def _groups(cards: pd.DataFrame) -> dict[str, pd.Series]:
     }
 
 
-def _log_odds(cards: pd.DataFrame) -> NDArray[np.float64]:
+def _log_odds(cards: pd.DataFrame) -> Floats:
     scores = cards["score"].to_numpy(dtype=float).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
-    odds: NDArray[np.float64] = logit(scores)
+    odds: Floats = logit(scores)
     return odds

@@ -19,9 +19,19 @@ def test_without_verdicts_the_chance_is_the_scans_score():
 
 
 def test_verdicts_move_their_own_word_most():
-    judged = cards(["shot"] * 4 + ["said"] * 4, accepted=[True] * 4 + [False] * 4)
+    judged = cards(["shot"] * 6 + ["said"] * 6, accepted=[True] * 6 + [False] * 6)
     (shot, other, said), _ = Feedback(judged).rate(cards(["shot", "left", "said"]))
     assert shot - 0.1 > other > said + 0.1
+
+
+def test_a_words_verdicts_count_for_more_where_words_have_proved_to_differ():
+    def after(answers):
+        words = [f"w{n // 10}" for n in range(300)] + ["shot"] * 3
+        judged = cards(words, accepted=[*answers, True, True, True])
+        return Feedback(judged).rate(cards(["shot"]))[0][0]
+
+    by_word, by_chance = np.arange(300) // 10 % 2 == 0, np.arange(300) % 2 == 0
+    assert after(by_word) > after(by_chance) + 0.15
 
 
 def test_a_run_of_rejections_sends_a_word_to_the_back_until_one_is_accepted():
