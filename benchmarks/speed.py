@@ -7,7 +7,6 @@ import json
 import multiprocessing
 import os
 import sys
-import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
@@ -16,9 +15,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import psutil
 
 from benchmarks.corpora import documents_of
+from benchmarks.memory import peak_gigabytes
 from ed_assist import Project
 from ed_assist.corpus import sentences_of
 from ed_assist.localize.settings import DEFAULT_ENCODER
@@ -63,18 +62,9 @@ def plain_pass(corpus: Path) -> float:
 def scan(folder: Path) -> tuple[float, float]:
     """Seconds, without importing the libraries, and the process's peak memory in GB."""
     import_module("ed_assist.jobs.scan")
-    peak = 0
-
-    def watch() -> None:
-        nonlocal peak
-        while True:
-            peak = max(peak, psutil.Process().memory_info().rss)
-            time.sleep(0.02)
-
-    threading.Thread(target=watch, daemon=True).start()
     started = time.perf_counter()
     Project(folder).scan()
-    return time.perf_counter() - started, peak / 1e9
+    return time.perf_counter() - started, peak_gigabytes()
 
 
 def card_waits(folder: Path) -> list[float]:

@@ -19,8 +19,9 @@ from ed_assist.formats.converting import Names, conversions
 from ed_assist.formats.files import some_of
 from ed_assist.formats.sheets import FORMULA_STARTS
 from ed_assist.store import corpus, verdicts
-from ed_assist.store.corpus import StoredFile
-from ed_assist.store.database import Database
+from ed_assist.store import files as stored_files
+from ed_assist.store.database import Database, in_parts
+from ed_assist.store.files import StoredFile
 
 DOCUMENTS_PER_READ = 500
 _log = logging.getLogger(__name__)
@@ -60,21 +61,23 @@ def revised_files(
 ) -> list[RevisedFile]:
     target = None if format is None else format_named(format)
     with database.read() as connection:
-        files = corpus.files(connection)
+        files = stored_files.listed(connection)
     accepted = accepted_in(database, files)
-    by_format = defaultdict(list)
+    by_format, converted = defaultdict(list), []
     for file in files:
-        by_format[FORMATS[file.format]].append(file)
+        # A file of several splits is cut into one for each when a format is asked for.
+        if target is None or (file.format == target.name and len(file.splits) == 1):
+            by_format[FORMATS[file.format]].append(file)
+        elif set(file.splits) & set(splits):
+            converted.append(file)
     revised = [
         result
         for own, members in by_format.items()
-        if target in (None, own)
         for result in _from_store(database, own, members, splits, accepted)
     ]
     if target:
-        others = [each for each in files if each.format != target.name and each.split in splits]
         names = Names([each.name for each in revised])
-        revised += _converted(database, target, others, accepted, names)
+        revised += _converted(database, target, converted, splits, accepted, names)
     return sorted(revised, key=lambda file: list(Split).index(file.split))
 
 
@@ -114,10 +117,19 @@ def documents_of(
         ids = corpus.document_ids(connection, file.id)
     wanted = ids if only is None else [ids[position] for position in only]
     found: dict[int, Document] = {}
-    for first in range(0, len(wanted), DOCUMENTS_PER_READ):
+    for part in in_parts(wanted, DOCUMENTS_PER_READ):
         with database.read() as connection:
-            found |= corpus.documents_by_id(connection, wanted[first : first + DOCUMENTS_PER_READ])
+            found |= corpus.documents_by_id(connection, part)
     return {position: found[each] for position, each in enumerate(ids) if each in found}
+
+
+def revision_of(database: Database, file: StoredFile, additions: Collection[Addition]) -> Revision:
+    with database.read() as connection:
+        source = stored_files.source(connection, file)
+    changed = {addition.document for addition in additions}
+    return Revision(
+        source, list(additions), documents_of(database, file, changed) if changed else {}
+    )
 
 
 def _from_store(
@@ -127,18 +139,24 @@ def _from_store(
     splits: Collection[Split],
     accepted: Accepted,
 ) -> Iterator[RevisedFile]:
-    if not any(file.split in splits for file in files):
+    under = {x.name: next((s for s in x.splits if s in splits), x.split) for x in files}
+    if not set(under.values()) & set(splits):
         return
     # Every split is revised, so that a new id is the same whichever of them are exported.
-    planned = []
-    for file in files:
-        with database.read() as connection:
-            source = corpus.source(connection, file)
-        changed = {addition.document for addition in accepted[file.id]}
-        documents = documents_of(database, file, changed) if changed else {}
-        revision = Revision(source, list(accepted[file.id]), documents)
-        planned.append((revision, file.split, accepted[file.id]))
-    yield from (each for each in in_own_format(own, planned) if each.split in splits)
+    planned = [
+        (revision_of(database, x, accepted[x.id]), under[x.name], accepted[x.id]) for x in files
+    ]
+    notes = {
+        each.name: [
+            f"{each.name} holds {' and '.join(each.splits)}, and goes out whole. For a file for "
+            "each split, export it in a named format."
+        ]
+        for each in files
+        if len(each.splits) > 1
+    }
+    for each in in_own_format(own, planned):
+        if each.split in splits:
+            yield replace(each, notes=[*notes.get(each.name, []), *each.notes])
 
 
 def in_own_format(
@@ -185,18 +203,24 @@ def _converted(
     database: Database,
     target: Format,
     files: Sequence[StoredFile],
+    splits: Collection[Split],
     accepted: Accepted,
     names: Names,
 ) -> Iterator[RevisedFile]:
-    groups = defaultdict(list)
+    groups: dict[tuple[str, Split], tuple[list[Document], list[Change]]] = {}
     for file in files:
-        # Files of one document each are gathered into one for their split.
-        name = str(file.split) if FORMATS[file.format].per_document else file.name
-        groups[name, file.split].append(file)
+        labelled = _labelled(database, file, accepted[file.id])
+        for split in (each for each in file.splits if each in splits):
+            name = file.name
+            if FORMATS[file.format].per_document:
+                name = str(split)  # files of one document each are gathered into one
+            elif len(file.splits) > 1:
+                name = str(PurePosixPath(name).with_stem(f"{PurePosixPath(name).stem}.{split}"))
+            documents, changes = groups.setdefault((name, split), ([], []))
+            documents += [each for each in labelled if each.split is split]
+            changes += [each for each in accepted[file.id].values() if each.split is split]
     planned: list[tuple[Revision, Split, list[Change], list[str]]] = []
-    for (name, split), members in groups.items():
-        documents = [x for file in members for x in _labelled(database, file, accepted[file.id])]
-        changes = [change for file in members for change in accepted[file.id].values()]
+    for (name, split), (documents, changes) in groups.items():
         notes = [
             f"Files converted to {target.name} hold only their tokens and triggers: no entities, "
             "arguments, relations or other fields, and not the original spacing."
@@ -252,13 +276,17 @@ def _distinct(files: Iterable[RevisedFile]) -> list[RevisedFile]:
 
 
 def zipped(files: Iterable[RevisedFile]) -> bytes:
+    return zip_of({file.name: file.data for file in _distinct(files)})
+
+
+def zip_of(files: Mapping[str, bytes]) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for file in _distinct(files):
+        for name, data in files.items():
             # With no date of its own, the same export is the same bytes.
-            member = zipfile.ZipInfo(file.name)
+            member = zipfile.ZipInfo(name)
             member.external_attr = 0o644 << 16
-            archive.writestr(member, file.data, zipfile.ZIP_DEFLATED)
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
 

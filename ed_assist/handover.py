@@ -21,6 +21,7 @@ LOG_COLUMNS = [
     *("id", "when_utc", "reviewer", "verdict", "purpose", "undoes", "split", "doc", "sentence"),
     *("start", "end", "text", "type", "accepted_start", "accepted_end", "accepted_text"),
     *("accepted_type", "confidence", "votes", "accept_probability", "reason", "comment"),
+    "withdrawn",
 ]
 
 
@@ -62,7 +63,7 @@ def _region(tokens: Sequence[str], trigger: Trigger) -> dict[str, Any]:
 def label_studio_config(database: Database) -> bytes:
     """The labelling screen that those tasks need."""
     with database.read() as connection:
-        names = sorted(event_types.ids(connection))
+        names = [each.name for each in event_types.listed(connection)]
     lines = [
         "<View>",
         '  <Labels name="label" toName="text">',
@@ -89,6 +90,7 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
             "split": place.split.value,
             "doc": place.document,
             "sentence": place.position,
+            "withdrawn": place.withdrawn,
         }
         for prefix, x in (("", verdict.shown), ("accepted_", verdict.accepted)):
             if x:

@@ -1,19 +1,23 @@
-"""Puts files that have been read into a project, all of them or none."""
+"""Puts files that have been read into a project, all of them or none, and takes them out."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from sqlalchemy import Connection
+
 from ed_assist.corpus import Split, sentences_of
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.files import CorpusFile, some_of
 from ed_assist.localize.settings import FEW_EXAMPLES
-from ed_assist.review.labels import all_sentences
+from ed_assist.review.labels import all_sentences, resettle
 from ed_assist.store import corpus, event_types
-from ed_assist.store.database import Database
+from ed_assist.store import files as stored_files
+from ed_assist.store.database import Database, in_parts
 from ed_assist.store.event_types import EventType
+from ed_assist.store.files import StoredFile
 
 #: Shorter sentences, such as "Read more", repeat by chance.
 MIN_REPEATED_TOKENS = 5
@@ -68,16 +72,24 @@ def grouped(files: Sequence[ImportedFile]) -> list[tuple[ImportedFile, list[int]
 def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport:
     imported, added, warnings = [], [], []
     with database.write() as connection:
-        stored = corpus.files(connection)
+        stored = stored_files.listed(connection)
+        withdrawn = stored_files.listed(connection, withdrawn=True)
         known = {each.checksum: (each.name, each.split) for each in stored}
         taken = {each.name.casefold(): each.split for each in stored}
         for file in files:
-            checksum = corpus.checksum(file)
+            checksum = stored_files.checksum(file)
             if checksum in known:
                 warnings.append(_already_imported(file, *known[checksum]))
                 continue
             name = _free_name(file, taken)
-            corpus.add_file(connection, file, name)
+            alike = (each for each in withdrawn if each.checksum == checksum)
+            if same := next((each for each in alike if _reads_alike(connection, each, file)), None):
+                stored_files.restore(connection, same, file, name)
+                for sentence_id in stored_files.sentence_ids_with_verdicts(connection, same.id):
+                    resettle(connection, sentence_id)
+                warnings.append(f"{name} had been withdrawn. It is back, with its verdicts.")
+            else:
+                stored_files.add(connection, file, name)
             known[checksum], taken[name.casefold()] = (name, file.split), file.split
             imported.append(describe(file, name))
             added.append(file)
@@ -89,6 +101,32 @@ def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport
             None, [_labels(added), few_examples(types), _repeated_sentences(database)]
         )
     return ImportReport(imported, warnings)
+
+
+def _reads_alike(connection: Connection, stored: StoredFile, file: CorpusFile) -> bool:
+    ids = corpus.document_ids(connection, stored.id)
+    found = (x for part in in_parts(ids) for x in corpus.documents_by_id(connection, part).values())
+    own = [(each.id, each.sentences) for each in file.documents if each.sentences]
+    return len(ids) == len(file.documents) and own == [(x.id, x.sentences) for x in found]
+
+
+def named_files(connection: Connection, name: str) -> list[StoredFile]:
+    """The file of this name, or all those in the folder of this name."""
+    stored = stored_files.listed(connection)
+    folder = name.rstrip("/") + "/"
+    found = [each for each in stored if each.name == name or each.name.startswith(folder)]
+    if not found:
+        known = some_of([each.name for each in stored])
+        raise ProjectError(f"The project has no {name}. Choose from: {known}.")
+    return found
+
+
+def withdraw(database: Database, names: Iterable[str]) -> list[str]:
+    """Takes files out of the corpus, the queue and the exports. Their verdicts stay in the log."""
+    with database.write() as connection:
+        chosen = {each.id: each for name in names for each in named_files(connection, name)}
+        stored_files.withdraw(connection, list(chosen.values()))
+    return [each.name for each in chosen.values()]
 
 
 def cautions(files: Sequence[CorpusFile]) -> list[str]:
@@ -148,17 +186,20 @@ def _free_name(file: CorpusFile, taken: Mapping[str, Split]) -> str:
 
 
 def _repeated_sentences(database: Database) -> str | None:
-    sentences = [
-        s for s in all_sentences(database) if len(s.sentence.tokens) >= MIN_REPEATED_TOKENS
-    ]
-    in_train = {each.sentence.tokens for each in sentences if each.split is Split.TRAIN}
-    repeated = [
-        s for s in sentences if s.split is not Split.TRAIN and s.sentence.tokens in in_train
-    ]
+    in_train, others = set(), []
+    for each in all_sentences(database):
+        if len(each.sentence.tokens) < MIN_REPEATED_TOKENS:
+            continue
+        text = hash(each.sentence.tokens)  # the sentences themselves would fill the memory
+        if each.split is Split.TRAIN:
+            in_train.add(text)
+        else:
+            others.append((text, each.position, each.document))
+    repeated = [place for text, *place in others if text in in_train]
     if not repeated:
         return None
-    first = repeated[0]
+    position, document = repeated[0]
     return (
         f"Sentences of dev or test that are also in train: {len(repeated)}. They flatter a "
-        f"detector's scores. The first is sentence {first.position} of {first.document}."
+        f"detector's scores. The first is sentence {position} of {document}."
     )

@@ -18,7 +18,7 @@ from ed_assist.exporting import RevisedFile
 from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.base import Addition, Revision, Source
 from ed_assist.formats.gathering import from_paths, load_source
-from ed_assist.store import corpus
+from ed_assist.store import files
 from ed_assist.store.database import Database
 
 Position = Annotated[int, Meta(ge=0)]
@@ -50,19 +50,19 @@ class Patch(Struct):
 
 def create(database: Database) -> bytes:
     with database.read() as connection:
-        files = corpus.files(connection)
-    if not files:
+        stored = files.listed(connection)
+    if not stored:
         raise ProjectError("The project has no corpus to make a patch of. Import one first.")
-    accepted = exporting.accepted_in(database, files)
+    accepted = exporting.accepted_in(database, stored)
     listed = []
-    for file in files:
+    for file in stored:
         with database.read() as connection:
-            source = corpus.source(connection, file)
+            source = files.source(connection, file)
         # Read afresh, as whoever applies the patch will: the project may keep only some labels.
         documents = FORMATS[file.format].read(source).documents
         changed = {each.document for each in accepted[file.id]}
-        for position, stored in exporting.documents_of(database, file, changed).items():
-            if _tokens(stored) != _tokens(documents[position]):
+        for position, own in exporting.documents_of(database, file, changed).items():
+            if _tokens(own) != _tokens(documents[position]):
                 raise ProjectError(
                     f"This version splits {file.name} into other tokens than the one that imported "
                     "it, so a patch would not apply. Make it with that version, or export instead."

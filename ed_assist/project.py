@@ -18,6 +18,7 @@ from ed_assist.progress import Update
 from ed_assist.review import labels, order, tally
 from ed_assist.review.tally import SplitStatus
 from ed_assist.store import corpus, event_types, identity, scans
+from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database
 from ed_assist.store.suggestions import Filter
 from ed_assist.verdict import Decision, Verdict
@@ -81,26 +82,31 @@ class Project:
         split: str | None = None,
         format: str | None = None,
         skip_bad_triggers: bool = False,
+        encoding: str | None = None,
     ) -> ImportReport:
         """Adds files, or folders of them. Stores all of them or none."""
         chosen = None if split is None else _split(split)
-        files = read_paths(map(Path, paths), chosen, format, skip_bad_triggers=skip_bad_triggers)
-        return importing.store_files(self.database, files)
+        read = read_paths(
+            map(Path, paths), chosen, format, skip_bad_triggers=skip_bad_triggers, encoding=encoding
+        )
+        return importing.store_files(self.database, read)
+
+    def withdraw(self, *files: str) -> list[str]:
+        """Takes imported files, or folders of them, out again. Their verdicts stay in the log."""
+        return importing.withdraw(self.database, files)
 
     def set_split(self, file: str, split: str) -> None:
         """Moves an imported file, given by its name, to another split."""
         with self.database.write() as connection:
-            stored = {each.name: each.id for each in corpus.files(connection)}
-            if file not in stored:
-                raise ProjectError(f"The project has no {file}. Choose from: {', '.join(stored)}.")
-            corpus.set_split(connection, stored[file], _split(split))
+            for each in importing.named_files(connection, file):
+                stored_files.set_split(connection, each.id, _split(split))
 
     def set_event_type(self, name: str, guideline: str = "") -> None:
         """Adds an event type, or rewrites the guideline of one."""
         with self.database.write() as connection:
             if name not in event_types.ids(connection):
                 name = labels.clean_name(name, "the event type")
-                event_types.ensure(connection, [name])
+            event_types.ensure(connection, [name])
             event_types.set_guideline(connection, name, guideline.strip())
 
     def scan(

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import streamlit as st
 
-from ed_assist import exporting, handover, patches
+from ed_assist import exporting, handover, patches, splitting
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.review.tally import tally
@@ -105,6 +105,11 @@ others: list[tuple[str, str, Callable[[], bytes]]] = [
         "Label Studio screen",
         "label-studio-config.xml",
         lambda: handover.label_studio_config(database),
+    ),
+    (
+        "Each split's document ids",
+        "splits.zip",
+        lambda: exporting.zip_of(splitting.id_lists(database)),
     ),
 ]
 with st.container(horizontal=True):

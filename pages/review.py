@@ -9,7 +9,7 @@ from ed_assist.web.widgets import nothing_yet
 
 project = open_project_page("Review")
 with project.database.read() as connection:
-    scanned = bool(scans.finished(connection))
+    scanned = scans.latest(connection) is not None
     types = [each.name for each in event_types.listed(connection)]
     revised_splits = identity.revised_splits(connection)
 if not scanned:

@@ -6,6 +6,8 @@ from ed_assist import demo
 from ed_assist.corpus import Split
 from ed_assist.formats import oneie
 from ed_assist.formats.base import Source
+from ed_assist.review import labels
+from ed_assist.verdict import Decision, Verdict
 
 
 def oneie_line(text, *triggers, doc="d1", number=0, **fields):
@@ -62,3 +64,8 @@ def demo_misses():
         }
 
     return starts(with_misses=True) - starts()
+
+
+def accept(project, sentence_id, trigger, reviewer="ann"):
+    with project.database.write() as connection:
+        labels.record(connection, Verdict(reviewer, sentence_id, trigger, Decision.ACCEPT, trigger))

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import exporting, handover, importing
-from ed_assist.cli.terminal import Folder, OnlySplit, Overwrite, SkipBad, tell
+from ed_assist import exporting, handover, importing, splitting
+from ed_assist.cli.terminal import Encoding, Folder, OnlySplit, Overwrite, SkipBad, tell
 from ed_assist.corpus import Split
 from ed_assist.formats import FORMATS
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.files import load_source, read_paths, some_of
 from ed_assist.project import Project
 
 app = typer.Typer()
@@ -25,10 +25,11 @@ def import_(
     split: Annotated[Split | None, typer.Option(help="By default, from each name.")] = None,
     format: Annotated[str | None, typer.Option(help=FORMAT_HELP)] = None,
     skip_bad_triggers: SkipBad = False,
+    encoding: Encoding = None,
 ) -> None:
     """Add corpus files to a project, which is created if need be."""
     # Read first, so that a bad file leaves no empty project behind.
-    files = read_paths(paths, split, format, skip_bad_triggers=skip_bad_triggers)
+    files = read_paths(paths, split, format, skip_bad_triggers=skip_bad_triggers, encoding=encoding)
     report = importing.store_files(Project(project, create=True).database, files)
     for file, _ in importing.grouped(report.files):
         print(f"{file.name}: {file.split}, {file.format}, {file.counts}")
@@ -41,6 +42,48 @@ def set_split(project: Folder, file: str, split: Split) -> None:
     """Move an imported file to another split."""
     Project(project).set_split(file, split)
     print(f"{file}: {split}")
+
+
+@app.command()
+def assign_splits(
+    project: Folder,
+    lists: Annotated[
+        list[Path], typer.Argument(metavar="LIST...", help="Ids, in files named after a split.")
+    ],
+) -> None:
+    """Put documents into splits by lists of their ids."""
+    sources = [load_source(path, path.as_posix()) for path in lists]
+    done = splitting.by_lists(Project(project).database, sources)
+    print(done)
+    for warning in done.warnings:
+        tell(warning)
+
+
+@app.command()
+def draw_splits(
+    project: Folder,
+    dev: Annotated[float, typer.Option(help="Its share of the documents.")] = 0.1,
+    test: Annotated[float, typer.Option(help="Its share of the documents.")] = 0.1,
+    seed: int = 0,
+) -> None:
+    """Draw dev and test at random from all the documents. The rest are train."""
+    print(splitting.by_draw(Project(project).database, dev, test, seed))
+
+
+@app.command()
+def withdraw(
+    project: Folder, files: Annotated[list[str], typer.Argument(metavar="FILE...")]
+) -> None:
+    """Take imported files, or folders of them, out again. Their verdicts stay in the log."""
+    print(f"Withdrew {some_of(Project(project).withdraw(*files))}.")
+    tell("Scan again, so that the model forgets them. Importing a file again brings it back.")
+
+
+@app.command()
+def export_splits(project: Folder, out_dir: Path, overwrite: Overwrite = False) -> None:
+    """Write a list of document ids for each split."""
+    lists = splitting.id_lists(Project(project).database)
+    print(*exporting.write_all(lists, out_dir, overwrite=overwrite), sep="\n")
 
 
 @app.command()

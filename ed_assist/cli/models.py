@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ed_assist.cli.terminal import AsJson, Folder, Overwrite, SkipBad, progress_bar
+from ed_assist.cli.terminal import AsJson, Encoding, Folder, Overwrite, SkipBad, progress_bar
 from ed_assist.corpus import Split, sentences_of
 from ed_assist.detector import Detector
 from ed_assist.errors import EdAssistError
@@ -61,9 +61,10 @@ def predict(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Text or corpus files.")],
     format: Annotated[str | None, typer.Option(help="By default, recognised.")] = None,
     encoder: EncoderName = None,
+    encoding: Encoding = None,
 ) -> None:
     """Print the triggers that a saved detector finds, as a JSON line for each sentence."""
-    files = read_paths(paths, None, format, skip_bad_triggers=True)
+    files = read_paths(paths, None, format, skip_bad_triggers=True, encoding=encoding)
     lines = [
         {"doc": document.id, "sentence": position, "tokens": sentence.tokens}
         for file in files
@@ -90,13 +91,14 @@ def evaluate(
     changes: Changes = None,
     cache: Annotated[Path | None, typer.Option(help="Keep features here between runs.")] = None,
     skip_bad_triggers: SkipBad = False,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Hide a share of the triggers, and measure how well they are found again."""
     mode = detector if detector and detector.name in Mode.__members__ else None
     wanted = _settings(changes, mode=mode, encoder=encoder, learn_from=learn_from, seed=seed)
     settings = chosen(Settings(), preset, wanted)
-    files = read_paths([folder], skip_bad_triggers=skip_bad_triggers)
+    files = read_paths([folder], skip_bad_triggers=skip_bad_triggers, encoding=encoding)
     documents = [document for file in files for document in file.documents]
     trial = Trial(documents, hide, settings.seed, hiding, split)
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, progress_bar() as listener:

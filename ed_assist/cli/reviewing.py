@@ -10,6 +10,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from ed_assist import carrying
 from ed_assist.cli.terminal import AsJson, Folder, OnlySplit, tell
 from ed_assist.errors import FormatError, UnknownSuggestionError
 from ed_assist.formats.files import load_source
@@ -58,6 +59,8 @@ def decide(
         place = next(place for place, line in lines if line.id == error.suggestion_id)
         raise FormatError(f"{place}: {error}") from error
     print(f"Recorded {len(lines)} verdicts.")
+    for each in carrying.unfit(opened.database):
+        tell(each.message)
 
 
 @app.command()

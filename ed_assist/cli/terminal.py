@@ -20,6 +20,7 @@ SkipBad = Annotated[
     bool,
     typer.Option("--skip-bad-triggers", help="Leave out triggers that do not fit their sentence."),
 ]
+Encoding = Annotated[str | None, typer.Option(help="Of the text files, if not UTF-8.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")]
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ed_assist.corpus import Split
 from ed_assist.evaluation.metrics import Scores, match
-from ed_assist.store import corpus, scans, verdicts
+from ed_assist.store import corpus, files, scans, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.scans import StoredScan
 
@@ -24,21 +24,21 @@ class ModelScores:
 def model_scores(database: Database, split: Split) -> list[ModelScores]:
     """Newest first. The revised labels are today's, so that all the models meet the same ones."""
     with database.read() as connection:
-        finished = scans.finished(connection)
+        finished, documents = scans.finished(connection), files.documents(connection)
         outcomes = verdicts.outcomes(connection)
         accepted = {(o.verdict.sentence_id, o.accepted) for o in outcomes if o.accepted}
         places = corpus.sentences_by_id(connection, (owner for owner, _ in accepted))
     listed = []
     for scan in reversed(finished):
-        # A file that was in train at the time cannot score that model, wherever it is now.
-        files = [file for file, was_in in scan.source_splits.items() if was_in is split]
+        # A document that was in train at the time cannot score that model, wherever it is now.
+        scored = {each.id for each in documents if scan.splits.had(each) is split}
         with database.read() as connection:
-            original = corpus.triggers_of_files(connection, files)
-            predicted = scans.predictions(connection, scan.id, files)
+            original = corpus.triggers_in(connection, scored)
+            predicted = scans.predictions(connection, scan.id, scored)
         revised = original | {
             (owner, trigger)
             for owner, trigger in accepted
-            if places[owner].source_id in files and places[owner].sentence.annotated
+            if places[owner].document_id in scored and places[owner].sentence.annotated
         }
         if original and scan.summary["detector"]:
             listed.append(ModelScores(scan, match(predicted, original), match(predicted, revised)))

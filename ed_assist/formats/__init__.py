@@ -68,7 +68,7 @@ def format_of(source: Source, name: str | None = None) -> Format:
     if named and named.recognises(source):
         return named
     found = recognised(source)
-    if named and found and found is not text.FORMAT and not source.options:
+    if named and found and found is not text.FORMAT and source.options.keys() <= {"encoding"}:
         raise FormatError(
             f"{source.name} is in the {found.name} format, not {named.name}. "
             f"Name {found.name}, or leave the format to be recognised."

@@ -1,7 +1,6 @@
 """ace2005-preprocessing: one array of sentences, with `words` and `golden-event-mentions`."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct, field
@@ -17,7 +16,13 @@ from ed_assist.formats.base import (
 )
 from ed_assist.formats.json_edits import JsonEditor
 from ed_assist.formats.json_records import Record, first_fields, json_array, shaped
-from ed_assist.formats.mentions import Mention, checked_sentence, new_mention
+from ed_assist.formats.mentions import (
+    Mention,
+    changing_lines,
+    checked_sentence,
+    documents_of,
+    new_mention,
+)
 
 MENTIONS = "golden-event-mentions"
 
@@ -32,29 +37,27 @@ def recognises(source: Source) -> bool:
     return MENTIONS in first_fields(source)
 
 
-def _documents(source: Source) -> dict[str | int | None, list[tuple[Record, Item]]]:
+def _lines(source: Source) -> Iterator[tuple[str, tuple[Record, Item]]]:
     """Without ids the file is one document, so that neighbours stay together in training."""
-    documents = defaultdict(list)
+    stem = source.path.stem
     for record, item in shaped(source, Item, "an ace-json sentence"):
-        documents[item.doc_id].append((record, item))
-    return documents
+        yield stem if item.doc_id is None else str(item.doc_id), (record, item)
 
 
 def read(source: Source) -> Reading:
     reading = Reading()
-    for name, items in _documents(source).items():
-        sentences = tuple(checked_sentence(reading, r.place, x.words, x.mentions) for r, x in items)
-        reading.documents.append(
-            Document(str(source.path.stem if name is None else name), sentences)
-        )
+    reading.documents = documents_of(
+        (name, checked_sentence(reading, record.place, item.words, item.mentions))
+        for name, (record, item) in _lines(source)
+    )
     return reading
 
 
 def _revise(revision: Revision) -> Source:
-    documents = list(_documents(revision.source).values())
+    lines = changing_lines(revision, _lines(revision.source))
     editor = JsonEditor(revision.source)
-    for (document, sentence), additions in revision.by_sentence.items():
-        record, item = documents[document][sentence]
+    for place, additions in revision.by_sentence.items():
+        record, item = lines[place]
         editor.append(record, [MENTIONS], [new_mention(item.words, x.trigger) for x in additions])
     return editor.result()
 
@@ -74,4 +77,6 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
     return Source(name, json_array(items))
 
 
-FORMAT = Format("ace-json", (".json",), recognises, read, one_by_one(_revise), blank)
+FORMAT = Format(
+    "ace-json", (".json",), recognises, read, one_by_one(_revise), blank, holds_any=True
+)

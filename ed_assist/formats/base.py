@@ -1,17 +1,21 @@
 """What every format provides, and the checks that all their readers share."""
 
+import codecs
+import io
 import re
+import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import AnyStr
+from typing import AnyStr, TypeVar
 
 from ed_assist.corpus import Document, Trigger
 from ed_assist.errors import FormatError
 
+Part = TypeVar("Part")
 MAX_SENTENCE_TOKENS = 10_000
 JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 
@@ -28,6 +32,16 @@ class Source:
     shared: tuple["Source", ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if "encoding" in self.options:
+            own = {"encoding": self.encoding}
+            companions = tuple(replace(each, options=own) for each in self.companions)
+            object.__setattr__(self, "companions", companions)
+
+    @property
+    def encoding(self) -> str:
+        return self.options.get("encoding", "utf-8")
+
     @property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.name)
@@ -39,24 +53,24 @@ class Source:
     @cached_property
     def head(self) -> str:
         """Enough of the start to recognise a format by, even of a file that is not text."""
-        return self.data[: 2**16].decode("utf-8", "replace").lstrip("\ufeff \t\r\n")
+        return self.data[: 2**16].decode(self.encoding, "replace").lstrip("\ufeff \t\r\n")
 
     @cached_property
     def text(self) -> str:
         """Keeps a byte-order mark and line ends, so that it encodes back to `data`."""
         try:
-            return self.data.decode("utf-8")
+            return self.data.decode(self.encoding)
         except UnicodeDecodeError as error:
-            line = self.data.count(b"\n", 0, error.start) + 1
+            line = self.data[: error.start].decode(self.encoding, "replace").count("\n") + 1
             raise FormatError(
-                f"{self.name}, line {line}: this is not UTF-8 text. "
-                "Unpack the file if it is an archive, or save it again as UTF-8."
+                f"{self.name}, line {line}: this is not {self.encoding.upper()} text. Name the "
+                "file's encoding, as in --encoding cp1252 or utf-16, or save it again as UTF-8."
             ) from error
 
     @cached_property
     def newline(self) -> str:
-        found = re.search(rb"\r\n?|\n", self.data)
-        return found[0].decode() if found else "\n"
+        found = re.search(r"\r\n?|\n", self.text)
+        return found[0] if found else "\n"
 
     def companion(self, suffix: str) -> "Source | None":
         return next((each for each in self.companions if each.name.lower().endswith(suffix)), None)
@@ -66,25 +80,44 @@ class Source:
         return replace(self, companions=(*others, new))
 
     def edited(self, edits: Iterable[tuple[int, int, str]]) -> "Source":
-        return replace(self, data=spliced(self.text, edits).encode())
+        return self.holding(_pieces(self.text, edits))
+
+    def holding(self, pieces: Iterable[str], errors: str = "strict") -> "Source":
+        """With another text, in its own encoding. Never joined, since that may take gigabytes."""
+        data = io.BytesIO()
+        try:
+            data.writelines(codecs.iterencode(pieces, self.encoding, errors))
+        except UnicodeEncodeError as error:
+            raise FormatError(
+                f'{self.name} cannot take "{error.object[error.start : error.end]}", which '
+                f"{self.encoding} lacks. Export it in another format, which is written as UTF-8."
+            ) from error
+        return replace(self, data=data.getvalue())
 
     def with_lines(self, lines: Iterable[str]) -> "Source":
         """With more lines at its end, which end as its own do."""
         text = self.text.lstrip("\ufeff")
         gap = self.newline if text and not text.endswith(("\n", "\r")) else ""
         added = gap + "".join(line + self.newline for line in lines)
-        return replace(self, data=self.data + added.encode())
+        return self.holding([self.text, added])
 
 
 def spliced(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
     """Makes (start, end, replacement) edits, which must not overlap."""
-    parts: list[AnyStr] = []
+    return text[:0].join(_pieces(text, edits))
+
+
+def _pieces(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> Iterator[AnyStr]:
     position = 0
     for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
-        parts += [text[position:start], replacement]
+        yield from (text[position:start], replacement)
         position = end
-    parts.append(text[position:])
-    return text[:0].join(parts)
+    yield text[position:]
+
+
+def interned(tokens: Iterable[str]) -> tuple[str, ...]:
+    """One string for all the uses of a word, which is most of a large corpus's memory."""
+    return tuple(map(sys.intern, tokens))
 
 
 @dataclass(frozen=True)
@@ -120,6 +153,10 @@ class Revision:
         for addition in self.additions:
             groups[addition.document, addition.sentence].append(addition)
         return dict(groups)
+
+    def changing(self, documents: Iterable[Part]) -> dict[int, Part]:
+        """Of a reader's documents, those that gain a trigger, by position."""
+        return {at: each for at, each in enumerate(documents) if at in self.by_document}
 
     def spell(self, name: str, forbidden: str) -> str:
         """An event type's name, with `_` for the characters that the format forbids."""
@@ -207,6 +244,8 @@ class Format:
     shared: tuple[str, ...] = ()
     #: Whether its labels may as well be entities, so that the user should check them.
     any_spans: bool = False
+    #: Whether it can hold every trigger, so that review need not try the accepted ones.
+    holds_any: bool = False
     options: tuple[str, ...] = ()
     #: Settles the options that only all the files of an import together can show.
     infer: Callable[[Sequence[Source]], Mapping[str, str]] = lambda sources: {}

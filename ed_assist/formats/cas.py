@@ -67,7 +67,7 @@ class XmiCas:
         return f"{uri.removeprefix('http:///').removesuffix('.ecore').replace('/', '.')}.{name}"
 
     def with_added(self, annotations: Sequence[Annotation]) -> Source:
-        tree, view, data = self._tree, self._view, self._tree.source.data
+        tree, view, data = self._tree, self._view, self._tree.data
         taken = re.findall(rb"""xmi:id\s*=\s*["']([0-9]{1,18})["']""", data)
         ids = [str(n) for n, _ in zip(count(max(map(int, taken), default=0) + 1), annotations)]
         prefixes = {uri: key[6:] for key, uri in tree.root.attributes.items() if "xmlns:" in key}

@@ -1,5 +1,6 @@
 """A format as the user names it, with its options: `table:tokens=words,names=O,B-Attack`."""
 
+import codecs
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,12 +17,23 @@ class Choice:
     types: frozenset[str] | None = None
 
 
-def parse_choice(text: str | None) -> Choice:
+def _encoding_option(name: str | None) -> dict[str, str]:
+    try:
+        known = codecs.lookup(name or "utf-8").name
+        " ".encode(known).decode(known, "replace")  # some codecs are not for text
+    except (LookupError, ValueError) as error:
+        raise FormatError(
+            f'There is no text encoding "{name}". Name one such as cp1252, utf-16 or gb18030.'
+        ) from error
+    return {} if known.startswith("utf-8") else {"encoding": known}
+
+
+def parse_choice(text: str | None, encoding: str | None = None) -> Choice:
+    options = _encoding_option(encoding)
     if not text:
-        return Choice()
+        return Choice(options=options)
     name, _, rest = text.strip().partition(":")
     known = (*format_named(name).options, "types")
-    options = {}
     # A comma starts another option only when `name=` follows, so that a value can be a list.
     for part in re.split(r",(?=\s*\w+\s*=)", rest) if rest else []:
         key, _, value = (each.strip() for each in part.partition("="))

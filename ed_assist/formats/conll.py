@@ -1,7 +1,6 @@
 """CoNLL columns: a token a line with its tag last, and a blank line after each sentence."""
 
 import re
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +10,15 @@ from typing import NamedTuple
 
 from ed_assist.corpus import Document, Sentence
 from ed_assist.errors import FormatError
-from ed_assist.formats.base import MAX_SENTENCE_TOKENS, Format, Reading, Revision, Source, too_long
+from ed_assist.formats.base import (
+    MAX_SENTENCE_TOKENS,
+    Format,
+    Reading,
+    Revision,
+    Source,
+    interned,
+    too_long,
+)
 from ed_assist.formats.tags import Scheme, looks_like_tag, odd_tag, triggers_in
 
 DOCUMENT_START = "-DOCSTART-"
@@ -96,7 +103,7 @@ def read(source: Source) -> Reading:
     for number, name, block in _blocks(source):
         for row in block:
             first_lines.setdefault(row.tag, row.line)
-        tokens = tuple(sys.intern(row.cells[0]) for row in block)
+        tokens = interned(row.cells[0] for row in block)
         triggers = tuple(triggers_in([row.tag for row in block]))
         documents[number, name].append(Sentence(tokens, triggers))
     if (odd := odd_tag(first_lines)) is not None:

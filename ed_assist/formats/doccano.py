@@ -43,7 +43,7 @@ def recognises(source: Source) -> bool:
 
 
 def _lines(source: Source) -> list[tuple[Record, Line]]:
-    return shaped(source, Line, "a doccano text with spans")
+    return list(shaped(source, Line, "a doccano text with spans"))
 
 
 def _passage(number: int, record: Record, line: Line) -> Passage:

@@ -1,6 +1,6 @@
 """DyGIE++: a document a line. A trigger is one token, counted from the document's start."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Annotated, Any
 
@@ -15,6 +15,7 @@ from ed_assist.formats.base import (
     Reading,
     Revision,
     Source,
+    interned,
     one_by_one,
 )
 from ed_assist.formats.json_edits import JsonEditor
@@ -40,7 +41,7 @@ def recognises(source: Source) -> bool:
     return {"doc_key", "sentences"} <= first_fields(source)
 
 
-def _lines(source: Source) -> list[tuple[Record, Line]]:
+def _lines(source: Source) -> Iterator[tuple[Record, Line]]:
     return shaped(source, Line, "a dygie document")
 
 
@@ -67,13 +68,13 @@ def read(source: Source) -> Reading:
                 elif reading.admits(place, tokens, trigger, None):
                     triggers.append(trigger)
             annotated = line.events is not None
-            sentences.append(Sentence(tuple(tokens), tuple(triggers), annotated=annotated))
+            sentences.append(Sentence(interned(tokens), tuple(triggers), annotated=annotated))
         reading.documents.append(Document(str(line.doc_key), tuple(sentences)))
     return reading
 
 
 def _revise(revision: Revision) -> Source:
-    lines, editor = _lines(revision.source), JsonEditor(revision.source)
+    lines, editor = revision.changing(_lines(revision.source)), JsonEditor(revision.source)
     for document, additions in revision.by_document.items():
         record, line = lines[document]
         starts = line.starts()

@@ -13,8 +13,11 @@ from ed_assist.formats.base import JSON_SUFFIXES, Format, Source
 from ed_assist.formats.choice import Choice, parse_choice
 from ed_assist.formats.gathering import SUFFIXES, Batch, from_paths, from_uploads
 from ed_assist.formats.gathering import load_source as load_source
+from ed_assist.formats.sheets import is_binary
 
 MAX_NAMED = 20
+NEVER_TRIGGERS = frozenset(["a", "an", "and", "of", "the"])
+ODD_SHARE = 0.05
 SPLIT_WORDS = {
     **dict.fromkeys(["train", "training"], Split.TRAIN),
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], Split.DEV),
@@ -56,14 +59,14 @@ def some_of(names: Sequence[str]) -> str:
     return ", ".join(names[:MAX_NAMED]) + more
 
 
-def _splits_in(name: str) -> list[Split]:
+def splits_in(name: str) -> list[Split]:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
     return [SPLIT_WORDS[word.lower()] for word in words if word.lower() in SPLIT_WORDS]
 
 
 def split_in_name(name: str) -> Split:
     """The last split word in a file's name or, failing that, its folders. Train if none."""
-    return [Split.TRAIN, *_splits_in(name)][-1]
+    return [Split.TRAIN, *splits_in(name)][-1]
 
 
 def _split(batch: Batch, source: Source, format: Format) -> Split:
@@ -71,7 +74,7 @@ def _split(batch: Batch, source: Source, format: Format) -> Split:
     says = batch.folder.lower() in SPLIT_WORDS or batch.folder.lower().endswith(".zip")
     folders = f"{batch.folder if says else ''}/{source.path.parent}"
     # A document in train/ may well be called "nuclear_test".
-    if format.per_document and _splits_in(folders):
+    if format.per_document and splits_in(folders):
         return split_in_name(folders)
     return split_in_name(f"{folders}/{source.path.name}")
 
@@ -83,8 +86,10 @@ def read_source(
     return file
 
 
-def read_uploads(sources: Sequence[Source], format: str | None = None) -> list[CorpusFile]:
-    return _read(from_uploads(sources), None, parse_choice(format))
+def read_uploads(
+    sources: Sequence[Source], format: str | None = None, encoding: str | None = None
+) -> list[CorpusFile]:
+    return _read(from_uploads(sources), None, parse_choice(format, encoding))
 
 
 def read_paths(
@@ -93,8 +98,9 @@ def read_paths(
     format: str | None = None,
     *,
     skip_bad_triggers: bool = False,
+    encoding: str | None = None,
 ) -> list[CorpusFile]:
-    files = _read(from_paths(paths), split, parse_choice(format))
+    files = _read(from_paths(paths), split, parse_choice(format, encoding))
     bad = [message for file in files for message in file.bad_triggers]
     if bad and not skip_bad_triggers:
         others = f"\n{len(bad) - 1} more triggers do not fit either." if len(bad) > 1 else ""
@@ -154,10 +160,35 @@ def _file(source: Source, format: Format, inferred: Mapping[str, str], split: Sp
             "Move it away, or leave the format to be recognised."
         )
     reading = format.read(source)
+    if "encoding" in source.options and not is_binary(source):
+        for each in (source, *source.companions):
+            _require_same_bytes(each)
     if not reading.documents:
         raise FormatError(f"{source.name} is empty: it holds no sentences. Choose another file.")
+    reading.warnings += _signs_of_a_shift(source.name, reading.documents)
     parts = tuple(reading.documents), tuple(reading.bad_triggers), tuple(reading.warnings)
     return CorpusFile(source, format.name, split, *parts).in_split(split)
+
+
+def _signs_of_a_shift(name: str, documents: Sequence[Document]) -> list[str]:
+    """Some formats quote no text, and a converter may quote whatever its offsets point at."""
+    texts = [s.text(x.start, x.end) for s in sentences_of(documents) for x in s.triggers]
+    odd = [each for each in texts if each in NEVER_TRIGGERS or not re.search(r"\w", each)]
+    if len(odd) <= ODD_SHARE * len(texts):
+        return []
+    return [
+        f"{name}: {len(odd):,} of {len(texts):,} triggers are punctuation or a word like "
+        f'"{odd[0]}". Check that its offsets are not shifted.'
+    ]
+
+
+def _require_same_bytes(source: Source) -> None:
+    """A revision is written in the file's encoding, and must change nothing else."""
+    if source.data and source.text.encode(source.encoding, "replace") != source.data:
+        raise FormatError(
+            f"{source.name} would not be written back as it is in {source.encoding}. Name the "
+            "exact encoding, such as utf-16-be or utf-16-le, or save the file again as UTF-8."
+        )
 
 
 def _only(types: frozenset[str], files: list[CorpusFile]) -> list[CorpusFile]:

@@ -38,8 +38,9 @@ class Record:
             ) from error
 
 
-def shaped(source: Source, shape: type[Shape], description: str) -> list[tuple[Record, Shape]]:
-    return [(record, record.as_a(shape, description)) for record in records(source)]
+def shaped(source: Source, shape: type[Shape], description: str) -> Iterator[tuple[Record, Shape]]:
+    """One at a time: parsed, a large file takes many times its size."""
+    return ((record, record.as_a(shape, description)) for record in records(source))
 
 
 def is_json(source: Source) -> bool:

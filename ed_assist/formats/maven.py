@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -16,6 +16,7 @@ from ed_assist.formats.base import (
     Reading,
     Revision,
     Source,
+    interned,
 )
 from ed_assist.formats.json_edits import JsonEditor
 from ed_assist.formats.json_records import Record, first_fields, json_lines, shaped
@@ -50,7 +51,7 @@ def recognises(source: Source) -> bool:
     return "content" in fields and bool(fields & {"events", "candidates", "negative_triggers"})
 
 
-def _lines(source: Source) -> list[tuple[Record, Line]]:
+def _lines(source: Source) -> Iterator[tuple[Record, Line]]:
     return shaped(source, Line, "a maven document")
 
 
@@ -77,7 +78,7 @@ def read(source: Source) -> Reading:
         # The test form hides its labels among `candidates`: it is unlabelled, not empty.
         annotated = line.candidates is None and line.events is not None
         sentences = tuple(
-            Sentence(tuple(content.tokens), tuple(triggers[position]), annotated=annotated)
+            Sentence(interned(content.tokens), tuple(triggers[position]), annotated=annotated)
             for position, content in enumerate(line.content)
         )
         name = f"document {number}" if line.id is None else str(line.id)
@@ -86,11 +87,10 @@ def read(source: Source) -> Reading:
 
 
 def revise(revisions: Sequence[Revision]) -> list[Source]:
-    files = [_lines(revision.source) for revision in revisions]
     type_ids = {
         event.type: event.type_id
-        for lines in files
-        for _, line in lines
+        for revision in revisions
+        for _, line in _lines(revision.source)
         for event in line.events or []
         if event.type_id is not None
     }
@@ -98,13 +98,11 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
     for name in sorted(added_types - type_ids.keys()):
         type_ids[name] = max(type_ids.values(), default=0) + 1  # 0 means "no event" in MAVEN
 
-    return [_revise(each, lines, type_ids) for each, lines in zip(revisions, files, strict=True)]
+    return [_revise(each, type_ids) if each.additions else each.source for each in revisions]
 
 
-def _revise(
-    revision: Revision, lines: list[tuple[Record, Line]], type_ids: dict[str, int]
-) -> Source:
-    editor = JsonEditor(revision.source)
+def _revise(revision: Revision, type_ids: dict[str, int]) -> Source:
+    lines, editor = revision.changing(_lines(revision.source)), JsonEditor(revision.source)
     for document, additions in revision.by_document.items():
         record, line = lines[document]
         spans = {(each.sentence, (each.trigger.start, each.trigger.end)) for each in additions}
@@ -156,4 +154,4 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
     return Source(name, json_lines(lines))
 
 
-FORMAT = Format("maven", JSON_SUFFIXES, recognises, read, revise, blank)
+FORMAT = Format("maven", JSON_SUFFIXES, recognises, read, revise, blank, holds_any=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ed_assist.corpus import Sentence, Trigger
-from ed_assist.formats.base import Reading
+from ed_assist.corpus import Document, Sentence, Trigger
+from ed_assist.formats.base import Part, Reading, Revision, interned
 
 ID_FIELDS = ("sent_id", "wnd_id", "doc_id")
 
@@ -32,7 +32,29 @@ def checked_sentence(
         trigger = Trigger(mention.trigger.start, mention.trigger.end, mention.event_type)
         if reading.admits(place, tokens, trigger, mention.trigger.text):
             triggers.append(trigger)
-    return Sentence(tuple(tokens), tuple(triggers))
+    return Sentence(interned(tokens), tuple(triggers))
+
+
+def documents_of(named: Iterable[tuple[str, Sentence]]) -> list[Document]:
+    """A sentence belongs to the document that it names, wherever it stands in the file."""
+    documents = defaultdict(list)
+    for name, sentence in named:
+        documents[name].append(sentence)
+    return [Document(name, tuple(sentences)) for name, sentences in documents.items()]
+
+
+def changing_lines(
+    revision: Revision, named: Iterable[tuple[str, Part]]
+) -> dict[tuple[int, int], Part]:
+    """The lines that gain a trigger, by their positions in `documents_of`."""
+    numbers: dict[str, int] = {}
+    sizes, found = Counter[str](), {}
+    for name, line in named:
+        place = numbers.setdefault(name, len(numbers)), sizes[name]
+        sizes[name] += 1
+        if place in revision.by_sentence:
+            found[place] = line
+    return found
 
 
 def new_mention(tokens: Sequence[str], trigger: Trigger, **more: int) -> dict[str, Any]:

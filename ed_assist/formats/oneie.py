@@ -1,7 +1,6 @@
 """OneIE and TextEE: a sentence a line, with `tokens` and `event_mentions`."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -16,8 +15,15 @@ from ed_assist.formats.base import (
     Source,
 )
 from ed_assist.formats.json_edits import JsonEditor
-from ed_assist.formats.json_records import Record, first_fields, json_lines, records
-from ed_assist.formats.mentions import Mention, MentionIds, checked_sentence, new_mention
+from ed_assist.formats.json_records import Record, first_fields, json_lines, records, shaped
+from ed_assist.formats.mentions import (
+    Mention,
+    MentionIds,
+    changing_lines,
+    checked_sentence,
+    documents_of,
+    new_mention,
+)
 
 
 class Line(Struct):
@@ -32,23 +38,18 @@ def recognises(source: Source) -> bool:
     return {"tokens", "event_mentions"} <= fields and "sentences" not in fields
 
 
-def _lines_by_document(source: Source) -> dict[str, list[tuple[Record, Line]]]:
-    documents = defaultdict(list)
-    for number, record in enumerate(records(source), 1):
-        line = record.as_a(Line, "a oneie sentence")
-        name = f"sentence {number}" if line.doc_id is None else str(line.doc_id)
-        documents[name].append((record, line))
-    return documents
+def _lines(source: Source) -> Iterator[tuple[str, tuple[Record, Line]]]:
+    """Each with its document's name."""
+    for number, (record, line) in enumerate(shaped(source, Line, "a oneie sentence"), 1):
+        yield f"sentence {number}" if line.doc_id is None else str(line.doc_id), (record, line)
 
 
 def read(source: Source) -> Reading:
     reading = Reading()
-    for name, lines in _lines_by_document(source).items():
-        sentences = (
-            checked_sentence(reading, record.place, line.tokens, line.event_mentions)
-            for record, line in lines
-        )
-        reading.documents.append(Document(name, tuple(sentences)))
+    reading.documents = documents_of(
+        (name, checked_sentence(reading, record.place, line.tokens, line.event_mentions))
+        for name, (record, line) in _lines(source)
+    )
     return reading
 
 
@@ -58,10 +59,10 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
 
 
 def _revise(revision: Revision, ids: MentionIds) -> Source:
-    documents = list(_lines_by_document(revision.source).values())
+    lines = changing_lines(revision, _lines(revision.source))
     editor = JsonEditor(revision.source)
-    for (document, sentence), additions in revision.by_sentence.items():
-        record, line = documents[document][sentence]
+    for place, additions in revision.by_sentence.items():
+        record, line = lines[place]
         mentions = [
             {"id": ids.new(record.value), **new_mention(line.tokens, each.trigger)}
             for each in additions
@@ -91,4 +92,4 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
     return Source(name, write(documents))
 
 
-FORMAT = Format("oneie", JSON_SUFFIXES, recognises, read, revise, blank)
+FORMAT = Format("oneie", JSON_SUFFIXES, recognises, read, revise, blank, holds_any=True)

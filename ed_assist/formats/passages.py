@@ -9,7 +9,14 @@ from itertools import accumulate, pairwise
 from ed_assist.corpus import Document, Sentence, Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import segmenting
-from ed_assist.formats.base import MAX_SENTENCE_TOKENS, Addition, Reading, Revision, too_long
+from ed_assist.formats.base import (
+    MAX_SENTENCE_TOKENS,
+    Addition,
+    Reading,
+    Revision,
+    interned,
+    too_long,
+)
 from ed_assist.formats.offsets import Mark, Ruler
 from ed_assist.formats.segmenting import BLANKS, SOLID, Span
 
@@ -97,7 +104,7 @@ def _document(passage: Passage, labels: list[tuple[int, int, str]]) -> Document:
         owned[at].append(Trigger(x.start - edges[at], x.end - edges[at], x.type))
     sentences = (
         Sentence(
-            tuple(text[start:end] for start, end in spans[first:stop]),
+            interned(text[start:end] for start, end in spans[first:stop]),
             tuple(found),
             annotated=passage.annotated,
         )

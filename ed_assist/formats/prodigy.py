@@ -52,7 +52,7 @@ def recognises(source: Source) -> bool:
 
 
 def _tasks(source: Source) -> list[tuple[Record, Task]]:
-    return shaped(source, Task, "a prodigy task")
+    return list(shaped(source, Task, "a prodigy task"))
 
 
 def _quoted(span: Span, tokens: list[Token]) -> str | None:

@@ -45,19 +45,19 @@ class Sheet:
 def has_header(source: Source, is_header: IsHeader) -> bool:
     if is_json(source):
         return is_header(sorted(first_fields(source)))
-    if _is_binary(source):
+    if is_binary(source):
         return open_sheet(source, is_header) is not None
     return _csv_header(source.head, is_header) is not None
 
 
 def open_sheet(source: Source, is_header: IsHeader) -> Sheet | None:
     """None if the file has no such header."""
-    if _is_binary(source):
+    if is_binary(source):
         return (_xlsx if source.data.startswith(b"PK") else _parquet)(source, is_header)
     return (_json if is_json(source) else _csv)(source, is_header)
 
 
-def _is_binary(source: Source) -> bool:
+def is_binary(source: Source) -> bool:
     return source.data.startswith((b"PK\x03\x04", b"PAR1\x15"))
 
 

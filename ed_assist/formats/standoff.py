@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import PurePosixPath
 
@@ -86,7 +86,8 @@ def revise(revision: Revision, suffixes: Sequence[str], *, events: bool) -> Sour
         lines.append(f"{span_id}\t{name} {offsets}\t{' '.join(x[0] for x in pieces)}")
         if events:
             lines.append(f"E{next(event_ids)}\t{name}:{span_id}")
-    labels = source.companion(suffixes[-1]) or empty_companion(source.name, suffixes[-1])
+    new = replace(empty_companion(source.name, suffixes[-1]), options=source.options)
+    labels = source.companion(suffixes[-1]) or new
     return source.with_companion(labels.with_lines(lines)) if lines else source
 
 

@@ -17,7 +17,10 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Reading:
     if "\0" in source.text:
-        raise FormatError(f"{source.name} is not UTF-8 text. Save it again as UTF-8.")
+        raise FormatError(
+            f"{source.name} is not {source.encoding.upper()} text. Name its encoding, as in "
+            "--encoding utf-16-le, or save it again as UTF-8."
+        )
     ruler = Ruler(source.text)
     return read_passages(
         [Passage(source.name, source.path.stem, ruler, annotated=False, wrapped=True)]

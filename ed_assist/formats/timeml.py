@@ -49,7 +49,7 @@ def read(source: Source) -> Reading:
 
 def _bytes_of(tree: Tree, start: int, end: int) -> tuple[int, int] | None:
     """Where a span of the text is in the file, if an `EVENT` can go around it."""
-    data = tree.source.data
+    data = tree.data
     first, last = (
         tree.pieces[bisect_right(tree.pieces, at, key=lambda piece: piece.position) - 1]
         for at in (start, end - 1)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from ed_assist.formats.base import (
     Reading,
     Revision,
     Source,
+    interned,
 )
 from ed_assist.formats.json_edits import JsonEditor
 from ed_assist.formats.json_records import Record, first_fields, json_lines, records, shaped
@@ -38,7 +39,7 @@ def recognises(source: Source) -> bool:
     return {"tokens", "sentences", "event_mentions"} <= first_fields(source)
 
 
-def _lines(source: Source) -> list[tuple[Record, Line]]:
+def _lines(source: Source) -> Iterator[tuple[Record, Line]]:
     return shaped(source, Line, "a wikievents document")
 
 
@@ -66,7 +67,7 @@ def read(source: Source) -> Reading:
             else:
                 triggers[at].append(_moved(whole, -edges[at]))
         sentences = tuple(
-            Sentence(tuple(line.tokens[start:end]), tuple(triggers[at]))
+            Sentence(interned(line.tokens[start:end]), tuple(triggers[at]))
             for at, (start, end) in enumerate(pairwise(edges))
         )
         name = f"document {number}" if line.doc_id is None else str(line.doc_id)
@@ -84,7 +85,7 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
 
 
 def _revise(revision: Revision, ids: MentionIds) -> Source:
-    lines, editor = _lines(revision.source), JsonEditor(revision.source)
+    lines, editor = revision.changing(_lines(revision.source)), JsonEditor(revision.source)
     for document, additions in revision.by_document.items():
         record, line = lines[document]
         edges = line.edges()
@@ -118,4 +119,4 @@ def _blank_line(document: Document) -> dict[str, Any]:
     }
 
 
-FORMAT = Format("wikievents", JSON_SUFFIXES, recognises, read, revise, blank)
+FORMAT = Format("wikievents", JSON_SUFFIXES, recognises, read, revise, blank, holds_any=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from xml.parsers import expat
 from xml.sax.saxutils import escape
 
@@ -56,6 +56,8 @@ class Piece:
 class Tree:
     def __init__(self, source: Source) -> None:
         self.source = source
+        #: In UTF-8, whatever the file is in. Positions count these bytes.
+        self.data = source.text.encode()
         self.pieces: list[Piece] = []
         self._open = [Element("", {}, source.name, 0, 0)]
         self._length, self._in_cdata = 0, False
@@ -68,7 +70,7 @@ class Tree:
         parser.StartCdataSectionHandler = parser.EndCdataSectionHandler = self._toggle_cdata
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self._refuse_entity
         try:
-            parser.Parse(source.data[self._skipped :], True)
+            parser.Parse(self.data[self._skipped :], True)
         except expat.ExpatError as error:
             raise FormatError(
                 f"{self._place()}: this is not valid XML ({expat.ErrorString(error.code)}). "
@@ -76,20 +78,19 @@ class Tree:
             ) from error
         self.root = self._open[0].children[0]
         self.text = "".join(piece.text for piece in self.pieces)
-        self._ascii = source.data.isascii()
 
     def text_of(self, element: Element) -> str:
         return self.text[element.text_start : element.text_end]
 
     def edited(self, edits: Iterable[tuple[int, int, str]]) -> Source:
         """An ASCII file stays ASCII, whatever encoding it declares."""
-        encoding = "ascii" if self._ascii else "utf-8"
+        encoding = "ascii" if self.data.isascii() else "utf-8"
         encoded = ((a, b, text.encode(encoding, "xmlcharrefreplace")) for a, b, text in edits)
-        return replace(self.source, data=spliced(self.source.data, encoded))
+        return self.source.holding([spliced(self.data, encoded).decode()], "xmlcharrefreplace")
 
     def lines_into(self, parent: Element, lines: Iterable[str]) -> tuple[int, int, str]:
         """The edit that puts lines last in an element."""
-        data, newline = self.source.data, self.source.newline
+        data, newline = self.data, self.source.newline
         added = "".join(newline + line for line in lines)
         if data.endswith(b"/>", 0, parent.inner_start):
             return parent.inner_start - 2, parent.inner_start, f">{added}{newline}</{parent.tag}>"
@@ -107,7 +108,7 @@ class Tree:
             raise FormatError(
                 f"{self._place()}: elements are nested over {MAX_DEPTH} deep. Check the file."
             )
-        opening = _TAG.match(self.source.data, self._at())
+        opening = _TAG.match(self.data, self._at())
         assert opening, "the parser has just read it"
         element = Element(tag, attributes, self._place(), *opening.span(), text_start=self._length)
         self._open[-1].children.append(element)

@@ -17,7 +17,7 @@ def path_of(database: Database, scan_id: int) -> Path:
 
 def latest(database: Database) -> Path:
     with database.read() as connection:
-        last = next(reversed(scans.finished(connection)), None)
+        last = scans.latest(connection)
     if last is None or not last.summary["detector"]:
         raise ProjectError(
             "The project has no detector. A scan makes one, from the labels of the train split."

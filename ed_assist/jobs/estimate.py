@@ -12,7 +12,7 @@ from ed_assist.errors import ScanError
 from ed_assist.jobs.requests import settings_of
 from ed_assist.localize.settings import Settings
 from ed_assist.localize.timing import Size, Speed, scan_seconds
-from ed_assist.store import corpus, event_types, scans
+from ed_assist.store import event_types, files, scans
 from ed_assist.store.database import Database
 
 PROBE_SECONDS = 120
@@ -45,17 +45,17 @@ def _probe(encoder: str) -> Speed:
 def estimate(database: Database, settings: Settings, speed: Speed) -> float:
     """In seconds."""
     with database.read() as connection:
-        files, counts = corpus.files(connection), corpus.file_counts(connection)
+        counts, documents = files.counts(connection), files.documents(connection)
         length = scans.mean_sentence_length(connection)
-        types = len(event_types.ids(connection))
-        last = next(reversed(scans.finished(connection)), None)
-    sentences = sum(counts[file.id].sentences for file in files)
-    in_train = sum(counts[file.id].sentences for file in files if file.split is Split.TRAIN)
+        types = len(event_types.listed(connection))
+        last = scans.latest(connection)
+    sentences = sum(each.sentences for each in counts.values())
+    in_train = sum(each.sentences for (_, split), each in counts.items() if split is Split.TRAIN)
     size = Size(sentences, round(length * sentences), types, in_train / max(1, sentences))
     again = (
         last is not None
         and "detector" not in last.settings
         and settings_of(last.settings) == settings
-        and last.source_splits == {file.id: file.split for file in files}
+        and last.splits == scans.Splits.of(documents)
     )
     return scan_seconds(settings, size, speed, again=again)

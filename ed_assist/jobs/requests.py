@@ -11,7 +11,7 @@ from ed_assist.errors import ScanError
 from ed_assist.jobs import queue
 from ed_assist.localize.detector_file import settings_for_use
 from ed_assist.localize.settings import Settings, chosen
-from ed_assist.store import corpus, scans
+from ed_assist.store import files, scans
 from ed_assist.store.database import Database
 
 
@@ -21,8 +21,8 @@ def settings_of(stored: dict[str, Any]) -> Settings:
 
 def last_settings(database: Database) -> Settings:
     with database.read() as connection:
-        finished = scans.finished(connection)
-    return settings_of(finished[-1].settings) if finished else Settings()
+        last = scans.latest(connection)
+    return settings_of(last.settings) if last else Settings()
 
 
 def submit_scan(
@@ -32,7 +32,7 @@ def submit_scan(
     detector: Path | None = None,
 ) -> int:
     with database.read() as connection:
-        if not corpus.files(connection):
+        if not files.listed(connection):
             raise ScanError("The project has no corpus yet. Import one first.")
     if detector is None:
         return queue.submit(

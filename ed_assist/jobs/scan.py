@@ -19,9 +19,9 @@ from ed_assist.paths import replacing
 from ed_assist.progress import Progress
 from ed_assist.review import order
 from ed_assist.review.labels import all_sentences, with_outcomes
-from ed_assist.store import corpus, event_types, scans, suggestions, verdicts
+from ed_assist.store import event_types, files, scans, suggestions, verdicts
 from ed_assist.store.corpus import StoredSentence
-from ed_assist.store.database import Database
+from ed_assist.store.database import Database, in_parts
 from ed_assist.store.suggestions import Filter
 from ed_assist.verdict import Evidence
 
@@ -38,8 +38,8 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
         outcomes = verdicts.outcomes(connection)
         last_verdict_id = verdicts.last_id(connection)
         descriptions = {each.name: each.guideline for each in event_types.listed(connection)}
-        source_splits = {file.id: file.split for file in corpus.files(connection)}
-    original = [each for each in all_sentences(database) if each.source_id in source_splits]
+        splits = scans.Splits.of(files.documents(connection))
+    original = [each for each in all_sentences(database) if each.source_id in splits.of_files]
     sentences = with_outcomes(original, outcomes)
 
     saved = Path(arguments["detector"]) if "detector" in arguments else None
@@ -54,7 +54,7 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
     saving = progress.part(0.97, 1, "Saving the suggestions")
     with database.write() as connection:
         event_types.ensure(connection, found.examples.types)
-        scan_id = scans.begin(connection, arguments, source_splits, last_verdict_id)
+        scan_id = scans.begin(connection, arguments, splits, last_verdict_id)
     ends = _store(database, scan_id, [each.id for each in sentences], found, saving)
     if found.detector:
         with replacing(detectors.path_of(database, scan_id)) as partial:
@@ -127,6 +127,6 @@ def _store(
 
 
 def _in_batches(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
-    for first in range(0, len(rows), ROWS_PER_WRITE):
-        yield rows[first : first + ROWS_PER_WRITE]
+    for part in in_parts(rows, ROWS_PER_WRITE):
+        yield part
         time.sleep(PAUSE_SECONDS)

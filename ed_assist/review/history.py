@@ -55,7 +55,8 @@ def entries(database: Database) -> list[Entry]:
     states = {(o.verdict.sentence_id, o.verdict.subject): o.state for o in outcomes}
     by_sentence = defaultdict(list)
     for logged in log:
-        by_sentence[logged.verdict.sentence_id].append(logged.verdict)
+        if logged.verdict.sentence_id in sentences:  # a withdrawn file's have no outcome
+            by_sentence[logged.verdict.sentence_id].append(logged.verdict)
     current = {verdict.uid: verdict for each in by_sentence.values() for verdict in standing(each)}
 
     found = []

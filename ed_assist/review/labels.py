@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -33,7 +33,7 @@ def record(connection: Connection, verdict: Verdict) -> None:
     if verdicts.by_uid(connection, verdict.uid) is None:
         _check(connection, verdict)
         verdicts.append(connection, verdict)
-        _resettle(connection, verdict.sentence_id)
+        resettle(connection, verdict.sentence_id)
 
 
 def undo(connection: Connection, reviewer: str, undone_uid: str, uid: str) -> None:
@@ -52,7 +52,7 @@ def undo(connection: Connection, reviewer: str, undone_uid: str, uid: str) -> No
     )
 
 
-def _resettle(connection: Connection, sentence_id: int) -> None:
+def resettle(connection: Connection, sentence_id: int) -> None:
     log = [entry.verdict for entry in verdicts.log(connection, sentence_id)]
     verdicts.set_outcomes(connection, sentence_id, settle(log))
 
@@ -61,6 +61,8 @@ def _check(connection: Connection, verdict: Verdict) -> None:
     stored = corpus.sentences_by_id(connection, [verdict.sentence_id]).get(verdict.sentence_id)
     if stored is None:
         raise ProjectError("That sentence is not in this project. Reload the page.")
+    if stored.withdrawn:
+        raise ProjectError("That sentence's file has been withdrawn from the project.")
     sentence, accepted = stored.sentence, verdict.accepted
     if (accepted is not None) != (verdict.decision is Decision.ACCEPT):
         raise ProjectError("An acceptance, and no other verdict, names the accepted trigger.")
@@ -113,13 +115,12 @@ def with_outcomes(
     ]
 
 
-def all_sentences(database: Database) -> list[StoredSentence]:
+def all_sentences(database: Database) -> Iterator[StoredSentence]:
     """With their original labels. Read in parts, since a long read would hold up verdicts."""
     with database.read() as connection:
         last = corpus.last_sentence_id(connection)
-    sentences = []
     for first in range(1, last + 1, SENTENCES_PER_READ):
         with database.read() as connection:
             until = min(last, first + SENTENCES_PER_READ - 1)
-            sentences += corpus.sentences_between(connection, first, until)
-    return sentences
+            part = corpus.sentences_between(connection, first, until)
+        yield from part

@@ -34,13 +34,15 @@ def judged_cards(connection: Connection) -> pd.DataFrame:
 def best_first(connection: Connection, chosen: Filter, scan_id: int | None = None) -> pd.DataFrame:
     """The undecided suggestions: `id`, `sentence_id`, `start`, `chance` and `order`."""
     cards = suggestions.undecided_table(connection, chosen, scan_id)
-    cards["chance"], cards["order"] = Feedback(judged_cards(connection)).rate(cards)
-    return cards.sort_values("order", ascending=False, kind="stable")
+    chance, order = Feedback(judged_cards(connection)).rate(cards)
+    rated = cards.assign(chance=chance, order=order)
+    return rated.sort_values("order", ascending=False, kind="stable")
 
 
 def rated(connection: Connection, ids: list[int]) -> list[Ranked]:
     """Those of these suggestions that exist, decided or not, each with its present chance."""
-    cards = suggestions.table_of(connection, ids)
+    table = suggestions.scan_table(connection)
+    cards = table[table["id"].isin(ids)]
     chances = dict(zip(cards["id"], Feedback(judged_cards(connection)).rate(cards)[0], strict=True))
     return [
         _with_chance(each, chances.get(each.id)) for each in suggestions.by_ids(connection, ids)

@@ -9,7 +9,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split
-from ed_assist.store import corpus, identity, scans, suggestions, verdicts
+from ed_assist.store import corpus, files, identity, scans, suggestions, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.suggestions import Filter
 from ed_assist.store.verdicts import StoredOutcome
@@ -103,23 +103,23 @@ class Tally:
 def pace(connection: Connection) -> Pace:
     recent = verdicts.latest_card_states(connection, RECENT)
     rate = recent.count(State.ACCEPTED) / RECENT if len(recent) == RECENT else None
-    learned_until = max((scan.last_verdict_id for scan in scans.finished(connection)), default=0)
+    learned_until = scan.last_verdict_id if (scan := scans.latest(connection)) else 0
     return Pace(rate, verdicts.count_settled_after(connection, learned_until))
 
 
 def tally(database: Database) -> Tally:
     with database.read() as connection:
-        files, counts = corpus.files(connection), corpus.file_counts(connection)
+        counts = files.counts(connection)
         outcomes = verdicts.outcomes(connection)
         undecided = suggestions.count_by_split(connection)
         revised_splits = identity.revised_splits(connection)
         cards_left = suggestions.count_cards(connection, Filter(revised_splits))
         labels = corpus.label_counts(connection)
-        last_scan = next(reversed(scans.finished(connection)), None)
+        last_scan = scans.latest(connection)
         current_pace = pace(connection)
     splits = {}
     for split in Split:
-        if own := [counts[file.id] for file in files if file.split is split]:
+        if own := [each for (_, its), each in counts.items() if its is split]:
             judged = [outcome for outcome in outcomes if outcome.split is split]
             splits[split] = SplitStatus(
                 documents=sum(each.documents for each in own),
@@ -130,5 +130,5 @@ def tally(database: Database) -> Tally:
                 rejected=sum(outcome.rejection is not None for outcome in judged),
                 unsettled=sum(outcome.state is State.UNSETTLED for outcome in judged),
             )
-    scanned = last_scan is not None and all(file.id in last_scan.source_splits for file in files)
+    scanned = last_scan is not None and all(file in last_scan.splits.of_files for file, _ in counts)
     return Tally(splits, revised_splits, cards_left, outcomes, labels, scanned, current_pace)

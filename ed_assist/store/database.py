@@ -1,11 +1,12 @@
 """Opens a project's database, brings it up to date, and hands out short transactions."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect, text
 from sqlalchemy.exc import DatabaseError, IntegrityError
@@ -14,7 +15,15 @@ from ed_assist.errors import ProjectError
 from ed_assist.paths import APP_FOLDER
 from ed_assist.store.tables import REVISION
 
+Item = TypeVar("Item")
 BUSY_SECONDS = 30
+
+
+def in_parts(items: Iterable[Item], size: int = 5000) -> Iterator[list[Item]]:
+    """Databases cap a query's parameters, and many rows at once take memory."""
+    rest = iter(items)
+    while part := list(islice(rest, size)):
+        yield part
 
 
 class StoreError(ProjectError):

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, Select, func, insert, select, update
 
 from ed_assist.store import tables as t
 from ed_assist.verdict import State
+
+_PLACED = t.triggers.join(t.sentences).join(t.documents).join(t.sources)
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,10 @@ def ids(connection: Connection) -> dict[str, int]:
 
 def ensure(connection: Connection, names: Iterable[str]) -> dict[str, int]:
     """Every type's id, after adding those of `names` that are new."""
-    if new := sorted(set(names) - ids(connection).keys()):
+    names, c = set(names), t.event_types.c
+    if back := names.intersection(connection.scalars(select(c.name).where(c.withdrawn))):
+        connection.execute(update(t.event_types).where(c.name.in_(back)).values(withdrawn=False))
+    if new := sorted(names - ids(connection).keys()):
         connection.execute(insert(t.event_types), [{"name": n, "guideline": ""} for n in new])
     return ids(connection)
 
@@ -38,21 +43,33 @@ def set_guideline(connection: Connection, name: str, guideline: str) -> None:
     connection.execute(update(t.event_types).where(named).values(guideline=guideline))
 
 
+def withdraw_unused(connection: Connection, sentence_ids: Select[int]) -> None:
+    """Withdraws the types that only these sentences, now withdrawn, have a use for."""
+    theirs = select(t.triggers.c.type_id).where(t.triggers.c.sentence_id.in_(sentence_ids))
+    unused = [each.id for each in listed(connection) if not each.labels and not each.guideline]
+    chosen = t.event_types.c.id.in_(unused) & t.event_types.c.id.in_(theirs)
+    connection.execute(update(t.event_types).where(chosen).values(withdrawn=True))
+
+
+def _present_triggers(connection: Connection) -> Select[int]:
+    every = select(t.triggers.c.id)
+    if connection.scalar(select(func.count()).where(t.sources.c.withdrawn)):  # else, spare the join
+        return every.select_from(_PLACED).where(t.PRESENT)
+    return every
+
+
 def listed(connection: Connection) -> list[EventType]:
-    original = select(func.count()).where(t.triggers.c.type_id == t.event_types.c.id)
-    rows = connection.execute(
-        select(t.event_types, original.scalar_subquery().label("original")).order_by(
-            t.event_types.c.name
-        )
-    )
-    accepted = Counter(
-        connection.scalars(
-            select(t.verdicts.c.accepted_type_id)
-            .join(t.outcomes)
-            .where(t.outcomes.c.state == State.ACCEPTED)
-        )
-    )
-    return [EventType(r.id, r.name, r.guideline, r.original + accepted[r.id]) for r in rows]
+    counted = _present_triggers(connection).with_only_columns(t.triggers.c.type_id, func.count())
+    labels = Counter(dict(connection.execute(counted.group_by(t.triggers.c.type_id)).all()))
+    v, o = t.verdicts.c, t.outcomes.c
+    accepted = select(v.accepted_type_id, o.sentence_id, v.accepted_start).join(t.outcomes)
+    labels.update(connection.scalars(accepted.where(o.state == State.ACCEPTED).distinct()))
+    rows = connection.execute(select(t.event_types).order_by(t.event_types.c.name))
+    return [
+        EventType(r.id, r.name, r.guideline, labels[r.id])
+        for r in rows
+        if labels[r.id] or not r.withdrawn
+    ]
 
 
 def sample(connection: Connection, type_id: int, size: int) -> list[tuple[list[str], int, int]]:
@@ -60,8 +77,8 @@ def sample(connection: Connection, type_id: int, size: int) -> list[tuple[list[s
     spread = t.triggers.c.id % 97
     rows = connection.execute(
         select(t.sentences.c.tokens, t.triggers.c.start, t.triggers.c.end)
-        .join(t.triggers)
-        .where(t.triggers.c.type_id == type_id)
+        .select_from(_PLACED)
+        .where(t.triggers.c.type_id == type_id, t.PRESENT)
         .order_by(spread, t.triggers.c.id)
         .limit(size)
     )

@@ -1,6 +1,6 @@
 """Scans and what they found. One is written in small steps and shown in a last one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import fmean
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from ed_assist.corpus import Split, Trigger
 from ed_assist.store import event_types
 from ed_assist.store import tables as t
+from ed_assist.store.files import StoredDocument
 from ed_assist.store.suggestions import CURRENT_SCAN
 from ed_assist.verdict import Evidence
 
@@ -18,11 +19,27 @@ Cell = tuple[int, str, float]  # token, type, confidence
 
 
 @dataclass(frozen=True)
+class Splits:
+    """Where the documents stood at one time."""
+
+    of_files: dict[int, Split]
+    moved: dict[int, Split]  # the documents that were not in their file's
+
+    @classmethod
+    def of(cls, documents: Sequence[StoredDocument]) -> "Splits":
+        of_files = {each.source_id: each.split for each in documents}
+        return cls(of_files, {x.id: x.split for x in documents if x.split != of_files[x.source_id]})
+
+    def had(self, document: StoredDocument) -> Split | None:
+        return self.moved.get(document.id, self.of_files.get(document.source_id))
+
+
+@dataclass(frozen=True)
 class StoredScan:
     id: int
     finished_at: datetime
     settings: dict[str, Any]
-    source_splits: dict[int, Split]
+    splits: Splits
     last_verdict_id: int
     summary: dict[str, Any]
 
@@ -30,12 +47,13 @@ class StoredScan:
 def begin(
     connection: Connection,
     settings: dict[str, Any],
-    source_splits: Mapping[int, Split],
+    splits: Splits,
     last_verdict_id: int,
 ) -> int:
     scan_id: int = connection.execute(
         insert(t.scans).returning(t.scans.c.id),
-        {"settings": settings, "source_splits": source_splits, "last_verdict_id": last_verdict_id},
+        {"settings": settings, "last_verdict_id": last_verdict_id}
+        | {"source_splits": splits.of_files, "moved": splits.moved},
     ).scalar_one()
     return scan_id
 
@@ -82,22 +100,24 @@ def drop_outdated(connection: Connection) -> None:
     connection.execute(delete(t.scans).where(t.scans.c.id.in_(unfinished)))
 
 
+_FINISHED = select(t.scans).where(t.scans.c.finished_at.is_not(None))
+
+
 def finished(connection: Connection) -> list[StoredScan]:
     """Oldest first."""
-    rows = connection.execute(
-        select(t.scans).where(t.scans.c.finished_at.is_not(None)).order_by(t.scans.c.id)
+    return list(map(_scan, connection.execute(_FINISHED.order_by(t.scans.c.id))))
+
+
+def latest(connection: Connection) -> StoredScan | None:
+    row = connection.execute(_FINISHED.where(t.scans.c.id == CURRENT_SCAN)).first()
+    return None if row is None else _scan(row)
+
+
+def _scan(row: Any) -> StoredScan:
+    parts = ({int(k): Split(v) for k, v in each.items()} for each in (row.source_splits, row.moved))
+    return StoredScan(
+        row.id, row.finished_at, row.settings, Splits(*parts), row.last_verdict_id, row.summary
     )
-    return [
-        StoredScan(
-            row.id,
-            row.finished_at,
-            row.settings,
-            {int(source): Split(split) for source, split in row.source_splits.items()},
-            row.last_verdict_id,
-            row.summary,
-        )
-        for row in rows
-    ]
 
 
 def mean_sentence_length(connection: Connection) -> float:
@@ -116,16 +136,13 @@ def token_scores(connection: Connection, sentence_ids: Collection[int]) -> dict[
 
 
 def predictions(
-    connection: Connection, scan_id: int, file_ids: Collection[int]
+    connection: Connection, scan_id: int, document_ids: Container[int]
 ) -> set[tuple[int, Trigger]]:
-    """In the annotated sentences of these files: the others cannot be scored."""
+    """In the annotated sentences of these documents: the others cannot be scored."""
     rows = connection.execute(
-        select(t.predictions, t.event_types.c.name)
-        .select_from(t.predictions.join(t.event_types).join(t.sentences).join(t.documents))
-        .where(
-            t.predictions.c.scan_id == scan_id,
-            t.documents.c.source_id.in_(file_ids),
-            t.sentences.c.annotated,
-        )
+        select(t.predictions, t.event_types.c.name, t.sentences.c.document_id)
+        .select_from(t.predictions.join(t.event_types).join(t.sentences))
+        .where(t.predictions.c.scan_id == scan_id, t.sentences.c.annotated)
     )
-    return {(row.sentence_id, Trigger(row.start, row.end, row.name)) for row in rows}
+    own = (row for row in rows if row.document_id in document_ids)
+    return {(row.sentence_id, Trigger(row.start, row.end, row.name)) for row in own}

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     Select,
     and_,
@@ -21,10 +22,10 @@ from sqlalchemy import (
 from ed_assist.corpus import Split, Trigger
 from ed_assist.store import event_types
 from ed_assist.store import tables as t
+from ed_assist.store.database import in_parts
 from ed_assist.verdict import Evidence
 
 KIND = "trigger"
-IDS_PER_QUERY = 5000
 CURRENT_SCAN = (
     select(func.max(t.scans.c.id)).where(t.scans.c.finished_at.is_not(None)).scalar_subquery()
 )
@@ -94,21 +95,48 @@ def by_ids(connection: Connection, ids: Sequence[int]) -> list[Ranked]:
         t.rankings.c.suggestion_id == t.suggestions.c.id, t.rankings.c.scan_id == CURRENT_SCAN
     )
     query = _COLUMNS.select_from(t.suggestions.join(t.event_types).outerjoin(t.rankings, in_scan))
-    found = {row.id: _ranked(row) for row in _rows_of(connection, query, ids)}
+    found = {
+        row.id: _ranked(row)
+        for part in in_parts(ids)
+        for row in connection.execute(query.where(t.suggestions.c.id.in_(part)))
+    }
     return [found[each] for each in ids if each in found]
 
 
+_tables: dict[tuple[Any, ...], pd.DataFrame] = {}
+
+
+def scan_table(connection: Connection, scan_id: int | None = None) -> pd.DataFrame:
+    """All that the current scan suggests, or one that is about to take its place, best first.
+
+    A finished scan never changes, so the last one read is kept: every verdict asks for it.
+    """
+    wanted = CURRENT_SCAN if scan_id is None else scan_id
+    scan = select(t.scans.c.id, t.scans.c.finished_at).where(t.scans.c.id == wanted)
+    key = connection.engine.url, *(connection.execute(scan).first() or [None])
+    if (table := _tables.get(key)) is None:
+        ranked = t.rankings.join(t.suggestions).join(t.event_types).join(t.sentences)
+        query = select(*_TABLE).select_from(ranked).where(t.rankings.c.scan_id == wanted)
+        rows = connection.execute(query.order_by(t.rankings.c.rank))
+        table = pd.DataFrame(map(tuple, rows), columns=[column.name for column in _TABLE])
+        table = table.astype({"word": "category", "type": "category", "confidence": float})
+        if key[-1] is not None:
+            _tables.clear()
+            _tables[key] = table
+    return table
+
+
 def undecided_table(connection: Connection, chosen: Filter, scan_id: int | None) -> pd.DataFrame:
-    """In the order of the current scan, or of one that is about to take its place."""
-    query = _undecided(chosen, scan_id).with_only_columns(*_TABLE).order_by(t.rankings.c.rank)
-    return _table(connection.execute(query).all())
-
-
-def table_of(connection: Connection, ids: Sequence[int]) -> pd.DataFrame:
-    """Those of these that the current scan suggests, decided or not."""
-    ranked = t.rankings.join(t.suggestions).join(t.event_types).join(t.sentences)
-    query = select(*_TABLE).select_from(ranked).where(t.rankings.c.scan_id == CURRENT_SCAN)
-    return _table(list(_rows_of(connection, query, ids)))
+    table = scan_table(connection, scan_id)
+    closed = select(t.suggestions.c.id).where(*_CLOSING)
+    passed_over = select(t.documents.c.id).join(t.sources).where(~and_(*_placed(chosen)))
+    types = select(t.event_types.c.name).where(*_typed(chosen))
+    return table[
+        ~table["id"].isin(connection.scalars(closed).all())
+        & ~table["document"].isin(connection.scalars(passed_over).all())
+        & table["type"].isin(connection.scalars(types).all())
+        & table["confidence"].between(*chosen.confidence)
+    ]
 
 
 def undecided_in(connection: Connection, sentence_ids: Iterable[int]) -> list[Ranked]:
@@ -117,8 +145,8 @@ def undecided_in(connection: Connection, sentence_ids: Iterable[int]) -> list[Ra
 
 
 def count_by_split(connection: Connection) -> dict[Split, int]:
-    query = _undecided(Filter()).with_only_columns(t.sources.c.split, func.count())
-    rows = connection.execute(query.group_by(t.sources.c.split))
+    query = _undecided(Filter()).with_only_columns(t.documents.c.split, func.count())
+    rows = connection.execute(query.group_by(t.documents.c.split))
     return {Split(split): count for split, count in rows}
 
 
@@ -140,55 +168,56 @@ _COLUMNS = select(
 )
 _TABLE = (
     *t.suggestions.c["id", "sentence_id", "start", "word"],
-    *t.rankings.c["score", "new_word"],
+    *t.rankings.c["score", "new_word", "confidence"],
     t.event_types.c.name.label("type"),
     t.sentences.c.document_id.label("document"),
 )
 
 
-def _table(rows: Sequence[Sequence[Any]]) -> pd.DataFrame:
-    return pd.DataFrame(map(tuple, rows), columns=[column.name for column in _TABLE])
-
-
-def _rows_of(
-    connection: Connection, query: Select[*tuple[Any, ...]], ids: Sequence[int]
-) -> Iterator[Any]:
-    for first in range(0, len(ids), IDS_PER_QUERY):
-        some = t.suggestions.c.id.in_(ids[first : first + IDS_PER_QUERY])
-        yield from connection.execute(query.where(some))
-
-
-def _undecided(chosen: Filter, scan_id: int | None = None) -> Select[*tuple[Any, ...]]:
-    s, o, v = t.suggestions.c, t.outcomes.c, t.verdicts.c
-    overlaps_accepted = and_(
-        v.accepted_type_id == s.type_id, v.accepted_start < s.end, s.start < v.accepted_end
-    )
-    closed = exists().where(
-        o.sentence_id == s.sentence_id,
-        v.id == o.verdict_id,
-        or_(
-            o.suggestion_id == s.id,
-            and_(o.closes_from <= s.start, s.start < o.closes_to),
-            overlaps_accepted,
+_s, _o, _v = t.suggestions.c, t.outcomes.c, t.verdicts.c
+#: When an outcome takes a suggestion out of the queue.
+_CLOSING = (
+    _o.sentence_id == _s.sentence_id,
+    _v.id == _o.verdict_id,
+    or_(
+        _o.suggestion_id == _s.id,
+        and_(_o.closes_from <= _s.start, _s.start < _o.closes_to),
+        and_(
+            _v.accepted_type_id == _s.type_id,
+            _v.accepted_start < _s.end,
+            _s.start < _v.accepted_end,
         ),
-    )
-    ranked = t.rankings.join(t.suggestions).join(t.event_types)
-    query = _COLUMNS.select_from(ranked.join(t.sentences).join(t.documents).join(t.sources)).where(
-        t.rankings.c.scan_id == (CURRENT_SCAN if scan_id is None else scan_id),
-        t.rankings.c.confidence.between(*chosen.confidence),
-        ~closed,
-    )
-    if chosen.splits:
-        query = query.where(t.sources.c.split.in_(chosen.splits))
+    ),
+)
+
+
+def _typed(chosen: Filter) -> Iterator[ColumnElement[bool]]:
+    yield ~t.event_types.c.withdrawn
     if chosen.types:
-        query = query.where(t.event_types.c.name.in_(chosen.types))
+        yield t.event_types.c.name.in_(chosen.types)
+
+
+def _placed(chosen: Filter) -> Iterator[ColumnElement[bool]]:
+    yield t.PRESENT
+    if chosen.splits:
+        yield t.documents.c.split.in_(chosen.splits)
     if chosen.document:
         # A whole id means that document alone: "doc-1" is not also "doc-10".
         others = t.documents.alias()
         is_whole_id = exists().where(others.c.name == chosen.document)
         has_part = t.documents.c.name.icontains(chosen.document, autoescape=True)
-        query = query.where(or_(t.documents.c.name == chosen.document, ~is_whole_id & has_part))
-    return query
+        yield or_(t.documents.c.name == chosen.document, ~is_whole_id & has_part)
+
+
+def _undecided(chosen: Filter) -> Select[*tuple[Any, ...]]:
+    ranked = t.rankings.join(t.suggestions).join(t.event_types)
+    return _COLUMNS.select_from(ranked.join(t.sentences).join(t.documents).join(t.sources)).where(
+        t.rankings.c.scan_id == CURRENT_SCAN,
+        t.rankings.c.confidence.between(*chosen.confidence),
+        ~exists().where(*_CLOSING),
+        *_typed(chosen),
+        *_placed(chosen),
+    )
 
 
 def _ranked(row: Any) -> Ranked:

@@ -20,7 +20,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData(
     naming_convention={
@@ -56,7 +56,7 @@ project = Table(
     _required("revised_splits", JSON),
 )
 
-# The corpus as imported. Only a source's split and a type's guideline ever change.
+# The corpus as imported. Only splits, guidelines and what is withdrawn ever change.
 
 sources = Table(
     "sources",
@@ -64,10 +64,12 @@ sources = Table(
     _id(),
     _required("name", Text, unique=True),
     _required("format", Text),
-    _required("split", Text),
+    _required("split", Text),  # as it was given; each document has its own
     _required("checksum", Text),
     _required("imported_at", DateTime),
+    _required("withdrawn", Boolean, server_default=false()),
 )
+PRESENT = ~sources.c.withdrawn
 source_contents = Table(
     "source_contents",
     metadata,
@@ -81,6 +83,7 @@ documents = Table(
     _link("source_id", "sources"),
     _required("position", Integer),
     _required("name", Text, index=True),
+    _required("split", Text, server_default="train"),
     UniqueConstraint("source_id", "position"),
 )
 sentences = Table(
@@ -99,6 +102,7 @@ event_types = Table(
     _id(),
     _required("name", Text, unique=True),
     _required("guideline", Text),
+    _required("withdrawn", Boolean, server_default=false()),
 )
 triggers = Table(
     "triggers",
@@ -131,6 +135,7 @@ scans = Table(
     _required("settings", JSON),
     # The labels that it saw: these sources in these splits, and the log up to this verdict.
     _required("source_splits", JSON),
+    _required("moved", JSON, server_default="{}"),  # documents in another split than their source
     _required("last_verdict_id", Integer),
     Column("summary", JSON),
     Column("finished_at", DateTime),

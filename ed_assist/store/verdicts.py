@@ -36,7 +36,7 @@ _LOG = (
         t.sentences.c.document_id,
         t.event_types.c.name,
         _accepted_types.c.name.label("accepted_type"),
-        t.sources.c.split,
+        t.documents.c.split,
     )
     .select_from(t.verdicts)
     .join(t.suggestions)
@@ -44,7 +44,6 @@ _LOG = (
     .outerjoin(_accepted_types, _accepted_types.c.id == t.verdicts.c.accepted_type_id)
     .join(t.sentences, t.sentences.c.id == t.suggestions.c.sentence_id)
     .join(t.documents)
-    .join(t.sources)
     .order_by(t.verdicts.c.id)
 )
 

@@ -214,3 +214,15 @@ def test_a_damaged_file_is_refused_by_name_or_else_comes_back_whole(key, random,
     except FormatError as error:
         outcome = str(error)
     assert outcome == files or outcome.startswith("d.")
+
+
+def test_a_shift_that_no_quoted_text_can_show_gives_a_warning():
+    words = ["Rebels", "shot", "the", "guard", ",", "who", "died", "."]
+
+    def warnings(shift):
+        events = [[[1 + shift, "Attack"]], [[6 + shift, "Die"]]]
+        line = {"doc_key": "d", "sentences": [words], "events": [events]}
+        return read({"d.jsonl": json.dumps(line)}).warnings
+
+    assert warnings(0) == ()
+    assert "2 of 2 triggers are punctuation or a word like" in warnings(1)[0]

@@ -9,6 +9,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from ed_assist import EdAssistError, Project
+from ed_assist.corpus import Split
+from ed_assist.evaluation.models import model_scores, models_table
 from ed_assist.review import history, order
 from ed_assist.store import tables
 from ed_assist.store.suggestions import Filter
@@ -33,6 +35,16 @@ def test_a_project_stored_in_format_0001_opens_whole(tmp_path):
         assert order.best_first(connection, Filter())["word"].iloc[0] == "discuss"
     [revised] = project.export(tmp_path / "out", split="dev")
     assert ("jeweller-attacked-in-fennick-5", 13, 14, "Die") in triggers_in(revised)
+
+
+def test_a_project_stored_in_format_0002_opens_whole(tmp_path):
+    shutil.copy(Path(__file__).with_name("format-0002.sqlite"), tmp_path / "project.sqlite")
+    project = Project(tmp_path)
+    counts = {split: astuple(each) for split, each in project.status().items()}
+    assert counts == {"train": (2, 24, 16, 11, 0, 0, 1), "dev": (1, 11, 8, 1, 2, 2, 0)}
+    assert project.suggestions()[0].why == "reads like other Acquire triggers; this document has 3"
+    scores = models_table(model_scores(project.database, Split.DEV))
+    assert scores["F1 revised"].tolist() == [46.2, 75.0]
 
 
 def test_a_project_from_a_newer_version_is_refused_untouched(empty_project):

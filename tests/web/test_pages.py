@@ -90,6 +90,57 @@ def test_empty_pages_say_what_to_do_and_a_bad_upload_stores_nothing(
     assert empty_project.status() == {}
 
 
+def test_an_encoding_a_draw_lists_and_a_withdrawal_on_the_corpus_page(
+    new_page, empty_project, tmp_path
+):
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    lines = (oneie_line("Café burnt", (1, 2, "Fire"), doc=f"d{n}") for n in range(10))
+    with Server(tmp_path / "home", empty_project.folder) as server:
+        page = new_page()
+        page.goto(f"{server.url}/corpus")
+        upload(page, "all.jsonl", json_lines(*lines).decode().encode("cp1252"))
+        expect(page.locator(".notice.error")).to_contain_text("not UTF-8")
+        page.get_by_label("Encoding").fill("cp1252")
+        page.keyboard.press("Enter")
+        expect(page.locator(".sentence").first).to_contain_text("Café")
+        expect(page.get_by_text("Event types (1): Fire")).to_be_visible()
+        press("Import")
+        page.get_by_text("Split by document").click()
+        press("Draw the splits")
+        expect(page.get_by_text("8 in train, 1 in dev, 1 in test")).to_be_visible()
+        ids = {
+            "name": "test.txt",
+            "mimeType": "",
+            "buffer": b"d0\nd1\nd2\nd3\nd4\nd5\nd6\nd7\nd8\nd9",
+        }
+        page.get_by_test_id("stForm").locator("input[type=file]").set_input_files(ids)
+        expect(page.get_by_text("test.txt")).to_be_visible()
+        page.wait_for_timeout(500)  # the name shows before the upload has ended
+        press("Use these lists")
+        expect(page.get_by_text("0 in train, 0 in dev, 10 in test")).to_be_visible()
+        press("Withdraw")
+        press("Withdraw from the project")
+        expect(page.get_by_text("Withdrew all.jsonl")).to_be_visible()
+    assert empty_project.status() == {}
+
+
+def test_review_says_when_the_format_cannot_hold_a_trigger(new_page, project, tmp_path):
+    converted = Project(tmp_path / "dygie", create=True)
+    converted.import_files(*project.export(tmp_path / "out", split="dev", format="dygie"))
+    converted.scan(detector=project.save_detector(tmp_path / "detector"))
+    with Server(tmp_path / "home", converted.folder) as server:
+        page = new_page()
+        start_reviewing(page, server.url, "Ann")
+        page.keyboard.press("Shift+ArrowRight")
+        page.keyboard.press("a")
+        warning = page.locator(".desk .warning")
+        expect(warning).to_contain_text("in dygie a trigger is one token", timeout=40_000)
+        page.keyboard.press("z")
+        expect(warning).to_be_hidden()
+
+
 def test_types_guidelines_and_the_splits_to_revise_reach_review(new_page, project, tmp_path):
     def stored(query):
         with project.database.read() as connection:

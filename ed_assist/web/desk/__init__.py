@@ -14,6 +14,7 @@ import msgspec
 import streamlit as st
 from sqlalchemy import Connection
 
+from ed_assist import carrying
 from ed_assist.jobs.requests import last_settings
 from ed_assist.project import Project
 from ed_assist.review import cards
@@ -107,6 +108,8 @@ def _mount(project: Project, reviewer: str, view: dict[str, Any], answer: Answer
                 pending = messages.save(connection, reviewer, request.outbox)
                 data |= answer(connection, request) if answer else {}
             receipt = pending  # only what has been committed is acknowledged
+        if answer and (unfit := carrying.unfit_if_ready(project.database)) is not None:
+            data["unfit"] = unfit
     except StoreError as error:
         data["trouble"] = str(error)
     _component()(

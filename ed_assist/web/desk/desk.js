@@ -12,9 +12,10 @@ class Desk {
     this.line = new Line(() => this.#request());
     this.line.onSilence = () => this.#drawStatus();
     this.heat = false;
+    this.unfit = [];
     this.panel = null;
     this.parts = { status: el("div.status"), error: el("div.error", { role: "alert" }),
-      card: el("div"), advice: el("p.advice.faint") };
+      warning: el("div.warning", { role: "status" }), card: el("div"), advice: el("p.advice.faint") };
     this.root = el("div.desk", {}, Object.values(this.parts));
     parent.append(this.root);
     this.onKey = (event) => this.#press(event);
@@ -42,6 +43,7 @@ class Desk {
     }
     this.outbox.remove([...data.saved, ...Object.keys(data.refused)]);
     this.trouble = data.trouble;
+    this.unfit = data.unfit ?? this.unfit;
     if (data.setup) {
       this.setup = data.setup;
       this.setupRevision = data.setupRevision;
@@ -296,6 +298,7 @@ class Desk {
     const status = this.reviewing ? statusView(this) : this.decided ? statusView(this).slice(-1) : [];
     this.parts.status.replaceChildren(...status.filter(Boolean));
     this.parts.error.textContent = this.trouble ?? this.error ?? "";
+    this.parts.warning.textContent = warningOf(this);
     this.parts.advice.textContent = this.setup ? adviceOf(this) : "";
   }
 }

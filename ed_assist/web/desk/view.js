@@ -2,6 +2,7 @@
 
 const CLINGS_LEFT = /^([,.;:!?%)\]”’]+|['’](s|re|ve|ll|d|m)|n['’]t)$/i;
 const CLINGS_RIGHT = /^[(\[“‘]$/;
+const WARNED_STEPS = 10;
 const HEAT_ROWS = 5;
 const HEAT_REACH = 40;
 const REASON_KEYS = "4567890";
@@ -226,6 +227,14 @@ function statusView(desk) {
         : stuck ? `⚠ ${unsent} not saved yet: kept in this browser until the server answers`
           : `Saving ${unsent}…`),
   ];
+}
+
+// Of this reviewer's last acceptances, those that the file's format cannot hold.
+function warningOf({ unfit, queue }) {
+  const recent = queue.steps.slice(-WARNED_STEPS).map((step) => step.entry).filter((x) => x?.accepted);
+  const own = unfit.filter(({ sentence_id, trigger }) => recent.some((entry) =>
+    entry.sentence_id === sentence_id && sameTrigger(entry.accepted, trigger)));
+  return own.length ? `${own.map((each) => each.message).join(" ")} Undo to change it, or export as oneie.` : "";
 }
 
 function adviceOf({ pace, setup }) {

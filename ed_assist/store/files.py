@@ -1,0 +1,174 @@
+"""The imported files: their bytes, their documents' splits, and their withdrawal."""
+
+import hashlib
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from msgspec import msgpack
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from ed_assist.corpus import Split
+from ed_assist.formats import FORMATS
+from ed_assist.formats.base import Source
+from ed_assist.formats.files import CorpusFile
+from ed_assist.store import corpus, event_types
+from ed_assist.store import tables as t
+
+Packed = tuple[bytes, list[tuple[str, bytes]], list[tuple[str, bytes]]]
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    id: int
+    name: str
+    format: str
+    #: The splits of its documents. A file with several goes out under the first.
+    splits: tuple[Split, ...]
+    checksum: str
+    options: Mapping[str, str]
+
+    @property
+    def split(self) -> Split:
+        return self.splits[0]
+
+
+@dataclass(frozen=True)
+class Counts:
+    documents: int
+    sentences: int
+    triggers: int
+
+
+@dataclass(frozen=True, slots=True)
+class StoredDocument:
+    id: int
+    source_id: int
+    name: str
+    split: Split
+
+
+def checksum(file: CorpusFile) -> str:
+    """Where a file is one document, its name is its id, and so is part of what it holds."""
+    source = file.source
+    if not FORMATS[file.format].per_document:
+        return hashlib.sha256(source.data).hexdigest()
+    return hashlib.sha256(msgpack.encode(_named([source, *source.companions]))).hexdigest()
+
+
+def _named(sources: Iterable[Source]) -> list[tuple[str, bytes]]:
+    return sorted((each.path.name, each.data) for each in sources)
+
+
+def _contents(file: CorpusFile) -> bytes:
+    """A document's files share one row. Those of its whole folder repeat, hence the zlib."""
+    source = file.source
+    if not FORMATS[file.format].per_document:
+        return source.data
+    packed: Packed = source.data, _named(source.companions), _named(source.shared)
+    return zlib.compress(msgpack.encode(packed))
+
+
+def _described(file: CorpusFile, name: str) -> dict[str, object]:
+    options = file.source.options
+    format = f"{file.format}:{json.dumps(options)}" if options else file.format
+    return {"name": name, "format": format, "split": file.split, "checksum": checksum(file)}
+
+
+def add(connection: Connection, file: CorpusFile, name: str) -> None:
+    row = _described(file, name) | {"imported_at": t.now()}
+    source_id = connection.execute(insert(t.sources).returning(t.sources.c.id), row).scalar_one()
+    connection.execute(insert(t.source_contents), {"source_id": source_id, "data": _contents(file)})
+    corpus.add_documents(connection, source_id, file.documents)
+
+
+def listed(connection: Connection, *, withdrawn: bool = False) -> list[StoredFile]:
+    splits = defaultdict(set)
+    for source_id, split in connection.execute(
+        select(t.documents.c.source_id, t.documents.c.split).distinct()
+    ):
+        splits[source_id].add(split)
+    found = []
+    chosen = select(t.sources).where(t.sources.c.withdrawn == withdrawn)
+    for row in connection.execute(chosen.order_by(t.sources.c.id)):
+        format, _, rest = row.format.partition(":")
+        own = tuple(split for split in Split if split in splits[row.id])
+        found.append(
+            StoredFile(row.id, row.name, format, own, row.checksum, json.loads(rest or "{}"))
+        )
+    return found
+
+
+def counts(connection: Connection) -> dict[tuple[int, Split], Counts]:
+    """For each file's id and split."""
+    key = t.documents.c.source_id, t.documents.c.split
+    documents = t.documents.join(t.sources)
+    sentences = documents.join(t.sentences)
+    columns = []
+    for counted in (documents, sentences, sentences.join(t.triggers)):
+        query = select(*key, func.count()).select_from(counted).where(t.PRESENT).group_by(*key)
+        columns.append({(file, Split(split)): n for file, split, n in connection.execute(query)})
+    return {key: Counts(*(each.get(key, 0) for each in columns)) for key in columns[0]}
+
+
+def source(connection: Connection, file: StoredFile) -> Source:
+    data = select(t.source_contents.c.data).where(t.source_contents.c.source_id == file.id)
+    stored = Source(file.name, connection.execute(data).scalar_one(), options=file.options)
+    if not FORMATS[file.format].per_document:
+        return stored
+    own, *others = msgpack.decode(zlib.decompress(stored.data), type=Packed)
+    companions, shared = (
+        tuple(Source(str(stored.path.with_name(name)), data) for name, data in group)
+        for group in others
+    )
+    return replace(stored, data=own, companions=companions, shared=shared)
+
+
+def documents(connection: Connection) -> list[StoredDocument]:
+    query = select(*t.documents.c["id", "source_id", "name", "split"]).join(t.sources)
+    rows = connection.execute(query.where(t.PRESENT).order_by(t.documents.c.id))
+    return [StoredDocument(row.id, row.source_id, row.name, Split(row.split)) for row in rows]
+
+
+def set_split(connection: Connection, file_id: int, split: Split) -> None:
+    connection.execute(update(t.sources).where(t.sources.c.id == file_id).values(split=split))
+    in_file = t.documents.c.source_id == file_id
+    connection.execute(update(t.documents).where(in_file).values(split=split))
+
+
+def set_document_splits(connection: Connection, splits: Mapping[int, Split]) -> None:
+    if splits:
+        connection.execute(
+            update(t.documents).where(t.documents.c.id == bindparam("document")),
+            [{"document": document, "split": split} for document, split in splits.items()],
+        )
+
+
+def sentence_ids_with_verdicts(connection: Connection, file_id: int) -> list[int]:
+    judged = select(t.sentences.c.id).select_from(
+        t.verdicts.join(t.suggestions).join(t.sentences).join(t.documents)
+    )
+    return list(connection.scalars(judged.where(t.documents.c.source_id == file_id).distinct()))
+
+
+def withdraw(connection: Connection, chosen: Iterable[StoredFile]) -> None:
+    """Their rows stay, for the log's sake, and their names are free again."""
+    for file in chosen:
+        name = f"/withdrawn/{file.id}/{file.name}"  # no imported name starts at the root
+        own = update(t.sources).where(t.sources.c.id == file.id)
+        connection.execute(own.values(withdrawn=True, name=name))
+    gone = select(t.sentences.c.id).select_from(corpus.PLACED_SENTENCES).where(~t.PRESENT)
+    connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(gone)))
+    event_types.withdraw_unused(connection, gone)
+
+
+def restore(connection: Connection, withdrawn: StoredFile, file: CorpusFile, name: str) -> None:
+    """Brings back a withdrawn file whose documents are those of `file`."""
+    row = _described(file, name) | {"withdrawn": False}
+    connection.execute(update(t.sources).where(t.sources.c.id == withdrawn.id).values(row))
+    own = t.source_contents.c.source_id == withdrawn.id
+    connection.execute(update(t.source_contents).where(own).values(data=_contents(file)))
+    set_split(connection, withdrawn.id, file.split)
+    event_types.ensure(connection, file.labels())

@@ -1,0 +1,122 @@
+"""Adding files in the browser: a preview of what was understood, and then the import."""
+
+from pathlib import PureWindowsPath
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from ed_assist import importing
+from ed_assist.corpus import Split, sentences_of
+from ed_assist.formats import FORMATS
+from ed_assist.formats.base import Source
+from ed_assist.formats.files import CorpusFile, read_uploads, some_of
+from ed_assist.importing import ImportedFile
+from ed_assist.project import Project
+from ed_assist.store import event_types
+from ed_assist.web.widgets import flash, marked_sentence, notice, refusals
+
+SPLITS = list(Split)
+PREVIEW_SENTENCES = 2
+LISTED_PROBLEMS = 5
+
+
+def choose_split(label: str, current: Split | None, key: str) -> Split | None:
+    at = None if current is None else SPLITS.index(current)
+    return st.selectbox(
+        label, SPLITS, at, key=key, width=110, label_visibility="collapsed", placeholder="mixed"
+    )
+
+
+def file_line(file: ImportedFile) -> None:
+    st.text(f"{file.name}  ·  {file.format}  ·  {file.counts}", width="stretch")
+
+
+def sources_of(uploads: list[UploadedFile]) -> list[Source]:
+    return [Source(PureWindowsPath(each.name).name, each.getvalue()) for each in uploads]
+
+
+def add_files(project: Project) -> None:
+    key = f"{project.uid}-{st.session_state.get('imports', 0)}"
+    uploads = st.file_uploader(
+        f"Upload the corpus's files, or a zip of them. Formats: {', '.join(sorted(FORMATS))}.",
+        accept_multiple_files=True,
+        key=f"uploads-{key}",
+    )
+    if not uploads:
+        return
+    with project.database.read() as connection:
+        colours = {each.name: each.colour for each in event_types.listed(connection)}
+    above_previews = st.container(horizontal=True, vertical_alignment="center")
+    wide, narrow = st.columns([3, 1])
+    format = wide.text_input(
+        "Format, if it is not recognised rightly",
+        placeholder="For example conll, or table:text=Sentence,trigger=Word,type=Kind",
+        key=f"format-{key}",
+    )
+    encoding = narrow.text_input("Encoding", placeholder="UTF-8", key=f"encoding-{key}")
+    files: list[CorpusFile] = []
+    ready = []
+    with refusals():
+        files = _choose_types(_read([x.file_id for x in uploads], format, encoding, uploads))
+    for line, places in importing.grouped([importing.describe(file) for file in files]):
+        group = [files[place] for place in places]
+        with st.container(border=True):
+            ready += _preview(line, group, colours, f"{key}-{places[0]}-{group[0].source.name}")
+    unfit = not files or len(ready) < len(files)
+    confirmed = above_previews.button("Import", type="primary", disabled=unfit)
+    above_previews.caption(
+        "Mend or remove the files with a problem first."
+        if unfit
+        else "Check each file and its split below. Nothing is stored until you import."
+    )
+    if confirmed:
+        with above_previews, refusals(), st.spinner("Importing…"):
+            report = importing.store_files(project.database, ready)
+            if report.files:
+                flash(f"Imported {some_of([file.name for file in report.files])}.")
+            if report.warnings:
+                flash("\n".join(report.warnings), "warning")
+            st.session_state["imports"] = st.session_state.get("imports", 0) + 1
+            st.rerun()
+
+
+@st.cache_resource(max_entries=2, ttl=600, show_spinner="Reading the files…")
+def _read(
+    file_ids: list[str], format: str, encoding: str, _uploads: list[UploadedFile]
+) -> list[CorpusFile]:
+    return read_uploads(sources_of(_uploads), format.strip() or None, encoding.strip() or None)
+
+
+def _choose_types(files: list[CorpusFile]) -> list[CorpusFile]:
+    labels = sorted(
+        {x for file in filter(importing.may_hold_entities, files) for x in file.labels()}
+    )
+    if not labels:
+        return files
+    types = st.multiselect("Which of these labels are event types?", labels, labels)
+    return [file.keeping(types) if importing.may_hold_entities(file) else file for file in files]
+
+
+def _preview(
+    line: ImportedFile, files: list[CorpusFile], colours: dict[str, int], key: str
+) -> list[CorpusFile]:
+    """Gives the files once they are fit to import."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        file_line(line)
+        split = choose_split("Split of the upload", line.split, f"split-{key}") or line.split
+    sentences = sentences_of(document for file in files for document in file.documents)
+    types = sorted({x.type for each in sentences for x in each.triggers})
+    st.text(f"Event types ({len(types):,}): {some_of(types) or 'none'}")
+    for name in types:
+        colours.setdefault(name, len(colours))
+    for sentence in ([s for s in sentences if s.triggers] or sentences)[:PREVIEW_SENTENCES]:
+        labels = [(x.start, x.end, x.type, colours[x.type]) for x in sentence.triggers]
+        marked_sentence(sentence.tokens, labels)
+    if warnings := importing.cautions(files):
+        notice("\n".join(warnings[:LISTED_PROBLEMS]))
+    if bad := [message for file in files for message in file.bad_triggers]:
+        notice("\n".join(bad[:LISTED_PROBLEMS]), "error")
+        label = f"Import without the triggers that do not fit ({len(bad)})"
+        if not st.checkbox(label, key=f"skip-{key}"):
+            return []
+    return [file.in_split(split) for file in files]
