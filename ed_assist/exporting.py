@@ -259,7 +259,7 @@ def notes_on(files: Iterable[RevisedFile]) -> list[str]:
     return list(dict.fromkeys(note for file in files for note in file.notes))
 
 
-def _distinct(files: Iterable[RevisedFile]) -> list[RevisedFile]:
+def by_name(files: Iterable[RevisedFile]) -> dict[str, bytes]:
     """A folder's own files, such as `annotation.conf`, come with each of its splits."""
     found: dict[str, RevisedFile] = {}
     for file in files:
@@ -272,11 +272,11 @@ def _distinct(files: Iterable[RevisedFile]) -> list[RevisedFile]:
         # Two imports can bring different ones under one name. Neither may be lost.
         while found.setdefault(name.casefold(), replace(file, name=name)).data != file.data:
             name = f"{file.split}/{name}"
-    return list(found.values())
+    return {file.name: file.data for file in found.values()}
 
 
 def zipped(files: Iterable[RevisedFile]) -> bytes:
-    return zip_of({file.name: file.data for file in _distinct(files)})
+    return zip_of(by_name(files))
 
 
 def zip_of(files: Mapping[str, bytes]) -> bytes:
@@ -292,7 +292,7 @@ def zip_of(files: Mapping[str, bytes]) -> bytes:
 
 def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) -> list[Path]:
     """Logs a warning for what could not be carried. By default, that goes to standard error."""
-    written = write_all({x.name: x.data for x in _distinct(files)}, folder, overwrite=overwrite)
+    written = write_all(by_name(files), folder, overwrite=overwrite)
     for note in notes_on(files):
         _log.warning("%s", note)
     return written

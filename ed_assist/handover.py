@@ -21,7 +21,7 @@ LOG_COLUMNS = [
     *("id", "when_utc", "reviewer", "verdict", "purpose", "undoes", "split", "doc", "sentence"),
     *("start", "end", "text", "type", "accepted_start", "accepted_end", "accepted_text"),
     *("accepted_type", "confidence", "votes", "accept_probability", "reason", "comment"),
-    "withdrawn",
+    *("round_id", "withdrawn"),
 ]
 
 

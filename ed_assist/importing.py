@@ -12,7 +12,7 @@ from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.files import CorpusFile, some_of
 from ed_assist.localize.settings import FEW_EXAMPLES
-from ed_assist.review.labels import all_sentences, resettle
+from ed_assist.review.labels import all_sentences, resettle_all
 from ed_assist.store import corpus, event_types
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database, in_parts
@@ -85,8 +85,9 @@ def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport
             alike = (each for each in withdrawn if each.checksum == checksum)
             if same := next((each for each in alike if _reads_alike(connection, each, file)), None):
                 stored_files.restore(connection, same, file, name)
-                for sentence_id in stored_files.sentence_ids_with_verdicts(connection, same.id):
-                    resettle(connection, sentence_id)
+                resettle_all(
+                    connection, stored_files.sentence_ids_with_verdicts(connection, same.id)
+                )
                 warnings.append(f"{name} had been withdrawn. It is back, with its verdicts.")
             else:
                 stored_files.add(connection, file, name)

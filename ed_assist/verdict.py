@@ -12,12 +12,16 @@ class Decision(StrEnum):
     REJECT = "reject"  # not this type; the word may still be another
     NOT_EVENT = "not_event"  # closes the word for all types
     UNSURE = "unsure"
+    FLAG = "flag"  # an original label is wrong; it is reported, and stays
     UNDO = "undo"
 
 
 class Purpose(StrEnum):
     REVIEW = "review"
     ADJUDICATION = "adjudication"
+    READING = "reading"
+    AUDIT = "audit"
+    CHECK = "check"  # of the reviewer; it never changes the corpus
 
 
 class State(StrEnum):
@@ -58,11 +62,21 @@ class Verdict:
     undoes: str | None = None
     #: Made by the sender, so that a verdict sent twice is stored once.
     uid: str = field(default_factory=lambda: uuid4().hex)
+    round_id: int | None = None
 
     @property
     def subject(self) -> tuple[int, str]:
         """Which of the sentence's suggestions this is about."""
         return self.shown.start, self.shown.type
+
+    @property
+    def bears_on_labels(self) -> bool:
+        return self.purpose is not Purpose.CHECK and self.decision is not Decision.FLAG
+
+    def is_about_the_same(self, other: "Verdict") -> bool:
+        spans_meet = (self.accepted or self.shown).overlaps(other.accepted or other.shown)
+        same_word = self.shown.start == other.shown.start
+        return self.sentence_id == other.sentence_id and (same_word or spans_meet)
 
 
 @dataclass(frozen=True)

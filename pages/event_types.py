@@ -2,15 +2,17 @@ import pandas as pd
 import streamlit as st
 
 from ed_assist.importing import few_examples
-from ed_assist.store import event_types
+from ed_assist.store import event_types, identity
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, notice, refusals
 
+MOST_REASONS = 7  # the keys 4 to 0
 HINT = "What counts, what does not, and which word to mark. It is shown beside each card."
 
 project = open_project_page("Event types")
 with project.database.read() as connection:
     types = {each.name: each for each in event_types.listed(connection)}
+    reasons = identity.reasons(connection)
 
 if warning := few_examples(types.values()):
     notice(warning, "warning")
@@ -45,3 +47,23 @@ with adding:
 if types:
     rows = [(each.name, each.labels, each.guideline) for each in types.values()]
     st.dataframe(pd.DataFrame(rows, columns=["type", "labels", "guideline"]), hide_index=True)
+
+with st.expander("Reasons that a reviewer can give"), st.form("reasons", border=False):
+    missed, rejected = (
+        [
+            " ".join(x.split())
+            for x in column.text_area(
+                f"{why}, one a line", "\n".join(own), max_chars=500
+            ).splitlines()
+            if x.strip()
+        ]
+        for column, (why, own) in zip(st.columns(2), reasons.items(), strict=True)
+    )
+    if st.form_submit_button("Save the reasons"):
+        if not len({*missed, *rejected}) == len(missed + rejected) <= MOST_REASONS:
+            notice(f"Give up to {MOST_REASONS} reasons in all, each once: each has a key.", "error")
+        else:
+            with project.database.write() as connection:
+                identity.set_reasons(connection, missed, rejected)
+            flash("Saved the reasons.")
+            st.rerun()

@@ -1,16 +1,19 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import PurePosixPath
-from uuid import uuid4
 
+import pandas as pd
 import streamlit as st
 
 from ed_assist import exporting, handover, patches, splitting
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
+from ed_assist.review import history
 from ed_assist.review.tally import tally
+from ed_assist.store import identity
+from ed_assist.verdict import State
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import nothing_yet, notice
+from ed_assist.web.widgets import download_later, go_button, nothing_yet, notice, page_path
 
 LISTED_NOTES = 10
 OWN_FORMAT = "As imported"
@@ -55,10 +58,24 @@ if not files:
     notice("Choose a split to export.")
     st.stop()
 if unsettled := sum(counts.splits[split].unsettled for split in splits):
-    notice(
-        f"Unsure or disputed, and so left out: {unsettled}. Settle them on the Verdicts page.",
-        "warning",
+    notice(f"Unsure or disputed, and so left out: {unsettled}.", "warning")
+    cases = {
+        (each.verdict.sentence_id, each.verdict.subject): (
+            each.split,
+            each.document,
+            each.excerpt,
+            each.verdict.shown.type,
+        )
+        for each in history.entries(project.database)
+        if each.state is State.UNSETTLED and each.split in splits
+    }
+    columns = ["split", "document", "sentence", "type"]
+    st.dataframe(
+        pd.DataFrame(cases.values(), columns=columns),
+        hide_index=True,
+        height=min(35 * len(cases) + 38, 215),
     )
+    go_button("Settle them", "adjudicate", primary=False)
 
 if notes := exporting.notes_on(files):
     more = [f"And {len(notes) - LISTED_NOTES:,} more like these."] * (len(notes) > LISTED_NOTES)
@@ -114,6 +131,17 @@ others: list[tuple[str, str, Callable[[], bytes]]] = [
 ]
 with st.container(horizontal=True):
     for label, name, make in others:
-        # The type tells one large download from the next, as above.
-        mime = f"application/octet-stream; made={uuid4().hex}"
-        st.download_button(label, make, name, mime, on_click="ignore")
+        download_later(label, name, make)
+
+with database.read() as connection:
+    is_study = identity.is_study(connection)
+if not is_study:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            "To publish a revised benchmark, add blind rounds, an audit and a report.",
+            width="content",
+        )
+        if st.button("Make this a study", type="tertiary"):
+            with database.write() as connection:
+                identity.set_study(connection, on=True)
+            st.switch_page(page_path("people"))

@@ -6,7 +6,7 @@ from ed_assist.demo import open_demo
 from ed_assist.project import Project
 from ed_assist.web import session, workspace
 from ed_assist.web.navigation import open_page
-from ed_assist.web.widgets import page_path, refusals
+from ed_assist.web.widgets import notice, page_path, refusals
 
 
 def enter(project: Project, page: str = "overview") -> NoReturn:
@@ -15,6 +15,9 @@ def enter(project: Project, page: str = "overview") -> NoReturn:
 
 
 open_page("Projects")
+if workspace.is_shared():
+    notice("This server has one project only.")
+    st.stop()
 known = workspace.known()
 if not known:
     st.text("A project is a folder that holds a corpus, its suggestions and your verdicts.")

@@ -1,8 +1,9 @@
 import streamlit as st
 
 from ed_assist.corpus import Split
-from ed_assist.store import event_types, identity, scans
+from ed_assist.store import event_types, identity, rounds, scans
 from ed_assist.store.suggestions import Filter
+from ed_assist.study import blind
 from ed_assist.web import desk, session
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet
@@ -12,6 +13,14 @@ with project.database.read() as connection:
     scanned = scans.latest(connection) is not None
     types = [each.name for each in event_types.listed(connection)]
     revised_splits = identity.revised_splits(connection)
+    own_round = blind.present_round(connection, session.reviewer() or "")
+    has_rounds = any(each.closed_at is None for each in rounds.listed(connection))
+if own_round:
+    st.text(f"Blind round: {own_round.name}. Judge each card by the guideline alone.")
+    desk.in_round(project, session.require_reviewer(), own_round)
+    st.stop()
+if has_rounds:
+    session.require_reviewer()
 if not scanned:
     nothing_yet("There are no suggestions yet. They come from a scan.", "Go to Train", "train")
 reviewer = session.require_reviewer()

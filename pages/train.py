@@ -12,6 +12,7 @@ from ed_assist.review.tally import tally
 from ed_assist.store import event_types
 from ed_assist.store.jobs import JobState
 from ed_assist.web import charts, scan_form, workspace
+from ed_assist.web.job_view import show_running_job
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import go_button, nothing_yet, notice, refusals
 
@@ -21,22 +22,8 @@ counts = tally(database)
 if not counts.splits:
     nothing_yet("There is nothing to learn from yet.", "Import a corpus", "corpus")
 job, models = queue.latest(database), model_scores(database, Split.DEV)
-
-
-@st.fragment(run_every=1)
-def show_running_job() -> None:
-    running = queue.latest(database)
-    if running is None or not running.active:
-        st.rerun()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        stage = "Cancelling" if running.cancel_requested else running.stage
-        st.progress(running.progress, f"{stage} · {running.progress:.0%}")
-        if st.button("Cancel", disabled=running.cancel_requested):
-            queue.cancel(database, running.id)
-            st.rerun()
-    st.caption("You can go on reviewing, or close this tab.")
-    if running.losses:
-        charts.losses(running.losses)
+if job and job.kind != "scan" and not job.active:
+    job = None
 
 
 def start(changes: dict[str, object], detector: Path | None = None) -> None:
@@ -72,7 +59,7 @@ def show_start_form() -> None:
 
 if job and job.active:
     with st.container(border=True):
-        show_running_job()
+        show_running_job(project)
 else:
     with st.container(border=True):
         show_start_form()

@@ -2,6 +2,7 @@ import pandas as pd
 import streamlit as st
 
 from ed_assist.review import history
+from ed_assist.store.people import Role
 from ed_assist.verdict import Decision, State
 from ed_assist.web import desk, session
 from ed_assist.web.navigation import open_project_page
@@ -21,7 +22,11 @@ SHOWN = {
 }
 
 project = open_project_page("Verdicts")
+session.require_no_round(project)
+may_settle = session.visitor().may(Role.ADJUDICATOR)
 entries = history.entries(project.database)
+if not may_settle:
+    entries = [each for each in entries if each.verdict.reviewer == session.reviewer()]
 if not entries:
     nothing_yet("Verdicts will be listed here, to search and to change.", "Go to Review", "review")
 
@@ -35,7 +40,7 @@ if not found:
 
 # A selection is a row number, which must keep its meaning while others add verdicts.
 own = next((e.verdict.uid for e in entries if e.verdict.reviewer == session.reviewer()), None)
-listing = f"verdicts-{project.uid}-{shown}-{query}-{own}"
+listing = f"verdicts-{project.uid}-{may_settle}-{shown}-{query}-{own}"
 if st.session_state.get(listing, {}).get("selection", {}).get("rows"):
     found = st.session_state["listed_verdicts"]
 st.session_state["listed_verdicts"] = found
@@ -71,12 +76,12 @@ if rows:
     said = "; ".join(
         f"{each.verdict.reviewer}: {WORDS[each.verdict.decision]} ({each.text}, {each.type})"
         for each in entries
-        if each.is_about_the_same(entry)
+        if each.verdict.is_about_the_same(entry.verdict)
     )
-    if entry.state is State.UNSETTLED:
+    if entry.state is State.UNSETTLED and may_settle:
         notice(f"{said}. Your decision settles it.", "warning")
     elif entry.verdict.reviewer != reviewer:
         notice(f"{said}. If you decide otherwise, it is disputed until someone settles it.")
     else:
         notice(f"{said}. A new decision replaces yours.")
-    desk.change(project, reviewer, entry)
+    desk.change(project, reviewer, entry, may_settle=may_settle)

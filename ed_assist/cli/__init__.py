@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ed_assist.cli import files, models, patches, reviewing, serving
+from ed_assist.cli import files, models, patches, reviewing, serving, study
 from ed_assist.cli.terminal import tell
 from ed_assist.errors import EdAssistError
 
@@ -15,9 +15,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving, files, models, reviewing):
+for commands in (serving, files, models, reviewing, study):
     app.add_typer(commands.app)
 app.add_typer(patches.app, name="patch")
+app.add_typer(study.release_app, name="release")
 
 
 def main() -> None:

@@ -36,7 +36,10 @@ def serve(
     project: Annotated[Path | None, typer.Argument(help="The project to open first.")] = None,
     port: Port = server.DEFAULT_PORT,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = server.LOOPBACK,
+    url: Annotated[str | None, typer.Option(help="Its public address, behind a proxy.")] = None,
     browser: OpenBrowser = True,
 ) -> None:
     """Run the web app."""
-    server.serve(None if project is None else Project(project), host, port, open_browser=browser)
+    server.serve(
+        None if project is None else Project(project), host, port, open_browser=browser, url=url
+    )

@@ -54,7 +54,7 @@ def recognises(source: Source) -> bool:
     return any(tagged) and sum(tagged) * 3 >= len(tagged)
 
 
-def _blocks(source: Source) -> Iterator[tuple[int, str, list[Row]]]:
+def blocks(source: Source) -> Iterator[tuple[int, str, list[Row]]]:
     """Each sentence, with its document's number and name. One at a time, to spare memory."""
     filled = (row for row in _rows(source.text) if row.cells)
     sample = [
@@ -100,7 +100,7 @@ def _is_token(row: Row, width: int, tags: set[str]) -> bool:
 def read(source: Source) -> Reading:
     documents = defaultdict(list)
     first_lines: dict[str, int] = {}
-    for number, name, block in _blocks(source):
+    for number, name, block in blocks(source):
         for row in block:
             first_lines.setdefault(row.tag, row.line)
         tokens = interned(row.cells[0] for row in block)
@@ -122,8 +122,8 @@ def _survey(revision: Revision) -> tuple[set[str], dict[tuple[int, int], list[Ro
     """The file's tags, and the rows of the sentences that gain a trigger."""
     tags: set[str] = set()
     changing = {}
-    for document, (_, blocks) in enumerate(groupby(_blocks(revision.source), itemgetter(0))):
-        for sentence, (_, _, block) in enumerate(blocks):
+    for document, (_, own) in enumerate(groupby(blocks(revision.source), itemgetter(0))):
+        for sentence, (_, _, block) in enumerate(own):
             tags.update(row.tag for row in block)
             if (document, sentence) in revision.by_sentence:
                 changing[document, sentence] = block

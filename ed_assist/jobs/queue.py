@@ -54,7 +54,7 @@ def submit(database: Database, kind: str, arguments: dict[str, Any]) -> int:
         if last := _as_it_stands(jobs.latest(connection)):
             if last.active:
                 raise ProjectError(
-                    "A scan of this project is already running. "
+                    f"A {last.kind} of this project is already running. "
                     "Wait for it, or cancel it on the Train page."
                 )
             jobs.change(connection, last.id, state=last.state, message=last.message)

@@ -31,12 +31,27 @@ def submit_scan(
     preset: str | None = None,
     detector: Path | None = None,
 ) -> int:
-    with database.read() as connection:
-        if not files.listed(connection):
-            raise ScanError("The project has no corpus yet. Import one first.")
+    _require_corpus(database)
     if detector is None:
         return queue.submit(
             database, "scan", asdict(chosen(last_settings(database), preset, changes))
         )
     settings = settings_for_use(detector, {**changes, "preset": preset} if preset else changes)
     return queue.submit(database, "scan", asdict(settings) | {"detector": str(detector.resolve())})
+
+
+def submit_committee(database: Database, members: int, *, on_train: bool) -> int:
+    """On the last scan's encoder, whose features are in the cache."""
+    _require_corpus(database)
+    arguments = {
+        "encoder": last_settings(database).encoder,
+        "members": members,
+        "on_train": on_train,
+    }
+    return queue.submit(database, "committee", arguments)
+
+
+def _require_corpus(database: Database) -> None:
+    with database.read() as connection:
+        if not files.listed(connection):
+            raise ScanError("The project has no corpus yet. Import one first.")

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ed_assist.corpus import Document, Split
+from ed_assist.corpus import Split
 from ed_assist.jobs import detectors
+from ed_assist.jobs.labelled import documents_of
 from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import ScanSummary, compare_queues
 from ed_assist.localize.detector import Detector
@@ -18,9 +18,8 @@ from ed_assist.localize.settings import LearnFrom
 from ed_assist.paths import replacing
 from ed_assist.progress import Progress
 from ed_assist.review import order
-from ed_assist.review.labels import all_sentences, with_outcomes
+from ed_assist.review.labels import all_sentences
 from ed_assist.store import event_types, files, scans, suggestions, verdicts
-from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database, in_parts
 from ed_assist.store.suggestions import Filter
 from ed_assist.verdict import Evidence
@@ -40,22 +39,20 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
         descriptions = {each.name: each.guideline for each in event_types.listed(connection)}
         splits = scans.Splits.of(files.documents(connection))
     original = [each for each in all_sentences(database) if each.source_id in splits.of_files]
-    sentences = with_outcomes(original, outcomes)
+    documents = documents_of(database, original, outcomes)
 
     saved = Path(arguments["detector"]) if "detector" in arguments else None
     cache, finding = database.path.parent / "cache", progress.part(0, 0.97)
     if saved:
-        found = find_with(Detector.load(saved, settings), _documents(sentences), cache, finding)
+        found = find_with(Detector.load(saved, settings), documents, cache, finding)
     else:
-        found = find_misses(
-            _documents(sentences), settings, cache, finding, descriptions, warm=True
-        )
+        found = find_misses(documents, settings, cache, finding, descriptions, warm=True)
 
     saving = progress.part(0.97, 1, "Saving the suggestions")
     with database.write() as connection:
         event_types.ensure(connection, found.examples.types)
         scan_id = scans.begin(connection, arguments, splits, last_verdict_id)
-    ends = _store(database, scan_id, [each.id for each in sentences], found, saving)
+    ends = _store(database, scan_id, [each.id for each in original], found, saving)
     if found.detector:
         with replacing(detectors.path_of(database, scan_id)) as partial:
             partial.write_bytes(found.detector.to_safetensors())
@@ -88,14 +85,6 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
     with database.write() as connection:
         scans.drop_outdated(connection)
     return str(summary)
-
-
-def _documents(sentences: Sequence[StoredSentence]) -> list[Document]:
-    groups = groupby(sentences, key=lambda each: (each.document_id, each.document, each.split))
-    return [
-        Document(name, tuple(each.sentence for each in members), split)
-        for (_, name, split), members in groups
-    ]
 
 
 def _store(

@@ -70,7 +70,15 @@ def _claim(database: Database, job_id: int) -> Job:
     return job
 
 
-def run(database: Database, job_id: int, listener: Callable[[Update], None] | None = None) -> None:
+def _work(kind: str) -> Callable[[Database, dict[str, Any], Progress], str]:
+    # Imported here: they load torch, which takes seconds and must stay out of the web process.
+    from ed_assist.jobs.committee import run_committee
+    from ed_assist.jobs.scan import run_scan
+
+    return {"scan": run_scan, "committee": run_committee}[kind]
+
+
+def run(database: Database, job_id: int, listener: Callable[[Update], None] | None = None) -> str:
     job = _claim(database, job_id)
     heartbeat = Heartbeat(database, job_id)
 
@@ -81,10 +89,7 @@ def run(database: Database, job_id: int, listener: Callable[[Update], None] | No
 
     heartbeat.start()
     try:
-        # Imported here: it loads torch, which takes seconds and must stay out of the web process.
-        from ed_assist.jobs.scan import run_scan
-
-        message = run_scan(database, job.arguments, Progress(on_update))
+        message = _work(job.kind)(database, job.arguments, Progress(on_update))
     except (CancelledError, KeyboardInterrupt):
         heartbeat.end(JobState.CANCELLED, "Cancelled. The suggestions are as they were.")
         raise
@@ -93,14 +98,15 @@ def run(database: Database, job_id: int, listener: Callable[[Update], None] | No
         raise
     except (OSError, MemoryError) as error:
         message = (
-            f"The scan stopped: {error!r}. Free some disk space or memory, and start it again."
+            f"The {job.kind} stopped: {error!r}. Free some disk space or memory, and try again."
         )
         heartbeat.end(JobState.FAILED, message)
         raise ScanError(message) from error
     except Exception as error:
-        heartbeat.end(JobState.FAILED, f"The scan failed: {error!r}. See {queue.WORKER_LOG}.")
+        heartbeat.end(JobState.FAILED, f"The {job.kind} failed: {error!r}. See {queue.WORKER_LOG}.")
         raise
     heartbeat.end(JobState.DONE, message)
+    return message
 
 
 if __name__ == "__main__":

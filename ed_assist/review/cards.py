@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -11,10 +11,11 @@ from ed_assist.corpus import Split, Trigger
 from ed_assist.review import order
 from ed_assist.review.labels import with_outcomes
 from ed_assist.store import corpus, event_types, holds, scans, suggestions, verdicts
+from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.holds import Word
 from ed_assist.store.scans import Cell
 from ed_assist.store.suggestions import Filter, Ranked
-from ed_assist.verdict import Evidence
+from ed_assist.verdict import Evidence, Verdict
 
 #: Sent ahead, so that review goes on through a burst of keys or a restart of the server.
 DEALT = 100
@@ -46,8 +47,9 @@ class Card:
     document: str
     position: int
     passages: tuple[Passage, ...]  # the sentence among its neighbours
-    offers: tuple[Offer, ...]  # the first is the one suggested
-    token_scores: Sequence[Cell]
+    offers: tuple[Offer, ...] = ()  # the first is the one suggested
+    token_scores: Sequence[Cell] = ()
+    sides: Sequence[Verdict] = ()  # what an adjudicator chooses between
 
 
 @dataclass(frozen=True)
@@ -87,45 +89,40 @@ def deal(
     return [best[word] for word in words], len(queue)
 
 
+def passages(connection: Connection, sentences: Collection[StoredSentence]) -> dict[int, Passage]:
+    outcomes = verdicts.outcomes(connection, (each.id for each in sentences))
+    return {
+        old.id: Passage(old.id, old.sentence.tokens, old.sentence.triggers, new.sentence.accepted)
+        for old, new in zip(sentences, with_outcomes(sentences, outcomes), strict=True)
+    }
+
+
+def in_context(connection: Connection, ids: Collection[int]) -> dict[int, Card]:
+    """For each sentence, a card with nothing of the model's on it."""
+    steps = range(-CONTEXT_SENTENCES, CONTEXT_SENTENCES + 1)
+    original = corpus.sentences_by_id(connection, (each + step for each in ids for step in steps))
+    texts, found = passages(connection, original.values()), {}
+    for own in map(original.__getitem__, ids):
+        around = filter(None, (original.get(own.id + step) for step in steps))
+        shown = tuple(texts[each.id] for each in around if each.document_id == own.document_id)
+        found[own.id] = Card(own.id, own.split, own.document, own.position, shown)
+    return found
+
+
 def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Card]:
     """A card for each (sentence id, suggestion)."""
     ids = {sentence_id for sentence_id, _ in shown}
-    steps = range(-CONTEXT_SENTENCES, CONTEXT_SENTENCES + 1)
-    original = corpus.sentences_by_id(connection, (each + step for each in ids for step in steps))
-    revised = {
-        stored.id: stored.sentence.triggers
-        for stored in with_outcomes(original.values(), verdicts.outcomes(connection, original))
-    }
+    bare, token_scores = in_context(connection, ids), scans.token_scores(connection, ids)
     offers = defaultdict(list)
     for suggestion in suggestions.undecided_in(connection, ids):
         offers[word_of(suggestion)].append(Offer(suggestion.trigger, suggestion.evidence))
-    token_scores = scans.token_scores(connection, ids)
-
-    def passage(sentence_id: int) -> Passage:
-        sentence = original[sentence_id].sentence
-        accepted = revised[sentence_id][len(sentence.triggers) :]
-        return Passage(sentence_id, sentence.tokens, sentence.triggers, accepted)
-
     cards = []
-    for sentence_id, first in shown:
-        stored = original[sentence_id]
-        around = filter(None, (original.get(sentence_id + step) for step in steps))
-        same_word = offers[sentence_id, first.trigger.start]
+    for own, first in shown:
+        others = (
+            x for x in offers[own, first.trigger.start] if x.trigger.type != first.trigger.type
+        )
         cards.append(
-            Card(
-                sentence_id,
-                stored.split,
-                stored.document,
-                stored.position,
-                tuple(
-                    passage(each.id) for each in around if each.document_id == stored.document_id
-                ),
-                (
-                    first,
-                    *(offer for offer in same_word if offer.trigger.type != first.trigger.type),
-                ),
-                token_scores.get(sentence_id, []),
-            )
+            replace(bare[own], offers=(first, *others), token_scores=token_scores.get(own, []))
         )
     return cards
 

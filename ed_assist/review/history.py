@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ed_assist.corpus import Split
-from ed_assist.review.rule import standing
-from ed_assist.store import corpus, verdicts
+from ed_assist.review.rule import counted, standing
+from ed_assist.store import corpus, rounds, verdicts
 from ed_assist.store.database import Database
 from ed_assist.verdict import Decision, State, Verdict
 
@@ -32,13 +32,6 @@ class Entry:
     def disputed(self) -> bool:
         return self.state is State.UNSETTLED and self.verdict.decision is not Decision.UNSURE
 
-    def is_about_the_same(self, other: "Entry") -> bool:
-        own, others = self.verdict, other.verdict
-        spans_meet = (own.accepted or own.shown).overlaps(others.accepted or others.shown)
-        return own.sentence_id == others.sentence_id and (
-            own.subject == others.subject or spans_meet
-        )
-
     def mentions(self, query: str) -> bool:
         verdict = self.verdict
         notes = (verdict.reviewer, verdict.reason, verdict.comment)
@@ -47,9 +40,9 @@ class Entry:
 
 
 def entries(database: Database) -> list[Entry]:
-    """The verdicts that still stand, newest first."""
+    """The verdicts that still stand, newest first. Those of an open round are not shown."""
     with database.read() as connection:
-        log = verdicts.log(connection)
+        log, closed = verdicts.log(connection), rounds.quorums(connection)
         outcomes = verdicts.outcomes(connection)
         sentences = corpus.sentences_by_id(connection, (o.verdict.sentence_id for o in outcomes))
     states = {(o.verdict.sentence_id, o.verdict.subject): o.state for o in outcomes}
@@ -57,7 +50,11 @@ def entries(database: Database) -> list[Entry]:
     for logged in log:
         if logged.verdict.sentence_id in sentences:  # a withdrawn file's have no outcome
             by_sentence[logged.verdict.sentence_id].append(logged.verdict)
-    current = {verdict.uid: verdict for each in by_sentence.values() for verdict in standing(each)}
+    current = {
+        verdict.uid: verdict
+        for each in by_sentence.values()
+        for verdict in standing(counted(each, closed))
+    }
 
     found = []
     for logged in reversed(log):

@@ -9,11 +9,11 @@ from sqlalchemy import Connection
 
 from ed_assist.corpus import Sentence
 from ed_assist.errors import ProjectError
-from ed_assist.review.rule import settle, standing
-from ed_assist.store import corpus, event_types, verdicts
+from ed_assist.review.rule import counted, not_undone, settle, standing
+from ed_assist.store import corpus, event_types, rounds, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
-from ed_assist.verdict import Decision, Outcome, State, Verdict
+from ed_assist.verdict import Decision, Outcome, Purpose, State, Verdict
 
 MAX_NAME_LENGTH = 100
 MAX_COMMENT_LENGTH = 2000
@@ -33,7 +33,7 @@ def record(connection: Connection, verdict: Verdict) -> None:
     if verdicts.by_uid(connection, verdict.uid) is None:
         _check(connection, verdict)
         verdicts.append(connection, verdict)
-        resettle(connection, verdict.sentence_id)
+        _resettle(connection, verdict.sentence_id)
 
 
 def undo(connection: Connection, reviewer: str, undone_uid: str, uid: str) -> None:
@@ -41,20 +41,27 @@ def undo(connection: Connection, reviewer: str, undone_uid: str, uid: str) -> No
     if undone is None or undone.reviewer != reviewer or undone.decision is Decision.UNDO:
         raise ProjectError("That is not a verdict of yours, so it cannot be undone.")
     log = [entry.verdict for entry in verdicts.log(connection, undone.sentence_id)]
-    sent_before = any(verdict.uid == uid for verdict in log)
-    if not sent_before and all(verdict.uid != undone_uid for verdict in standing(log)):
+    if any(verdict.uid == uid for verdict in log):
+        return
+    closed = rounds.quorums(connection)
+    if undone.round_id in closed:
+        raise ProjectError("That round is closed. Change the verdict on the Verdicts page.")
+    live = standing(counted(log, closed)) if counted([undone], closed) else not_undone(log)
+    if all(verdict.uid != undone_uid for verdict in live):
         raise ProjectError("That verdict has been changed since. See the Verdicts page.")
-    record(
-        connection,
-        Verdict(
-            reviewer, undone.sentence_id, undone.shown, Decision.UNDO, undoes=undone_uid, uid=uid
-        ),
-    )
+    about = reviewer, undone.sentence_id, undone.shown, Decision.UNDO
+    record(connection, Verdict(*about, undoes=undone_uid, uid=uid, round_id=undone.round_id))
 
 
-def resettle(connection: Connection, sentence_id: int) -> None:
+def resettle_all(connection: Connection, sentence_ids: Iterable[int]) -> None:
+    for each in corpus.sentences_by_id(connection, sentence_ids).values():
+        if not each.withdrawn:
+            _resettle(connection, each.id)
+
+
+def _resettle(connection: Connection, sentence_id: int) -> None:
     log = [entry.verdict for entry in verdicts.log(connection, sentence_id)]
-    verdicts.set_outcomes(connection, sentence_id, settle(log))
+    verdicts.set_outcomes(connection, sentence_id, settle(log, rounds.quorums(connection)))
 
 
 def _check(connection: Connection, verdict: Verdict) -> None:
@@ -74,7 +81,9 @@ def _check(connection: Connection, verdict: Verdict) -> None:
             raise ProjectError("That span is outside its sentence. Choose words within it.")
         if trigger.type not in known:
             raise ProjectError(f'There is no event type "{trigger.type}". Add it first.')
-    for label in sentence.triggers:
+    if verdict.decision is Decision.FLAG and verdict.shown not in sentence.triggers:
+        raise ProjectError("Only a label that the corpus came with can be flagged.")
+    for label in sentence.triggers if verdict.purpose is not Purpose.CHECK else ():
         if accepted and label.type == accepted.type and label.overlaps(accepted):
             raise ProjectError(
                 f'"{sentence.text(label.start, label.end)}" is already labelled {label.type}. '

@@ -1,19 +1,24 @@
 """The one rule that turns verdicts into labels.
 
 A person's latest verdict stands. What everyone who judged agrees on is settled. A disagreement
-or an "unsure" is unsettled until an adjudication replaces the verdicts before it.
+or an "unsure" is unsettled until an adjudication replaces the verdicts before it. So is what
+fewer people judged than its round asks for.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ed_assist.verdict import Decision, Outcome, Purpose, State, Verdict
 
 
-def settle(log: Sequence[Verdict]) -> list[Outcome]:
-    """The outcome of each judged suggestion, from one sentence's verdicts in their order."""
-    current = standing(log)
+def settle(log: Sequence[Verdict], quorums: Mapping[int, int] | None = None) -> list[Outcome]:
+    """The outcome of each judged suggestion, from one sentence's verdicts in their order.
+
+    `quorums` has each closed round's reviewers for a card. An open round's verdicts wait.
+    """
+    quorums = quorums or {}
+    current = standing(counted(log, quorums))
     by_subject = defaultdict(list)
     for verdict in current:
         by_subject[verdict.subject].append(verdict)
@@ -21,7 +26,7 @@ def settle(log: Sequence[Verdict]) -> list[Outcome]:
     for verdicts in by_subject.values():
         decisions = {verdict.decision for verdict in verdicts}
         disputed = any(_contradict(own, other) for own in verdicts for other in current)
-        if disputed or Decision.UNSURE in decisions:
+        if disputed or Decision.UNSURE in decisions or _too_few(verdicts, current, quorums):
             state = State.UNSETTLED
         elif Decision.ACCEPT in decisions:
             state = State.ACCEPTED
@@ -33,14 +38,35 @@ def settle(log: Sequence[Verdict]) -> list[Outcome]:
     return outcomes
 
 
+def counted(log: Iterable[Verdict], closed_rounds: Mapping[int, int]) -> list[Verdict]:
+    return [
+        each
+        for each in log
+        if each.bears_on_labels and (each.round_id is None or each.round_id in closed_rounds)
+    ]
+
+
+def not_undone(log: Sequence[Verdict]) -> list[Verdict]:
+    undone = {verdict.undoes for verdict in log}
+    return [each for each in log if each.decision is not Decision.UNDO and each.uid not in undone]
+
+
+def _too_few(
+    own: Sequence[Verdict], current: Sequence[Verdict], quorums: Mapping[int, int]
+) -> bool:
+    needed = max((quorums[each.round_id] for each in own if each.round_id), default=1)
+    accepted = {each.accepted for each in own if each.accepted}
+    backing = [*own, *(each for each in current if each.accepted in accepted)]
+    adjudicated = any(each.purpose is Purpose.ADJUDICATION for each in backing)
+    return not adjudicated and len({each.reviewer for each in backing}) < needed
+
+
 def standing(log: Sequence[Verdict]) -> list[Verdict]:
     """The verdicts of one sentence that were neither undone nor replaced."""
-    undone = {verdict.undoes for verdict in log}
     current: list[Verdict] = []
-    for verdict in log:
-        if verdict.decision is not Decision.UNDO and verdict.uid not in undone:
-            remains = (_what_remains(earlier, verdict) for earlier in current)
-            current = [*filter(None, remains), verdict]
+    for verdict in not_undone(log):
+        remains = (_what_remains(earlier, verdict) for earlier in current)
+        current = [*filter(None, remains), verdict]
     return current
 
 

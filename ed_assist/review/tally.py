@@ -60,7 +60,13 @@ class Tally:
     def cards_decided(self) -> int:
         """In the splits to revise, without the triggers that reviewers added by themselves."""
         judged = (o.verdict for o in self.outcomes if o.split in self.revised_splits)
-        return len({(each.sentence_id, each.shown.start) for each in judged if each.evidence})
+        return len(
+            {
+                (each.sentence_id, each.shown.start)
+                for each in judged
+                if each.evidence or each.round_id
+            }
+        )
 
     @property
     def next_step(self) -> Step:

@@ -83,6 +83,10 @@ def documents_by_id(connection: Connection, ids: Collection[int]) -> dict[int, D
     }
 
 
+def sentences_of_document(connection: Connection, document_id: int) -> list[StoredSentence]:
+    return _sentences(connection, t.sentences.c.document_id == document_id)
+
+
 def last_sentence_id(connection: Connection) -> int:
     return connection.scalar(select(func.max(t.sentences.c.id))) or 0
 

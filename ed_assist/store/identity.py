@@ -8,6 +8,12 @@ from sqlalchemy import Connection, insert, select, update
 from ed_assist.corpus import Split
 from ed_assist.store import tables as t
 
+#: Section 6.3 of the paper.
+USUAL_REASONS = {
+    "Missed": ["negligence", "light verb", "rare word", "coreference"],
+    "Rejected": ["compound noun", "outside the definition", "model error"],
+}
+
 
 def uid(connection: Connection) -> str | None:
     """Tells projects apart in the browser, where many share one address."""
@@ -30,3 +36,19 @@ def revised_splits(connection: Connection) -> list[Split]:
 
 def set_revised_splits(connection: Connection, splits: Iterable[Split]) -> None:
     connection.execute(update(t.project).values(revised_splits=list(splits)))
+
+
+def is_study(connection: Connection) -> bool:
+    return bool(connection.scalar(select(t.project.c.is_study)))
+
+
+def set_study(connection: Connection, *, on: bool) -> None:
+    connection.execute(update(t.project).values(is_study=on))
+
+
+def reasons(connection: Connection) -> dict[str, list[str]]:
+    return connection.scalar(select(t.project.c.reasons)) or USUAL_REASONS
+
+
+def set_reasons(connection: Connection, missed: list[str], rejected: list[str]) -> None:
+    connection.execute(update(t.project).values(reasons={"Missed": missed, "Rejected": rejected}))

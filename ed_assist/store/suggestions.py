@@ -128,7 +128,7 @@ def scan_table(connection: Connection, scan_id: int | None = None) -> pd.DataFra
 
 def undecided_table(connection: Connection, chosen: Filter, scan_id: int | None) -> pd.DataFrame:
     table = scan_table(connection, scan_id)
-    closed = select(t.suggestions.c.id).where(*_CLOSING)
+    closed = select(_s.id).where(*_CLOSING).union_all(select(_s.id).where(*_IN_OPEN_ROUND))
     passed_over = select(t.documents.c.id).join(t.sources).where(~and_(*_placed(chosen)))
     types = select(t.event_types.c.name).where(*_typed(chosen))
     return table[
@@ -189,6 +189,12 @@ _CLOSING = (
         ),
     ),
 )
+_IN_OPEN_ROUND = (
+    t.rounds.c.closed_at.is_(None),
+    t.round_cards.c.round_id == t.rounds.c.id,
+    t.round_cards.c.sentence_id == _s.sentence_id,
+    t.round_cards.c.start == _s.start,
+)
 
 
 def _typed(chosen: Filter) -> Iterator[ColumnElement[bool]]:
@@ -215,6 +221,7 @@ def _undecided(chosen: Filter) -> Select[*tuple[Any, ...]]:
         t.rankings.c.scan_id == CURRENT_SCAN,
         t.rankings.c.confidence.between(*chosen.confidence),
         ~exists().where(*_CLOSING),
+        ~exists().where(*_IN_OPEN_ROUND),
         *_typed(chosen),
         *_placed(chosen),
     )

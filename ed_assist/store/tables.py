@@ -20,7 +20,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData(
     naming_convention={
@@ -54,6 +54,8 @@ project = Table(
     metadata,
     Column("uid", Text, primary_key=True),
     _required("revised_splits", JSON),
+    _required("is_study", Boolean, server_default=false()),
+    Column("reasons", JSON(none_as_null=True)),  # None for the usual ones
 )
 
 # The corpus as imported. Only splits, guidelines and what is withdrawn ever change.
@@ -191,6 +193,7 @@ verdicts = Table(
     _required("reason", Text),
     _required("comment", Text),
     Column("undoes", Text),
+    Column("round_id", Integer, index=True),  # SQLite cannot add a foreign key to a table in use
 )
 outcomes = Table(
     "outcomes",
@@ -210,6 +213,120 @@ holds = Table(  # cards that are in one reviewer's hand for now
     Column("start", Integer, primary_key=True),
     _required("reviewer", Text),
     _required("until", DateTime),
+)
+
+readings = Table(  # sentences that someone has read for missed triggers
+    "readings",
+    metadata,
+    _link("sentence_id", "sentences", primary_key=True),
+    Column("reader", Text, primary_key=True),
+    _required("at", DateTime),
+)
+
+# People. Tokens are stored as hashes, so that a copy of the project lets nobody in.
+
+people = Table(
+    "people",
+    metadata,
+    _id(),
+    _required("name", Text),
+    _required("folded_name", Text, unique=True),
+    _required("role", Text),
+    _required("password_hash", Text),
+    _required("removed", Boolean),
+    _required("failures", Integer),
+    _required("next_try", DateTime),
+)
+invitations = Table(
+    "invitations",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    _required("name", Text),  # empty for the first lead, who chooses one
+    _required("role", Text),
+    _required("until", DateTime),
+)
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    _link("person_id", "people"),
+    _required("until", DateTime),
+)
+
+# The study.
+
+systems = Table(  # committee members, and other systems' prediction files
+    "systems",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("kind", Text),
+    _required("votes", Boolean),
+    _required("sentence_ids", JSON),  # those that it has seen
+    _required("predictions", JSON),  # [sentence id, start, end, type]
+)
+rounds = Table(
+    "rounds",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("reviewers", Integer),  # for each card
+    _required("guidelines", JSON),
+    _required("voters", JSON),  # each one's name and kind
+    _required("opened_at", DateTime),
+    Column("closed_at", DateTime),
+)
+round_cards = Table(
+    "round_cards",
+    metadata,
+    _id(),
+    _link("round_id", "rounds"),
+    _link("sentence_id", "sentences", index=True),
+    _required("start", Integer),
+    _required("end", Integer),
+    _link("type_id", "event_types"),
+    _required("origin", Text),
+    _required("sources", JSON),  # the voters who proposed it
+    UniqueConstraint("round_id", "sentence_id", "start"),
+)
+assignments = Table(
+    "assignments",
+    metadata,
+    _link("card_id", "round_cards", primary_key=True),
+    Column("reviewer", Text, primary_key=True),
+    _required("place", Double),  # at random, in this reviewer's order
+    _required("handed_on", Boolean),
+)
+audits = Table(
+    "audits",
+    metadata,
+    _id(),
+    _required("splits", JSON),
+    _required("population", Integer),  # sentences
+    _required("accepted", Integer),  # triggers that review had found in them by then
+    _required("last_verdict_id", Integer),
+    _required("drawn_at", DateTime),
+)
+audit_sentences = Table(
+    "audit_sentences",
+    metadata,
+    _link("audit_id", "audits", primary_key=True),
+    _link("sentence_id", "sentences", primary_key=True),
+    _required("place", Integer),
+    Column("reader", Text),
+)
+releases = Table(
+    "releases",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("made_at", DateTime),
+    _required("checksum", Text),
+    _required("checksums", JSON),  # of each file
+    _required("changes", JSON),
+    _required("report", JSON),
+    _required("patch", LargeBinary),
+    _required("archive", LargeBinary),
 )
 
 jobs = Table(

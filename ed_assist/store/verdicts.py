@@ -15,6 +15,7 @@ from ed_assist.verdict import Decision, Evidence, Outcome, Purpose, State, Verdi
 
 @dataclass(frozen=True)
 class Logged:
+    id: int
     at: datetime
     verdict: Verdict
 
@@ -68,6 +69,7 @@ def append(connection: Connection, verdict: Verdict) -> None:
             "reason": verdict.reason,
             "comment": verdict.comment,
             "undoes": verdict.undoes,
+            "round_id": verdict.round_id,
         },
     )
 
@@ -79,7 +81,23 @@ def by_uid(connection: Connection, uid: str) -> Verdict | None:
 
 def log(connection: Connection, sentence_id: int | None = None) -> list[Logged]:
     query = _LOG if sentence_id is None else _LOG.where(t.suggestions.c.sentence_id == sentence_id)
-    return [Logged(row.at, _verdict(row)) for row in connection.execute(query)]
+    return _logged(connection, query)
+
+
+def in_round(connection: Connection, round_id: int, reviewer: str | None = None) -> list[Logged]:
+    query = _LOG.where(t.verdicts.c.round_id == round_id)
+    if reviewer is not None:
+        query = query.where(t.verdicts.c.reviewer == reviewer)
+    return _logged(connection, query)
+
+
+def in_document(connection: Connection, document_id: int, reviewer: str) -> list[Logged]:
+    query = _LOG.where(t.sentences.c.document_id == document_id, t.verdicts.c.reviewer == reviewer)
+    return _logged(connection, query)
+
+
+def _logged(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Logged]:
+    return [Logged(row.id, row.at, _verdict(row)) for row in connection.execute(query)]
 
 
 def last_id(connection: Connection) -> int:
@@ -122,13 +140,15 @@ def set_outcomes(connection: Connection, sentence_id: int, settled: Sequence[Out
 
 
 def outcomes(
-    connection: Connection, sentence_ids: Iterable[int] | None = None
+    connection: Connection, sentence_ids: Iterable[int] | None = None, state: State | None = None
 ) -> list[StoredOutcome]:
     query: Select[*tuple[Any, ...]] = _LOG.join(
         t.outcomes, t.outcomes.c.verdict_id == t.verdicts.c.id
     ).add_columns(t.outcomes.c.state)
     if sentence_ids is not None:
         query = query.where(t.outcomes.c.sentence_id.in_(list(sentence_ids)))
+    if state:
+        query = query.where(t.outcomes.c.state == state)
     return [
         StoredOutcome(State(row.state), _verdict(row), Split(row.split), row.document_id, row.word)
         for row in connection.execute(query)
@@ -151,4 +171,5 @@ def _verdict(row: Any) -> Verdict:
         purpose=Purpose(row.purpose),
         undoes=row.undoes,
         uid=row.uid,
+        round_id=row.round_id,
     )

@@ -1,56 +1,88 @@
-"""The frame around every page: the menu, the open project, the reviewer and the running job."""
+"""The frame around every page: the menu, the check of the role, the reviewer and the job."""
 
 from pathlib import Path
+from typing import NamedTuple, NoReturn
 
 import streamlit as st
 
 from ed_assist.jobs import queue
 from ed_assist.project import Project
+from ed_assist.store import identity
 from ed_assist.store.jobs import JobState
-from ed_assist.web import desk, session, workspace
-from ed_assist.web.widgets import nothing_yet, page_path, refusals, show_flashes
+from ed_assist.store.people import Role
+from ed_assist.study import accounts
+from ed_assist.web import access, desk, session, workspace
+from ed_assist.web.access import Visitor
+from ed_assist.web.widgets import leave_for, nothing_yet, notice, page_path, refusals, show_flashes
 
-MENU = {
-    "Revise": [
-        ("overview", "Overview", "dashboard"),
-        ("review", "Review", "fact_check"),
-        ("verdicts", "Verdicts", "history"),
-        ("train", "Train", "model_training"),
-        ("export", "Export", "download"),
-    ],
-    "Set up": [
-        ("corpus", "Corpus", "upload_file"),
-        ("event_types", "Event types", "label"),
-        ("projects", "Projects", "folder_open"),
-    ],
-}
+
+class Entry(NamedTuple):
+    section: str
+    name: str
+    title: str
+    icon: str
+    role: Role = Role.LEAD
+
+
+MENU = [
+    Entry("Revise", "overview", "Overview", "dashboard"),
+    Entry("Revise", "review", "Review", "fact_check", Role.ANNOTATOR),
+    Entry("Revise", "read", "Read", "menu_book", Role.ANNOTATOR),
+    Entry("Revise", "verdicts", "Verdicts", "history", Role.ANNOTATOR),
+    Entry("Revise", "train", "Train", "model_training"),
+    Entry("Revise", "export", "Export", "download"),
+    Entry("Study", "people", "People", "group"),
+    Entry("Study", "committee", "Committee", "how_to_vote"),
+    Entry("Study", "rounds", "Rounds", "shuffle"),
+    Entry("Study", "adjudicate", "Adjudicate", "balance", Role.ADJUDICATOR),
+    Entry("Study", "audit", "Audit", "query_stats"),
+    Entry("Study", "releases", "Releases", "sell"),
+    Entry("Study", "report", "Report", "summarize"),
+    Entry("Set up", "corpus", "Corpus", "upload_file"),
+    Entry("Set up", "event_types", "Event types", "label"),
+    Entry("Set up", "projects", "Projects", "folder_open"),
+]
+ROLES = {each.title: each.role for each in MENU}
 
 
 def show_app() -> None:
     st.session_state["framed"] = True
     st.set_page_config(page_icon="🔎", layout="wide", initial_sidebar_state=220)
-    page = st.navigation(
-        {
-            section: [
-                st.Page(
-                    page_path(name),
-                    title=title,
-                    icon=f":material/{icon}:",
-                    default=name == "overview",
-                )
-                for name, title, icon in pages
-                if not (name == "projects" and workspace.is_shared())
-            ]
-            for section, pages in MENU.items()
-        }
-    )
+    project, is_study = None, False
+    with st.sidebar, refusals():
+        project = session.current_project()
+    visitor = Visitor(None if workspace.is_shared() else Role.LEAD)
+    if project:
+        visitor = access.visitor(project)
+        with project.database.read() as connection:
+            is_study = identity.is_study(connection)
+    st.session_state["visitor"] = visitor
+    page = st.navigation(_pages(visitor, is_study=is_study), expanded=True)
     st.set_page_config(page_title=f"{page.title} · ed-assist")
     st.html(Path(__file__).with_name("app.css"))
-    with st.sidebar, refusals():
-        if project := session.current_project():
-            _sidebar(project, on_review_page=page.title == "Review")
+    if project and visitor.role:
+        with st.sidebar, refusals():
+            _sidebar(project, visitor, has_desk=page.title in ("Review", "Read", "Adjudicate"))
     with refusals():
         page.run()
+
+
+def _pages(visitor: Visitor, *, is_study: bool) -> dict[str, list[st.Page]]:
+    """Those that are not for this visitor are hidden, and refuse when opened by their address."""
+    sections: dict[str, list[st.Page]] = {}
+    for each in MENU:
+        shown = visitor.may(each.role) and (is_study or each.section != "Study")
+        if each.name == "projects":
+            shown = not workspace.is_shared()
+        page = st.Page(
+            page_path(each.name),
+            title=each.title,
+            icon=f":material/{each.icon}:",
+            default=each.name == "overview",
+            visibility="visible" if shown else "hidden",
+        )
+        sections.setdefault(each.section, []).append(page)
+    return sections
 
 
 def open_page(title: str) -> None:
@@ -72,32 +104,54 @@ def open_project_page(title: str) -> Project:
             "Choose a project",
             "projects",
         )
+    visitor = access.visitor(project)
+    if visitor.role is None:
+        _ask_for_sign_in(project)
+    if not visitor.may(ROLES[title]):
+        if title == "Overview":  # where everyone arrives
+            st.switch_page(page_path("review"))
+        nothing_yet(f"This page is for the {ROLES[title]}.", "Go to Review", "review")
     return project
 
 
-def _sidebar(project: Project, *, on_review_page: bool) -> None:
+def _ask_for_sign_in(project: Project) -> NoReturn:
+    if not workspace.has_gate():
+        notice("This project has accounts, so it needs a sign-in. Start it with: ed-assist serve")
+    elif workspace.is_shared():
+        leave_for("/sign-in", "Sign in")
+    else:
+        st.text("This project has accounts.")
+        leave_for(f"/sign-in?project={workspace.key_of(project.folder)}", "Sign in", at_once=False)
+    st.stop()
+
+
+def _sidebar(project: Project, visitor: Visitor, *, has_desk: bool) -> None:
     with st.container(gap=None):
         st.caption("Project")
         st.text(project.folder.name)
     if name := session.reviewer():
         with st.container(gap=None):
-            st.caption("Reviewing as")
+            st.caption(f"Signed in as {visitor.role}" if visitor.person else "Reviewing as")
             st.text(name)
-        with st.popover("Change name", type="tertiary"):
-            session.name_form("other_name", "Use this name")
+        if not visitor.person:
+            with st.popover("Change name", type="tertiary"):
+                session.name_form("other_name", "Use this name")
+            session.remember_reviewer(name)
+        elif st.button("Sign out", type="tertiary"):
+            accounts.sign_out(project.database, access.token_of(project))
+            st.rerun()
     job = queue.latest(project.database)
-    if job and job.active:
+    if job and job.active and visitor.may(Role.LEAD):
         _job_progress(project)
-    if name:
-        session.remember_reviewer(name)
-        if not on_review_page:
-            desk.send_leftovers(project, name)
+    if name and not has_desk:
+        desk.send_leftovers(project, name)
 
 
 @st.fragment(run_every=2)
 def _job_progress(project: Project) -> None:
+    access.recheck(project)
     job = queue.latest(project.database)
     if job and job.active:
-        st.progress(job.progress, f"Scanning: {job.progress:.0%}")
+        st.progress(job.progress, f"{job.kind.capitalize()}: {job.progress:.0%}")
     elif job:
-        st.caption("The scan is done." if job.state is JobState.DONE else "The scan stopped.")
+        st.caption(f"The {job.kind} {'is done' if job.state is JobState.DONE else 'stopped'}.")

@@ -11,10 +11,12 @@ import webbrowser
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from ed_assist.errors import EdAssistError
 from ed_assist.paths import APP_FOLDER
 from ed_assist.project import Project
+from ed_assist.study import accounts
 from ed_assist.web import workspace
 
 DEFAULT_PORT = 8501
@@ -37,40 +39,60 @@ def require_free_port(host: str, port: int) -> None:
         ) from error
 
 
-def serve(project: Project | None, host: str, port: int, *, open_browser: bool) -> None:
-    shared = not _is_loopback(host)
-    if shared and project is None:
-        raise EdAssistError(f"Name the one project to serve on {host}: ed-assist serve PROJECT.")
+def serve(
+    project: Project | None, host: str, port: int, *, open_browser: bool, url: str | None = None
+) -> None:
+    """`url` is where a proxy makes it public."""
+    beyond = not _is_loopback(host)
+    public = urlsplit(url or "")
+    if url and not (
+        public.scheme in ("http", "https") and public.hostname and public.path in ("", "/")
+    ):
+        raise EdAssistError(
+            f'--url cannot be "{url}". Give a site of its own, as in https://ed.example.org.'
+        )
+    if (beyond or url) and project is None:
+        raise EdAssistError(
+            f"Name the one project to serve on {url or host}: ed-assist serve PROJECT."
+        )
     require_free_port(host, port)
+    os.environ[workspace.GATE] = "1"
     if project:
         os.environ[workspace.SERVED_PROJECT] = str(project.folder)
-    if shared:
+    if beyond or url:
         os.environ[workspace.SHARED] = "1"
-        print(
-            f"There is no sign-in: anyone who can reach {host} can read and change this project.",
-            file=sys.stderr,
-        )
 
     # Imported here so that the other commands start without them.
     import streamlit as st
     from starlette.middleware import Middleware
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+    from ed_assist.web import gate
     from ed_assist.web.navigation import show_app
 
     name = f"[{host}]" if ":" in host else host
-    address = f"http://{name}:{port}"
+    address = url.rstrip("/") if url else f"http://{name}:{port}"
+    first_page = address
+    if project and workspace.is_shared() and not accounts.are_on(project.database):
+        token = accounts.invite_first_lead(project.database)
+        first_page += workspace.invitation_path(project, token)
+        print(
+            f"Others can reach this project, so it needs accounts. Be its lead:\n{first_page}",
+            file=sys.stderr,
+        )
 
     @asynccontextmanager
     async def announce(_app: object) -> AsyncIterator[None]:
         print(f"ed-assist is at {address} (Ctrl+C stops it).", file=sys.stderr, flush=True)
         if open_browser and sys.stderr.isatty():
-            threading.Timer(0.5, webbrowser.open, [address]).start()
+            threading.Timer(0.5, webbrowser.open, [first_page]).start()
         yield
 
     text = (APP_FOLDER / ".streamlit" / "config.toml").read_text(encoding="utf-8")
     config = dict(_flattened(tomllib.loads(text)))
-    hosts = ["*"] if shared else [*config["server.allowedHosts"], host, name]
+    hosts = (
+        ["*"] if beyond else [*config["server.allowedHosts"], host, name, public.hostname or host]
+    )
     config |= {
         "server.address": host,
         "server.port": port,
@@ -80,7 +102,8 @@ def serve(project: Project | None, host: str, port: int, *, open_browser: bool) 
         "logger.level": "warning",
     }
     known_hosts = Middleware(TrustedHostMiddleware, allowed_hosts=hosts)
-    st.App(show_app, lifespan=announce, middleware=[known_hosts]).run(config=config)
+    guards = [known_hosts, Middleware(gate.Guard)]
+    st.App(show_app, lifespan=announce, routes=gate.ROUTES, middleware=guards).run(config=config)
 
 
 def _is_loopback(host: str) -> bool:

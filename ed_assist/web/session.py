@@ -6,8 +6,10 @@ import streamlit as st
 
 from ed_assist.project import Project
 from ed_assist.review.labels import MAX_NAME_LENGTH, clean_name
+from ed_assist.store import rounds
 from ed_assist.web import workspace
-from ed_assist.web.widgets import refusals
+from ed_assist.web.access import Visitor
+from ed_assist.web.widgets import nothing_yet, refusals
 
 #: The name is kept in a cookie, not in the address: a shared link must not sign as its sender.
 NAME_COOKIE = "ed_assist_reviewer"
@@ -31,7 +33,15 @@ def switch_to(project: Project) -> None:
     st.session_state["open_project"] = workspace.key_of(project.folder)
 
 
+def visitor() -> Visitor:
+    """As the frame found them, at the start of this run."""
+    found: Visitor = st.session_state["visitor"]
+    return found
+
+
 def reviewer() -> str | None:
+    if person := visitor().person:
+        return person.name
     if "reviewer" not in st.session_state:
         cookie = st.context.cookies.get(NAME_COOKIE)
         st.session_state["reviewer"] = unquote(cookie) if isinstance(cookie, str) else None
@@ -61,3 +71,14 @@ def require_reviewer() -> str:
             name_form("first_name", "Start reviewing")
         st.stop()
     return name
+
+
+def require_no_round(project: Project) -> None:
+    """The page would show what a blind round hides."""
+    with project.database.read() as connection:
+        own = rounds.open_for(connection, reviewer() or "")
+    if own:
+        text = (
+            f'You are in the blind round "{own[0].name}". This page opens again when it is closed.'
+        )
+        nothing_yet(text, "Go to your cards", "review")

@@ -1,10 +1,12 @@
 """Small pieces of a page. Streamlit's own alerts render Markdown; these show text as typed."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 from typing import Literal, NoReturn
+from uuid import uuid4
 
 import streamlit as st
 
@@ -64,6 +66,19 @@ def nothing_yet(text: str, label: str, page: str) -> NoReturn:
         st.text(text)
         go_button(label, page)
     st.stop()
+
+
+def leave_for(path: str, label: str, *, at_once: bool = True) -> None:
+    """To one of the server's own pages outside Streamlit, in this tab."""
+    script = f"<script>location.assign({json.dumps(path)})</script>" if at_once else ""
+    link = f'<a href="{escape(path)}" target="_self">{escape(label)}</a>'
+    st.html(link + script, unsafe_allow_javascript=True)
+
+
+def download_later(label: str, name: str, make: Callable[[], bytes]) -> None:
+    """Made on a click. Streamlit tells large downloads apart by their type, among other things."""
+    mime = f"application/octet-stream; made={uuid4().hex}"
+    st.download_button(label, make, name, mime, key=f"{label}-{name}", on_click="ignore")
 
 
 def marked_sentence(tokens: tuple[str, ...], labels: list[tuple[int, int, str, int]]) -> None:

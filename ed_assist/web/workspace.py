@@ -8,15 +8,52 @@ from pathlib import Path
 from ed_assist.errors import ProjectError
 from ed_assist.paths import home
 from ed_assist.project import Project, is_project
+from ed_assist.study import accounts
 
 SERVED_PROJECT = "ED_ASSIST_PROJECT"
 #: Set when the server listens beyond this machine. Visitors then reach one project only.
 SHARED = "ED_ASSIST_SHARED"
+#: Set by `ed-assist serve`, which has the sign-in pages that `streamlit run` lacks.
+GATE = "ED_ASSIST_GATE"
+_guarded: set[Path] = set()
 _SAFE_NAME = re.compile(r"\w([\w .-]{0,58}\w)?")
 
 
 def is_shared() -> bool:
-    return SHARED in os.environ
+    """A served project with accounts may be behind a proxy, whatever address it listens on."""
+    return SHARED in os.environ or (bool(folder := served()) and _has_accounts(folder))
+
+
+def _has_accounts(folder: Path | None) -> bool:
+    if (
+        folder
+        and folder not in _guarded
+        and is_project(folder)
+        and accounts.are_on(Project(folder).database)
+    ):
+        _guarded.add(folder)  # accounts are never turned off again
+    return folder in _guarded
+
+
+def has_gate() -> bool:
+    return GATE in os.environ
+
+
+def guard(project: Project) -> None:
+    _guarded.add(project.folder)
+
+
+def guarded() -> list[Path]:
+    """The projects with accounts that may have a download on this server."""
+    return list(filter(is_project, list(_guarded)))
+
+
+def cookie_of(project: Project) -> str:
+    return f"ed_assist_{project.uid[:12]}"
+
+
+def invitation_path(project: Project, token: str) -> str:
+    return f"/join?project={key_of(project.folder)}&token={token}"
 
 
 def served() -> Path | None:

@@ -6,11 +6,13 @@ const SUMMARIES = { accept: "accepted", not_event: "not an event", unsure: "unsu
 class Desk {
   constructor(parent, data) {
     this.reviewer = data.reviewer;
-    this.reviewing = data.mode === "review";
+    this.mode = data.mode;
+    this.round = data.round;
+    this.reviewing = data.mode !== "change";
     this.outbox = new Outbox(data.scope);
-    this.queue = new Queue(`${data.mode}:${data.scope}`, this.outbox);
+    this.queue = new Queue(`${data.mode}${data.round ?? ""}:${data.scope}`, this.outbox);
     this.line = new Line(() => this.#request());
-    this.line.onSilence = () => this.#drawStatus();
+    this.line.onSilence = () => this.drawStatus();
     this.heat = false;
     this.unfit = [];
     this.panel = null;
@@ -24,6 +26,7 @@ class Desk {
   }
 
   get card() { return this.queue.current; }
+  get #mayAdd() { return ["review", "round"].includes(this.mode); }
   hue(type) { return this.guides.get(type)?.hue ?? 0; }
   reasons() { return Object.values(this.setup.reasons).flat(); }
 
@@ -37,7 +40,7 @@ class Desk {
     for (const entry of this.outbox.entries().filter(({ uid }) => uid in data.refused)) {
       this.queue.forget(entry.uid);
       this.error = `${entry.undoes ? "Nothing was undone" : "A verdict was not saved"}. ${data.refused[entry.uid]}`;
-      if (entry.undoes && this.card && keyOf(this.card) === `${entry.sentence_id}:${entry.shown.start}`) {
+      if (entry.undoes && this.queue.current && keyOf(this.queue.current) === `${entry.sentence_id}:${entry.shown.start}`) {
         this.queue.current = null;
       }
     }
@@ -51,38 +54,90 @@ class Desk {
     }
     const refiltered = data.filter !== this.filter;
     let complete = this.setupRevision === data.setupRevision;
-    if (data.order && this.setup) {
-      complete = this.queue.receive(data) && complete;
-      Object.assign(this, { left: data.left, pace: data.pace });
-      if (refiltered) this.#takeFilter(data);
-      if (!this.card && (this.reviewing || !this.decided)) this.#next();
+    if ((data.order || data.sheets) && this.setup) {
+      const { left, done, pace, filter, earlier, purpose } = data;
+      Object.assign(this, { left, done, pace, filter, earlier, purpose });
+      // The keys belong to the card again once a name, a filter or a row has been chosen.
+      if (refiltered) document.activeElement?.blur();
+      complete = this.takeCards(data, refiltered) && complete;
     }
     // After a failed write the line's own timer tries again, rather than a tight loop.
     if (!data.trouble) {
       this.line.answered(data.answered);
       if (!this.line.waiting && (!complete || this.outbox.entries().length)) this.line.request();
     } else if (!this.line.waiting) this.line.request();
-    if (this.card) this.#drawStatus();
-    else this.#draw();
+    if (this.card) this.drawStatus();
+    else this.draw();
+  }
+
+  // False when the server counted on a card that this page does not have.
+  takeCards(data, refiltered) {
+    const complete = this.queue.receive(data);
+    if (refiltered) this.#takeFilter();
+    if (!this.card && (this.reviewing || !this.decided)) this.#next();
+    return complete;
+  }
+
+  keys() {
+    const keys = { a: () => this.decide("accept"), x: () => this.decide("not_event"), s: () => this.skip() };
+    if (this.mode === "adjudicate") return keys;
+    return { ...keys, u: () => this.decide("unsure"), n: () => this.startAdding(), h: () => this.toggleHeat() };
+  }
+
+  actions() {
+    if (this.draft.adding) {
+      return [button(".accept", "A", "Add trigger", () => this.decide("accept")),
+        button("", "Esc", "Cancel", () => this.escape())];
+    }
+    return [
+      button(".accept", "A", "Accept", () => this.decide("accept")),
+      button(".reject", "X", "Not an event", () => this.decide("not_event")),
+      this.keys().u && button("", "U", "Unsure", () => this.decide("unsure")),
+      this.reviewing && [button("", "S", "Skip", () => this.skip()), undoButton(this)],
+    ];
+  }
+
+  progress() {
+    const [left, done] = [this.left, this.done];
+    if (left === undefined) return null;
+    const counted = (number) => number.toLocaleString("en");
+    return done === undefined ? [el("b", {}, counted(left)), left === 1 ? " card left" : " cards left"]
+      : [el("b", {}, `${counted(done)} of ${counted(done + left)}`), " done"];
+  }
+
+  emptyText() {
+    if (this.left && this.queue.skipped.length) return "You have skipped the cards that are left, or others hold them.";
+    if (this.left) return "The last cards are with other reviewers. They come back if left undecided.";
+    return {
+      round: "You have judged all your cards. Review goes on when the lead has closed the round.",
+      adjudicate: "Nothing is unsettled. A round's conflicts come here when it is closed.",
+    }[this.mode] ?? "No cards are left here. Widen the filter, retrain to find more, or export.";
+  }
+
+  // An adjudicator takes over the span and the type that one side accepted.
+  takeSide(trigger) {
+    if (!trigger) return;
+    this.draft = new Draft(ownPassage(this.card), trigger, this.draft);
+    this.draw();
   }
 
   decide(decision) {
     const { card, draft } = this;
     if (!card) return;
-    this.error = this.#objectionTo(decision);
-    if (this.error) return this.#drawStatus();
+    this.error = this.objectionTo(decision);
+    if (this.error) return this.drawStatus();
     const accepted = decision === "accept" ? draft.trigger : null;
     const offer = draft.adding ? { trigger: accepted, evidence: null } : card.offers[0];
     const entry = this.outbox.add({
       decision, accepted, sentence_id: draft.passage.sentence_id, purpose: this.purpose,
-      shown: offer.trigger, evidence: offer.evidence,
+      shown: offer.trigger, evidence: offer.evidence, round_id: this.round, onCard: !draft.adding,
       reason: draft.reason, comment: draft.comment.trim().toWellFormed(),
     });
     this.line.request();
     if (!this.reviewing) {
       this.decided = true;
       this.queue.current = null;
-      return this.#draw();
+      return this.draw();
     }
     const text = textOf(draft.passage, accepted ?? offer.trigger);
     const verb = draft.adding ? "added" : SUMMARIES[decision];
@@ -97,7 +152,7 @@ class Desk {
     if (!this.card || !this.reviewing) return;
     if (this.draft.adding) {
       this.error = STILL_ADDING;
-      return this.#drawStatus();
+      return this.drawStatus();
     }
     const text = textOf(ownPassage(this.card), this.card.offers[0].trigger);
     this.queue.remember({ card: this.card, summary: `“${text}” skipped` });
@@ -109,7 +164,7 @@ class Desk {
     this.queue.unskip();
     this.queue.restart();
     this.line.request();
-    this.#draw();
+    this.draw();
   }
 
   undo() {
@@ -120,26 +175,26 @@ class Desk {
       this.outbox.add({ decision: "undo", sentence_id, shown, undoes: uid });
     }
     // An undo is most often a slip of the last key, so what was typed comes back with the card.
-    this.#show(step.entry?.evidence ? step.entry : undefined);
+    this.#show(step.entry?.onCard ? step.entry : undefined);
     this.line.request();
   }
 
   clickWord(passage, token, extend) {
     const here = passage.sentence_id === this.draft.passage.sentence_id;
     const { start, end } = this.draft.trigger;
-    if (here && (extend || this.draft.adding || !this.reviewing || (start <= token && token < end))) {
+    if (here && (extend || this.draft.adding || !this.#mayAdd || (start <= token && token < end))) {
       this.draft.select(token, { extend });
-      this.#draw();
-    } else if (this.reviewing) this.startAdding(passage, token);
+      this.draw();
+    } else this.startAdding(passage, token);
   }
 
   startAdding(passage = ownPassage(this.card), token = wordOf(this.card)[1]) {
-    if (!this.reviewing) return;
+    if (!this.#mayAdd) return;
     const trigger = { start: token, end: token + 1, type: this.draft.type };
     if (!this.draft.adding) this.interrupted = this.draft;
     this.draft = new Draft(passage, trigger, { adding: true });
     this.draft.type = typesOnOffer(this.card, this.draft)[0]?.[0] ?? trigger.type;
-    this.#draw();
+    this.draw();
   }
 
   setType(type) {
@@ -149,23 +204,23 @@ class Desk {
     if (offer && untouched && !this.draft.adding) this.draft.focus = offer.trigger.end - 1;
     this.draft.type = type;
     this.panel = null;
-    this.#draw();
+    this.draw();
   }
 
   setReason(reason) {
     this.draft.reason = this.draft.reason === reason ? "" : reason;
-    this.#draw();
+    this.draw();
   }
 
   toggle(panel) {
     this.panel = this.panel === panel ? null : panel;
-    this.#draw();
+    this.draw();
     if (this.panel === "types") this.root.querySelector(".panel input").focus();
   }
 
   writeComment() {
     this.panel = "note";
-    this.#draw();
+    this.draw();
     const input = this.root.querySelector(".panel input");
     input.focus();
     input.setSelectionRange(input.value.length, input.value.length);
@@ -173,7 +228,7 @@ class Desk {
 
   toggleHeat() {
     this.heat = !this.heat;
-    this.#draw();
+    this.draw();
   }
 
   // Closes a panel; with none open, puts the card back as it came.
@@ -181,13 +236,13 @@ class Desk {
     this.error = null;
     if (!this.panel) return this.draft.adding ? this.#stopAdding() : this.#show();
     this.panel = null;
-    this.#draw();
+    this.draw();
   }
 
   // Why this decision would not mean what the screen says.
-  #objectionTo(decision) {
+  objectionTo(decision) {
     const { card, draft, setup } = this;
-    const suggested = card.offers[0].trigger;
+    const suggested = card.offers[0]?.trigger;
     if (decision === "accept") {
       const same = (label) => label.type === draft.type && overlap(label, draft.trigger);
       const label = draft.passage.labels.find(same);
@@ -206,13 +261,11 @@ class Desk {
   #stopAdding() {
     this.draft = this.interrupted;
     this.panel = null;
-    this.#draw();
+    this.draw();
   }
 
-  #takeFilter({ filter, earlier, purpose }) {
-    // The keys belong to the card again once a name, a filter or a row has been chosen.
-    document.activeElement?.blur();
-    Object.assign(this, { filter, earlier, purpose, decided: false });
+  #takeFilter() {
+    this.decided = false;
     this.queue.returned = [];
     this.queue.current = null;
     if (!this.reviewing) setTimeout(() => this.root.scrollIntoView({ block: "nearest" }));
@@ -228,7 +281,7 @@ class Desk {
     const notes = { reason: verdict?.reason, comment: verdict?.comment };
     this.draft = card && new Draft(ownPassage(card), verdict?.accepted ?? card.offers[0].trigger, notes);
     this.panel = null;
-    this.#draw();
+    this.draw();
   }
 
   #request() {
@@ -236,7 +289,7 @@ class Desk {
       outbox: this.outbox.entries(),
       have: [...this.queue.cards.keys(), this.setupRevision].filter(Boolean),
       skipped: this.queue.skipped,
-      showing: this.card && wordOf(this.card),
+      showing: this.queue.current && wordOf(this.queue.current),
     };
   }
 
@@ -248,6 +301,7 @@ class Desk {
       else if (event.key === "Escape") target.blur();
       return;
     }
+    if (event.key === "Enter" && target.closest?.("a, button")) return;
     const action = this.#actionFor(event);
     if (!action) return;
     event.preventDefault();
@@ -264,37 +318,33 @@ class Desk {
     const name = (byPosition ? code.at(-1) : key).toLowerCase();
     if (name === "z") return () => this.undo();
     if (!this.card) return null;
+    if (/^[123]$/.test(name) && this.card.sides.length) return () => this.takeSide(acceptedBy(this.card)[name - 1]);
     if (/^[123]$/.test(name)) return () => this.setType(typesOnOffer(this.card, this.draft)[name - 1]?.[0]);
     if (/^\d$/.test(name)) return () => this.setReason(this.reasons()[REASON_KEYS.indexOf(name)]);
     const move = (step) => () => {
       this.draft.move(step, { extend: shiftKey });
-      this.#draw();
+      this.draw();
     };
     return {
-      a: () => this.decide("accept"),
-      x: () => this.decide("not_event"),
-      u: () => this.decide("unsure"),
-      s: () => this.skip(),
-      n: () => this.startAdding(),
+      ...this.keys(),
       t: () => this.toggle("types"),
       w: () => this.toggle("note"),
       m: () => this.writeComment(),
-      h: () => this.toggleHeat(),
       escape: () => this.escape(),
       arrowleft: move(-1),
       arrowright: move(1),
     }[name];
   }
 
-  #draw() {
+  draw() {
     const view = this.card ? cardView(this) : this.reviewing && emptyView(this);
     this.parts.card.replaceChildren(el("div", {}, view));
     centre(this.root.querySelector(".text"), this.root.querySelector("mark"));
     centre(this.root.querySelector(".scroll"), this.root.querySelector(".flagged"));
-    this.#drawStatus();
+    this.drawStatus();
   }
 
-  #drawStatus() {
+  drawStatus() {
     const status = this.reviewing ? statusView(this) : this.decided ? statusView(this).slice(-1) : [];
     this.parts.status.replaceChildren(...status.filter(Boolean));
     this.parts.error.textContent = this.trouble ?? this.error ?? "";
@@ -307,41 +357,4 @@ function centre(box, node) {
   if (!box || !node) return;
   box.scrollTop = node.offsetTop - (box.clientHeight - node.offsetHeight) / 2;
   box.scrollLeft = node.offsetLeft - box.clientWidth / 2;
-}
-
-// On the other pages: sends what was in the outbox when the page opened, and shows nothing.
-class Leftovers {
-  constructor(parent, data) {
-    this.outbox = new Outbox(data.scope);
-    this.uids = new Set(this.outbox.entries().map((entry) => entry.uid));
-    this.line = new Line(() => ({ outbox: this.#unsent() }));
-  }
-
-  receive(data) {
-    this.outbox.remove([...data.saved, ...Object.keys(data.refused)]);
-    if (!this.#unsent().length) this.line.close();
-    else if (!this.line.waiting) this.line.request();
-  }
-
-  close() { this.line.close(); }
-
-  #unsent() { return this.outbox.entries().filter((entry) => this.uids.has(entry.uid)); }
-}
-
-const mounted = new WeakMap();
-
-// Streamlit calls this with every answer, and the returned function when the component goes.
-export default function ({ parentElement, data, setStateValue }) {
-  if (mounted.get(parentElement)?.scope !== data.scope) {
-    mounted.get(parentElement)?.close();
-    const Kind = data.mode === "leftovers" ? Leftovers : Desk;
-    mounted.set(parentElement, Object.assign(new Kind(parentElement, data), { scope: data.scope }));
-  }
-  const desk = mounted.get(parentElement);
-  desk.line.setStateValue = setStateValue;
-  desk.receive(data);
-  return () => {
-    desk.close();
-    mounted.delete(parentElement);
-  };
 }

@@ -40,3 +40,9 @@ function typesOnOffer(card, draft) {
     .sort((one, other) => other[1] - one[1]);
   return [...offers, ...scored].slice(0, 3);
 }
+
+// The different triggers that the sides of a conflict accepted.
+function acceptedBy(card) {
+  const accepted = card.sides.map((side) => side.accepted).filter(Boolean);
+  return accepted.filter((one, at) => accepted.findIndex((other) => sameTrigger(one, other)) === at);
+}

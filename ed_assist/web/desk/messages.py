@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from sqlalchemy import Connection
@@ -12,7 +12,9 @@ from ed_assist.corpus import Trigger
 from ed_assist.errors import ProjectError
 from ed_assist.review import labels
 from ed_assist.review.cards import Card
+from ed_assist.store import corpus, readings
 from ed_assist.store.holds import Word
+from ed_assist.study import blind
 from ed_assist.verdict import Decision, Evidence, Purpose, Verdict
 
 
@@ -29,6 +31,16 @@ class Sent(msgspec.Struct):
     comment: str = ""
     purpose: Purpose = Purpose.REVIEW
     undoes: str | None = None
+    round_id: int | None = None
+
+
+class Read(msgspec.Struct):
+    """An entry that says that a sentence has been read, or takes that back."""
+
+    uid: str
+    decision: Literal["read", "unread"]
+    sentence_id: int
+    audit: int | None = None
 
 
 class Request(msgspec.Struct):
@@ -45,22 +57,43 @@ class Receipt:
     refused: dict[str, str] = field(default_factory=dict)
 
 
-def save(connection: Connection, reviewer: str, outbox: Sequence[dict[str, Any]]) -> Receipt:
+def save(
+    connection: Connection, reviewer: str, outbox: Sequence[dict[str, Any]], *, may_settle: bool
+) -> Receipt:
     """Stores the entries in order. One that is refused does not hold up the others."""
     receipt = Receipt()
     for entry in outbox:
         try:
-            sent = msgspec.convert(entry, Sent)
-            if sent.decision is Decision.UNDO:
-                labels.undo(connection, reviewer, sent.undoes or "", sent.uid)
+            if entry.get("decision") in ("read", "unread"):
+                _save_reading(connection, reviewer, msgspec.convert(entry, Read))
             else:
-                fields: dict[str, Any] = msgspec.structs.asdict(sent) | {"undoes": None}
-                labels.record(connection, Verdict(reviewer, **fields))
+                _save_verdict(connection, reviewer, msgspec.convert(entry, Sent), may_settle)
         except (ProjectError, msgspec.ValidationError) as error:
             receipt.refused[str(entry.get("uid"))] = str(error)
         else:
-            receipt.saved.append(sent.uid)
+            receipt.saved.append(entry["uid"])
     return receipt
+
+
+def _save_verdict(connection: Connection, reviewer: str, sent: Sent, may_settle: bool) -> None:
+    fields: dict[str, Any] = msgspec.structs.asdict(sent) | {"undoes": None}
+    if sent.decision is Decision.UNDO:
+        labels.undo(connection, reviewer, sent.undoes or "", sent.uid)
+    elif sent.round_id is not None:
+        blind.record(connection, Verdict(reviewer, **fields), sent.round_id)
+    elif sent.purpose is Purpose.CHECK or (sent.purpose is Purpose.ADJUDICATION and not may_settle):
+        raise ProjectError("Your role does not allow that. Ask the lead.")
+    else:
+        labels.record(connection, Verdict(reviewer, **fields))
+
+
+def _save_reading(connection: Connection, reader: str, sent: Read) -> None:
+    if not corpus.sentences_by_id(connection, [sent.sentence_id]):
+        raise ProjectError("That sentence is not in this project. Reload the page.")
+    read = sent.decision == "read"
+    readings.mark(connection, sent.sentence_id, reader, read=read)
+    if sent.audit is not None:
+        readings.mark_audited(connection, sent.audit, sent.sentence_id, reader, read=read)
 
 
 def revision(value: object) -> str:

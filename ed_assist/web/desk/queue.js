@@ -2,7 +2,7 @@
 
 const UNDO_STEPS = 30;
 
-const wordOf = (card) => [card.sentence_id, card.offers[0].trigger.start];
+const wordOf = (card) => [card.sentence_id, card.offers[0]?.trigger.start];
 const keyOf = (card) => wordOf(card).join(":");
 const overlap = (one, other) => one.start < other.end && other.start < one.end;
 
@@ -44,9 +44,9 @@ class Queue {
     const skipped = new Set(this.skipped.map((word) => word.join(":")));
     const isOpen = (card) => {
       const trigger = card.offers[0].trigger;
-      const closes = ({ sentence_id, shown, accepted, evidence }) =>
+      const closes = ({ sentence_id, shown, accepted, onCard }) =>
         sentence_id === card.sentence_id &&
-        ((evidence && shown.start === trigger.start) ||
+        ((onCard && shown.start === trigger.start) ||
           (accepted && overlap(accepted, trigger) &&
             (accepted.type === trigger.type || accepted.start <= trigger.start)));
       return !skipped.has(keyOf(card)) && !unsent.some(closes);

@@ -3,6 +3,7 @@
 const CLINGS_LEFT = /^([,.;:!?%)\]”’]+|['’](s|re|ve|ll|d|m)|n['’]t)$/i;
 const CLINGS_RIGHT = /^[(\[“‘]$/;
 const WARNED_STEPS = 10;
+const SENTENCES_DRAWN = 40;
 const HEAT_ROWS = 5;
 const HEAT_REACH = 40;
 const REASON_KEYS = "4567890";
@@ -19,6 +20,8 @@ function passageView(desk, passage) {
   const labels = [...passage.labels, ...desk.queue.accepted(passage).map((x) => ({ ...x, added: true }))];
   const line = el(passage.sentence_id === card.sentence_id ? "p.own" : "p.context", { dir: "auto" });
   const upcoming = desk.queue.upcoming(passage.sentence_id);
+  const isFlagged = (label) => desk.flags?.some((x) => x.sentence_id === passage.sentence_id && sameTrigger(x.shown, label));
+  line.classList.toggle("read", desk.read?.has(passage.sentence_id) ?? false);
   let mark = null;
   passage.tokens.forEach((token, at) => {
     const inside = chosen && chosen.start <= at && at < chosen.end;
@@ -33,7 +36,7 @@ function passageView(desk, passage) {
       onmousedown: (event) => event.shiftKey && event.preventDefault(),
     }, token.trim() ? token : "␣");
     const tags = covering.filter((label) => label.end === at + 1).map((label) =>
-      el("small.tag", {
+      el(isFlagged(label) ? "small.tag.flagged-label" : "small.tag", {
         "--hue": desk.hue(label.type),
         title: label.added ? "Accepted in review" : "Original label",
       }, label.added ? `+${label.type}` : label.type));
@@ -44,7 +47,7 @@ function passageView(desk, passage) {
 
 function questionView(desk) {
   const { draft, card } = desk;
-  const { trigger, evidence } = card.offers[0];
+  const { trigger, evidence } = card.offers[0] ?? {};
   const changed = !draft.adding && !sameTrigger(trigger, draft.trigger);
   return el("div.question", {},
     el("span.ask", {},
@@ -70,17 +73,18 @@ function evidenceView(desk, { accept_probability: chance, confidence, votes, why
     why && el("span.why", { dir: "auto" }, `Why: ${why}`));
 }
 
-function actionsView(desk) {
-  if (desk.draft.adding) {
-    return el("div.actions", {},
-      button(".accept", "A", "Add trigger", () => desk.decide("accept")),
-      button("", "Esc", "Cancel", () => desk.escape()));
-  }
-  return el("div.actions", {},
-    button(".accept", "A", "Accept", () => desk.decide("accept")),
-    button(".reject", "X", "Not an event", () => desk.decide("not_event")),
-    button("", "U", "Unsure", () => desk.decide("unsure")),
-    desk.reviewing && [button("", "S", "Skip", () => desk.skip()), undoButton(desk)]);
+function sidesView(desk) {
+  const { card } = desk;
+  const choices = acceptedBy(card);
+  return el("div.sides", {}, card.sides.map(({ reviewer, decision, shown, accepted, reason, comment }) => {
+    const key = accepted && choices.findIndex((each) => sameTrigger(each, accepted)) + 1;
+    return el("div.side", {},
+      el("b", { dir: "auto" }, reviewer),
+      accepted ? button(".chip.offer", key <= 3 && `${key}`, `“${textOf(ownPassage(card), accepted)}” is ${accepted.type}`,
+        () => desk.takeSide(accepted), { "--hue": desk.hue(accepted.type), "aria-pressed": sameTrigger(accepted, desk.draft.trigger) })
+        : el("span", {}, SUMMARIES[decision] ?? `not ${shown.type}`),
+      el("span.faint", { dir: "auto" }, [reason, comment].filter(Boolean).join(": ")));
+  }), card.sides.length === 1 && card.sides[0].decision !== "unsure" && el("span.faint", {}, "Nobody else judged it."));
 }
 
 const undoButton = (desk) =>
@@ -88,20 +92,20 @@ const undoButton = (desk) =>
 
 function toolsView(desk) {
   const { draft, card } = desk;
-  const offered = typesOnOffer(card, draft).map(([type, confidence], place) =>
+  const offered = (card.sides.length ? [] : typesOnOffer(card, draft)).map(([type, confidence], place) =>
     button(".chip.offer", `${place + 1}`,
       [type, confidence !== undefined && el("span.faint", {}, percent(confidence))],
       () => desk.setType(type), { "--hue": desk.hue(type), "aria-pressed": type === draft.type }));
   const panel = (key, name, label) =>
     button(".chip", key, label, () => desk.toggle(name), { "aria-pressed": desk.panel === name });
   return [
-    el("div.tools", {}, offered, panel("T", "types", "Other type")),
+    el("div.tools", {}, offered, panel("T", "types", offered.length ? "Other type" : "Type")),
     desk.panel === "types" && typePickerView(desk),
     el("div.tools", {},
-      !draft.adding && desk.reviewing && button(".chip", "N", "New trigger", () => desk.startAdding()),
+      !draft.adding && desk.reviewing && desk.keys().n && button(".chip", "N", "New trigger", () => desk.startAdding()),
       panel("W", "note", "Reason"),
       button(".chip", "M", "Comment", () => desk.writeComment()),
-      button(".chip", "H", "Heat map", () => desk.toggleHeat(), { "aria-pressed": desk.heat }),
+      card.token_scores.length > 0 && button(".chip", "H", "Heat map", () => desk.toggleHeat(), { "aria-pressed": desk.heat }),
       el("span.faint", {}, el("kbd", {}, "←"), el("kbd", {}, "→"), " move the span; Shift resizes")),
     (desk.panel === "note" || draft.reason || draft.comment) && noteView(desk),
   ];
@@ -191,24 +195,24 @@ function heatView(desk) {
         tokens.map((_, place) => cell(type, first + place)))))));
 }
 
+// A book would take too long to draw at every key.
+const nearby = (card) => card.passages.filter((each) => Math.abs(each.sentence_id - card.sentence_id) <= SENTENCES_DRAWN);
+
 function cardView(desk) {
   const { card } = desk;
   return el("div.columns", {},
     el("article", { "data-card": keyOf(card), "data-adding": desk.draft.adding || null },
       el("div.place.faint", {},
         el("b", {}, card.split), el("span", {}, card.document), el("span", {}, `sentence ${card.position}`)),
-      el("div.text", {}, card.passages.map((passage) => passageView(desk, passage))),
-      desk.heat && heatView(desk),
-      questionView(desk), actionsView(desk), toolsView(desk)),
+      el("div.text", {}, nearby(card).map((passage) => passageView(desk, passage))),
+      desk.heat && card.token_scores.length > 0 && heatView(desk),
+      card.sides.length > 0 && sidesView(desk),
+      questionView(desk), el("div.actions", {}, desk.actions()), toolsView(desk)),
     guideView(desk));
 }
 
 function emptyView(desk) {
-  const skipped = desk.queue.skipped.length;
-  let text = "No cards are left here. Widen the filter, retrain to find more, or export.";
-  if (desk.line.waiting || desk.outbox.entries().length) text = "Fetching the next cards…";
-  else if (desk.left && skipped) text = "You have skipped the cards that are left, or others hold them.";
-  else if (desk.left) text = "The last cards are with other reviewers. They come back if left undecided.";
+  const text = desk.line.waiting || desk.outbox.entries().length ? "Fetching the next cards…" : desk.emptyText();
   return el("article.empty", {}, el("p", {}, text), el("div.actions", {}, undoButton(desk)));
 }
 
@@ -218,7 +222,7 @@ function statusView(desk) {
   const stuck = unsent > 0 && (desk.line.silences > 0 || desk.trouble);
   const last = desk.queue.steps.at(-1);
   return [
-    el("span.left", {}, desk.left !== undefined && [el("b", {}, desk.left.toLocaleString("en")), " cards left"]),
+    el("span.left", {}, desk.progress()),
     skipped > 0 && button(".link", "", `bring back ${skipped} skipped`, () => desk.unskip()),
     el("span.last.faint", {}, last && `Last: ${last.summary}`),
     el("span.reviewer.faint", {}, `as ${desk.reviewer}`),

@@ -1,0 +1,1 @@
+"""Detectors of the paper's five kinds, on one frozen encoder. Their votes make candidates."""

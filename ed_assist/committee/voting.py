@@ -1,0 +1,83 @@
+"""Trains the members, and has each predict on sentences that it has not learned from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ed_assist.baselines.token_classifier import softmax_loss
+from ed_assist.committee.edges import edges_of
+from ed_assist.committee.members import Kind, Member
+from ed_assist.committee.networks import Network
+from ed_assist.corpus import Document, Trigger
+from ed_assist.localize.blueprint import Blueprint
+from ed_assist.localize.detector import detect
+from ed_assist.localize.devices import best_device, refusing_out_of_memory
+from ed_assist.localize.examples import Examples, Indexes
+from ed_assist.localize.layout import Layout
+from ed_assist.localize.scorers import Corpus
+from ed_assist.localize.settings import MIN_TRIGGERS, LearnFrom, Settings
+from ed_assist.localize.training import Course, train
+from ed_assist.progress import Progress
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Sentences are named by their index in `sentences_of(documents)`."""
+
+    seen: list[int]
+    predictions: dict[Member, list[tuple[int, Trigger]]]
+
+
+@refusing_out_of_memory()
+def vote(
+    documents: Sequence[Document],
+    members: Sequence[Member],
+    encoder: str,
+    cache: Path,
+    progress: Progress,
+    parses: Mapping[int, Sequence[int]] | None = None,
+    *,
+    on_train: bool = False,
+) -> Votes:
+    """As in the paper, members learn from train and vote on dev and test."""
+    settings = Settings(encoder=encoder, folds=2, batch_size=32, min_steps=150)
+    layout, tasks = _tasks(documents, settings, on_train=on_train)
+    reading = progress.part(0, 0.1, "Reading the corpus with the encoder")
+    corpus = Corpus(settings).read(layout.sentences, cache, reading)
+    blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, {})
+    examples = Examples(layout.sentences, blueprint.types)
+    edges = np.zeros((len(examples.sentence_of), 1), dtype=np.int64)
+    if any(each.kind is Kind.GRAPH for each in members):
+        edges = edges_of(
+            examples, corpus.encoder, parses or {}, progress.part(0.1, 0.2, "Finding edges")
+        )
+    predictions: dict[Member, list[tuple[int, Trigger]]] = {each: [] for each in members}
+    for number, member in enumerate(members):
+        stage = f"Committee member {number + 1} of {len(members)}"
+        own = progress.part(0.2, 1, stage).part(number / len(members), (number + 1) / len(members))
+        seeded = replace(blueprint, settings=replace(settings, seed=member.seed))
+        for turn, (learned, scored) in enumerate(tasks):
+            part = own.part(turn / len(tasks), (turn + 1) / len(tasks))
+            torch.manual_seed(member.seed)
+            network = Network(seeded, corpus, member, examples, edges).to(best_device())
+            course = Course.whole(examples, learned, settings)
+            train(network, examples, course, part.part(0, 0.9), softmax_loss)
+            found = detect(network, examples, scored, part.part(0.9, 1))
+            predictions[member] += [(index, trigger) for index, trigger, _ in found]
+    seen = np.concatenate([scored for _, scored in tasks])
+    return Votes(seen.tolist(), predictions)
+
+
+def _tasks(
+    documents: Sequence[Document], settings: Settings, *, on_train: bool
+) -> tuple[Layout, list[tuple[Indexes, Indexes]]]:
+    """What to learn from and what to vote on. Without such splits, each half votes on the other."""
+    layout = Layout(documents, replace(settings, learn_from=LearnFrom.TRAIN))
+    if len(layout.held_out) and layout.label_count(layout.in_train) >= MIN_TRIGGERS:
+        return layout, [(layout.in_train, layout.held_out), *(layout.folds() if on_train else [])]
+    layout = Layout(documents, settings)
+    layout.require_labels()
+    return layout, layout.folds()

@@ -1,0 +1,47 @@
+"""The committee job: trains the members, and stores their votes in place of the last ones."""
+
+import time
+from typing import Any
+
+from ed_assist.committee.members import MEMBERS
+from ed_assist.committee.voting import vote
+from ed_assist.formats.parses import parses_in
+from ed_assist.jobs.labelled import documents_of
+from ed_assist.progress import Progress
+from ed_assist.review.labels import all_sentences
+from ed_assist.store import files, systems, verdicts
+from ed_assist.store.database import Database
+from ed_assist.store.systems import System
+
+
+def run_committee(database: Database, arguments: dict[str, Any], progress: Progress) -> str:
+    started = time.monotonic()
+    with database.read() as connection:
+        outcomes, stored = verdicts.outcomes(connection), files.listed(connection)
+    sentences, heads = list(all_sentences(database)), dict[tuple[str, ...], list[int]]()
+    for file in stored:
+        with database.read() as connection:
+            source = files.source(connection, file)
+        heads |= dict(parses_in(file.format, source))
+    parses = {at: own for at, x in enumerate(sentences) if (own := heads.get(x.sentence.tokens))}
+    votes = vote(
+        documents_of(database, sentences, outcomes),
+        MEMBERS[: arguments["members"]],
+        arguments["encoder"],
+        database.path.parent / "cache",
+        progress,
+        parses,
+        on_train=arguments["on_train"],
+    )
+    seen = frozenset(sentences[index].id for index in votes.seen)
+    members = [
+        System(each.name, each.kind, True, seen, frozenset((sentences[i].id, x) for i, x in own))
+        for each, own in votes.predictions.items()
+    ]
+    with database.write() as connection:
+        systems.replace_committee(connection, members)
+    return (
+        f"A committee of {len(members)} voted on {len(seen):,} sentences in "
+        f"{time.monotonic() - started:.0f} s. Sentences with a parse: {len(parses):,} of "
+        f"{len(sentences):,}; the others' edges come from the encoder's attention."
+    )

@@ -1,0 +1,31 @@
+"""The project's corpus as a model learns from it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from ed_assist.corpus import Document
+from ed_assist.review.labels import with_outcomes
+from ed_assist.store import readings
+from ed_assist.store.corpus import StoredSentence
+from ed_assist.store.database import Database
+from ed_assist.verdict import Outcome
+
+
+def documents_of(
+    database: Database, sentences: Sequence[StoredSentence], outcomes: Iterable[Outcome]
+) -> list[Document]:
+    """With the settled verdicts. Unlabelled text counts as annotated once someone has read it."""
+    with database.read() as connection:
+        read = readings.read_ids(connection)
+    groups = groupby(
+        with_outcomes(sentences, outcomes), lambda x: (x.document_id, x.document, x.split)
+    )
+    return [
+        Document(
+            name,
+            tuple(replace(x.sentence, annotated=True) if x.id in read else x.sentence for x in own),
+            split,
+        )
+        for (_, name, split), own in groups
+    ]

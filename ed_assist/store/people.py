@@ -1,0 +1,120 @@
+"""Accounts, invitations and sign-ins."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Connection, delete, exists, insert, select, update
+
+from ed_assist.store import tables as t
+
+
+class Role(StrEnum):
+    """Each may do all that those before it may."""
+
+    ANNOTATOR = "annotator"
+    ADJUDICATOR = "adjudicator"
+    LEAD = "lead"
+
+    def covers(self, other: "Role") -> bool:
+        return list(Role).index(self) >= list(Role).index(other)
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    name: str
+    role: Role
+
+
+@dataclass(frozen=True)
+class Account:
+    person: Person
+    password_hash: str
+    removed: bool
+    failures: int
+    next_try: datetime
+
+
+@dataclass(frozen=True)
+class Invitation:
+    name: str
+    role: Role
+    until: datetime
+
+
+def any_account(connection: Connection) -> bool:
+    return bool(connection.scalar(select(exists().select_from(t.people))))
+
+
+def listed(connection: Connection) -> list[Person]:
+    present = select(t.people).where(~t.people.c.removed).order_by(t.people.c.folded_name)
+    return [_person(row) for row in connection.execute(present)]
+
+
+def account(connection: Connection, name: str) -> Account | None:
+    row = connection.execute(select(t.people).filter_by(folded_name=name.casefold())).first()
+    if row is None:
+        return None
+    return Account(_person(row), row.password_hash, row.removed, row.failures, row.next_try)
+
+
+def put(connection: Connection, name: str, role: Role, password_hash: str) -> int:
+    """Makes the account, or starts it afresh."""
+    values = {"role": role, "password_hash": password_hash, "removed": False}
+    values |= {"failures": 0, "next_try": t.now()}
+    if known := account(connection, name):
+        change(connection, known.person.id, **values)
+        end_sign_ins(connection, known.person.id)
+        return known.person.id
+    row = {"name": name, "folded_name": name.casefold(), **values}
+    added: int = connection.execute(insert(t.people).returning(t.people.c.id), row).scalar_one()
+    return added
+
+
+def change(connection: Connection, person_id: int, **values: Any) -> None:
+    connection.execute(update(t.people).filter_by(id=person_id).values(**values))
+
+
+def invite(connection: Connection, token_hash: str, invitation: Invitation) -> None:
+    cancel_invitation(connection, invitation.name)
+    connection.execute(insert(t.invitations), {"token_hash": token_hash, **vars(invitation)})
+
+
+def invitations(connection: Connection) -> dict[str, Invitation]:
+    """Those that have not run out, by their token's hash."""
+    rows = connection.execute(select(t.invitations).where(t.invitations.c.until > t.now()))
+    return {row.token_hash: Invitation(row.name, Role(row.role), row.until) for row in rows}
+
+
+def cancel_invitation(connection: Connection, name: str) -> None:
+    for token_hash, each in invitations(connection).items():
+        if each.name.casefold() == name.casefold():
+            connection.execute(delete(t.invitations).filter_by(token_hash=token_hash))
+
+
+def add_sign_in(connection: Connection, token_hash: str, person_id: int, until: datetime) -> None:
+    connection.execute(delete(t.sign_ins).where(t.sign_ins.c.until < t.now()))
+    connection.execute(
+        insert(t.sign_ins).values(token_hash=token_hash, person_id=person_id, until=until)
+    )
+
+
+def signed_in(connection: Connection, token_hash: str) -> Person | None:
+    s = t.sign_ins.c
+    valid = s.token_hash == token_hash, s.until > t.now(), ~t.people.c.removed
+    row = connection.execute(select(t.people).join(t.sign_ins).where(*valid)).first()
+    return None if row is None else _person(row)
+
+
+def end_sign_in(connection: Connection, token_hash: str) -> None:
+    connection.execute(delete(t.sign_ins).filter_by(token_hash=token_hash))
+
+
+def end_sign_ins(connection: Connection, person_id: int) -> None:
+    connection.execute(delete(t.sign_ins).filter_by(person_id=person_id))
+
+
+def _person(row: Any) -> Person:
+    return Person(row.id, row.name, Role(row.role))

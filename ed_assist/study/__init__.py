@@ -1,0 +1,1 @@
+"""The re-annotation study: people, rounds, agreement, audits, releases and the report."""

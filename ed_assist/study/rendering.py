@@ -1,0 +1,63 @@
+"""A report as one HTML file, and its tables as LaTeX and CSV."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import jinja2
+
+from ed_assist.exporting import spreadsheet_csv
+from ed_assist.study.report import Report
+from ed_assist.study.tables import Table, tables_of
+
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's end they would be its argument
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "–": "--"}
+)
+
+
+def html(report: Report, project: str) -> bytes:
+    template = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+    page = jinja2.Template(template, autoescape=True, trim_blocks=True)
+    text: str = page.render(report=report, project=project, tables=tables_of(report))
+    return text.encode()
+
+
+def as_json(report: Report) -> bytes:
+    return json.dumps(report, indent=2, ensure_ascii=False).encode() + b"\n"
+
+
+def latex(table: Table) -> str:
+    """For the booktabs package."""
+
+    def text(value: object) -> str:
+        return " ".join(str(value).split()).translate(_LATEX)
+
+    def line(cells: Iterable[object]) -> str:
+        return " & ".join(map(text, cells)) + r" \\"
+
+    columns = "".join("r" if kind.kind in "if" else "l" for kind in table.rows.dtypes)
+    lines = [
+        r"\begin{table*}",
+        r"\centering",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        line(table.rows.columns),
+        r"\midrule",
+        *map(line, table.rows.itertuples(index=False)),
+        r"\bottomrule",
+        r"\end{tabular}",
+        rf"\caption{{{text(f'{table.title}. {table.note}')}}}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def table_files(report: Report) -> dict[str, bytes]:
+    files = {}
+    for each in tables_of(report):
+        files[f"{each.name}.tex"] = latex(each).encode()
+        files[f"{each.name}.csv"] = spreadsheet_csv(each.rows)
+    return files

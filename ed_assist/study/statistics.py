@@ -1,0 +1,108 @@
+"""The study's mathematics, as functions of plain numbers."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Counts = NDArray[np.float64]
+Interval = tuple[float, float]
+RESAMPLES = 2000
+SHUFFLES = 9999
+
+
+def kappa(table: Counts) -> Counts:
+    """Cohen's, from [..., first's answer, second's answer]. NaN if only one answer is used."""
+    total = table.sum(axis=(-1, -2))
+    by_chance = (table.sum(axis=-1) * table.sum(axis=-2)).sum(axis=-1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        value: Counts = (total * np.trace(table, 0, -1, -2) - by_chance) / (total**2 - by_chance)
+    return value
+
+
+def coincidences(answers: Counts) -> Counts:
+    """Of one item, from how many people gave each answer."""
+    table: Counts = (np.outer(answers, answers) - np.diag(answers)) / (answers.sum() - 1)
+    return table
+
+
+def alpha(table: Counts) -> Counts:
+    """Krippendorff's, for nominal answers, from the items' summed coincidences."""
+    total = table.sum(axis=(-1, -2))
+    unlike = total**2 - (table.sum(axis=-1) ** 2).sum(axis=-1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        value: Counts = 1 - (total - 1) * (total - np.trace(table, 0, -1, -2)) / unlike
+    return np.where(unlike > 1e-9, value, np.nan)
+
+
+def with_interval(
+    statistic: Callable[[Counts], Counts], items: NDArray[Any]
+) -> tuple[float | None, Interval | None]:
+    """A statistic of the items' sum, and its 95% percentile bootstrap interval."""
+    value = float(statistic(items.sum(axis=0)))
+    if math.isnan(value):
+        return None, None
+    kinds, counts = np.unique(items, axis=0, return_counts=True)
+    drawn = np.random.default_rng(0).multinomial(len(items), counts / len(items), RESAMPLES)
+    low, high = np.nanpercentile(statistic(np.tensordot(drawn, kinds, 1)), [2.5, 97.5])
+    # Resampling knows of no disagreement that it has not seen, and so of no doubt.
+    return value, (float(low), float(high)) if low < high else None
+
+
+def paired_p(one: Counts, other: Counts, gold: int) -> float:
+    """Two-sided randomisation test of two systems' F1. Rows are documents: right, predicted."""
+    gaps = (other - one)[(one != other).any(axis=1)]
+    first, second = one.sum(axis=0), other.sum(axis=0)
+
+    def f1_gap(moved: Counts) -> Counts:
+        own, others = (first + moved).T, (second - moved).T
+        gap: Counts = np.abs(own[0] / (own[1] + gold) - others[0] / (others[1] + gold))
+        return gap
+
+    random, observed = np.random.default_rng(0), f1_gap(np.zeros(2))
+    as_large = sum(
+        int(
+            (f1_gap((random.random((len(part), len(gaps))) < 0.5) @ gaps) >= observed - 1e-12).sum()
+        )
+        for part in np.array_split(np.arange(SHUFFLES), 50)
+    )
+    return (as_large + 1) / (SHUFFLES + 1)
+
+
+def remaining(found: Sequence[int], population: int) -> tuple[float, Interval]:
+    """The misses in the sentences that were not read, from those in each one that was."""
+    total, read = sum(found), len(found)
+    squares = sum(count**2 for count in found)
+    return total * (population - read) / read, _bounds(
+        total, squares, max(found), read / population
+    )
+
+
+def _bounds(total: float, squares: float, most: float, share_read: float) -> Interval:
+    """A Poisson prediction interval, in clumps of the size seen, since misses come together.
+
+    As in Fay and Feuer (1997), the upper end supposes one more clump of the largest size.
+    """
+    from scipy.stats import nbinom  # slow to import
+
+    def quantile(share: float, total: float, squares: float) -> float:
+        clump = squares / total
+        return float(clump * nbinom.ppf(share, total / clump, share_read))
+
+    most = max(most, 1)
+    low = quantile(0.025, total, squares) if total else 0.0
+    return low, quantile(0.975, total + most, squares + most**2)
+
+
+def sentences_needed(population: int, misses: float, clump: float, margin: float) -> int:
+    """For an interval of about ± `margin` misses, if so many remain, in clumps of this size."""
+
+    def suffices(read: int) -> bool:
+        found = misses * read / population
+        low, high = _bounds(found, found * clump, 2 * clump - 1, read / population)
+        return high - low <= 2 * margin
+
+    return bisect_left(range(1, population), True, key=suffices) + 1

@@ -1,0 +1,143 @@
+"""A report's figures as tables for people to read."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+Row = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files
+    title: str
+    note: str
+    rows: pd.DataFrame
+
+
+def _shown(value: float | None, form: str, interval: Sequence[float] | None = None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:{form}}" + (
+        f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
+    )
+
+
+def _revision(row: Row) -> Row:
+    share = row["confirmed"] / row["proposed"] if row["proposed"] else None
+    return {name: row[name] for name in ("split", "set", "proposed", "confirmed")} | {
+        "share confirmed": _shown(share, ".1%"),
+        "original labels": row["original"],
+        "UL rate": _shown(row["ul_rate"], ".1%"),
+    }
+
+
+def _agreement(row: Row) -> Row:
+    return {"cases": row["items"], "all agree": _shown(row["observed"], ".0%")} | {
+        name: _shown(row[name], ".2f", row[f"{name}_interval"]) for name in ("kappa", "alpha")
+    }
+
+
+def reviewer(row: Row) -> Row:
+    return {
+        "person": row["person"],
+        "cards done": f"{row['done']:,} of {row['cards']:,}",
+        "seconds a card": _shown(row["seconds_a_card"], ".1f"),
+        "checks passed": f"{row['checks_passed']} of {row['checks']}",
+    }
+
+
+def audit(row: Row) -> Row:
+    return {
+        "drawn": str(row["drawn_at"])[:10],
+        "splits": ", ".join(row["splits"]),
+        "sentences": row["population"],
+        "read": f"{row['read']:,} of {row['drawn']:,}",
+        "misses found": row["found"],
+        "misses that remain": _shown(row["remaining"], ",.0f", row["remaining_interval"]),
+        "recall of the review": _shown(row["recall"], ".0%", row["recall_interval"]),
+    }
+
+
+def _systems(rows: Iterable[Row]) -> list[Row]:
+    joined: dict[tuple[str, str], dict[str, Any]] = {}
+    for row in rows:
+        name = row["system"] + (
+            f" (on {row['seen']:.0%} of the sentences)" if row["seen"] < 1 else ""
+        )
+        own = joined.setdefault((row["split"], name), {"split": row["split"], "system": name})
+        for short, key in (("P", "precision"), ("R", "recall"), ("F1", "f1")):
+            own[f"{short} {row['labels']}"] = _shown(row["scores"][key], ".1f")
+        own[f"p {row['labels']}"] = "best" if row["p"] is None else f"{row['p']:.4f}"
+    return list(joined.values())
+
+
+def tables_of(report: Row) -> list[Table]:
+    """Those that have rows."""
+    agreed = report["agreement"]
+    parts: list[tuple[str, str, str, Sequence[Row]]] = [
+        (
+            "revision",
+            "Cases proposed and confirmed",
+            "The UL rate is the confirmed cases over the original labels.",
+            [_revision(row) for row in report["revision"]],
+        ),
+        (
+            "agreement",
+            "Agreement before adjudication",
+            "On yes, no or unsure to the type shown, without checks. Intervals are 95%, by "
+            "bootstrap. With more than two people, kappa is the mean over the pairs.",
+            [{"people": agreed["people"], **_agreement(agreed)}] if agreed["items"] else [],
+        ),
+        (
+            "agreement-by-pair",
+            "Agreement by pair",
+            "",
+            [{"pair": " and ".join(x["pair"]), **_agreement(x)} for x in agreed["by_pair"]],
+        ),
+        (
+            "agreement-by-type",
+            "Agreement by type",
+            "A dash means that everyone always gave the same answer.",
+            [{"type": x["type"], **_agreement(x)} for x in agreed["by_type"]],
+        ),
+        (
+            "reviewers",
+            "Reviewers",
+            "",
+            [{"round": x["round"], **reviewer(x)} for x in report["reviewers"]],
+        ),
+        (
+            "sources",
+            "Who proposed the candidates",
+            "",
+            [
+                {"round": x["name"], "voter": name, "proposed": x["proposed_by"].get(name, 0)}
+                | {"of cards": x["cards"]}
+                for x in report["rounds"]
+                for name in x["voters"]
+            ],
+        ),
+        ("reasons", "Reasons for misses and rejections", "", report["reasons"]),
+        (
+            "audits",
+            "Audits",
+            "Intervals are 95%. They count the misses that a reader would notice.",
+            [audit(x) for x in report["audits"]],
+        ),
+        (
+            "systems",
+            "Systems on the original and the revised labels",
+            "Span and type must match. p is of the gap in F1 to the best system, by a paired "
+            "randomisation test. A revision can favour the systems that proposed its candidates.",
+            _systems(report["systems"]),
+        ),
+        ("flags", "Original labels flagged as wrong", "They stay in the corpus.", report["flags"]),
+    ]
+    return [
+        Table(name, title, note, pd.DataFrame(list(rows)))
+        for name, title, note, rows in parts
+        if rows
+    ]

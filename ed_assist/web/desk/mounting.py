@@ -1,0 +1,84 @@
+"""Puts the component on the page, saves what it sends, and answers it."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import streamlit as st
+from sqlalchemy import Connection
+
+from ed_assist import carrying
+from ed_assist.project import Project
+from ed_assist.store.database import StoreError
+from ed_assist.store.people import Role
+from ed_assist.study import blind
+from ed_assist.web import access
+from ed_assist.web.desk import messages
+from ed_assist.web.desk.messages import Receipt, Request
+from ed_assist.web.widgets import flash
+
+SCRIPTS = ("dom", "outbox", "queue", "draft", "view", "desk", "reader", "main")
+Answer = Callable[[Connection, Request], dict[str, Any]]
+
+
+# The timer renews the reviewer's hold. It also makes Streamlit rerun the page when a restarted
+# server is back; without one, it can go on calling a fragment that the new server never had.
+@st.fragment(run_every=20)
+def mount(project: Project, reviewer: str, view: dict[str, Any], answer: Answer | None) -> None:
+    may_settle = access.recheck(project).may(Role.ADJUDICATOR)
+    if answer and _has_changed_rounds(project, reviewer, view):
+        st.rerun()
+    scope = messages.revision([project.uid, reviewer])
+    key = f"desk-{view['mode']}-{view.get('round')}-{view.get('audit')}-{scope}"
+    request = msgspec.convert(st.session_state.get(key, {}).get("request") or {}, Request)
+    data = {**view, "scope": scope, "reviewer": reviewer, "answered": request.number}
+    if view.get("setupRevision") in request.have:
+        del data["setup"]
+    receipt = Receipt()
+    try:
+        if answer or request.outbox:
+            with project.database.write() as connection:
+                pending = messages.save(connection, reviewer, request.outbox, may_settle=may_settle)
+                data |= answer(connection, request) if answer else {}
+            receipt = pending  # only what has been committed is acknowledged
+        if answer and view["mode"] != "round":
+            data["unfit"] = carrying.unfit_if_ready(project.database)
+    except StoreError as error:
+        data["trouble"] = str(error)
+    _component()(
+        key=key, data=msgspec.to_builtins(data | asdict(receipt)), on_request_change=lambda: None
+    )
+    if view["mode"] in ("change", "leftovers"):
+        _refresh_page(receipt)
+
+
+def _has_changed_rounds(project: Project, reviewer: str, view: dict[str, Any]) -> bool:
+    """Any other view would show scores, or the labels that a round hides as checks."""
+    with project.database.read() as connection:
+        own = blind.present_round(connection, reviewer)
+    return view.get("round") != (own and own.id)
+
+
+def _refresh_page(receipt: Receipt) -> None:
+    """The page around the component shows counts that these verdicts have changed."""
+    seen = st.session_state.setdefault("refreshed_for", set())
+    if new := {*receipt.saved, *receipt.refused} - seen:
+        seen.update(new)
+        for uid in new & receipt.refused.keys():
+            flash(f"A verdict was not saved. {receipt.refused[uid]}", "error")
+        if new.intersection(receipt.saved):
+            flash("Your verdict is saved.")
+        st.rerun()
+
+
+@cache
+def _component() -> Any:
+    def text(name: str) -> str:
+        return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+    # A component is one module, so its scripts are joined and share their top-level names.
+    script = "\n".join(text(f"{name}.js") for name in SCRIPTS)
+    return st.components.v2.component("ed_assist_desk", css=text("desk.css"), js=script)

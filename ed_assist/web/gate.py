@@ -1,0 +1,140 @@
+"""What stands before Streamlit: the sign-in pages, and the guard of everything else."""
+
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import jinja2
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from ed_assist.errors import EdAssistError, ProjectError
+from ed_assist.project import Project
+from ed_assist.store.people import Person, Role
+from ed_assist.study import accounts
+from ed_assist.web import workspace
+
+OPEN_PATHS = ("/sign-in", "/join", "/_stcore/health")
+MAX_FORM_BYTES = 8192
+HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Frame-Options": "DENY"}
+_TEMPLATE = jinja2.Template(
+    Path(__file__).with_name("gate.html").read_text("utf-8"), autoescape=True
+)
+
+
+class Guard:
+    """On a shared server nothing is served before a sign-in. Downloads are the lead's."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None
+        if scope["type"] != "lifespan" and scope["path"] not in OPEN_PATHS:
+            refusal = await run_in_threadpool(_refusal, HTTPConnection(scope))
+        if refusal and scope["type"] == "websocket":
+            await WebSocketClose(1008)(scope, receive, send)
+        else:
+            await (refusal or self._app)(scope, receive, send)
+
+
+def _refusal(request: HTTPConnection) -> Response | None:
+    path = request.scope["path"]
+    if path.startswith("/static/"):  # Streamlit's own scripts
+        return None
+    if workspace.is_shared() and (served := workspace.served()) and not _person(request, served):
+        if "text/html" in request.headers.get("accept", ""):
+            return RedirectResponse("/sign-in", 303)
+        return PlainTextResponse("Sign in first.", 401)
+    # A download's address does not say whose it is, so it needs the lead of each.
+    if path.startswith("/media/"):
+        for folder in workspace.guarded():
+            if not (person := _person(request, folder)) or person.role is not Role.LEAD:
+                return PlainTextResponse(f"Downloads are for the lead of {folder.name}.", 403)
+    return None
+
+
+def _person(request: HTTPConnection, folder: Path) -> Person | None:
+    project = Project(folder)
+    return accounts.signed_in(project.database, request.cookies.get(workspace.cookie_of(project)))
+
+
+def _project(request: Request) -> Project:
+    folder = workspace.known().get(request.query_params.get("project", ""))
+    if not (folder := folder or workspace.served()):
+        raise ProjectError("This link names no project here. Ask the lead for a new one.")
+    return Project(folder)
+
+
+def _page(status: int = 200, **values: object) -> Response:
+    return HTMLResponse(_TEMPLATE.render(values), status, HEADERS)
+
+
+async def _enter(
+    request: Request, project: Project, act: Callable[[str, str], str], **values: object
+) -> Response:
+    """Shows the form. A filled one goes to `act`, which gives a sign-in's token."""
+    values["project"] = project.folder.name
+    if request.method == "GET":
+        return _page(200, **values)
+    origin = request.headers.get("origin")
+    if origin and urlsplit(origin).netloc != request.headers.get("host"):
+        return _page(403, error="The form came from another site. Open this page again.")
+    length = request.headers.get("content-length", "")
+    if not length.isdecimal() or int(length) > MAX_FORM_BYTES:
+        return _page(413, error="The name or the password is too long.", **values)
+    form = await request.form()
+    name, password = str(form.get("name", "")), str(form.get("password", ""))
+    try:
+        if values["form"] == "join" and password != form.get("again"):
+            raise ProjectError("The two passwords differ. Type them again.")
+        token = await run_in_threadpool(act, name, password)
+    except EdAssistError as error:
+        status = 429 if isinstance(error, accounts.SlowDownError) else 400
+        return _page(status, error=str(error), typed=name, **values)
+    response = RedirectResponse(f"/?project={workspace.key_of(project.folder)}", 303)
+    secure = (origin or str(request.base_url)).startswith("https:")
+    age = int(accounts.SIGN_IN_TIME.total_seconds())
+    response.set_cookie(workspace.cookie_of(project), token, age, secure=secure, httponly=True)
+    return response
+
+
+async def sign_in(request: Request) -> Response:
+    try:
+        project = await run_in_threadpool(_project, request)
+        if not await run_in_threadpool(accounts.are_on, project.database):
+            raise ProjectError(
+                "Nobody has an account yet. The lead's link is in the server's output."
+            )
+    except EdAssistError as error:
+        return _page(404, error=str(error))
+
+    def act(name: str, password: str) -> str:
+        return accounts.sign_in(project.database, name, password)
+
+    return await _enter(request, project, act, form="sign-in")
+
+
+async def join(request: Request) -> Response:
+    token = request.query_params.get("token", "")
+    try:
+        project = await run_in_threadpool(_project, request)
+        invited = await run_in_threadpool(accounts.invited, project.database, token)
+    except EdAssistError as error:
+        return _page(404, error=str(error))
+
+    def act(name: str, password: str) -> str:
+        return accounts.join(project.database, token, name, password)
+
+    least = accounts.PASSWORD_LENGTHS[0]
+    return await _enter(request, project, act, form="join", invited=invited, least=least)
+
+
+ROUTES = [
+    Route("/sign-in", sign_in, methods=["GET", "POST"]),
+    Route("/join", join, methods=["GET", "POST"]),
+]

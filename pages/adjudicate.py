@@ -1,0 +1,6 @@
+from ed_assist.web import desk, session
+from ed_assist.web.navigation import open_project_page
+
+project = open_project_page("Adjudicate")
+session.require_no_round(project)
+desk.adjudicate(project, session.require_reviewer())

@@ -1,0 +1,90 @@
+from urllib.parse import urljoin
+
+import streamlit as st
+
+from ed_assist.store import people
+from ed_assist.store.people import Person, Role
+from ed_assist.study import accounts
+from ed_assist.web import workspace
+from ed_assist.web.navigation import open_project_page
+from ed_assist.web.widgets import flash, go_button, leave_for, notice, refusals
+
+project = open_project_page("People")
+database = project.database
+with database.read() as connection:
+    team = people.listed(connection)
+
+if not team:
+    st.text(
+        "Without accounts, anyone at this computer can do anything, under any name. With them, "
+        "each person signs in, and a blind round is blind for certain. They cannot be turned off."
+    )
+    if not workspace.has_gate():
+        notice("Accounts need the sign-in pages. Start the app with: ed-assist serve")
+    elif st.button("Turn on accounts, with me as the lead", type="primary"):
+        with refusals():
+            leave_for(
+                workspace.invitation_path(project, accounts.invite_first_lead(database)), "Join"
+            )
+    go_button("Go on without accounts", "committee", primary=False)
+    st.stop()
+
+
+def show_link(name: str, role: Role) -> None:
+    path = workspace.invitation_path(project, accounts.invite(database, name, role))
+    notice(
+        f"Send this link to {name.strip()}. It works once, within a week, and is not shown again."
+    )
+    st.code(urljoin(st.context.url or "", path), language=None, wrap_lines=True)
+
+
+def show_person(person: Person) -> None:
+    with st.container(border=True), refusals():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(person.name, width="stretch")
+            key, at = f"{project.uid}-{person.id}-{person.role}", list(Role).index(person.role)
+            role = st.selectbox(
+                "Role", list(Role), at, key=key, width=150, label_visibility="collapsed"
+            )
+            renew = st.button("New password", key=f"renew-{key}", type="tertiary")
+            with st.popover("Remove", type="tertiary", key=f"ask-{key}"):
+                st.text("They are signed out at once. Their verdicts stay.")
+                remove = st.button("Remove from the project", key=f"remove-{key}")
+        if renew:
+            show_link(person.name, person.role)
+        elif remove:
+            accounts.remove(database, person)
+            flash(f"Removed {person.name}. Hand their cards on at Rounds.")
+            st.rerun()
+        elif role and role is not person.role:
+            accounts.set_role(database, person, role)
+            st.rerun()
+
+
+with st.form("invite", border=False, clear_on_submit=True):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Name", width=300)
+        role = st.selectbox("Invite as", list(Role), width=150)
+        invited = st.form_submit_button("Invite", type="primary")
+    st.caption(
+        "Annotators review and read. Adjudicators also settle conflicts. Leads do everything."
+    )
+if invited and role:
+    with refusals():
+        show_link(name, role)
+
+for each in team:
+    show_person(each)
+with database.read() as connection:
+    waiting = people.invitations(connection)
+for token_hash, invitation in waiting.items():
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        until = f"{invitation.until:%Y-%m-%d}"
+        st.text(
+            f"{invitation.name}  ·  invited as {invitation.role}, until {until}",
+            width="stretch",
+        )
+        if st.button("Cancel the link", key=f"cancel-{token_hash}", type="tertiary"):
+            with database.write() as connection:
+                people.cancel_invitation(connection, invitation.name)
+            st.rerun()

@@ -1,0 +1,42 @@
+import streamlit as st
+
+from ed_assist.store import files, identity, readings
+from ed_assist.web import desk, session
+from ed_assist.web.navigation import open_project_page
+from ed_assist.web.widgets import nothing_yet
+
+#: A longer menu is slow. The search narrows it.
+MOST_LISTED = 2000
+
+project = open_project_page("Read")
+session.require_no_round(project)
+with project.database.read() as connection:
+    documents, revised_splits = files.documents(connection), identity.revised_splits(connection)
+    audit = next(reversed(readings.audits(connection)), None)
+    waiting = audit is not None and None in readings.drawn(connection, audit.id).values()
+if not documents:
+    nothing_yet("There is nothing to read yet.", "Import a corpus", "corpus")
+reviewer = session.require_reviewer()
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    what = audit and st.segmented_control(
+        "What to read",
+        ["The audit", "Documents"],
+        default="The audit" if waiting else "Documents",
+        key=f"what-{project.uid}-{audit.id}",
+    )
+    if what == "The audit":
+        st.caption("Add every trigger that the large sentence lacks, then press Enter.")
+    else:
+        if len(documents) > MOST_LISTED:
+            part = st.text_input("Part of an id", width=200).casefold()
+            documents = [each for each in documents if part in each.name.casefold()] or documents
+        documents.sort(key=lambda each: each.split not in revised_splits)
+        names = {each.id: f"{each.name} ({each.split})" for each in documents[:MOST_LISTED]}
+        chosen = st.selectbox(
+            "Document", list(names), format_func=names.__getitem__, key=f"document-{project.uid}"
+        )
+if audit and what == "The audit":
+    desk.in_audit(project, reviewer, audit.id)
+else:
+    desk.read(project, reviewer, chosen)

@@ -1,0 +1,63 @@
+from functools import partial
+
+import streamlit as st
+
+from ed_assist import exporting
+from ed_assist.formats.files import some_of
+from ed_assist.store import releases as stored_releases
+from ed_assist.store.releases import Release
+from ed_assist.study import releases
+from ed_assist.web.navigation import open_project_page
+from ed_assist.web.widgets import download_later, flash, go_button, refusals
+
+project = open_project_page("Releases")
+database = project.database
+with database.read() as connection:
+    listed = {each.name: each for each in stored_releases.listed(connection)}
+
+
+def content_of(release: Release, file: str) -> bytes:
+    return releases.downloads(database, release)[file]
+
+
+def show_release(release: Release) -> None:
+    made = f"{release.made_at:%Y-%m-%d %H:%M} UTC"
+    st.text(f"{release.name}  ·  {made}  ·  triggers added: {len(release.changes):,}")
+    st.code(release.checksum, language=None)
+    with st.container(horizontal=True):
+        for label, file in zip(
+            ("Corpus, with checksums", "Patch"), releases.file_names(release), strict=True
+        ):
+            download_later(label, file, partial(content_of, release, file))
+
+
+st.text("A release freezes the revised corpus, its patch and its report. It can never be changed.")
+with st.form(f"release-{len(listed)}", border=False):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("The release's name", placeholder="v1.0", width=300)
+        making = st.form_submit_button("Make the release", type="primary")
+    if making:
+        with refusals(), st.spinner("Making the release…"):
+            made = releases.create(database, name)
+            flash(f"Released {made.name}.")
+            for caution in releases.cautions(made):
+                flash(caution, "warning")
+            st.rerun()
+
+for each in reversed(listed.values()):
+    with st.container(border=True):
+        show_release(each)
+if listed:
+    go_button("Go to Report", "report", primary=False)
+if len(listed) > 1:
+    st.subheader("Difference", anchor=False)
+    with st.container(horizontal=True):
+        first = st.selectbox("From", list(listed), len(listed) - 2, width=200)
+        second = st.selectbox("To", list(listed), len(listed) - 1, width=200)
+    found = releases.difference(listed[first], listed[second])
+    st.text(f"Files that differ: {some_of(found.files) or 'none'}.")
+    if not found.triggers.empty:
+        st.dataframe(found.triggers, hide_index=True)
+        download_later(
+            "Download as CSV", "difference.csv", lambda: exporting.spreadsheet_csv(found.triggers)
+        )

@@ -1,0 +1,50 @@
+"""A study's steps without a browser."""
+
+from uuid import uuid4
+
+import msgspec
+
+from ed_assist.corpus import Split
+from ed_assist.store import rounds as stored_rounds
+from ed_assist.store.people import Role
+from ed_assist.study import accounts, blind, rounds
+from ed_assist.web.desk import messages
+
+PASSWORD = "correct horse battery"
+HELD_OUT = (Split.DEV, Split.TEST)
+
+
+def enrol(project, name, role=Role.ANNOTATOR):
+    """Gives the token of their sign-in."""
+    token = accounts.invite(project.database, name, role)
+    return accounts.join(project.database, token, "", PASSWORD)
+
+
+def open_round(project, people=("Ann", "Bo"), cards=18, reviewers=2, name="First"):
+    plan = rounds.Plan(name, people, reviewers, HELD_OUT, cards, 0)
+    return rounds.open_round(project.database, plan)
+
+
+def waiting(project, round_id, person):
+    with project.database.read() as connection:
+        return list(blind.cards_of(connection, round_id, person)[0].values())
+
+
+def real_cards(project, round_id):
+    with project.database.read() as connection:
+        cards = stored_rounds.cards(connection, round_id).values()
+    return [each for each in cards if not each.origin.is_check]
+
+
+def entry(card, decision, round_id=None, accepted=None, **fields):
+    """As the browser sends it."""
+    accepted = accepted or card.trigger if decision == "accept" else None
+    about = {"sentence_id": card.sentence_id, "shown": card.trigger, "accepted": accepted}
+    return {"uid": uuid4().hex, "decision": decision, "round_id": round_id, **about, **fields}
+
+
+def send(project, person, *entries, may_settle=False):
+    """Gives the refusals."""
+    with project.database.write() as connection:
+        outbox = msgspec.to_builtins(entries)
+        return [*messages.save(connection, person, outbox, may_settle=may_settle).refused.values()]

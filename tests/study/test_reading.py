@@ -1,0 +1,67 @@
+from types import SimpleNamespace
+from uuid import uuid4
+
+import pytest
+
+from ed_assist.corpus import Split, Trigger, sentences_of
+from ed_assist.jobs.labelled import documents_of
+from ed_assist.review.labels import all_sentences
+from ed_assist.study import audit, report
+from tests.formats.samples import write
+from tests.studies import entry, send
+
+
+def on(sentence_id, trigger):
+    return SimpleNamespace(sentence_id=sentence_id, trigger=trigger)
+
+
+def mark(sentence_id, decision="read", **fields):
+    return {"uid": uuid4().hex, "decision": decision, "sentence_id": sentence_id, **fields}
+
+
+def test_a_flag_is_reported_and_the_label_stays(project, tmp_path):
+    before = project.export(tmp_path / "before", split="train")[0].read_bytes()
+    stored = next(each for each in all_sentences(project.database) if each.sentence.triggers)
+    label = on(stored.id, stored.sentence.triggers[0])
+    assert not send(project, "Ann", first := entry(label, "flag", comment="A metaphor."))
+    [flag] = report.build(project.database)["flags"]
+    assert (flag["type"], flag["comment"]) == (label.trigger.type, "A metaphor.")
+    assert project.export(tmp_path / "after", split="train")[0].read_bytes() == before
+    assert not send(project, "Ann", entry(label, "undo", undoes=first["uid"]))
+    assert report.build(project.database)["flags"] == []
+    no_label = on(stored.id, Trigger(0, len(stored.sentence.tokens), label.trigger.type))
+    assert "Only a label" in send(project, "Ann", entry(no_label, "flag"))[0]
+
+
+def test_unlabelled_text_is_learned_from_once_it_has_been_read(empty_project, tmp_path):
+    def annotated():
+        database = empty_project.database
+        documents = documents_of(database, list(all_sentences(database)), [])
+        return [each.annotated for each in sentences_of(documents)]
+
+    empty_project.import_files(write(tmp_path / "in", {"a.txt": b"One went. Two came."}))
+    send(empty_project, "Ann", mark(2))
+    assert annotated() == [False, True]
+    send(empty_project, "Ann", mark(2, "unread"))
+    assert annotated() == [False, False]
+
+
+def test_an_audit_counts_the_finds_in_the_sentences_that_were_read(project):
+    def dealt(reader):
+        with project.database.write() as connection:
+            return [each.sentence_id for each in audit.deal(connection, 1, reader)[0]]
+
+    project.decide([(each.id, "accept") for each in project.suggestions("dev", 3)], reviewer="Ann")
+    audit.draw(project.database, [Split.DEV], 20)
+    own, others = dealt("Ann"), dealt("Bo")
+    assert len({*own, *others}) == 16
+    last = {x.id: len(x.sentence.tokens) for x in all_sentences(project.database)}
+    finds = [on(x, Trigger(last[x] - 1, last[x], "Attack")) for x in (own[0], own[1], others[0])]
+    added = [entry(each, "accept", purpose="audit") for each in finds]
+    assert not send(project, "Ann", *added, *(mark(each, audit=1) for each in own))
+    assert not set(dealt("Ann")) & {*own, *others}
+
+    [found] = report.build(project.database)["audits"]
+    assert (found["population"], found["drawn"], found["read"], found["found"]) == (93, 20, 8, 2)
+    assert found["remaining"] == 2 / 8 * 85
+    assert found["recall"] == pytest.approx(3 / (3 + 2 + 2 / 8 * 85))
