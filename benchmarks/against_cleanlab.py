@@ -13,11 +13,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.corpora import documents_of
-from benchmarks.trials import by_cleanlab, trial_on
-from ed_assist import Project
+from benchmarks.trials import by_cleanlab, imported, trial_on
 from ed_assist.baselines.token_classifier import classify
-from ed_assist.corpus import Split, Trigger
-from ed_assist.formats import oneie
+from ed_assist.corpus import Trigger
 from ed_assist.localize.settings import Mode, Settings, chosen
 from ed_assist.progress import Progress
 
@@ -31,11 +29,7 @@ def main(corpus: Path, scratch: Path) -> None:
     for library in ("ed_assist.jobs.scan", "cleanlab"):
         import_module(library)
     trial = trial_on(documents_of(corpus))
-    project = Project(scratch / "project", create=True)
-    for split in Split:
-        file = scratch / f"{split}.jsonl"
-        file.write_bytes(oneie.write([each for each in trial.given if each.split is split]))
-        project.import_files(file)
+    project = imported(trial, scratch / "project")
     places = [(d.split, d.id, at) for d in trial.given for at in range(len(d.sentences))]
     index_of = {place: index for index, place in enumerate(places)}
 

@@ -1,13 +1,17 @@
 """What the benchmarks share: a corpus with 30% of its triggers hidden, and cleanlab's ranking."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from ed_assist import Project
 from ed_assist.baselines.token_classifier import Classified
 from ed_assist.corpus import Document, Split
 from ed_assist.evaluation.hide_and_find import Trial
 from ed_assist.evaluation.hiding import Hiding, Placed
+from ed_assist.formats import oneie
 
 HIDDEN_SHARE = 0.3
 
@@ -19,6 +23,16 @@ def trial_on(
     split: Split = Split.TEST,
 ) -> Trial:
     return Trial(documents, HIDDEN_SHARE, seed, hiding, split)
+
+
+def imported(trial: Trial, folder: Path) -> Project:
+    project = Project(folder, create=True)
+    with TemporaryDirectory() as scratch:
+        for split in Split:
+            file = Path(scratch) / f"{split}.jsonl"
+            file.write_bytes(oneie.write([each for each in trial.given if each.split is split]))
+            project.import_files(file)
+    return project
 
 
 def by_cleanlab(classified: Classified) -> list[Placed]:

@@ -24,6 +24,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     download_later(
         "LaTeX and CSV", "tables.zip", lambda: exporting.zip_of(rendering.table_files(figures))
     )
+if release := figures.get("release"):
+    st.text(f"Release {release['name']}, with the checksum {release['checksum']}.")
 if figures["open_rounds"]:
     notice("A round's verdicts are left out until it is closed.")
 

@@ -1,0 +1,62 @@
+"""What the default committee adds to the finder's recall, by hide and find on dev and test.
+
+Usage: python -m benchmarks.committee CORPUS_FOLDER NEW_PROJECT_FOLDER
+"""
+
+import json
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks.corpora import documents_of
+from benchmarks.trials import imported, trial_on
+from ed_assist.committee.members import DEFAULT_SIZE
+from ed_assist.corpus import Split, sentences_of
+from ed_assist.jobs import worker
+from ed_assist.jobs.requests import submit_committee
+from ed_assist.review import order
+from ed_assist.review.labels import all_sentences
+from ed_assist.store.holds import Word
+from ed_assist.store.rounds import Origin
+from ed_assist.store.suggestions import Filter
+from ed_assist.study.candidates import FINDER, pool
+
+SPLITS = (Split.DEV, Split.TEST)
+
+
+def main(corpus: Path, folder: Path) -> None:
+    documents = sorted(documents_of(corpus), key=lambda each: list(Split).index(each.split))
+    project = imported(trial_on(documents), folder)
+    database = project.database
+    hidden = {
+        (stored.id, x.start)
+        for stored, full in zip(all_sentences(database), sentences_of(documents), strict=True)
+        for x in set(full.triggers) - set(stored.sentence.triggers)
+        if stored.split in SPLITS
+    }
+    project.scan()
+    started = time.perf_counter()
+    worker.run(database, submit_committee(database, DEFAULT_SIZE, on_train=False))
+    figures: dict[str, Any] = {"hidden": len(hidden), "seconds": time.perf_counter() - started}
+    with database.read() as connection:
+        found = pool(connection, SPLITS)
+        queue = order.best_first(connection, Filter(SPLITS))
+    ranked = list(dict.fromkeys(zip(queue["sentence_id"], queue["start"], strict=True)))
+
+    def counted(words: Sequence[Word]) -> dict[str, int]:
+        return {"cards": len(words), "found": len(hidden.intersection(words))}
+
+    figures["finder_votes"] = counted([x.word for x in found.cards if FINDER in x.sources])
+    figures["all_votes"] = counted([each.word for each in found.cards])
+    figures["finder_with_as_many_cards"] = counted(ranked[: len(found.cards)])
+    for origin in (Origin.CHALLENGE, Origin.CONTROL):
+        figures[origin] = counted([each.word for each in found.of(origin)])
+    for voter in found.voters.keys() - {FINDER}:
+        figures[voter] = counted([each.word for each in found.cards if voter in each.sources])
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
