@@ -58,7 +58,9 @@ st.progress(
     "The queue has a long tail: stop when few cards are accepted.",
 )
 if unsettled := sum(each.unsettled for each in counts.splits.values()):
-    notice(f"Unsure or disputed: {unsettled}. Settle them on the Verdicts page.", "warning")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        notice(f"Unsure or disputed: {unsettled}.", "warning")
+        go_button("Settle them", "adjudicate", primary=False)
 
 RATIO = {"new / original": st.column_config.NumberColumn(format="percent")}
 st.dataframe(
