@@ -91,7 +91,8 @@ def test_the_web_process_does_not_load_torch():
 def test_the_reference_covers_every_command_and_option():
     reference = (APP_FOLDER / "docs" / "reference.md").read_text(encoding="utf-8")
     commands = typer.main.get_command(app).commands
-    commands |= {f"patch {name}": each for name, each in commands.pop("patch").commands.items()}
+    for group in ("patch", "release"):
+        commands |= {f"{group} {name}": each for name, each in commands.pop(group).commands.items()}
     for name, command in commands.items():
         [row] = [line for line in reference.splitlines() if line.startswith(f"| `{name} ")]
         for parameter in command.params:
