@@ -1,11 +1,12 @@
 """What the default committee adds to the finder's recall, by hide and find on dev and test.
 
-Usage: python -m benchmarks.committee CORPUS_FOLDER NEW_PROJECT_FOLDER
+Usage: python -m benchmarks.committee CORPUS_FOLDER PROJECT_FOLDER
+
+The project is kept, and is not trained again.
 """
 
 import json
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,13 @@ from typing import Any
 from benchmarks.corpora import documents_of
 from benchmarks.trials import imported, trial_on
 from ed_assist.committee.members import DEFAULT_SIZE
-from ed_assist.corpus import Split, sentences_of
+from ed_assist.corpus import Document, Split, sentences_of
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_committee
+from ed_assist.project import Project, is_project
 from ed_assist.review import order
 from ed_assist.review.labels import all_sentences
+from ed_assist.store.database import Database
 from ed_assist.store.holds import Word
 from ed_assist.store.rounds import Origin
 from ed_assist.store.suggestions import Filter
@@ -28,21 +31,26 @@ SPLITS = (Split.DEV, Split.TEST)
 
 def main(corpus: Path, folder: Path) -> None:
     documents = sorted(documents_of(corpus), key=lambda each: list(Split).index(each.split))
-    project = imported(trial_on(documents), folder)
-    database = project.database
+    if not is_project(folder):
+        project = imported(trial_on(documents), folder)
+        project.scan()
+        database = project.database
+        print(worker.run(database, submit_committee(database, DEFAULT_SIZE, on_train=False)))
+    for split in SPLITS:
+        print(json.dumps(measure(Project(folder).database, documents, split)))
+
+
+def measure(database: Database, documents: Sequence[Document], split: Split) -> dict[str, Any]:
     hidden = {
         (stored.id, x.start)
         for stored, full in zip(all_sentences(database), sentences_of(documents), strict=True)
         for x in set(full.triggers) - set(stored.sentence.triggers)
-        if stored.split in SPLITS
+        if stored.split is split
     }
-    project.scan()
-    started = time.perf_counter()
-    worker.run(database, submit_committee(database, DEFAULT_SIZE, on_train=False))
-    figures: dict[str, Any] = {"hidden": len(hidden), "seconds": time.perf_counter() - started}
+    figures: dict[str, Any] = {"split": split, "hidden": len(hidden)}
     with database.read() as connection:
-        found = pool(connection, SPLITS)
-        queue = order.best_first(connection, Filter(SPLITS))
+        found = pool(connection, [split])
+        queue = order.best_first(connection, Filter([split]))
     ranked = list(dict.fromkeys(zip(queue["sentence_id"], queue["start"], strict=True)))
 
     def counted(words: Sequence[Word]) -> dict[str, int]:
@@ -53,9 +61,7 @@ def main(corpus: Path, folder: Path) -> None:
     figures["finder_with_as_many_cards"] = counted(ranked[: len(found.cards)])
     for origin in (Origin.CHALLENGE, Origin.CONTROL):
         figures[origin] = counted([each.word for each in found.of(origin)])
-    for voter in found.voters.keys() - {FINDER}:
-        figures[voter] = counted([each.word for each in found.cards if voter in each.sources])
-    print(json.dumps(figures))
+    return figures
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ from ed_assist.store.rounds import Origin, RoundCard
 from ed_assist.store.suggestions import Filter
 
 FINDER = "the localization model"
-#: The finder votes for a word when most of its MC-Dropout samples would.
+#: The finder votes for as many words as it has above this confidence. It takes them from the top of
+#: its queue, whose order is the better one.
 FINDER_CONFIDENCE = 0.5
 
 
@@ -31,8 +32,10 @@ def pool(connection: Connection, splits: Collection[Split], types: Collection[st
     """Without the words that have a verdict or are in an open round."""
     voting = [each for each in systems.listed(connection) if each.votes]
     scanned = scans.latest(connection) is not None
-    queue = order.best_first(connection, Filter(splits, confidence=(FINDER_CONFIDENCE, 1)))
-    found = order.in_full(connection, queue.drop_duplicates(["sentence_id", "start"]))
+    queue = order.best_first(connection, Filter(splits))
+    word = ["sentence_id", "start"]
+    count = len(queue[queue["confidence"] > FINDER_CONFIDENCE].drop_duplicates(word))
+    found = order.in_full(connection, queue.drop_duplicates(word).head(count))
     known = {each.name for each in event_types.listed(connection)}
     proposals = gather(
         [(FINDER, each.sentence_id, each.trigger) for each in found]
