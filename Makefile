@@ -12,8 +12,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/installed
 	$(BIN)/ed-assist demo $(ARGS)
 
+# Three workers fill two cores, since a browser test spends much of its time waiting.
 test: .venv/installed-dev browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --maxschedchunk 1 $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --maxschedchunk 1 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -69,7 +69,9 @@ with st.form("invite", border=False, clear_on_submit=True):
     st.caption(
         "Annotators review and read. Adjudicators also settle conflicts. Leads do everything."
     )
-if invited and role:
+if invited and name.strip().casefold() in {each.name.casefold() for each in team}:
+    notice("Someone has that name already. Choose another, or send them a new password.", "error")
+elif invited and role:
     with refusals():
         show_link(name, role)
 

@@ -1,5 +1,6 @@
 import streamlit as st
 
+from ed_assist.review import reading
 from ed_assist.store import files, identity, readings
 from ed_assist.web import desk, session
 from ed_assist.web.navigation import open_project_page
@@ -29,14 +30,21 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         st.caption("Add every trigger that the large sentence lacks, then press Enter.")
     else:
         if len(documents) > MOST_LISTED:
-            part = st.text_input("Part of an id", width=200).casefold()
-            documents = [each for each in documents if part in each.name.casefold()] or documents
+            typed = st.text_input("Part of an id", width=200).casefold()
+            documents = [each for each in documents if typed in each.name.casefold()] or documents
         documents.sort(key=lambda each: each.split not in revised_splits)
         names = {each.id: f"{each.name} ({each.split})" for each in documents[:MOST_LISTED]}
         chosen = st.selectbox(
             "Document", list(names), format_func=names.__getitem__, key=f"document-{project.uid}"
         )
+        with project.database.read() as connection:
+            parts = reading.parts_of(connection, chosen) or [range(0)]
+        part = 1
+        if len(parts) > 1:
+            part = st.number_input(
+                f"Part, of {len(parts):,}", 1, len(parts), key=f"part-{chosen}", width=150
+            )
 if audit and what == "The audit":
     desk.in_audit(project, reviewer, audit.id)
 else:
-    desk.read(project, reviewer, chosen)
+    desk.read(project, reviewer, parts[part - 1])

@@ -9,7 +9,7 @@ import time
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=40_000)
 
 
 def free_port():

@@ -11,15 +11,15 @@ from ed_assist.demo import open_demo
 from ed_assist.localize.settings import DEFAULT_ENCODER
 from tests.browser import launch_chromium
 
+LONGEST = ("test_whole_job.py", "test_study.py")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The long browser tests go first, so that the two workers end together."""
-    items.sort(
-        key=lambda item: (item.path.name != "test_whole_job.py", item.path.parent.name != "web")
-    )
+    """The long browser tests go first, so that the workers end together."""
+    items.sort(key=lambda item: (item.path.name not in LONGEST, item.path.parent.name != "web"))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -84,6 +84,7 @@ def new_page(chromium):
 
     def open_page(**options):
         contexts.append(chromium.new_context(viewport={"width": 1366, "height": 768}, **options))
+        contexts[-1].set_default_timeout(60_000)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))
         return page

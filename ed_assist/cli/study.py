@@ -24,7 +24,11 @@ release_app = typer.Typer(help="Named, frozen revisions.", no_args_is_help=True)
 
 
 @app.command()
-def invite(project: Folder, name: str, role: Role = Role.ANNOTATOR) -> None:
+def invite(
+    project: Folder,
+    name: str,
+    role: Annotated[Role | None, typer.Option(help="By default their own, or annotator.")] = None,
+) -> None:
     """Print a one-time link that makes an account, or sets a new password."""
     opened = Project(project)
     print(workspace.invitation_path(opened, accounts.invite(opened.database, name, role)))

@@ -18,15 +18,18 @@ def settle(log: Sequence[Verdict], quorums: Mapping[int, int] | None = None) -> 
     `quorums` has each closed round's reviewers for a card. An open round's verdicts wait.
     """
     quorums = quorums or {}
-    current = standing(counted(log, quorums))
+    log = counted(log, quorums)
+    current = standing(log)
+    needed = {each.subject: quorums[each.round_id] for each in not_undone(log) if each.round_id}
     by_subject = defaultdict(list)
     for verdict in current:
         by_subject[verdict.subject].append(verdict)
     outcomes = []
-    for verdicts in by_subject.values():
+    for subject, verdicts in by_subject.items():
         decisions = {verdict.decision for verdict in verdicts}
         disputed = any(_contradict(own, other) for own in verdicts for other in current)
-        if disputed or Decision.UNSURE in decisions or _too_few(verdicts, current, quorums):
+        too_few = _too_few(verdicts, current, needed.get(subject, 1))
+        if disputed or too_few or Decision.UNSURE in decisions:
             state = State.UNSETTLED
         elif Decision.ACCEPT in decisions:
             state = State.ACCEPTED
@@ -51,10 +54,7 @@ def not_undone(log: Sequence[Verdict]) -> list[Verdict]:
     return [each for each in log if each.decision is not Decision.UNDO and each.uid not in undone]
 
 
-def _too_few(
-    own: Sequence[Verdict], current: Sequence[Verdict], quorums: Mapping[int, int]
-) -> bool:
-    needed = max((quorums[each.round_id] for each in own if each.round_id), default=1)
+def _too_few(own: Sequence[Verdict], current: Sequence[Verdict], needed: int) -> bool:
     accepted = {each.accepted for each in own if each.accepted}
     backing = [*own, *(each for each in current if each.accepted in accepted)]
     adjudicated = any(each.purpose is Purpose.ADJUDICATION for each in backing)

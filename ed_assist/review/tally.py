@@ -109,7 +109,7 @@ class Tally:
 def pace(connection: Connection) -> Pace:
     recent = verdicts.latest_card_states(connection, RECENT)
     rate = recent.count(State.ACCEPTED) / RECENT if len(recent) == RECENT else None
-    learned_until = scan.last_verdict_id if (scan := scans.latest(connection)) else 0
+    learned_until = scans.last_verdict_learned(connection)
     return Pace(rate, verdicts.count_settled_after(connection, learned_until))
 
 

@@ -83,8 +83,12 @@ def documents_by_id(connection: Connection, ids: Collection[int]) -> dict[int, D
     }
 
 
-def sentences_of_document(connection: Connection, document_id: int) -> list[StoredSentence]:
-    return _sentences(connection, t.sentences.c.document_id == document_id)
+def sentence_ids_of(connection: Connection, document_id: int) -> range:
+    """A document's sentences are stored one after another."""
+    s = t.sentences.c
+    ends = select(func.min(s.id), func.max(s.id)).where(s.document_id == document_id)
+    first, last = connection.execute(ends).one()
+    return range(0) if first is None else range(first, last + 1)
 
 
 def last_sentence_id(connection: Connection) -> int:

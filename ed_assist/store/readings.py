@@ -28,10 +28,10 @@ def mark(connection: Connection, sentence_id: int, reader: str, *, read: bool) -
         connection.execute(insert(t.readings), own | {"at": t.now()})
 
 
-def read_ids(connection: Connection, document_id: int | None = None) -> set[int]:
+def read_ids(connection: Connection, among: range | None = None) -> set[int]:
     query = select(t.readings.c.sentence_id)
-    if document_id is not None:
-        query = query.join(t.sentences).where(t.sentences.c.document_id == document_id)
+    if among is not None:
+        query = query.where(t.readings.c.sentence_id.in_(among))
     return set(connection.scalars(query))
 
 

@@ -113,6 +113,13 @@ def latest(connection: Connection) -> StoredScan | None:
     return None if row is None else _scan(row)
 
 
+def last_verdict_learned(connection: Connection) -> int:
+    return (
+        connection.scalar(select(t.scans.c.last_verdict_id).where(t.scans.c.id == CURRENT_SCAN))
+        or 0
+    )
+
+
 def _scan(row: Any) -> StoredScan:
     parts = ({int(k): Split(v) for k, v in each.items()} for each in (row.source_splits, row.moved))
     return StoredScan(

@@ -91,8 +91,8 @@ def in_round(connection: Connection, round_id: int, reviewer: str | None = None)
     return _logged(connection, query)
 
 
-def in_document(connection: Connection, document_id: int, reviewer: str) -> list[Logged]:
-    query = _LOG.where(t.sentences.c.document_id == document_id, t.verdicts.c.reviewer == reviewer)
+def in_sentences(connection: Connection, ids: range, reviewer: str) -> list[Logged]:
+    query = _LOG.where(t.sentences.c.id.in_(ids), t.verdicts.c.reviewer == reviewer)
     return _logged(connection, query)
 
 

@@ -38,16 +38,19 @@ def are_on(database: Database) -> bool:
         return people.any_account(connection)
 
 
-def invite(database: Database, name: str, role: Role) -> str:
-    """A token for one use. For someone who has an account, it sets a new password."""
+def invite(database: Database, name: str, role: Role | None = None) -> str:
+    """A token for one use. For someone who has an account, it sets a new password.
+
+    By default they keep their role, and a newcomer is an annotator.
+    """
     name = clean_name(name, "the person")
     with database.write() as connection:
         if known := people.account(connection, name):
-            name = known.person.name
+            name, role = known.person.name, role or known.person.role
             _keep_a_lead(connection, known.person, role)
         elif role is not Role.LEAD and not people.any_account(connection):
             raise ProjectError("The project has no lead yet. Invite one first, and let them join.")
-        return _invite(connection, name, role)
+        return _invite(connection, name, role or Role.ANNOTATOR)
 
 
 def invite_first_lead(database: Database) -> str:

@@ -97,6 +97,7 @@ def serve(
         "server.address": host,
         "server.port": port,
         "server.allowedHosts": hosts,
+        "server.baseUrlPath": "",  # the guard knows downloads by their path
         "server.headless": True,
         "logger.hideWelcomeMessage": True,
         "logger.level": "warning",

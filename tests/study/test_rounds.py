@@ -94,6 +94,8 @@ def test_closing_settles_agreement_and_sends_every_kind_of_conflict_to_adjudicat
     sides = {(x.sentence_id, x.offers[0].trigger): len(x.sides) for x in unsettled(project)}
     assert sides == {(x.sentence_id, x.trigger): 1 if x is alone else 2 for x in cards[1:6]}
 
+    assert not send(project, "Ann", entry(alone, "accept"))  # saying it again settles nothing
+    assert accepted(project) == 1
     rulings = [entry(x, "accept", purpose="adjudication") for x in cards[1:6]]
     assert len(send(project, "Ann", *rulings)) == 5
     assert not send(project, "Jo", *rulings, may_settle=True)

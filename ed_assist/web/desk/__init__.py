@@ -81,12 +81,12 @@ def change(project: Project, reviewer: str, entry: Entry, *, may_settle: bool) -
     mount(project, reviewer, view, answer)
 
 
-def read(project: Project, reviewer: str, document_id: int) -> None:
+def read(project: Project, reviewer: str, ids: range) -> None:
     def answer(connection: Connection, _request: Request) -> dict[str, Any]:
-        sheet, done, flags = reading.document(connection, document_id, reviewer)
+        sheet, done, flags = reading.sheet_of(connection, ids, reviewer)
         return {"sheets": sheet, "read": done, "flags": flags}
 
-    view = {"mode": "read", "filter": document_id, "purpose": Purpose.READING, **_setup(project)}
+    view = {"mode": "read", "filter": ids.start, "purpose": Purpose.READING, **_setup(project)}
     mount(project, reviewer, view, answer)
 
 

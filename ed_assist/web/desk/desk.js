@@ -245,7 +245,8 @@ class Desk {
     const suggested = card.offers[0]?.trigger;
     if (decision === "accept") {
       const same = (label) => label.type === draft.type && overlap(label, draft.trigger);
-      const label = draft.passage.labels.find(same);
+      const added = draft.adding ? this.queue.accepted(draft.passage) : [];
+      const label = [...draft.passage.labels, ...added].find(same);
       if (label) return `“${textOf(draft.passage, label)}” is already labelled ${label.type}. Choose another span or type.`;
     } else if (draft.adding) return STILL_ADDING;
     else if (!overlap(suggested, draft.trigger)) {
@@ -289,7 +290,7 @@ class Desk {
       outbox: this.outbox.entries(),
       have: [...this.queue.cards.keys(), this.setupRevision].filter(Boolean),
       skipped: this.queue.skipped,
-      showing: this.queue.current && wordOf(this.queue.current),
+      showing: this.mode === "review" && this.card ? wordOf(this.card) : null,
     };
   }
 
