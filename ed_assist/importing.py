@@ -77,7 +77,7 @@ def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport
         known = {each.checksum: (each.name, each.split) for each in stored}
         taken = {each.name.casefold(): each.split for each in stored}
         for file in files:
-            checksum = stored_files.checksum(file)
+            checksum = stored_files.checksum(file.format, file.source)
             if checksum in known:
                 warnings.append(_already_imported(file, *known[checksum]))
                 continue

@@ -20,10 +20,10 @@ from ed_assist.review.tally import SplitStatus
 from ed_assist.store import corpus, event_types, identity, scans
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database
+from ed_assist.store.snapshots import DATABASE_FILE
 from ed_assist.store.suggestions import Filter
 from ed_assist.verdict import Decision, Verdict
 
-DATABASE_FILE = "project.sqlite"
 MAX_ID = 2**63 - 1
 
 AnyPath = str | PathLike[str]

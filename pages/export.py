@@ -1,11 +1,12 @@
 import hashlib
 from collections.abc import Callable
+from datetime import date
 from pathlib import PurePosixPath
 
 import pandas as pd
 import streamlit as st
 
-from ed_assist import exporting, handover, patches, splitting
+from ed_assist import exporting, handover, patches, safekeeping, splitting
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.review import history
@@ -132,6 +133,10 @@ others: list[tuple[str, str, Callable[[], bytes]]] = [
 with st.container(horizontal=True):
     for label, name, make in others:
         download_later(label, name, make)
+
+st.subheader("For safekeeping", anchor=False)
+backup_name = f"{project.folder.name}-{date.today()}.zip"
+download_later("Backup of the whole project", backup_name, lambda: safekeeping.as_bytes(database))
 
 with database.read() as connection:
     is_study = identity.is_study(connection)

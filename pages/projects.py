@@ -47,3 +47,10 @@ with trying:
     if st.button("Open the demo"):
         with refusals():
             enter(open_demo())
+
+with st.expander("Restore a backup"), st.form("restore", border=False):
+    backup = st.file_uploader("A backup, from the Export page or ed-assist backup")
+    new_name = st.text_input("A name for the restored project", width=360)
+    if st.form_submit_button("Restore") and backup:
+        with refusals():
+            enter(workspace.restore(new_name, backup.getvalue()))

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ed_assist.cli import files, models, patches, reviewing, serving, study
+from ed_assist.cli import files, models, patches, reviewing, safekeeping, serving, study
 from ed_assist.cli.terminal import tell
 from ed_assist.errors import EdAssistError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving, files, models, reviewing, study):
+for commands in (serving, files, models, reviewing, study, safekeeping):
     app.add_typer(commands.app)
 app.add_typer(patches.app, name="patch")
 app.add_typer(study.release_app, name="release")

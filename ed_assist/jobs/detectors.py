@@ -9,10 +9,11 @@ from ed_assist.localize.detector_file import read_blueprint
 from ed_assist.paths import replacing
 from ed_assist.store import scans
 from ed_assist.store.database import Database
+from ed_assist.store.snapshots import MODELS
 
 
 def path_of(database: Database, scan_id: int) -> Path:
-    return database.path.parent / "models" / f"detector-{scan_id}.safetensors"
+    return database.path.parent / MODELS / f"detector-{scan_id}.safetensors"
 
 
 def latest(database: Database) -> Path:

@@ -13,10 +13,10 @@ from sqlalchemy.exc import DatabaseError, IntegrityError
 
 from ed_assist.errors import ProjectError
 from ed_assist.paths import APP_FOLDER
-from ed_assist.store.tables import REVISION
+from ed_assist.store import snapshots
+from ed_assist.store.tables import REVISION, now
 
 Item = TypeVar("Item")
-BUSY_SECONDS = 30
 
 
 def in_parts(items: Iterable[Item], size: int = 5000) -> Iterator[list[Item]]:
@@ -56,11 +56,24 @@ class Database:
                 "disk has room, then try again."
             ) from error
 
+    def damage(self) -> list[str]:
+        """What the database itself finds wrong, in a few lines."""
+        try:
+            with self.read() as connection:
+                if _revision(connection) is None:
+                    return ["it is not a project's"]
+                found = connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars().all()
+                orphans = connection.exec_driver_sql("PRAGMA foreign_key_check").fetchmany(5)
+        except StoreError as error:
+            return [str(getattr(error.__cause__, "orig", error))]
+        lost = [
+            f"a row of {own} refers to one of {other} that is gone" for own, _, other, _ in orphans
+        ]
+        return [*(each for each in found if each != "ok"), *dict.fromkeys(lost)]
+
     def migrate(self) -> None:
         with self.read() as connection:
-            stored = None
-            if inspect(connection).has_table("alembic_version"):
-                stored = connection.scalar(text("SELECT version_num FROM alembic_version"))
+            stored = _revision(connection)
         if stored == REVISION:
             return
         if stored is not None and stored > REVISION:
@@ -75,8 +88,19 @@ class Database:
         config = Config()
         config.set_main_option("script_location", str(APP_FOLDER / "db").replace("%", "%%"))
         with self.write() as connection:
+            # Asked again: another process may have upgraded it while we waited for the lock.
+            if (stored := _revision(connection)) not in (None, REVISION):
+                name = f"format-{stored}-{now():%Y%m%d-%H%M%S}.zip"
+                snapshots.write(self.path, self.path.parent / "backups" / name)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return found
 
 
 @lru_cache(maxsize=32)  # an engine keeps its compiled queries, and each page opens its project
@@ -84,7 +108,7 @@ def _engine(path: Path) -> Engine:
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         poolclass=NullPool,  # an idle project holds no file open, so it can be moved
-        connect_args={"timeout": BUSY_SECONDS},
+        connect_args={"timeout": snapshots.BUSY_SECONDS},
         json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
     )
     event.listen(engine, "connect", _configure)

@@ -50,10 +50,9 @@ class StoredDocument:
     split: Split
 
 
-def checksum(file: CorpusFile) -> str:
+def checksum(format: str, source: Source) -> str:
     """Where a file is one document, its name is its id, and so is part of what it holds."""
-    source = file.source
-    if not FORMATS[file.format].per_document:
+    if not FORMATS[format].per_document:
         return hashlib.sha256(source.data).hexdigest()
     return hashlib.sha256(msgpack.encode(_named([source, *source.companions]))).hexdigest()
 
@@ -74,7 +73,12 @@ def _contents(file: CorpusFile) -> bytes:
 def _described(file: CorpusFile, name: str) -> dict[str, object]:
     options = file.source.options
     format = f"{file.format}:{json.dumps(options)}" if options else file.format
-    return {"name": name, "format": format, "split": file.split, "checksum": checksum(file)}
+    return {
+        "name": name,
+        "format": format,
+        "split": file.split,
+        "checksum": checksum(file.format, file.source),
+    }
 
 
 def add(connection: Connection, file: CorpusFile, name: str) -> None:

@@ -116,5 +116,10 @@ def end_sign_ins(connection: Connection, person_id: int) -> None:
     connection.execute(delete(t.sign_ins).filter_by(person_id=person_id))
 
 
+def end_all_tokens(connection: Connection) -> None:
+    for table in (t.sign_ins, t.invitations):
+        connection.execute(delete(table))
+
+
 def _person(row: Any) -> Person:
     return Person(row.id, row.name, Role(row.role))

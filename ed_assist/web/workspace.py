@@ -4,7 +4,9 @@ import hashlib
 import os
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from ed_assist import safekeeping
 from ed_assist.errors import ProjectError
 from ed_assist.paths import home
 from ed_assist.project import Project, is_project
@@ -74,6 +76,18 @@ def known() -> dict[str, Path]:
 
 
 def create(name: str) -> Project:
+    return Project(_new_folder(name), create=True)
+
+
+def restore(name: str, backup: bytes) -> Project:
+    folder = _new_folder(name)
+    with TemporaryDirectory() as scratch:
+        (file := Path(scratch) / "the upload").write_bytes(backup)
+        safekeeping.restore(file, folder)
+    return Project(folder)
+
+
+def _new_folder(name: str) -> Path:
     name = name.strip()
     if not _SAFE_NAME.fullmatch(name):
         raise ProjectError(
@@ -82,7 +96,7 @@ def create(name: str) -> Project:
         )
     if (home() / name).exists():
         raise ProjectError(f'"{name}" already exists. Open it, or choose another name.')
-    return Project(home() / name, create=True)
+    return home() / name
 
 
 def open_folder(path: str) -> Project:

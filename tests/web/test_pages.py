@@ -115,9 +115,9 @@ def test_an_encoding_a_draw_lists_and_a_withdrawal_on_the_corpus_page(
             "mimeType": "",
             "buffer": b"d0\nd1\nd2\nd3\nd4\nd5\nd6\nd7\nd8\nd9",
         }
-        page.get_by_test_id("stForm").locator("input[type=file]").set_input_files(ids)
+        with page.expect_response("**/upload_file/**"):
+            page.get_by_test_id("stForm").locator("input[type=file]").set_input_files(ids)
         expect(page.get_by_text("test.txt")).to_be_visible()
-        page.wait_for_timeout(500)  # the name shows before the upload has ended
         press("Use these lists")
         expect(page.get_by_text("0 in train, 0 in dev, 10 in test")).to_be_visible()
         press("Withdraw")

@@ -81,6 +81,18 @@ def test_import_scan_review_retrain_export(new_page, tmp_path):
             assert download.value.suggested_filename == f"{split}.jsonl"
             exported += triggers_in(download.value.path())
             original += triggers_in(corpus / f"{split}.jsonl")
+        with page.expect_download() as download:
+            press(page, "Backup of the whole project")
+        go(page, "Projects")
+        page.get_by_text("Restore a backup").click()
+        with page.expect_response("**/upload_file/**"):
+            page.locator("input[type=file]").set_input_files(download.value.path())
+        page.get_by_label("A name for the restored project").fill("again")
+        press(page, "Restore")
+        expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    assert (
+        sum(each.accepted for each in Project(tmp_path / "home" / "again").status().values()) == 12
+    )
     assert len(accepted) == 12
     assert sorted(exported) == sorted(original + accepted)
 

@@ -1,0 +1,41 @@
+"""The commands that keep a project safe."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ed_assist import safekeeping
+from ed_assist.cli.terminal import Folder, Overwrite
+from ed_assist.project import Project
+
+app = typer.Typer()
+
+
+@app.command()
+def backup(project: Folder, file: Path, overwrite: Overwrite = False) -> None:
+    """Write the project as one zip. People can go on working meanwhile."""
+    safekeeping.back_up(Project(project).database, file, overwrite=overwrite)
+    print(file)
+
+
+@app.command()
+def restore(file: Path, project: Folder) -> None:
+    """Make a new project folder from a backup."""
+    safekeeping.restore(file, project)
+    print(project)
+
+
+@app.command()
+def check(
+    project: Folder,
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild labels from the log.")] = False,
+) -> None:
+    """Verify the database, the imported files, the labels and the releases."""
+    database = Project(project).database
+    if repair:
+        safekeeping.repair(database)
+    found = safekeeping.problems(database)
+    print(*found or ["The project is whole."], sep="\n")
+    if found:
+        raise typer.Exit(1)
