@@ -39,8 +39,8 @@ if not population.labels:
 size, labels = len(population.labels), sum(population.labels.values())
 needed = population.sentences_needed(missing / 100, margin / 100)
 notice(
-    f"To know the misses to about ± {margin * labels / 100:,.0f}, read {needed:,} of the {size:,} "
-    f"sentences. They have {labels:,} labels."
+    f"These splits have {size:,} sentences and {labels:,} labels. Read {needed:,} sentences to "
+    f"know what is missing to about ± {margin * labels / 100:,.0f} triggers."
 )
 with st.container(horizontal=True, vertical_alignment="bottom"):
     count = st.number_input(

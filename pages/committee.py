@@ -53,12 +53,14 @@ with st.form(f"system-{len(listed)}", border=False):
         votes = st.checkbox("It votes, besides being scored in the report", value=True)
     if st.form_submit_button("Add the system") and uploads:
         with refusals():
-            for warning in predictions.add(database, name, sources_of(uploads), votes=votes):
+            warnings = predictions.add(database, name, sources_of(uploads), votes=votes)
+            flash(f"Added {name.strip()}.")
+            for warning in warnings:
                 flash(warning, "warning")
             st.rerun()
 for each in (each for each in listed if each.kind == systems.FILE):
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.text(each.name, width="stretch")
+        st.text(f"{each.name}  ·  sentences matched: {len(each.sentence_ids):,}", width="stretch")
         if st.button("Remove", key=f"remove-{each.name}", type="tertiary"):
             with database.write() as connection:
                 systems.remove(connection, each.name)

@@ -132,7 +132,8 @@ others: list[tuple[str, str, Callable[[], bytes]]] = [
 ]
 with st.container(horizontal=True):
     for label, name, make in others:
-        download_later(label, name, make)
+        if counts.cards_left or not label.startswith("Label Studio"):
+            download_later(label, name, make)
 
 st.subheader("For safekeeping", anchor=False)
 backup_name = f"{project.folder.name}-{date.today()}.zip"

@@ -4,7 +4,7 @@ import streamlit as st
 from ed_assist.review.order import judged_cards
 from ed_assist.review.reliability import calibration_error, reliability
 from ed_assist.review.tally import DRY_RATE, RECENT, Step, tally
-from ed_assist.store import event_types
+from ed_assist.store import event_types, readings, rounds
 from ed_assist.web import charts
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import go_button, notice
@@ -33,6 +33,22 @@ NEXT_STEPS = {
     ),
 }
 advice, label, page = NEXT_STEPS[counts.next_step]
+unsettled = sum(each.unsettled for each in counts.splits.values())
+with project.database.read() as connection:
+    study = [each.closed_at for each in rounds.listed(connection)]
+    audited = bool(readings.audits(connection)) and not readings.audit_waits(connection)
+if None in study:
+    advice, label, page = "A round is open. Close it when it is judged.", "Go to Rounds", "rounds"
+elif study and unsettled:
+    advice, label, page = "Conflicts are waiting for an adjudicator.", "Adjudicate", "adjudicate"
+elif study and not audited:
+    advice, label, page = (
+        "Open another round, or audit what is still missing.",
+        "Go to Audit",
+        "audit",
+    )
+elif study:
+    advice, label, page = "Make a release, and take its report.", "Go to Releases", "releases"
 with st.container(border=True, horizontal=True, vertical_alignment="center"):
     st.text(f"Next: {advice}" if counts.splits else advice, width="stretch")
     go_button(label, page)
@@ -57,7 +73,7 @@ st.progress(
     f"{counts.cards_decided:,} of {cards:,} cards in {', '.join(counts.revised_splits)}. "
     "The queue has a long tail: stop when few cards are accepted.",
 )
-if unsettled := sum(each.unsettled for each in counts.splits.values()):
+if unsettled and page != "adjudicate":
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(f"Unsure or disputed: {unsettled}.", "warning")
         go_button("Settle them", "adjudicate", primary=False)
@@ -86,7 +102,9 @@ with left:
     st.subheader("Acceptance down the ranking", anchor=False)
     groups = counts.acceptance_down_the_ranking()
     if groups.empty:
-        st.caption("Review some cards, and this will show where going on stops paying.")
+        st.caption(
+            "Review some cards of the queue, and this will show where going on stops paying."
+        )
     else:
         charts.acceptance(groups)
 with right:

@@ -2,7 +2,7 @@ from urllib.parse import urljoin
 
 import streamlit as st
 
-from ed_assist.store import people
+from ed_assist.store import identity, people
 from ed_assist.store.people import Person, Role
 from ed_assist.study import accounts
 from ed_assist.web import workspace
@@ -12,7 +12,8 @@ from ed_assist.web.widgets import flash, go_button, leave_for, notice, refusals
 project = open_project_page("People")
 database = project.database
 with database.read() as connection:
-    team = people.listed(connection)
+    team, rounds_only = people.listed(connection), identity.is_rounds_only(connection)
+leads = [each for each in team if each.role is Role.LEAD]
 
 if not team:
     st.text(
@@ -44,7 +45,13 @@ def show_person(person: Person) -> None:
             st.text(person.name, width="stretch")
             key, at = f"{project.uid}-{person.id}-{person.role}", list(Role).index(person.role)
             role = st.selectbox(
-                "Role", list(Role), at, key=key, width=150, label_visibility="collapsed"
+                "Role",
+                list(Role),
+                at,
+                key=key,
+                disabled=[person] == leads,
+                width=150,
+                label_visibility="collapsed",
             )
             renew = st.button("New password", key=f"renew-{key}", type="tertiary")
             with st.popover("Remove", type="tertiary", key=f"ask-{key}"):
@@ -54,7 +61,7 @@ def show_person(person: Person) -> None:
             show_link(person.name, person.role)
         elif remove:
             accounts.remove(database, person)
-            flash(f"Removed {person.name}. Hand their cards on at Rounds.")
+            flash(f"Removed {person.name}. If they had cards in an open round, hand those on.")
             st.rerun()
         elif role and role is not person.role:
             accounts.set_role(database, person, role)
@@ -75,6 +82,15 @@ elif invited and role:
     with refusals():
         show_link(name, role)
 
+if (
+    st.toggle(
+        "Only leads see the queue and its scores; the others judge in blind rounds", rounds_only
+    )
+    != rounds_only
+):
+    with database.write() as connection:
+        identity.set_rounds_only(connection, on=not rounds_only)
+    st.rerun()
 for each in team:
     show_person(each)
 with database.read() as connection:

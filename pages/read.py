@@ -14,7 +14,7 @@ session.require_no_round(project)
 with project.database.read() as connection:
     documents, revised_splits = files.documents(connection), identity.revised_splits(connection)
     audit = next(reversed(readings.audits(connection)), None)
-    waiting = audit is not None and None in readings.drawn(connection, audit.id).values()
+    waiting = readings.audit_waits(connection)
 if not documents:
     nothing_yet("There is nothing to read yet.", "Import a corpus", "corpus")
 reviewer = session.require_reviewer()

@@ -5,15 +5,19 @@ import streamlit as st
 from ed_assist import exporting
 from ed_assist.formats.files import some_of
 from ed_assist.store import releases as stored_releases
+from ed_assist.store import rounds, verdicts
 from ed_assist.store.releases import Release
 from ed_assist.study import releases
+from ed_assist.verdict import State
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import download_later, flash, go_button, refusals
+from ed_assist.web.widgets import download_later, flash, go_button, notice, refusals
 
 project = open_project_page("Releases")
 database = project.database
 with database.read() as connection:
     listed = {each.name: each for each in stored_releases.listed(connection)}
+    unsettled = len(verdicts.outcomes(connection, state=State.UNSETTLED))
+    open_rounds = sum(each.closed_at is None for each in rounds.listed(connection))
 
 
 def content_of(release: Release, file: str) -> bytes:
@@ -23,7 +27,7 @@ def content_of(release: Release, file: str) -> bytes:
 def show_release(release: Release) -> None:
     made = f"{release.made_at:%Y-%m-%d %H:%M} UTC"
     st.text(f"{release.name}  ·  {made}  ·  triggers added: {len(release.changes):,}")
-    st.code(release.checksum, language=None)
+    st.code(f"SHA-256 {release.checksum}", language=None)
     with st.container(horizontal=True):
         for label, file in zip(
             ("Corpus, with checksums", "Patch"), releases.file_names(release), strict=True
@@ -32,6 +36,11 @@ def show_release(release: Release) -> None:
 
 
 st.text("A release freezes the revised corpus, its patch and its report. It can never be changed.")
+if unsettled or open_rounds:
+    notice(
+        f"It would leave out unsettled cases ({unsettled:,}) and open rounds ({open_rounds}).",
+        "warning",
+    )
 with st.form(f"release-{len(listed)}", border=False):
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("The release's name", placeholder="v1.0", width=300)

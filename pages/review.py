@@ -1,12 +1,13 @@
 import streamlit as st
 
 from ed_assist.corpus import Split
-from ed_assist.store import event_types, identity, rounds, scans
+from ed_assist.store import event_types, identity, readings, rounds, scans
+from ed_assist.store.people import Role
 from ed_assist.store.suggestions import Filter
 from ed_assist.study import blind
 from ed_assist.web import desk, session
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import nothing_yet
+from ed_assist.web.widgets import nothing_yet, notice
 
 project = open_project_page("Review")
 with project.database.read() as connection:
@@ -15,12 +16,19 @@ with project.database.read() as connection:
     revised_splits = identity.revised_splits(connection)
     own_round = blind.present_round(connection, session.reviewer() or "")
     has_rounds = any(each.closed_at is None for each in rounds.listed(connection))
+    audit_waits, rounds_only = readings.audit_waits(connection), identity.is_rounds_only(connection)
 if own_round:
     st.text(f"Blind round: {own_round.name}. Judge each card by the guideline alone.")
     desk.in_round(project, session.require_reviewer(), own_round)
     st.stop()
 if has_rounds:
     session.require_reviewer()
+if audit_waits:
+    notice("An audit's sentences are waiting on the Read page.")
+if rounds_only and not session.visitor().may(Role.LEAD):
+    nothing_yet(
+        "You have no cards now. They come here when the lead opens a round.", "Go to Read", "read"
+    )
 if not scanned:
     nothing_yet("There are no suggestions yet. They come from a scan.", "Go to Train", "train")
 reviewer = session.require_reviewer()

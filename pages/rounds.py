@@ -9,6 +9,7 @@ from ed_assist.store import rounds as stored_rounds
 from ed_assist.store.people import Role
 from ed_assist.store.rounds import Origin, Round
 from ed_assist.study import candidates, rounds, tables
+from ed_assist.web import access
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, notice, refusals
 
@@ -18,7 +19,6 @@ project = open_project_page("Rounds")
 database = project.database
 with database.read() as connection:
     listed, team = stored_rounds.listed(connection), people.listed(connection)
-    standings = {each.id: rounds.standings(connection, each) for each in listed}
     types = [each.name for each in event_types.listed(connection)]
     revised_splits = identity.revised_splits(connection)
 
@@ -31,14 +31,14 @@ def choose_people(label: str, usual: list[str], key: str) -> list[str]:
     )
 
 
-def hand_on(own: Round) -> None:
-    names = [each.person for each in standings[own.id]]
+def hand_on(own: Round, names: list[str]) -> None:
     absent = st.selectbox("The undecided cards of", names, key=f"absent-{own.id}")
-    present = [x for x in names if x != absent and (not team or x in {p.name for p in team})]
-    to = choose_people("go to", present, f"takers-{own.id}-{absent}")
+    others = [each.name for each in team if each.role is Role.ANNOTATOR and each.name != absent]
+    to = choose_people("go to", others, f"takers-{own.id}-{absent}")
     if st.button("Hand them on", key=f"hand-{own.id}"):
         moved, staying = rounds.hand_on(database, own.id, absent, to)
-        flash(f"Cards handed on: {moved:,}.")
+        if moved or not staying:
+            flash(f"Cards handed on: {moved:,}.")
         if staying:
             flash(
                 f"Cards that those people have had already: {staying:,}. Bring in someone else.",
@@ -47,14 +47,23 @@ def hand_on(own: Round) -> None:
         st.rerun()
 
 
+@st.fragment(run_every=5)
+def follow_round(own: Round) -> None:
+    access.recheck(project)
+    with refusals():
+        show_round(own)
+
+
 def show_round(own: Round) -> None:
+    with database.read() as connection:
+        standings = rounds.standings(connection, own)
     state = f"closed {own.closed_at:%Y-%m-%d}" if own.closed_at else "open"
     st.text(f"{own.name}  ·  {state}  ·  reviewers for each card: {own.reviewers}")
-    rows = [tables.reviewer(asdict(each)) for each in standings[own.id]]
+    rows = [tables.reviewer(asdict(each)) for each in standings]
     st.dataframe(pd.DataFrame(rows), hide_index=True)
     if own.closed_at:
         return
-    left = sum(each.cards - each.done for each in standings[own.id])
+    left = sum(each.cards - each.done for each in standings)
     with st.container(horizontal=True):
         with st.popover(
             "Close the round", type="secondary" if left else "primary", key=f"ask-{own.id}"
@@ -68,7 +77,7 @@ def show_round(own: Round) -> None:
                 flash(f"Closed {own.name}. Its conflicts are on the Adjudicate page.")
                 st.rerun()
         with st.popover("Hand on cards", key=f"handing-{own.id}"):
-            hand_on(own)
+            hand_on(own, [each.person for each in standings])
 
 
 def plan_round() -> None:
@@ -109,8 +118,8 @@ def plan_round() -> None:
 
 
 for each in reversed(listed):
-    with st.container(border=True), refusals():
-        show_round(each)
+    with st.container(border=True):
+        (show_round if each.closed_at else follow_round)(each)
 st.subheader("New round", anchor=False)
 with refusals():
     plan_round()

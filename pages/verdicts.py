@@ -45,7 +45,10 @@ if st.session_state.get(listing, {}).get("selection", {}).get("rows"):
     found = st.session_state["listed_verdicts"]
 st.session_state["listed_verdicts"] = found
 
-st.caption(f"{len(found):,} of {len(entries):,} verdicts, newest first. Tick a row to change it.")
+st.caption(
+    f"{len(found):,} of {len(entries):,} verdicts, newest first, without those that were changed "
+    "or adjudicated. Tick a row to change it."
+)
 table = pd.DataFrame(
     {
         "trigger": entry.text,

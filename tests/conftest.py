@@ -78,8 +78,8 @@ def chromium():
 
 
 @pytest.fixture
-def new_page(chromium):
-    """Each page is another person's browser. A script error in any of them fails the test."""
+def new_page(chromium, capfd):
+    """Each page is another person's browser. An error there or in a page fails the test."""
     contexts, errors = [], []
 
     def open_page(**options):
@@ -93,3 +93,4 @@ def new_page(chromium):
     for context in contexts:
         context.close()
     assert not errors
+    assert "Uncaught app" not in capfd.readouterr().err

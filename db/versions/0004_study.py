@@ -60,6 +60,7 @@ def upgrade() -> None:
         sa.Column("reviewers", sa.Integer(), nullable=False),
         sa.Column("guidelines", sa.JSON(), nullable=False),
         sa.Column("voters", sa.JSON(), nullable=False),
+        sa.Column("candidates", sa.JSON(), nullable=False),
         sa.Column("opened_at", sa.DateTime(), nullable=False),
         sa.Column("closed_at", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_rounds")),
@@ -149,6 +150,9 @@ def upgrade() -> None:
     )
     op.add_column(
         "project", sa.Column("is_study", sa.Boolean(), server_default=sa.false(), nullable=False)
+    )
+    op.add_column(
+        "project", sa.Column("rounds_only", sa.Boolean(), server_default=sa.false(), nullable=False)
     )
     op.add_column("project", sa.Column("reasons", sa.JSON(none_as_null=True), nullable=True))
     op.add_column("verdicts", sa.Column("round_id", sa.Integer(), nullable=True))

@@ -64,7 +64,7 @@ class Source:
             line = self.data[: error.start].decode(self.encoding, "replace").count("\n") + 1
             raise FormatError(
                 f"{self.name}, line {line}: this is not {self.encoding.upper()} text. Name the "
-                "file's encoding, as in --encoding cp1252 or utf-16, or save it again as UTF-8."
+                "file's encoding (--encoding), such as cp1252 or utf-16, or save it again as UTF-8."
             ) from error
 
     @cached_property

@@ -46,6 +46,15 @@ def set_study(connection: Connection, *, on: bool) -> None:
     connection.execute(update(t.project).values(is_study=on))
 
 
+def is_rounds_only(connection: Connection) -> bool:
+    """Whether annotators are kept from the queue, with its scores."""
+    return bool(connection.scalar(select(t.project.c.rounds_only)))
+
+
+def set_rounds_only(connection: Connection, *, on: bool) -> None:
+    connection.execute(update(t.project).values(rounds_only=on))
+
+
 def reasons(connection: Connection) -> dict[str, list[str]]:
     return connection.scalar(select(t.project.c.reasons)) or USUAL_REASONS
 

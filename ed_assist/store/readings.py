@@ -63,6 +63,11 @@ def drawn(connection: Connection, audit_id: int) -> dict[int, str | None]:
     )
 
 
+def audit_waits(connection: Connection) -> bool:
+    """Whether the last audit has sentences that nobody has read."""
+    return any(None in drawn(connection, each.id).values() for each in audits(connection)[-1:])
+
+
 def mark_audited(
     connection: Connection, audit_id: int, sentence_id: int, reader: str, *, read: bool
 ) -> None:

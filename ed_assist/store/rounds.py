@@ -32,6 +32,7 @@ class Round:
     reviewers: int
     guidelines: dict[str, str]
     voters: dict[str, str]
+    candidates: dict[str, int]
     opened_at: datetime
     closed_at: datetime | None
 
@@ -61,12 +62,14 @@ def add(
     name: str,
     reviewers: int,
     voters: Mapping[str, str],
+    candidates: Mapping[Origin, int],
     chosen: Sequence[RoundCard],
 ) -> int:
     guidelines = {each.name: each.guideline for each in event_types.listed(connection)}
     row = {"name": name, "reviewers": reviewers, "guidelines": guidelines, "voters": voters}
     round_id: int = connection.execute(
-        insert(t.rounds).values(opened_at=t.now()).returning(t.rounds.c.id), row
+        insert(t.rounds).values(opened_at=t.now(), candidates=candidates).returning(t.rounds.c.id),
+        row,
     ).scalar_one()
     type_ids = event_types.ids(connection)
     rows = [

@@ -55,6 +55,7 @@ project = Table(
     Column("uid", Text, primary_key=True),
     _required("revised_splits", JSON),
     _required("is_study", Boolean, server_default=false()),
+    _required("rounds_only", Boolean, server_default=false()),  # for annotators
     Column("reasons", JSON(none_as_null=True)),  # None for the usual ones
 )
 
@@ -273,6 +274,7 @@ rounds = Table(
     _required("reviewers", Integer),  # for each card
     _required("guidelines", JSON),
     _required("voters", JSON),  # each one's name and kind
+    _required("candidates", JSON),  # how many of each set there were to choose from
     _required("opened_at", DateTime),
     Column("closed_at", DateTime),
 )

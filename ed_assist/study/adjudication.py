@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 
 from ed_assist.review import cards
 from ed_assist.review.cards import Card, Offer
-from ed_assist.review.rule import counted, standing
+from ed_assist.review.rule import counted, settle, standing
 from ed_assist.store import rounds, verdicts
 from ed_assist.store.holds import Word
-from ed_assist.verdict import State, Verdict
+from ed_assist.verdict import Purpose, State, Verdict
 
 
 def deal(connection: Connection, skipped: Collection[Word]) -> tuple[list[Card], int]:
@@ -30,3 +30,18 @@ def deal(connection: Connection, skipped: Collection[Word]) -> tuple[list[Card],
         return replace(bare[own.sentence_id], offers=(Offer(own.shown, None),), sides=sides)
 
     return list(map(card, dealt)), len(by_word)
+
+
+def would_reopen(connection: Connection, verdict: Verdict) -> bool:
+    log = [each.verdict for each in verdicts.log(connection, verdict.sentence_id)]
+    closed = rounds.quorums(connection)
+    ruled = {
+        each.verdict.subject
+        for each in settle(log, closed)
+        if each.state is not State.UNSETTLED
+        and any(
+            x.purpose is Purpose.ADJUDICATION and x.subject == each.verdict.subject for x in log
+        )
+    }
+    after = settle([*log, verdict], closed) if all(x.uid != verdict.uid for x in log) else []
+    return any(each.state is State.UNSETTLED and each.verdict.subject in ruled for each in after)

@@ -11,8 +11,8 @@ from ed_assist.verdict import Decision, Verdict
 
 #: Of a person's cards.
 SHARE = 0.1
-#: Shorter words are mostly of grammar, and would give the check away.
-LEAST_LETTERS = 4
+#: Shorter words are mostly those of grammar, and would give the check away.
+LEAST_LETTERS = 6
 
 
 def draw(
@@ -48,9 +48,9 @@ def draw(
             and word == word.lower()
             and word.casefold() not in telling
         ]
-        if alone and len(labels) < count:
+        if alone and len(labels) < min(count, len(unlikely) + 1):
             labels.append(RoundCard(each.id, chance.choice(alone), Origin.LABEL))
-        if plain and len(unlikely) < count:
+        elif plain and len(unlikely) < count:
             at = chance.choice(plain)
             trigger = Trigger(at, at + 1, chance.choice(types))
             unlikely.append(RoundCard(each.id, trigger, Origin.UNLIKELY))

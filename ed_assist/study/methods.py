@@ -47,9 +47,23 @@ def _candidates(report: Figures) -> Iterator[str]:
         )
     if len(voters) > 1:
         yield (
-            f"Those that more than half of the voters proposed form the challenge set "
-            f"({_in(report, 'challenge'):,}), and the rest the control set "
-            f"({_in(report, 'control'):,})."
+            "Those that more than half of the voters proposed form the challenge set, and the rest "
+            "the control set."
+        )
+    for each in report["rounds"]:
+        taken = [
+            f"{each['chosen'].get(name, 0):,} of {n:,} {name}"
+            for name, n in each["candidates"].items()
+            if n
+        ]
+        cut = each["cards"] < sum(each["candidates"].values())
+        yield (
+            f"{each['name']} took {_listed(taken)} candidates"
+            + (
+                ": those with the most votes, and then the localization model's best."
+                if cut
+                else "."
+            )
         )
 
 
@@ -67,10 +81,10 @@ def _review(report: Figures) -> Iterator[str]:
     if checks := sum(row["checks"] for row in report["reviewers"]):
         passed = sum(row["checks_passed"] for row in report["reviewers"])
         yield f"They answered {passed:,} of {_count(checks, 'disguised check')} rightly."
-    if outside := _in(report, "outside rounds"):
+    if outside := _in(report, "other"):
         yield (
-            f"Cases that were added in reading, or judged with the model's scores in view, number "
-            f"{outside:,}; one verdict was enough to settle those."
+            f"Other cases, which someone added unasked or judged with the scores in view, number "
+            f"{outside:,}; outside a round, one verdict settled a case."
         )
 
 

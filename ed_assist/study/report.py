@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split
+from ed_assist.corpus import Split, Trigger
 from ed_assist.review.labels import all_sentences, with_outcomes
 from ed_assist.review.rule import counted, not_undone
 from ed_assist.store import rounds, verdicts
@@ -23,7 +23,7 @@ from ed_assist.study.rounds import standings
 from ed_assist.verdict import Decision, Purpose, State, Verdict
 
 Report = dict[str, Any]
-OUTSIDE = "outside rounds"
+OUTSIDE = "other"
 
 
 def build(database: Database) -> Report:
@@ -69,7 +69,7 @@ def _revision(
     outcomes: Sequence[StoredOutcome],
     origins: dict[tuple[int, tuple[int, str]], Origin],
 ) -> Iterator[dict[str, Any]]:
-    """Table 2 of the paper. A case is a word, and a trigger that two led to counts once."""
+    """Table 2 of the paper. A case is an accepted trigger, or a judged word that led to none."""
     for split in Split:
         own = [each.sentence for each in sentences if each.split is split]
         original = sum(len(each.triggers) - len(each.accepted) for each in own)
@@ -78,17 +78,24 @@ def _revision(
             for each in outcomes
             if each.split is split
         ]
-        words, triggers = set[object](), set[object]()
-        counts = {}
+        cases, counts = set[tuple[int, int | Trigger]](), {}
+        confirming = {
+            (x.verdict.sentence_id, x.verdict.shown.start) for _, x in judged if x.accepted
+        }
         for name in (Origin.CHALLENGE, Origin.CONTROL, OUTSIDE):
-            before = len(words), len(triggers)
-            for each in (outcome for origin, outcome in judged if origin == name):
-                words.add((each.verdict.sentence_id, each.verdict.shown.start))
-                if each.accepted:
-                    triggers.add((each.verdict.sentence_id, each.accepted))
-            if (len(words), len(triggers)) != before:
-                counts[name] = len(words) - before[0], len(triggers) - before[1]
-        rows = [*counts.items(), ("total", (len(words), len(triggers)))]
+            new = (
+                {
+                    (each.verdict.sentence_id, each.accepted or each.verdict.shown.start)
+                    for origin, each in judged
+                    if origin == name
+                }
+                - confirming
+                - cases
+            )
+            if new:
+                counts[name] = len(new), sum(isinstance(case, Trigger) for _, case in new)
+                cases |= new
+        rows = [*counts.items(), ("total", (len(cases), sum(n for _, n in counts.values())))]
         for name, (proposed, confirmed) in rows if counts else []:
             yield {"split": split, "set": name, "proposed": proposed, "confirmed": confirmed} | {
                 "original": original,
@@ -103,7 +110,15 @@ def _rounds(connection: Connection) -> dict[str, Any]:
         real = [card for card in cards if not card.origin.is_check]
         about = {"name": each.name, "reviewers": each.reviewers, "voters": each.voters}
         proposed = Counter(name for card in real for name in card.sources)
-        listed.append(about | {"cards": len(real), "proposed_by": proposed})
+        listed.append(
+            about
+            | {
+                "cards": len(real),
+                "candidates": each.candidates,
+                "chosen": Counter(x.origin for x in real),
+                "proposed_by": proposed,
+            }
+        )
         people += [{"round": each.name, **asdict(x)} for x in standings(connection, each)]
     return {"rounds": listed, "reviewers": people, "open_rounds": len(every) - len(listed)}
 

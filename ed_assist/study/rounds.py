@@ -73,7 +73,10 @@ def open_round(database: Database, plan: Plan) -> int:
         each_gets = len(chosen) * plan.reviewers / len(team)
         count = max(1, round(each_gets * checks.SHARE / (1 - checks.SHARE)))
         disguised = checks.draw(sentences, plan.splits, chosen, avoided, count, chance)
-        round_id = rounds.add(connection, name, plan.reviewers, pool.voters, chosen + disguised)
+        sizes = {each: len(pool.of(each)) for each in (Origin.CHALLENGE, Origin.CONTROL)}
+        round_id = rounds.add(
+            connection, name, plan.reviewers, pool.voters, sizes, chosen + disguised
+        )
         loads, handed = Counter[str](), []
         for card_id, card in rounds.cards(connection, round_id).items():
             takers = team if card.origin.is_check else _least_loaded(team, loads, plan.reviewers)

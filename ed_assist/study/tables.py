@@ -70,7 +70,7 @@ def _systems(rows: Iterable[Row]) -> list[Row]:
         own = joined.setdefault((row["split"], name), {"split": row["split"], "system": name})
         for short, key in (("P", "precision"), ("R", "recall"), ("F1", "f1")):
             own[f"{short} {row['labels']}"] = _shown(row["scores"][key], ".1f")
-        own[f"p {row['labels']}"] = "best" if row["p"] is None else f"{row['p']:.4f}"
+        own[f"p-value {row['labels']}"] = "best" if row["p"] is None else f"{row['p']:.4f}"
     return list(joined.values())
 
 
@@ -81,7 +81,8 @@ def tables_of(report: Row) -> list[Table]:
         (
             "revision",
             "Cases proposed and confirmed",
-            "The UL rate is the confirmed cases over the original labels.",
+            "The UL rate is the confirmed cases over the original labels. Other cases were added "
+            "unasked, or judged outside a round.",
             [_revision(row) for row in report["revision"]],
         ),
         (
@@ -130,7 +131,7 @@ def tables_of(report: Row) -> list[Table]:
         (
             "systems",
             "Systems on the original and the revised labels",
-            "Span and type must match. p is of the gap in F1 to the best system, by a paired "
+            "Span and type must match. A p-value is of the F1 gap to the best, by a paired "
             "randomisation test. A revision can favour the systems that proposed its candidates.",
             _systems(report["systems"]),
         ),

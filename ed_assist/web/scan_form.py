@@ -69,6 +69,7 @@ def choose_settings(last: Settings) -> Settings:
         "Encoder: a Hugging Face name or a local folder",
         base.encoder,
         disabled=workspace.is_shared(),
+        help="On a shared server, change it with ed-assist scan --encoder.",
         key=f"encoder-{key}",
     )
     changes: dict[str, object] = {"encoder": encoder.strip() or base.encoder}
@@ -85,6 +86,9 @@ def choose_settings(last: Settings) -> Settings:
             disabled=name == "prompt" and mode is not Mode.PROMPT,
             key=f"{name}-{key}-{value}",
         )
+    st.caption(
+        "The last three, and the box below, are parts of the paper's method: see docs/method.md."
+    )
     changes["uncertainty_retraining"] = st.checkbox(
         "Uncertainty-guided retraining",
         base.uncertainty_retraining,

@@ -13,8 +13,8 @@ from ed_assist.formats import oneie
 from ed_assist.formats.base import Source
 from ed_assist.store import systems
 from ed_assist.study import candidates, predictions, releases, rendering, report, rounds
-from tests.corpora import demo_misses, json_lines, oneie_line, write_demo
-from tests.studies import entry, open_round, real_cards, send
+from tests.corpora import accept, demo_misses, json_lines, oneie_line, write_demo
+from tests.studies import HELD_OUT, entry, open_round, real_cards, send
 
 
 def add_system(project, name, data, votes=True):
@@ -116,6 +116,24 @@ def test_votes_divide_the_candidates_and_each_knows_its_sources(project):
         ("control", ("sees all",)),
     }
     assert {each.origin for each in unseen.cards} == {"challenge"}
+
+
+def test_the_report_says_what_a_round_left_out_and_confirms_no_more_than_its_cases(project):
+    with project.database.read() as connection:
+        available = len(candidates.pool(connection, HELD_OUT).cards)
+    own = open_round(project, ["Ann"], cards=2, reviewers=1)
+    first, second = real_cards(project, own)
+    send(project, "Ann", entry(first, "accept", own), entry(second, "not_event", own))
+    rounds.close(project.database, own)
+    project.set_event_type("Other")
+    accept(project, first.sentence_id, replace(first.trigger, type="Other"), "Bo")
+    figures = report.build(project.database)
+    totals = [row for row in figures["revision"] if row["set"] == "total"]
+    assert [sum(row[x] for row in totals) for x in ("proposed", "confirmed")] == [3, 2]
+    assert (
+        f"took 2 of {available} challenge candidates: those with the most votes"
+        in figures["methods"]
+    )
 
 
 def test_names_stay_text_in_every_form_and_pseudonyms_leave_none(project):

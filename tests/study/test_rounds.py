@@ -100,6 +100,7 @@ def test_closing_settles_agreement_and_sends_every_kind_of_conflict_to_adjudicat
     assert len(send(project, "Ann", *rulings)) == 5
     assert not send(project, "Jo", *rulings, may_settle=True)
     assert (accepted(project), unsettled(project)) == (6, [])
+    assert "has ruled otherwise" in send(project, "Bo", entry(denied, "not_event"))[0]
     agreement = report.build(project.database)["agreement"]
     assert (agreement["items"], agreement["observed"]) == (5, 2 / 5)
 

@@ -76,6 +76,7 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         choose_password(lead)
 
         go(lead, "People")
+        lead.get_by_text("Only leads see the queue").click()
         team = {}
         for name in ("Ann", "Bo", "Jo"):
             lead.get_by_label("Name", exact=True).fill(name)
@@ -89,6 +90,7 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
             team[name].goto(lead.locator("code").inner_text())
             choose_password(team[name])
         ann, bo, jo = team.values()
+        expect(jo.get_by_text("You have no cards now")).to_be_visible()
 
         go(lead, "Rounds")
         fill(lead, "Cards of the challenge set", "18")
@@ -124,6 +126,7 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         ann.goto(f"{server.url}/read")
         expect(ann.locator(".left")).to_have_text("0 of 4 done")
         ann.locator(".own .word").last.click()
+        ann.keyboard.type("tattack\n")
         found = shown(ann)
         ann.keyboard.type("a\n\n\n\n")
         expect(ann.get_by_text("The audit has been read")).to_be_visible()
@@ -247,9 +250,13 @@ def test_a_document_is_read_through_by_keyboard(new_page, project, tmp_path, cli
         fill(page, "Your name", "Ann")
         label = page.locator(".own .labelled").first
         flagged = label.inner_text()
+        page.keyboard.press("a")
+        expect(page.locator(".desk .error")).to_have_text("Choose a word first.")
         label.click()
-        page.keyboard.type("f\n")
+        page.keyboard.press("f")
         expect(page.locator(".flagged-label")).to_have_count(1)
+        expect(page.locator(".desk .error")).to_be_hidden()
+        page.keyboard.press("Enter")
         page.keyboard.press("ArrowRight")
         page.keyboard.type("tacq\na")
         added = shown(page)

@@ -340,7 +340,7 @@ class Desk {
   draw() {
     const view = this.card ? cardView(this) : this.reviewing && emptyView(this);
     this.parts.card.replaceChildren(el("div", {}, view));
-    centre(this.root.querySelector(".text"), this.root.querySelector("mark"));
+    centre(this.root.querySelector(".text"), this.root.querySelector("mark") ?? this.root.querySelector(".own"));
     centre(this.root.querySelector(".scroll"), this.root.querySelector(".flagged"));
     this.drawStatus();
   }

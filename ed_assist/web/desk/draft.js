@@ -1,8 +1,9 @@
 // The trigger that would be accepted now. Its span behaves like a text selection.
 
+// An idle one has no word yet.
 class Draft {
-  constructor(passage, trigger, { adding = false, reason = "", comment = "" } = {}) {
-    Object.assign(this, { passage, adding, reason, comment, type: trigger.type });
+  constructor(passage, trigger, { adding = false, idle = false, reason = "", comment = "" } = {}) {
+    Object.assign(this, { passage, adding, idle, reason, comment, type: trigger.type });
     this.anchor = trigger.start;
     this.focus = trigger.end - 1;
   }
@@ -14,12 +15,14 @@ class Draft {
 
   select(token, { extend = false } = {}) {
     this.focus = Math.max(0, Math.min(this.passage.tokens.length - 1, token));
-    if (!extend) this.anchor = this.focus;
+    if (!extend || this.idle) this.anchor = this.focus;
+    this.idle = false;
   }
 
   move(step, { extend }) {
     const { start, end } = this.trigger;
-    if (extend) this.select(this.focus + step, { extend });
+    if (this.idle) this.select(step < 0 ? Infinity : 0);
+    else if (extend) this.select(this.focus + step, { extend });
     else if (end - start > 1) this.select(step < 0 ? start : end - 1);
     else this.select(start + step);
   }

@@ -14,7 +14,7 @@ from ed_assist.review import labels
 from ed_assist.review.cards import Card
 from ed_assist.store import corpus, readings
 from ed_assist.store.holds import Word
-from ed_assist.study import blind
+from ed_assist.study import adjudication, blind
 from ed_assist.verdict import Decision, Evidence, Purpose, Verdict
 
 
@@ -84,7 +84,10 @@ def _save_verdict(connection: Connection, reviewer: str, sent: Sent, may_settle:
     elif sent.purpose is Purpose.CHECK or (sent.purpose is Purpose.ADJUDICATION and not may_settle):
         raise ProjectError("Your role does not allow that. Ask the lead.")
     else:
-        labels.record(connection, Verdict(reviewer, **fields))
+        verdict = Verdict(reviewer, **fields)
+        if not may_settle and adjudication.would_reopen(connection, verdict):
+            raise ProjectError("An adjudicator has ruled otherwise on that word. Ask them.")
+        labels.record(connection, verdict)
 
 
 def _save_reading(connection: Connection, reader: str, sent: Read) -> None:

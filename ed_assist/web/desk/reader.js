@@ -29,8 +29,10 @@ class Reader extends Desk {
     const { draft } = this;
     const label = draft.passage.labels.find((each) => overlap(each, draft.trigger));
     const flagging = decision === "flag";
-    this.error = flagging ? !label && "Move to one of the corpus's own labels first."
-      : this.objectionTo(decision);
+    if (flagging) this.error = label && !draft.idle ? null : "Choose one of the corpus's own labels first.";
+    else if (draft.idle) this.error = "Choose a word first.";
+    else if (!draft.type) return this.toggle("types");
+    else this.error = this.objectionTo(decision);
     if (this.error) return this.drawStatus();
     const shown = flagging ? label : draft.trigger;
     const verb = flagging ? "flagged as wrong" : `added as ${shown.type}`;
@@ -66,6 +68,7 @@ class Reader extends Desk {
       extend = false;
     }
     this.draft.select(token, { extend });
+    this.draft.type = passage.labels.find((each) => overlap(each, this.draft.trigger))?.type ?? this.draft.type;
     this.draw();
   }
 
@@ -129,9 +132,9 @@ class Reader extends Desk {
   }
 
   #goTo(stop) {
-    const type = this.draft?.type ?? this.setup.guides[0]?.name ?? "";
+    const type = this.draft?.type ?? "";
     this.stop = stop;
-    this.draft = stop && new Draft(ownPassage(stop), { start: 0, end: 1, type }, { adding: true });
+    this.draft = stop && new Draft(ownPassage(stop), { start: 0, end: 1, type }, { adding: true, idle: true });
     this.panel = null;
     this.draw();
   }

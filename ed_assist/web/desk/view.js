@@ -16,7 +16,7 @@ function spaceBefore(tokens, at) {
 
 function passageView(desk, passage) {
   const { draft, card } = desk;
-  const chosen = passage.sentence_id === draft.passage.sentence_id ? draft.trigger : null;
+  const chosen = passage.sentence_id === draft.passage.sentence_id && !draft.idle ? draft.trigger : null;
   const labels = [...passage.labels, ...desk.queue.accepted(passage).map((x) => ({ ...x, added: true }))];
   const line = el(passage.sentence_id === card.sentence_id ? "p.own" : "p.context", { dir: "auto" });
   const upcoming = desk.queue.upcoming(passage.sentence_id);
@@ -47,6 +47,7 @@ function passageView(desk, passage) {
 
 function questionView(desk) {
   const { draft, card } = desk;
+  if (draft.idle) return el("div.question", {}, el("span.ask", {}, "Does this sentence lack a trigger? Click it, or use ← →."));
   const { trigger, evidence } = card.offers[0] ?? {};
   const changed = !draft.adding && !sameTrigger(trigger, draft.trigger);
   return el("div.question", {},
@@ -54,7 +55,7 @@ function questionView(desk) {
       draft.adding ? "Add " : "Is ",
       el("b.trigger-text", { dir: "auto" }, textOf(draft.passage, draft.trigger)),
       draft.adding ? " as " : " a trigger of ",
-      el("b.type", { "--hue": desk.hue(draft.type) }, draft.type), " ?"),
+      el("b.type", { "--hue": desk.hue(draft.type) }, draft.type || "which type"), " ?"),
     changed && el("span.faint", {}, `suggested: ${textOf(ownPassage(card), trigger)}, ${trigger.type}`),
     !draft.adding && !changed && evidence && evidenceView(desk, evidence));
 }
@@ -126,7 +127,7 @@ function typePickerView(desk) {
     list.replaceChildren(...matches.map((name, at) =>
       button(".chip.offer", "", name, () => desk.setType(name),
         { "--hue": desk.hue(name), role: "option", "aria-selected": at === place })));
-    if (!matches.length) list.append("No such type. Add it on the Event types page.");
+    if (!matches.length) list.append("No such type. Types are added on the Event types page.");
     list.children[place]?.scrollIntoView({ block: "nearest" });
   };
   const input = el("input", {
@@ -163,10 +164,11 @@ function noteView(desk) {
 
 function guideView(desk) {
   const guide = desk.guides.get(desk.draft.type);
+  if (!desk.draft.type) return el("aside", {}, el("p.faint", {}, "Press T to choose a type, and see its guideline."));
   return el("aside", { "--hue": desk.hue(desk.draft.type) },
     el("h3", {}, desk.draft.type),
     guide?.guideline ? el("p.guideline", { dir: "auto" }, guide.guideline)
-      : el("p.faint", {}, "No guideline yet. Write one on the Event types page."),
+      : el("p.faint", {}, "No guideline has been written on the Event types page."),
     el("h4", {}, "Labelled examples"),
     guide?.examples.length ? guide.examples.map(([before, text, after]) =>
       el("p.example", { dir: "auto" }, `${before} `, el("b", {}, text), ` ${after}`))
@@ -223,7 +225,7 @@ function statusView(desk) {
   const last = desk.queue.steps.at(-1);
   return [
     el("span.left", {}, desk.progress()),
-    skipped > 0 && button(".link", "", `bring back ${skipped} skipped`, () => desk.unskip()),
+    skipped > 0 && desk.left > 0 && button(".link", "", `bring back ${skipped} skipped`, () => desk.unskip()),
     el("span.last.faint", {}, last && `Last: ${last.summary}`),
     el("span.reviewer.faint", {}, `as ${desk.reviewer}`),
     el(stuck ? "span.saving.stuck" : "span.saving", { role: "status", "data-unsent": unsent },
