@@ -32,6 +32,8 @@ def test_import_scan_review_retrain_export(new_page, tmp_path):
         press(page, "Choose a project")
         page.get_by_label("Project name").fill("news")
         press(page, "Create project")
+        expect(page.get_by_text("Upload the corpus's files")).to_be_visible()
+        expect(page.get_by_text("Restore a backup")).to_have_count(0)
         page.locator("input[type=file]").set_input_files(sorted(corpus.iterdir()))
         expect(page.get_by_text("8 documents, 95 sentences, 66 triggers")).to_be_visible()
         expect(page.locator(".sentence")).to_have_count(6)
