@@ -17,13 +17,14 @@ from ed_assist.committee.members import DEFAULT_SIZE
 from ed_assist.corpus import Document, Split, sentences_of
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_committee
-from ed_assist.project import Project, is_project
+from ed_assist.project import Project
 from ed_assist.review import order
 from ed_assist.review.labels import all_sentences
 from ed_assist.store.database import Database
+from ed_assist.store.engines import is_project
 from ed_assist.store.holds import Word
 from ed_assist.store.rounds import Origin
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.undecided import Filter
 from ed_assist.study.candidates import FINDER, pool
 
 SPLITS = (Split.DEV, Split.TEST)
@@ -50,15 +51,16 @@ def measure(database: Database, documents: Sequence[Document], split: Split) -> 
     figures: dict[str, Any] = {"split": split, "hidden": len(hidden)}
     with database.read() as connection:
         found = pool(connection, [split])
+        cards = found.of(Origin.CHALLENGE) + found.of(Origin.CONTROL)
         queue = order.best_first(connection, Filter([split]))
     ranked = list(dict.fromkeys(zip(queue["sentence_id"], queue["start"], strict=True)))
 
     def counted(words: Sequence[Word]) -> dict[str, int]:
         return {"cards": len(words), "found": len(hidden.intersection(words))}
 
-    figures["finder_votes"] = counted([x.word for x in found.cards if FINDER in x.sources])
-    figures["all_votes"] = counted([each.word for each in found.cards])
-    figures["finder_with_as_many_cards"] = counted(ranked[: len(found.cards)])
+    figures["finder_votes"] = counted([x.word for x in cards if FINDER in x.sources])
+    figures["all_votes"] = counted([each.word for each in cards])
+    figures["finder_with_as_many_cards"] = counted(ranked[: len(cards)])
     for origin in (Origin.CHALLENGE, Origin.CONTROL):
         figures[origin] = counted([each.word for each in found.of(origin)])
     return figures

@@ -21,7 +21,7 @@ from ed_assist import Project
 from ed_assist.corpus import Document, Trigger
 from ed_assist.formats import FORMATS
 from ed_assist.formats.converting import Names, conversions
-from ed_assist.review import labels
+from ed_assist.review import labels, ledger
 from ed_assist.store import event_types
 from ed_assist.verdict import Decision, Verdict
 
@@ -48,7 +48,7 @@ def accept_some(folder: Path) -> None:
     with database.write() as connection:
         trigger = Trigger(0, 1, min(event_types.ids(connection)))
         for own in bare[:: len(bare) * REVISED_ONE_IN // bare[-1]]:
-            labels.record(connection, Verdict("simulated", own, trigger, Decision.ACCEPT, trigger))
+            ledger.record(connection, Verdict("simulated", own, trigger, Decision.ACCEPT, trigger))
 
 
 def timed(step: str, folder: Path) -> tuple[float, float]:

@@ -5,7 +5,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 from ed_assist import exporting
 from ed_assist.corpus import Trigger
@@ -18,7 +17,7 @@ from ed_assist.store.database import Database
 #: How long a reviewer's request waits. A large file's answer goes with a later one.
 PATIENCE_SECONDS = 0.3
 _trier = ThreadPoolExecutor(1)
-_trials: dict[Path, Future[list["Unfit"]]] = {}
+_trials: dict[Database, Future[list["Unfit"]]] = {}
 
 
 @dataclass(frozen=True)
@@ -44,15 +43,15 @@ def unfit(database: Database) -> list[Unfit]:
         found
         for (format, _), group in together.items()
         if any(additions for *_, additions in group)
-        for found in _tried(database.path, format, tuple(group))
+        for found in _tried(database, format, tuple(group))
     ]
 
 
 @lru_cache(maxsize=4096)
 def _tried(
-    path: Path, format: str, group: tuple[tuple[int, str, tuple[Addition, ...]], ...]
+    database: Database, format: str, group: tuple[tuple[int, str, tuple[Addition, ...]], ...]
 ) -> list[Unfit]:
-    database, additions = Database(path), {file: own for file, _, own in group}
+    additions = {file: own for file, _, own in group}
     with database.read() as connection:
         members = [each for each in files.listed(connection) if each.id in additions]
     revisions = [exporting.revision_of(database, each, additions[each.id]) for each in members]
@@ -74,10 +73,10 @@ def _tried(
 
 def unfit_if_ready(database: Database) -> list[Unfit] | None:
     """Tries in the background, one trial at a time. None while there is no answer."""
-    earlier = _trials.get(database.path)
+    earlier = _trials.get(database)
     if earlier and not earlier.done():
         return None
-    trial = _trials[database.path] = _trier.submit(unfit, database)
+    trial = _trials[database] = _trier.submit(unfit, database)
     with suppress(TimeoutError):
         return trial.result(PATIENCE_SECONDS)
     return earlier.result() if earlier and not earlier.exception() else None

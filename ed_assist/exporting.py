@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from ed_assist import disk
 from ed_assist.corpus import Document, Split
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS, format_named
@@ -301,7 +302,7 @@ def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) 
 def write_all(files: Mapping[str, bytes], folder: Path, *, overwrite: bool) -> list[Path]:
     """All of them or none."""
     targets = [folder.joinpath(*PurePosixPath(name).parts) for name in files]
-    partials = [path.with_name(f".{path.name}.{os.getpid()}.partial") for path in targets]
+    partials = list(map(disk.partial_of, targets))
     try:
         for data, target in zip(files.values(), targets, strict=True):
             if not overwrite and target.exists() and target.read_bytes() != data:
@@ -313,13 +314,14 @@ def write_all(files: Mapping[str, bytes], folder: Path, *, overwrite: bool) -> l
         for data, partial in zip(files.values(), partials, strict=True):
             partial.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(data)
+            disk.flush(partial)
         for partial, target in zip(partials, targets, strict=True):
             partial.replace(target)
     except OSError as error:
         for partial in filter(os.path.exists, partials):
             partial.unlink()
         raise ProjectError(
-            f"{folder} cannot be written to: {error.strerror}. Choose another folder."
+            f"{folder} cannot be written to: {error.strerror}. Make room, or choose another folder."
         ) from error
     return targets
 

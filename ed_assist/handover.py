@@ -13,7 +13,7 @@ from ed_assist.review import order
 from ed_assist.review.labels import with_outcomes
 from ed_assist.store import corpus, event_types, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.undecided import Filter
 
 #: The queue's long tail would bury a tool that shows all of a sentence's suggestions at once.
 LEAST_CHANCE = 0.1

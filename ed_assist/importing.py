@@ -12,7 +12,8 @@ from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.files import CorpusFile, some_of
 from ed_assist.localize.settings import FEW_EXAMPLES
-from ed_assist.review.labels import all_sentences, resettle_all
+from ed_assist.review import ledger
+from ed_assist.review.labels import all_sentences
 from ed_assist.store import corpus, event_types
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database, in_parts
@@ -85,7 +86,7 @@ def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport
             alike = (each for each in withdrawn if each.checksum == checksum)
             if same := next((each for each in alike if _reads_alike(connection, each, file)), None):
                 stored_files.restore(connection, same, file, name)
-                resettle_all(
+                ledger.resettle(
                     connection, stored_files.sentence_ids_with_verdicts(connection, same.id)
                 )
                 warnings.append(f"{name} had been withdrawn. It is back, with its verdicts.")
@@ -97,6 +98,8 @@ def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport
             warnings += [f"Left out: {message}" for message in file.bad_triggers]
         types = event_types.listed(connection)
     if imported:
+        with database.read() as connection:
+            stored_files.counts(connection)  # fills the cache, so that no page has to
         warnings += cautions(added)
         warnings += filter(
             None, [_labels(added), few_examples(types), _repeated_sentences(database)]

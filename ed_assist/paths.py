@@ -1,8 +1,6 @@
 """Where the app's own files and the user's projects are."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -15,15 +13,3 @@ APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.par
 def home() -> Path:
     """The folder for the demo and for projects that are created in the browser."""
     return Path(os.environ.get("ED_ASSIST_HOME") or user_data_path("ed-assist", appauthor=False))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write that takes the place of `path` only when it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

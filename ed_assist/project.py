@@ -15,16 +15,15 @@ from ed_assist.jobs import detectors, worker
 from ed_assist.jobs.requests import submit_scan
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.progress import Update
-from ed_assist.review import labels, order, tally
+from ed_assist.review import labels, ledger, order, tally
 from ed_assist.review.tally import SplitStatus
 from ed_assist.store import corpus, event_types, identity, scans
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database
-from ed_assist.store.snapshots import DATABASE_FILE
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.engines import is_project
+from ed_assist.store.tables import MAX_ID
+from ed_assist.store.undecided import Filter
 from ed_assist.verdict import Decision, Verdict
-
-MAX_ID = 2**63 - 1
 
 AnyPath = str | PathLike[str]
 
@@ -67,7 +66,7 @@ class Project:
                     f"A project cannot be made at {folder}: {error.strerror}. Choose another path."
                 ) from error
         #: For the app's own parts; not public.
-        self.database = Database(self.folder / DATABASE_FILE)
+        self.database = Database(self.folder)
         self.database.migrate()
         with self.database.read() as connection:
             uid = identity.uid(connection)
@@ -171,20 +170,20 @@ class Project:
     ) -> None:
         """Records (suggestion id, verdict) pairs, each for that suggestion's type: all or none."""
         name = labels.clean_name(reviewer, "the reviewer")
-        pairs = list(decisions)
-        with self.database.write() as connection:
+        pairs, new = list(decisions), []
+        with self.database.read() as connection:
             ids = [suggestion_id for suggestion_id, _ in pairs if 0 < suggestion_id <= MAX_ID]
             known = {each.id: each for each in order.rated(connection, ids)}
-            for suggestion_id, word in pairs:
-                if word not in ("accept", "reject"):
-                    raise ProjectError(f'The verdict "{word}" is unknown. Use accept or reject.')
-                if (found := known.get(suggestion_id)) is None:
-                    raise UnknownSuggestionError(suggestion_id)
-                accepted = found.trigger if word == "accept" else None
-                verdict = Verdict(
-                    name, found.sentence_id, found.trigger, Decision(word), accepted, found.evidence
-                )
-                labels.record(connection, verdict)
+        for suggestion_id, word in pairs:
+            if word not in ("accept", "reject"):
+                raise ProjectError(f'The verdict "{word}" is unknown. Use accept or reject.')
+            if (found := known.get(suggestion_id)) is None:
+                raise UnknownSuggestionError(suggestion_id)
+            accepted = found.trigger if word == "accept" else None
+            about = name, found.sentence_id, found.trigger
+            new.append(Verdict(*about, Decision(word), accepted, found.evidence))
+        with self.database.write() as connection:
+            ledger.record(connection, *new)
 
     def export(
         self,
@@ -205,10 +204,6 @@ class Project:
 
     def status(self) -> dict[Split, SplitStatus]:
         return tally.tally(self.database).splits
-
-
-def is_project(folder: Path) -> bool:
-    return (folder / DATABASE_FILE).is_file()
 
 
 def _split(name: str) -> Split:

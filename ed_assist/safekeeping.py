@@ -13,7 +13,7 @@ import msgspec
 
 from ed_assist.errors import ProjectError
 from ed_assist.jobs import detectors, queue
-from ed_assist.review.labels import resettle_all
+from ed_assist.review import ledger
 from ed_assist.review.rule import settle
 from ed_assist.store import (
     corpus,
@@ -27,17 +27,18 @@ from ed_assist.store import (
     verdicts,
 )
 from ed_assist.store.database import Database
+from ed_assist.store.engines import URL_FILE
 from ed_assist.store.jobs import JobState
 
 
 def back_up(database: Database, target: Path, *, overwrite: bool = False) -> None:
     if target.is_dir():
         raise ProjectError(f"{target} is a folder. Name a file, such as backup.zip.")
-    if target.resolve() == database.path:
+    if target.resolve() in (database.path, database.folder / URL_FILE):
         raise ProjectError(f"{target} is the project's own database. Name another file.")
     if target.exists() and not overwrite:
         raise ProjectError(f"{target} already exists. Choose another name, or overwrite it.")
-    snapshots.write(database.path, target)
+    snapshots.write(database.folder, target)
 
 
 def as_bytes(database: Database) -> bytes:
@@ -57,7 +58,7 @@ def restore(backup: Path, folder: Path) -> None:
         with TemporaryDirectory(prefix=".restoring-", dir=folder.parent) as scratch:
             (unpacked := Path(scratch).resolve() / "project").mkdir()
             snapshots.unpack(backup, unpacked)
-            database = Database(unpacked / snapshots.DATABASE_FILE)
+            database = Database(unpacked)
             if damage := database.damage():
                 raise ProjectError(
                     f"The database in {backup.name} is damaged: {damage[0]}. Use another backup."
@@ -73,6 +74,17 @@ def restore(backup: Path, folder: Path) -> None:
     except OSError as error:
         raise ProjectError(
             f"{backup} could not be restored to {folder}: {error.strerror}. Check both paths."
+        ) from error
+
+
+def move(database: Database, url: str) -> Path:
+    """To PostgreSQL. Gives the backup of the project as it was."""
+    try:
+        return database.move_to(url)
+    except OSError as error:
+        raise ProjectError(
+            f"{database.folder} cannot be written to: {error.strerror}. The project is where it "
+            "was. Mend that, and move it to a new, empty database."
         ) from error
 
 
@@ -101,7 +113,7 @@ def repair(database: Database) -> None:
     """Works out again from the log what the verdicts come to."""
     stale = _stale_sentences(database)
     with database.write() as connection:
-        resettle_all(connection, stale)
+        ledger.resettle(connection, stale)
 
 
 def _changed(database: Database) -> Iterator[str]:

@@ -33,10 +33,10 @@ splits = by_split.multiselect("Splits", list(Split), usual)
 missing = by_guess.number_input("Your guess of what is missing, in % of the labels", 0, 500, 10)
 margin = by_margin.number_input("The precision wanted, ± % of the labels", 1, 100, 5)
 population = audit.Population.of(database, splits)
-if not population.labels:
+if population.labels.empty:
     notice("These splits have no sentences. Choose others.")
     st.stop()
-size, labels = len(population.labels), sum(population.labels.values())
+size, labels = len(population.labels), int(population.labels.sum())
 needed = population.sentences_needed(missing / 100, margin / 100)
 notice(
     f"These splits have {size:,} sentences and {labels:,} labels. Read {needed:,} sentences to "

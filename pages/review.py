@@ -3,7 +3,7 @@ import streamlit as st
 from ed_assist.corpus import Split
 from ed_assist.store import event_types, identity, readings, rounds, scans
 from ed_assist.store.people import Role
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.undecided import Filter
 from ed_assist.study import blind
 from ed_assist.web import desk, session
 from ed_assist.web.navigation import open_project_page

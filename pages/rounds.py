@@ -89,13 +89,13 @@ def plan_round() -> None:
     chosen_types = by_type.multiselect("Types", types, placeholder="all", key=f"types-{key}")
     with database.read() as connection:
         pool = candidates.pool(connection, splits, chosen_types)
-    if not pool.cards:
+    if pool.words.empty:
         notice("There are no candidates in these splits. They come from a scan and the committee.")
         return
     *by_set, by_count = st.columns(3)
     sizes = []
     for column, origin in zip(by_set, (Origin.CHALLENGE, Origin.CONTROL), strict=True):
-        most = len(pool.of(origin))
+        most = pool.size(origin)
         label = f"Cards of the {origin} set, of {most:,}"
         sizes.append(
             column.number_input(

@@ -6,7 +6,7 @@ from ed_assist import demo
 from ed_assist.corpus import Split
 from ed_assist.formats import oneie
 from ed_assist.formats.base import Source
-from ed_assist.review import labels
+from ed_assist.review import ledger
 from ed_assist.verdict import Decision, Verdict
 
 
@@ -68,4 +68,4 @@ def demo_misses():
 
 def accept(project, sentence_id, trigger, reviewer="ann"):
     with project.database.write() as connection:
-        labels.record(connection, Verdict(reviewer, sentence_id, trigger, Decision.ACCEPT, trigger))
+        ledger.record(connection, Verdict(reviewer, sentence_id, trigger, Decision.ACCEPT, trigger))

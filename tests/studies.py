@@ -8,7 +8,7 @@ from ed_assist.corpus import Split
 from ed_assist.store import rounds as stored_rounds
 from ed_assist.store.people import Role
 from ed_assist.study import accounts, blind, rounds
-from ed_assist.web.desk import messages
+from ed_assist.web.desk import saving
 
 PASSWORD = "correct horse battery"
 HELD_OUT = (Split.DEV, Split.TEST)
@@ -47,4 +47,5 @@ def send(project, person, *entries, may_settle=False):
     """Gives the refusals."""
     with project.database.write() as connection:
         outbox = msgspec.to_builtins(entries)
-        return [*messages.save(connection, person, outbox, may_settle=may_settle).refused.values()]
+        [receipt] = saving.save(connection, [saving.Delivery(person, may_settle, outbox)])
+    return [*receipt.refused.values()]

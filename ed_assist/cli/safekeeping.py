@@ -39,3 +39,13 @@ def check(
     print(*found or ["The project is whole."], sep="\n")
     if found:
         raise typer.Exit(1)
+
+
+@app.command()
+def move_database(
+    project: Folder,
+    url: Annotated[str, typer.Argument(help="Of an empty one: postgresql://user@host/name")],
+) -> None:
+    """Move the project's database to PostgreSQL. Its folder keeps the models and the cache."""
+    backup = safekeeping.move(Project(project).database, url)
+    print(f"The project is now in PostgreSQL. As it was before, it is in {backup}.")

@@ -14,11 +14,13 @@ class Scores:
 
 
 def match(predicted: Set[Hashable], gold: Set[Hashable]) -> Scores:
-    right = len(predicted & gold)
+    return of_counts(len(predicted & gold), len(predicted), len(gold))
+
+
+def of_counts(right: int, predicted: int, gold: int) -> Scores:
     if not right:
         return Scores(0.0, 0.0, 0.0)
-    f1 = 200 * right / (len(predicted) + len(gold))
-    return Scores(100 * right / len(predicted), 100 * right / len(gold), f1)
+    return Scores(100 * right / predicted, 100 * right / gold, 200 * right / (predicted + gold))
 
 
 def average_precision(hits: Sequence[bool], answers: int) -> float:

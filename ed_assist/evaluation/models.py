@@ -6,8 +6,9 @@ from dataclasses import astuple, dataclass
 import pandas as pd
 
 from ed_assist.corpus import Split
-from ed_assist.evaluation.metrics import Scores, match
-from ed_assist.store import corpus, files, scans, verdicts
+from ed_assist.evaluation.gold import Gold, original_and_revised
+from ed_assist.evaluation.metrics import Scores
+from ed_assist.store import columns, scans
 from ed_assist.store.database import Database
 from ed_assist.store.scans import StoredScan
 
@@ -24,24 +25,18 @@ class ModelScores:
 def model_scores(database: Database, split: Split) -> list[ModelScores]:
     """Newest first. The revised labels are today's, so that all the models meet the same ones."""
     with database.read() as connection:
-        finished, documents = scans.finished(connection), files.documents(connection)
-        outcomes = verdicts.outcomes(connection)
-        accepted = {(o.verdict.sentence_id, o.accepted) for o in outcomes if o.accepted}
-        places = corpus.sentences_by_id(connection, (owner for owner, _ in accepted))
+        finished, documents = scans.finished(connection), columns.documents(connection)
     listed = []
+    golds: dict[tuple[int, ...], tuple[Gold, Gold]] = {}
     for scan in reversed(finished):
         # A document that was in train at the time cannot score that model, wherever it is now.
-        scored = {each.id for each in documents if scan.splits.had(each) is split}
+        scored = scan.splits.had_in([split], documents)
         with database.read() as connection:
-            original = corpus.triggers_in(connection, scored)
-            predicted = scans.predictions(connection, scan.id, scored)
-        revised = original | {
-            (owner, trigger)
-            for owner, trigger in accepted
-            if places[owner].document_id in scored and places[owner].sentence.annotated
-        }
-        if original and scan.summary["detector"]:
-            listed.append(ModelScores(scan, match(predicted, original), match(predicted, revised)))
+            if (key := tuple(scored)) not in golds:
+                golds[key] = original_and_revised(connection, scored)
+            predicted = scans.predictions(connection, scan.id, scan.finished_at)
+        if len(golds[key][0].triggers) and scan.summary["detector"]:
+            listed.append(ModelScores(scan, *(x.scores(x.marked(predicted)) for x in golds[key])))
         else:
             listed.append(ModelScores(scan, None, None))
     return listed

@@ -28,7 +28,7 @@ def run_committee(database: Database, arguments: dict[str, Any], progress: Progr
         documents_of(database, sentences, outcomes),
         MEMBERS[: arguments["members"]],
         arguments["encoder"],
-        database.path.parent / "cache",
+        database.cache,
         progress,
         parses,
         on_train=arguments["on_train"],

@@ -4,16 +4,16 @@ import re
 import shutil
 from pathlib import Path
 
+from ed_assist.disk import replacing
 from ed_assist.errors import ProjectError, ScanError
 from ed_assist.localize.detector_file import read_blueprint
-from ed_assist.paths import replacing
 from ed_assist.store import scans
 from ed_assist.store.database import Database
 from ed_assist.store.snapshots import MODELS
 
 
 def path_of(database: Database, scan_id: int) -> Path:
-    return database.path.parent / MODELS / f"detector-{scan_id}.safetensors"
+    return database.folder / MODELS / f"detector-{scan_id}.safetensors"
 
 
 def latest(database: Database) -> Path:
@@ -50,7 +50,7 @@ def save(database: Database, target: Path, *, overwrite: bool) -> None:
 def keep(database: Database, content: bytes, name: str) -> Path:
     """Puts an uploaded detector where a worker can read it."""
     plain = re.sub(r"[^\w-]+", "-", Path(name).stem)[:60]
-    path = database.path.parent / "cache" / "uploaded" / f"{plain}.safetensors"
+    path = database.cache / "uploaded" / f"{plain}.safetensors"
     with replacing(path) as partial:
         partial.write_bytes(content)
     return path

@@ -12,7 +12,7 @@ from ed_assist.errors import ScanError
 from ed_assist.jobs.requests import settings_of
 from ed_assist.localize.settings import Settings
 from ed_assist.localize.timing import Size, Speed, scan_seconds
-from ed_assist.store import event_types, files, scans
+from ed_assist.store import columns, event_types, files, scans
 from ed_assist.store.database import Database
 
 PROBE_SECONDS = 120
@@ -46,12 +46,13 @@ def estimate(database: Database, settings: Settings, speed: Speed) -> float:
     """In seconds."""
     with database.read() as connection:
         counts, documents = files.counts(connection), files.documents(connection)
-        length = scans.mean_sentence_length(connection)
+        lengths = columns.sentences(connection)["length"]
         types = len(event_types.listed(connection))
         last = scans.latest(connection)
     sentences = sum(each.sentences for each in counts.values())
     in_train = sum(each.sentences for (_, split), each in counts.items() if split is Split.TRAIN)
-    size = Size(sentences, round(length * sentences), types, in_train / max(1, sentences))
+    tokens = round(lengths.sum() * sentences / max(1, len(lengths)))
+    size = Size(sentences, tokens, types, in_train / max(1, sentences))
     again = (
         last is not None
         and "detector" not in last.settings

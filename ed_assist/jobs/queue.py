@@ -17,6 +17,8 @@ from ed_assist.store.jobs import Job, JobState
 SILENT_SECONDS = 60
 INTERRUPTED = "The job's process ended before it finished. Nothing was lost; start it again."
 WORKER_LOG = "worker.log"
+# -P: a file in the user's current folder must not be imported in place of a library.
+WORKER = (sys.executable, "-P", "-m", "ed_assist.jobs.worker")
 
 
 def process_identity() -> dict[str, Any]:
@@ -68,10 +70,9 @@ def cancel(database: Database, job_id: int) -> None:
 
 def start_worker(database: Database, job_id: int) -> None:
     """Runs the job in a process that outlives the browser tab and the server."""
-    with (database.path.parent / WORKER_LOG).open("wb") as log:
+    with (database.folder / WORKER_LOG).open("wb") as log:
         worker = subprocess.Popen(
-            # -P: a file in the user's current folder must not be imported in place of a library.
-            [sys.executable, "-P", "-m", "ed_assist.jobs.worker", str(database.path), str(job_id)],
+            [*WORKER, str(database.folder), str(job_id)],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

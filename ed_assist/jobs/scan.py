@@ -2,11 +2,16 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Connection
 
 from ed_assist.corpus import Split
+from ed_assist.disk import replacing, sweep
 from ed_assist.jobs import detectors
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.jobs.requests import settings_of
@@ -15,19 +20,17 @@ from ed_assist.localize.detector import Detector
 from ed_assist.localize.finder import find_misses, find_with
 from ed_assist.localize.findings import Findings
 from ed_assist.localize.settings import LearnFrom
-from ed_assist.paths import replacing
 from ed_assist.progress import Progress
 from ed_assist.review import order
 from ed_assist.review.labels import all_sentences
-from ed_assist.store import event_types, files, scans, suggestions, verdicts
+from ed_assist.store import event_types, files, scans, suggestions, undecided, verdicts
+from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database, in_parts
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.tables import now
+from ed_assist.store.undecided import Filter
 from ed_assist.verdict import Evidence
 
-Row = TypeVar("Row")
-ROWS_PER_WRITE = 1000
-#: SQLite does not queue writers: a verdict gets its turn only if we pause between writes.
-PAUSE_SECONDS = 0.01
+ROWS_PER_WRITE = 500
 
 
 def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) -> str:
@@ -42,7 +45,7 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
     documents = documents_of(database, original, outcomes)
 
     saved = Path(arguments["detector"]) if "detector" in arguments else None
-    cache, finding = database.path.parent / "cache", progress.part(0, 0.97)
+    cache, finding = database.cache, progress.part(0, 0.97)
     if saved:
         found = find_with(Detector.load(saved, settings), documents, cache, finding)
     else:
@@ -52,7 +55,8 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
     with database.write() as connection:
         event_types.ensure(connection, found.examples.types)
         scan_id = scans.begin(connection, arguments, splits, last_verdict_id)
-    ends = _store(database, scan_id, [each.id for each in original], found, saving)
+    table, new_ends = _store(database, scan_id, original, found, saving)
+    sweep(detectors.path_of(database, scan_id).parent)
     if found.detector:
         with replacing(detectors.path_of(database, scan_id)) as partial:
             partial.write_bytes(found.detector.to_safetensors())
@@ -62,8 +66,7 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
     with database.read() as connection:
         before = order.best_first(connection, Filter())["id"].tolist()
     with database.read() as connection:
-        after = order.best_first(connection, Filter(), scan_id)["id"].tolist()
-        stored_ends = suggestions.ends(connection)
+        after = order.best_first(connection, Filter(), table)["id"].tolist()
     added, dropped, moved = compare_queues(before, after)
     summary = ScanSummary(
         labels=sum(len(each.sentence.triggers) for each in original if each.split in learned),
@@ -79,23 +82,34 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
         saved_detector=saved.name if saved else "",
     )
     saving(1)
+    finished_at = now()
+    with database.read() as connection:
+        scans.predictions(connection, scan_id, finished_at)  # kept now, so that no page waits
+        undecided.keep(connection, table, finished_at)
     with database.write() as connection:
-        suggestions.set_ends(connection, dict(ends.items() - stored_ends.items()))
-        scans.finish(connection, scan_id, asdict(summary))
-    with database.write() as connection:
-        scans.drop_outdated(connection)
+        suggestions.set_ends(connection, new_ends)
+        scans.finish(connection, scan_id, asdict(summary), finished_at)
+    more = True
+    while more:
+        with _in_turn(database) as connection:
+            more = scans.drop_outdated(connection, 4 * ROWS_PER_WRITE)
     return str(summary)
 
 
 def _store(
-    database: Database, scan_id: int, ids: Sequence[int], found: Findings, progress: Progress
-) -> dict[int, int]:
-    """Writes the findings out of sight, and returns each suggestion's end."""
-    ends: dict[int, int] = {}
+    database: Database,
+    scan_id: int,
+    sentences: Sequence[StoredSentence],
+    found: Findings,
+    progress: Progress,
+) -> tuple[pd.DataFrame, dict[int, int]]:
+    """Writes the findings out of sight. Gives their table, and the ends that they change."""
+    ids, new_ends = [each.id for each in sentences], {}
+    by_rank: dict[int, tuple[Any, ...]] = {}
     # In the corpus's order, a batch touches few sentences and few pages of the indexes.
     ranked = sorted(enumerate(found.suggestions), key=lambda each: each[1].sentence)
-    for batch in _in_batches(ranked):
-        with database.write() as connection:
+    for batch in in_parts(ranked, ROWS_PER_WRITE):
+        with _in_turn(database) as connection:
             stored = suggestions.ensure(
                 connection, [(ids[s.sentence], s.trigger) for _, s in batch]
             )
@@ -104,18 +118,28 @@ def _store(
                 for own, (rank, s) in zip(stored, batch, strict=True)
             ]
             scans.add_rankings(connection, rows)
-        ends.update(zip(stored, (each.trigger.end for _, each in batch), strict=True))
-        progress(len(ends) / len(found.suggestions))
-    for cells in _in_batches([(ids[i], c) for i, c in found.token_scores().items()]):
-        with database.write() as connection:
+            ends = suggestions.ends(connection, stored)
+        for own, (rank, s) in zip(stored, batch, strict=True):
+            owner, x = sentences[s.sentence], s.trigger
+            word = owner.sentence.tokens[x.start].lower()
+            place = own, owner.id, x.start, x.end, word, x.type, owner.document_id
+            by_rank[rank] = *place, s.confidence, s.score, s.new_word
+            if ends[own] != x.end:
+                new_ends[own] = x.end
+        progress(len(by_rank) / len(ranked))
+    for cells in in_parts(((ids[i], c) for i, c in found.token_scores().items()), ROWS_PER_WRITE):
+        with _in_turn(database) as connection:
             scans.add_token_scores(connection, scan_id, cells)
-    for predicted in _in_batches([(ids[index], trigger) for index, trigger in found.predictions]):
-        with database.write() as connection:
+    for predicted in in_parts(((ids[i], x) for i, x in found.predictions), ROWS_PER_WRITE):
+        with _in_turn(database) as connection:
             scans.add_predictions(connection, scan_id, predicted)
-    return ends
+    return undecided.table_of(by_rank[rank] for rank in range(len(ranked))), new_ends
 
 
-def _in_batches(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
-    for part in in_parts(rows, ROWS_PER_WRITE):
-        yield part
-        time.sleep(PAUSE_SECONDS)
+@contextmanager
+def _in_turn(database: Database) -> Iterator[Connection]:
+    """SQLite does not queue writers: a verdict gets its turn only if we pause after a write."""
+    with database.write() as connection:
+        started = time.monotonic()
+        yield connection
+    time.sleep(time.monotonic() - started)

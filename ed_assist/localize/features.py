@@ -12,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 
 from ed_assist.corpus import Sentence
+from ed_assist.disk import replacing
 from ed_assist.localize.devices import Portions, best_device
 from ed_assist.localize.encoder import Encoder
 from ed_assist.localize.examples import Batch, Indexes
 from ed_assist.localize.reader import Reader
-from ed_assist.paths import replacing
 from ed_assist.progress import Progress
 
 #: A shard is named by its content, so a cancelled scan or a grown corpus reuses the finished ones.

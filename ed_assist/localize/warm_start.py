@@ -14,10 +14,10 @@ import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
+from ed_assist.disk import replacing
 from ed_assist.localize.examples import Examples, Indexes
 from ed_assist.localize.scorers import Scorer
 from ed_assist.localize.training import Course, train
-from ed_assist.paths import replacing
 from ed_assist.progress import Progress
 
 #: Each changed sentence is read this often, among this many times as many unchanged ones.

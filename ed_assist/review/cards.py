@@ -1,29 +1,36 @@
 """Cards: one word each, with everything that a reviewer needs to judge it."""
 
 import math
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split, Trigger
 from ed_assist.review import order
 from ed_assist.review.labels import with_outcomes
-from ed_assist.store import corpus, event_types, holds, scans, suggestions, verdicts
+from ed_assist.store import columns, corpus, event_types, holds, scans, undecided, verdicts
 from ed_assist.store.corpus import StoredSentence
+from ed_assist.store.database import Database
 from ed_assist.store.holds import Word
 from ed_assist.store.scans import Cell
-from ed_assist.store.suggestions import Filter, Ranked
+from ed_assist.store.suggestions import Ranked
+from ed_assist.store.undecided import Filter
 from ed_assist.verdict import Evidence, Verdict
 
 #: Sent ahead, so that review goes on through a burst of keys or a restart of the server.
 DEALT = 100
 #: Of those, the first are held against other reviewers. Holding all would starve them.
 HELD = 25
+DEALT_IN_A_CROWD = 50
 CONTEXT_SENTENCES = 2
 EXAMPLES = 3
 EXAMPLE_CONTEXT = 7
+WORD = ["sentence_id", "start"]
+_dealing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -65,28 +72,35 @@ def word_of(suggestion: Ranked) -> Word:
 
 
 def deal(
-    connection: Connection,
+    database: Database,
     reviewer: str,
     chosen: Filter,
     skipped: Collection[Word] = (),
     showing: Word | None = None,
+    *,
+    crowded: bool = False,
 ) -> tuple[list[Ranked], int]:
     """The best suggestion of each of this reviewer's next words, and how many cards are left.
 
-    Renews their hold.
+    Renews their hold. In a crowd the next deal is long in coming, so all that are dealt are held.
     """
-    taken = holds.release(connection, reviewer)
-    queue = order.best_first(connection, chosen).drop_duplicates(["sentence_id", "start"])
-    passed = taken.union(skipped)
-    near = order.in_full(connection, queue.head(DEALT + len(passed)))
-    best = {word_of(each): each for each in near if word_of(each) not in passed}
-    words = list(best)[:DEALT]
-    in_sight = [] if showing is None else [showing]
-    # The browser shows a sentence's cards one after another, so they are held together.
-    soon = {sentence for sentence, _ in in_sight + words[: min(HELD, math.ceil(len(words) / 2))]}
-    held = {word for word in in_sight + words if word[0] in soon} - taken
-    holds.take(connection, reviewer, sorted(held))
-    return [best[word] for word in words], len(queue)
+    with _dealing:  # in place of the database's lock, which verdicts would have to wait for
+        with database.read() as connection:
+            taken = holds.of_others(connection, reviewer)
+            queue = undecided.table(connection, chosen)
+            passed = columns.word_keys(columns.table_of({*taken, *skipped}, WORD))
+            free = queue[~pd.Index(columns.word_keys(queue)).isin(passed)]
+            count = DEALT_IN_A_CROWD if crowded else DEALT
+            best = order.best_words(free, order.recent_feedback(connection), count)
+            dealt = order.in_full(connection, best)
+        words, in_sight = list(map(word_of, dealt)), [] if showing is None else [showing]
+        first = len(words) if crowded else min(HELD, math.ceil(len(words) / 2))
+        # The browser shows a sentence's cards one after another, so they are held together.
+        soon = {own for own, _ in in_sight + words[:first]}
+        with database.write() as connection:
+            held = {word for word in in_sight + words if word[0] in soon}
+            holds.take(connection, reviewer, sorted(held - holds.release(connection, reviewer)))
+    return dealt, undecided.count_cards(queue)
 
 
 def passages(connection: Connection, sentences: Collection[StoredSentence]) -> dict[int, Passage]:
@@ -114,7 +128,7 @@ def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Ca
     ids = {sentence_id for sentence_id, _ in shown}
     bare, token_scores = in_context(connection, ids), scans.token_scores(connection, ids)
     offers = defaultdict(list)
-    for suggestion in suggestions.undecided_in(connection, ids):
+    for suggestion in undecided.in_sentences(connection, ids):
         offers[word_of(suggestion)].append(Offer(suggestion.trigger, suggestion.evidence))
     cards = []
     for own, first in shown:
@@ -129,11 +143,11 @@ def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Ca
 
 def guides(connection: Connection) -> list[Guide]:
     """Each type's guideline, with an example for each of its commonest triggers."""
-    found = []
+    found, samples = [], event_types.samples(connection, 60)
     for event_type in event_types.listed(connection):
         examples: dict[str, tuple[str, str, str]] = {}
         counts: Counter[str] = Counter()
-        for tokens, start, end in event_types.sample(connection, event_type.id, 60):
+        for tokens, start, end in samples.get(event_type.id, []):
             text = " ".join(tokens[start:end])
             before, after = tokens[:start], tokens[end:]
             cut_before, cut_after = (["…"] * (len(x) > EXAMPLE_CONTEXT) for x in (before, after))

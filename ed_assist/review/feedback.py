@@ -58,13 +58,20 @@ class Feedback:
             squares = np.bincount(group, shifts**2, len(guesses))
             variances = (squares + GUESS_WEIGHT * guesses) / (measured + GUESS_WEIGHT)
             shifts = _fit(design, start, accepted, variances[group], shifts)
-        self._shifts = shifts
+        self._slope, self._level = 1 + shifts[0], shifts[1]
+        self._shifts = {
+            name: pd.Series(shifts[group == at], pd.Index(list(seen)))
+            for at, (name, seen) in enumerate(self._seen.items(), start=2)
+        }
 
     def rate(self, cards: pd.DataFrame) -> tuple[Floats, Floats]:
         """Each card's chance of being accepted, and the score that orders the queue."""
-        chances = expit(_log_odds(cards) + self._design(cards) @ self._shifts)
-        chances = chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
-        return chances, chances * np.where(cards["word"].isin(self._tired_words), LEAST_CHANCE, 1)
+        odds = self._slope * _log_odds(cards) + self._level
+        for name, keys in _groups(cards).items():
+            odds += _looked_up(self._shifts[name], keys)
+        chances = expit(odds).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+        tired = _looked_up(pd.Series(1.0, self._tired_words), cards["word"])
+        return chances, chances * np.where(tired, LEAST_CHANCE, 1)
 
     def _design(self, cards: pd.DataFrame) -> sparse.csr_array:
         blocks = [sparse.coo_array(np.column_stack([_log_odds(cards), np.ones(len(cards))]))]
@@ -94,6 +101,14 @@ def _fit(
     bounds = optimize.Bounds(lowest)
     best: Floats = optimize.minimize(cost, guess, jac=True, method="TNC", bounds=bounds).x
     return best
+
+
+def _looked_up(values: pd.Series, keys: pd.Series) -> Floats:
+    """Zero for a key that is missing or has no value. Each distinct key is looked up once."""
+    coded = keys.astype("category").cat
+    own = np.append(values.reindex(coded.categories, fill_value=0).to_numpy(dtype=float), 0)
+    found: Floats = own[coded.codes.to_numpy()]
+    return found
 
 
 def _groups(cards: pd.DataFrame) -> dict[str, pd.Series]:

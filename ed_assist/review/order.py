@@ -1,15 +1,23 @@
 """The queue's order: the last scan's, as the verdicts have changed it."""
 
+import time
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.review.feedback import Feedback
-from ed_assist.store import suggestions, verdicts
-from ed_assist.store.suggestions import Filter, Ranked
+from ed_assist.store import suggestions, undecided, verdicts
+from ed_assist.store.suggestions import Ranked
+from ed_assist.store.undecided import Filter
 
 JUDGED = ["score", "new_word", "word", "type", "document", "accepted", "is_event", "shown"]
+#: With more judged cards than this, fitting takes long enough to hold up a team.
+MANY_JUDGED = 2000
+#: A fit of so many then serves for this many times as long as it took.
+FIT_LIFE = 10
+_recent_fits: dict[object, tuple[float, Feedback]] = {}
 
 
 def judged_cards(connection: Connection) -> pd.DataFrame:
@@ -31,17 +39,45 @@ def judged_cards(connection: Connection) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=JUDGED)
 
 
-def best_first(connection: Connection, chosen: Filter, scan_id: int | None = None) -> pd.DataFrame:
-    """The undecided suggestions: `id`, `sentence_id`, `start`, `chance` and `order`."""
-    cards = suggestions.undecided_table(connection, chosen, scan_id)
-    chance, order = Feedback(judged_cards(connection)).rate(cards)
-    rated = cards.assign(chance=chance, order=order)
-    return rated.sort_values("order", ascending=False, kind="stable")
+def recent_feedback(connection: Connection) -> Feedback:
+    """In a large project it may be a few seconds behind the verdicts."""
+    project, started = connection.engine.url, time.monotonic()
+    until, feedback = _recent_fits.get(project, (0, None))
+    if feedback is None or until < started:
+        judged = judged_cards(connection)
+        feedback, now = Feedback(judged), time.monotonic()
+        if len(judged) > MANY_JUDGED:
+            _recent_fits[project] = now + FIT_LIFE * (now - started), feedback
+    return feedback
+
+
+def best_first(
+    connection: Connection, chosen: Filter, scan: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The rows of `undecided.table`, with each one's `chance` and `order`."""
+    feedback = Feedback(judged_cards(connection))
+    return _best(undecided.table(connection, chosen, scan), feedback)
+
+
+def best_words(cards: pd.DataFrame, feedback: Feedback, count: int) -> pd.DataFrame:
+    """The best row of each of the best words, as `best_first` has them, without sorting all."""
+    order, rows = feedback.rate(cards)[1], max(count, 1)
+    while True:
+        rows = min(4 * rows, len(cards))
+        least = np.partition(order, -rows)[-rows] if rows else 0
+        words = _best(cards[order >= least], feedback).drop_duplicates("card")
+        if len(words) >= count or rows == len(cards):
+            return words.head(count)
+
+
+def _best(cards: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
+    chance, order = feedback.rate(cards)
+    return cards.assign(chance=chance, order=order).iloc[np.argsort(-order, kind="stable")]
 
 
 def rated(connection: Connection, ids: list[int]) -> list[Ranked]:
     """Those of these suggestions that exist, decided or not, each with its present chance."""
-    table = suggestions.scan_table(connection)
+    table = undecided.scan_table(connection)
     cards = table[table["id"].isin(ids)]
     chances = dict(zip(cards["id"], Feedback(judged_cards(connection)).rate(cards)[0], strict=True))
     return [

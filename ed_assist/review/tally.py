@@ -9,9 +9,9 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split
-from ed_assist.store import corpus, files, identity, scans, suggestions, verdicts
+from ed_assist.store import corpus, files, identity, scans, undecided, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.undecided import Filter
 from ed_assist.store.verdicts import StoredOutcome
 from ed_assist.verdict import State
 
@@ -117,9 +117,12 @@ def tally(database: Database) -> Tally:
     with database.read() as connection:
         counts = files.counts(connection)
         outcomes = verdicts.outcomes(connection)
-        undecided = suggestions.count_by_split(connection)
+        open_rows = undecided.table(connection, Filter())[["document", "card"]]
+        left = {each: len(undecided.in_splits(connection, open_rows, [each])) for each in Split}
         revised_splits = identity.revised_splits(connection)
-        cards_left = suggestions.count_cards(connection, Filter(revised_splits))
+        cards_left = undecided.count_cards(
+            undecided.in_splits(connection, open_rows, revised_splits)
+        )
         labels = corpus.label_counts(connection)
         last_scan = scans.latest(connection)
         current_pace = pace(connection)
@@ -131,7 +134,7 @@ def tally(database: Database) -> Tally:
                 documents=sum(each.documents for each in own),
                 sentences=sum(each.sentences for each in own),
                 triggers=sum(each.triggers for each in own),
-                suggestions=undecided.get(split, 0),
+                suggestions=left[split],
                 accepted=len({(o.verdict.sentence_id, o.accepted) for o in judged if o.accepted}),
                 rejected=sum(outcome.rejection is not None for outcome in judged),
                 unsettled=sum(outcome.state is State.UNSETTLED for outcome in judged),

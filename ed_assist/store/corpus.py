@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, insert, select
 
 from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of
 from ed_assist.formats.base import interned
-from ed_assist.store import event_types
+from ed_assist.store import columns, event_types
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -147,23 +147,11 @@ def _sentences(connection: Connection, chosen: ColumnElement[bool]) -> list[Stor
     ]
 
 
-def triggers_in(connection: Connection, document_ids: Iterable[int]) -> set[tuple[int, Trigger]]:
-    """Each with its sentence's id."""
-    query = select(t.triggers, t.event_types.c.name).select_from(
-        t.triggers.join(t.event_types).join(t.sentences)
-    )
-    return {
-        (row.sentence_id, Trigger(row.start, row.end, row.name))
-        for part in in_parts(document_ids)
-        for row in connection.execute(query.where(t.sentences.c.document_id.in_(part)))
-    }
-
-
 def label_counts(connection: Connection) -> dict[tuple[Split, str], int]:
-    rows = connection.execute(
-        select(t.documents.c.split, t.event_types.c.name, func.count())
-        .select_from(PLACED_SENTENCES.join(t.triggers).join(t.event_types))
-        .where(t.PRESENT)
-        .group_by(t.documents.c.split, t.event_types.c.name)
-    )
-    return {(Split(split), name): count for split, name, count in rows}
+    names = {own: name for name, own in event_types.ids(connection).items()}
+    triggers = columns.triggers(connection)
+    counts: dict[tuple[Split, str], int] = {}
+    for split, documents in columns.documents(connection).groupby("split")["id"]:
+        own = triggers["type_id"][triggers["document_id"].isin(documents)].value_counts()
+        counts |= {(Split(str(split)), names[k]): n for k, n in zip(own.index, own, strict=True)}
+    return counts

@@ -1,19 +1,18 @@
 """Opens a project's database, brings it up to date, and hands out short transactions."""
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import lru_cache, partial
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect, text
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy import Connection, Engine, inspect
+from sqlalchemy import exc as failures
 
+from ed_assist.disk import replacing
 from ed_assist.errors import ProjectError
-from ed_assist.paths import APP_FOLDER
-from ed_assist.store import snapshots
+from ed_assist.store import engines, schema, snapshots
 from ed_assist.store.tables import REVISION, now
 
 Item = TypeVar("Item")
@@ -30,38 +29,59 @@ class StoreError(ProjectError):
     """The database could not be reached. The same request may succeed later."""
 
 
+@dataclass(frozen=True)
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._engine = _engine(path)
+    """It is looked up for each transaction, so that a running server follows a move."""
+
+    folder: Path
+
+    @property
+    def path(self) -> Path:
+        """Of its file, while it is SQLite."""
+        return self.folder / engines.DATABASE_FILE
+
+    @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
 
     def read(self) -> AbstractContextManager[Connection]:
-        return self._transaction(write=False)
-
-    def write(self) -> AbstractContextManager[Connection]:
-        return self._transaction(write=True)
+        return self._transaction(engines.of_project(self.folder), write=False)
 
     @contextmanager
-    def _transaction(self, *, write: bool) -> Iterator[Connection]:
+    def write(self) -> Iterator[Connection]:
+        with self._transaction(engines.of_project(self.folder), write=True) as connection:
+            if engines.of_project(self.folder).url != connection.engine.url:
+                raise StoreError("The project has just moved to another database. Try again.")
+            yield connection
+
+    @contextmanager
+    def _transaction(self, engine: Engine, *, write: bool) -> Iterator[Connection]:
         try:
-            connection = self._engine.connect().execution_options(write=write)
+            connection = engine.connect().execution_options(write=write, cache=self.cache)
             with connection, connection.begin():
                 yield connection
-        except IntegrityError:
+        except failures.IntegrityError:
             raise  # our fault, not the disk's
-        except DatabaseError as error:
+        except (failures.DBAPIError, failures.TimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            check = (
+                "it is a project's database, that its folder is writable"
+                if engines.is_sqlite(engine)
+                else "its server is running, that the URL and password are right"
+            )
             raise StoreError(
-                f"{self.path} could not be {'written' if write else 'read'}: {error.orig}. "
-                "Check that it is a project's database, that its folder is writable and that the "
-                "disk has room, then try again."
+                f"{engines.name_of(engine)} could not be {'written' if write else 'read'}: "
+                f"{cause}. Check that {check} and that the disk has room, then try again."
             ) from error
 
     def damage(self) -> list[str]:
-        """What the database itself finds wrong, in a few lines."""
+        """What the database itself finds wrong, in a few lines. PostgreSQL guards its own."""
         try:
             with self.read() as connection:
-                if _revision(connection) is None:
+                if schema.revision_of(connection) is None:
                     return ["it is not a project's"]
+                if not engines.is_sqlite(connection):
+                    return []
                 found = connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars().all()
                 orphans = connection.exec_driver_sql("PRAGMA foreign_key_check").fetchmany(5)
         except StoreError as error:
@@ -73,55 +93,47 @@ class Database:
 
     def migrate(self) -> None:
         with self.read() as connection:
-            stored = _revision(connection)
+            stored = schema.revision_of(connection)
+            if stored is None and not engines.is_sqlite(connection):
+                raise ProjectError(
+                    f"{engines.name_of(connection.engine)} holds no project. Correct "
+                    f"{self.folder / engines.URL_FILE}, or restore a backup."
+                )
         if stored == REVISION:
             return
         if stored is not None and stored > REVISION:
             raise ProjectError(
-                f"{self.path.parent} was saved by a newer ed-assist (format {stored}; this one "
+                f"{self.folder} was saved by a newer ed-assist (format {stored}; this one "
                 f"reads up to {REVISION}). Upgrade ed-assist to open it."
             )
-        # Imported here because nearly every start needs no migration.
-        from alembic import command
-        from alembic.config import Config
-
-        config = Config()
-        config.set_main_option("script_location", str(APP_FOLDER / "db").replace("%", "%%"))
         with self.write() as connection:
             # Asked again: another process may have upgraded it while we waited for the lock.
-            if (stored := _revision(connection)) not in (None, REVISION):
-                name = f"format-{stored}-{now():%Y%m%d-%H%M%S}.zip"
-                snapshots.write(self.path, self.path.parent / "backups" / name)
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            if (stored := schema.revision_of(connection)) not in (None, REVISION):
+                self._keep_backup(f"format-{stored}")
+            schema.upgrade(connection)
 
+    def move_to(self, url: str) -> Path:
+        """Into an empty PostgreSQL database. Gives the backup that is made first."""
+        engine = engines.postgresql(url.strip())
+        if engine.url == engines.of_project(self.folder).url:
+            raise ProjectError(f"The project is in {engine.url.database} already.")
+        with self.write():  # nobody else writes until the folder names the new database
+            with self._transaction(engine, write=True) as target, self.read() as source:
+                if inspect(target).get_table_names():
+                    raise ProjectError(
+                        f"{engines.name_of(engine)} is not empty, so nothing was moved. "
+                        "Create a new one for the project."
+                    )
+                backup = self._keep_backup("before-move")
+                schema.copy(source, target)
+                target.exec_driver_sql("ANALYZE")
+            with replacing(self.folder / engines.URL_FILE) as partial:
+                partial.touch(0o600)  # it may hold a password
+                partial.write_text(f"{url.strip()}\n", encoding="utf-8")
+        self.path.unlink(missing_ok=True)
+        return backup
 
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    return found
-
-
-@lru_cache(maxsize=32)  # an engine keeps its compiled queries, and each page opens its project
-def _engine(path: Path) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        poolclass=NullPool,  # an idle project holds no file open, so it can be moved
-        connect_args={"timeout": snapshots.BUSY_SECONDS},
-        json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
-    )
-    event.listen(engine, "connect", _configure)
-    event.listen(engine, "begin", _begin)
-    return engine
-
-
-def _configure(connection: Any, _record: Any) -> None:
-    connection.isolation_level = None  # we issue BEGIN ourselves
-    connection.execute("PRAGMA foreign_keys = ON")
-
-
-def _begin(connection: Connection) -> None:
-    # A writer that began as a reader would fail at once instead of waiting for the lock.
-    immediate = connection.get_execution_options()["write"]
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if immediate else "BEGIN")
+    def _keep_backup(self, occasion: str) -> Path:
+        target = self.folder / "backups" / f"{occasion}-{now():%Y%m%d-%H%M%S}.zip"
+        snapshots.write(self.folder, target)
+        return target

@@ -1,15 +1,28 @@
 """Event types, their guidelines, and labelled examples of them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Select, func, insert, select, update
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection, Select, insert, select, update
 
+from ed_assist.store import columns
 from ed_assist.store import tables as t
+from ed_assist.store.database import in_parts
 from ed_assist.verdict import State
 
-_PLACED = t.triggers.join(t.sentences).join(t.documents).join(t.sources)
+#: The triggers that verdicts have added, with the columns of `columns.SPAN`.
+ACCEPTED = (
+    select(
+        t.outcomes.c.sentence_id,
+        *(t.verdicts.c[f"accepted_{name}"].label(name) for name in ("start", "end", "type_id")),
+    )
+    .join(t.verdicts)
+    .where(t.outcomes.c.state == State.ACCEPTED)
+    .distinct()
+)
 
 
 @dataclass(frozen=True)
@@ -51,20 +64,12 @@ def withdraw_unused(connection: Connection, sentence_ids: Select[int]) -> None:
     connection.execute(update(t.event_types).where(chosen).values(withdrawn=True))
 
 
-def _present_triggers(connection: Connection) -> Select[int]:
-    every = select(t.triggers.c.id)
-    if connection.scalar(select(func.count()).where(t.sources.c.withdrawn)):  # else, spare the join
-        return every.select_from(_PLACED).where(t.PRESENT)
-    return every
-
-
 def listed(connection: Connection) -> list[EventType]:
-    counted = _present_triggers(connection).with_only_columns(t.triggers.c.type_id, func.count())
-    labels = Counter(dict(connection.execute(counted.group_by(t.triggers.c.type_id)).all()))
-    v, o = t.verdicts.c, t.outcomes.c
-    accepted = select(v.accepted_type_id, o.sentence_id, v.accepted_start).join(t.outcomes)
-    labels.update(connection.scalars(accepted.where(o.state == State.ACCEPTED).distinct()))
-    rows = connection.execute(select(t.event_types).order_by(t.event_types.c.name))
+    """By name."""
+    original = np.bincount(columns.present_triggers(connection)["type_id"])
+    labels = Counter(dict(enumerate(original.tolist())))
+    labels.update(connection.scalars(select(ACCEPTED.subquery().c.type_id)))
+    rows = sorted(connection.execute(select(t.event_types)), key=lambda row: row.name)
     return [
         EventType(r.id, r.name, r.guideline, labels[r.id])
         for r in rows
@@ -72,14 +77,19 @@ def listed(connection: Connection) -> list[EventType]:
     ]
 
 
-def sample(connection: Connection, type_id: int, size: int) -> list[tuple[list[str], int, int]]:
-    """Tokens, start and end of some of the type's triggers, spread over the corpus."""
-    spread = t.triggers.c.id % 97
-    rows = connection.execute(
-        select(t.sentences.c.tokens, t.triggers.c.start, t.triggers.c.end)
-        .select_from(_PLACED)
-        .where(t.triggers.c.type_id == type_id, t.PRESENT)
-        .order_by(spread, t.triggers.c.id)
-        .limit(size)
-    )
-    return [(tokens, start, end) for tokens, start, end in rows]
+def samples(connection: Connection, size: int) -> dict[int, list[tuple[list[str], int, int]]]:
+    """By a type's id: tokens, start and end of some of its triggers, spread over the corpus."""
+    triggers = columns.present_triggers(connection)
+    spread = np.argsort((triggers["id"].to_numpy() % 97).astype(np.int8), kind="stable")
+    types = pd.Series(triggers["type_id"].to_numpy()[spread])
+    chosen = triggers.iloc[spread[types.groupby(types).cumcount() < size]]
+    texts = select(t.sentences.c.id, t.sentences.c.tokens)
+    tokens = {
+        own: words
+        for part in in_parts(chosen["sentence_id"].unique().tolist())
+        for own, words in connection.execute(texts.where(t.sentences.c.id.in_(part)))
+    }
+    found = defaultdict(list)
+    for owner, start, end, type_id in chosen[columns.SPAN].itertuples(index=False):
+        found[type_id].append((tokens[owner], start, end))
+    return found

@@ -7,14 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 from msgspec import msgpack
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from ed_assist.corpus import Split
 from ed_assist.formats import FORMATS
 from ed_assist.formats.base import Source
 from ed_assist.formats.files import CorpusFile
-from ed_assist.store import corpus, event_types
+from ed_assist.store import columns, corpus, event_types
 from ed_assist.store import tables as t
 
 Packed = tuple[bytes, list[tuple[str, bytes]], list[tuple[str, bytes]]]
@@ -107,14 +108,13 @@ def listed(connection: Connection, *, withdrawn: bool = False) -> list[StoredFil
 
 def counts(connection: Connection) -> dict[tuple[int, Split], Counts]:
     """For each file's id and split."""
-    key = t.documents.c.source_id, t.documents.c.split
-    documents = t.documents.join(t.sources)
-    sentences = documents.join(t.sentences)
-    columns = []
-    for counted in (documents, sentences, sentences.join(t.triggers)):
-        query = select(*key, func.count()).select_from(counted).where(t.PRESENT).group_by(*key)
-        columns.append({(file, Split(split)): n for file, split, n in connection.execute(query)})
-    return {key: Counts(*(each.get(key, 0) for each in columns)) for key in columns[0]}
+    documents = columns.documents(connection).assign(documents=1)
+    owners = {"sentences": columns.sentences(connection), "triggers": columns.triggers(connection)}
+    size = int(documents["id"].to_numpy().max(initial=0)) + 1
+    for name, table in owners.items():
+        documents[name] = np.bincount(table["document_id"], minlength=size)[documents["id"]]
+    sums = documents.groupby(["source_id", "split"])[["documents", *owners]].sum().reset_index()
+    return {(file, Split(x)): Counts(*own) for file, x, *own in sums.itertuples(index=False)}
 
 
 def source(connection: Connection, file: StoredFile) -> Source:

@@ -17,7 +17,13 @@ def release(connection: Connection, reviewer: str) -> set[Word]:
     """Ends this reviewer's holds and the expired ones. Returns what others still hold."""
     h = t.holds.c
     connection.execute(delete(t.holds).where((h.reviewer == reviewer) | (h.until < t.now())))
-    return {(row.sentence_id, row.start) for row in connection.execute(select(t.holds))}
+    return of_others(connection, reviewer)
+
+
+def of_others(connection: Connection, reviewer: str) -> set[Word]:
+    h = t.holds.c
+    held = select(h.sentence_id, h.start).where(h.reviewer != reviewer, h.until >= t.now())
+    return {(owner, start) for owner, start in connection.execute(held)}
 
 
 def take(connection: Connection, reviewer: str, words: Sequence[Word]) -> None:

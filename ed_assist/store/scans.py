@@ -1,15 +1,15 @@
 """Scans and what they found. One is written in small steps and shown in a last one."""
 
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from statistics import fmean
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+import pandas as pd
+from sqlalchemy import Connection, delete, insert, select, update
 
 from ed_assist.corpus import Split, Trigger
-from ed_assist.store import event_types
+from ed_assist.store import columns, event_types
 from ed_assist.store import tables as t
 from ed_assist.store.files import StoredDocument
 from ed_assist.store.suggestions import CURRENT_SCAN
@@ -30,8 +30,13 @@ class Splits:
         of_files = {each.source_id: each.split for each in documents}
         return cls(of_files, {x.id: x.split for x in documents if x.split != of_files[x.source_id]})
 
-    def had(self, document: StoredDocument) -> Split | None:
-        return self.moved.get(document.id, self.of_files.get(document.source_id))
+    def had_in(self, splits: Collection[Split], documents: pd.DataFrame) -> pd.Series:
+        """The ids of those of `columns.documents` that were in one of these."""
+        had = (
+            self.moved.get(own, self.of_files.get(file)) in splits
+            for own, file in zip(documents["id"], documents["source_id"], strict=True)
+        )
+        return documents["id"].loc[list(had)]
 
 
 @dataclass(frozen=True)
@@ -84,20 +89,31 @@ def add_predictions(
     connection.execute(insert(t.predictions).values(scan_id=scan_id), rows)
 
 
-def finish(connection: Connection, scan_id: int, summary: dict[str, Any]) -> None:
+def finish(connection: Connection, scan_id: int, summary: dict[str, Any], at: datetime) -> None:
     connection.execute(
-        update(t.scans).where(t.scans.c.id == scan_id).values(finished_at=t.now(), summary=summary)
+        update(t.scans).where(t.scans.c.id == scan_id).values(finished_at=at, summary=summary)
     )
 
 
-def drop_outdated(connection: Connection) -> None:
-    """Removes earlier scans' rankings, and everything of scans that never finished."""
+def drop_outdated(connection: Connection, rows: int) -> bool:
+    """Removes so many rows of earlier scans' rankings, or of scans that never finished.
+
+    Says whether there may be more.
+    """
     earlier = select(t.scans.c.id).where(t.scans.c.id < CURRENT_SCAN)
     unfinished = earlier.where(t.scans.c.finished_at.is_(None))
-    for table in (t.rankings, t.token_scores):
-        connection.execute(delete(table).where(table.c.scan_id.in_(earlier)))
-    connection.execute(delete(t.predictions).where(t.predictions.c.scan_id.in_(unfinished)))
+    for table, key, owners in (
+        (t.rankings, t.rankings.c.suggestion_id, earlier),
+        (t.token_scores, t.token_scores.c.sentence_id, earlier),
+        (t.predictions, t.predictions.c.id, unfinished),
+    ):
+        for scan_id in connection.scalars(owners).all():
+            own = table.c.scan_id == scan_id
+            if some := connection.scalars(select(key).where(own).limit(rows)).all():
+                connection.execute(delete(table).where(own, key.in_(some)))
+                return True
     connection.execute(delete(t.scans).where(t.scans.c.id.in_(unfinished)))
+    return False
 
 
 _FINISHED = select(t.scans).where(t.scans.c.finished_at.is_not(None))
@@ -127,13 +143,6 @@ def _scan(row: Any) -> StoredScan:
     )
 
 
-def mean_sentence_length(connection: Connection) -> float:
-    """In tokens, from some hundreds of sentences spread over the corpus."""
-    step = (connection.scalar(select(func.max(t.sentences.c.id))) or 0) // 500 + 1
-    some = connection.scalars(select(t.sentences.c.tokens).where(t.sentences.c.id % step == 0))
-    return fmean([len(tokens) for tokens in some] or [0])
-
-
 def token_scores(connection: Connection, sentence_ids: Collection[int]) -> dict[int, list[Cell]]:
     c = t.token_scores.c
     rows = connection.execute(
@@ -142,14 +151,8 @@ def token_scores(connection: Connection, sentence_ids: Collection[int]) -> dict[
     return {row.sentence_id: [tuple(cell) for cell in row.cells] for row in rows}
 
 
-def predictions(
-    connection: Connection, scan_id: int, document_ids: Container[int]
-) -> set[tuple[int, Trigger]]:
-    """In the annotated sentences of these documents: the others cannot be scored."""
-    rows = connection.execute(
-        select(t.predictions, t.event_types.c.name, t.sentences.c.document_id)
-        .select_from(t.predictions.join(t.event_types).join(t.sentences))
-        .where(t.predictions.c.scan_id == scan_id, t.sentences.c.annotated)
-    )
-    own = (row for row in rows if row.document_id in document_ids)
-    return {(row.sentence_id, Trigger(row.start, row.end, row.name)) for row in own}
+def predictions(connection: Connection, scan_id: int, finished_at: datetime) -> pd.DataFrame:
+    """With the columns of `columns.SPAN`."""
+    query = select(*t.predictions.c[*columns.SPAN]).filter_by(scan_id=scan_id)
+    name = f"predictions-{scan_id}"
+    return columns.kept(connection, name, finished_at, lambda: columns.fetch(connection, query))

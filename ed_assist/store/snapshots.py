@@ -8,35 +8,50 @@ from contextlib import closing
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
+from sqlalchemy.exc import DBAPIError
+
+from ed_assist.disk import replacing
 from ed_assist.errors import ProjectError
-from ed_assist.paths import replacing
+from ed_assist.store import engines, schema
+from ed_assist.store.engines import BUSY_SECONDS, DATABASE_FILE
 
-DATABASE_FILE = "project.sqlite"
 MODELS = "models"
-BUSY_SECONDS = 30
 
 
-def write(database: Path, target: Path) -> None:
-    """Safe while others write: their verdicts wait only while the database's pages are copied."""
+def write(folder: Path, target: Path) -> None:
+    """Safe while others write. On SQLite, their verdicts wait while its pages are copied."""
     try:
-        with replacing(target) as partial, TemporaryDirectory(dir=target.parent) as scratch:
-            copy = Path(scratch) / DATABASE_FILE
-            with (
-                closing(sqlite3.connect(database, BUSY_SECONDS)) as source,
-                closing(sqlite3.connect(copy)) as snapshot,
-            ):
-                source.backup(snapshot)
+        with replacing(target) as partial, TemporaryDirectory(prefix=".", dir=target.parent) as at:
+            _copy_database(folder, copy := Path(at) / DATABASE_FILE)
             with zipfile.ZipFile(
                 partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
             ) as archive:
                 archive.write(copy, DATABASE_FILE)
-                for model in sorted((database.parent / MODELS).glob("*.safetensors")):
+                for model in sorted((folder / MODELS).glob("*.safetensors")):
                     archive.write(model, f"{MODELS}/{model.name}", zipfile.ZIP_STORED)
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, sqlite3.Error, DBAPIError) as error:
+        cause = getattr(error, "strerror", None) or getattr(error, "orig", error)
         raise ProjectError(
-            f"The backup {target} could not be written: {getattr(error, 'strerror', error)}. "
+            f"The backup {target} could not be written: {cause}. "
             "Check that its folder is writable and that the disk has room."
         ) from error
+
+
+def _copy_database(folder: Path, copy: Path) -> None:
+    """Always as SQLite, so that a backup can be restored anywhere."""
+    engine = engines.of_project(folder)
+    if engines.is_sqlite(engine):
+        with (
+            closing(sqlite3.connect(folder / DATABASE_FILE, BUSY_SECONDS)) as file,
+            closing(sqlite3.connect(copy)) as snapshot,
+        ):
+            file.backup(snapshot)
+        return
+    with (
+        engine.execution_options(write=False).begin() as source,
+        engines.sqlite(copy).execution_options(write=True).begin() as target,
+    ):
+        schema.copy(source, target)
 
 
 def unpack(backup: Path, folder: Path) -> None:

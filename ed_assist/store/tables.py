@@ -8,6 +8,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     DateTime,
+    Dialect,
     Double,
     ForeignKey,
     Index,
@@ -15,12 +16,15 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
+    TypeDecorator,
+    UnicodeText,
     UniqueConstraint,
     false,
 )
 
-REVISION = "0004"
+REVISION = "0005"
+#: The largest id that both databases can be asked about.
+MAX_ID = 2**31 - 1
 
 metadata = MetaData(
     naming_convention={
@@ -30,6 +34,23 @@ metadata = MetaData(
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
     }
 )
+
+
+class Text(TypeDecorator[str]):
+    """PostgreSQL cannot hold U+0000, so there it is escaped with a code that is no character."""
+
+    impl = UnicodeText
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        if value is None or dialect.name == "sqlite":
+            return value
+        return value.replace("\ufffe", "\ufffe1").replace("\0", "\ufffe0")
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        if value is None or dialect.name == "sqlite":
+            return value
+        return value.replace("\ufffe0", "\0").replace("\ufffe1", "\ufffe")
 
 
 def now() -> datetime:
@@ -265,6 +286,7 @@ systems = Table(  # committee members, and other systems' prediction files
     _required("votes", Boolean),
     _required("sentence_ids", JSON),  # those that it has seen
     _required("predictions", JSON),  # [sentence id, start, end, type]
+    _required("uid", Text, server_default=""),
 )
 rounds = Table(
     "rounds",

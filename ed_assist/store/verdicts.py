@@ -1,8 +1,9 @@
 """The append-only log of verdicts, and the outcomes that follow from it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, Select, delete, func, insert, select
@@ -10,6 +11,7 @@ from sqlalchemy import Connection, Select, delete, func, insert, select
 from ed_assist.corpus import Split, Trigger
 from ed_assist.store import event_types, suggestions
 from ed_assist.store import tables as t
+from ed_assist.store.database import in_parts
 from ed_assist.verdict import Decision, Evidence, Outcome, Purpose, State, Verdict
 
 
@@ -49,11 +51,10 @@ _LOG = (
 )
 
 
-def append(connection: Connection, verdict: Verdict) -> None:
-    [suggestion_id] = suggestions.ensure(connection, [(verdict.sentence_id, verdict.shown)])
-    accepted = verdict.accepted
-    connection.execute(
-        insert(t.verdicts),
+def append(connection: Connection, new: Sequence[Verdict]) -> None:
+    shown = suggestions.ensure(connection, [(each.sentence_id, each.shown) for each in new])
+    type_ids = event_types.ids(connection)
+    rows = [
         {
             "uid": verdict.uid,
             "reviewer": verdict.reviewer,
@@ -62,26 +63,47 @@ def append(connection: Connection, verdict: Verdict) -> None:
             "decision": verdict.decision,
             "suggestion_id": suggestion_id,
             "shown_end": verdict.shown.end,
-            "evidence": verdict.evidence and asdict(verdict.evidence),
+            "evidence": verdict.evidence and vars(verdict.evidence),
             "accepted_start": accepted and accepted.start,
             "accepted_end": accepted and accepted.end,
-            "accepted_type_id": accepted and event_types.ids(connection)[accepted.type],
+            "accepted_type_id": accepted and type_ids[accepted.type],
             "reason": verdict.reason,
             "comment": verdict.comment,
             "undoes": verdict.undoes,
             "round_id": verdict.round_id,
-        },
-    )
+        }
+        for verdict, suggestion_id in zip(new, shown, strict=True)
+        for accepted in [verdict.accepted]
+    ]
+    connection.execute(insert(t.verdicts), rows)
 
 
-def by_uid(connection: Connection, uid: str) -> Verdict | None:
-    row = connection.execute(_LOG.where(t.verdicts.c.uid == uid)).first()
-    return None if row is None else _verdict(row)
+def sentences_of(connection: Connection, uids: Iterable[str]) -> dict[str, int]:
+    """For each of these verdicts that is stored, its sentence's id."""
+    query = select(t.verdicts.c.uid, t.suggestions.c.sentence_id).join(t.suggestions)
+    return {
+        uid: sentence_id
+        for part in in_parts(uids)
+        for uid, sentence_id in connection.execute(query.where(t.verdicts.c.uid.in_(part)))
+    }
 
 
-def log(connection: Connection, sentence_id: int | None = None) -> list[Logged]:
-    query = _LOG if sentence_id is None else _LOG.where(t.suggestions.c.sentence_id == sentence_id)
-    return _logged(connection, query)
+def sentences_judged_after(connection: Connection, verdict_id: int) -> set[int]:
+    query = select(t.suggestions.c.sentence_id).join(t.verdicts)
+    return set(connection.scalars(query.where(t.verdicts.c.id > verdict_id)))
+
+
+def log(connection: Connection) -> list[Logged]:
+    return _logged(connection, _LOG)
+
+
+def logs(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, list[Verdict]]:
+    """Each sentence's, in their order."""
+    found: dict[int, list[Verdict]] = {each: [] for each in sentence_ids}
+    for part in in_parts(found):
+        for row in connection.execute(_LOG.where(t.suggestions.c.sentence_id.in_(part))):
+            found[row.sentence_id].append(_verdict(row))
+    return found
 
 
 def in_round(connection: Connection, round_id: int, reviewer: str | None = None) -> list[Logged]:
@@ -118,25 +140,27 @@ def latest_card_states(connection: Connection, count: int) -> list[State]:
     return [State(state) for state in connection.scalars(query.limit(count))]
 
 
-def set_outcomes(connection: Connection, sentence_id: int, settled: Sequence[Outcome]) -> None:
-    connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id == sentence_id))
-    for outcome in settled:
-        row = connection.execute(
-            select(t.verdicts.c.id, t.verdicts.c.suggestion_id).where(
-                t.verdicts.c.uid == outcome.verdict.uid
-            )
-        ).one()
-        connection.execute(
-            insert(t.outcomes),
+def set_outcomes(connection: Connection, settled: Mapping[int, Sequence[Outcome]]) -> None:
+    """In place of all that these sentences had."""
+    for part in in_parts(settled):
+        connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(part)))
+    v = t.verdicts.c
+    for some in in_parts(chain.from_iterable(settled.values())):
+        by_uid = {each.verdict.uid: each for each in some}
+        stored = connection.execute(select(v.uid, v.id, v.suggestion_id).where(v.uid.in_(by_uid)))
+        rows = [
             {
-                "suggestion_id": row.suggestion_id,
-                "sentence_id": sentence_id,
+                "suggestion_id": suggestion_id,
+                "sentence_id": outcome.verdict.sentence_id,
                 "state": outcome.state,
-                "verdict_id": row.id,
+                "verdict_id": verdict_id,
                 "closes_from": outcome.closed_tokens.start,
                 "closes_to": outcome.closed_tokens.stop,
-            },
-        )
+            }
+            for uid, verdict_id, suggestion_id in stored
+            for outcome in [by_uid[uid]]
+        ]
+        connection.execute(insert(t.outcomes), rows)
 
 
 def outcomes(

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from ed_assist.review import cards
 from ed_assist.review.cards import Card, Offer
+from ed_assist.review.ledger import Ledger
 from ed_assist.review.rule import counted, settle, standing
 from ed_assist.store import rounds, verdicts
 from ed_assist.store.holds import Word
@@ -21,10 +22,10 @@ def deal(connection: Connection, skipped: Collection[Word]) -> tuple[list[Card],
     words = (word for word in sorted(by_word) if word not in skipped)
     dealt = [by_word[word] for word in islice(words, cards.DEALT)]
     bare = cards.in_context(connection, {each.sentence_id for each in dealt})
-    closed = rounds.quorums(connection)
+    closed, logs = rounds.quorums(connection), verdicts.logs(connection, bare)
 
     def card(own: Verdict) -> Card:
-        log = [each.verdict for each in verdicts.log(connection, own.sentence_id)]
+        log = logs[own.sentence_id]
         sides = [x for x in standing(counted(log, closed)) if x.is_about_the_same(own)]
         sides = sorted((replace(x, evidence=None) for x in sides), key=lambda x: x.reviewer)
         return replace(bare[own.sentence_id], offers=(Offer(own.shown, None),), sides=sides)
@@ -32,9 +33,8 @@ def deal(connection: Connection, skipped: Collection[Word]) -> tuple[list[Card],
     return list(map(card, dealt)), len(by_word)
 
 
-def would_reopen(connection: Connection, verdict: Verdict) -> bool:
-    log = [each.verdict for each in verdicts.log(connection, verdict.sentence_id)]
-    closed = rounds.quorums(connection)
+def would_reopen(ledger: Ledger, verdict: Verdict) -> bool:
+    log, closed = ledger.logs[verdict.sentence_id], ledger.closed_rounds
     ruled = {
         each.verdict.subject
         for each in settle(log, closed)

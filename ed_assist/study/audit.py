@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
+import numpy as np
+import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split
 from ed_assist.errors import ProjectError
 from ed_assist.review import cards
 from ed_assist.review.cards import Card
-from ed_assist.review.labels import all_sentences
 from ed_assist.review.rule import not_undone
-from ed_assist.store import holds, readings, verdicts
+from ed_assist.store import columns, holds, readings, verdicts
 from ed_assist.store.database import Database
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
@@ -31,17 +32,21 @@ WHOLE = -1
 class Population:
     """The sentences that an audit draws from, with the number of labels in each."""
 
-    labels: dict[int, int]
+    labels: pd.Series  # by sentence id
 
     @classmethod
     def of(cls, database: Database, splits: Collection[Split]) -> "Population":
-        own = (x for x in all_sentences(database) if x.split in splits and x.sentence.tokens)
-        return cls({each.id: len(each.sentence.triggers) for each in own})
+        with database.read() as connection:
+            every, triggers = columns.sentences(connection), columns.triggers(connection)
+            in_splits = every["document_id"].isin(columns.documents_in(connection, splits))
+        own = every["id"][in_splits & (every["length"] > 0)].to_numpy()
+        counts = np.bincount(triggers["sentence_id"], minlength=own.max(initial=0) + 1)
+        return cls(pd.Series(counts[own], own))
 
     def sentences_needed(self, missing: float, margin: float) -> int:
         """`missing` and `margin` are shares of the labels."""
-        total = max(1, sum(self.labels.values()))
-        others = sum(count * (count - 1) for count in self.labels.values()) / total
+        total = max(1, int(self.labels.sum()))
+        others = int((self.labels * (self.labels - 1)).sum()) / total
         clump = 1 + min(missing, 1) * others
         return statistics.sentences_needed(len(self.labels), missing * total, clump, margin * total)
 
@@ -72,7 +77,7 @@ def draw(database: Database, splits: Sequence[Split], size: int) -> None:
             for each in verdicts.outcomes(connection, state=State.ACCEPTED)
             if each.split in splits
         }
-        drawn = random.sample(list(population), size)
+        drawn = random.sample(population.index.tolist(), size)
         readings.add_audit(connection, splits, len(population), len(accepted), drawn)
 
 

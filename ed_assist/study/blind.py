@@ -7,8 +7,9 @@ from itertools import islice
 from sqlalchemy import Connection
 
 from ed_assist.errors import ProjectError
-from ed_assist.review import cards, labels
+from ed_assist.review import cards
 from ed_assist.review.cards import Card, Offer, Passage
+from ed_assist.review.ledger import Ledger
 from ed_assist.review.rule import not_undone
 from ed_assist.store import rounds, verdicts
 from ed_assist.store.holds import Word
@@ -66,10 +67,11 @@ def deal(
     return shown, len(waiting), len(answers)
 
 
-def record(connection: Connection, verdict: Verdict, round_id: int) -> None:
+def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
     """One that was still on its way when the round closed, or its card was handed on, is kept."""
-    if verdicts.by_uid(connection, verdict.uid):
+    if ledger.has(verdict.uid):
         return
+    connection = ledger.connection
     own = {each.card_id for each in rounds.assignments(connection, round_id, verdict.reviewer)}
     if not own or verdict.decision is Decision.FLAG:
         raise ProjectError("That is not a card of yours in this round. Reload the page.")
@@ -81,16 +83,19 @@ def record(connection: Connection, verdict: Verdict, round_id: int) -> None:
     ]
     if not own.intersection(on_card) and verdict.accepted != verdict.shown:
         raise ProjectError("That is not a card of yours in this round. Reload the page.")
-    if round_id in rounds.quorums(connection):
-        _, answers = cards_of(connection, round_id, verdict.reviewer)
-        if answers.keys() & on_card:
+    if round_id in ledger.closed_rounds and own.intersection(on_card):
+        said = {
+            (x.round_id, x.reviewer, x.subject)
+            for x in not_undone(ledger.logs[verdict.sentence_id])
+        }
+        if (round_id, verdict.reviewer, verdict.subject) in said:
             raise ProjectError("That round is closed. Change the verdict on the Verdicts page.")
     # Someone may also add, unasked, a label that is hidden for a check.
     is_check = any(here[each].origin.is_check for each in on_card) or (
         not on_card and any(_is_hidden_label(card, verdict) for card in here.values())
     )
     purpose = Purpose.CHECK if is_check else Purpose.REVIEW
-    labels.record(connection, replace(verdict, purpose=purpose, round_id=round_id, evidence=None))
+    ledger.record(replace(verdict, purpose=purpose, round_id=round_id, evidence=None))
 
 
 def _is_hidden_label(card: RoundCard, verdict: Verdict) -> bool:

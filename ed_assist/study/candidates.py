@@ -1,17 +1,20 @@
 """The unlabelled words that the finder, the committee and other systems propose."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split, Trigger
 from ed_assist.review import order
-from ed_assist.store import corpus, event_types, rounds, scans, systems, verdicts
+from ed_assist.review.feedback import Feedback
+from ed_assist.store import columns, event_types, rounds, scans, systems, undecided, verdicts
 from ed_assist.store.holds import Word
 from ed_assist.store.rounds import Origin, RoundCard
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.undecided import Filter
 
 FINDER = "the localization model"
 #: The finder votes for as many words as it has above this confidence. It takes them from the top of
@@ -22,57 +25,90 @@ FINDER_CONFIDENCE = 0.5
 @dataclass(frozen=True)
 class Pool:
     voters: dict[str, str]  # each one's kind, by name
-    cards: list[RoundCard]  # most votes first, then by the finder's order
+    #: `sentence_id`, `start`, `end`, `type`, `word` and `challenge`. Most votes first, then by the
+    #: finder's order.
+    words: pd.DataFrame
+    votes: pd.DataFrame  # `word`, and `voter`: a place in `voters`
 
-    def of(self, origin: Origin) -> list[RoundCard]:
-        return [each for each in self.cards if each.origin is origin]
+    def size(self, origin: Origin) -> int:
+        return len(self._of(origin))
+
+    def of(self, origin: Origin, count: int | None = None) -> list[RoundCard]:
+        chosen, names = self._of(origin)[:count], list(self.voters)
+        own = self.votes[self.votes["word"].isin(chosen["word"])]
+        sources = {word: tuple(names[x] for x in at) for word, at in own.groupby("word")["voter"]}
+        rows = chosen[["word", "sentence_id", "start", "end", "type"]].itertuples(index=False)
+        return [RoundCard(owner, Trigger(*x), origin, sources[word]) for word, owner, *x in rows]
+
+    def _of(self, origin: Origin) -> pd.DataFrame:
+        return self.words[self.words["challenge"] == (origin is Origin.CHALLENGE)]
 
 
 def pool(connection: Connection, splits: Collection[Split], types: Collection[str] = ()) -> Pool:
     """Without the words that have a verdict or are in an open round."""
     voting = [each for each in systems.listed(connection) if each.votes]
     scanned = scans.latest(connection) is not None
-    queue = order.best_first(connection, Filter(splits))
-    word = ["sentence_id", "start"]
-    count = len(queue[queue["confidence"] > FINDER_CONFIDENCE].drop_duplicates(word))
-    found = order.in_full(connection, queue.drop_duplicates(word).head(count))
-    known = {each.name for each in event_types.listed(connection)}
-    proposals = gather(
-        [(FINDER, each.sentence_id, each.trigger) for each in found]
-        + [
-            (each.name, *x)
-            for each in voting
-            for x in sorted(each.predictions)
-            if x[1].type in known
-        ]
+    known = [each.name for each in event_types.listed(connection)]
+    every = columns.sentences(connection)
+    in_splits = every["id"][every["document_id"].isin(columns.documents_in(connection, splits))]
+    proposals = [_finder_votes(connection, splits), *(each.predictions for each in voting)]
+    votes = pd.concat(
+        [_votes(x, at, in_splits, known) for at, x in enumerate(proposals, start=int(scanned) - 1)],
+        ignore_index=True,
     )
-    sentences = corpus.sentences_by_id(connection, (owner for owner, _ in proposals))
-    taken, cards = _taken(connection), []
-    for (owner, start), votes in proposals.items():
-        stored, trigger = sentences[owner], most_voted(votes.values())
-        if stored.withdrawn or stored.split not in splits or (types and trigger.type not in types):
-            continue
-        if (owner, start) in taken or any(map(trigger.overlaps, stored.sentence.triggers)):
-            continue
-        voters = scanned + sum(owner in each.sentence_ids for each in voting)
-        origin = Origin.CHALLENGE if 2 * len(votes) > voters else Origin.CONTROL
-        cards.append(RoundCard(owner, trigger, origin, tuple(votes)))
-    cards.sort(key=lambda card: -len(card.sources))
+    words = _most_voted(votes)
+    taken = columns.word_keys(columns.table_of(_taken(connection), ["sentence_id", "start"]))
+    words = words[~words["word"].isin(taken) & ~_overlaps(words, columns.triggers(connection))]
+    words = words.assign(type=pd.Categorical.from_codes(words["type"], pd.Index(known)))
+    if types:
+        words = words[words["type"].isin(types)]
+    owners = words["sentence_id"]
+    voters = scanned + sum(np.isin(owners, x.sentence_ids, kind="table") for x in voting)
     finder = {FINDER: "localization"} if scanned else {}
-    return Pool(finder | {each.name: each.kind for each in voting}, cards)
+    return Pool(
+        finder | {each.name: each.kind for each in voting},
+        words.assign(challenge=2 * words["votes"] > voters),
+        votes[["word", "voter"]],
+    )
 
 
-def gather(proposed: Iterable[tuple[str, int, Trigger]]) -> dict[Word, dict[str, Trigger]]:
-    """For each word, what each voter takes it for. A voter has one vote on a word."""
-    votes: dict[Word, dict[str, Trigger]] = defaultdict(dict)
-    for voter, sentence_id, trigger in proposed:
-        votes[sentence_id, trigger.start].setdefault(voter, trigger)
-    return votes
+def _finder_votes(connection: Connection, splits: Collection[Split]) -> pd.DataFrame:
+    queue = undecided.table(connection, Filter(splits))
+    count = undecided.count_cards(queue[queue["confidence"] > FINDER_CONFIDENCE])
+    return order.best_words(queue, Feedback(order.judged_cards(connection)), count)
 
 
-def most_voted(triggers: Collection[Trigger]) -> Trigger:
-    [(name, _)] = Counter(each.type for each in triggers).most_common(1)
-    return Counter(each for each in triggers if each.type == name).most_common(1)[0][0]
+def _votes(proposed: pd.DataFrame, voter: int, ids: pd.Series, known: list[str]) -> pd.DataFrame:
+    """A voter has one vote on a word. Types become places in `known`."""
+    types = proposed["type"].cat.set_categories(known).cat.codes
+    own = proposed[["sentence_id", "start", "end"]].assign(
+        type=types, voter=voter, word=columns.word_keys(proposed)
+    )
+    return own[(types >= 0) & np.isin(own["sentence_id"], ids, kind="table")].drop_duplicates(
+        "word"
+    )
+
+
+def _most_voted(votes: pd.DataFrame) -> pd.DataFrame:
+    """For each word its commonest type, in its commonest span. Of equals, the first proposed."""
+    # Numbered in the order in which they first appear.
+    word = pd.factorize(votes["word"])[0]
+    kind = pd.factorize((word << 24) + votes["type"].to_numpy())[0]
+    span = pd.factorize((kind << 24) + votes["end"].to_numpy())[0]
+    for_word, for_kind, for_span = (np.bincount(each)[each] for each in (word, kind, span))
+    best_first = np.lexsort((-for_span, kind, -for_kind, word, -for_word))
+    return votes.assign(votes=for_word).iloc[best_first].drop_duplicates("word")
+
+
+def _overlaps(words: pd.DataFrame, labels: pd.DataFrame) -> NDArray[np.bool_]:
+    def bounds(spans: pd.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        starts = columns.word_keys(spans)
+        return starts, starts + (spans["end"] - spans["start"]).to_numpy()
+
+    (starts, ends), (label_starts, label_ends) = bounds(words), bounds(labels)
+    begun = np.searchsorted(np.sort(label_starts), ends)
+    over: NDArray[np.intp] = np.searchsorted(np.sort(label_ends), starts, side="right")
+    return np.greater(begun, over)
 
 
 def _taken(connection: Connection) -> set[Word]:

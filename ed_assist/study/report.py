@@ -10,9 +10,8 @@ import msgspec
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split, Trigger
-from ed_assist.review.labels import all_sentences, with_outcomes
 from ed_assist.review.rule import counted, not_undone
-from ed_assist.store import rounds, verdicts
+from ed_assist.store import corpus, rounds, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.store.rounds import Origin
@@ -33,19 +32,21 @@ def build(database: Database) -> Report:
         whole_log = [each.verdict for each in verdicts.log(connection)]
         study = _rounds(connection)
         audits = audit.estimates(connection)
+        labels = corpus.label_counts(connection)
+        judged = corpus.sentences_by_id(connection, (each.sentence_id for each in whole_log))
         origins = {
             (card.sentence_id, (card.trigger.start, card.trigger.type)): card.origin
             for round_id in closed
             for card in rounds.cards(connection, round_id).values()
             if not card.origin.is_check
         }
-    sentences = {each.id: each for each in with_outcomes(all_sentences(database), outcomes)}
+    sentences = {own: each for own, each in judged.items() if not each.withdrawn}
     present = [each for each in whole_log if each.sentence_id in sentences]
     log = counted(present, closed)
     items = agreement.items_of(log)
     by_type, by_pair = agreement.by_type(items), agreement.by_pair(items.values())
     figures = {
-        "revision": list(_revision(list(sentences.values()), outcomes, origins)),
+        "revision": list(_revision(labels, outcomes, origins)),
         "agreement": asdict(agreement.measure(list(items.values())))
         | {
             "by_type": [{"type": k, **asdict(agreement.measure(v))} for k, v in by_type.items()],
@@ -56,7 +57,7 @@ def build(database: Database) -> Report:
         "reasons": _reasons(log, outcomes),
         "flags": _flags(present, sentences),
         "audits": audits,
-        "systems": scoring.score_systems(database, list(sentences.values())),
+        "systems": scoring.score_systems(database),
         "people": list(dict.fromkeys(each.reviewer for each in not_undone(log))),
         **study,
     }
@@ -65,14 +66,13 @@ def build(database: Database) -> Report:
 
 
 def _revision(
-    sentences: Sequence[StoredSentence],
+    labels: dict[tuple[Split, str], int],
     outcomes: Sequence[StoredOutcome],
     origins: dict[tuple[int, tuple[int, str]], Origin],
 ) -> Iterator[dict[str, Any]]:
     """Table 2 of the paper. A case is an accepted trigger, or a judged word that led to none."""
     for split in Split:
-        own = [each.sentence for each in sentences if each.split is split]
-        original = sum(len(each.triggers) - len(each.accepted) for each in own)
+        original = sum(count for (its, _), count in labels.items() if its is split)
         judged = [
             (origins.get((each.verdict.sentence_id, each.verdict.subject), OUTSIDE), each)
             for each in outcomes

@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 
 from ed_assist.corpus import Split
 from ed_assist.errors import ProjectError
-from ed_assist.review import labels
-from ed_assist.store import people, rounds, suggestions, verdicts
+from ed_assist.review import labels, ledger
+from ed_assist.store import people, rounds, undecided, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.rounds import Assignment, Origin, Round, RoundCard
 from ed_assist.study import blind, candidates, checks
@@ -55,15 +55,13 @@ def open_round(database: Database, plan: Plan) -> int:
         if any(each.name.casefold() == name.casefold() for each in earlier):
             raise ProjectError(f'There is already a round "{name}". Choose another name.')
         pool = candidates.pool(connection, plan.splits, plan.types)
-        chosen = (
-            pool.of(Origin.CHALLENGE)[: plan.challenge] + pool.of(Origin.CONTROL)[: plan.control]
-        )
+        chosen = pool.of(Origin.CHALLENGE, plan.challenge) + pool.of(Origin.CONTROL, plan.control)
         if not chosen:
             raise ProjectError("The round would have no cards. Choose more, or scan first.")
-        suggested = suggestions.scan_table(connection)
+        suggested = undecided.scan_table(connection)
         avoided = {
             *zip(suggested["sentence_id"], suggested["start"], strict=True),
-            *(each.word for each in pool.cards),
+            *zip(pool.words["sentence_id"], pool.words["start"], strict=True),
             *(x.word for each in earlier for x in rounds.cards(connection, each.id).values()),
             *(
                 (x.verdict.sentence_id, x.verdict.shown.start)
@@ -73,7 +71,7 @@ def open_round(database: Database, plan: Plan) -> int:
         each_gets = len(chosen) * plan.reviewers / len(team)
         count = max(1, round(each_gets * checks.SHARE / (1 - checks.SHARE)))
         disguised = checks.draw(sentences, plan.splits, chosen, avoided, count, chance)
-        sizes = {each: len(pool.of(each)) for each in (Origin.CHALLENGE, Origin.CONTROL)}
+        sizes = {each: pool.size(each) for each in (Origin.CHALLENGE, Origin.CONTROL)}
         round_id = rounds.add(
             connection, name, plan.reviewers, pool.voters, sizes, chosen + disguised
         )
@@ -131,7 +129,7 @@ def close(database: Database, round_id: int) -> None:
     with database.write() as connection:
         _require_open(connection, round_id)
         rounds.close(connection, round_id)
-        labels.resettle_all(
+        ledger.resettle(
             connection, (x.verdict.sentence_id for x in verdicts.in_round(connection, round_id))
         )
 

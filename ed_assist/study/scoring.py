@@ -1,20 +1,20 @@
 """Systems on the original and on the revised labels: table 3 of the paper."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
 
-from ed_assist.corpus import Split, Trigger
-from ed_assist.evaluation.metrics import Scores, match
-from ed_assist.store import files, scans, systems
-from ed_assist.store.corpus import StoredSentence
+from ed_assist.corpus import Split
+from ed_assist.evaluation.gold import original_and_revised
+from ed_assist.evaluation.metrics import Scores
+from ed_assist.store import columns, event_types, scans, systems
 from ed_assist.store.database import Database
-from ed_assist.store.systems import System
 from ed_assist.study import statistics
 from ed_assist.study.candidates import FINDER
 
-Placed = tuple[int, Trigger]
+HELD_OUT = (Split.DEV, Split.TEST)
 #: With fewer documents, the test swaps sentences, or it could find no difference at all.
 LEAST_DOCUMENTS = 10
 
@@ -30,48 +30,64 @@ class Scored:
     seen: float  # the share of the split's sentences that it made predictions for
 
 
-def score_systems(database: Database, revised: Sequence[StoredSentence]) -> list[Scored]:
-    entrants, found = _entrants(database, revised), []
-    for split in (Split.DEV, Split.TEST):
-        own = {x.id: x for x in revised if x.split is split and x.sentence.annotated}
-        present = [each for each in entrants if 2 * len(own.keys() & each.sentence_ids) > len(own)]
-        after = {(owner, x) for owner, each in own.items() for x in each.sentence.triggers}
-        before = after - {(owner, x) for owner, each in own.items() for x in each.sentence.accepted}
-        if not (present and before):
+@dataclass(frozen=True)
+class _Entrant:
+    name: str
+    sentence_ids: pd.Series
+    predictions: pd.DataFrame  # with the columns of `columns.SPAN`
+
+
+def score_systems(database: Database) -> list[Scored]:
+    with database.read() as connection:
+        entrants = _entrants(connection)
+        golds = {
+            split: original_and_revised(connection, columns.documents_in(connection, [split]))
+            for split in HELD_OUT
+        }
+    found = []
+    for split, (original, revised) in golds.items():
+        if original.triggers.empty:
             continue
-        by_document = len({each.document_id for each in own.values()}) >= LEAST_DOCUMENTS
-        keys = [each.document_id if by_document else each.id for each in own.values()]
-        units = dict(zip(own, np.unique(keys, return_inverse=True)[1].tolist(), strict=True))
-        predicted = [{x for x in each.predictions if x[0] in own} for each in present]
-        for labels, gold in (("original", before), ("revised", after)):
-            scores = [match(each, gold) for each in predicted]
-            counts = [_counts(each, gold, units) for each in predicted]
+        own = original.sentences
+        seen = {x.name: np.isin(own["id"], x.sentence_ids, kind="table").mean() for x in entrants}
+        present = [each for each in entrants if seen[each.name] > 0.5]
+        by_document = own["document_id"].nunique() >= LEAST_DOCUMENTS
+        keys = own["document_id" if by_document else "id"]
+        units = pd.Series(pd.factorize(keys, sort=True)[0], own["id"])
+        for labels, gold in (("original", original), ("revised", revised)) if present else ():
+            marked = [gold.marked(each.predictions) for each in present]
+            scores, counts = list(map(gold.scores, marked)), [_counts(x, units) for x in marked]
             best = max(range(len(present)), key=[each.f1 for each in scores].__getitem__)
             for at, system in enumerate(present):
-                p = None if at == best else statistics.paired_p(counts[at], counts[best], len(gold))
-                seen = len(own.keys() & system.sentence_ids) / len(own)
-                found.append(Scored(split, system.name, labels, scores[at], p, seen))
+                pair = counts[at], counts[best]
+                p = None if at == best else statistics.paired_p(*pair, len(gold.triggers))
+                found.append(
+                    Scored(split, system.name, labels, scores[at], p, float(seen[system.name]))
+                )
     return found
 
 
-def _counts(
-    predicted: Iterable[Placed], gold: Set[Placed], units: Mapping[int, int]
-) -> statistics.Counts:
-    counts = np.zeros((max(units.values()) + 1, 2))
-    for each in predicted:
-        counts[units[each[0]]] += each in gold, 1
-    return counts
+def _counts(marked: pd.DataFrame, units: pd.Series) -> statistics.Counts:
+    owners, size = units[marked["sentence_id"]].to_numpy(), units.max() + 1
+    return np.column_stack(
+        [np.bincount(owners, marked["right"], size), np.bincount(owners, minlength=size)]
+    )
 
 
-def _entrants(database: Database, sentences: Sequence[StoredSentence]) -> list[System]:
+def _entrants(connection: Connection) -> list[_Entrant]:
     """The last scan's detector, and the files. Committee members only propose."""
-    with database.read() as connection:
-        found = [each for each in systems.listed(connection) if each.kind == systems.FILE]
-        scan = scans.latest(connection)
-        if scan is None or not scan.summary["detector"]:
-            return found
-        unseen = (Split.DEV, Split.TEST)
-        held_out = {x.id for x in files.documents(connection) if scan.splits.had(x) in unseen}
-        predictions = frozenset(scans.predictions(connection, scan.id, held_out))
-    seen = frozenset(each.id for each in sentences if each.document_id in held_out)
-    return [System(FINDER, "localization", True, seen, predictions), *found]
+    type_ids, found = event_types.ids(connection), []
+    if (scan := scans.latest(connection)) and scan.summary["detector"]:
+        held_out = scan.splits.had_in(HELD_OUT, columns.documents(connection))
+        every = columns.sentences(connection)
+        seen = every["id"][every["document_id"].isin(held_out)]
+        predicted = scans.predictions(connection, scan.id, scan.finished_at)
+        found.append(_Entrant(FINDER, seen, predicted[predicted["sentence_id"].isin(seen)]))
+    for each in systems.listed(connection):
+        if each.kind == systems.FILE:
+            types = each.predictions["type"].cat
+            # A type that the project lacks gets an id that no label has.
+            ids = [type_ids.get(name, -1 - at) for at, name in enumerate(types.categories)]
+            predicted = each.predictions.assign(type_id=np.array(ids, np.int64)[types.codes])
+            found.append(_Entrant(each.name, each.sentence_ids, predicted))
+    return found

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Counts = NDArray[np.float64]
@@ -54,7 +55,9 @@ def with_interval(
 
 def paired_p(one: Counts, other: Counts, gold: int) -> float:
     """Two-sided randomisation test of two systems' F1. Rows are documents: right, predicted."""
-    gaps = (other - one)[(one != other).any(axis=1)]
+    # Documents that differ alike are swapped together: only how many of them matters.
+    differing = pd.DataFrame((other - one)[(one != other).any(axis=1)]).value_counts(sort=False)
+    gaps = np.array(differing.index.tolist()).reshape(-1, 2)
     first, second = one.sum(axis=0), other.sum(axis=0)
 
     def f1_gap(moved: Counts) -> Counts:
@@ -63,12 +66,8 @@ def paired_p(one: Counts, other: Counts, gold: int) -> float:
         return gap
 
     random, observed = np.random.default_rng(0), f1_gap(np.zeros(2))
-    as_large = sum(
-        int(
-            (f1_gap((random.random((len(part), len(gaps))) < 0.5) @ gaps) >= observed - 1e-12).sum()
-        )
-        for part in np.array_split(np.arange(SHUFFLES), 50)
-    )
+    swapped = random.binomial(differing.to_numpy(), 0.5, (SHUFFLES, len(gaps)))
+    as_large = int((f1_gap(swapped @ gaps) >= observed - 1e-12).sum())
     return (as_large + 1) / (SHUFFLES + 1)
 
 

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from ed_assist import safekeeping
 from ed_assist.errors import ProjectError
 from ed_assist.paths import home
-from ed_assist.project import Project, is_project
+from ed_assist.project import Project
+from ed_assist.store.engines import is_project
 from ed_assist.study import accounts
 
 SERVED_PROJECT = "ED_ASSIST_PROJECT"

@@ -9,7 +9,7 @@ from ed_assist import exporting, importing
 from ed_assist.corpus import Document, Sentence, Split, Trigger
 from ed_assist.formats import FORMATS, oneie
 from ed_assist.formats.files import read_paths
-from ed_assist.review import labels
+from ed_assist.review import labels, ledger
 from ed_assist.verdict import Decision, Verdict
 from tests.formats.samples import DIED, SAMPLES, SECOND, triggers, write
 
@@ -26,7 +26,7 @@ def accept_everywhere(project, trigger):
     with project.database.write() as connection:
         for each in sentences:
             if list(each.sentence.tokens) == SECOND:
-                labels.record(
+                ledger.record(
                     connection, Verdict("ann", each.id, trigger, Decision.ACCEPT, trigger)
                 )
 

@@ -6,18 +6,23 @@ import pytest
 from ed_assist.corpus import Split, Trigger
 from ed_assist.errors import ProjectError
 from ed_assist.importing import few_examples
-from ed_assist.review import cards, labels, order
+from ed_assist.review import cards, ledger, order
 from ed_assist.review.tally import Step, tally
 from ed_assist.store import event_types, holds, verdicts
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.undecided import Filter
 from ed_assist.verdict import Decision, Verdict
 
 ANY = Filter()
 
 
 def deal(project, reviewer="ann", chosen=ANY, **options):
-    with project.database.write() as connection:
-        return cards.deal(connection, reviewer, chosen, **options)[0]
+    return cards.deal(project.database, reviewer, chosen, **options)[0]
+
+
+def undo(connection, reviewer, undone_uid, uid):
+    book = ledger.Ledger(connection, [], [undone_uid, uid])
+    book.undo(reviewer, undone_uid, uid)
+    book.store()
 
 
 def words(dealt):
@@ -28,7 +33,7 @@ def record(project, suggestion, decision, accepted=None):
     shown = (suggestion.sentence_id, suggestion.trigger)
     verdict = Verdict("ann", *shown, decision, accepted, suggestion.evidence)
     with project.database.write() as connection:
-        labels.record(connection, verdict)
+        ledger.record(connection, verdict)
     return verdict
 
 
@@ -70,7 +75,7 @@ def test_only_not_an_event_closes_a_words_other_types(project, decision, remains
     card = next(each for each in built if len(each.offers) > 1)
     shown = card.offers[0].trigger
     with project.database.write() as connection:
-        labels.record(connection, Verdict("ann", card.sentence_id, shown, Decision(decision)))
+        ledger.record(connection, Verdict("ann", card.sentence_id, shown, Decision(decision)))
         assert ((card.sentence_id, shown.start) in words(deal_all(connection))) == remains
 
 
@@ -82,11 +87,11 @@ def test_a_verdict_sent_twice_is_stored_once_and_only_its_author_can_undo_it(pro
     best = deal(project)[0]
     verdict = record(project, best, Decision.NOT_EVENT)
     with project.database.write() as connection:
-        labels.record(connection, verdict)
+        ledger.record(connection, verdict)
         with pytest.raises(ProjectError, match="not a verdict of yours"):
-            labels.undo(connection, "bo", verdict.uid, "u1")
-        labels.undo(connection, "ann", verdict.uid, "u2")
-        labels.undo(connection, "ann", verdict.uid, "u2")
+            undo(connection, "bo", verdict.uid, "u1")
+        undo(connection, "ann", verdict.uid, "u2")
+        undo(connection, "ann", verdict.uid, "u2")
         assert [e.verdict.decision for e in verdicts.log(connection)] == ["not_event", "undo"]
     assert deal(project)[0] == best
 
@@ -105,7 +110,7 @@ def test_a_verdict_that_was_changed_since_cannot_be_undone(project):
     first = record(project, best, Decision.ACCEPT, best.trigger)
     record(project, best, Decision.NOT_EVENT)
     with project.database.write() as connection, pytest.raises(ProjectError, match="changed since"):
-        labels.undo(connection, "ann", first.uid, "u1")
+        undo(connection, "ann", first.uid, "u1")
 
 
 def test_accepted_triggers_count_toward_a_new_types_examples(project):

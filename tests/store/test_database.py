@@ -13,7 +13,7 @@ from ed_assist.corpus import Split
 from ed_assist.evaluation.models import model_scores, models_table
 from ed_assist.review import history, order
 from ed_assist.store import tables
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.undecided import Filter
 from tests.corpora import triggers_in
 
 

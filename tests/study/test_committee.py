@@ -5,7 +5,7 @@ import numpy as np
 from ed_assist import demo
 from ed_assist.committee.edges import edges_of
 from ed_assist.committee.members import MEMBERS, Kind, View
-from ed_assist.corpus import Sentence, Split
+from ed_assist.corpus import Sentence, Split, Trigger
 from ed_assist.formats.base import Source
 from ed_assist.formats.parses import parses_in
 from ed_assist.jobs import worker
@@ -32,10 +32,14 @@ def test_each_kind_learns_from_train_and_votes_on_the_rest(project):
     sentences = [each for document in documents for each in document.sentences]
     truth = {(own, x) for own, each in zip(held_out, sentences, strict=True) for x in each.triggers}
     assert [each.kind for each in members] == list(Kind)
-    assert len({each.predictions for each in members}) == 5
-    for each in members:
-        assert each.sentence_ids == set(held_out)
-        assert len(each.predictions & truth) > 0.7 * len(each.predictions) > 20
+    predicted = [
+        frozenset((owner, Trigger(*x)) for owner, *x in each.predictions.itertuples(index=False))
+        for each in members
+    ]
+    assert len(set(predicted)) == 5
+    for each, own in zip(members, predicted, strict=True):
+        assert set(each.sentence_ids) == set(held_out)
+        assert len(own & truth) > 0.7 * len(own) > 20
 
 
 def test_edges_come_from_a_parse_where_there_is_one_and_else_from_attention(small_encoder):

@@ -12,6 +12,7 @@ from ed_assist.corpus import Split
 from ed_assist.formats import oneie
 from ed_assist.formats.base import Source
 from ed_assist.store import systems
+from ed_assist.store.rounds import Origin
 from ed_assist.study import candidates, predictions, releases, rendering, report, rounds
 from tests.corpora import accept, demo_misses, json_lines, oneie_line, write_demo
 from tests.studies import HELD_OUT, entry, open_round, real_cards, send
@@ -84,7 +85,10 @@ def test_prediction_files_of_three_shapes_give_the_same_system(project):
     ]
     assert [add_system(project, str(n), data) for n, data in enumerate(shapes)] == [[]] * 3
     with project.database.read() as connection:
-        [(seen, predicted)] = {(x.sentence_ids, x.predictions) for x in systems.listed(connection)}
+        [(seen, predicted)] = {
+            (tuple(x.sentence_ids), tuple(x.predictions.itertuples()))
+            for x in systems.listed(connection)
+        }
     assert (len(seen), len(predicted)) == (93, sum(len(each.triggers) for each in sentences))
 
 
@@ -110,17 +114,19 @@ def test_votes_divide_the_candidates_and_each_knows_its_sources(project):
     add_system(project, "only scored", oneie.write(dev(with_misses=True)), votes=False)
     with project.database.read() as connection:
         pool, unseen = (candidates.pool(connection, [each]) for each in (Split.DEV, Split.TEST))
-    assert {(each.origin, each.sources) for each in pool.cards} == {
+    assert {
+        (each.origin, each.sources) for each in pool.of(Origin.CHALLENGE) + pool.of(Origin.CONTROL)
+    } == {
         ("challenge", (candidates.FINDER, "sees all")),
         ("control", (candidates.FINDER,)),
         ("control", ("sees all",)),
     }
-    assert {each.origin for each in unseen.cards} == {"challenge"}
+    assert unseen.size(Origin.CHALLENGE) == len(unseen.words) > 0
 
 
 def test_the_report_says_what_a_round_left_out_and_confirms_no_more_than_its_cases(project):
     with project.database.read() as connection:
-        available = len(candidates.pool(connection, HELD_OUT).cards)
+        available = len(candidates.pool(connection, HELD_OUT).words)
     own = open_round(project, ["Ann"], cards=2, reviewers=1)
     first, second = real_cards(project, own)
     send(project, "Ann", entry(first, "accept", own), entry(second, "not_event", own))

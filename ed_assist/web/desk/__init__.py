@@ -8,18 +8,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from sqlalchemy import Connection
-
 from ed_assist.jobs.requests import last_settings
 from ed_assist.project import Project
 from ed_assist.review import cards, reading
 from ed_assist.review.cards import Offer
 from ed_assist.review.history import Entry
-from ed_assist.review.labels import MAX_COMMENT_LENGTH
+from ed_assist.review.ledger import MAX_COMMENT_LENGTH
 from ed_assist.review.tally import DRY_RATE, RETRAIN_AFTER, pace
 from ed_assist.store import identity
 from ed_assist.store.rounds import Round
-from ed_assist.store.suggestions import Filter
+from ed_assist.store.undecided import Filter
 from ed_assist.study import adjudication, audit, blind
 from ed_assist.verdict import Purpose, State
 from ed_assist.web.desk import messages
@@ -31,22 +29,23 @@ from ed_assist.web.widgets import hue
 def review(project: Project, reviewer: str, chosen: Filter) -> None:
     """The queue of cards that pass the filter."""
 
-    def answer(connection: Connection, request: Request) -> dict[str, Any]:
-        dealt, left = cards.deal(connection, reviewer, chosen, request.skipped, request.showing)
+    def answer(request: Request, crowded: bool) -> dict[str, Any]:
+        wishes = chosen, request.skipped, request.showing
+        dealt, left = cards.deal(project.database, reviewer, *wishes, crowded=crowded)
         shown = [(each.sentence_id, Offer(each.trigger, each.evidence)) for each in dealt]
-        return {
-            **messages.pack_cards(cards.build(connection, shown), request.have),
-            "left": left,
-            "pace": asdict(pace(connection)),
-        }
+        with project.database.read() as connection:
+            built, current_pace = cards.build(connection, shown), pace(connection)
+        packed = messages.pack_cards(built, request.have)
+        return {**packed, "left": left, "pace": asdict(current_pace)}
 
     view = {"mode": "review", "filter": messages.revision(chosen), **_setup(project)}
     mount(project, reviewer, view, answer)
 
 
 def in_round(project: Project, reviewer: str, own: Round) -> None:
-    def answer(connection: Connection, request: Request) -> dict[str, Any]:
-        dealt, left, done = blind.deal(connection, own.id, reviewer, request.skipped)
+    def answer(request: Request, _crowded: bool) -> dict[str, Any]:
+        with project.database.read() as connection:
+            dealt, left, done = blind.deal(connection, own.id, reviewer, request.skipped)
         return {**messages.pack_cards(dealt, request.have), "left": left, "done": done}
 
     view = {"mode": "round", "filter": own.id, "round": own.id, **_setup(project, own.guidelines)}
@@ -54,8 +53,9 @@ def in_round(project: Project, reviewer: str, own: Round) -> None:
 
 
 def adjudicate(project: Project, reviewer: str) -> None:
-    def answer(connection: Connection, request: Request) -> dict[str, Any]:
-        dealt, left = adjudication.deal(connection, request.skipped)
+    def answer(request: Request, _crowded: bool) -> dict[str, Any]:
+        with project.database.read() as connection:
+            dealt, left = adjudication.deal(connection, request.skipped)
         return {**messages.pack_cards(dealt, request.have), "left": left}
 
     view = {"mode": "adjudicate", "filter": "", "purpose": Purpose.ADJUDICATION, **_setup(project)}
@@ -67,9 +67,10 @@ def change(project: Project, reviewer: str, entry: Entry, *, may_settle: bool) -
     verdict = entry.verdict
     settles = may_settle and entry.state is State.UNSETTLED
 
-    def answer(connection: Connection, request: Request) -> dict[str, Any]:
+    def answer(request: Request, _crowded: bool) -> dict[str, Any]:
         shown = [(verdict.sentence_id, Offer(verdict.shown, verdict.evidence))]
-        return messages.pack_cards(cards.build(connection, shown), request.have)
+        with project.database.read() as connection:
+            return messages.pack_cards(cards.build(connection, shown), request.have)
 
     view = {
         "mode": "change",
@@ -82,8 +83,9 @@ def change(project: Project, reviewer: str, entry: Entry, *, may_settle: bool) -
 
 
 def read(project: Project, reviewer: str, ids: range) -> None:
-    def answer(connection: Connection, _request: Request) -> dict[str, Any]:
-        sheet, done, flags = reading.sheet_of(connection, ids, reviewer)
+    def answer(_request: Request, _crowded: bool) -> dict[str, Any]:
+        with project.database.read() as connection:
+            sheet, done, flags = reading.sheet_of(connection, ids, reviewer)
         return {"sheets": sheet, "read": done, "flags": flags}
 
     view = {"mode": "read", "filter": ids.start, "purpose": Purpose.READING, **_setup(project)}
@@ -91,8 +93,9 @@ def read(project: Project, reviewer: str, ids: range) -> None:
 
 
 def in_audit(project: Project, reviewer: str, audit_id: int) -> None:
-    def answer(connection: Connection, _request: Request) -> dict[str, Any]:
-        dealt, left, done = audit.deal(connection, audit_id, reviewer)
+    def answer(_request: Request, _crowded: bool) -> dict[str, Any]:
+        with project.database.write() as connection:
+            dealt, left, done = audit.deal(connection, audit_id, reviewer)
         return {"sheets": dealt, "left": left, "done": done}
 
     view = {"mode": "audit", "filter": audit_id, "audit": audit_id, "purpose": Purpose.AUDIT}

@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 import streamlit as st
-from sqlalchemy import Connection
 
 from ed_assist import carrying
 from ed_assist.project import Project
@@ -17,11 +16,12 @@ from ed_assist.store.people import Role
 from ed_assist.study import blind
 from ed_assist.web import access
 from ed_assist.web.desk import messages
-from ed_assist.web.desk.messages import Receipt, Request
+from ed_assist.web.desk.messages import Request
+from ed_assist.web.desk.saving import Delivery, Receipt, save
 from ed_assist.web.widgets import flash
 
 SCRIPTS = ("dom", "outbox", "queue", "draft", "view", "desk", "reader", "main")
-Answer = Callable[[Connection, Request], dict[str, Any]]
+Answer = Callable[[Request, bool], dict[str, Any]]
 
 
 # The timer renews the reviewer's hold. It also makes Streamlit rerun the page when a restarted
@@ -39,11 +39,11 @@ def mount(project: Project, reviewer: str, view: dict[str, Any], answer: Answer 
         del data["setup"]
     receipt = Receipt()
     try:
-        if answer or request.outbox:
+        if request.outbox:
             with project.database.write() as connection:
-                pending = messages.save(connection, reviewer, request.outbox, may_settle=may_settle)
-                data |= answer(connection, request) if answer else {}
+                [pending] = save(connection, [Delivery(reviewer, may_settle, request.outbox)])
             receipt = pending  # only what has been committed is acknowledged
+        data |= answer(request, False) if answer else {}
         if answer and view["mode"] != "round":
             data["unfit"] = carrying.unfit_if_ready(project.database)
     except StoreError as error:

@@ -1,0 +1,117 @@
+"""Where a project's database is, and how SQLite and PostgreSQL are made to behave alike.
+
+In both, writers take turns, and a reader sees one instant.
+"""
+
+import json
+import sqlite3
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from ed_assist.errors import ProjectError
+
+DATABASE_FILE = "project.sqlite"
+#: Where this file exists, the project is in the PostgreSQL database that it names.
+URL_FILE = "database.url"
+BUSY_SECONDS = 30
+CONNECT_SECONDS = 10
+WRITERS_LOCK = 0xEDA55157
+_to_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / DATABASE_FILE).is_file() or (folder / URL_FILE).is_file()
+
+
+def of_project(folder: Path) -> Engine:
+    try:
+        url = (folder / URL_FILE).read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return sqlite(folder / DATABASE_FILE)
+    except (OSError, UnicodeError) as error:
+        raise ProjectError(
+            f"{folder / URL_FILE} cannot be read: {error}. It must hold the database's URL."
+        ) from error
+    try:
+        return postgresql(url.strip())
+    except ProjectError as error:
+        raise ProjectError(f"{folder / URL_FILE}: {error}") from error
+
+
+def is_sqlite(reached: Engine | Connection) -> bool:
+    return reached.dialect.name == "sqlite"
+
+
+def name_of(engine: Engine) -> str:
+    """For messages, so without a password."""
+    if is_sqlite(engine):
+        return str(engine.url.database)
+    return f'The PostgreSQL database "{engine.url.database}"'
+
+
+@lru_cache(maxsize=32)  # an engine keeps its compiled queries, and each page opens its project
+def sqlite(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        poolclass=NullPool,  # an idle project holds no file open, so it can be moved
+        connect_args={"timeout": BUSY_SECONDS},
+        json_serializer=_to_json,
+    )
+    event.listen(engine, "connect", _configure_sqlite)
+    event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
+    connection.isolation_level = None  # we issue BEGIN ourselves
+    connection.execute("PRAGMA foreign_keys = ON")
+    # With less, a power cut just after a commit can bring its journal back, and undo it.
+    connection.execute("PRAGMA synchronous = EXTRA")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A writer that began as a reader would fail at once instead of waiting for the lock.
+    immediate = connection.get_execution_options()["write"]
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if immediate else "BEGIN")
+
+
+@lru_cache(maxsize=8)
+def postgresql(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres") or not url.database:
+        raise ProjectError(
+            "That is not a PostgreSQL database's URL. Write it as in postgresql://user@host/name."
+        )
+    try:
+        engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_size=10,
+            pool_pre_ping=True,  # the server may have been restarted
+            # A query's plan must follow a scan's new rows, which a prepared one does not.
+            connect_args={"connect_timeout": CONNECT_SECONDS, "prepare_threshold": None},
+            client_encoding="utf8",
+            json_serializer=_to_json,
+        )
+    except ImportError as error:
+        raise ProjectError(
+            "PostgreSQL needs an extra. Install it with: pip install 'ed-assist[postgresql]'"
+        ) from error
+    event.listen(engine, "begin", _begin_postgresql)
+    return engine
+
+
+def _begin_postgresql(connection: Connection) -> None:
+    connection.exec_driver_sql(
+        # Committed reads, since a snapshot would date from before the wait for the lock.
+        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
+        f"SET LOCAL lock_timeout = '{BUSY_SECONDS}s'; SELECT pg_advisory_xact_lock({WRITERS_LOCK})"
+        if connection.get_execution_options()["write"]
+        else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+    )
