@@ -7,13 +7,13 @@ BIN := .venv/bin
 PIP_OPTIONS := --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint browser
+.PHONY: run test lint browser postgres
 
 run: .venv/installed
 	$(BIN)/ed-assist demo $(ARGS)
 
 # Three workers fill two cores, since a browser test spends much of its time waiting.
-test: .venv/installed-dev browser
+test: .venv/installed-dev postgres
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --maxschedchunk 1 $(ARGS)
 
 lint: .venv/installed-dev
@@ -40,4 +40,13 @@ browser: .venv/installed-dev
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y chromium; \
 	else \
 		$(BIN)/playwright install --with-deps chromium; \
+	fi
+
+# After the browser, since apt installs one thing at a time. The tests start a server of their own.
+postgres: browser
+	@ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null || command -v initdb || \
+	if [ "$$(id -u)" = 0 ] && command -v apt-get; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y postgresql; \
+	else \
+		echo "The tests need PostgreSQL's server. Install it, with initdb on the PATH." && false; \
 	fi

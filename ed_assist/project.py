@@ -119,16 +119,17 @@ class Project:
         settings: Mapping[str, object] | None = None,
         detector: AnyPath | None = None,
         on_progress: Callable[[Update], None] | None = None,
+        scheduler: str | None = None,
     ) -> ScanSummary:
         """Trains on the current labels and suggests. Settings default to the last scan's.
 
-        With a saved `detector`, nothing is trained.
+        With a saved `detector`, nothing is trained. `scheduler` is a Dask cluster's address.
         """
         named = {"mode": mode, "encoder": encoder, "learn_from": learn_from, "seed": seed}
         changes = {**(settings or {}), **{k: v for k, v in named.items() if v not in (None, "")}}
         saved = None if detector is None else Path(detector).expanduser()
         job_id = submit_scan(self.database, changes, preset, saved)
-        worker.run(self.database, job_id, on_progress)
+        worker.run(self.database, job_id, on_progress, scheduler)
         with self.database.read() as connection:
             return ScanSummary(**scans.finished(connection)[-1].summary)
 

@@ -91,5 +91,5 @@ if models:
         st.caption(f"Scores need labels in both train and {split}.")
     if models[0].scan.summary["detector"]:
         with refusals():
-            saved = detectors.latest(database)
+            saved = detectors.latest(database, whole=False)
             st.download_button("Save the latest detector", saved.read_bytes, saved.name)

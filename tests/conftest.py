@@ -10,11 +10,16 @@ from ed_assist import Project
 from ed_assist.demo import open_demo
 from ed_assist.localize.settings import DEFAULT_ENCODER
 from tests.browser import launch_chromium
+from tests.postgres import STORES, Postgres
 
 LONGEST = ("test_whole_job.py", "test_study.py")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--store", choices=STORES, default="sqlite", help="Where the projects are.")
 
 
 def pytest_collection_modifyitems(items):
@@ -51,15 +56,33 @@ def small_encoder(tmp_path_factory):
     return str(folder)
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def project(scanned_demo, tmp_path):
+def store(request):
+    """Puts a project in the test's database. `tests.postgres.on_both` runs a test on each."""
+
+    def put(project):
+        if getattr(request, "param", request.config.getoption("store")) == "postgresql":
+            project.database.move_to(request.getfixturevalue("postgres").new_database())
+        return project
+
+    return put
+
+
+@pytest.fixture
+def project(scanned_demo, tmp_path, store):
     """A copy of the demo, scanned by the real model."""
-    return Project(shutil.copytree(scanned_demo.folder, tmp_path / "news"))
+    return store(Project(shutil.copytree(scanned_demo.folder, tmp_path / "news")))
 
 
 @pytest.fixture
-def empty_project(tmp_path):
-    return Project(tmp_path / "empty", create=True)
+def empty_project(tmp_path, store):
+    return store(Project(tmp_path / "empty", create=True))
 
 
 @pytest.fixture

@@ -8,7 +8,15 @@ from typing import Annotated
 
 import typer
 
-from ed_assist.cli.terminal import AsJson, Encoding, Folder, Overwrite, SkipBad, progress_bar
+from ed_assist.cli.terminal import (
+    AsJson,
+    Encoding,
+    Folder,
+    Overwrite,
+    Scheduler,
+    SkipBad,
+    progress_bar,
+)
 from ed_assist.corpus import Split, sentences_of
 from ed_assist.detector import Detector
 from ed_assist.errors import EdAssistError
@@ -39,12 +47,17 @@ def scan(
     preset: PresetName = None,
     changes: Changes = None,
     detector: Annotated[Path | None, typer.Option(help="Use this one; train nothing.")] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train on the current labels and suggest. Run again, it retrains with the same settings."""
     settings = _settings(changes, mode=mode, encoder=encoder, learn_from=learn_from, seed=seed)
     with progress_bar() as listener:
         summary = Project(project).scan(
-            preset=preset, settings=settings, detector=detector, on_progress=listener
+            preset=preset,
+            settings=settings,
+            detector=detector,
+            on_progress=listener,
+            scheduler=scheduler,
         )
     print(summary)
 

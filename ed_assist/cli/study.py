@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ed_assist import exporting
-from ed_assist.cli.terminal import AsJson, Folder, Overwrite, progress_bar, tell
+from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
 from ed_assist.committee.members import DEFAULT_SIZE, MEMBERS
 from ed_assist.formats.files import load_source
 from ed_assist.jobs import worker
@@ -40,12 +40,13 @@ def committee(
     project: Folder,
     members: Annotated[int, typer.Option(min=1, max=len(MEMBERS))] = DEFAULT_SIZE,
     on_train: Annotated[bool, typer.Option("--on-train", help="Vote on train too.")] = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train detectors of five kinds, whose votes make a round's candidates."""
     database = Project(project).database
     with progress_bar() as listener:
         message = worker.run(
-            database, submit_committee(database, members, on_train=on_train), listener
+            database, submit_committee(database, members, on_train=on_train), listener, scheduler
         )
     print(message)
 

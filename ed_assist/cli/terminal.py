@@ -21,6 +21,9 @@ SkipBad = Annotated[
     typer.Option("--skip-bad-triggers", help="Leave out triggers that do not fit their sentence."),
 ]
 Encoding = Annotated[str | None, typer.Option(help="Of the text files, if not UTF-8.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from ed_assist.localize.layout import Layout
 from ed_assist.localize.scorers import Corpus
 from ed_assist.localize.settings import MIN_TRIGGERS, LearnFrom, Settings
 from ed_assist.localize.training import Course, train
+from ed_assist.localize.workers import ALONE, Workers
 from ed_assist.progress import Progress
 
 
@@ -41,12 +43,13 @@ def vote(
     parses: Mapping[int, Sequence[int]] | None = None,
     *,
     on_train: bool = False,
+    workers: Workers = ALONE,
 ) -> Votes:
     """As in the paper, members learn from train and vote on dev and test."""
     settings = Settings(encoder=encoder, folds=2, batch_size=32, min_steps=150)
     layout, tasks = _tasks(documents, settings, on_train=on_train)
     reading = progress.part(0, 0.1, "Reading the corpus with the encoder")
-    corpus = Corpus(settings).read(layout.sentences, cache, reading)
+    corpus = Corpus(settings).read(layout.sentences, cache, reading, workers)
     blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, {})
     examples = Examples(layout.sentences, blueprint.types)
     edges = np.zeros((len(examples.sentence_of), 1), dtype=np.int64)
@@ -54,11 +57,9 @@ def vote(
         edges = edges_of(
             examples, corpus.encoder, parses or {}, progress.part(0.1, 0.2, "Finding edges")
         )
-    predictions: dict[Member, list[tuple[int, Trigger]]] = {each: [] for each in members}
-    for number, member in enumerate(members):
-        stage = f"Committee member {number + 1} of {len(members)}"
-        own = progress.part(0.2, 1, stage).part(number / len(members), (number + 1) / len(members))
-        seeded = replace(blueprint, settings=replace(settings, seed=member.seed))
+
+    def predictions_of(member: Member, own: Progress) -> list[tuple[int, Trigger]]:
+        seeded, predicted = replace(blueprint, settings=replace(settings, seed=member.seed)), []
         for turn, (learned, scored) in enumerate(tasks):
             part = own.part(turn / len(tasks), (turn + 1) / len(tasks))
             torch.manual_seed(member.seed)
@@ -66,9 +67,17 @@ def vote(
             course = Course.whole(examples, learned, settings)
             train(network, examples, course, part.part(0, 0.9), softmax_loss)
             found = detect(network, examples, scored, part.part(0.9, 1))
-            predictions[member] += [(index, trigger) for index, trigger, _ in found]
+            predicted += [(index, trigger) for index, trigger, _ in found]
+        return predicted
+
+    voting, count = progress.part(0.2, 1), len(members)
+    stages = (f"Committee member {at + 1} of {count}" for at in range(count))
+    parts = (voting.part(at / count, (at + 1) / count, name) for at, name in enumerate(stages))
+    predictions = workers.run(
+        [(partial(predictions_of, each), part) for each, part in zip(members, parts, strict=True)]
+    )
     seen = np.concatenate([scored for _, scored in tasks])
-    return Votes(seen.tolist(), predictions)
+    return Votes(seen.tolist(), dict(zip(members, predictions, strict=True)))
 
 
 def _tasks(

@@ -7,6 +7,7 @@ from ed_assist.committee.members import MEMBERS
 from ed_assist.committee.voting import vote
 from ed_assist.formats.parses import parses_in
 from ed_assist.jobs.labelled import documents_of
+from ed_assist.localize.workers import Workers
 from ed_assist.progress import Progress
 from ed_assist.review.labels import all_sentences
 from ed_assist.store import files, systems, verdicts
@@ -14,7 +15,9 @@ from ed_assist.store.database import Database
 from ed_assist.store.systems import System
 
 
-def run_committee(database: Database, arguments: dict[str, Any], progress: Progress) -> str:
+def run_committee(
+    database: Database, arguments: dict[str, Any], progress: Progress, workers: Workers
+) -> str:
     started = time.monotonic()
     with database.read() as connection:
         outcomes, stored = verdicts.outcomes(connection), files.listed(connection)
@@ -32,6 +35,7 @@ def run_committee(database: Database, arguments: dict[str, Any], progress: Progr
         progress,
         parses,
         on_train=arguments["on_train"],
+        workers=workers,
     )
     seen = frozenset(sentences[index].id for index in votes.seen)
     members = [

@@ -16,7 +16,7 @@ def path_of(database: Database, scan_id: int) -> Path:
     return database.folder / MODELS / f"detector-{scan_id}.safetensors"
 
 
-def latest(database: Database) -> Path:
+def latest(database: Database, *, whole: bool = True) -> Path:
     with database.read() as connection:
         last = scans.latest(connection)
     if last is None or not last.summary["detector"]:
@@ -24,7 +24,7 @@ def latest(database: Database) -> Path:
             "The project has no detector. A scan makes one, from the labels of the train split."
         )
     try:
-        read_blueprint(path_of(database, last.id))
+        read_blueprint(path_of(database, last.id), whole=whole)
     except ScanError as error:
         raise ProjectError(
             "The last scan's detector is missing, damaged or of an earlier kind. Scan again."

@@ -20,6 +20,7 @@ from ed_assist.localize.detector import Detector
 from ed_assist.localize.finder import find_misses, find_with
 from ed_assist.localize.findings import Findings
 from ed_assist.localize.settings import LearnFrom
+from ed_assist.localize.workers import Workers
 from ed_assist.progress import Progress
 from ed_assist.review import order
 from ed_assist.review.labels import all_sentences
@@ -33,7 +34,9 @@ from ed_assist.verdict import Evidence
 ROWS_PER_WRITE = 500
 
 
-def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) -> str:
+def run_scan(
+    database: Database, arguments: dict[str, Any], progress: Progress, workers: Workers
+) -> str:
     started = time.monotonic()
     settings = settings_of(arguments)
     with database.read() as connection:
@@ -47,9 +50,11 @@ def run_scan(database: Database, arguments: dict[str, Any], progress: Progress) 
     saved = Path(arguments["detector"]) if "detector" in arguments else None
     cache, finding = database.cache, progress.part(0, 0.97)
     if saved:
-        found = find_with(Detector.load(saved, settings), documents, cache, finding)
+        found = find_with(Detector.load(saved, settings), documents, cache, finding, workers)
     else:
-        found = find_misses(documents, settings, cache, finding, descriptions, warm=True)
+        found = find_misses(
+            documents, settings, cache, finding, descriptions, warm=True, workers=workers
+        )
 
     saving = progress.part(0.97, 1, "Saving the suggestions")
     with database.write() as connection:

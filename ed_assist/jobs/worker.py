@@ -1,5 +1,6 @@
 """Runs one job: claims it, keeps its heartbeat and progress, and records how it ended."""
 
+import os
 import sys
 import threading
 from collections import defaultdict
@@ -10,14 +11,17 @@ from typing import Any
 
 import psutil
 
+from ed_assist.disk import sweep
 from ed_assist.errors import EdAssistError, ProjectError, ScanError
 from ed_assist.jobs import queue
+from ed_assist.localize import workers
 from ed_assist.progress import Progress, Update
 from ed_assist.store import jobs
 from ed_assist.store.database import Database, StoreError
 from ed_assist.store.jobs import Job, JobState
 
 BEAT_SECONDS = 0.5
+SCHEDULER = "ED_ASSIST_SCHEDULER"
 
 
 class CancelledError(ScanError):
@@ -70,7 +74,7 @@ def _claim(database: Database, job_id: int) -> Job:
     return job
 
 
-def _work(kind: str) -> Callable[[Database, dict[str, Any], Progress], str]:
+def _work(kind: str) -> Callable[[Database, dict[str, Any], Progress, workers.Workers], str]:
     # Imported here: they load torch, which takes seconds and must stay out of the web process.
     from ed_assist.jobs.committee import run_committee
     from ed_assist.jobs.scan import run_scan
@@ -78,7 +82,12 @@ def _work(kind: str) -> Callable[[Database, dict[str, Any], Progress], str]:
     return {"scan": run_scan, "committee": run_committee}[kind]
 
 
-def run(database: Database, job_id: int, listener: Callable[[Update], None] | None = None) -> str:
+def run(
+    database: Database,
+    job_id: int,
+    listener: Callable[[Update], None] | None = None,
+    scheduler: str | None = None,
+) -> str:
     job = _claim(database, job_id)
     heartbeat = Heartbeat(database, job_id)
 
@@ -89,7 +98,9 @@ def run(database: Database, job_id: int, listener: Callable[[Update], None] | No
 
     heartbeat.start()
     try:
-        message = _work(job.kind)(database, job.arguments, Progress(on_update))
+        sweep(database.cache)
+        with workers.at(scheduler or os.environ.get(SCHEDULER), database.cache) as reached:
+            message = _work(job.kind)(database, job.arguments, Progress(on_update), reached)
     except (CancelledError, KeyboardInterrupt):
         heartbeat.end(JobState.CANCELLED, "Cancelled. The suggestions are as they were.")
         raise

@@ -14,7 +14,7 @@ from torch import Tensor
 from ed_assist.corpus import Sentence, Trigger
 from ed_assist.errors import ScanError
 from ed_assist.localize.blueprint import Blueprint
-from ed_assist.localize.detector_file import FORMAT, read_blueprint
+from ed_assist.localize.detector_file import FORMAT, checksum, read_blueprint
 from ed_assist.localize.devices import refusing_out_of_memory
 from ed_assist.localize.examples import Batch, Examples, Indexes
 from ed_assist.localize.sampling import each_batch
@@ -36,7 +36,9 @@ class Detector:
         return cls(blueprint, safetensors.torch.load(path.read_bytes()))
 
     def to_safetensors(self) -> bytes:
-        about = {"format": FORMAT, "blueprint": msgspec.json.encode(self.blueprint).decode()}
+        blueprint = msgspec.json.encode(self.blueprint).decode()
+        weights = (self.weights[name].numpy() for name in sorted(self.weights))
+        about = {"format": FORMAT, "blueprint": blueprint, "checksum": checksum(blueprint, weights)}
         return safetensors.torch.save(self.weights, about)
 
     def scorer(self, corpus: Corpus) -> Scorer:

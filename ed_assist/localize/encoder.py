@@ -20,6 +20,11 @@ class Encoder:
     def __init__(self, name: str) -> None:
         self.name = name
 
+    def __getstate__(self) -> dict[str, str]:
+        """For a worker, which has another current folder and loads the parts itself."""
+        name = str(Path(self.name).resolve()) if Path(self.name).is_dir() else self.name
+        return {"name": name, "fingerprint": self.fingerprint}
+
     @cached_property
     def fingerprint(self) -> str:
         """Changes when a local folder is overwritten, too."""

@@ -1,10 +1,12 @@
 """The frozen encoder's output for a corpus, computed once and kept on disk."""
 
 import hashlib
+import io
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +14,13 @@ import torch
 from numpy.typing import NDArray
 
 from ed_assist.corpus import Sentence
-from ed_assist.disk import replacing
-from ed_assist.localize.devices import Portions, best_device
+from ed_assist.disk import read_sealed, write_sealed
+from ed_assist.errors import ScanError
+from ed_assist.localize.devices import Portions, best_device, on
 from ed_assist.localize.encoder import Encoder
 from ed_assist.localize.examples import Batch, Indexes
 from ed_assist.localize.reader import Reader
+from ed_assist.localize.workers import ALONE, Workers
 from ed_assist.progress import Progress
 
 #: A shard is named by its content, so a cancelled scan or a grown corpus reuses the finished ones.
@@ -24,44 +28,71 @@ SENTENCES_PER_SHARD = 2048
 #: The layers that are joined. The shallow one knows the word and the deeper one its context; the
 #: top layers serve the pretraining task.
 DEPTHS = (1 / 6, 4 / 6)
-
-
-class Features:
-    """Mapped from disk rather than loaded. A sentence has its mean, then a row for each token."""
-
-    def __init__(
-        self, shards: Sequence[NDArray[np.float16]], lengths: Indexes, encoded: int = 0
-    ) -> None:
-        self._shards = shards
-        self._shard_starts = np.cumsum([0, *map(len, shards)])
-        self._sentence_starts = np.cumsum(lengths + 1) - lengths - 1
-        self.size: int = shards[0].shape[1]
-        #: How many sentences went through the encoder; the others came from the cache.
-        self.encoded = encoded
-
-    def take(self, sentences: Indexes, tokens: Indexes | int) -> torch.Tensor:
-        """`sentences` must ascend. Token -1 is the sentence's mean."""
-        rows = self._sentence_starts[sentences] + 1 + tokens
-        taken = np.empty((len(rows), self.size), dtype=np.float16)
-        cuts = np.searchsorted(self._sentence_starts[sentences], self._shard_starts)
-        for number in np.flatnonzero(np.diff(cuts)).tolist():
-            part = slice(cuts[number], cuts[number + 1])
-            local = rows[part] - self._shard_starts[number]
-            self._shards[number].take(local, axis=0, out=taken[part], mode="clip")
-        return torch.from_numpy(taken)
+HEADER_BYTES = 4096
 
 
 @dataclass(frozen=True)
+class Shard:
+    """A sealed .npy file. A sentence has its mean, then a row for each token."""
+
+    path: Path
+    offset: int  # of the first row
+    size: int  # of a row
+
+    @classmethod
+    def at(cls, path: Path) -> "Shard | None":
+        """None when it is missing or damaged."""
+        if (data := read_sealed(path)) is None:
+            return None
+        header = io.BytesIO(data[:HEADER_BYTES])
+        np.lib.format.read_magic(header)
+        (_, size), *_ = np.lib.format.read_array_header_1_0(header)
+        return cls(path, header.tell(), size)
+
+    def read_into(self, rows: NDArray[np.float16], first: int) -> None:
+        with suppress(FileNotFoundError), self.path.open("rb") as file:
+            file.seek(self.offset + first * self.size * rows.itemsize)
+            if file.readinto(rows.data) == rows.nbytes:
+                return
+        raise ScanError(
+            f"{self.path} was deleted or cut short while in use. Nothing is lost; start again."
+        )
+
+
+class Features:
+    """Read from disk for each batch, so that memory does not grow with the corpus."""
+
+    def __init__(self, shards: Sequence[Shard], lengths: Indexes, encoded: int = 0) -> None:
+        self._shards, self._counts = shards, lengths + 1
+        self._shard_of = np.arange(len(lengths)) // SENTENCES_PER_SHARD
+        starts = np.cumsum(self._counts) - self._counts
+        self._firsts = starts - starts[self._shard_of * SENTENCES_PER_SHARD]
+        self.size = shards[0].size
+        #: How many sentences went through the encoder; the others came from the cache.
+        self.encoded = encoded
+
+    def read(self, sentences: Indexes) -> tuple[NDArray[np.float16], Indexes]:
+        """Their rows, and where each one's begin."""
+        counts = self._counts[sentences]
+        rows, starts = np.empty((counts.sum(), self.size), np.float16), np.cumsum(counts) - counts
+        for own, start, count in zip(sentences, starts, counts, strict=True):
+            shard = self._shards[self._shard_of[own]]
+            shard.read_into(rows[start : start + count], int(self._firsts[own]))
+        return rows, starts
+
+
 class CachedVectors:
-    features: Features
-    batch: Batch
-    device: torch.device
+    def __init__(self, features: Features, batch: Batch, device: torch.device) -> None:
+        (self._rows, self._starts), self._device = features.read(batch.sentences), device
 
     def words(self, sentence_of: Indexes, tokens: Indexes) -> torch.Tensor:
-        return self.features.take(self.batch.sentences[sentence_of], tokens).to(self.device).float()
+        return self._take(self._starts[sentence_of] + 1 + tokens)
 
     def sentences(self) -> torch.Tensor:
-        return self.features.take(self.batch.sentences, -1).to(self.device).float()
+        return self._take(self._starts)
+
+    def _take(self, rows: Indexes) -> torch.Tensor:
+        return on(self._device, self._rows.take(rows, axis=0)).float()
 
 
 @lru_cache(maxsize=1)
@@ -70,22 +101,35 @@ def _frozen_reader(encoder: Encoder) -> Reader:
 
 
 def load_features(
-    sentences: Sequence[Sentence], encoder: Encoder, folder: Path, progress: Progress
+    sentences: Sequence[Sentence],
+    encoder: Encoder,
+    folder: Path,
+    progress: Progress,
+    workers: Workers = ALONE,
 ) -> Features:
-    shards, encoded = [], 0
+    paths, found, tasks, encoded = [], {}, [], 0
     for first in range(0, len(sentences), SENTENCES_PER_SHARD):
         texts = [sentence.tokens for sentence in sentences[first : first + SENTENCES_PER_SHARD]]
         key = hashlib.sha256(json.dumps([encoder.fingerprint, DEPTHS, texts]).encode()).hexdigest()
-        path = folder / f"features-{key[:32]}.npy"
-        rows = _mapped(path)
-        if rows is None:
+        paths.append(path := folder.resolve() / f"features-{key[:32]}.npy")
+        if shard := Shard.at(path):
+            found[path] = shard
+        else:
             part = progress.part(first / len(sentences), (first + len(texts)) / len(sentences))
-            with replacing(path) as partial, partial.open("wb") as file:
-                np.save(file, _encode(_frozen_reader(encoder), texts, part))
-            rows = np.load(path, mmap_mode="r")
+            tasks.append((partial(_write_shard, encoder, texts, path), part))
             encoded += len(texts)
-        shards.append(np.asarray(rows))
-    return Features(shards, np.array([len(each.tokens) for each in sentences]), encoded)
+    found |= {each.path: each for each in workers.run(tasks)}
+    lengths = np.array([len(each.tokens) for each in sentences])
+    return Features([found[path] for path in paths], lengths, encoded)
+
+
+def _write_shard(
+    encoder: Encoder, texts: Sequence[Sequence[str]], path: Path, progress: Progress
+) -> Shard:
+    rows = _encode(_frozen_reader(encoder), texts, progress)
+    np.save(packed := io.BytesIO(), rows)
+    write_sealed(path, packed.getbuffer())
+    return Shard(path, packed.tell() - rows.nbytes, rows.shape[1])
 
 
 @torch.no_grad()
@@ -103,12 +147,3 @@ def sentence_means(words: torch.Tensor, lengths: Indexes) -> torch.Tensor:
     counts = torch.from_numpy(lengths).to(words.device)
     sums = words.new_zeros(len(lengths), words.shape[1])
     return sums.index_add(0, torch.repeat_interleave(counts), words) / counts.clamp(min=1)[:, None]
-
-
-def _mapped(path: Path) -> NDArray[np.float16] | None:
-    """The shard, or None when it is missing or cut short."""
-    try:
-        rows: NDArray[np.float16] = np.load(path, mmap_mode="r")
-    except (OSError, ValueError, EOFError):
-        return None
-    return rows

@@ -1,13 +1,15 @@
 """A whole scan: cross-fitted models and the detector, or a saved detector alone."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from ed_assist.corpus import Document
 from ed_assist.localize import warm_start
 from ed_assist.localize.blueprint import Blueprint
 from ed_assist.localize.candidates import Candidates
-from ed_assist.localize.detector import Detector, detect
+from ed_assist.localize.detector import Detected, Detector, detect
 from ed_assist.localize.devices import refusing_out_of_memory
 from ed_assist.localize.examples import Examples, Indexes
 from ed_assist.localize.findings import Findings, conclude
@@ -17,12 +19,22 @@ from ed_assist.localize.scorers import Corpus, Scorer
 from ed_assist.localize.settings import MIN_TRIGGERS, LearnFrom, Mode, Settings
 from ed_assist.localize.signals import Labels
 from ed_assist.localize.training import Course, train
+from ed_assist.localize.workers import ALONE, Task, Workers
 from ed_assist.progress import Progress
 
 #: Shares of a first scan's time, for the progress bar.
 ENCODING_SHARE = 0.55
 TRAINING_SHARE_OF_FOLD = 0.65
 RANKING_FROM = 0.92
+
+
+@dataclass(frozen=True)
+class _Found:
+    """By one model."""
+
+    candidates: Candidates | None
+    detector: Detector | None = None
+    detected: list[Detected] = field(default_factory=list)
 
 
 @refusing_out_of_memory()
@@ -35,17 +47,21 @@ def find_misses(
     *,
     warm: bool = False,
     with_detector: bool = True,
+    workers: Workers = ALONE,
 ) -> Findings:
     """With `warm`, the models are kept in the cache, and those found there may be trained on."""
     layout = Layout(documents, settings)
     layout.require_labels()
-    corpus, learning = _read(layout, settings, cache, progress)
+    cache = cache.resolve()
+    corpus, learning = _read(layout, settings, cache, progress, workers)
 
-    def trained(blueprint: Blueprint, seen: Examples, indexes: Indexes, part: Progress) -> Scorer:
+    def trained(
+        name: str, blueprint: Blueprint, seen: Examples, indexes: Indexes, part: Progress
+    ) -> Scorer:
         scorer = corpus.new_scorer(blueprint)
         training = part.part(0, TRAINING_SHARE_OF_FOLD)
         if warm:
-            kept = cache / f"{settings.mode}-{part.stage.lower().replace(' ', '-')}.safetensors"
+            kept = cache / f"{settings.mode}-{name.lower().replace(' ', '-')}.safetensors"
             warm_start.fit(scorer, seen, indexes, kept, corpus.encoder.fingerprint, training)
         else:
             train(scorer, seen, Course.whole(seen, indexes, settings), training)
@@ -55,42 +71,50 @@ def find_misses(
     examples = Examples(layout.sentences, blueprint.types)
     labels = Labels(examples, layout.learned, layout.document_of)
     listed = labels.listed()
+    scores_held_out = settings.learn_from is LearnFrom.TRAIN
+
+    def score_fold(name: str, rest: Indexes, fold: Indexes, part: Progress) -> _Found:
+        scorer = trained(name, blueprint, examples, rest, part)
+        return _Found(sample(scorer, examples, fold, listed, part.part(TRAINING_SHARE_OF_FOLD, 1)))
+
+    def make_detector(part: Progress) -> _Found:
+        own = Blueprint.for_labels(layout.at(layout.in_train), settings, descriptions or {})
+        seen = examples if own.types == blueprint.types else Examples(layout.sentences, own.types)
+        scorer = trained("detector", own, seen, layout.in_train, part)
+        scoring, candidates = part.part(TRAINING_SHARE_OF_FOLD, 1), None
+        detected = detect(scorer, seen, layout.held_out, scoring.part(0, 0.2))
+        if scores_held_out:
+            candidates = sample(scorer, examples, layout.held_out, listed, scoring.part(0.2, 1))
+        return _Found(candidates, Detector(own, scorer.weights()), detected)
+
     folds = layout.folds()
     models = len(folds) + 1
-    parts = []
+    tasks: list[Task[_Found]] = []
     for number, (rest, fold) in enumerate(folds):
         stage = f"Fold {number + 1} of {len(folds)}"
         part = learning.part(number / models, (number + 1) / models, stage)
-        scorer = trained(blueprint, examples, rest, part)
-        parts.append(sample(scorer, examples, fold, listed, part.part(TRAINING_SHARE_OF_FOLD, 1)))
-        del scorer  # frees a GPU for the next
-
-    detector, detected = None, []
-    scores_held_out = settings.learn_from is LearnFrom.TRAIN
+        tasks.append((partial(score_fold, stage, rest, fold), part))
     if scores_held_out or (with_detector and layout.label_count(layout.in_train) >= MIN_TRIGGERS):
-        part = learning.part(len(folds) / models, 1, "Detector")
-        own = Blueprint.for_labels(layout.at(layout.in_train), settings, descriptions or {})
-        seen = examples if own.types == blueprint.types else Examples(layout.sentences, own.types)
-        scorer = trained(own, seen, layout.in_train, part)
-        detector = Detector(own, scorer.weights())
-        scoring = part.part(TRAINING_SHARE_OF_FOLD, 1)
-        detected = detect(scorer, seen, layout.held_out, scoring.part(0, 0.2))
-        if scores_held_out:
-            parts.append(sample(scorer, examples, layout.held_out, listed, scoring.part(0.2, 1)))
+        tasks.append((make_detector, learning.part(len(folds) / models, 1, "Detector")))
+    *_, last = found = workers.run(tasks)
 
     progress.part(RANKING_FROM, 1, "Ranking")(0)
-    candidates = Candidates.joined(parts)
-    return conclude(candidates, labels, settings, detector, detected, corpus.encoded)
+    candidates = Candidates.joined([x.candidates for x in found if x.candidates is not None])
+    return conclude(candidates, labels, settings, last.detector, last.detected, corpus.encoded)
 
 
 @refusing_out_of_memory()
 def find_with(
-    detector: Detector, documents: Sequence[Document], cache: Path, progress: Progress
+    detector: Detector,
+    documents: Sequence[Document],
+    cache: Path,
+    progress: Progress,
+    workers: Workers = ALONE,
 ) -> Findings:
     """Trains no model. The corpus's own labels, if it has any, still shape the order."""
     settings = detector.blueprint.settings
     layout = Layout(documents, settings)
-    corpus, scoring = _read(layout, settings, cache, progress)
+    corpus, scoring = _read(layout, settings, cache, progress, workers)
     scorer = detector.scorer(corpus)
     examples = Examples(layout.sentences, detector.blueprint.types)
     labels = Labels(examples, layout.readable, layout.document_of)
@@ -102,10 +126,10 @@ def find_with(
 
 
 def _read(
-    layout: Layout, settings: Settings, cache: Path, progress: Progress
+    layout: Layout, settings: Settings, cache: Path, progress: Progress, workers: Workers
 ) -> tuple[Corpus, Progress]:
     """The corpus, and the stretch of the progress bar that is left for the models."""
     encoding = progress.part(0, ENCODING_SHARE, "Reading the corpus with the encoder")
-    corpus = Corpus(settings).read(layout.sentences, cache, encoding)
+    corpus = Corpus(settings).read(layout.sentences, cache, encoding, workers)
     spent = ENCODING_SHARE if settings.mode is Mode.QUICK and corpus.encoded else 0
     return corpus, progress.part(spent, RANKING_FROM)

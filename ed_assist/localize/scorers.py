@@ -18,6 +18,7 @@ from ed_assist.localize.features import CachedVectors, Features, load_features, 
 from ed_assist.localize.head import Head, SpanHead
 from ed_assist.localize.reader import Reader
 from ed_assist.localize.settings import Mode, Settings
+from ed_assist.localize.workers import ALONE, Workers
 from ed_assist.progress import Progress
 
 #: The score of a type that was not asked about: it adds nothing to a softmax.
@@ -38,11 +39,17 @@ class Corpus:
         torch.set_flush_denormal(True)
         self.encoder, self._mode = Encoder(settings.encoder), settings.mode
 
-    def read(self, sentences: Sequence[Sentence], cache: Path, progress: Progress) -> Self:
+    def read(
+        self,
+        sentences: Sequence[Sentence],
+        cache: Path,
+        progress: Progress,
+        workers: Workers = ALONE,
+    ) -> Self:
         """This corpus's scorers, old and new, now score these sentences."""
         self.sentences, self.encoded = sentences, len(sentences)
         if self._mode is Mode.QUICK:
-            self.features = load_features(sentences, self.encoder, cache, progress)
+            self.features = load_features(sentences, self.encoder, cache, progress, workers)
             self.encoded = self.features.encoded
         return self
 

@@ -12,9 +12,8 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
-from safetensors import SafetensorError
 
-from ed_assist.disk import replacing
+from ed_assist.disk import read_sealed, write_sealed
 from ed_assist.localize.examples import Examples, Indexes
 from ed_assist.localize.scorers import Scorer
 from ed_assist.localize.training import Course, train
@@ -39,13 +38,13 @@ def fit(
     settings = scorer.blueprint.settings
     sentences = [examples.sentences[index] for index in indexes]
     identity = repr((scorer.blueprint, encoder, [each.tokens for each in sentences]))
-    key = torch.tensor(list(hashlib.sha256(identity.encode()).digest()))
+    key = hashlib.sha256(identity.encode()).hexdigest()
     labels = ((s.triggers, s.rejections, s.unsettled, s.annotated) for s in sentences)
     digests = torch.tensor([zlib.crc32(repr(each).encode()) for each in labels])
     whole = Course.whole(examples, indexes, settings)
 
-    stored = _load(kept)
-    if torch.equal(stored.pop("key", key[:0]), key):
+    if data := read_sealed(kept, key):
+        stored = safetensors.torch.load(bytes(data))
         changed = indexes[(stored.pop("digests") != digests).numpy()]
         others = np.random.default_rng(settings.seed).choice(
             whole.sentences, REPEATS * DILUTION * len(changed)
@@ -60,14 +59,4 @@ def fit(
                 train(scorer, examples, Course(mixed, steps, PACE), progress)
             return
     train(scorer, examples, whole, progress)
-    with replacing(kept) as partial:
-        partial.write_bytes(
-            safetensors.torch.save(scorer.weights() | {"key": key, "digests": digests})
-        )
-
-
-def _load(path: Path) -> dict[str, torch.Tensor]:
-    try:
-        return safetensors.torch.load(path.read_bytes())
-    except (OSError, SafetensorError):
-        return {}
+    write_sealed(kept, safetensors.torch.save(scorer.weights() | {"digests": digests}), key)

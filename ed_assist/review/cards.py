@@ -25,6 +25,8 @@ from ed_assist.verdict import Evidence, Verdict
 DEALT = 100
 #: Of those, the first are held against other reviewers. Holding all would starve them.
 HELD = 25
+#: More people than this are dealt fewer cards, and less often.
+CROWD = 4
 DEALT_IN_A_CROWD = 50
 CONTEXT_SENTENCES = 2
 EXAMPLES = 3
@@ -77,8 +79,7 @@ def deal(
     chosen: Filter,
     skipped: Collection[Word] = (),
     showing: Word | None = None,
-    *,
-    crowded: bool = False,
+    crowd: int = 1,
 ) -> tuple[list[Ranked], int]:
     """The best suggestion of each of this reviewer's next words, and how many cards are left.
 
@@ -90,17 +91,18 @@ def deal(
             queue = undecided.table(connection, chosen)
             passed = columns.word_keys(columns.table_of({*taken, *skipped}, WORD))
             free = queue[~pd.Index(columns.word_keys(queue)).isin(passed)]
-            count = DEALT_IN_A_CROWD if crowded else DEALT
+            left = undecided.count_cards(queue)
+            count = min(DEALT_IN_A_CROWD, math.ceil(left / crowd)) if crowd > CROWD else DEALT
             best = order.best_words(free, order.recent_feedback(connection), count)
             dealt = order.in_full(connection, best)
         words, in_sight = list(map(word_of, dealt)), [] if showing is None else [showing]
-        first = len(words) if crowded else min(HELD, math.ceil(len(words) / 2))
+        first = len(words) if crowd > CROWD else min(HELD, math.ceil(len(words) / 2))
         # The browser shows a sentence's cards one after another, so they are held together.
         soon = {own for own, _ in in_sight + words[:first]}
         with database.write() as connection:
             held = {word for word in in_sight + words if word[0] in soon}
             holds.take(connection, reviewer, sorted(held - holds.release(connection, reviewer)))
-    return dealt, undecided.count_cards(queue)
+    return dealt, left
 
 
 def passages(connection: Connection, sentences: Collection[StoredSentence]) -> dict[int, Passage]:

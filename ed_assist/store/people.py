@@ -1,5 +1,6 @@
 """Accounts, invitations and sign-ins."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -101,11 +102,12 @@ def add_sign_in(connection: Connection, token_hash: str, person_id: int, until: 
     )
 
 
-def signed_in(connection: Connection, token_hash: str) -> Person | None:
+def signed_in(connection: Connection, token_hashes: Iterable[str]) -> dict[str, Person]:
+    """By the hash."""
     s = t.sign_ins.c
-    valid = s.token_hash == token_hash, s.until > t.now(), ~t.people.c.removed
-    row = connection.execute(select(t.people).join(t.sign_ins).where(*valid)).first()
-    return None if row is None else _person(row)
+    valid = s.token_hash.in_(list(token_hashes)), s.until > t.now(), ~t.people.c.removed
+    query = select(t.people, s.token_hash).select_from(t.people).join(t.sign_ins).where(*valid)
+    return {row.token_hash: _person(row) for row in connection.execute(query)}
 
 
 def end_sign_in(connection: Connection, token_hash: str) -> None:

@@ -5,6 +5,7 @@ import math
 import secrets
 import threading
 import unicodedata
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache
 
@@ -122,7 +123,13 @@ def sign_in(database: Database, name: str, password: str) -> str:
 
 def signed_in(database: Database, token: str | None) -> Person | None:
     with database.read() as connection:
-        return people.signed_in(connection, _hashed(token or ""))
+        return all_signed_in(connection, [token or ""]).get(token or "")
+
+
+def all_signed_in(connection: Connection, tokens: Iterable[str]) -> dict[str, Person]:
+    """By token."""
+    by_hash = {_hashed(each): each for each in tokens}
+    return {by_hash[own]: each for own, each in people.signed_in(connection, by_hash).items()}
 
 
 def sign_out(database: Database, token: str) -> None:

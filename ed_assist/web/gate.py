@@ -17,8 +17,9 @@ from ed_assist.project import Project
 from ed_assist.store.people import Person, Role
 from ed_assist.study import accounts
 from ed_assist.web import workspace
+from ed_assist.web.desk import express
 
-OPEN_PATHS = ("/sign-in", "/join", "/_stcore/health")
+OPEN_PATHS = ("/sign-in", "/join", "/_stcore/health", express.PATH)
 MAX_FORM_BYTES = 8192
 HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Frame-Options": "DENY"}
 _TEMPLATE = jinja2.Template(
@@ -137,4 +138,5 @@ async def join(request: Request) -> Response:
 ROUTES = [
     Route("/sign-in", sign_in, methods=["GET", "POST"]),
     Route("/join", join, methods=["GET", "POST"]),
+    Route(express.PATH, express.receive, methods=["POST"]),
 ]

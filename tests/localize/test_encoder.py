@@ -12,6 +12,7 @@ from ed_assist.localize.pieces import window_spans
 from ed_assist.localize.reader import Reader
 from ed_assist.localize.settings import DEFAULT_ENCODER
 from ed_assist.progress import Progress
+from tests.faults import flip_a_byte
 
 
 @pytest.fixture(scope="module")
@@ -72,13 +73,15 @@ def test_features_are_cached_and_a_damaged_cache_is_rebuilt(encoder, tmp_path):
     def load():
         sentences = [Sentence(("Troops", "withdrew")), Sentence(("Calm",))]
         features = load_features(sentences, encoder, tmp_path, Progress())
-        return features.encoded, features.take(np.array([0, 0, 1]), np.array([1, 0, 0])).tolist()
+        return features.encoded, features.read(np.array([0, 1]))[0].tolist()
 
     encoded, rows = load()
     assert encoded == 2
     assert load() == (0, rows)
     [shard] = tmp_path.iterdir()
     shard.write_bytes(shard.read_bytes()[:500])
+    assert load() == (2, rows)
+    flip_a_byte(shard)
     assert load() == (2, rows)
 
 
@@ -87,7 +90,8 @@ def test_features_are_found_across_shards(encoder, tmp_path, monkeypatch):
     texts = [("Troops", "withdrew"), (), ("Calm",), ("It", "burned", "down"), ("Rain", "fell")]
     features = load_features([Sentence(each) for each in texts], encoder, tmp_path, Progress())
     rows = encode(encoder, *texts)
-    taken = features.take(np.array([0, 2, 3, 3, 4]), np.array([1, 0, 2, -1, 1]))
+    read, starts = features.read(np.array([0, 2, 3, 3, 4]))
+    taken = read[starts + 1 + [1, 0, 2, -1, 1]]
     np.testing.assert_allclose(taken, [*rows[[1, 2, 5]], rows[3:6].mean(0), rows[7]], atol=0.02)
 
 

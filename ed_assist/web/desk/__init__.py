@@ -29,9 +29,9 @@ from ed_assist.web.widgets import hue
 def review(project: Project, reviewer: str, chosen: Filter) -> None:
     """The queue of cards that pass the filter."""
 
-    def answer(request: Request, crowded: bool) -> dict[str, Any]:
+    def answer(request: Request, crowd: int) -> dict[str, Any]:
         wishes = chosen, request.skipped, request.showing
-        dealt, left = cards.deal(project.database, reviewer, *wishes, crowded=crowded)
+        dealt, left = cards.deal(project.database, reviewer, *wishes, crowd)
         shown = [(each.sentence_id, Offer(each.trigger, each.evidence)) for each in dealt]
         with project.database.read() as connection:
             built, current_pace = cards.build(connection, shown), pace(connection)
@@ -43,7 +43,7 @@ def review(project: Project, reviewer: str, chosen: Filter) -> None:
 
 
 def in_round(project: Project, reviewer: str, own: Round) -> None:
-    def answer(request: Request, _crowded: bool) -> dict[str, Any]:
+    def answer(request: Request, _crowd: int) -> dict[str, Any]:
         with project.database.read() as connection:
             dealt, left, done = blind.deal(connection, own.id, reviewer, request.skipped)
         return {**messages.pack_cards(dealt, request.have), "left": left, "done": done}
@@ -53,7 +53,7 @@ def in_round(project: Project, reviewer: str, own: Round) -> None:
 
 
 def adjudicate(project: Project, reviewer: str) -> None:
-    def answer(request: Request, _crowded: bool) -> dict[str, Any]:
+    def answer(request: Request, _crowd: int) -> dict[str, Any]:
         with project.database.read() as connection:
             dealt, left = adjudication.deal(connection, request.skipped)
         return {**messages.pack_cards(dealt, request.have), "left": left}
@@ -67,7 +67,7 @@ def change(project: Project, reviewer: str, entry: Entry, *, may_settle: bool) -
     verdict = entry.verdict
     settles = may_settle and entry.state is State.UNSETTLED
 
-    def answer(request: Request, _crowded: bool) -> dict[str, Any]:
+    def answer(request: Request, _crowd: int) -> dict[str, Any]:
         shown = [(verdict.sentence_id, Offer(verdict.shown, verdict.evidence))]
         with project.database.read() as connection:
             return messages.pack_cards(cards.build(connection, shown), request.have)
@@ -83,7 +83,7 @@ def change(project: Project, reviewer: str, entry: Entry, *, may_settle: bool) -
 
 
 def read(project: Project, reviewer: str, ids: range) -> None:
-    def answer(_request: Request, _crowded: bool) -> dict[str, Any]:
+    def answer(_request: Request, _crowd: int) -> dict[str, Any]:
         with project.database.read() as connection:
             sheet, done, flags = reading.sheet_of(connection, ids, reviewer)
         return {"sheets": sheet, "read": done, "flags": flags}
@@ -93,7 +93,7 @@ def read(project: Project, reviewer: str, ids: range) -> None:
 
 
 def in_audit(project: Project, reviewer: str, audit_id: int) -> None:
-    def answer(_request: Request, _crowded: bool) -> dict[str, Any]:
+    def answer(_request: Request, _crowd: int) -> dict[str, Any]:
         with project.database.write() as connection:
             dealt, left, done = audit.deal(connection, audit_id, reviewer)
         return {"sheets": dealt, "left": left, "done": done}

@@ -13,6 +13,10 @@ class Desk {
     this.queue = new Queue(`${data.mode}${data.round ?? ""}:${data.scope}`, this.outbox);
     this.line = new Line(() => this.#request());
     this.line.onSilence = () => this.drawStatus();
+    this.express = new Express(this.outbox, (allSaved) => {
+      if (!allSaved) this.line.hurry();
+      this.drawStatus();
+    });
     this.heat = false;
     this.unfit = [];
     this.panel = null;
@@ -45,6 +49,7 @@ class Desk {
       }
     }
     this.outbox.remove([...data.saved, ...Object.keys(data.refused)]);
+    this.express.ticket = data.ticket;
     this.trouble = data.trouble;
     this.unfit = data.unfit ?? this.unfit;
     if (data.setup) {
@@ -63,8 +68,9 @@ class Desk {
     }
     // After a failed write the line's own timer tries again, rather than a tight loop.
     if (!data.trouble) {
-      this.line.answered(data.answered);
-      if (!this.line.waiting && (!complete || this.outbox.entries().length)) this.line.request();
+      this.line.answered(data.answered, data.rest);
+      if (!this.line.waiting && !complete) this.line.hurry();
+      else if (!this.line.waiting && this.outbox.entries().length) this.line.request();
     } else if (!this.line.waiting) this.line.request();
     if (this.card) this.drawStatus();
     else this.draw();
@@ -133,6 +139,7 @@ class Desk {
       shown: offer.trigger, evidence: offer.evidence, round_id: this.round, onCard: !draft.adding,
       reason: draft.reason, comment: draft.comment.trim().toWellFormed(),
     });
+    this.express.send();
     this.line.request();
     if (!this.reviewing) {
       this.decided = true;
@@ -146,6 +153,7 @@ class Desk {
       accepted.start <= wordOf(card)[1] && wordOf(card)[1] < accepted.end;
     if (draft.adding && !coversCard) this.#stopAdding();
     else this.#next();
+    if (!this.card) this.line.hurry();
   }
 
   skip() {
@@ -157,13 +165,14 @@ class Desk {
     const text = textOf(ownPassage(this.card), this.card.offers[0].trigger);
     this.queue.remember({ card: this.card, summary: `“${text}” skipped` });
     this.#next();
-    this.line.request();
+    if (this.card) this.line.request();
+    else this.line.hurry();
   }
 
   unskip() {
     this.queue.unskip();
     this.queue.restart();
-    this.line.request();
+    this.line.hurry();
     this.draw();
   }
 
@@ -173,6 +182,7 @@ class Desk {
     if (step.entry) {
       const { sentence_id, shown, uid } = step.entry;
       this.outbox.add({ decision: "undo", sentence_id, shown, undoes: uid });
+      this.express.send();
     }
     // An undo is most often a slip of the last key, so what was typed comes back with the card.
     this.#show(step.entry?.onCard ? step.entry : undefined);

@@ -1,5 +1,6 @@
 """Puts the component on the page, saves what it sends, and answers it."""
 
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache
@@ -12,23 +13,22 @@ import streamlit as st
 from ed_assist import carrying
 from ed_assist.project import Project
 from ed_assist.store.database import StoreError
-from ed_assist.store.people import Role
 from ed_assist.study import blind
-from ed_assist.web import access
-from ed_assist.web.desk import messages
+from ed_assist.web import access, workspace
+from ed_assist.web.desk import crowd, express, messages
 from ed_assist.web.desk.messages import Request
-from ed_assist.web.desk.saving import Delivery, Receipt, save
+from ed_assist.web.desk.saving import Receipt
 from ed_assist.web.widgets import flash
 
 SCRIPTS = ("dom", "outbox", "queue", "draft", "view", "desk", "reader", "main")
-Answer = Callable[[Request, bool], dict[str, Any]]
+Answer = Callable[[Request, int], dict[str, Any]]
 
 
 # The timer renews the reviewer's hold. It also makes Streamlit rerun the page when a restarted
 # server is back; without one, it can go on calling a fragment that the new server never had.
 @st.fragment(run_every=20)
 def mount(project: Project, reviewer: str, view: dict[str, Any], answer: Answer | None) -> None:
-    may_settle = access.recheck(project).may(Role.ADJUDICATOR)
+    access.recheck(project)
     if answer and _has_changed_rounds(project, reviewer, view):
         st.rerun()
     scope = messages.revision([project.uid, reviewer])
@@ -37,22 +37,35 @@ def mount(project: Project, reviewer: str, view: dict[str, Any], answer: Answer 
     data = {**view, "scope": scope, "reviewer": reviewer, "answered": request.number}
     if view.get("setupRevision") in request.have:
         del data["setup"]
+    sender = express.Sender(project.database, reviewer, access.token_of(project))
+    data["ticket"] = express.ticket_for(sender) if workspace.has_gate() else None
     receipt = Receipt()
     try:
         if request.outbox:
-            with project.database.write() as connection:
-                [pending] = save(connection, [Delivery(reviewer, may_settle, request.outbox)])
-            receipt = pending  # only what has been committed is acknowledged
-        data |= answer(request, False) if answer else {}
+            receipt = express.deliver(sender, request.outbox).result()
+        if answer:
+            people = crowd.join(str(project.folder), reviewer)
+            data |= _answered(answer, request, people, (key, view["filter"]))
         if answer and view["mode"] != "round":
             data["unfit"] = carrying.unfit_if_ready(project.database)
     except StoreError as error:
-        data["trouble"] = str(error)
+        # Without new cards, the browser needs its outbox to know which of the old are decided.
+        data["trouble"], receipt = str(error), Receipt()
     _component()(
         key=key, data=msgspec.to_builtins(data | asdict(receipt)), on_request_change=lambda: None
     )
     if view["mode"] in ("change", "leftovers"):
         _refresh_page(receipt)
+
+
+def _answered(answer: Answer, request: Request, people: int, view: object) -> dict[str, Any]:
+    """In a crowd, the timer does not cost another deal each time."""
+    asked, rest = (view, request.number), crowd.rest_ms(people)
+    last, at, answered = st.session_state.get("last_answer", (None, 0, {}))
+    if not rest or last != asked or time.monotonic() - at > crowd.PRESENT_SECONDS:
+        answered = answer(request, people) | {"rest": rest}
+        st.session_state["last_answer"] = asked, time.monotonic(), answered
+    return dict(answered)
 
 
 def _has_changed_rounds(project: Project, reviewer: str, view: dict[str, Any]) -> bool:

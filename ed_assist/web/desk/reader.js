@@ -57,7 +57,7 @@ class Reader extends Desk {
     const { decision, sentence_id, shown, uid, audit } = step.entry;
     this.#note(this.outbox.add(decision === "read" ? { decision: "unread", sentence_id, audit }
       : { decision: "undo", sentence_id, shown, undoes: uid }));
-    this.line.request();
+    this.line.hurry();
     this.#goTo(this.stops.find((each) => each.sentence_id === step.card.sentence_id) ?? step.card);
   }
 
@@ -113,7 +113,7 @@ class Reader extends Desk {
     const added = this.outbox.add(entry);
     this.queue.remember({ card: { ...card, offers: [] }, entry: added, summary });
     this.#note(added);
-    this.line.request();
+    this.line.hurry();
   }
 
   // Shows at once what the server has yet to hear of.

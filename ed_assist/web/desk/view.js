@@ -219,7 +219,7 @@ function emptyView(desk) {
 }
 
 function statusView(desk) {
-  const unsent = desk.outbox.entries().length;
+  const unsent = desk.express.unsaved().length;
   const skipped = desk.queue.skipped.length;
   const stuck = unsent > 0 && (desk.line.silences > 0 || desk.trouble);
   const last = desk.queue.steps.at(-1);
@@ -228,7 +228,7 @@ function statusView(desk) {
     skipped > 0 && desk.left > 0 && button(".link", "", `bring back ${skipped} skipped`, () => desk.unskip()),
     el("span.last.faint", {}, last && `Last: ${last.summary}`),
     el("span.reviewer.faint", {}, `as ${desk.reviewer}`),
-    el(stuck ? "span.saving.stuck" : "span.saving", { role: "status", "data-unsent": unsent },
+    el(stuck ? "span.saving.stuck" : "span.saving", { role: "status", "data-unsent": desk.outbox.entries().length },
       unsent === 0 ? "✓ All saved"
         : stuck ? `⚠ ${unsent} not saved yet: kept in this browser until the server answers`
           : `Saving ${unsent}…`),

@@ -1,0 +1,39 @@
+"""Where a job's independent tasks run: in this process, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from ed_assist.errors import ScanError
+from ed_assist.progress import Progress
+
+Result = TypeVar("Result")
+#: The work, and its stretch of the progress bar.
+Task = tuple[Callable[[Progress], Result], Progress]
+
+
+class Workers:
+    """This process alone."""
+
+    def run(self, tasks: Sequence[Task[Result]]) -> list[Result]:
+        """A task may run twice, or elsewhere, so it seeds itself and changes nothing in memory."""
+        return [work(progress) for work, progress in tasks]
+
+
+ALONE = Workers()
+
+
+@contextmanager
+def at(scheduler: str | None, cache: Path) -> Iterator[Workers]:
+    if not scheduler:
+        yield ALONE
+        return
+    try:
+        from ed_assist.localize.cluster import connected
+    except ImportError as error:
+        raise ScanError(
+            "A scheduler needs an extra. Install it with: pip install 'ed-assist[dask]'"
+        ) from error
+    with connected(scheduler, cache) as cluster:
+        yield cluster
