@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from ed_assist import exporting, handover, patches, safekeeping, splitting
+from ed_assist.corpus import Split
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.review import history
@@ -18,6 +19,8 @@ from ed_assist.web.widgets import download_later, go_button, nothing_yet, notice
 
 LISTED_NOTES = 10
 OWN_FORMAT = "As imported"
+#: More sentences than this take seconds, so their files wait for a click.
+PREPARED_AT_ONCE = 20_000
 
 
 def download(label: str, name: str, data: bytes, *, primary: bool = False) -> None:
@@ -35,6 +38,41 @@ def download(label: str, name: str, data: bytes, *, primary: bool = False) -> No
     )
 
 
+def show_files(splits: list[Split], format: str | None) -> None:
+    try:
+        files = exporting.revised_files(project.database, splits, format)
+    except EdAssistError as error:
+        notice(str(error), "error")
+        return
+    if notes := exporting.notes_on(files):
+        more = [f"And {len(notes) - LISTED_NOTES:,} more like these."] * (len(notes) > LISTED_NOTES)
+        notice("\n".join(notes[:LISTED_NOTES] + more), "warning")
+
+    if not format:
+        st.caption(
+            "Each file keeps its name and format, and differs only by the accepted triggers."
+        )
+    for split in dict.fromkeys(file.split for file in files):
+        own = [file for file in files if file.split is split]
+        name, data = (
+            (own[0].name, own[0].data) if len(own) == 1 else (f"{split}.zip", exporting.zipped(own))
+        )
+        added = sum(len(file.changes) for file in own)
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            holds = f" ({len(own):,} files)" if len(own) > 1 else ""
+            state = f"triggers added: {added:,}" if added or format else "unchanged"
+            st.text(f"{name}{holds}  ·  {split}  ·  {state}", width="stretch")
+            download(f"Download {split}", name, data, primary=bool(added))
+
+    st.subheader("Changes", anchor=False)
+    changes = exporting.changes_table(files)
+    if changes.empty:
+        st.caption("No trigger has been accepted in these splits yet.")
+    else:
+        st.dataframe(changes, hide_index=True)
+        download("Download the changes as CSV", "changes.csv", exporting.spreadsheet_csv(changes))
+
+
 project = open_project_page("Export")
 counts = tally(project.database)
 if not counts.splits:
@@ -50,12 +88,7 @@ with st.container(horizontal=True, gap="large"):
     )
     chosen = st.selectbox("Format", [OWN_FORMAT, *sorted(FORMATS)], width=200)
 format = None if chosen == OWN_FORMAT else chosen
-try:
-    files = exporting.revised_files(project.database, splits, format)
-except EdAssistError as error:
-    notice(str(error), "error")
-    st.stop()
-if not files:
+if not splits:
     notice("Choose a split to export.")
     st.stop()
 if unsettled := sum(counts.splits[split].unsettled for split in splits):
@@ -78,31 +111,9 @@ if unsettled := sum(counts.splits[split].unsettled for split in splits):
     )
     go_button("Settle them", "adjudicate", primary=False)
 
-if notes := exporting.notes_on(files):
-    more = [f"And {len(notes) - LISTED_NOTES:,} more like these."] * (len(notes) > LISTED_NOTES)
-    notice("\n".join(notes[:LISTED_NOTES] + more), "warning")
-
-if not format:
-    st.caption("Each file keeps its name and format, and differs only by the accepted triggers.")
-for split in dict.fromkeys(file.split for file in files):
-    own = [file for file in files if file.split is split]
-    name, data = (
-        (own[0].name, own[0].data) if len(own) == 1 else (f"{split}.zip", exporting.zipped(own))
-    )
-    added = sum(len(file.changes) for file in own)
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        holds = f" ({len(own):,} files)" if len(own) > 1 else ""
-        state = f"triggers added: {added:,}" if added or format else "unchanged"
-        st.text(f"{name}{holds}  ·  {split}  ·  {state}", width="stretch")
-        download(f"Download {split}", name, data, primary=bool(added))
-
-st.subheader("Changes", anchor=False)
-changes = exporting.changes_table(files)
-if changes.empty:
-    st.caption("No trigger has been accepted in these splits yet.")
-else:
-    st.dataframe(changes, hide_index=True)
-    download("Download the changes as CSV", "changes.csv", exporting.spreadsheet_csv(changes))
+sentences = sum(counts.splits[split].sentences for split in splits)
+if sentences <= PREPARED_AT_ONCE or st.button("Prepare the files", type="primary"):
+    show_files(splits, format)
 
 st.subheader("For others", anchor=False)
 database = project.database

@@ -29,7 +29,7 @@ _one_at_a_time = threading.Lock()
 @contextmanager
 def connected(scheduler: str, cache: Path) -> Iterator["Cluster"]:
     try:
-        client: Any = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ScanError(
             f"No Dask scheduler answers at {scheduler}: {error}. Start one, or correct the "

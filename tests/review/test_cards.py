@@ -8,7 +8,7 @@ from ed_assist.errors import ProjectError
 from ed_assist.importing import few_examples
 from ed_assist.review import cards, ledger, order
 from ed_assist.review.tally import Step, tally
-from ed_assist.store import event_types, holds, verdicts
+from ed_assist.store import event_types, holds, undecided, verdicts
 from ed_assist.store.undecided import Filter
 from ed_assist.verdict import Decision, Verdict
 
@@ -133,3 +133,18 @@ def test_the_overview_shows_acceptance_falling_and_says_when_to_stop(project):
     assert counts.misses()["found"].sum() == 13
     assert (counts.cards_decided, counts.pace.recent_rate) == (60, 13 / 50)
     assert counts.next_step is Step.RETRAIN
+
+
+def test_a_crowd_shares_the_queue_and_nobody_gets_anothers_card(project):
+    hands = [words(deal(project, f"person {n}", crowd=6)) for n in range(6)]
+    assert all(hands)
+    assert len({word for hand in hands for word in hand}) == sum(map(len, hands))
+
+
+def test_the_best_words_are_the_head_of_the_whole_order(project):
+    project.decide([(each.id, "reject") for each in project.suggestions(limit=5)], reviewer="ann")
+    with project.database.read() as connection:
+        whole = order.best_first(connection, ANY).drop_duplicates("card")["id"].tolist()
+        known = undecided.table(connection, ANY), order.recent_feedback(connection)
+    for count in (0, 1, 7, len(whole) + 1):
+        assert order.best_words(*known, count)["id"].tolist() == whole[:count]

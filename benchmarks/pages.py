@@ -1,0 +1,112 @@
+"""Each page's time on the server with 500,000 sentences and 1,000,000 suggestions, and a tenth.
+
+Usage: python -m benchmarks.pages CORPUS_FOLDER WORK_FOLDER
+
+The corpus is repeated under new ids. Scores and predictions are drawn at random, and both projects
+have the same number of simulated verdicts. The projects are kept in the work folder.
+"""
+
+import json
+import random
+import sys
+import time
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from importlib import import_module
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.files import SIZES, write_corpus
+from benchmarks.tabs import Tab
+from ed_assist import Project, splitting
+from ed_assist.corpus import Trigger
+from ed_assist.jobs.summary import ScanSummary
+from ed_assist.localize.settings import Settings
+from ed_assist.review.labels import all_sentences
+from ed_assist.store import event_types, files, identity, scans, suggestions, systems
+from ed_assist.store.database import Database, in_parts
+from ed_assist.store.tables import now
+from ed_assist.verdict import Evidence
+from ed_assist.web.navigation import MENU
+from ed_assist.web.session import NAME_COOKIE
+
+SUGGESTIONS_A_SENTENCE = 2
+PREDICTED_ONE_IN = 4
+COMMITTEE = 5
+VERDICTS = 1000
+VISITS = 5
+
+
+def build(corpus: Path, size: int, folder: Path) -> None:
+    project = Project(folder, create=True)
+    with TemporaryDirectory() as scratch:
+        write_corpus(corpus, "oneie", size, Path(scratch))
+        project.import_files(scratch)
+    splitting.by_draw(project.database, 0.1, 0.1, 0)
+    invent_a_scan(project.database, SUGGESTIONS_A_SENTENCE * size)
+    best = project.suggestions("dev", VERDICTS)
+    decisions = [(each.id, "reject" if at % 3 else "accept") for at, each in enumerate(best)]
+    project.decide(decisions, reviewer="simulated")
+
+
+def invent_a_scan(database: Database, count: int) -> None:
+    chance = random.Random(0)
+    bare = [x for x in all_sentences(database) if x.sentence.tokens and not x.sentence.triggers]
+    with database.write() as connection:
+        types, found = list(event_types.ids(connection)), dict[tuple[int, Trigger], None]()
+        while len(found) < count:
+            start = chance.randrange(len((each := chance.choice(bare)).sentence.tokens))
+            found[each.id, Trigger(start, start + 1, chance.choice(types))] = None
+        splits = scans.Splits.of(files.documents(connection))
+        scan_id = scans.begin(connection, asdict(Settings()), splits, 0)
+        for part in in_parts(sorted(enumerate(found), key=lambda each: each[1][0])):
+            ids = suggestions.ensure(connection, [each for _, each in part])
+            rows = [
+                (rank, own, Evidence(scan_id, score, 5, score, "invented", False))
+                for (rank, _), own in zip(part, ids, strict=True)
+                for score in [0.99 * (1 - rank / count) ** 12]
+            ]
+            scans.add_rankings(connection, rows)
+        predicted = list(found)[: count // SUGGESTIONS_A_SENTENCE // PREDICTED_ONE_IN]
+        scans.add_predictions(connection, scan_id, predicted)
+        summary = ScanSummary(0, 0, 0, count, count, 0, 0, encoded=0, detector=True, seconds=1)
+        scans.finish(connection, scan_id, asdict(summary), now())
+        seen = frozenset(each.id for each in bare if each.split != "train")
+        for number in range(COMMITTEE):
+            own = frozenset(x for x in predicted if x[0] in seen and chance.random() < 0.7)
+            systems.add(connection, systems.System(f"member {number}", "cnn", True, seen, own))
+        identity.set_study(connection, on=True)
+
+
+def visit(port: int, page: str, title: str) -> float:
+    with closing(Tab(port, f"{NAME_COOKIE}=simulated", page)) as tab:
+        started = time.perf_counter()
+        tab.run()
+        if tab.title != title:
+            raise RuntimeError(f"Asked for {title}, but was shown {tab.title}.")
+        return time.perf_counter() - started
+
+
+def main(corpus: Path, work: Path) -> None:
+    browser: Any = import_module("tests.browser")
+    with ExitStack() as stack:
+        ports = []
+        for size in SIZES:
+            if not (folder := work / str(size)).exists():
+                build(corpus, size, work / "unfinished")
+                (work / "unfinished").rename(folder)
+            ports.append(stack.enter_context(browser.Server(work / "home", folder)).port)
+        for page in MENU:
+            address = "" if page.name == "overview" else page.name
+            first, *later = (
+                [visit(x, address, page.title) for x in ports] for _ in range(VISITS + 1)
+            )
+            small, large = map(median, zip(*later, strict=True))
+            figures = {"small": small, "large": large, "ratio": large / small, "first": first[1]}
+            print(json.dumps({"page": page.title} | {k: round(v, 2) for k, v in figures.items()}))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

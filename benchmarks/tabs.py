@@ -1,0 +1,94 @@
+"""A browser tab without the browser: it speaks to the real server as the page would."""
+
+import json
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+from uuid import uuid4
+
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+from websockets.typing import Subprotocol
+
+PATIENCE_SECONDS = 300
+
+
+class Tab:
+    #: What a server that has died gives.
+    GONE = (ConnectionError, ConnectionClosed, HTTPException)
+
+    def __init__(self, port: int, cookie: str, page: str) -> None:
+        self._socket = connect(
+            f"ws://127.0.0.1:{port}/_stcore/stream",
+            subprotocols=[Subprotocol("streamlit")],
+            additional_headers={"Cookie": cookie},
+            max_size=None,
+            proxy=None,
+            ping_interval=None,
+            open_timeout=PATIENCE_SECONDS,
+        )
+        self._http = HTTPConnection("127.0.0.1", port, timeout=PATIENCE_SECONDS)
+        self._page, self._desk, self._fragment = page, "", ""
+        #: What the desk was last told, and the page's title.
+        self.data: dict[str, Any] = {}
+        self.title = ""
+
+    def close(self) -> None:
+        with closing(self._http):
+            self._socket.close()
+
+    def run(self, request: dict[str, Any] | None = None) -> None:
+        """The whole page or, with a request, the desk. Returns when the server has finished."""
+        message = BackMsg()
+        message.rerun_script.page_name = self._page
+        if request is not None:
+            message.rerun_script.fragment_id = self._fragment
+            state = json.dumps({"request": request})
+            message.rerun_script.widget_states.widgets.add(id=self._desk, json_value=state)
+        self._socket.send(message.SerializeToString())
+        while True:
+            answer = ForwardMsg.FromString(self._socket.recv(PATIENCE_SECONDS, decode=False))
+            element = answer.delta.new_element
+            if element.HasField("exception"):
+                raise RuntimeError(f"The page {self._page} failed. See the server's output.")
+            if element.heading.tag == "h1":
+                self.title = element.heading.body
+            if element.HasField("bidi_component"):
+                self._desk, self._fragment = element.bidi_component.id, answer.delta.fragment_id
+                self.data = json.loads(element.bidi_component.json)
+            ended = answer.HasField("script_finished")
+            if ended and answer.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+                return
+
+    def post(self, outbox: list[dict[str, Any]]) -> list[str]:
+        """Gives the uids of those that are saved."""
+        body = json.dumps({"ticket": self.data["ticket"], "outbox": outbox}).encode()
+        try:
+            return self._posted(body)
+        except ConnectionError:  # the server ends an idle connection, and a browser opens another
+            self._http.close()
+            return self._posted(body)
+
+    def _posted(self, body: bytes) -> list[str]:
+        self._http.request("POST", "/verdicts", body)
+        with self._http.getresponse() as response:
+            text = response.read().decode()
+        if response.status != 200:
+            raise RuntimeError(text)
+        return list(json.loads(text)["saved"])
+
+
+def verdict_on(card: dict[str, Any], *, accept: bool) -> dict[str, Any]:
+    """An outbox's entry. It accepts the card's own word alone, which no label can overlap."""
+    offer = card["offers"][0]
+    word = offer["trigger"] | {"end": offer["trigger"]["start"] + 1}
+    return {
+        "uid": uuid4().hex,
+        "decision": "accept" if accept else "not_event",
+        "sentence_id": card["sentence_id"],
+        "shown": offer["trigger"],
+        "accepted": word if accept else None,
+        "evidence": offer["evidence"],
+    }
