@@ -47,8 +47,10 @@ def build(corpus: Path, size: int, folder: Path) -> None:
     splitting.by_draw(project.database, 0.1, 0.1, 0)
     invent_a_scan(project.database, SUGGESTIONS_A_SENTENCE * size)
     best = project.suggestions("dev", VERDICTS)
-    decisions = [(each.id, "reject" if at % 3 else "accept") for at, each in enumerate(best)]
-    project.decide(decisions, reviewer="simulated")
+    project.decide(
+        [(each.id, "reject" if at % 3 else "accept") for at, each in enumerate(best)],
+        reviewer="simulated",
+    )
 
 
 def invent_a_scan(database: Database, count: int) -> None:

@@ -26,6 +26,7 @@ class Tab:
             additional_headers={"Cookie": cookie},
             max_size=None,
             proxy=None,
+            legacy=True,
             ping_interval=None,
             open_timeout=PATIENCE_SECONDS,
         )

@@ -10,7 +10,7 @@ from ed_assist import Project
 from ed_assist.demo import open_demo
 from ed_assist.localize.settings import DEFAULT_ENCODER
 from tests.browser import launch_chromium
-from tests.postgres import STORES, Postgres
+from tests.postgres import Postgres
 
 LONGEST = ("test_whole_job.py", "test_study.py")
 
@@ -18,8 +18,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--store", choices=STORES, default="sqlite", help="Where the projects are.")
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("on_both") and "store" in metafunc.fixturenames:
+        metafunc.parametrize("store", ["sqlite", "postgresql"], indirect=True)
 
 
 def pytest_collection_modifyitems(items):
@@ -64,10 +65,10 @@ def postgres():
 
 @pytest.fixture
 def store(request):
-    """Puts a project in the test's database. `tests.postgres.on_both` runs a test on each."""
+    """Puts a project in the test's database. The mark `on_both` runs a test on each."""
 
     def put(project):
-        if getattr(request, "param", request.config.getoption("store")) == "postgresql":
+        if getattr(request, "param", "sqlite") == "postgresql":
             project.database.move_to(request.getfixturevalue("postgres").new_database())
         return project
 

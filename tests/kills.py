@@ -190,6 +190,7 @@ def steps(scanned, postgres):
 
     def migrating(scratch):
         (folder := scratch / "project").mkdir()
+        shutil.copytree(scanned.folder / "models", folder / "models")  # the stored one has none
         shutil.copy(Path(__file__).parent / "store/format-0001.sqlite", folder / "project.sqlite")
         return command_line, "status", folder
 

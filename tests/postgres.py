@@ -8,10 +8,6 @@ from pathlib import Path
 from uuid import uuid4
 
 import psycopg
-import pytest
-
-STORES = ("sqlite", "postgresql")
-on_both = pytest.mark.parametrize("store", STORES, indirect=True)
 
 
 def programs():

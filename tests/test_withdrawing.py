@@ -8,6 +8,8 @@ from ed_assist.store import event_types
 from tests.corpora import accept, write_demo
 from tests.formats.samples import SAMPLES, write
 
+pytestmark = pytest.mark.on_both
+
 
 def types_of(project):
     with project.database.read() as connection:

@@ -51,9 +51,11 @@ def test_a_worker_that_cannot_see_the_folder_says_so(cluster, tmp_path):
         shutil.rmtree(tmp_path / "cache")
         progress(0.5)
 
-    with workers.at(cluster.scheduler_address, tmp_path / "cache") as reached:
-        with pytest.raises(EdAssistError, match="at the same path"):
-            reached.run([(unmount, Progress())])
+    with (
+        workers.at(cluster.scheduler_address, tmp_path / "cache") as reached,
+        pytest.raises(EdAssistError, match="at the same path"),
+    ):
+        reached.run([(unmount, Progress())])
 
 
 def test_a_scheduler_that_does_not_answer_is_named(project, monkeypatch):

@@ -12,6 +12,7 @@ from ed_assist.store import event_types, holds, undecided, verdicts
 from ed_assist.store.undecided import Filter
 from ed_assist.verdict import Decision, Verdict
 
+pytestmark = pytest.mark.on_both
 ANY = Filter()
 
 

@@ -14,9 +14,23 @@ from ed_assist.evaluation.models import model_scores, models_table
 from ed_assist.review import history, order
 from ed_assist.store import tables
 from ed_assist.store.undecided import Filter
+from ed_assist.study import accounts, releases
 from tests.corpora import triggers_in
+from tests.studies import PASSWORD
+
+STORED = sorted(Path(__file__).parent.glob("format-*.sqlite"))
 
 
+def opened(version, folder):
+    shutil.copy(Path(__file__).with_name(f"format-{version}.sqlite"), folder / "project.sqlite")
+    return Project(folder)
+
+
+def counts_of(project):
+    return {split: astuple(each) for split, each in project.status().items()}
+
+
+@pytest.mark.on_both
 def test_the_migrations_build_the_tables_that_the_code_uses(empty_project):
     with empty_project.database.read() as connection:
         context = MigrationContext.configure(connection)
@@ -25,9 +39,7 @@ def test_the_migrations_build_the_tables_that_the_code_uses(empty_project):
 
 
 def test_a_project_stored_in_format_0001_opens_whole(tmp_path):
-    shutil.copy(Path(__file__).with_name("format-0001.sqlite"), tmp_path / "project.sqlite")
-    project = Project(tmp_path)
-    counts = {split: astuple(each) for split, each in project.status().items()}
+    counts = counts_of(project := opened("0001", tmp_path))
     assert counts == {"train": (2, 24, 16, 15, 0, 0, 1), "dev": (1, 11, 8, 5, 1, 1, 0)}
     assert (project.suggestions()[0].id, project.suggestions()[0].text) == (3, "discuss")
     assert history.entries(project.database)[0].verdict.comment == "Ask the lead."
@@ -38,13 +50,45 @@ def test_a_project_stored_in_format_0001_opens_whole(tmp_path):
 
 
 def test_a_project_stored_in_format_0002_opens_whole(tmp_path):
-    shutil.copy(Path(__file__).with_name("format-0002.sqlite"), tmp_path / "project.sqlite")
-    project = Project(tmp_path)
-    counts = {split: astuple(each) for split, each in project.status().items()}
+    counts = counts_of(project := opened("0002", tmp_path))
     assert counts == {"train": (2, 24, 16, 11, 0, 0, 1), "dev": (1, 11, 8, 1, 2, 2, 0)}
     assert project.suggestions()[0].why == "reads like other Acquire triggers; this document has 3"
     scores = models_table(model_scores(project.database, Split.DEV))
     assert scores["F1 revised"].tolist() == [46.2, 75.0]
+
+
+def test_a_project_stored_in_format_0003_keeps_its_drawn_splits_and_withdrawal(tmp_path):
+    counts = counts_of(project := opened("0003", tmp_path))
+    assert counts == {"train": (2, 24, 16, 14, 0, 0, 0), "dev": (2, 24, 17, 8, 1, 1, 0)}
+    assert "test.jsonl" not in [each.name for each in project.export(tmp_path / "out")]
+
+
+@pytest.mark.on_both
+@pytest.mark.parametrize("version", ["0004", "0005"])
+def test_a_stored_study_opens_whole(tmp_path, store, version):
+    counts = counts_of(project := store(opened(version, tmp_path)))
+    assert counts == {"train": (3, 37, 25, 18, 1, 2, 0), "dev": (1, 11, 8, 1, 1, 1, 0)}
+    assert accounts.sign_in(project.database, "Ann", PASSWORD)
+    assert releases.named(project.database, "v1").checksum.startswith("35be419c")
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.stem)
+def test_an_upgrade_keeps_every_stored_value(tmp_path, stored):
+    project = opened(stored.stem.removeprefix("format-"), tmp_path)
+    with closing(sqlite3.connect(project.database.path)) as connection:
+        connection.execute("ATTACH ? AS old", [str(stored)])
+        listed = connection.execute("SELECT name FROM old.sqlite_master WHERE type = 'table'")
+        for name in {name for (name,) in listed} - {"alembic_version"}:
+            own = ", ".join(
+                f'"{x[1]}"' for x in connection.execute(f"PRAGMA old.table_info({name})")
+            )
+            lost = f"SELECT {own} FROM old.{name} EXCEPT SELECT {own} FROM main.{name}"
+            assert connection.execute(lost).fetchall() == [], name
+
+
+def test_every_format_has_its_stored_project():
+    versions = [f"format-{number:04}" for number in range(1, int(tables.REVISION) + 1)]
+    assert [each.stem for each in STORED] == versions
 
 
 def test_a_project_from_a_newer_version_is_refused_untouched(empty_project):

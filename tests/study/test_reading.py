@@ -10,6 +10,8 @@ from ed_assist.study import audit, report
 from tests.formats.samples import write
 from tests.studies import entry, send
 
+pytestmark = pytest.mark.on_both
+
 
 def on(sentence_id, trigger):
     return SimpleNamespace(sentence_id=sentence_id, trigger=trigger)

@@ -17,6 +17,8 @@ from ed_assist.study import candidates, predictions, releases, rendering, report
 from tests.corpora import accept, demo_misses, json_lines, oneie_line, write_demo
 from tests.studies import HELD_OUT, entry, open_round, real_cards, send
 
+pytestmark = pytest.mark.on_both
+
 
 def add_system(project, name, data, votes=True):
     return predictions.add(project.database, name, [Source("dev.jsonl", data)], votes=votes)

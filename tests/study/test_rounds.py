@@ -11,6 +11,8 @@ from ed_assist.store.rounds import Origin
 from ed_assist.study import adjudication, blind, report, rounds
 from tests.studies import entry, open_round, real_cards, send, waiting
 
+pytestmark = pytest.mark.on_both
+
 
 def dealt(project, round_id, person):
     with project.database.read() as connection:
