@@ -86,14 +86,16 @@ def deal(
     Renews their hold. In a crowd the next deal is long in coming, so all that are dealt are held.
     """
     with _dealing:  # in place of the database's lock, which verdicts would have to wait for
+        feedback = order.recent_feedback(database, in_a_crowd=crowd > CROWD)
         with database.read() as connection:
             taken = holds.of_others(connection, reviewer)
             queue = undecided.table(connection, chosen)
-            passed = columns.word_keys(columns.table_of({*taken, *skipped}, WORD))
-            free = queue[~pd.Index(columns.word_keys(queue)).isin(passed)]
-            left = undecided.count_cards(queue)
-            count = min(DEALT_IN_A_CROWD, math.ceil(left / crowd)) if crowd > CROWD else DEALT
-            best = order.best_words(free, order.recent_feedback(connection), count)
+        passed = columns.word_keys(columns.table_of({*taken, *skipped}, WORD))
+        free = queue[~pd.Index(columns.word_keys(queue)).isin(passed)]
+        left = undecided.count_cards(queue)
+        count = min(DEALT_IN_A_CROWD, math.ceil(left / crowd)) if crowd > CROWD else DEALT
+        best = order.best_words(free, feedback, count)
+        with database.read() as connection:
             dealt = order.in_full(connection, best)
         words, in_sight = list(map(word_of, dealt)), [] if showing is None else [showing]
         first = len(words) if crowd > CROWD else min(HELD, math.ceil(len(words) / 2))

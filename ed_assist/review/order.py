@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from ed_assist.review.feedback import Feedback
 from ed_assist.store import suggestions, undecided, verdicts
+from ed_assist.store.database import Database
 from ed_assist.store.suggestions import Ranked
 from ed_assist.store.undecided import Filter
 
@@ -16,8 +17,8 @@ JUDGED = ["score", "new_word", "word", "type", "document", "accepted", "is_event
 #: With more judged cards than this, fitting takes long enough to hold up a team.
 MANY_JUDGED = 2000
 #: A fit of so many then serves for this many times as long as it took.
-FIT_LIFE = 10
-_recent_fits: dict[object, tuple[float, Feedback]] = {}
+FIT_LIFE = 20
+_recent_fits: dict[Database, tuple[float, Feedback]] = {}
 
 
 def judged_cards(connection: Connection) -> pd.DataFrame:
@@ -39,15 +40,16 @@ def judged_cards(connection: Connection) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=JUDGED)
 
 
-def recent_feedback(connection: Connection) -> Feedback:
-    """In a large project it may be a few seconds behind the verdicts."""
-    project, started = connection.engine.url, time.monotonic()
-    until, feedback = _recent_fits.get(project, (0, None))
+def recent_feedback(database: Database, *, in_a_crowd: bool = False) -> Feedback:
+    """In a large project or a crowd it may be a few seconds behind the verdicts."""
+    started = time.monotonic()
+    until, feedback = _recent_fits.get(database, (0, None))
     if feedback is None or until < started:
-        judged = judged_cards(connection)
+        with database.read() as connection:
+            judged = judged_cards(connection)
         feedback, now = Feedback(judged), time.monotonic()
-        if len(judged) > MANY_JUDGED:
-            _recent_fits[project] = now + FIT_LIFE * (now - started), feedback
+        if in_a_crowd or len(judged) > MANY_JUDGED:
+            _recent_fits[database] = now + FIT_LIFE * (now - started), feedback
     return feedback
 
 

@@ -1,6 +1,7 @@
 """Starts the web app."""
 
 import errno
+import gc
 import ipaddress
 import os
 import socket
@@ -21,6 +22,8 @@ from ed_assist.web import workspace
 
 DEFAULT_PORT = 8501
 LOOPBACK = "127.0.0.1"
+#: After each query the thread that saves verdicts waits this long for one that runs a page.
+THREAD_TURN_SECONDS = 0.0005
 
 
 def require_free_port(host: str, port: int) -> None:
@@ -83,6 +86,8 @@ def serve(
 
     @asynccontextmanager
     async def announce(_app: object) -> AsyncIterator[None]:
+        sys.setswitchinterval(THREAD_TURN_SECONDS)
+        gc.freeze()  # the libraries' objects stay for good, so no collection need walk them
         print(f"ed-assist is at {address} (Ctrl+C stops it).", file=sys.stderr, flush=True)
         if open_browser and sys.stderr.isatty():
             threading.Timer(0.5, webbrowser.open, [first_page]).start()

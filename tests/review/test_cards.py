@@ -146,6 +146,6 @@ def test_the_best_words_are_the_head_of_the_whole_order(project):
     project.decide([(each.id, "reject") for each in project.suggestions(limit=5)], reviewer="ann")
     with project.database.read() as connection:
         whole = order.best_first(connection, ANY).drop_duplicates("card")["id"].tolist()
-        known = undecided.table(connection, ANY), order.recent_feedback(connection)
+        known = undecided.table(connection, ANY), order.recent_feedback(project.database)
     for count in (0, 1, 7, len(whole) + 1):
         assert order.best_words(*known, count)["id"].tolist() == whole[:count]
