@@ -19,6 +19,8 @@ from ed_assist.formats.base import Addition, Format, Revision, Source
 from ed_assist.formats.converting import Names, conversions
 from ed_assist.formats.files import some_of
 from ed_assist.formats.sheets import FORMULA_STARTS
+from ed_assist.link import Link
+from ed_assist.review.linked import accepted_links
 from ed_assist.store import corpus, verdicts
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database, in_parts
@@ -51,6 +53,7 @@ class RevisedFile:
     changes: Sequence[Change] = ()
     #: What its format could not carry.
     notes: Sequence[str] = ()
+    links: int = 0  # added
 
 
 #: For each file's id, its accepted triggers.
@@ -124,13 +127,17 @@ def documents_of(
     return {position: found[each] for position, each in enumerate(ids) if each in found}
 
 
-def revision_of(database: Database, file: StoredFile, additions: Collection[Addition]) -> Revision:
+def revision_of(
+    database: Database,
+    file: StoredFile,
+    additions: Collection[Addition],
+    links: Sequence[Link] = (),
+) -> Revision:
     with database.read() as connection:
         source = stored_files.source(connection, file)
-    changed = {addition.document for addition in additions}
-    return Revision(
-        source, list(additions), documents_of(database, file, changed) if changed else {}
-    )
+    changed = {addition.document for addition in additions} | ({0} if links else set())
+    documents = documents_of(database, file, changed) if changed else {}
+    return Revision(source, list(additions), documents, links)
 
 
 def _from_store(
@@ -144,8 +151,10 @@ def _from_store(
     if not set(under.values()) & set(splits):
         return
     # Every split is revised, so that a new id is the same whichever of them are exported.
+    links = accepted_links(database)
     planned = [
-        (revision_of(database, x, accepted[x.id]), under[x.name], accepted[x.id]) for x in files
+        (revision_of(database, x, accepted[x.id], links[x.id]), under[x.name], accepted[x.id])
+        for x in files
     ]
     notes = {
         each.name: [
@@ -164,12 +173,14 @@ def in_own_format(
     own: Format, planned: Sequence[tuple[Revision, Split, Mapping[Addition, Change]]]
 ) -> Iterator[RevisedFile]:
     revisions = [revision for revision, _, _ in planned]
-    untouched = not any(each.additions for each in revisions)
+    untouched = not any(each.additions or each.links for each in revisions)
     sources = [each.source for each in revisions] if untouched else own.revise(revisions)
     shared: set[tuple[str, bytes, Split]] = set()
     for (revision, split, accepted), source in zip(planned, sources, strict=True):
         changes = [x for key, x in accepted.items() if key not in revision.left_out]
-        yield from _parts(source, split, changes, _losses(own, revision))
+        first, *companions = _parts(source, split, changes, _losses(own, revision))
+        yield replace(first, links=len(revision.links) - len(revision.links_left_out))
+        yield from companions
         for each in source.shared:
             if (each.name, each.data, split) not in shared:
                 shared.add((each.name, each.data, split))
@@ -190,14 +201,22 @@ def _losses(format: Format, revision: Revision) -> list[str]:
         words = document.sentences[addition.sentence].text(trigger.start, trigger.end)
         where = f"{trigger.type}; {document.id}, sentence {addition.sentence}"
         by_reason[reason].append(f'"{words}" ({where})')
-    return [
-        f"{revision.source.name} lacks {len(lost):,} of the triggers, since in "
-        f"{format.name} {reason}: {some_of(lost)}. An export as oneie holds them all."
-        for reason, lost in by_reason.items()
-    ] + [
-        f'In {format.name}, the type "{name}" is written {spelled}.'
-        for name, spelled in revision.respelled.items()
-    ]
+    links = [
+        f"{revision.source.name} lacks {len(revision.links_left_out):,} of the links, since it "
+        "lacks one of their events, or its eid."
+    ] * bool(revision.links_left_out)
+    return (
+        links
+        + [
+            f"{revision.source.name} lacks {len(lost):,} of the triggers, since in "
+            f"{format.name} {reason}: {some_of(lost)}. An export as oneie holds them all."
+            for reason, lost in by_reason.items()
+        ]
+        + [
+            f'In {format.name}, the type "{name}" is written {spelled}.'
+            for name, spelled in revision.respelled.items()
+        ]
+    )
 
 
 def _converted(

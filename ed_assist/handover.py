@@ -23,6 +23,7 @@ LOG_COLUMNS = [
     *("accepted_type", "confidence", "votes", "accept_probability", "reason", "comment"),
     *("round_id", "withdrawn"),
 ]
+LINK_COLUMNS = ["to_sentence", "to_start", "relation", "implied", "accepted_relation"]
 
 
 def label_studio_tasks(database: Database, splits: Collection[Split]) -> bytes:
@@ -78,7 +79,8 @@ def label_studio_config(database: Database) -> bytes:
 def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
     """Every verdict, also those that were changed or undone, oldest first."""
     with database.read() as connection:
-        log = verdicts.log(connection)
+        on_links = verdicts.link_log(connection)
+        log = sorted([*verdicts.log(connection), *on_links], key=lambda each: each.id)
         places = corpus.sentences_by_id(connection, (each.verdict.sentence_id for each in log))
     rows = []
     for each in log:
@@ -96,6 +98,9 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
             if x:
                 span = {"start": x.start, "end": x.end, "text": place.sentence.text(x.start, x.end)}
                 row |= {prefix + name: value for name, value in {**span, "type": x.type}.items()}
+        if on := verdict.on_link:
+            own = *on.shown.link.second, on.shown.link.relation, on.shown.implied, on.accepted
+            row |= dict(zip(LINK_COLUMNS, own, strict=True), confidence=on.shown.confidence)
         if place.split in splits:
             rows.append(vars(verdict) | (vars(verdict.evidence) if verdict.evidence else {}) | row)
-    return pd.DataFrame(rows, columns=LOG_COLUMNS, dtype=object)
+    return pd.DataFrame(rows, columns=LOG_COLUMNS + LINK_COLUMNS * bool(on_links), dtype=object)

@@ -18,6 +18,8 @@ from ed_assist.exporting import RevisedFile
 from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.base import Addition, Revision, Source
 from ed_assist.formats.gathering import from_paths, load_source
+from ed_assist.link import Link
+from ed_assist.review.linked import accepted_links
 from ed_assist.store import files
 from ed_assist.store.database import Database
 
@@ -32,7 +34,7 @@ class Added(Struct):
     type: Annotated[str, Meta(pattern=r"\S")]
 
 
-class PatchedFile(Struct):
+class PatchedFile(Struct, omit_defaults=True):
     name: str
     split: Split
     format: str
@@ -41,10 +43,12 @@ class PatchedFile(Struct):
     checksum: str
     content: str
     added: list[Added]
+    links: list[Link] = []
 
 
 class Patch(Struct):
-    patch: Literal["ed-assist 1"]
+    #: The second has links, which a reader of the first would drop in silence.
+    patch: Literal["ed-assist 1", "ed-assist 2"]
     files: list[PatchedFile]
 
 
@@ -53,7 +57,7 @@ def create(database: Database) -> bytes:
         stored = files.listed(connection)
     if not stored:
         raise ProjectError("The project has no corpus to make a patch of. Import one first.")
-    accepted = exporting.accepted_in(database, stored)
+    accepted, links = exporting.accepted_in(database, stored), accepted_links(database)
     listed = []
     for file in stored:
         with database.read() as connection:
@@ -61,6 +65,7 @@ def create(database: Database) -> bytes:
         # Read afresh, as whoever applies the patch will: the project may keep only some labels.
         documents = FORMATS[file.format].read(source).documents
         changed = {each.document for each in accepted[file.id]}
+        changed |= {0} if links[file.id] else set()
         for position, own in exporting.documents_of(database, file, changed).items():
             if _tokens(own) != _tokens(documents[position]):
                 raise ProjectError(
@@ -69,8 +74,10 @@ def create(database: Database) -> bytes:
                 )
         added = [Added(x.document, x.sentence, *astuple(x.trigger)) for x in accepted[file.id]]
         about = file.name, file.split, file.format, dict(file.options)
-        listed.append(PatchedFile(*about, _checksum(source), _content(documents), added))
-    return msgspec.json.format(msgspec.json.encode(Patch("ed-assist 1", listed))) + b"\n"
+        sums = _checksum(source), _content(documents)
+        listed.append(PatchedFile(*about, *sums, added, links[file.id]))
+    patch = Patch("ed-assist 2" if any(links.values()) else "ed-assist 1", listed)
+    return msgspec.json.format(msgspec.json.encode(patch)) + b"\n"
 
 
 def apply(patch_file: Path, paths: Iterable[Path]) -> list[RevisedFile]:
@@ -116,7 +123,7 @@ def _revision(file: PatchedFile, given: Mapping[str, Sequence[Source]]) -> Revis
             "triggers differ. Nothing was written. Use the unrevised original, and for raw text "
             "the same version of ed-assist."
         )
-    return Revision(source, _additions(file, documents), dict(enumerate(documents)))
+    return Revision(source, _additions(file, documents), dict(enumerate(documents)), file.links)
 
 
 def _as_in_patch(source: Source, file: PatchedFile) -> Source:

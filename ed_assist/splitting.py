@@ -34,7 +34,7 @@ class Listed:
 
 
 def by_lists(database: Database, lists: Sequence[Source]) -> Splitting:
-    entries = [entry for each in lists for entry in _entries(each)]
+    entries = [entry for each in lists for entry in entries_of(each)]
     with database.write() as connection:
         documents = files.documents(connection)
         known = _by_any_name(documents, {each.id: each.name for each in files.listed(connection)})
@@ -66,7 +66,7 @@ def by_lists(database: Database, lists: Sequence[Source]) -> Splitting:
     return Splitting(_counted(documents, splits), warnings)
 
 
-def _entries(source: Source) -> Iterator[Listed]:
+def entries_of(source: Source) -> Iterator[Listed]:
     """A line is an id, of the split that the file is named after, or has a split beside its id."""
     named = splits_in(source.path.name)
     lines = [line.strip("\ufeff \t") for line in source.text.splitlines()]

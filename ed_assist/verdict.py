@@ -5,6 +5,7 @@ from enum import StrEnum
 from uuid import uuid4
 
 from ed_assist.corpus import Rejection, Trigger
+from ed_assist.link import LinkSuggestion, Relation
 
 
 class Decision(StrEnum):
@@ -46,6 +47,14 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class OnLink:
+    """Makes a verdict one on a link. Its `shown` trigger is then the link's first event."""
+
+    shown: LinkSuggestion
+    accepted: Relation | None = None
+
+
+@dataclass(frozen=True)
 class Verdict:
     reviewer: str
     sentence_id: int
@@ -63,6 +72,7 @@ class Verdict:
     #: Made by the sender, so that a verdict sent twice is stored once.
     uid: str = field(default_factory=lambda: uuid4().hex)
     round_id: int | None = None
+    on_link: OnLink | None = None
 
     @property
     def subject(self) -> tuple[int, str]:
@@ -71,7 +81,8 @@ class Verdict:
 
     @property
     def bears_on_labels(self) -> bool:
-        return self.purpose is not Purpose.CHECK and self.decision is not Decision.FLAG
+        aside = self.purpose is Purpose.CHECK or self.decision is Decision.FLAG
+        return not (aside or self.on_link)
 
     def is_about_the_same(self, other: "Verdict") -> bool:
         spans_meet = (self.accepted or self.shown).overlaps(other.accepted or other.shown)

@@ -59,8 +59,10 @@ def show_files(splits: list[Split], format: str | None) -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             holds = f" ({len(own):,} files)" if len(own) > 1 else ""
             state = f"triggers added: {added:,}" if added or format else "unchanged"
+            if links := sum(file.links for file in own):
+                state = f"triggers added: {added:,}, links added: {links:,}"
             st.text(f"{name}{holds}  ·  {split}  ·  {state}", width="stretch")
-            download(f"Download {split}", name, data, primary=bool(added))
+            download(f"Download {split}", name, data, primary=bool(added or links))
 
     st.subheader("Changes", anchor=False)
     changes = exporting.changes_table(files)

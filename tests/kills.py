@@ -34,7 +34,7 @@ from tests.postgres import Postgres
 from tests.studies import send
 
 FORKS = multiprocessing.get_context("forkserver")
-LOADED = ["ed_assist.cli", "ed_assist.jobs.scan", "ed_assist.web.navigation", "tests.kills"]
+LOADED = ["ed_assist.cli", "ed_assist.jobs.scan", "ed_assist.web.navigation", "benchmarks.tabs"]
 
 
 def command_line(*arguments):

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ed_assist.cli import files, models, patches, reviewing, safekeeping, serving, study
+from ed_assist.cli import files, models, patches, reviewing, safekeeping, serving, study, temporal
 from ed_assist.cli.terminal import tell
 from ed_assist.errors import EdAssistError
 
@@ -19,6 +19,7 @@ for commands in (serving, files, models, reviewing, study, safekeeping):
     app.add_typer(commands.app)
 app.add_typer(patches.app, name="patch")
 app.add_typer(study.release_app, name="release")
+app.add_typer(temporal.app, name="temporal")
 
 
 def main() -> None:

@@ -100,7 +100,7 @@ def export(
         print(path)
     counts = [each for name, each in opened.status().items() if split in (None, name)]
     if unsettled := sum(each.unsettled for each in counts):
-        tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them on the Verdicts page.")
+        tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them from the Export page.")
 
 
 @app.command()

@@ -14,6 +14,7 @@ from typing import AnyStr, TypeVar
 
 from ed_assist.corpus import Document, Trigger
 from ed_assist.errors import FormatError
+from ed_assist.link import Link
 
 Part = TypeVar("Part")
 MAX_SENTENCE_TOKENS = 10_000
@@ -137,6 +138,9 @@ class Revision:
     additions: Sequence[Addition]
     #: The documents that gain a trigger, by position, with the tokens fixed at import.
     documents: Mapping[int, Document] = field(default_factory=dict)
+    #: Accepted links, for a format whose file is one document.
+    links: Sequence[Link] = ()
+    links_left_out: list[Link] = field(default_factory=list)
     left_out: dict[Addition, str] = field(default_factory=dict)
     respelled: dict[str, str] = field(default_factory=dict)
 
@@ -223,7 +227,7 @@ def one_by_one(
     revise: Callable[[Revision], Source],
 ) -> Callable[[Sequence[Revision]], list[Source]]:
     """For a format whose files share nothing."""
-    return lambda revisions: [revise(x) if x.additions else x.source for x in revisions]
+    return lambda revisions: [revise(x) if x.additions or x.links else x.source for x in revisions]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ed_assist.formats.choice import Choice, parse_choice
 from ed_assist.formats.gathering import SUFFIXES, Batch, from_paths, from_uploads
 from ed_assist.formats.gathering import load_source as load_source
 from ed_assist.formats.sheets import is_binary
+from ed_assist.formats.timeml_links import is_link_table
 
 MAX_NAMED = 20
 NEVER_TRIGGERS = frozenset(["a", "an", "and", "of", "the"])
@@ -118,6 +119,11 @@ def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list
         names = {each.name for each in chosen}
         passed_over += [each.name for each in sources if each.name not in names]
         for source in chosen:
+            if not choice.name and is_link_table(source):
+                raise FormatError(
+                    f"{source.name} is a table of temporal links, without their text. Import the "
+                    "TimeML files, and then add it on the Links page or with `temporal add-table`."
+                )
             format = format_of(source, choice.name)
             found.append((source, format, split or _split(batch, source, format)))
 

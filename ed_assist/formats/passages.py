@@ -19,6 +19,7 @@ from ed_assist.formats.base import (
 )
 from ed_assist.formats.offsets import Mark, Ruler
 from ed_assist.formats.segmenting import BLANKS, SOLID, Span
+from ed_assist.link import Place
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,23 @@ def locate(revision: Revision, document: int, text: str) -> list[Located]:
             revision.left_out[addition] = "a trigger needs a visible character"
         else:
             found.append(Located(addition, *span(first, stop), span(*before_sentence[at : at + 2])))
+    return found
+
+
+def places(document: Document, text: str, offsets: Iterable[int]) -> list[Place | None]:
+    """The stored token that is the first to start at or after each position in the raw text."""
+    starts, count = {}, 0
+    for at, sentence in enumerate(document.sentences):
+        for token, word in enumerate(sentence.tokens):
+            starts[count] = at, token
+            count += len(BLANKS.sub("", word))
+    runs = list(SOLID.finditer(text))
+    before_run = [0, *accumulate(len(run[0]) for run in runs)]
+    found = []
+    for offset in offsets:
+        at = bisect_right(runs, offset, key=lambda run: run.end())
+        inside = max(0, offset - runs[at].start()) if at < len(runs) else 0
+        found.append(starts.get(before_run[at] + inside))
     return found
 
 

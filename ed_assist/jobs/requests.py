@@ -13,6 +13,7 @@ from ed_assist.localize.detector_file import settings_for_use
 from ed_assist.localize.settings import Settings, chosen
 from ed_assist.store import files, scans
 from ed_assist.store.database import Database
+from ed_assist.temporal import SOLVER_SECONDS
 
 
 def settings_of(stored: dict[str, Any]) -> Settings:
@@ -49,6 +50,12 @@ def submit_committee(database: Database, members: int, *, on_train: bool) -> int
         "on_train": on_train,
     }
     return queue.submit(database, "committee", arguments)
+
+
+def submit_link_scan(database: Database, seconds: float = SOLVER_SECONDS) -> int:
+    """`seconds` is the solver's time for one document."""
+    arguments = {"encoder": last_settings(database).encoder, "seconds": seconds}
+    return queue.submit(database, "link scan", arguments)
 
 
 def _require_corpus(database: Database) -> None:

@@ -1,15 +1,17 @@
 """The one way in for verdicts: each is checked, logged, and its sentence settled again."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from ed_assist.errors import ProjectError
+from ed_assist.link import Relation
 from ed_assist.review.rule import counted, not_undone, settle, standing
 from ed_assist.store import corpus, event_types, rounds, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import in_parts
-from ed_assist.verdict import Decision, Purpose, Verdict
+from ed_assist.verdict import Decision, OnLink, Purpose, Verdict
 
 MAX_COMMENT_LENGTH = 2000
 
@@ -55,7 +57,8 @@ class Ledger:
         if all(verdict.uid != undone_uid for verdict in live):
             raise ProjectError("That verdict has been changed since. See the Verdicts page.")
         about = reviewer, undone.sentence_id, undone.shown, Decision.UNDO
-        self.record(Verdict(*about, undoes=undone_uid, uid=uid, round_id=undone.round_id))
+        undoing = Verdict(*about, undoes=undone_uid, uid=uid, round_id=undone.round_id)
+        self.record(replace(undoing, on_link=undone.on_link and OnLink(undone.on_link.shown)))
 
     def store(self) -> None:
         for part in in_parts(self._new):
@@ -90,7 +93,9 @@ def _check(verdict: Verdict, stored: StoredSentence | None, known: Collection[st
     if stored.withdrawn:
         raise ProjectError("That sentence's file has been withdrawn from the project.")
     sentence, accepted = stored.sentence, verdict.accepted
-    if (accepted is not None) != (verdict.decision is Decision.ACCEPT):
+    if verdict.on_link:
+        _check_link(verdict, verdict.on_link, stored)
+    elif (accepted is not None) != (verdict.decision is Decision.ACCEPT):
         raise ProjectError("An acceptance, and no other verdict, names the accepted trigger.")
     if max(len(verdict.comment), len(verdict.reason)) > MAX_COMMENT_LENGTH:
         raise ProjectError(f"Shorten the comment to {MAX_COMMENT_LENGTH} characters.")
@@ -107,3 +112,14 @@ def _check(verdict: Verdict, stored: StoredSentence | None, known: Collection[st
                 f'"{sentence.text(label.start, label.end)}" is already labelled {label.type}. '
                 "Choose another span or type."
             )
+
+
+def _check_link(verdict: Verdict, on: OnLink, stored: StoredSentence) -> None:
+    first, second = on.shown.link.pair
+    if not (stored.position, verdict.shown.start) == first < second:
+        raise ProjectError("That link does not start at that event. Reload the page.")
+    accepting = verdict.decision is Decision.ACCEPT
+    if verdict.accepted or accepting != bool(on.accepted) or on.accepted is Relation.VAGUE:
+        raise ProjectError("An acceptance of a link, and no other verdict, names its relation.")
+    if verdict.round_id or verdict.decision in (Decision.FLAG, Decision.NOT_EVENT):
+        raise ProjectError("A link is accepted, rejected or left unsure, outside of rounds.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import msgpack
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from ed_assist.corpus import Split
 from ed_assist.formats import FORMATS
@@ -90,14 +90,20 @@ def add(connection: Connection, file: CorpusFile, name: str) -> None:
 
 
 def listed(connection: Connection, *, withdrawn: bool = False) -> list[StoredFile]:
+    return _files(connection, t.sources.c.withdrawn == withdrawn)
+
+
+def by_id(connection: Connection, file_id: int) -> StoredFile:
+    return _files(connection, t.sources.c.id == file_id)[0]
+
+
+def _files(connection: Connection, chosen: ColumnElement[bool]) -> list[StoredFile]:
     splits = defaultdict(set)
-    for source_id, split in connection.execute(
-        select(t.documents.c.source_id, t.documents.c.split).distinct()
-    ):
+    placed = select(t.documents.c.source_id, t.documents.c.split).join(t.sources).distinct()
+    for source_id, split in connection.execute(placed.where(chosen)):
         splits[source_id].add(split)
     found = []
-    chosen = select(t.sources).where(t.sources.c.withdrawn == withdrawn)
-    for row in connection.execute(chosen.order_by(t.sources.c.id)):
+    for row in connection.execute(select(t.sources).where(chosen).order_by(t.sources.c.id)):
         format, _, rest = row.format.partition(":")
         own = tuple(split for split in Split if split in splits[row.id])
         found.append(

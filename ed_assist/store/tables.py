@@ -22,7 +22,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 #: The largest id that both databases can be asked about.
 MAX_ID = 2**31 - 1
 
@@ -216,6 +216,7 @@ verdicts = Table(
     _required("comment", Text),
     Column("undoes", Text),
     Column("round_id", Integer, index=True),  # SQLite cannot add a foreign key to a table in use
+    Column("on_link", JSON(none_as_null=True)),
 )
 outcomes = Table(
     "outcomes",
@@ -243,6 +244,22 @@ readings = Table(  # sentences that someone has read for missed triggers
     _link("sentence_id", "sentences", primary_key=True),
     Column("reader", Text, primary_key=True),
     _required("at", DateTime),
+)
+
+# Temporal links. Those of a TimeML file are read from its bytes.
+
+link_marks = Table(
+    "link_marks",
+    metadata,
+    _link("document_id", "documents", primary_key=True),
+    _required("is_full", Boolean),
+    Column("links", JSON(none_as_null=True)),  # a table's, which replace the file's
+)
+link_suggestions = Table(
+    "link_suggestions",
+    metadata,
+    _link("document_id", "documents", primary_key=True),
+    _required("suggestions", JSON),
 )
 
 # People. Tokens are stored as hashes, so that a copy of the project lets nobody in.

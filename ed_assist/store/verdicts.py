@@ -6,13 +6,14 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
+import msgspec
 from sqlalchemy import Connection, Select, delete, func, insert, select
 
 from ed_assist.corpus import Split, Trigger
 from ed_assist.store import event_types, suggestions
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
-from ed_assist.verdict import Decision, Evidence, Outcome, Purpose, State, Verdict
+from ed_assist.verdict import Decision, Evidence, OnLink, Outcome, Purpose, State, Verdict
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Logged:
     id: int
     at: datetime
     verdict: Verdict
+    document_id: int
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ def append(connection: Connection, new: Sequence[Verdict]) -> None:
             "comment": verdict.comment,
             "undoes": verdict.undoes,
             "round_id": verdict.round_id,
+            "on_link": msgspec.to_builtins(verdict.on_link),
         }
         for verdict, suggestion_id in zip(new, shown, strict=True)
         for accepted in [verdict.accepted]
@@ -94,7 +97,12 @@ def sentences_judged_after(connection: Connection, verdict_id: int) -> set[int]:
 
 
 def log(connection: Connection) -> list[Logged]:
-    return _logged(connection, _LOG)
+    """Those on triggers."""
+    return _logged(connection, _LOG.where(t.verdicts.c.on_link.is_(None)))
+
+
+def link_log(connection: Connection) -> list[Logged]:
+    return _logged(connection, _LOG.where(t.verdicts.c.on_link.is_not(None)))
 
 
 def logs(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, list[Verdict]]:
@@ -119,7 +127,7 @@ def in_sentences(connection: Connection, ids: range, reviewer: str) -> list[Logg
 
 
 def _logged(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Logged]:
-    return [Logged(row.id, row.at, _verdict(row)) for row in connection.execute(query)]
+    return [Logged(x.id, x.at, _verdict(x), x.document_id) for x in connection.execute(query)]
 
 
 def last_id(connection: Connection) -> int:
@@ -196,4 +204,5 @@ def _verdict(row: Any) -> Verdict:
         undoes=row.undoes,
         uid=row.uid,
         round_id=row.round_id,
+        on_link=row.on_link and msgspec.convert(row.on_link, OnLink),
     )

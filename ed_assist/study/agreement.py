@@ -7,7 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
+from ed_assist.link import Relation
+from ed_assist.review import link_rule
 from ed_assist.review.rule import not_undone
+from ed_assist.store.verdicts import Logged
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
 from ed_assist.verdict import Decision, Purpose, Verdict
@@ -28,6 +31,15 @@ class Agreement:
     kappa_interval: Interval | None
     alpha: float | None
     alpha_interval: Interval | None
+
+    def __str__(self) -> str:
+        low, high = self.kappa_interval or (None, None)
+        kappa = "undefined" if self.kappa is None else f"{self.kappa:.2f}"
+        interval = f" (95% interval {low:.2f} to {high:.2f})" if self.kappa_interval else ""
+        return (
+            f"Judged by two or more: {self.items:,}. All agreed on {self.observed or 0:.0%}, and "
+            f"κ is {kappa}{interval}."
+        )
 
 
 def items_of(log: Sequence[Verdict]) -> dict[Item, Answers]:
@@ -56,15 +68,15 @@ def _answer(verdict: Verdict) -> int:
     return YES if accepted and accepted.type == shown.type and accepted.overlaps(shown) else NO
 
 
-def measure(items: Sequence[Answers]) -> Agreement:
+def measure(items: Sequence[Answers], answers: int = len(ANSWERS)) -> Agreement:
     if not items:
         return Agreement(0, 0, None, None, None, None, None)
     pairs = {pair: at for at, pair in enumerate(by_pair(items))}
-    tables = np.zeros((len(items), len(pairs), len(ANSWERS), len(ANSWERS)), dtype=np.int8)
+    tables = np.zeros((len(items), len(pairs), answers, answers), dtype=np.int8)
     for at, item in enumerate(items):
         for one, other in combinations(sorted(item), 2):
             tables[at, pairs[one, other], item[one], item[other]] = 1
-    counts = [np.bincount(list(item.values()), minlength=len(ANSWERS)) for item in items]
+    counts = [np.bincount(list(item.values()), minlength=answers) for item in items]
     coinciding = np.array([statistics.coincidences(each.astype(float)) for each in counts])
     return Agreement(
         len(items),
@@ -73,6 +85,21 @@ def measure(items: Sequence[Answers]) -> Agreement:
         *statistics.with_interval(_mean_kappa, tables),
         *statistics.with_interval(statistics.alpha, coinciding),
     )
+
+
+def on_links(link_log: Iterable[Logged]) -> Agreement:
+    """On the relation, with a rejection and unsure as answers of their own."""
+    answers = [*Relation, None]
+    said = (
+        {
+            verdict.reviewer: answers.index(link_rule.answer_of(verdict))
+            for verdict in (each.verdict for each in case.history)
+            if verdict.purpose is Purpose.REVIEW
+        }
+        for own in link_rule.cases(link_log).values()
+        for case in own.values()
+    )
+    return measure([each for each in said if len(each) > 1], len(answers))
 
 
 def _mean_kappa(tables: statistics.Counts) -> statistics.Counts:

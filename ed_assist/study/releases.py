@@ -9,6 +9,7 @@ import pandas as pd
 from ed_assist import exporting, patches
 from ed_assist.corpus import Split
 from ed_assist.errors import ProjectError
+from ed_assist.review.linked import accepted_links
 from ed_assist.store import files, releases
 from ed_assist.store.database import Database
 from ed_assist.store.releases import Release
@@ -59,7 +60,7 @@ def create(database: Database, name: str) -> Release:
 def _state(database: Database) -> object:
     with database.read() as connection:
         stored = files.listed(connection)
-    return stored, exporting.accepted_in(database, stored)
+    return stored, exporting.accepted_in(database, stored), accepted_links(database)
 
 
 def cautions(release: Release) -> list[str]:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from ed_assist.jobs import queue
 from ed_assist.project import Project
+from ed_assist.review import linked
 from ed_assist.store import identity
 from ed_assist.store.jobs import JobState
 from ed_assist.store.people import Role
@@ -31,6 +32,8 @@ MENU = [
     Entry("Revise", "verdicts", "Verdicts", "history", Role.ANNOTATOR),
     Entry("Revise", "train", "Train", "model_training"),
     Entry("Revise", "export", "Export", "download"),
+    Entry("Temporal", "review_links", "Review links", "timeline", Role.ANNOTATOR),
+    Entry("Temporal", "links", "Links", "account_tree"),
     Entry("Study", "people", "People", "group"),
     Entry("Study", "committee", "Committee", "how_to_vote"),
     Entry("Study", "rounds", "Rounds", "shuffle"),
@@ -43,35 +46,37 @@ MENU = [
     Entry("Set up", "projects", "Projects", "folder_open"),
 ]
 ROLES = {each.title: each.role for each in MENU}
+WITH_A_DESK = ("Review", "Read", "Adjudicate", "Review links")
 
 
 def show_app() -> None:
     st.session_state["framed"] = True
     st.set_page_config(page_icon="🔎", layout="wide", initial_sidebar_state=220)
-    project, is_study = None, False
+    project, sections = None, {"Revise", "Set up"}
     with st.sidebar, refusals():
         project = session.current_project()
     visitor = Visitor(None if workspace.is_shared() else Role.LEAD)
     if project:
         visitor = access.visitor(project)
         with project.database.read() as connection:
-            is_study = identity.is_study(connection)
+            sections |= {"Study"} if identity.is_study(connection) else set()
+        sections |= {"Temporal"} if linked.any_links(project.database) else set()
     st.session_state["visitor"] = visitor
-    page = st.navigation(_pages(visitor, is_study=is_study), expanded=True)
+    page = st.navigation(_pages(visitor, sections), expanded=True)
     st.set_page_config(page_title=f"{page.title} · ed-assist")
     st.html(Path(__file__).with_name("app.css"))
     if project and visitor.role:
         with st.sidebar, refusals():
-            _sidebar(project, visitor, has_desk=page.title in ("Review", "Read", "Adjudicate"))
+            _sidebar(project, visitor, has_desk=page.title in WITH_A_DESK)
     with refusals():
         page.run()
 
 
-def _pages(visitor: Visitor, *, is_study: bool) -> dict[str, list[st.Page]]:
+def _pages(visitor: Visitor, in_use: set[str]) -> dict[str, list[st.Page]]:
     """Those that are not for this visitor are hidden, and refuse when opened by their address."""
     sections: dict[str, list[st.Page]] = {}
     for each in MENU:
-        shown = visitor.may(each.role) and (is_study or each.section != "Study")
+        shown = visitor.may(each.role) and each.section in in_use
         if each.name == "projects":
             shown = not workspace.is_shared()
         page = st.Page(

@@ -10,7 +10,7 @@ from typing import Any
 
 from ed_assist.jobs.requests import last_settings
 from ed_assist.project import Project
-from ed_assist.review import cards, reading
+from ed_assist.review import cards, link_cards, reading
 from ed_assist.review.cards import Offer
 from ed_assist.review.history import Entry
 from ed_assist.review.ledger import MAX_COMMENT_LENGTH
@@ -19,6 +19,7 @@ from ed_assist.store import identity
 from ed_assist.store.rounds import Round
 from ed_assist.store.undecided import Filter
 from ed_assist.study import adjudication, audit, blind
+from ed_assist.temporal.algebra import ORDERS
 from ed_assist.verdict import Purpose, State
 from ed_assist.web.desk import messages
 from ed_assist.web.desk.messages import Request
@@ -100,6 +101,23 @@ def in_audit(project: Project, reviewer: str, audit_id: int) -> None:
 
     view = {"mode": "audit", "filter": audit_id, "audit": audit_id, "purpose": Purpose.AUDIT}
     mount(project, reviewer, view | _setup(project), answer)
+
+
+def review_links(project: Project, reviewer: str, chosen: link_cards.Choice) -> None:
+    def answer(request: Request, _crowd: int) -> dict[str, Any]:
+        wishes = chosen, request.skipped, request.showing
+        sheets, left = link_cards.deal(project.database, reviewer, *wishes)
+        return {"sheets": sheets, "left": left}
+
+    settles = chosen.pile is link_cards.Pile.UNSETTLED
+    view = {
+        "mode": "links",
+        "filter": messages.revision(chosen),
+        "purpose": Purpose.ADJUDICATION if settles else Purpose.REVIEW,
+        "setup": {"guides": [], "orders": {name.value: x for name, x in ORDERS.items()}},
+        "setupRevision": "links",
+    }
+    mount(project, reviewer, view, answer)
 
 
 def send_leftovers(project: Project, reviewer: str) -> None:

@@ -11,7 +11,7 @@ class Desk {
     this.reviewing = data.mode !== "change";
     this.outbox = new Outbox(data.scope);
     this.queue = new Queue(`${data.mode}${data.round ?? ""}:${data.scope}`, this.outbox);
-    this.line = new Line(() => this.#request());
+    this.line = new Line(() => this.request());
     this.line.onSilence = () => this.drawStatus();
     this.express = new Express(this.outbox, (allSaved) => {
       if (!allSaved) this.line.hurry();
@@ -295,7 +295,7 @@ class Desk {
     this.draw();
   }
 
-  #request() {
+  request() {
     return {
       outbox: this.outbox.entries(),
       have: [...this.queue.cards.keys(), this.setupRevision].filter(Boolean),
@@ -328,7 +328,10 @@ class Desk {
     const byPosition = /^Digit/.test(code) || (/^Key/.test(code) && !/^[a-z]$/i.test(key));
     const name = (byPosition ? code.at(-1) : key).toLowerCase();
     if (name === "z") return () => this.undo();
-    if (!this.card) return null;
+    return this.card && this.actionOnCard(name, shiftKey);
+  }
+
+  actionOnCard(name, shiftKey) {
     if (/^[123]$/.test(name) && this.card.sides.length) return () => this.takeSide(acceptedBy(this.card)[name - 1]);
     if (/^[123]$/.test(name)) return () => this.setType(typesOnOffer(this.card, this.draft)[name - 1]?.[0]);
     if (/^\d$/.test(name)) return () => this.setReason(this.reasons()[REASON_KEYS.indexOf(name)]);

@@ -25,7 +25,7 @@ const mounted = new WeakMap();
 export default function ({ parentElement, data, setStateValue }) {
   if (mounted.get(parentElement)?.scope !== data.scope) {
     mounted.get(parentElement)?.close();
-    const Kind = { leftovers: Leftovers, read: Reader, audit: Reader }[data.mode] ?? Desk;
+    const Kind = { leftovers: Leftovers, read: Reader, audit: Reader, links: Linker }[data.mode] ?? Desk;
     mounted.set(parentElement, Object.assign(new Kind(parentElement, data), { scope: data.scope }));
   }
   const desk = mounted.get(parentElement);

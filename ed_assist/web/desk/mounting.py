@@ -20,7 +20,19 @@ from ed_assist.web.desk.messages import Request
 from ed_assist.web.desk.saving import Receipt
 from ed_assist.web.widgets import flash
 
-SCRIPTS = ("dom", "outbox", "queue", "draft", "view", "desk", "reader", "main")
+SCRIPTS = (
+    "dom",
+    "outbox",
+    "queue",
+    "draft",
+    "view",
+    "desk",
+    "reader",
+    "timeline",
+    "link_view",
+    "linker",
+    "main",
+)
 Answer = Callable[[Request, int], dict[str, Any]]
 
 
@@ -94,4 +106,6 @@ def _component() -> Any:
 
     # A component is one module, so its scripts are joined and share their top-level names.
     script = "\n".join(text(f"{name}.js") for name in SCRIPTS)
-    return st.components.v2.component("ed_assist_desk", css=text("desk.css"), js=script)
+    return st.components.v2.component(
+        "ed_assist_desk", css=text("desk.css") + text("links.css"), js=script
+    )

@@ -2,7 +2,7 @@
 
 const UNDO_STEPS = 30;
 
-const wordOf = (card) => [card.sentence_id, card.offers[0]?.trigger.start];
+const wordOf = (card) => card.key ?? [card.sentence_id, card.offers[0]?.trigger.start];
 const keyOf = (card) => wordOf(card).join(":");
 const overlap = (one, other) => one.start < other.end && other.start < one.end;
 

@@ -13,7 +13,7 @@ from ed_assist.review.ledger import Ledger
 from ed_assist.store import corpus, readings
 from ed_assist.store.tables import MAX_ID
 from ed_assist.study import adjudication, blind
-from ed_assist.verdict import Decision, Evidence, Purpose, Verdict
+from ed_assist.verdict import Decision, Evidence, OnLink, Purpose, Verdict
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 
@@ -32,6 +32,7 @@ class Sent(msgspec.Struct):
     purpose: Purpose = Purpose.REVIEW
     undoes: str | None = None
     round_id: Id | None = None
+    on_link: OnLink | None = None
 
 
 class Read(msgspec.Struct):

@@ -1,0 +1,25 @@
+"""Temporal links: documents' marks and tables, suggestions, and verdicts on them."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    op.add_column("verdicts", sa.Column("on_link", sa.JSON))
+    _per_document(
+        "link_marks", sa.Column("is_full", sa.Boolean, nullable=False), sa.Column("links", sa.JSON)
+    )
+    _per_document("link_suggestions", sa.Column("suggestions", sa.JSON, nullable=False))
+
+
+def _per_document(name: str, *columns: sa.schema.SchemaItem) -> None:
+    op.create_table(
+        name,
+        sa.Column("document_id", sa.Integer, nullable=False, autoincrement=False),
+        *columns,
+        sa.PrimaryKeyConstraint("document_id", name=f"pk_{name}"),
+        sa.ForeignKeyConstraint(["document_id"], ["documents.id"], name=f"fk_{name}_document_id"),
+    )

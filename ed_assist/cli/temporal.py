@@ -1,0 +1,114 @@
+"""The commands for temporal links."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import typer
+
+from ed_assist import linking
+from ed_assist.cli.terminal import AsJson, Encoding, Folder, progress_bar, tell
+from ed_assist.formats.choice import parse_choice
+from ed_assist.formats.files import load_source
+from ed_assist.jobs import worker
+from ed_assist.jobs.requests import submit_link_scan
+from ed_assist.localize.settings import DEFAULT_ENCODER
+from ed_assist.project import Project
+from ed_assist.temporal import SOLVER_SECONDS
+
+app = typer.Typer(help="Find missed temporal links in TimeML files.", no_args_is_help=True)
+TITLES = ("Same sentence", "Nearby", "Overall", "Awareness")
+
+
+@app.command()
+def add_table(
+    project: Folder,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    skip_unknown: Annotated[
+        bool, typer.Option("--skip-unknown", help="Leave out links to unknown events.")
+    ] = False,
+    encoding: Encoding = None,
+) -> None:
+    """Take documents' links from a table like TimeBank-Dense's, and mark them as full."""
+    options = parse_choice(None, encoding).options
+    sources = [replace(load_source(path, str(path)), options=options) for path in files]
+    done, *warnings = linking.add_tables(
+        Project(project).database, sources, skip_unknown=skip_unknown
+    )
+    print(done)
+    for warning in warnings:
+        tell(warning)
+
+
+@app.command()
+def mark(
+    project: Folder,
+    documents: Annotated[list[str], typer.Argument(metavar="DOCUMENT...")],
+    full: Annotated[bool, typer.Option("--full/--partial")] = True,
+) -> None:
+    """Say whether every nearby pair of a document's events has been judged."""
+    linking.mark(Project(project).database, documents, is_full=full)
+    print(f"Marked as {'fully' if full else 'partly'} annotated: {len(set(documents)):,}.")
+
+
+@app.command()
+def scan(
+    project: Folder,
+    seconds: Annotated[
+        float, typer.Option(min=0, help="The solver's time for one document.")
+    ] = SOLVER_SECONDS,
+) -> None:
+    """Learn from the links, and suggest the missing ones."""
+    linking.documents(database := Project(project).database)
+    with progress_bar() as listener:
+        message = worker.run(database, submit_link_scan(database, seconds), listener)
+    print(message)
+
+
+@app.command()
+def suggestions(project: Folder) -> None:
+    """Print the undecided links as JSON Lines."""
+    for row in linking.undecided(Project(project).database):
+        print(json.dumps(row))
+
+
+@app.command()
+def contradictions(project: Folder) -> None:
+    """List the sets of links that cannot all be true."""
+    found = linking.overview(Project(project).database)[1]
+    for name, chain in found:
+        print(name, *chain, sep="\n  ")
+    tell(f"Contradictions: {len(found):,}.")
+
+
+@app.command()
+def benchmark(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="TimeML files, the dense table and splits.tsv."),
+    ],
+    encoder: str = DEFAULT_ENCODER,
+    as_json: AsJson = False,
+) -> None:
+    """Train and test the nine systems of Ning et al. (2018)."""
+    from ed_assist.evaluation import link_benchmark  # it loads torch
+
+    with TemporaryDirectory() as cache:
+        parts = link_benchmark.load(paths, encoder, Path(cache))
+    for split, own in parts.items():
+        pairs = sum(len(each.document.pairs) for each in own)
+        tell(f"{split or 'partial'}: {len(own):,} documents, {pairs:,} pairs")
+    if not as_json:
+        titles = "".join(f"{each + ' P R F':<30}" for each in TITLES)
+        print(f"{'':<26}{titles}Overall F over system 1")
+    for row in link_benchmark.run(parts):
+        print(json.dumps(row) if as_json else _line(row, link_benchmark.VIEWS), flush=True)
+
+
+def _line(row: dict[str, Any], views: tuple[str, ...]) -> str:
+    cell = "{p:4.1f} {r:4.1f} {f:4.1f} ({f_interval[0]:4.1f}–{f_interval[1]:4.1f})"
+    cells = "".join(f"{cell.format(**row[view]):<30}" for view in views)
+    gain = "{gain:+.1f} ({gain_interval[0]:+.1f} to {gain_interval[1]:+.1f})".format(**row)
+    return f"{row['system']} {row['training']:<24}{cells}{gain}"

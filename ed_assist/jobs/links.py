@@ -1,0 +1,65 @@
+"""The job that suggests temporal links."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from ed_assist.formats.files import some_of
+from ed_assist.link import LinkedDocument
+from ed_assist.localize.encoder import Encoder
+from ed_assist.localize.workers import Workers
+from ed_assist.progress import Progress
+from ed_assist.review import link_rule, linked
+from ed_assist.store import links, verdicts
+from ed_assist.store.database import Database
+from ed_assist.temporal import suggesting
+from ed_assist.temporal.describing import Described, describe
+
+ONLY_IMPLIED = "Only implied links are suggested in"
+
+
+def run_links(
+    database: Database, arguments: dict[str, Any], progress: Progress, workers: Workers
+) -> str:
+    started = time.monotonic()
+    with database.read() as connection:
+        cases = link_rule.cases(verdicts.link_log(connection))
+    documents = linked.all_revised(database)
+
+    def described(chosen: Sequence[LinkedDocument]) -> list[Described]:
+        stretch = progress.part(0, 0.3, "Reading the text")
+        return describe(chosen, Encoder(arguments["encoder"]), database.cache, stretch, workers)
+
+    seconds = arguments["seconds"]
+    found = suggesting.suggest([*documents.values()], described, progress.part(0.3, 1), seconds)
+    progress(1)  # the last moment at which it can be cancelled
+    with database.write() as connection:
+        links.set_suggestions(
+            connection, {x.id: found.suggestions[y] for x, y in documents.items()}
+        )
+    kinds = [each.implied for own in found.suggestions.values() for each in own]
+    full = sum(each.is_full for each in documents.values())
+    settled = sum(bool(each.settled) for x in documents for each in cases[x.id].values())
+    new = sum(x.is_new for each in documents.values() for x in each.events.values())
+    lines = [
+        f"Links suggested in {time.monotonic() - started:.0f} s: {sum(kinds):,} implied and "
+        f"{kinds.count(False):,} predicted. Fully annotated documents: {full:,} of "
+        f"{len(documents):,}. Settled verdicts on links: {settled:,}. Accepted triggers: {new:,}."
+    ]
+    if not full:
+        lines.append(
+            "With no fully annotated document, there is nothing to learn from which pairs have no "
+            "clear order, so nothing is predicted. A few, in which every nearby pair has been "
+            "judged, would add predicted links and a confidence for each."
+        )
+    if found.crowded:
+        lines.append(
+            f"{ONLY_IMPLIED} {some_of(found.crowded)}, where two neighbouring sentences have over "
+            f"{suggesting.MOST_NEARBY_EVENTS} events. Check how the text is split into sentences."
+        )
+    if found.out_of_time:
+        lines.append(
+            f"{ONLY_IMPLIED} {some_of(found.out_of_time)}: the solver ran out of its {seconds:g} s "
+            "there. Mend the contradictions, or allow more with `temporal scan --seconds`."
+        )
+    return "\n".join(lines)
