@@ -40,15 +40,16 @@ def linkable(connection: Connection) -> list[Linkable]:
 
 
 def any_marks(connection: Connection) -> bool:
-    present = select(t.link_marks.c.document_id).join(t.documents).join(t.sources).where(t.PRESENT)
-    return connection.scalar(present.limit(1)) is not None
+    present = select(t.documents.c.id).select_from(t.link_marks.join(t.documents).join(t.sources))
+    return connection.scalar(present.where(t.PRESENT).limit(1)) is not None
 
 
 def marks(connection: Connection, only: int | None = None) -> dict[int, Mark]:
     query = select(t.link_marks)
     if only is not None:
         query = query.filter_by(document_id=only)
-    return {x.document_id: msgspec.convert(x._asdict(), Mark) for x in connection.execute(query)}
+    rows = connection.execute(query)
+    return {x.document_id: msgspec.convert(x, Mark, from_attributes=True) for x in rows}
 
 
 def set_marks(connection: Connection, new: Mapping[int, Mark]) -> None:

@@ -17,7 +17,7 @@ from ed_assist.progress import Progress
 
 COMPONENTS = 96
 #: Of an event's vector, beside simple features of 1.
-LENGTH = 2.0
+LENGTH = 1.5
 WORDS_BEFORE = 3
 NEAR = 8
 
