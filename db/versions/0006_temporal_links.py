@@ -1,4 +1,4 @@
-"""Temporal links: documents' marks and tables, suggestions, and verdicts on them."""
+"""Temporal links: documents' marks and tables, suggestions and verdicts. A stamp for splits."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,7 @@ down_revision = "0005"
 
 
 def upgrade() -> None:
+    op.add_column("project", sa.Column("arrangement", sa.Text, nullable=False, server_default=""))
     op.add_column("verdicts", sa.Column("on_link", sa.JSON))
     _per_document(
         "link_marks", sa.Column("is_full", sa.Boolean, nullable=False), sa.Column("links", sa.JSON)

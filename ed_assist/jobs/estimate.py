@@ -45,7 +45,7 @@ def _probe(encoder: str) -> Speed:
 def estimate(database: Database, settings: Settings, speed: Speed) -> float:
     """In seconds."""
     with database.read() as connection:
-        counts, documents = files.counts(connection), files.documents(connection)
+        counts, documents = files.counts(connection), columns.documents(connection)
         lengths = columns.sentences(connection)["length"]
         types = len(event_types.listed(connection))
         last = scans.latest(connection)
@@ -57,6 +57,6 @@ def estimate(database: Database, settings: Settings, speed: Speed) -> float:
         last is not None
         and "detector" not in last.settings
         and settings_of(last.settings) == settings
-        and last.splits == scans.Splits.of(documents)
+        and last.splits.still_hold(documents)
     )
     return scan_seconds(settings, size, speed, again=again)

@@ -1,6 +1,6 @@
 """The large tables as columns, so that a page can count a million rows in milliseconds.
 
-Only rows that never change are kept: in memory, and in the cache for the next process.
+Each is kept with its version: in memory, and in the cache for the next process.
 Callers must not change what they are given.
 """
 
@@ -68,7 +68,8 @@ def word_keys(table: pd.DataFrame) -> NDArray[np.int64]:
 def documents(connection: Connection) -> pd.DataFrame:
     """`id`, `source_id` and `split`, without those of withdrawn files."""
     query = select(*t.documents.c["id", "source_id", "split"]).join(t.sources).where(t.PRESENT)
-    return fetch(connection, query, split=str)
+    version = _last_import(connection), connection.scalar(select(t.project.c.arrangement))
+    return kept(connection, "documents", version, lambda: fetch(connection, query, split=str))
 
 
 def documents_in(connection: Connection, splits: Iterable[str]) -> pd.Series:

@@ -6,6 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from uuid import uuid4
 
 import numpy as np
 from msgspec import msgpack
@@ -146,6 +147,7 @@ def set_split(connection: Connection, file_id: int, split: Split) -> None:
     connection.execute(update(t.sources).where(t.sources.c.id == file_id).values(split=split))
     in_file = t.documents.c.source_id == file_id
     connection.execute(update(t.documents).where(in_file).values(split=split))
+    _rearranged(connection)
 
 
 def set_document_splits(connection: Connection, splits: Mapping[int, Split]) -> None:
@@ -154,6 +156,11 @@ def set_document_splits(connection: Connection, splits: Mapping[int, Split]) -> 
             update(t.documents).where(t.documents.c.id == bindparam("document")),
             [{"document": document, "split": split} for document, split in splits.items()],
         )
+        _rearranged(connection)
+
+
+def _rearranged(connection: Connection) -> None:
+    connection.execute(update(t.project).values(arrangement=uuid4().hex))
 
 
 def sentence_ids_with_verdicts(connection: Connection, file_id: int) -> list[int]:
@@ -169,6 +176,7 @@ def withdraw(connection: Connection, chosen: Iterable[StoredFile]) -> None:
         name = f"/withdrawn/{file.id}/{file.name}"  # no imported name starts at the root
         own = update(t.sources).where(t.sources.c.id == file.id)
         connection.execute(own.values(withdrawn=True, name=name))
+    _rearranged(connection)
     gone = select(t.sentences.c.id).select_from(corpus.PLACED_SENTENCES).where(~t.PRESENT)
     connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(gone)))
     event_types.withdraw_unused(connection, gone)

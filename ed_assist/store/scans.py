@@ -32,11 +32,17 @@ class Splits:
 
     def had_in(self, splits: Collection[Split], documents: pd.DataFrame) -> pd.Series:
         """The ids of those of `columns.documents` that were in one of these."""
-        had = (
-            self.moved.get(own, self.of_files.get(file)) in splits
-            for own, file in zip(documents["id"], documents["source_id"], strict=True)
+        files, moved_in = (
+            [k for k, x in own.items() if x in splits] for own in (self.of_files, self.moved)
         )
-        return documents["id"].loc[list(had)]
+        ids = documents["id"]
+        stayed = documents["source_id"].isin(files) & ~ids.isin([*self.moved])
+        return ids[stayed | ids.isin(moved_in)]
+
+    def still_hold(self, documents: pd.DataFrame) -> bool:
+        by_split = documents.groupby("split")["id"]
+        as_then = (own.equals(self.had_in([Split(str(x))], documents)) for x, own in by_split)
+        return set(documents["source_id"].unique()) == self.of_files.keys() and all(as_then)
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,8 @@ project = Table(
     _required("is_study", Boolean, server_default=false()),
     _required("rounds_only", Boolean, server_default=false()),  # for annotators
     Column("reasons", JSON(none_as_null=True)),  # None for the usual ones
+    # Drawn anew when a document is moved or withdrawn, so that the cache can tell.
+    _required("arrangement", Text, server_default=""),
 )
 
 # The corpus as imported. Only splits, guidelines and what is withdrawn ever change.

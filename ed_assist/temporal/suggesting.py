@@ -13,7 +13,7 @@ from ed_assist.temporal.learning import Labels, Model
 from ed_assist.temporal.solver import RELATIONS, OutOfTimeError
 
 FOLDS = 3
-#: The best on TimeBank-Dense's dev documents.
+#: Scikit-learn's C, as TimeBank-Dense's dev documents choose it for the first model.
 LOOSENESS = 0.1
 #: The integer program grows with the cube of this.
 MOST_NEARBY_EVENTS = 60
