@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 
+from ed_assist.baselines.lesson import Lesson
 from ed_assist.corpus import Document, Trigger
 from ed_assist.localize.blueprint import Blueprint
 from ed_assist.localize.devices import refusing_out_of_memory
@@ -52,10 +53,20 @@ class Classified:
         ]
 
 
-def softmax_loss(scores: Tensor, targets: Targets, _settings: Settings) -> Tensor:
+def classes_of(targets: Targets) -> Tensor:
+    """For each word: 0 for no trigger, or else its type's place, from 1."""
     words, types = targets.triggers
-    classes = torch.zeros(len(scores), dtype=torch.long, device=scores.device)
+    classes = torch.zeros_like(targets.tokens)
     classes[words] = types + 1
+    return classes
+
+
+def fit(lesson: Lesson) -> Scorer:
+    return lesson.taught(lesson.corpus.new_scorer(lesson.blueprint), softmax_loss)
+
+
+def softmax_loss(scores: Tensor, targets: Targets, _settings: Settings) -> Tensor:
+    classes = classes_of(targets)
     losses = cross_entropy(pad(scores, (1, 0)), classes, reduction="none")
     return (losses * torch.where(classes > 0, 1, targets.weights)).sum()
 

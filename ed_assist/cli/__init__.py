@@ -5,7 +5,17 @@ import sys
 
 import typer
 
-from ed_assist.cli import files, models, patches, reviewing, safekeeping, serving, study, temporal
+from ed_assist.cli import (
+    experiments,
+    files,
+    models,
+    patches,
+    reviewing,
+    safekeeping,
+    serving,
+    study,
+    temporal,
+)
 from ed_assist.cli.terminal import tell
 from ed_assist.errors import EdAssistError
 
@@ -20,6 +30,7 @@ for commands in (serving, files, models, reviewing, study, safekeeping):
 app.add_typer(patches.app, name="patch")
 app.add_typer(study.release_app, name="release")
 app.add_typer(temporal.app, name="temporal")
+app.add_typer(experiments.app, name="experiment")
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from ed_assist.evaluation.metrics import Scores, of_counts
+from ed_assist.metrics import Scores, of_counts
 from ed_assist.store import columns, event_types
 
 

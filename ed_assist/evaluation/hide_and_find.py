@@ -12,8 +12,8 @@ from ed_assist.baselines.word_list import WordList
 from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of
 from ed_assist.errors import ScanError
 from ed_assist.evaluation.hiding import Hiding, Placed, hide
-from ed_assist.evaluation.metrics import Scores, average_precision, match
 from ed_assist.localize.settings import Settings
+from ed_assist.metrics import Scores, average_precision, match
 from ed_assist.progress import Progress
 
 TOP = 100

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ed_assist.corpus import Split
 from ed_assist.evaluation.gold import Gold, original_and_revised
-from ed_assist.evaluation.metrics import Scores
+from ed_assist.metrics import Scores
 from ed_assist.store import columns, scans
 from ed_assist.store.database import Database
 from ed_assist.store.scans import StoredScan

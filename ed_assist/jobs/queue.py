@@ -56,7 +56,7 @@ def submit(database: Database, kind: str, arguments: dict[str, Any]) -> int:
         if last := _as_it_stands(jobs.latest(connection)):
             if last.active:
                 raise ProjectError(
-                    f"A {last.kind} of this project is already running. "
+                    f"This project's {last.kind} is already running. "
                     "Wait for it, or cancel it on the Train page."
                 )
             jobs.change(connection, last.id, state=last.state, message=last.message)

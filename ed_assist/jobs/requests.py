@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from ed_assist.errors import ScanError
+from ed_assist.experiments.plan import Plan
 from ed_assist.jobs import queue
 from ed_assist.localize.detector_file import settings_for_use
 from ed_assist.localize.settings import Settings, chosen
@@ -56,6 +57,12 @@ def submit_link_scan(database: Database, seconds: float = SOLVER_SECONDS) -> int
     """`seconds` is the solver's time for one document."""
     arguments = {"encoder": last_settings(database).encoder, "seconds": seconds}
     return queue.submit(database, "link scan", arguments)
+
+
+def submit_experiment(database: Database, plan: Plan) -> int:
+    _require_corpus(database)
+    plan.cells()  # refuses here what the worker would
+    return queue.submit(database, "experiment", msgspec.to_builtins(plan))
 
 
 def _require_corpus(database: Database) -> None:

@@ -43,7 +43,7 @@ class Cluster(Workers):
     def __init__(self, client: Any, cache: Path) -> None:
         self._client, self._cache = client, cache.resolve()
 
-    def run(self, tasks: Sequence[Task[Result]]) -> list[Result]:
+    def each(self, tasks: Sequence[Task[Result]]) -> Iterator[Result]:
         """The tasks go by a file, since the corpus in them is too large for the scheduler."""
         self._cache.mkdir(parents=True, exist_ok=True)
         orders = partial_of(self._cache / "tasks")
@@ -51,7 +51,7 @@ class Cluster(Workers):
             orders.write_bytes(cloudpickle.dumps([work for work, _ in tasks]))
             own = version("ed-assist")
             futures = [self._client.submit(_work, orders, at, own) for at in range(len(tasks))]
-            return self._follow(futures, [progress for _, progress in tasks])
+            yield from self._follow(futures, [progress for _, progress in tasks])
         except KilledWorker as error:
             raise ScanError(
                 "Each Dask worker that took up one task has died. Read their logs: they may need "
@@ -62,8 +62,7 @@ class Cluster(Workers):
         finally:
             orders.unlink(missing_ok=True)
 
-    def _follow(self, futures: list[Any], stretches: list[Progress]) -> list[Any]:
-        results = []
+    def _follow(self, futures: list[Any], stretches: list[Progress]) -> Iterator[Any]:
         for future, progress in zip(futures, stretches, strict=True):
             while not future.done():
                 idle = not self._client.scheduler_info()["workers"]
@@ -72,8 +71,7 @@ class Cluster(Workers):
             result, updates = future.result()
             for each in updates:
                 progress(each.done, each.loss)
-            results.append(result)
-        return results
+            yield result
 
 
 def _work(orders: Path, number: int, wanted_version: str) -> tuple[Any, list[Update]]:

@@ -71,14 +71,17 @@ class Predictor:
 
 
 def detect(
-    scorer: Scorer, examples: Examples, indexes: Indexes, progress: Progress
+    scorer: Scorer, examples: Examples, indexes: Indexes, progress: Progress, slack: float = 0
 ) -> list[Detected]:
-    """Each word that passes the threshold, with its best type. Of overlapping ones, the best."""
+    """Each word that passes the threshold, with its best type. Of overlapping ones, the best.
+
+    `slack` lowers the threshold.
+    """
 
     def in_batch(batch: Batch) -> list[Detected]:
         scored = scorer(batch)
         [scores] = scored.scores.cpu()
-        passing = scores > thresholds(scores, batch, scorer.blueprint.settings.threshold)
+        passing = scores + slack > thresholds(scores, batch, scorer.blueprint.settings.threshold)
         best, types = (x.numpy() for x in scores.masked_fill(~passing, -torch.inf).max(dim=1))
         words = np.flatnonzero(np.isfinite(best))
         lengths = (scored.length_logits(words, types[words]).argmax(dim=1) + 1).tolist()
@@ -88,7 +91,7 @@ def detect(
                 covered.update(range(word, word + length))
                 start = int(batch.tokens[word])
                 trigger = Trigger(start, start + length, examples.types[types[word]])
-                confidence = float(scores[word, types[word]].sigmoid())
+                confidence = float(scores[word, types[word]].double().sigmoid())
                 found.append((int(batch.sentences[batch.sentence_of[word]]), trigger, confidence))
         return found
 

@@ -106,17 +106,19 @@ def load_features(
     folder: Path,
     progress: Progress,
     workers: Workers = ALONE,
+    prompt: str | None = None,
 ) -> Features:
     paths, found, tasks, encoded = [], {}, [], 0
     for first in range(0, len(sentences), SENTENCES_PER_SHARD):
         texts = [sentence.tokens for sentence in sentences[first : first + SENTENCES_PER_SHARD]]
-        key = hashlib.sha256(json.dumps([encoder.fingerprint, DEPTHS, texts]).encode()).hexdigest()
+        read = [encoder.fingerprint, DEPTHS, texts, *filter(None, [prompt])]
+        key = hashlib.sha256(json.dumps(read).encode()).hexdigest()
         paths.append(path := folder.resolve() / f"features-{key[:32]}.npy")
         if shard := Shard.at(path):
             found[path] = shard
         else:
             part = progress.part(first / len(sentences), (first + len(texts)) / len(sentences))
-            tasks.append((partial(_write_shard, encoder, texts, path), part))
+            tasks.append((partial(_write_shard, encoder, texts, prompt, path), part))
             encoded += len(texts)
     found |= {each.path: each for each in workers.run(tasks)}
     lengths = np.array([len(each.tokens) for each in sentences])
@@ -124,9 +126,13 @@ def load_features(
 
 
 def _write_shard(
-    encoder: Encoder, texts: Sequence[Sequence[str]], path: Path, progress: Progress
+    encoder: Encoder,
+    texts: Sequence[Sequence[str]],
+    prompt: str | None,
+    path: Path,
+    progress: Progress,
 ) -> Shard:
-    rows = _encode(_frozen_reader(encoder), texts, progress)
+    rows = _encode(_frozen_reader(encoder), texts, prompt, progress)
     np.save(packed := io.BytesIO(), rows)
     write_sealed(path, packed.getbuffer())
     return Shard(path, packed.tell() - rows.nbytes, rows.shape[1])
@@ -134,9 +140,12 @@ def _write_shard(
 
 @torch.no_grad()
 def _encode(
-    reader: Reader, texts: Sequence[Sequence[str]], progress: Progress
+    reader: Reader, texts: Sequence[Sequence[str]], prompt: str | None, progress: Progress
 ) -> NDArray[np.float16]:
-    words, _ = Portions().run(lambda parts: reader(texts, portions=parts, report=progress), 256)
+    prompts = [prompt] * len(texts) if prompt else None
+    words, _ = Portions().run(
+        lambda parts: reader(texts, prompts, portions=parts, report=progress), 256
+    )
     lengths = np.array([len(tokens) for tokens in texts])
     means = sentence_means(words, lengths).half().cpu().numpy()
     rows: NDArray[np.float16] = words.half().cpu().numpy()

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from ed_assist.localize.devices import on
-from ed_assist.localize.examples import Batch, Examples, Floats, within
+from ed_assist.localize.examples import Batch, Examples, Floats, Indexes, within
 from ed_assist.localize.settings import Gaussian, Settings
 
 MAX_SCORE = 60.0  # keeps exp() finite in float32
@@ -24,6 +24,8 @@ class Targets:
     rejections: tuple[Tensor, Tensor]
     #: How many unlabelled words each stands for: 0 where being unlabelled says nothing.
     weights: Tensor
+    #: In the corpus.
+    rows: Indexes | None = None
 
     @classmethod
     def of(
@@ -38,6 +40,7 @@ class Targets:
             (known[0], known[1]),
             (denied[0], denied[1]),
             on(device, weights * examples.heard[batch.rows]),
+            batch.rows,
         )
 
 

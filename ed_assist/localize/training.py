@@ -51,9 +51,11 @@ def train(
     course: Course,
     report: Callable[[float, float | None], None],
     objective: Objective = margin_loss,
+    *,
+    sampling: bool = True,
 ) -> None:
     """Fits the scorer to the course's sentences alone. `report` gets the share done, and now and
-    then the recent loss."""
+    then the recent loss. Without `sampling`, algorithm 1 takes the plain predictions."""
     settings = scorer.blueprint.settings
     torch.manual_seed(settings.seed)
     random = np.random.default_rng(settings.seed)
@@ -80,7 +82,8 @@ def train(
         triggers = within(examples.triggers, batch)
         targets = Targets.of(examples, batch, weights, scorer.device)
         if guided:
-            targets = with_sampled_labels(scorer, batch, targets)
+            targets = with_sampled_labels(scorer.train(sampling), batch, targets)
+            scorer.train()
         scored = scorer(batch)
         [scores] = scored.scores
         thinning.note(batch, scores.detach().amax(dim=1).cpu().numpy())

@@ -17,8 +17,12 @@ class Workers:
     """This process alone."""
 
     def run(self, tasks: Sequence[Task[Result]]) -> list[Result]:
+        return list(self.each(tasks))
+
+    def each(self, tasks: Sequence[Task[Result]]) -> Iterator[Result]:
         """A task may run twice, or elsewhere, so it seeds itself and changes nothing in memory."""
-        return [work(progress) for work, progress in tasks]
+        for work, progress in tasks:
+            yield work(progress)
 
 
 ALONE = Workers()

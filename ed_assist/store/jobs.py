@@ -78,3 +78,7 @@ def change(connection: Connection, job_id: int, **values: Any) -> None:
 
 def beat(connection: Connection, job_id: int, **values: Any) -> None:
     change(connection, job_id, heartbeat_at=t.now(), **values)
+
+
+def any_of(connection: Connection, kind: str) -> bool:
+    return connection.scalar(select(t.jobs.c.id).filter_by(kind=kind).limit(1)) is not None

@@ -372,6 +372,16 @@ releases = Table(
     _required("archive", LargeBinary),
 )
 
+cells = Table(  # of experiments
+    "cells",
+    metadata,
+    _id(),
+    _required("key", Text, unique=True),
+    _required("labels", Text),  # a checksum of the corpus and its labels at the time
+    _required("cell", JSON),
+    _required("result", JSON),
+)
+
 jobs = Table(
     "jobs",
     metadata,

@@ -56,8 +56,12 @@ def latex(table: Table) -> str:
 
 
 def table_files(report: Report) -> dict[str, bytes]:
+    return files_of(tables_of(report))
+
+
+def files_of(tables: Iterable[Table]) -> dict[str, bytes]:
     files = {}
-    for each in tables_of(report):
+    for each in tables:
         files[f"{each.name}.tex"] = latex(each).encode()
         files[f"{each.name}.csv"] = spreadsheet_csv(each.rows)
     return files

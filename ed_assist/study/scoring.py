@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from ed_assist.corpus import Split
 from ed_assist.evaluation.gold import original_and_revised
-from ed_assist.evaluation.metrics import Scores
+from ed_assist.metrics import Scores
 from ed_assist.store import columns, event_types, scans, systems
 from ed_assist.store.database import Database
 from ed_assist.study import statistics

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from ed_assist.experiments.plan import BINS, METHODS, OURS
 from ed_assist.localize.settings import REPORTS_PER_TRAINING
 from ed_assist.review.tally import DRY_RATE
 from ed_assist.web.widgets import hue
@@ -82,6 +84,44 @@ def losses(curves: Mapping[str, Sequence[float]], *, finished: bool = False) -> 
     _show(figure.update_yaxes(title="loss", rangemode="tozero"), showlegend=True, height=240)
 
 
-def _show(figure: Any, height: int = 290, **layout: Any) -> None:
+def curves(rows: Sequence[Mapping[str, Any]], threshold: str, key: str) -> None:
+    """F1 against the share of the labels kept, for each method."""
+    figure = go.Figure()
+    for number, name in enumerate(dict.fromkeys((x["method"], x["scope"]) for x in rows)):
+        own = sorted(
+            (x for x in rows if (x["method"], x["scope"]) == name), key=lambda x: x["kept"]
+        )
+        colour = f"hsl({hue(list(METHODS).index(name[0]))}, 60%, 50%)"
+        line = {"dash": DASHES[number % len(DASHES)], "color": colour}
+        figure.add_scatter(
+            x=[each["kept"] for each in own],
+            y=[each[threshold]["f1"] for each in own],
+            name=escape(" ".join(name).strip()),
+            mode="lines+markers",
+            line=line | {"width": 4 if name[0] == OURS else 2},
+            yhoverformat=".1f",
+        )
+    figure.update_xaxes(title="labels kept", tickformat=".0%", range=[0, 1.03])
+    _show(
+        figure.update_yaxes(title="F1 on test", rangemode="tozero"),
+        showlegend=True,
+        height=340,
+        key=key,
+    )
+
+
+def distributions(histograms: Sequence[Sequence[int]], key: str) -> None:
+    figure = go.Figure()
+    middles = [(low + high) / 2 for low, high in pairwise(BINS)]
+    for name, colour, counts in zip(
+        ("triggers", "other words"), (ACCENT, "gray"), histograms, strict=True
+    ):
+        shares = [each / max(1, sum(counts)) for each in counts]
+        figure.add_bar(x=middles, y=shares, name=name, marker_color=colour)
+    figure.update_xaxes(title="the model's chance of a trigger", tickformat=".0%")
+    _show(figure.update_yaxes(tickformat=".0%", range=[0, 1]), showlegend=True, height=220, key=key)
+
+
+def _show(figure: Any, height: int = 290, key: str | None = None, **layout: Any) -> None:
     figure.update_layout(margin={"l": 0, "r": 20, "t": 10, "b": 0}, dragmode=False, **layout)
-    st.plotly_chart(figure, height=height, config={"displayModeBar": False})
+    st.plotly_chart(figure, height=height, config={"displayModeBar": False}, key=key)

@@ -8,7 +8,7 @@ import streamlit as st
 from ed_assist.jobs import queue
 from ed_assist.project import Project
 from ed_assist.review import linked
-from ed_assist.store import identity
+from ed_assist.store import identity, jobs
 from ed_assist.store.jobs import JobState
 from ed_assist.store.people import Role
 from ed_assist.study import accounts
@@ -41,6 +41,7 @@ MENU = [
     Entry("Study", "audit", "Audit", "query_stats"),
     Entry("Study", "releases", "Releases", "sell"),
     Entry("Study", "report", "Report", "summarize"),
+    Entry("Research", "experiments", "Experiments", "science"),
     Entry("Set up", "corpus", "Corpus", "upload_file"),
     Entry("Set up", "event_types", "Event types", "label"),
     Entry("Set up", "projects", "Projects", "folder_open"),
@@ -60,6 +61,7 @@ def show_app() -> None:
         visitor = access.visitor(project)
         with project.database.read() as connection:
             sections |= {"Study"} if identity.is_study(connection) else set()
+            sections |= {"Research"} if jobs.any_of(connection, "experiment") else set()
         sections |= {"Temporal"} if linked.any_links(project.database) else set()
     st.session_state["visitor"] = visitor
     page = st.navigation(_pages(visitor, sections), expanded=True)

@@ -8,8 +8,8 @@ from ed_assist import demo
 from ed_assist.corpus import Split, sentences_of
 from ed_assist.evaluation.hide_and_find import Method, Trial, evaluate
 from ed_assist.evaluation.hiding import Hiding, hide
-from ed_assist.evaluation.metrics import Scores, average_precision, match
 from ed_assist.localize.settings import Settings
+from ed_assist.metrics import Scores, average_precision, match
 from ed_assist.progress import Progress
 from tests.corpora import write_demo
 

@@ -1,4 +1,4 @@
-"""Temporal links: documents' marks and tables, suggestions and verdicts. A stamp for splits."""
+"""Temporal links, the cells of experiments, and a stamp for the documents' splits."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,14 @@ def upgrade() -> None:
         "link_marks", sa.Column("is_full", sa.Boolean, nullable=False), sa.Column("links", sa.JSON)
     )
     _per_document("link_suggestions", sa.Column("suggestions", sa.JSON, nullable=False))
+    op.create_table(
+        "cells",
+        sa.Column("id", sa.Integer, nullable=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("key", "labels")),
+        *(sa.Column(name, sa.JSON, nullable=False) for name in ("cell", "result")),
+        sa.PrimaryKeyConstraint("id", name="pk_cells"),
+        sa.UniqueConstraint("key", name="uq_cells_key"),
+    )
 
 
 def _per_document(name: str, *columns: sa.schema.SchemaItem) -> None:

@@ -1,0 +1,74 @@
+"""The commands that run the paper's experiments."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ed_assist import exporting
+from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
+from ed_assist.errors import ProjectError
+from ed_assist.experiments.plan import GROUPS, METHODS, MOST_SEEDS, USUAL_METHODS, Plan, Setting
+from ed_assist.jobs import worker
+from ed_assist.jobs.requests import submit_experiment
+from ed_assist.localize.settings import Settings, chosen
+from ed_assist.project import Project
+from ed_assist.study import experiments, rendering
+
+app = typer.Typer(help="Measure how much missing labels hurt each method.", no_args_is_help=True)
+METHOD_HELP = f"Repeat for several: {', '.join([*METHODS, *GROUPS])}."
+
+
+@app.command()
+def run(
+    project: Folder,
+    corpus: Annotated[list[Path] | None, typer.Argument(help="Files to import first.")] = None,
+    method: Annotated[list[str] | None, typer.Option(help=METHOD_HELP)] = None,
+    setting: Setting = Setting.MASKING,
+    kept: Annotated[list[float] | None, typer.Option(help="A share, such as 0.3.")] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=MOST_SEEDS)] = 3,
+    types: Annotated[int | None, typer.Option(min=1, help="Only the commonest.")] = None,
+    sentences: Annotated[int | None, typer.Option(min=10, help="Only so many of train.")] = None,
+    annotator: Annotated[list[Path] | None, typer.Option(help="One person's labels.")] = None,
+    encoder: str = Settings.encoder,
+    scheduler: Scheduler = None,
+) -> None:
+    """Train each method at each share of the labels. Finished cells are not run again."""
+    encoder = chosen(Settings(), None, {"encoder": encoder}).encoder
+    people = [str(each.resolve()) for each in annotator or ()]
+    plan = Plan(
+        method or USUAL_METHODS, setting, kept or (), seeds, encoder, types, sentences, people
+    )
+    plan.cells()  # a refusal comes before the import
+    opened = Project(project, create=bool(corpus))
+    if corpus:
+        opened.import_files(*corpus)
+    with progress_bar() as listener:
+        tell(
+            worker.run(
+                opened.database, submit_experiment(opened.database, plan), listener, scheduler
+            )
+        )
+    results(project)
+
+
+@app.command()
+def results(
+    project: Folder,
+    out: Annotated[Path | None, typer.Option(help="Write CSV and LaTeX to this folder.")] = None,
+    as_json: AsJson = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Print the tables of the finished cells."""
+    database = Project(project).database
+    if not (rows := experiments.rows(database)):
+        raise ProjectError("No experiment has finished a cell. Start one with: experiment run")
+    tables = experiments.tables(database, rows)
+    if out:
+        print(*exporting.write_all(rendering.files_of(tables), out, overwrite=overwrite), sep="\n")
+    elif as_json:
+        print(*map(json.dumps, rows), sep="\n")
+    else:
+        print(*(f"{x.title}\n{x.rows.to_string(index=False)}" for x in tables), sep="\n\n")
+        tell(experiments.NOTE)

@@ -1,0 +1,145 @@
+"""One method in one condition with one seed: trained, tuned on dev, and scored on test."""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from ed_assist.baselines.lesson import Lesson
+from ed_assist.corpus import Sentence, Split, sentences_of
+from ed_assist.errors import ScanError
+from ed_assist.experiments.conditions import Condition
+from ed_assist.experiments.plan import BINS, METHODS, Cell, Counts, Result
+from ed_assist.localize.blueprint import Blueprint
+from ed_assist.localize.detector import Detected, detect
+from ed_assist.localize.devices import refusing_out_of_memory
+from ed_assist.localize.examples import Batch, Examples, Indexes
+from ed_assist.localize.sampling import each_batch, sample
+from ed_assist.localize.scorers import Corpus, Scorer
+from ed_assist.localize.settings import Settings, chosen
+from ed_assist.metrics import average_precision
+from ed_assist.progress import Progress
+
+#: A threshold can be chosen down to this far below a method's own.
+SLACK = 6.0
+CONFIDENT_VOTES = 0.9
+#: A small share of the labels needs more steps than a scan's.
+FROZEN = {"epochs": 4, "min_steps": 200}
+
+
+@refusing_out_of_memory()
+def run_cell(
+    cell: Cell, data: Condition, descriptions: Mapping[str, str], cache: Path, progress: Progress
+) -> Result:
+    method = METHODS[cell.method]
+    changes = {"encoder": cell.encoder, "seed": cell.seed, **method.changes}
+    settings = chosen(Settings(), None, changes | ({} if "mode" in changes else FROZEN))
+    given, true = sentences_of(data.given), sentences_of(data.true)
+    owners = np.repeat(np.arange(len(data.given)), [len(each.sentences) for each in data.given])
+    train, dev, test = (_used(data, given, owners, split) for split in Split)
+    if not any(given[at].triggers for at in train):
+        raise ScanError(f"With {cell.kept:.0%} kept, train has no label left. Keep a larger share.")
+    if not any(true[at].triggers for at in test):
+        raise ScanError("Test has no label of the types in use. Use more types or sentences.")
+    corpus = Corpus(settings).read(given, cache, progress.part(0, 0.1))
+    blueprint = Blueprint.for_labels((given[at] for at in train), settings, descriptions)
+    examples = Examples(given, blueprint.types)
+
+    def found(scorer: Scorer, indexes: Indexes) -> list[Detected]:
+        return detect(scorer, examples, indexes, Progress(lambda _: progress(0.9)), SLACK)
+
+    def merit(scorer: Scorer) -> float:
+        return best_threshold(found(scorer, dev), given)[1]
+
+    learning = progress.part(0.1, 0.9)
+    lesson = Lesson(corpus, blueprint, examples, train, data.kept, cache, learning, merit)
+    scorer = import_module(f"ed_assist.baselines.{method.module}").fit(lesson)
+    on_dev, on_test = found(scorer, dev), found(scorer, test)
+    threshold = best_threshold(on_dev, given)[0]
+    own, tuned = (
+        counted([x for x in on_test if x[2] >= at], true)[test] for at in (0.5, threshold)
+    )
+    by_document = (
+        [_total(table[owners[test] == each]) for each in np.unique(owners[test])]
+        for table in (own, tuned)
+    )
+    return Result(
+        next(by_document),
+        next(by_document),
+        threshold,
+        _total(tuned[tuned[:, 2] == 1]),
+        _total(tuned[tuned[:, 2] > 1]),
+        _histograms(scorer, examples, test),
+        _confident(scorer, examples, test) if method.module == "localizer" else None,
+        _miss_ap(on_dev, given, true, dev),
+    )
+
+
+def _used(data: Condition, given: Sequence[Sentence], owners: Indexes, split: Split) -> Indexes:
+    placed = zip(given, owners, strict=True)
+    return np.flatnonzero(
+        [x.annotated and bool(x.tokens) and data.given[at].split is split for x, at in placed]
+    )
+
+
+def best_threshold(found: Sequence[Detected], given: Sequence[Sentence]) -> tuple[float, float]:
+    """And its merit: right² / predicted, which follows precision times recall however few of the
+    triggers are labelled (Lee and Liu, 2003). F1 on masked labels would favour precision."""
+    ranked = sorted(found, key=lambda each: -each[2])
+    right = np.cumsum([trigger in given[at].triggers for at, trigger, _ in ranked])
+    if not right.any():
+        return 0.5, 0.0
+    merits = right**2 / np.arange(1, len(ranked) + 1)
+    return ranked[merits.argmax()][2], float(merits.max())
+
+
+def counted(found: Sequence[Detected], true: Sequence[Sentence]) -> Indexes:
+    """[sentence, counts]. A trigger is right when its span and its type are."""
+    table = np.array([(0, 0, len(set(each.triggers))) for each in true])
+    for at, trigger, _ in found:
+        table[at] += trigger in true[at].triggers, 1, 0
+    return table
+
+
+def _total(table: Indexes) -> Counts:
+    right, predicted, gold = table.sum(axis=0).tolist()
+    return right, predicted, gold
+
+
+def _histograms(scorer: Scorer, examples: Examples, test: Indexes) -> tuple[list[int], list[int]]:
+    def best(batch: Batch) -> tuple[Indexes, np.ndarray]:
+        return batch.rows, scorer(batch).scores[0].amax(dim=1).sigmoid().cpu().numpy()
+
+    parts = zip(*each_batch(scorer, examples, test, best, Progress()), strict=True)
+    rows, chances = map(np.concatenate, parts)
+    starts = np.isin(rows, examples.triggers[0])
+    triggers, others = (np.histogram(chances[own], BINS)[0].tolist() for own in (starts, ~starts))
+    return triggers, others
+
+
+def _confident(scorer: Scorer, examples: Examples, test: Indexes) -> tuple[int, int] | None:
+    if not scorer.pays_for_words:
+        return None  # twenty passes of the encoder would take longer than the training
+    voted = sample(scorer, examples, test, np.zeros((2, 0), dtype=np.int64), Progress())
+    sure = voted.votes > CONFIDENT_VOTES * scorer.blueprint.settings.samples
+    labels = set(zip(*examples.triggers[:2].tolist(), strict=True))
+    said = zip(voted.rows[sure].tolist(), voted.types[sure].tolist(), strict=True)
+    return sum(each in labels for each in said), int(sure.sum())
+
+
+def _miss_ap(
+    found: Sequence[Detected], given: Sequence[Sentence], true: Sequence[Sentence], dev: Indexes
+) -> float | None:
+    hidden = {
+        (at, x.start, x.type)
+        for at in dev
+        for x in true[at].triggers
+        if x not in given[at].triggers
+    }
+    hits = [
+        (at, trigger.start, trigger.type) in hidden
+        for at, trigger, _ in sorted(found, key=lambda each: -each[2])
+        if not any(each.overlaps(trigger) for each in given[at].triggers)
+    ]
+    return average_precision(hits, len(hidden)) if hidden else None
