@@ -46,8 +46,8 @@ def run_cell(
     blueprint = Blueprint.for_labels((given[at] for at in train), settings, descriptions)
     examples = Examples(given, blueprint.types)
 
-    def found(scorer: Scorer, indexes: Indexes) -> list[Detected]:
-        return detect(scorer, examples, indexes, Progress(lambda _: progress(0.9)), SLACK)
+    def found(scorer: Scorer, indexes: Indexes, slack: float = SLACK) -> list[Detected]:
+        return detect(scorer, examples, indexes, Progress(), slack)
 
     def merit(scorer: Scorer) -> float:
         return best_threshold(found(scorer, dev), given)[1]
@@ -55,11 +55,10 @@ def run_cell(
     learning = progress.part(0.1, 0.9)
     lesson = Lesson(corpus, blueprint, examples, train, data.kept, cache, learning, merit)
     scorer = import_module(f"ed_assist.baselines.{method.module}").fit(lesson)
-    on_dev, on_test = found(scorer, dev), found(scorer, test)
+    on_dev = found(scorer, dev)
     threshold = best_threshold(on_dev, given)[0]
-    own, tuned = (
-        counted([x for x in on_test if x[2] >= at], true)[test] for at in (0.5, threshold)
-    )
+    own = counted(found(scorer, test, slack=0), true)[test]
+    tuned = counted([each for each in found(scorer, test) if each[2] >= threshold], true)[test]
     by_document = (
         [_total(table[owners[test] == each]) for each in np.unique(owners[test])]
         for table in (own, tuned)

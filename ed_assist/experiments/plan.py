@@ -31,6 +31,8 @@ ABLATIONS = {
     "no-margins": Method("localizer", {"positive_margin": 0, "negative_margin": 0}),
     "no-positive-margin": Method("localizer", {"positive_margin": 0}),
     "no-negative-margin": Method("localizer", {"negative_margin": 0}),
+    "wide-negative-margin": Method("localizer", {"negative_margin": 4}),
+    "uniform-threshold": Method("localizer", {"threshold": "uniform"}),
     "gaussian": Method("localizer", {"gaussian": "scores"}),
     "gaussian-weights": Method("localizer", {"gaussian": "weights"}),
     "retrained": Method("localizer", _RETRAINED),
