@@ -76,7 +76,8 @@ def start_worker(database: Database, job_id: int) -> None:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            start_new_session=True,
+            # Out of Ctrl+C's reach. In a session of its own, Linux would ignore its low priority.
+            process_group=0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
     threading.Thread(target=worker.wait, daemon=True).start()  # leaves no zombie

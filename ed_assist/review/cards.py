@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
@@ -88,9 +89,9 @@ def deal(
     with _dealing:  # in place of the database's lock, which verdicts would have to wait for
         feedback = order.recent_feedback(database, in_a_crowd=crowd > CROWD)
         with database.read() as connection:
-            taken = holds.of_others(connection, reviewer)
+            taken = holds.keys_of_others(connection, reviewer)
             queue = undecided.table(connection, chosen)
-        passed = columns.word_keys(columns.table_of({*taken, *skipped}, WORD))
+        passed = np.append(taken, columns.word_keys(columns.table_of(skipped, WORD)))
         free = queue[~pd.Index(columns.word_keys(queue)).isin(passed)]
         left = undecided.count_cards(queue)
         count = min(DEALT_IN_A_CROWD, math.ceil(left / crowd)) if crowd > CROWD else DEALT
@@ -102,8 +103,7 @@ def deal(
         # The browser shows a sentence's cards one after another, so they are held together.
         soon = {own for own, _ in in_sight + words[:first]}
         with database.write() as connection:
-            held = {word for word in in_sight + words if word[0] in soon}
-            holds.take(connection, reviewer, sorted(held - holds.release(connection, reviewer)))
+            holds.renew(connection, reviewer, [x for x in in_sight + words if x[0] in soon])
     return dealt, left
 
 

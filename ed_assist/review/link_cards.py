@@ -100,8 +100,7 @@ def deal(
         if own.id == in_sight or (cards and (sheet.first_sentence_id, WHOLE) not in taken):
             sheets.append(replace(sheet, cards=cards))
     with database.write() as connection:
-        held = {(each.first_sentence_id, WHOLE) for each in sheets[:1]}
-        holds.take(connection, reviewer, sorted(held - holds.release(connection, reviewer)))
+        holds.renew(connection, reviewer, [(x.first_sentence_id, WHOLE) for x in sheets[:1]])
     return sheets, left
 
 

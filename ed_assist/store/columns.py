@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import CompoundSelect, Connection, Select, Text, cast, func, select
 
 from ed_assist.disk import read_sealed, write_sealed
 from ed_assist.store import tables as t
@@ -57,6 +57,12 @@ def table_of(rows: Iterable[Sequence[Any]], names: Sequence[str], **kinds: Any) 
 
 def fetch(connection: Connection, query: Select[*tuple[Any, ...]], **kinds: Any) -> pd.DataFrame:
     return table_of(connection.execute(query), query.selected_columns.keys(), **kinds)
+
+
+def numbers(connection: Connection, query: Select[Any] | CompoundSelect[Any]) -> NDArray[np.int64]:
+    """One column, sent as one text: a row for each number would take far longer."""
+    joined = func.aggregate_strings(cast(query.subquery().c[0], Text), " ")
+    return np.fromstring(connection.scalar(select(joined)) or "", dtype=np.int64, sep=" ")
 
 
 def word_keys(table: pd.DataFrame) -> NDArray[np.int64]:

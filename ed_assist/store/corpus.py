@@ -118,32 +118,19 @@ def _sentences(connection: Connection, chosen: ColumnElement[bool]) -> list[Stor
         .order_by(t.triggers.c.id)
     ):
         triggers[sentence_id].append(Trigger(start, end, name))
-    rows = connection.execute(
-        select(
-            t.sentences,
-            t.documents.c.source_id,
-            t.documents.c.name,
-            t.documents.c.position.label("document_position"),
-            t.documents.c.split,
-            t.sources.c.withdrawn,
-        )
-        .select_from(PLACED_SENTENCES)
-        .where(chosen)
-        .order_by(t.sentences.c.id)
-    )
+    s, d = t.sentences.c, t.documents.c
+    query = select(
+        *(s.id, d.source_id, d.split, d.id, d.name, d.position, s.position),
+        *(s.tokens, s.annotated, t.sources.c.withdrawn),
+    ).select_from(PLACED_SENTENCES)
+    rows = connection.execute(query.where(chosen).order_by(s.id)).all()
     return [
         StoredSentence(
-            row.id,
-            row.source_id,
-            Split(row.split),
-            row.document_id,
-            row.name,
-            row.document_position,
-            row.position,
-            Sentence(interned(row.tokens), tuple(triggers[row.id]), annotated=row.annotated),
-            row.withdrawn,
+            *(own, file, Split(split), document, name, in_file, position),
+            Sentence(interned(tokens), tuple(triggers[own]), annotated=annotated),
+            gone,
         )
-        for row in rows
+        for own, file, split, document, name, in_file, position, tokens, annotated, gone in rows
     ]
 
 

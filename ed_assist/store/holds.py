@@ -1,10 +1,13 @@
 """Which cards are in whose hand, so that two people at once get different ones."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
-from sqlalchemy import Connection, delete, insert, select
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import BigInteger, Connection, cast, delete, insert, literal, select
 
+from ed_assist.store import columns
 from ed_assist.store import tables as t
 
 #: An open review page renews its hold well within this time, even in a background tab.
@@ -15,9 +18,28 @@ Word = tuple[int, int]  # sentence id and token
 
 def release(connection: Connection, reviewer: str) -> set[Word]:
     """Ends this reviewer's holds and the expired ones. Returns what others still hold."""
+    _end(connection, reviewer)
+    return of_others(connection, reviewer)
+
+
+def renew(connection: Connection, reviewer: str, words: Collection[Word]) -> None:
+    """In place of this reviewer's holds, those of these words that nobody else has."""
+    _end(connection, reviewer)
+    h = t.holds.c
+    held = select(h.sentence_id, h.start).where(h.sentence_id.in_({own for own, _ in words}))
+    take(connection, reviewer, sorted(set(words) - {(a, b) for a, b in connection.execute(held)}))
+
+
+def _end(connection: Connection, reviewer: str) -> None:
     h = t.holds.c
     connection.execute(delete(t.holds).where((h.reviewer == reviewer) | (h.until < t.now())))
-    return of_others(connection, reviewer)
+
+
+def keys_of_others(connection: Connection, reviewer: str) -> NDArray[np.int64]:
+    """As `columns.word_keys` has them."""
+    h = t.holds.c
+    keys = select(cast(h.sentence_id, BigInteger) * literal(2**32, BigInteger) + h.start)
+    return columns.numbers(connection, keys.where(h.reviewer != reviewer, h.until >= t.now()))
 
 
 def of_others(connection: Connection, reviewer: str) -> set[Word]:

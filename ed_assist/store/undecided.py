@@ -90,7 +90,7 @@ def table(connection: Connection, chosen: Filter, scan: pd.DataFrame | None = No
     if chosen.types:
         types = types.where(t.event_types.c.name.in_(chosen.types))
     return scan[
-        ~scan["id"].isin(connection.scalars(closed).all())
+        ~scan["id"].isin(columns.numbers(connection, closed))
         & ~among(scan["document"], connection.scalars(passed_over).all())
         & among(scan["type"], connection.scalars(types).all())
         & scan["confidence"].between(*chosen.confidence)
