@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.team SCANNED_PROJECT PEOPLE sqlite|postgresql
 
-It works on a copy. Retraining follows retraining until one has ended after a minute of review.
+It works on a copy. The project needs 200 cards for each person.
 """
 
 import json
@@ -31,7 +31,7 @@ from ed_assist.store.jobs import JobState
 from ed_assist.web import workspace
 
 KEY_SECONDS = 0.5
-LEAST_SECONDS = 60
+SECONDS = 90
 ACCEPTED_SHARE = 0.2
 #: As in outbox.js, and the timer of the desk's fragment.
 KEYS_UNSENT, KEYS_AT_REST, PAUSE_SECONDS, TIMER_SECONDS = 15, 30, 0.25, 20
@@ -102,18 +102,20 @@ class Annotator:
         return request
 
 
-def scan_for_a_while(project: Project) -> list[float]:
-    """Each scan's seconds."""
-    seconds: list[float] = []
-    while sum(seconds) < LEAST_SECONDS:
-        started = time.monotonic()
-        queue.start_worker(project.database, submit_scan(project.database, {}))
+def scan_for_a_while(project: Project) -> int:
+    """One retraining after another. Gives how many have ended."""
+    until, ended = time.monotonic() + SECONDS, 0
+    while time.monotonic() < until:
+        queue.start_worker(project.database, job_id := submit_scan(project.database, {}))
         while (job := queue.latest(project.database)) and job.active:
             time.sleep(1)
+            if time.monotonic() > until:
+                queue.cancel(project.database, job_id)
+                return ended
         if job is None or job.state is not JobState.DONE:
             raise RuntimeError(f"The scan failed: {job}")
-        seconds.append(round(time.monotonic() - started))
-    return seconds
+        ended += 1
+    return ended
 
 
 def main(scanned: Path, people: int, store: str) -> None:
@@ -145,9 +147,11 @@ def main(scanned: Path, people: int, store: str) -> None:
                 threads.submit(x) for each in team for x in (each.press_keys, each.ask_for_cards)
             ]
             try:
-                seconds = scan_for_a_while(project)
+                ended = scan_for_a_while(project)
             finally:
                 over.set()
+        while (job := queue.latest(project.database)) and job.active:
+            time.sleep(1)
         troubles = [repr(x.exception()) for x in work if x.exception()]
         with project.database.read() as connection:
             stored = Counter(each.verdict.uid for each in verdicts.log(connection)[earlier:])
@@ -155,7 +159,7 @@ def main(scanned: Path, people: int, store: str) -> None:
     figures = {
         "people": people,
         "store": store,
-        "scan_seconds": seconds,
+        "scans_ended": ended,
         "verdicts": len(waits),
         "keys_without_a_card": sum(each.keys_without_a_card for each in team),
         "lost": len(waits.keys() - stored.keys()),

@@ -8,7 +8,7 @@ from ed_assist.corpus import Split
 from ed_assist.store import rounds as stored_rounds
 from ed_assist.store.people import Role
 from ed_assist.study import accounts, blind, rounds
-from ed_assist.web.desk import saving
+from ed_assist.web import saving
 
 PASSWORD = "correct horse battery"
 HELD_OUT = (Split.DEV, Split.TEST)

@@ -1,15 +1,20 @@
+import time
 from contextlib import closing
 from http.client import HTTPConnection
 
+import msgspec
+import psutil
 import pytest
 
 from benchmarks.tabs import Tab, verdict_on
+from ed_assist.review.cards import deal
 from ed_assist.store.people import Role
+from ed_assist.store.undecided import Filter
 from ed_assist.study import accounts
-from ed_assist.web import workspace
+from ed_assist.web import scribe, workspace
 from tests.browser import Server
 from tests.kills import logged
-from tests.studies import enrol
+from tests.studies import enrol, entry
 
 
 def test_the_short_way_stores_once_and_only_for_who_is_signed_in(project, tmp_path):
@@ -36,3 +41,34 @@ def test_the_short_way_stores_once_and_only_for_who_is_signed_in(project, tmp_pa
             plain.request("POST", "/verdicts", b"[")
             assert plain.getresponse().status == 400
     assert [(each.uid, each.reviewer) for each in logged(project)] == [(good["uid"], "Ann")]
+
+
+def test_a_large_teams_verdicts_are_stored_by_a_process_that_may_die(project, monkeypatch):
+    def deliver():
+        card = next(cards)
+        outbox = [msgspec.to_builtins(entry(card, "not_event"))]
+        [receipt] = own.commit([(scribe.Sender(project.database, "Ann", ""), outbox)], shared=False)
+        assert receipt.saved == [outbox[0]["uid"]]
+
+    def commit_here(*arguments):
+        here.append(arguments)
+        return commit(*arguments)
+
+    here, commit = [], scribe._commit
+    monkeypatch.setattr(scribe, "LARGE_TEAM", 0)
+    monkeypatch.setattr(scribe, "_commit", commit_here)
+    own, cards = scribe.Scribe(project.database), iter(deal(project.database, "Ann", Filter())[0])
+    deliver()
+    while not own._pipes:
+        assert own._starter.is_alive()
+        time.sleep(0.1)
+    deliver()
+    assert len(here) == 1
+    [process] = (
+        x
+        for x in psutil.Process().children()
+        if x.status() != "zombie" and scribe.__name__ in x.cmdline()
+    )
+    process.kill()
+    deliver()
+    assert (len(here), len(logged(project))) == (2, 3)

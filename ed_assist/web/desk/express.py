@@ -9,34 +9,22 @@ import secrets
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
 from functools import cache
 from queue import SimpleQueue
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from ed_assist.errors import ProjectError
-from ed_assist.store import people
 from ed_assist.store.database import Database
-from ed_assist.store.people import Role
-from ed_assist.study import accounts
 from ed_assist.web import workspace
-from ed_assist.web.desk.saving import Delivery, Receipt, save
+from ed_assist.web.saving import Receipt
+from ed_assist.web.scribe import Outbox, Scribe, Sender
 
 PATH = "/verdicts"
 MAX_BYTES = 2**20
-Outbox = Sequence[dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class Sender:
-    database: Database
-    reviewer: str
-    token: str  # of their sign-in
 
 
 class Post(msgspec.Struct):
@@ -81,41 +69,28 @@ def deliver(sender: Sender, outbox: Outbox) -> Future[Receipt]:
 
 @cache
 def _line_for(database: Database) -> SimpleQueue[_Waiting]:
-    line = SimpleQueue[_Waiting]()
+    line, scribe = SimpleQueue[_Waiting](), Scribe(database)
 
     def serve() -> None:
         while True:
             first = line.get()
-            _write(database, [first, *(line.get() for _ in range(line.qsize()))])
+            _write(scribe, [first, *(line.get() for _ in range(line.qsize()))])
 
     threading.Thread(target=serve, daemon=True).start()
     return line
 
 
-def _write(database: Database, waiting: Sequence[_Waiting]) -> None:
+def _write(scribe: Scribe, waiting: Sequence[_Waiting]) -> None:
+    posts = [(sender, outbox) for sender, outbox, _ in waiting]
     try:
-        with database.write() as connection:
-            receipts = save(connection, _deliveries(connection, waiting))
+        receipts = scribe.commit(posts, shared=workspace.is_shared())
     except Exception as error:  # raised again where the receipt is awaited
         if len(waiting) > 1 and not isinstance(error, ProjectError):
             for each in waiting:  # one outbox that cannot be stored must not fail the others
-                _write(database, [each])
+                _write(scribe, [each])
         else:
             for _, _, future in waiting:
                 future.set_exception(error)
     else:
         for (_, _, future), receipt in zip(waiting, receipts, strict=True):
             future.set_result(receipt)
-
-
-def _deliveries(connection: Connection, waiting: Sequence[_Waiting]) -> list[Delivery]:
-    """Whoever has been signed out gets an empty receipt, and so their browser keeps the outbox."""
-    if not (workspace.is_shared() or people.any_account(connection)):
-        return [Delivery(sender.reviewer, True, outbox) for sender, outbox, _ in waiting]
-    present = accounts.all_signed_in(connection, {sender.token for sender, _, _ in waiting})
-    return [
-        Delivery(person.name, person.role.covers(Role.ADJUDICATOR), outbox)
-        if (person := present.get(sender.token)) and person.name == sender.reviewer
-        else Delivery(sender.reviewer, False, [])
-        for sender, outbox, _ in waiting
-    ]

@@ -17,7 +17,8 @@ from ed_assist.study import blind
 from ed_assist.web import access, workspace
 from ed_assist.web.desk import crowd, express, messages
 from ed_assist.web.desk.messages import Request
-from ed_assist.web.desk.saving import Receipt
+from ed_assist.web.saving import Receipt
+from ed_assist.web.scribe import Sender
 from ed_assist.web.widgets import flash
 
 SCRIPTS = (
@@ -49,7 +50,7 @@ def mount(project: Project, reviewer: str, view: dict[str, Any], answer: Answer 
     data = {**view, "scope": scope, "reviewer": reviewer, "answered": request.number}
     if view.get("setupRevision") in request.have:
         del data["setup"]
-    sender = express.Sender(project.database, reviewer, access.token_of(project))
+    sender = Sender(project.database, reviewer, access.token_of(project))
     data["ticket"] = express.ticket_for(sender) if workspace.has_gate() else None
     receipt = Receipt()
     try:
