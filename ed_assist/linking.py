@@ -31,9 +31,11 @@ def add_tables(database: Database, sources: Iterable[Source], *, skip_unknown: b
     for source in sources:
         for name, rows in read_link_table(source).items():
             table[name] += rows
-    listed, marks, unknown = documents(database), {}, []
+    listed, marks, unknown, sparse = documents(database), {}, [], []
     for each in (each for each in listed if each.name in table):
-        found, strays = tabled_links(table[each.name], linked.as_imported(database, each)[1])
+        document, placed = linked.as_imported(database, each)
+        found, strays = tabled_links(table[each.name], placed)
+        sparse += [each.name] * (len(found) < len(document.links))
         marks[each.id] = Mark(is_full=True, links=found)
         unknown += [f'{place}: {each.name} has no event "{eid}".' for place, eid in strays]
     absent = sorted(table.keys() - {each.name for each in listed})
@@ -52,6 +54,11 @@ def add_tables(database: Database, sources: Iterable[Source], *, skip_unknown: b
     pairs = sum(len(each.links or ()) for each in marks.values())
     notes = [f"Documents that are now fully annotated: {len(marks):,}, with {pairs:,} pairs."]
     notes += [f"Links left out: {len(unknown):,}. The first: {x}" for x in unknown[:1]]
+    if sparse:
+        notes.append(
+            f"The table has fewer pairs than the file has links for: {some_of(sparse)}. If it is "
+            "not whole there, mark those as partial, which brings their own links back."
+        )
     return notes + [f"Not in the project, and so passed over: {some_of(absent)}."] * bool(absent)
 
 
@@ -61,11 +68,26 @@ def mark(database: Database, names: Collection[str], *, is_full: bool) -> None:
         known = some_of([each.name for each in listed])
         raise ProjectError(f"There is no TimeML document {unknown[0]}. Choose from: {known}.")
     with database.write() as connection:
-        marks = links.marks(connection)
+        marks = links.marks(connection) if is_full else {}  # a partial one loses its table
         ids = (each.id for each in listed if each.name in names)
         links.set_marks(
             connection, {x: replace(marks.get(x, Mark()), is_full=is_full) for x in ids}
         )
+
+
+def verdicts_told(database: Database) -> str | None:
+    """None in a project without links."""
+    if not linked.any_links(database):
+        return None
+    with database.read() as connection:
+        listed, log = links.linkable(connection), verdicts.link_log(connection)
+    by_document = link_rule.cases(log)
+    cases = [each for own in listed for each in by_document[own.id].values()]
+    accepted, settled = sum(bool(x.accepted) for x in cases), sum(bool(x.settled) for x in cases)
+    return (
+        f"Temporal links: {accepted:,} accepted, {settled - accepted:,} rejected and "
+        f"{len(cases) - settled:,} unsettled."
+    )
 
 
 def overview(database: Database) -> tuple[pd.DataFrame, Sequence[tuple[str, Sequence[str]]]]:

@@ -49,7 +49,7 @@ def show_files(splits: list[Split], format: str | None) -> None:
         notice("\n".join(notes[:LISTED_NOTES] + more), "warning")
 
     if not format:
-        st.caption("Each file keeps its name and format, and differs only by accepted triggers.")
+        st.caption("Each file keeps its name and format, and differs only by what was accepted.")
     for split in dict.fromkeys(file.split for file in files):
         own = [file for file in files if file.split is split]
         name, data = (

@@ -39,6 +39,7 @@ with st.container(border=True):
 if job and job.kind == "link scan" and not job.active:
     notice(job.message, "success" if job.state is JobState.DONE else "error")
 
+st.text(linking.verdicts_told(database) or "The files have no links between events yet.")
 if (agreed := agreement.on_links(log)).items:
     st.text(str(agreed))
 
@@ -60,7 +61,7 @@ with changes, refusals():
                 st.rerun()
     with st.form(f"table-{full}", border=False):
         uploads = st.file_uploader(
-            "A table of all of some documents' links, as TimeBank-Dense's",
+            "A table of links in TimeBank-Dense's format",
             accept_multiple_files=True,
         )
         skip = st.checkbox("Go on without links to unknown events")

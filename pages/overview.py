@@ -1,6 +1,7 @@
 import pandas as pd
 import streamlit as st
 
+from ed_assist import linking
 from ed_assist.review.order import judged_cards
 from ed_assist.review.reliability import calibration_error, reliability
 from ed_assist.review.tally import DRY_RATE, RECENT, Step, tally
@@ -54,6 +55,10 @@ with st.container(border=True, horizontal=True, vertical_alignment="center"):
     go_button(label, page)
 if not counts.splits:
     st.stop()
+if on_links := linking.verdicts_told(project.database):
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.text(f"{on_links} The rest of this page is about triggers.", width="stretch")
+        go_button("Go to Links", "links", primary=False)
 
 revised = [counts.splits[split] for split in counts.revised_splits if split in counts.splits]
 found, original = sum(each.accepted for each in revised), sum(each.triggers for each in revised)

@@ -1,7 +1,7 @@
 import pandas as pd
 import streamlit as st
 
-from ed_assist.review import history
+from ed_assist.review import history, linked
 from ed_assist.store.people import Role
 from ed_assist.verdict import Decision, State
 from ed_assist.web import desk, session
@@ -22,6 +22,8 @@ SHOWN = {
 }
 
 project = open_project_page("Verdicts")
+if linked.any_links(project.database):
+    st.caption("These are on triggers. Those on links are on Review links, under My verdicts.")
 session.require_no_round(project)
 may_settle = session.visitor().may(Role.ADJUDICATOR)
 entries = history.entries(project.database)

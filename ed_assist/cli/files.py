@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import exporting, handover, importing, splitting
+from ed_assist import exporting, handover, importing, linking, splitting
 from ed_assist.cli.terminal import Encoding, Folder, OnlySplit, Overwrite, SkipBad, tell
 from ed_assist.corpus import Split
 from ed_assist.formats import FORMATS
@@ -98,6 +98,8 @@ def export(
     opened = Project(project)
     for path in opened.export(out_dir, split=split, format=format, overwrite=overwrite):
         print(path)
+    if on_links := linking.verdicts_told(opened.database):
+        tell(on_links)
     counts = [each for name, each in opened.status().items() if split in (None, name)]
     if unsettled := sum(each.unsettled for each in counts):
         tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them from the Export page.")

@@ -56,11 +56,11 @@ def stated_links(tree: Tree) -> tuple[list[Stated], list[str]]:
         said = each.attributes
         one = said.get("eventInstanceID", said.get("eventID"))
         other = said.get("relatedToEventInstance", said.get("relatedToEvent"))
-        if one is None or other is None:
-            continue  # it is a time's
         kind = said.get("relType", "")
-        if unknown := [name for name in (one, other) if name not in events]:
+        if unknown := [name for name in (one, other) if name is not None and name not in events]:
             problems.append(f'{each.place}: a link names "{unknown[0]}", which is no event.')
+        elif one is None or other is None:
+            continue  # it is a time's
         elif relation := _BY_TYPE.get(kind.strip().upper()):
             links.append(Stated(each.place, events[one], events[other], relation))
         else:

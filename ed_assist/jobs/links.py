@@ -44,7 +44,7 @@ def run_links(
     lines = [
         f"Links suggested in {time.monotonic() - started:.0f} s: {sum(kinds):,} implied and "
         f"{kinds.count(False):,} predicted. Fully annotated documents: {full:,} of "
-        f"{len(documents):,}. Settled verdicts on links: {settled:,}. Accepted triggers: {new:,}."
+        f"{len(documents):,}. Verdicts used: {settled:,} on links, {new:,} on new triggers."
     ]
     if not full:
         lines.append(

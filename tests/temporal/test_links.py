@@ -173,6 +173,7 @@ def test_a_dispute_is_left_out_until_it_is_settled(stories):
         judge(stories, name, ATE, SLEPT, "reject")
     with stories.database.read() as connection:
         agreed = agreement.on_links(verdicts.link_log(connection))
+    assert "1 accepted, 1 rejected and 0 unsettled" in linking.verdicts_told(stories.database)
     assert (agreed.items, agreed.observed, agreed.kappa) == (2, 0.5, pytest.approx(1 / 3))
 
 
@@ -214,6 +215,13 @@ def test_a_table_as_people_save_it(stories, tmp_path):
     assert own.links == [Link(ARRIVED, ATE, Relation.BEFORE)]
     with pytest.raises(EdAssistError, match="table of temporal links"):
         stories.import_files(tmp_path / "dense.txt")
+
+
+def test_a_table_that_is_not_whole_is_warned_of_and_can_be_taken_back(stories):
+    assert "fewer pairs than the file has links for: open" in add_table(stories, b"open e1 e4 b")[1]
+    assert len(sheet(stories).links) == 1
+    linking.mark(stories.database, ["open"], is_full=False)
+    assert len(sheet(stories).links) == 2
 
 
 def test_a_link_to_an_unknown_event_is_named_and_kept(empty_project, tmp_path):

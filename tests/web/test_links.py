@@ -36,12 +36,12 @@ def test_import_scan_review_export(new_page, tmp_path):
         press("Review links")
         give_name(page, "Ann")
 
-        expect(card(page).locator("mark")).to_have_text(["arrived1", "spoke2"])
-        expect(card(page)).to_contain_text("Since “arrived” before “ate”, and “ate” before “spoke”")
+        expect(card(page).locator("mark")).to_have_text(["arrived", "spoke"])
+        expect(card(page)).to_contain_text("Since arrived before “ate” (sentence 0), and “ate”")
         expect(page.locator(".graph .stressed")).to_have_count(2)
         keys("a", "2", "a", "a")  # the last is against the one before, which is not yet sent
         expect(page.locator(".ask")).to_have_text("ate is before slept ?")
-        expect(page.locator(".clash")).to_contain_text("“arrived” after “slept”")
+        expect(page.locator(".clash")).to_contain_text("(sentence 0) after slept")
         expect(page.locator(".clash")).to_contain_text("Nothing was saved")
         wait_until_saved(page)
         keys("z")
@@ -49,6 +49,11 @@ def test_import_scan_review_export(new_page, tmp_path):
         keys("x", "a", "4", "a")
         expect(page.get_by_text("No links are left")).to_be_visible()
         wait_until_saved(page)
+
+        page.get_by_role("radio", name="My verdicts").click()
+        expect(page.locator(".left")).to_have_text("4 cards left")
+        keys("s", "s", "s")
+        expect(page.locator(".ask")).to_have_text("spoke is included in slept ?")
 
         go(page, "Export")
         expect(page.get_by_text("links added: 3")).to_be_visible()

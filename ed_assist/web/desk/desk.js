@@ -104,8 +104,9 @@ class Desk {
   }
 
   progress() {
-    const [left, done] = [this.left, this.done];
-    if (left === undefined) return null;
+    if (this.left === undefined) return null;
+    const unheard = this.outbox.standing().filter((entry) => entry.onCard).length;
+    const [left, done] = [Math.max(0, this.left - unheard), this.done === undefined ? undefined : this.done + unheard];
     const counted = (number) => number.toLocaleString("en");
     return done === undefined ? [el("b", {}, counted(left)), left === 1 ? " card left" : " cards left"]
       : [el("b", {}, `${counted(done)} of ${counted(done + left)}`), " done"];

@@ -5,8 +5,9 @@ const PHRASES = {
   "is included": "is included in", simultaneous: "is simultaneous with",
 };
 const MEANINGS = {
-  before: "1 is over before 2 starts", after: "1 starts after 2 is over", includes: "2 happens within the time of 1",
-  "is included": "1 happens within the time of 2", simultaneous: "They start and end together",
+  before: "The first is over before the second starts", after: "The first starts after the second is over",
+  includes: "The second happens within the time of the first",
+  "is included": "The first happens within the time of the second", simultaneous: "They start and end together",
 };
 const EVENT_HUES = [205, 25];
 // A book's graph would take too long to draw at every key.
@@ -28,7 +29,7 @@ function linkedSentenceView(sheet, position, ends) {
     const side = ends.findIndex((place) => placeKey(place) === placeKey([position, at]));
     if (side < 0) line.append(el(events.has(at) ? "span.queued" : "span", {}, tokens[at]));
     else {
-      line.append(el("mark", { "--hue": EVENT_HUES[side] }, wordsAt(sheet, ends[side]), el("small.tag", {}, side + 1)));
+      line.append(el("mark", { "--hue": EVENT_HUES[side] }, wordsAt(sheet, ends[side])));
       // Two events can overlap, and the second must not be lost in the first.
       const second = side === 0 && ends[1][0] === position ? ends[1][1] : Infinity;
       at = Math.min(events.get(at).end, second) - 1;
@@ -41,17 +42,23 @@ function linkQuestionView(desk, clash) {
   const { sheet, card, link } = desk;
   const { link: suggested, confidence } = card.shown;
   const event = (side) => el("b.type", { "--hue": EVENT_HUES[side], dir: "auto" }, wordsAt(sheet, [link.first, link.second][side]));
-  const chain = (links) => links.map((each) => told(sheet, each)).join(", and ");
+  const named = (place) => {
+    const side = [link.first, link.second].findIndex((each) => placeKey(each) === placeKey(place));
+    const title = sheet.sentences[place[0]].join(" ");
+    return side < 0 ? el("span", { title }, `“${wordsAt(sheet, place)}”`, el("span.faint", {}, ` (sentence ${place[0]})`)) : event(side);
+  };
+  const chain = (links) => links.map((each, at) => [at > 0 && ", and ", named(each.first), ` ${each.relation} `, named(each.second)]);
   return el("div.question", {},
-    el("span.ask", { "data-relation": link.relation }, event(0), ` ${PHRASES[link.relation]} `, event(1), " ?"),
+    el("span.ask", {}, event(0), ` ${PHRASES[link.relation]} `, event(1), " ?"),
     link.relation !== suggested.relation ? el("span.faint", {}, `suggested: ${suggested.relation}`)
       : el("div.evidence", {},
         el("b.kind", {}, card.chain.length ? "Implied" : "Predicted"),
         confidence !== null && el("span", { title: "From a model that has not learned from this document." },
-          el("span.meter", {}, el("i", { "--share": percent(confidence) })), el("b", {}, percent(confidence)), " confidence"),
-        card.chain.length > 0 && el("span.why", { dir: "auto" }, `Since ${chain(card.chain)}.`)),
+          el("span.meter", {}, el("i", { "--share": percent(confidence) })), el("b", {}, percent(confidence)),
+          card.chain.length ? " confidence of the model, which reads the text without the chain" : " confidence"),
+        card.chain.length > 0 && el("span.why", { dir: "auto" }, "Since ", chain(card.chain), ".")),
     clash && el(desk.warned ? "div.clash.error" : "div.clash.warning", { role: "alert" },
-      `This would contradict ${chain(clash)}. `,
+      "This would contradict ", chain(clash), ". ",
       desk.warned && ["Nothing was saved. ", button(".chip", "Y", "Accept it anyway", () => desk.decide("accept", { anyway: true }))]));
 }
 

@@ -50,7 +50,7 @@ class Linker extends Desk {
     const { first } = card.shown.link;
     const { end, type } = eventAt(sheet, first);
     const entry = this.outbox.add({
-      decision, purpose: this.purpose, sentence_id: sheet.first_sentence_id + first[0], key: card.key,
+      decision, purpose: this.purpose, sentence_id: sheet.first_sentence_id + first[0], key: card.key, onCard: true,
       shown: { start: first[1], end, type },
       on_link: { shown: card.shown, accepted: decision === "accept" ? this.relation : null },
     });
@@ -91,7 +91,7 @@ class Linker extends Desk {
   }
 
   emptyText() {
-    return this.left ? super.emptyText() : "No links are left here. Widen the filter, scan again, or export.";
+    return this.left ? super.emptyText() : "No links are left that pass this filter. Widen it, scan again, or export.";
   }
 
   request() {
@@ -123,5 +123,9 @@ class Linker extends Desk {
     this.#show();
   }
 
-  #show() { this.choose(this.card?.shown.link.relation); }
+  // A reviewer's own earlier answer comes first, or confirming it would change it.
+  #show() {
+    const own = this.card?.sides.find(([reviewer]) => reviewer === this.reviewer)?.[1];
+    this.choose(this.relations.includes(own) ? own : this.card?.shown.link.relation);
+  }
 }
