@@ -8,13 +8,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from ed_assist import EdAssistError, Project
+from ed_assist import EdAssistError, Project, linking
 from ed_assist.corpus import Split
 from ed_assist.evaluation.models import model_scores, models_table
 from ed_assist.review import history, order
 from ed_assist.store import tables
 from ed_assist.store.undecided import Filter
-from ed_assist.study import accounts, releases
+from ed_assist.study import accounts, experiments, releases
 from tests.corpora import triggers_in
 from tests.studies import PASSWORD
 
@@ -64,12 +64,20 @@ def test_a_project_stored_in_format_0003_keeps_its_drawn_splits_and_withdrawal(t
 
 
 @pytest.mark.on_both
-@pytest.mark.parametrize("version", ["0004", "0005"])
+@pytest.mark.parametrize("version", ["0004", "0005", "0006"])
 def test_a_stored_study_opens_whole(tmp_path, store, version):
     counts = counts_of(project := store(opened(version, tmp_path)))
-    assert counts == {"train": (3, 37, 25, 18, 1, 2, 0), "dev": (1, 11, 8, 1, 1, 1, 0)}
+    assert (counts["train"][3:], counts["dev"]) == ((18, 1, 2, 0), (1, 11, 8, 1, 1, 1, 0))
+    assert counts["train"][:3] == ((5, 41, 32) if version == "0006" else (3, 37, 25))
     assert accounts.sign_in(project.database, "Ann", PASSWORD)
     assert releases.named(project.database, "v1").checksum.startswith("35be419c")
+
+
+def test_stored_links_and_cells_open_whole(tmp_path):
+    database = opened("0006", tmp_path).database
+    assert "1 accepted" in linking.verdicts_told(database)
+    assert [each["relation"] for each in linking.undecided(database)] == ["before"]
+    assert [each["method"] for each in experiments.rows(database)] == ["ours"]
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.stem)
