@@ -91,7 +91,7 @@ def test_the_web_process_does_not_load_torch():
 def test_the_reference_covers_every_command_and_option():
     reference = (APP_FOLDER / "docs" / "reference.md").read_text(encoding="utf-8")
     commands = typer.main.get_command(app).commands
-    for group in ("patch", "release"):
+    for group in ("patch", "release", "temporal", "experiment"):
         commands |= {f"{group} {name}": each for name, each in commands.pop(group).commands.items()}
     for name, command in commands.items():
         [row] = [line for line in reference.splitlines() if line.startswith(f"| `{name} ")]

@@ -130,6 +130,6 @@ def run(
 if __name__ == "__main__":
     # Uses every core, but gives way to the people who are reviewing meanwhile.
     with suppress(psutil.Error):
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     with suppress(EdAssistError):  # already in the job's row
         run(Database(Path(sys.argv[1])), int(sys.argv[2]))

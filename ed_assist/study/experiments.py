@@ -65,7 +65,7 @@ def _row(cell: Cell, by_seed: Mapping[int, Result], ours: Mapping[int, Result]) 
     for name in ("own", "tuned"):
         tables = [np.array(getattr(each, name)) for each in results]
         row[name] = _means([each.sum(axis=0) for each in tables])
-        row[name]["interval"] = statistics.with_interval(_f1, _pooled(results, name))[1]
+        row[name]["interval"] = statistics.with_interval(_f1, np.stack(tables, axis=1))[1]
         row[name]["p"] = None
         if shared and cell.method != OURS:
             own, others = (_pooled([x[seed] for seed in shared], name) for x in (by_seed, ours))
@@ -91,7 +91,9 @@ def _pooled(results: Sequence[Result], name: str) -> statistics.Counts:
 
 
 def _f1(counts: statistics.Counts) -> statistics.Counts:
-    found: statistics.Counts = 200 * counts[..., 0] / (counts[..., 1] + counts[..., 2]).clip(min=1)
+    """The mean over the seeds, from [..., seed, counts]."""
+    each = 200 * counts[..., 0] / (counts[..., 1] + counts[..., 2]).clip(min=1)
+    found: statistics.Counts = each.mean(axis=-1)
     return found
 
 

@@ -213,7 +213,7 @@ def test_an_annotator_reaches_no_leads_page_or_download_and_nobodys_verdicts(
         form = {"name": "Lea", "password": PASSWORD}
         assert ann.request.post(f"{server.url}/sign-in", form=form, headers=elsewhere).status == 403
 
-        refusals = {"read": "You are in the blind round", "verdicts": "You are in the blind round"}
+        refusals = dict.fromkeys(["read", "verdicts", "review_links"], "You are in the blind round")
         refusals |= {"projects": "one project only"}
         for each in MENU[2:]:
             # As the back button does: by its address, without loading all the scripts again.
