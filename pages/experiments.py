@@ -18,7 +18,7 @@ ABOUT = {
     Setting.SANITY: "Sentences of one type, each once with its labels and once without.",
     Setting.ANNOTATORS: "Simulated annotators label part of 100 documents, with ten types.",
 }
-THRESHOLDS = {"own": "At each method's own threshold", "tuned": "At one chosen on dev"}
+THRESHOLDS = {"own": "At each method's own threshold", "tuned": "At one tuned on dev"}
 
 project = open_project_page("Experiments")
 database, job = project.database, queue.latest(project.database)

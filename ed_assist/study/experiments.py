@@ -29,7 +29,7 @@ EXTRAS = {
     "miss_ap": "AP of dev's misses",
 }
 NOTE = (
-    "Triggers on test, by span and type, at each method's own threshold and at one chosen on "
+    "Triggers on test, by span and type, at each method's own threshold and at one tuned on "
     "equally masked dev data. Means over the seeds, with 95% intervals from resampling "
     "the documents. p is a paired randomisation test against ours, on the seeds that both have."
 )
@@ -132,9 +132,9 @@ def _shown(row: Row) -> Row:
 
     name = row["method"] + (f" ({row['scope']})" if row["scope"] else "")
     line = {"method": name, "kept": row["annotator"] or f"{row['kept']:.0%}", "seeds": row["seeds"]}
-    for key, title in ("own", "own"), ("tuned", "dev"):
-        own = row[key]
+    for title in ("own", "tuned"):
+        own = row[title]
         line |= {f"{x} {title}": round(own[y], 1) for x, y in SCORES.items()}
         line[f"interval {title}"] = " to ".join(map(number, own["interval"] or [None]))
-        line[f"p {title}"] = number(own["p"], ".3f")
+        line[f"p {title}"] = number(own["p"], ".4f")
     return line | {title: number(row[key]) for key, title in EXTRAS.items()}

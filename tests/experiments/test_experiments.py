@@ -109,7 +109,7 @@ def test_a_plan_that_makes_no_sense_is_refused(project, plan, cause):
 
 def test_the_commands_give_tables(project, cli, tmp_path):
     options = "--method", "ours", "--setting", "full", "--seeds", 1
-    assert "F1 dev" in cli("experiment", "run", project.folder, *options).stdout
+    assert "F1 tuned" in cli("experiment", "run", project.folder, *options).stdout
     row = json.loads(cli("experiment", "results", project.folder, "--json").stdout)
     assert row["tuned"]["interval"][0] < row["tuned"]["f1"] < row["tuned"]["interval"][1]
     assert row["confident_right"] > 50
