@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, Connection, cast, delete, insert, literal, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, cast, delete, insert, literal, select
 
 from ed_assist.store import columns
 from ed_assist.store import tables as t
@@ -35,16 +35,20 @@ def _end(connection: Connection, reviewer: str) -> None:
     connection.execute(delete(t.holds).where((h.reviewer == reviewer) | (h.until < t.now())))
 
 
+def _held_by_others(reviewer: str) -> ColumnElement[bool]:
+    return (t.holds.c.reviewer != reviewer) & (t.holds.c.until >= t.now())
+
+
 def keys_of_others(connection: Connection, reviewer: str) -> NDArray[np.int64]:
     """As `columns.word_keys` has them."""
     h = t.holds.c
     keys = select(cast(h.sentence_id, BigInteger) * literal(2**32, BigInteger) + h.start)
-    return columns.numbers(connection, keys.where(h.reviewer != reviewer, h.until >= t.now()))
+    return columns.numbers(connection, keys.where(_held_by_others(reviewer)))
 
 
 def of_others(connection: Connection, reviewer: str) -> set[Word]:
     h = t.holds.c
-    held = select(h.sentence_id, h.start).where(h.reviewer != reviewer, h.until >= t.now())
+    held = select(h.sentence_id, h.start).where(_held_by_others(reviewer))
     return {(owner, start) for owner, start in connection.execute(held)}
 
 

@@ -18,7 +18,7 @@ from ed_assist.store.database import Database
 from ed_assist.study import statistics
 from ed_assist.study.candidates import FINDER
 from ed_assist.study.scoring import score_systems
-from ed_assist.study.tables import Table
+from ed_assist.study.tables import Table, figure
 
 Row = dict[str, Any]
 SCORES = {"P": "precision", "R": "recall", "F1": "f1"}
@@ -127,14 +127,11 @@ def tables(database: Database, every: Sequence[Row]) -> list[Table]:
 
 
 def _shown(row: Row) -> Row:
-    def number(value: float | None, form: str = ".1f") -> str:
-        return "–" if value is None else f"{value:{form}}"
-
     name = row["method"] + (f" ({row['scope']})" if row["scope"] else "")
     line = {"method": name, "kept": row["annotator"] or f"{row['kept']:.0%}", "seeds": row["seeds"]}
     for title in ("own", "tuned"):
         own = row[title]
         line |= {f"{x} {title}": round(own[y], 1) for x, y in SCORES.items()}
-        line[f"interval {title}"] = " to ".join(map(number, own["interval"] or [None]))
-        line[f"p {title}"] = number(own["p"], ".4f")
-    return line | {title: number(row[key]) for key, title in EXTRAS.items()}
+        line[f"interval {title}"] = " to ".join(figure(x, ".1f") for x in own["interval"] or [None])
+        line[f"p {title}"] = figure(own["p"], ".4f")
+    return line | {title: figure(row[key], ".1f") for key, title in EXTRAS.items()}

@@ -17,7 +17,7 @@ class Table:
     rows: pd.DataFrame
 
 
-def _shown(value: float | None, form: str, interval: Sequence[float] | None = None) -> str:
+def figure(value: float | None, form: str, interval: Sequence[float] | None = None) -> str:
     if value is None:
         return "–"
     return f"{value:{form}}" + (
@@ -28,15 +28,15 @@ def _shown(value: float | None, form: str, interval: Sequence[float] | None = No
 def _revision(row: Row) -> Row:
     share = row["confirmed"] / row["proposed"] if row["proposed"] else None
     return {name: row[name] for name in ("split", "set", "proposed", "confirmed")} | {
-        "share confirmed": _shown(share, ".1%"),
+        "share confirmed": figure(share, ".1%"),
         "original labels": row["original"],
-        "UL rate": _shown(row["ul_rate"], ".1%"),
+        "UL rate": figure(row["ul_rate"], ".1%"),
     }
 
 
 def _agreement(row: Row) -> Row:
-    return {"cases": row["items"], "all agree": _shown(row["observed"], ".0%")} | {
-        name: _shown(row[name], ".2f", row[f"{name}_interval"]) for name in ("kappa", "alpha")
+    return {"cases": row["items"], "all agree": figure(row["observed"], ".0%")} | {
+        name: figure(row[name], ".2f", row[f"{name}_interval"]) for name in ("kappa", "alpha")
     }
 
 
@@ -44,7 +44,7 @@ def reviewer(row: Row) -> Row:
     return {
         "person": row["person"],
         "cards done": f"{row['done']:,} of {row['cards']:,}",
-        "seconds a card": _shown(row["seconds_a_card"], ".1f"),
+        "seconds a card": figure(row["seconds_a_card"], ".1f"),
         "checks passed": f"{row['checks_passed']} of {row['checks']}",
     }
 
@@ -56,8 +56,8 @@ def audit(row: Row) -> Row:
         "sentences": row["population"],
         "read": f"{row['read']:,} of {row['drawn']:,}",
         "misses found": row["found"],
-        "misses that remain": _shown(row["remaining"], ",.0f", row["remaining_interval"]),
-        "recall of the review": _shown(row["recall"], ".0%", row["recall_interval"]),
+        "misses that remain": figure(row["remaining"], ",.0f", row["remaining_interval"]),
+        "recall of the review": figure(row["recall"], ".0%", row["recall_interval"]),
     }
 
 
@@ -69,7 +69,7 @@ def _systems(rows: Iterable[Row]) -> list[Row]:
         )
         own = joined.setdefault((row["split"], name), {"split": row["split"], "system": name})
         for short, key in (("P", "precision"), ("R", "recall"), ("F1", "f1")):
-            own[f"{short} {row['labels']}"] = _shown(row["scores"][key], ".1f")
+            own[f"{short} {row['labels']}"] = figure(row["scores"][key], ".1f")
         own[f"p-value {row['labels']}"] = "best" if row["p"] is None else f"{row['p']:.4f}"
     return list(joined.values())
 
