@@ -123,7 +123,8 @@ def _revise(revision: Revision) -> Source:
         edits += [(low, low, opening), (free_from, free_from, "</EVENT>")]
         instantiate(eid, (each.addition.sentence, each.addition.trigger.start))
     linked, made = {place for link in revision.links for place in link.pair}, instances(tree)
-    for eid, place in _placed_events(tree, revision.documents[0]).items():
+    placed = _placed_events(tree, revision.documents[0]) if linked else {}
+    for eid, place in placed.items():
         if made[eid]:
             instance_at[place] = made[eid][0].attributes["eiid"]
         elif place in linked:

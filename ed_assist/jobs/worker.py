@@ -76,17 +76,24 @@ def _claim(database: Database, job_id: int) -> Job:
 
 def _work(kind: str) -> Callable[[Database, dict[str, Any], Progress, workers.Workers], str]:
     # Imported here: they load torch, which takes seconds and must stay out of the web process.
-    from ed_assist.jobs.committee import run_committee
-    from ed_assist.jobs.experiment import run_experiment
-    from ed_assist.jobs.links import run_links
-    from ed_assist.jobs.scan import run_scan
+    # Each kind has libraries of its own, which the others need not wait for.
+    if kind == "committee":
+        from ed_assist.jobs.committee import run_committee
 
-    return {
-        "scan": run_scan,
-        "committee": run_committee,
-        "link scan": run_links,
-        "experiment": run_experiment,
-    }[kind]
+        return run_committee
+    if kind == "experiment":
+        from ed_assist.jobs.experiment import run_experiment
+
+        return run_experiment
+    if kind == "link scan":
+        from ed_assist.jobs.links import run_links
+
+        return run_links
+    if kind == "scan":
+        from ed_assist.jobs.scan import run_scan
+
+        return run_scan
+    raise KeyError(kind)
 
 
 def run(

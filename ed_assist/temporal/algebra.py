@@ -1,7 +1,4 @@
-"""What each relation says of two intervals' ends, and the transitivity that follows."""
-
-from collections import defaultdict
-from itertools import combinations, product
+"""What each relation says of two intervals' ends."""
 
 from ed_assist.link import Relation
 
@@ -29,18 +26,3 @@ def relation_of(one: Interval, other: Interval) -> Relation:
         if all(both[a][x] < both[b][y] for a, x, b, y in orders)
     )
     return next(holding, Relation.VAGUE)
-
-
-def _transitivity() -> dict[tuple[Relation, Relation], frozenset[Relation]]:
-    """Six points suffice to lay out three intervals in every way. Vague says nothing."""
-    table = defaultdict(set)
-    for a, b, c in product(combinations(range(6), 2), repeat=3):
-        table[relation_of(a, b), relation_of(b, c)].add(relation_of(a, c))
-    return {
-        (one, other): frozenset(Relation if Relation.VAGUE in (one, other) else found)
-        for (one, other), found in table.items()
-    }
-
-
-#: From how A stands to B and B to C, how A can stand to C.
-TRANSITIVITY = _transitivity()

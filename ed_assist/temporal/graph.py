@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
-import networkx as nx
-
 from ed_assist.link import Link, Pair, Place, Relation
 from ed_assist.temporal.algebra import END, ORDERS, START
 
@@ -22,6 +20,8 @@ class Timeline:
     """The events' starts and ends, with an edge from each point to those known to be no earlier."""
 
     def __init__(self, links: Iterable[Link]) -> None:
+        import networkx as nx  # slow to import, and most projects have no links
+
         self._links = list(links)
         graph = self._graph = nx.DiGraph()  # type: nx.DiGraph[Point]
         for link in self._links:
@@ -49,6 +49,8 @@ class Timeline:
 
     def contradictions(self) -> list[Chain]:
         """Sets of links that cannot all be true. Each link that is in doubt is in at least one."""
+        import networkx as nx
+
         groups = nx.strongly_connected_components(self._graph)
         group_of = {point: at for at, group in enumerate(groups) for point in group}
         found: list[Chain] = []
@@ -59,6 +61,8 @@ class Timeline:
         return found
 
     def _between(self, early: Point, late: Point) -> Iterator[Link]:
+        import networkx as nx
+
         for edge in pairwise(nx.shortest_path(self._graph, early, late)):
             if link := self._graph.edges[edge].get("link"):
                 yield link

@@ -7,7 +7,7 @@ is added only once a solution breaks it.
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, product
 
 import highspy
 import numpy as np
@@ -17,7 +17,7 @@ from scipy import sparse
 from ed_assist.errors import ScanError
 from ed_assist.link import Pair, Relation
 from ed_assist.temporal import SOLVER_SECONDS
-from ed_assist.temporal.algebra import TRANSITIVITY
+from ed_assist.temporal.algebra import relation_of
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -28,6 +28,21 @@ TOLERANCE = 1e-6
 
 class OutOfTimeError(ScanError):
     pass
+
+
+def _transitivity() -> dict[tuple[Relation, Relation], frozenset[Relation]]:
+    """Six points suffice to lay out three intervals in every way. Vague says nothing."""
+    table = defaultdict(set)
+    for a, b, c in product(combinations(range(6), 2), repeat=3):
+        table[relation_of(a, b), relation_of(b, c)].add(relation_of(a, c))
+    return {
+        (one, other): frozenset(Relation if Relation.VAGUE in (one, other) else found)
+        for (one, other), found in table.items()
+    }
+
+
+#: From how A stands to B and B to C, how A can stand to C.
+TRANSITIVITY = _transitivity()
 
 
 def _triangle_rules() -> Floats:

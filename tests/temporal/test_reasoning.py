@@ -6,8 +6,8 @@ import pytest
 
 from ed_assist.link import Link, Relation
 from ed_assist.temporal import scoring, solver
-from ed_assist.temporal.algebra import TRANSITIVITY
 from ed_assist.temporal.graph import Timeline, reduced, sound
+from ed_assist.temporal.solver import TRANSITIVITY
 
 BEFORE, AFTER, INCLUDES, INCLUDED, SAME, VAGUE = Relation
 A, B, C, D = PLACES = [(0, n) for n in range(4)]
