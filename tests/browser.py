@@ -57,6 +57,13 @@ class Server:
 def go(page, name):
     page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
     expect(page.get_by_role("heading", level=1, name=name)).to_be_visible()
+    wait_until_drawn(page)
+
+
+def wait_until_drawn(page):
+    """Streamlit leaves the last run's elements on the page until the new run has ended."""
+    done = "[data-test-script-state=notRunning]:not(:has([data-stale=true]))"
+    expect(page.locator(done)).to_be_attached()
 
 
 def start_reviewing(page, url, name):

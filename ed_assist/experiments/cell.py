@@ -1,6 +1,7 @@
 """One method in one condition with one seed: trained, tuned on dev, and scored on test."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from ed_assist.progress import Progress
 #: A threshold can be chosen down to this far below a method's own.
 SLACK = 6.0
 CONFIDENT_VOTES = 0.9
+LOCALIZERS = ("localizer", "direct_prediction", "boost_learn")
 #: A small share of the labels needs more steps than a scan's.
 FROZEN = {"epochs": 4, "min_steps": 200}
 
@@ -44,6 +46,8 @@ def run_cell(
         raise ScanError("Test has no label of the types in use. Use more types or sentences.")
     corpus = Corpus(settings).read(given, cache, progress.part(0, 0.1))
     blueprint = Blueprint.for_labels((given[at] for at in train), settings, descriptions)
+    if method.module not in LOCALIZERS:  # a classifier learns "no event" from the other words
+        blueprint = replace(blueprint, settings=settings)
     examples = Examples(given, blueprint.types)
 
     def found(scorer: Scorer, indexes: Indexes, slack: float = SLACK) -> list[Detected]:
@@ -84,12 +88,15 @@ def _used(data: Condition, given: Sequence[Sentence], owners: Indexes, split: Sp
 
 def best_threshold(found: Sequence[Detected], given: Sequence[Sentence]) -> tuple[float, float]:
     """And its merit: right² / predicted, which follows precision times recall however few of the
-    triggers are labelled (Lee and Liu, 2003). F1 on masked labels would favour precision."""
+    triggers are labelled (Lee and Liu, 2003). F1 on masked labels would favour precision.
+
+    A standard error is taken off `right`, or on a small dev set a few lucky hits would win.
+    """
     ranked = sorted(found, key=lambda each: -each[2])
     right = np.cumsum([trigger in given[at].triggers for at, trigger, _ in ranked])
-    if not right.any():
+    if not len(right) or right[-1] < 2:
         return 0.5, 0.0
-    merits = right**2 / np.arange(1, len(ranked) + 1)
+    merits = (right - np.sqrt(right)) ** 2 / np.arange(1, len(ranked) + 1)
     return ranked[merits.argmax()][2], float(merits.max())
 
 

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
 from ed_assist.corpus import Sentence
-from ed_assist.localize.settings import Prompt, Settings
+from ed_assist.localize.settings import Prompt, Settings, Threshold
 
 MAX_TRIGGER_LENGTH = 12
 #: A word's neighbours show where a phrase begins. With fewer phrases than this they only distract.
@@ -29,8 +29,12 @@ class Blueprint:
         cls, sentences: Iterable[Sentence], settings: Settings, descriptions: Mapping[str, str]
     ) -> "Blueprint":
         """With an output for each type that these sentences have, and for no other."""
-        triggers = [trigger for sentence in sentences for trigger in sentence.triggers]
+        labels = [sentence.triggers for sentence in sentences]
+        triggers = [trigger for own in labels for trigger in own]
         types = tuple(sorted({trigger.type for trigger in triggers}))
+        if all(len({trigger.type for trigger in own}) == len(types) for own in labels):
+            # Only a sentence that lacks a type teaches the no-event slot where to stand.
+            settings = replace(settings, threshold=Threshold.UNIFORM)
         lengths = np.array([trigger.end - trigger.start for trigger in triggers])
         described = descriptions if settings.prompt is Prompt.DESCRIPTION else {}
         return cls(

@@ -81,7 +81,8 @@ def detect(
     def in_batch(batch: Batch) -> list[Detected]:
         scored = scorer(batch)
         [scores] = scored.scores.cpu()
-        passing = scores + slack > thresholds(scores, batch, scorer.blueprint.settings.threshold)
+        margins = scores - thresholds(scores, batch, scorer.blueprint.settings.threshold)
+        passing = margins + slack > 0
         best, types = (x.numpy() for x in scores.masked_fill(~passing, -torch.inf).max(dim=1))
         words = np.flatnonzero(np.isfinite(best))
         lengths = (scored.length_logits(words, types[words]).argmax(dim=1) + 1).tolist()
@@ -91,7 +92,7 @@ def detect(
                 covered.update(range(word, word + length))
                 start = int(batch.tokens[word])
                 trigger = Trigger(start, start + length, examples.types[types[word]])
-                confidence = float(scores[word, types[word]].double().sigmoid())
+                confidence = float(margins[word, types[word]].double().sigmoid())
                 found.append((int(batch.sentences[batch.sentence_of[word]]), trigger, confidence))
         return found
 

@@ -10,6 +10,7 @@ from ed_assist.experiments.conditions import condition
 from ed_assist.experiments.plan import Cell, Plan, Result, Setting
 from ed_assist.jobs import experiment, worker
 from ed_assist.jobs.requests import submit_experiment
+from ed_assist.progress import Progress
 from ed_assist.store import cells
 from ed_assist.study import experiments
 
@@ -61,6 +62,23 @@ def test_the_threshold_does_not_rise_when_half_of_the_labels_are_masked():
             Sentence(("hit",), (trigger,) * (at < 60 and (at + 1) % step == 0)) for at in range(100)
         ]
         assert cell.best_threshold(found, dev)[0] == pytest.approx(0.41)
+
+
+def test_a_few_lucky_hits_do_not_set_the_threshold():
+    """Of 300 triggers, every fifteenth has its label, and so have the first three by chance."""
+    trigger = Trigger(0, 1, "Attack")
+    found = [(at, trigger, 1 - at / 1000) for at in range(1000)]
+    labelled = {0, 1, 2, *range(14, 300, 15)}
+    dev = [Sentence(("hit",), (trigger,) * (at in labelled)) for at in range(1000)]
+    assert cell.best_threshold(found, dev)[0] == pytest.approx(0.701)
+
+
+@pytest.mark.parametrize("method", ["ours", "token-classifier"])
+def test_a_corpus_whose_every_sentence_has_the_type_is_learned(method, tmp_path):
+    own = Cell(method, Setting.SANITY, 1, 0)
+    result = cell.run_cell(own, condition(DOCUMENTS, own, {}), {}, tmp_path, Progress())
+    right, predicted, gold = map(sum, zip(*result.own, strict=True))
+    assert 2 * right / (predicted + gold) > 0.6
 
 
 @pytest.mark.on_both
