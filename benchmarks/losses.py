@@ -23,6 +23,7 @@ from ed_assist.localize.settings import Settings
 from ed_assist.localize.training import Objective, train
 from ed_assist.progress import Progress
 
+SEEDS = (0, 1, 2)
 LOSSES: dict[str, tuple[Objective, Settings]] = {
     "ours": (margin_loss, Settings()),
     "wide-negative-margin": (margin_loss, Settings(negative_margin=4)),
@@ -31,21 +32,22 @@ LOSSES: dict[str, tuple[Objective, Settings]] = {
 }
 
 
-def measure(corpus: Path, cache: Path) -> dict[str, float | None]:
+def measure(corpus: Path, seed: int, cache: Path) -> dict[str, float | None]:
     seen = [each for each in documents_of(corpus) if each.split is not Split.TEST]
-    trial = trial_on([replace(each, split=Split.TRAIN) for each in seen], split=Split.TRAIN)
+    trial = trial_on([replace(each, split=Split.TRAIN) for each in seen], seed, split=Split.TRAIN)
     figures = {}
     for name, (objective, settings) in LOSSES.items():
         with patch.object(finder, "train", partial(train, objective=objective)):
             found = finder.find_misses(
-                trial.given, settings, cache, Progress(), with_detector=False
+                trial.given, replace(settings, seed=seed), cache, Progress(), with_detector=False
             )
         figures[name] = trial.ap(found.ranking())
-        print(corpus.name, name, figures[name], file=sys.stderr, flush=True)
+        print(corpus.name, seed, name, figures[name], file=sys.stderr, flush=True)
     return figures
 
 
 if __name__ == "__main__":
     cache, *corpora = map(Path, sys.argv[1:])
-    table = pd.DataFrame({each.name: measure(each, cache) for each in corpora})
+    runs = [pd.DataFrame({x.name: measure(x, seed, cache) for x in corpora}) for seed in SEEDS]
+    table = pd.concat(runs).groupby(level=0, sort=False).mean()
     print(table.assign(mean=table.apply(geometric_mean, axis=1)).round(1).to_string())

@@ -1,9 +1,6 @@
 """Revised files: the imported ones, with the accepted triggers added."""
 
-import io
 import logging
-import os
-import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
@@ -11,38 +8,20 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from ed_assist import disk
 from ed_assist.corpus import Document, Split
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.base import Addition, Format, Revision, Source
 from ed_assist.formats.converting import Names, conversions
 from ed_assist.formats.files import some_of
-from ed_assist.formats.sheets import FORMULA_STARTS
-from ed_assist.link import Link
+from ed_assist.output import write_all
 from ed_assist.review.linked import accepted_links
-from ed_assist.store import corpus, verdicts
+from ed_assist.review.revisions import Accepted, Change, accepted_in, documents_of, revision_of
 from ed_assist.store import files as stored_files
-from ed_assist.store.database import Database, in_parts
+from ed_assist.store.database import Database
 from ed_assist.store.files import StoredFile
 
-DOCUMENTS_PER_READ = 500
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Change:
-    file: str
-    split: Split
-    doc: str
-    sentence: int
-    start: int
-    end: int
-    text: str
-    type: str
-    reviewer: str
-    reason: str
-    comment: str
 
 
 @dataclass(frozen=True)
@@ -54,10 +33,6 @@ class RevisedFile:
     #: What its format could not carry.
     notes: Sequence[str] = ()
     links: int = 0  # added
-
-
-#: For each file's id, its accepted triggers.
-Accepted = Mapping[int, Mapping[Addition, Change]]
 
 
 def revised_files(
@@ -83,61 +58,6 @@ def revised_files(
         names = Names([each.name for each in revised])
         revised += _converted(database, target, converted, splits, accepted, names)
     return sorted(revised, key=lambda file: list(Split).index(file.split))
-
-
-def accepted_in(database: Database, files: Sequence[StoredFile]) -> Accepted:
-    with database.read() as connection:
-        accepted = {
-            (outcome.verdict.sentence_id, outcome.accepted): outcome.verdict
-            for outcome in verdicts.outcomes(connection)
-            if outcome.accepted
-        }
-        sentences = corpus.sentences_by_id(connection, (owner for owner, _ in accepted))
-    names = {file.id: file.name for file in files}
-    changes: dict[int, dict[Addition, Change]] = {file.id: {} for file in files}
-    for (sentence_id, trigger), verdict in sorted(accepted.items(), key=lambda item: item[0]):
-        at = sentences[sentence_id]
-        changes[at.source_id][Addition(at.document_position, at.position, trigger)] = Change(
-            names[at.source_id],
-            at.split,
-            at.document,
-            at.position,
-            trigger.start,
-            trigger.end,
-            at.sentence.text(trigger.start, trigger.end),
-            trigger.type,
-            verdict.reviewer,
-            verdict.reason,
-            verdict.comment,
-        )
-    return changes
-
-
-def documents_of(
-    database: Database, file: StoredFile, only: Collection[int] | None = None
-) -> dict[int, Document]:
-    """By position. Read in parts, since a long read would hold up verdicts."""
-    with database.read() as connection:
-        ids = corpus.document_ids(connection, file.id)
-    wanted = ids if only is None else [ids[position] for position in only]
-    found: dict[int, Document] = {}
-    for part in in_parts(wanted, DOCUMENTS_PER_READ):
-        with database.read() as connection:
-            found |= corpus.documents_by_id(connection, part)
-    return {position: found[each] for position, each in enumerate(ids) if each in found}
-
-
-def revision_of(
-    database: Database,
-    file: StoredFile,
-    additions: Collection[Addition],
-    links: Sequence[Link] = (),
-) -> Revision:
-    with database.read() as connection:
-        source = stored_files.source(connection, file)
-    changed = {addition.document for addition in additions} | ({0} if links else set())
-    documents = documents_of(database, file, changed) if changed else {}
-    return Revision(source, list(additions), documents, links)
 
 
 def _from_store(
@@ -295,21 +215,6 @@ def by_name(files: Iterable[RevisedFile]) -> dict[str, bytes]:
     return {file.name: file.data for file in found.values()}
 
 
-def zipped(files: Iterable[RevisedFile]) -> bytes:
-    return zip_of(by_name(files))
-
-
-def zip_of(files: Mapping[str, bytes]) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, data in files.items():
-            # With no date of its own, the same export is the same bytes.
-            member = zipfile.ZipInfo(name)
-            member.external_attr = 0o644 << 16
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
-
-
 def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) -> list[Path]:
     """Logs a warning for what could not be carried. By default, that goes to standard error."""
     written = write_all(by_name(files), folder, overwrite=overwrite)
@@ -318,43 +223,6 @@ def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) 
     return written
 
 
-def write_all(files: Mapping[str, bytes], folder: Path, *, overwrite: bool) -> list[Path]:
-    """All of them or none."""
-    targets = [folder.joinpath(*PurePosixPath(name).parts) for name in files]
-    partials = list(map(disk.partial_of, targets))
-    try:
-        for data, target in zip(files.values(), targets, strict=True):
-            if not overwrite and target.exists() and target.read_bytes() != data:
-                raise ProjectError(
-                    f"{target} already exists, so nothing was written. "
-                    "Choose another folder, or replace it with --overwrite."
-                )
-        # Every file is complete before the first one takes its name.
-        for data, partial in zip(files.values(), partials, strict=True):
-            partial.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(data)
-            disk.flush(partial)
-        for partial, target in zip(partials, targets, strict=True):
-            partial.replace(target)
-    except OSError as error:
-        for partial in filter(os.path.exists, partials):
-            partial.unlink()
-        raise ProjectError(
-            f"{folder} cannot be written to: {error.strerror}. Make room, or choose another folder."
-        ) from error
-    return targets
-
-
 def changes_table(files: Sequence[RevisedFile]) -> pd.DataFrame:
     rows = [asdict(change) for file in files for change in file.changes]
     return pd.DataFrame(rows, columns=[field.name for field in fields(Change)])
-
-
-def spreadsheet_csv(table: pd.DataFrame) -> bytes:
-    """A CSV in which no cell is a formula, with the mark that tells Excel that it is UTF-8."""
-
-    def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-
-    cells = table.map(as_text).convert_dtypes()  # whole numbers stay whole beside empty cells
-    return cells.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")

@@ -12,7 +12,7 @@ from ed_assist.formats.files import some_of
 from ed_assist.formats.timeml_links import Stated, read_link_table, tabled_links
 from ed_assist.link import Event, Link, Place, Relation
 from ed_assist.review import link_cards, link_rule, linked
-from ed_assist.store import links, verdicts
+from ed_assist.store import links
 from ed_assist.store.database import Database
 from ed_assist.store.links import Linkable, Mark
 from ed_assist.temporal.graph import Timeline
@@ -80,8 +80,7 @@ def verdicts_told(database: Database) -> str | None:
     if not linked.any_links(database):
         return None
     with database.read() as connection:
-        listed, log = links.linkable(connection), verdicts.link_log(connection)
-    by_document = link_rule.cases(log)
+        listed, by_document = links.linkable(connection), link_rule.stored(connection)
     cases = [each for own in listed for each in by_document[own.id].values()]
     accepted, settled = sum(bool(x.accepted) for x in cases), sum(bool(x.settled) for x in cases)
     return (
@@ -110,8 +109,7 @@ def overview(database: Database) -> tuple[pd.DataFrame, Sequence[tuple[str, Sequ
 
 def undecided(database: Database) -> Iterator[dict[str, object]]:
     with database.read() as connection:
-        stored, log = links.suggestions(connection), verdicts.link_log(connection)
-    cases = link_rule.cases(log)
+        stored, cases = links.suggestions(connection), link_rule.stored(connection)
     for own in documents(database):
         waiting = [x for x in stored.get(own.id, []) if x.link.pair not in cases[own.id]]
         sheet = link_cards.sheet_of(database, own, waiting, cases[own.id])

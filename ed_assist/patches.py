@@ -19,6 +19,7 @@ from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.base import Addition, Revision, Source
 from ed_assist.formats.gathering import from_paths, load_source
 from ed_assist.link import Link
+from ed_assist.review import revisions
 from ed_assist.review.linked import accepted_links
 from ed_assist.store import files
 from ed_assist.store.database import Database
@@ -57,7 +58,7 @@ def create(database: Database) -> bytes:
         stored = files.listed(connection)
     if not stored:
         raise ProjectError("The project has no corpus to make a patch of. Import one first.")
-    accepted, links = exporting.accepted_in(database, stored), accepted_links(database)
+    accepted, links = revisions.accepted_in(database, stored), accepted_links(database)
     listed = []
     for file in stored:
         with database.read() as connection:
@@ -66,7 +67,7 @@ def create(database: Database) -> bytes:
         documents = FORMATS[file.format].read(source).documents
         changed = {each.document for each in accepted[file.id]}
         changed |= {0} if links[file.id] else set()
-        for position, own in exporting.documents_of(database, file, changed).items():
+        for position, own in revisions.documents_of(database, file, changed).items():
             if _tokens(own) != _tokens(documents[position]):
                 raise ProjectError(
                     f"This version splits {file.name} into other tokens than the one that imported "

@@ -13,6 +13,7 @@ import msgspec
 
 from ed_assist.errors import ProjectError
 from ed_assist.jobs import detectors, queue
+from ed_assist.output import require_free
 from ed_assist.review import ledger
 from ed_assist.review.rule import settle
 from ed_assist.store import (
@@ -32,12 +33,9 @@ from ed_assist.store.jobs import JobState
 
 
 def back_up(database: Database, target: Path, *, overwrite: bool = False) -> None:
-    if target.is_dir():
-        raise ProjectError(f"{target} is a folder. Name a file, such as backup.zip.")
     if target.resolve() in (database.path, database.folder / URL_FILE):
         raise ProjectError(f"{target} is the project's own database. Name another file.")
-    if target.exists() and not overwrite:
-        raise ProjectError(f"{target} already exists. Choose another name, or overwrite it.")
+    require_free(target, "backup.zip", overwrite=overwrite)
     snapshots.write(database.folder, target)
 
 

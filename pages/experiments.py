@@ -1,9 +1,10 @@
 import streamlit as st
 
-from ed_assist import exporting
+from ed_assist import output
 from ed_assist.experiments.plan import METHODS, MOST_SEEDS, SHARES, USUAL_METHODS, Plan, Setting
 from ed_assist.jobs import queue
 from ed_assist.jobs.requests import last_settings, submit_experiment
+from ed_assist.store import cells
 from ed_assist.store.jobs import JobState
 from ed_assist.study import experiments, rendering
 from ed_assist.web import access, charts
@@ -44,9 +45,19 @@ def show_form() -> None:
         st.rerun()
 
 
-@st.fragment(run_every=5 if job and job.active else None)
-def show_results() -> None:
+def finished() -> int:
+    with database.read() as connection:
+        return cells.count(connection)
+
+
+@st.fragment(run_every=2)
+def redraw_beyond(drawn: int) -> None:
     access.recheck(project)
+    if finished() > drawn:
+        st.rerun()
+
+
+def show_results() -> None:
     if not (rows := experiments.rows(database)):
         return
     tables = experiments.tables(database, rows)
@@ -67,12 +78,13 @@ def show_results() -> None:
         st.dataframe(table.rows, hide_index=True)
     st.caption(experiments.NOTE)
     files = rendering.files_of(tables)
-    download_later("Download as CSV and LaTeX", "experiments.zip", lambda: exporting.zip_of(files))
+    download_later("Download as CSV and LaTeX", "experiments.zip", lambda: output.zip_of(files))
 
 
 with st.container(border=True), refusals():
     if job and job.active:
         show_running_job(project)
+        redraw_beyond(finished())
     else:
         show_form()
 if job and job.kind == "experiment" and not job.active:

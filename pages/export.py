@@ -1,12 +1,10 @@
-import hashlib
 from collections.abc import Callable
 from datetime import date
-from pathlib import PurePosixPath
 
 import pandas as pd
 import streamlit as st
 
-from ed_assist import exporting, handover, patches, safekeeping, splitting
+from ed_assist import exporting, handover, output, patches, safekeeping, splitting
 from ed_assist.corpus import Split
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
@@ -15,27 +13,20 @@ from ed_assist.review.tally import tally
 from ed_assist.store import identity
 from ed_assist.verdict import State
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import download_later, go_button, nothing_yet, notice, page_path
+from ed_assist.web.widgets import (
+    download,
+    download_later,
+    go_button,
+    nothing_yet,
+    notice,
+    page_path,
+    show_refused_downloads,
+)
 
 LISTED_NOTES = 10
 OWN_FORMAT = "As imported"
 #: More sentences than this take seconds, so their files wait for a click.
 PREPARED_AT_ONCE = 20_000
-
-
-def download(label: str, name: str, data: bytes, *, primary: bool = False) -> None:
-    # Streamlit tells large downloads apart by a sample of their bytes, their name and their
-    # type. With the whole content's hash in the type, an older export is never served instead.
-    mime = f"application/octet-stream; sha256={hashlib.sha256(data).hexdigest()}"
-    st.download_button(
-        label,
-        data,
-        PurePosixPath(name).name,
-        mime,
-        key=f"{label}-{name}",
-        type="primary" if primary else "secondary",
-        on_click="ignore",
-    )
 
 
 def show_files(splits: list[Split], format: str | None) -> None:
@@ -52,9 +43,9 @@ def show_files(splits: list[Split], format: str | None) -> None:
         st.caption("Each file keeps its name and format, and differs only by what was accepted.")
     for split in dict.fromkeys(file.split for file in files):
         own = [file for file in files if file.split is split]
-        name, data = (
-            (own[0].name, own[0].data) if len(own) == 1 else (f"{split}.zip", exporting.zipped(own))
-        )
+        name, data = own[0].name, own[0].data
+        if len(own) > 1:
+            name, data = f"{split}.zip", output.zip_of(exporting.by_name(own))
         added = sum(len(file.changes) for file in own)
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             holds = f" ({len(own):,} files)" if len(own) > 1 else ""
@@ -70,7 +61,7 @@ def show_files(splits: list[Split], format: str | None) -> None:
         st.caption("No trigger has been accepted in these splits yet.")
     else:
         st.dataframe(changes, hide_index=True)
-        download("Download the changes as CSV", "changes.csv", exporting.spreadsheet_csv(changes))
+        download("Download the changes as CSV", "changes.csv", output.spreadsheet_csv(changes))
 
 
 project = open_project_page("Export")
@@ -123,7 +114,7 @@ others: list[tuple[str, str, Callable[[], bytes]]] = [
     (
         "Log of verdicts",
         "verdicts.csv",
-        lambda: exporting.spreadsheet_csv(handover.verdict_log(database, splits)),
+        lambda: output.spreadsheet_csv(handover.verdict_log(database, splits)),
     ),
     (
         "Label Studio tasks",
@@ -138,7 +129,7 @@ others: list[tuple[str, str, Callable[[], bytes]]] = [
     (
         "Each split's document ids",
         "splits.zip",
-        lambda: exporting.zip_of(splitting.id_lists(database)),
+        lambda: output.zip_of(splitting.id_lists(database)),
     ),
 ]
 with st.container(horizontal=True):
@@ -149,6 +140,7 @@ with st.container(horizontal=True):
 st.subheader("For safekeeping", anchor=False)
 backup_name = f"{project.folder.name}-{date.today()}.zip"
 download_later("Backup of the whole project", backup_name, lambda: safekeeping.as_bytes(database))
+show_refused_downloads()
 
 with database.read() as connection:
     is_study = identity.is_study(connection)

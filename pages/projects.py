@@ -49,7 +49,7 @@ with trying:
             enter(open_demo())
 
 with st.expander("Restore a backup"), st.form("restore", border=False):
-    backup = st.file_uploader("A backup, from the Export page or ed-assist backup")
+    backup = st.file_uploader("A backup. For one over 500 MB, use ed-assist restore")
     new_name = st.text_input("A name for the restored project", width=360)
     if st.form_submit_button("Restore") and backup:
         with refusals():

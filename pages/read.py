@@ -1,3 +1,5 @@
+from collections import Counter
+
 import streamlit as st
 
 from ed_assist.review import reading
@@ -33,7 +35,12 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
             typed = st.text_input("Part of an id", width=200).casefold()
             documents = [each for each in documents if typed in each.name.casefold()] or documents
         documents.sort(key=lambda each: each.split not in revised_splits)
-        names = {each.id: f"{each.name} ({each.split})" for each in documents[:MOST_LISTED]}
+        # Streamlit tells options apart by their labels, and ids can repeat.
+        names, seen = {}, Counter[str]()
+        for each in documents[:MOST_LISTED]:
+            seen[each.name] += 1
+            again = f", number {seen[each.name]}" * (seen[each.name] > 1)
+            names[each.id] = f"{each.name} ({each.split}{again})"
         chosen = st.selectbox(
             "Document", list(names), format_func=names.__getitem__, key=f"document-{project.uid}"
         )

@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from ed_assist import exporting
+from ed_assist import output
 from ed_assist.formats.files import some_of
 from ed_assist.store import releases as stored_releases
 from ed_assist.store import rounds, verdicts
@@ -68,5 +68,5 @@ if len(listed) > 1:
     if not found.triggers.empty:
         st.dataframe(found.triggers, hide_index=True)
         download_later(
-            "Download as CSV", "difference.csv", lambda: exporting.spreadsheet_csv(found.triggers)
+            "Download as CSV", "difference.csv", lambda: output.spreadsheet_csv(found.triggers)
         )

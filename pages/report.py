@@ -1,6 +1,6 @@
 import streamlit as st
 
-from ed_assist import exporting
+from ed_assist import output
 from ed_assist.store import releases
 from ed_assist.study import rendering, report, tables
 from ed_assist.web.navigation import open_project_page
@@ -22,7 +22,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     download_later("HTML", "report.html", lambda: rendering.html(figures, project.folder.name))
     download_later("JSON", "report.json", lambda: rendering.as_json(figures))
     download_later(
-        "LaTeX and CSV", "tables.zip", lambda: exporting.zip_of(rendering.table_files(figures))
+        "LaTeX and CSV", "tables.zip", lambda: output.zip_of(rendering.table_files(figures))
     )
 if release := figures.get("release"):
     st.text(f"Release {release['name']}, with the checksum {release['checksum']}.")

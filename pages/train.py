@@ -14,7 +14,14 @@ from ed_assist.store.jobs import JobState
 from ed_assist.web import charts, scan_form, workspace
 from ed_assist.web.job_view import show_running_job
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import go_button, nothing_yet, notice, page_path, refusals
+from ed_assist.web.widgets import (
+    download_later,
+    go_button,
+    nothing_yet,
+    notice,
+    page_path,
+    refusals,
+)
 
 project = open_project_page("Train")
 database = project.database
@@ -92,7 +99,7 @@ if models:
     if models[0].scan.summary["detector"]:
         with refusals():
             saved = detectors.latest(database, whole=False)
-            st.download_button("Save the latest detector", saved.read_bytes, saved.name)
+            download_later("Save the latest detector", saved.name, saved.read_bytes)
 
 if st.button("How much do missing labels hurt here? Run an experiment", type="tertiary"):
     st.switch_page(page_path("experiments"))

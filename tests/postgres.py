@@ -38,11 +38,11 @@ class Postgres:
     def crash(self):
         self._run("pg_ctl", "stop", "--mode=immediate")
 
-    def new_database(self):
+    def new_database(self, options=""):
         """Gives its URL."""
         name = f"project_{uuid4().hex}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self._url(name)
 
     def _url(self, name):

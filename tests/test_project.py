@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ed_assist import EdAssistError, exporting
+from ed_assist import EdAssistError, exporting, output
 from ed_assist.corpus import Split
 from ed_assist.evaluation.models import model_scores
 from tests.corpora import demo_misses, json_lines, oneie_line, triggers_in, write_demo
@@ -87,7 +87,7 @@ def test_one_unknown_id_stores_no_verdict(project):
 def test_the_table_of_changes_holds_no_formula(project):
     project.decide([(project.suggestions()[0].id, "accept")], reviewer="=1+1")
     table = exporting.changes_table(exporting.revised_files(project.database, list(Split)))
-    [row] = csv.DictReader(io.StringIO(exporting.spreadsheet_csv(table).decode("utf-8-sig")))
+    [row] = csv.DictReader(io.StringIO(output.spreadsheet_csv(table).decode("utf-8-sig")))
     assert row["reviewer"] == "'=1+1"
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from ed_assist import EdAssistError, carrying, handover
+from ed_assist import EdAssistError, handover
 from ed_assist.corpus import Split, Trigger
-from ed_assist.review import history
+from ed_assist.review import carrying, history
 from ed_assist.review.labels import all_sentences
 from ed_assist.store import event_types
 from tests.corpora import accept, write_demo

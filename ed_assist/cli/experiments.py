@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import exporting
+from ed_assist import output
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
 from ed_assist.errors import ProjectError
 from ed_assist.experiments.plan import GROUPS, METHODS, MOST_SEEDS, USUAL_METHODS, Plan, Setting
@@ -66,7 +66,7 @@ def results(
         raise ProjectError("No experiment has finished a cell. Start one with: experiment run")
     tables = experiments.tables(database, rows)
     if out:
-        print(*exporting.write_all(rendering.files_of(tables), out, overwrite=overwrite), sep="\n")
+        print(*output.write_all(rendering.files_of(tables), out, overwrite=overwrite), sep="\n")
     elif as_json:
         print(*map(json.dumps, rows), sep="\n")
     else:

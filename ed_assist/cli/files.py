@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import exporting, handover, importing, linking, splitting
+from ed_assist import handover, importing, linking, output, splitting
 from ed_assist.cli.terminal import Encoding, Folder, OnlySplit, Overwrite, SkipBad, tell
 from ed_assist.corpus import Split
 from ed_assist.formats import FORMATS
@@ -83,7 +83,7 @@ def withdraw(
 def export_splits(project: Folder, out_dir: Path, overwrite: Overwrite = False) -> None:
     """Write a list of document ids for each split."""
     lists = splitting.id_lists(Project(project).database)
-    print(*exporting.write_all(lists, out_dir, overwrite=overwrite), sep="\n")
+    print(*output.write_all(lists, out_dir, overwrite=overwrite), sep="\n")
 
 
 @app.command()
@@ -115,7 +115,7 @@ def export_suggestions(
         "label-studio-tasks.json": handover.label_studio_tasks(database, [split] if split else []),
         "label-studio-config.xml": handover.label_studio_config(database),
     }
-    print(*exporting.write_all(files, out_dir, overwrite=overwrite), sep="\n")
+    print(*output.write_all(files, out_dir, overwrite=overwrite), sep="\n")
 
 
 @app.command()
@@ -124,5 +124,5 @@ def export_verdicts(
 ) -> None:
     """Write the log of verdicts as CSV."""
     log = handover.verdict_log(Project(project).database, [split] if split else list(Split))
-    table = exporting.spreadsheet_csv(log)
-    print(*exporting.write_all({file.name: table}, file.parent, overwrite=overwrite))
+    table = output.spreadsheet_csv(log)
+    print(*output.write_all({file.name: table}, file.parent, overwrite=overwrite))

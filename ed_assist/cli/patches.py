@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import exporting, patches
+from ed_assist import exporting, output, patches
 from ed_assist.cli.terminal import Folder, Overwrite
 from ed_assist.project import Project
 
@@ -16,7 +16,7 @@ app = typer.Typer(help="A revision without the corpus's text, and back.", no_arg
 def create(project: Folder, file: Path, overwrite: Overwrite = False) -> None:
     """Write the accepted triggers as positions and checksums."""
     patch = patches.create(Project(project).database)
-    print(*exporting.write_all({file.name: patch}, file.parent, overwrite=overwrite))
+    print(*output.write_all({file.name: patch}, file.parent, overwrite=overwrite))
 
 
 @app.command()

@@ -10,12 +10,12 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from ed_assist import carrying
 from ed_assist.cli.terminal import AsJson, Folder, OnlySplit, tell
 from ed_assist.errors import FormatError, UnknownSuggestionError
 from ed_assist.formats.files import load_source
 from ed_assist.formats.json_records import records
 from ed_assist.project import Project
+from ed_assist.review import carrying
 from ed_assist.review.tally import tally
 
 app = typer.Typer()

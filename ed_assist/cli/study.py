@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import exporting
+from ed_assist import output
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
 from ed_assist.committee.members import DEFAULT_SIZE, MEMBERS
 from ed_assist.formats.files import load_source
@@ -83,7 +83,7 @@ def report(
     if out:
         files = {"report.html": rendering.html(figures, opened.folder.name)}
         files |= {"report.json": rendering.as_json(figures), **rendering.table_files(figures)}
-        print(*exporting.write_all(files, out, overwrite=overwrite), sep="\n")
+        print(*output.write_all(files, out, overwrite=overwrite), sep="\n")
     elif as_json:
         print(json.dumps(figures))
     else:
@@ -114,7 +114,7 @@ def export(project: Folder, name: str, out_dir: Path, overwrite: Overwrite = Fal
     """Write a release's corpus as a zip, and its patch."""
     database = Project(project).database
     files = releases.downloads(database, releases.named(database, name))
-    print(*exporting.write_all(files, out_dir, overwrite=overwrite), sep="\n")
+    print(*output.write_all(files, out_dir, overwrite=overwrite), sep="\n")
 
 
 @release_app.command()

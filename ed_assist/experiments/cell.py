@@ -47,7 +47,7 @@ def run_cell(
     corpus = Corpus(settings).read(given, cache, progress.part(0, 0.1))
     blueprint = Blueprint.for_labels((given[at] for at in train), settings, descriptions)
     if method.module not in LOCALIZERS:  # a classifier learns "no event" from the other words
-        blueprint = replace(blueprint, settings=settings)
+        blueprint = replace(blueprint, has_slot=True)
     examples = Examples(given, blueprint.types)
 
     def found(scorer: Scorer, indexes: Indexes, slack: float = SLACK) -> list[Detected]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from ed_assist.disk import replacing
 from ed_assist.errors import ProjectError, ScanError
 from ed_assist.localize.detector_file import read_blueprint
+from ed_assist.output import require_free
 from ed_assist.store import scans
 from ed_assist.store.database import Database
 from ed_assist.store.snapshots import MODELS
@@ -34,10 +35,7 @@ def latest(database: Database, *, whole: bool = True) -> Path:
 
 def save(database: Database, target: Path, *, overwrite: bool) -> None:
     source = latest(database)
-    if target.is_dir():
-        raise ProjectError(f"{target} is a folder. Name a file, such as detector.safetensors.")
-    if target.exists() and not overwrite:
-        raise ProjectError(f"{target} already exists. Choose another name, or overwrite it.")
+    require_free(target, "detector.safetensors", overwrite=overwrite)
     try:
         with replacing(target) as partial:
             shutil.copyfile(source, partial)

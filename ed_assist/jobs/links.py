@@ -10,7 +10,7 @@ from ed_assist.localize.encoder import Encoder
 from ed_assist.localize.workers import Workers
 from ed_assist.progress import Progress
 from ed_assist.review import link_rule, linked
-from ed_assist.store import links, verdicts
+from ed_assist.store import links
 from ed_assist.store.database import Database
 from ed_assist.temporal import suggesting
 from ed_assist.temporal.describing import Described, describe
@@ -23,7 +23,7 @@ def run_links(
 ) -> str:
     started = time.monotonic()
     with database.read() as connection:
-        cases = link_rule.cases(verdicts.link_log(connection))
+        cases = link_rule.stored(connection)
     documents = linked.all_revised(database)
 
     def described(chosen: Sequence[LinkedDocument]) -> list[Described]:

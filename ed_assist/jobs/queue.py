@@ -78,6 +78,6 @@ def start_worker(database: Database, job_id: int) -> None:
             stderr=log,
             # Out of Ctrl+C's reach. In a session of its own, Linux would ignore its low priority.
             process_group=0,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # a console of its own
         )
     threading.Thread(target=worker.wait, daemon=True).start()  # leaves no zombie

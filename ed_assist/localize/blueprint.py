@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
 from ed_assist.corpus import Sentence
-from ed_assist.localize.settings import Prompt, Settings, Threshold
+from ed_assist.localize.settings import Prompt, Settings
 
 MAX_TRIGGER_LENGTH = 12
 #: A word's neighbours show where a phrase begins. With fewer phrases than this they only distract.
@@ -23,6 +23,8 @@ class Blueprint:
     prompts: tuple[str, ...]  # for each type
     longest: Annotated[int, Meta(ge=1, le=MAX_TRIGGER_LENGTH)]  # that a predicted trigger can be
     neighbours: bool
+    #: Only a sentence that lacks a type teaches the no-event slot. Without one, 1/N stands in.
+    has_slot: bool = True
 
     @classmethod
     def for_labels(
@@ -32,9 +34,6 @@ class Blueprint:
         labels = [sentence.triggers for sentence in sentences]
         triggers = [trigger for own in labels for trigger in own]
         types = tuple(sorted({trigger.type for trigger in triggers}))
-        if all(len({trigger.type for trigger in own}) == len(types) for own in labels):
-            # Only a sentence that lacks a type teaches the no-event slot where to stand.
-            settings = replace(settings, threshold=Threshold.UNIFORM)
         lengths = np.array([trigger.end - trigger.start for trigger in triggers])
         described = descriptions if settings.prompt is Prompt.DESCRIPTION else {}
         return cls(
@@ -44,6 +43,7 @@ class Blueprint:
             # One freak label must not set it.
             longest=min(int(np.quantile(lengths, 0.998, method="higher")), MAX_TRIGGER_LENGTH),
             neighbours=bool((lengths > 1).mean() >= PHRASE_SHARE),
+            has_slot=any(len({x.type for x in own}) < len(types) for own in labels),
         )
 
 

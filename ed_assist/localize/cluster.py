@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import torch
 from distributed import Client, KilledWorker
-from distributed.client import FutureCancelledError
+from distributed.client import ClosedClientError, FutureCancelledError
 
 from ed_assist.disk import partial_of
 from ed_assist.errors import ScanError
@@ -57,7 +57,7 @@ class Cluster(Workers):
                 "Each Dask worker that took up one task has died. Read their logs: they may need "
                 "more memory, or the same version of ed-assist."
             ) from error
-        except FutureCancelledError as error:
+        except (FutureCancelledError, ClosedClientError) as error:
             raise ScanError("The Dask scheduler has gone. Start it, and try again.") from error
         finally:
             orders.unlink(missing_ok=True)

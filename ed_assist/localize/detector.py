@@ -17,7 +17,7 @@ from ed_assist.localize.blueprint import Blueprint
 from ed_assist.localize.detector_file import FORMAT, checksum, read_blueprint
 from ed_assist.localize.devices import refusing_out_of_memory
 from ed_assist.localize.examples import Batch, Examples, Indexes
-from ed_assist.localize.sampling import each_batch
+from ed_assist.localize.sampling import each_batch, uniform_floors
 from ed_assist.localize.scorers import Corpus, Scorer
 from ed_assist.localize.settings import Settings, Threshold
 from ed_assist.progress import Progress
@@ -78,10 +78,13 @@ def detect(
     `slack` lowers the threshold.
     """
 
+    blueprint = scorer.blueprint
+    is_uniform = blueprint.settings.threshold is Threshold.UNIFORM or not blueprint.has_slot
+
     def in_batch(batch: Batch) -> list[Detected]:
         scored = scorer(batch)
         [scores] = scored.scores.cpu()
-        margins = scores - thresholds(scores, batch, scorer.blueprint.settings.threshold)
+        margins = scores - uniform_floors(scores, batch) if is_uniform else scores
         passing = margins + slack > 0
         best, types = (x.numpy() for x in scores.masked_fill(~passing, -torch.inf).max(dim=1))
         words = np.flatnonzero(np.isfinite(best))
@@ -99,15 +102,3 @@ def detect(
     return sorted(
         x for part in each_batch(scorer, examples, indexes, in_batch, progress) for x in part
     )
-
-
-def thresholds(scores: Tensor, batch: Batch, threshold: Threshold) -> Tensor:
-    """The score that each word must exceed for each type."""
-    if threshold is Threshold.NO_EVENT:
-        return torch.zeros_like(scores)
-    # Equation 6: a share of the softmax over the sentence and its slot that is above 1/N.
-    sums = torch.stack(
-        [own.logsumexp(dim=0) for own in torch.split(scores, batch.lengths.tolist())]
-    )
-    floors = sums.logaddexp(torch.zeros(())) - torch.from_numpy(batch.lengths).log()[:, None]
-    return floors[batch.sentence_of]

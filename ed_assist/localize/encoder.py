@@ -5,13 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import httpx2
+import huggingface_hub
 import torch
 import transformers
-from safetensors import SafetensorError
 
 from ed_assist.errors import ScanError
+from ed_assist.localize.devices import is_out_of_memory
 from ed_assist.localize.pieces import Splitter
+
+HUB_SECONDS = 10.0
 
 
 class Encoder:
@@ -51,23 +53,40 @@ class Encoder:
             raise ScanError(
                 f'The encoder "{self.name}" has no tokenizer. Save its tokenizer into that folder.'
             )
+        if not tokenizer.is_fast:
+            raise ScanError(
+                f'The tokenizer of "{self.name}" cannot say which word a piece is from. '
+                "Choose an encoder that has a tokenizer.json."
+            )
         return Splitter(tokenizer, self.config)
 
     def new_model(self, layers: int) -> Any:
         """The lowest layers, with their pretrained weights."""
-        return self._load(
+        model, loaded = self._load(
             transformers.AutoModel,
+            output_loading_info=True,
             num_hidden_layers=layers,
             use_safetensors=True,
             dtype=torch.float32,
         )
+        # transformers would leave these at random. The pooler is never used.
+        if missing := sorted(x for x in loaded["missing_keys"] if not x.startswith("pooler.")):
+            raise ScanError(
+                f'The weights of "{self.name}" lack {missing[0]} and {len(missing) - 1} more. '
+                "Save the encoder itself, without a model around it, with save_pretrained."
+            )
+        return model
 
     def _load(self, loader: Any, **options: Any) -> Any:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        # It has no limit by default. After one, a cached encoder is used.
+        huggingface_hub.get_session().timeout = HUB_SECONDS
         try:
             return loader.from_pretrained(self.name, trust_remote_code=False, **options)
-        except (OSError, ValueError, SafetensorError, httpx2.HTTPError) as error:
+        except Exception as error:  # each family of models fails in its own way
+            if is_out_of_memory(error):
+                raise
             cause = str(error).strip().partition("\n")[0]
             if cause.startswith("Repo id"):
                 cause = "there is no such folder, and it is not a model's name."

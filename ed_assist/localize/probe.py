@@ -54,6 +54,6 @@ def _least_seconds(work: Callable[[], float]) -> float:
 
 if __name__ == "__main__":
     try:
-        print(msgspec.json.encode(measure(Encoder(sys.argv[1]))).decode())
+        sys.stdout.buffer.write(msgspec.json.encode(measure(Encoder(sys.argv[1]))))
     except ScanError as error:
-        print(msgspec.json.encode(str(error)).decode())
+        sys.stdout.buffer.write(msgspec.json.encode(str(error)))

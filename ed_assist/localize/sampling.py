@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ed_assist.localize.candidates import Candidates
 from ed_assist.localize.devices import Portions, on
@@ -49,9 +50,20 @@ def each_batch(
         progress(done / len(indexes))
 
 
+def uniform_floors(scores: Tensor, batch: Batch) -> Tensor:
+    """Equation 6: the score that gives a word 1/N of the softmax over its sentence and the slot."""
+    sums = torch.stack(
+        [own.logsumexp(dim=0) for own in torch.split(scores, batch.lengths.tolist())]
+    )
+    floors = sums.logaddexp(torch.zeros(())) - torch.from_numpy(batch.lengths).log()[:, None]
+    return floors[batch.sentence_of]
+
+
 def _sample(scorer: Scorer, batch: Batch, listed: Indexes) -> Candidates | None:
     first = scorer(batch)
     [scores] = first.scores.cpu()
+    floors = None if scorer.blueprint.has_slot else uniform_floors(scores, batch)
+    scores = scores if floors is None else scores - floors
     best = scores.topk(min(TYPES_PER_TOKEN, scores.shape[1]), dim=1)
     none = torch.zeros_like(scores, dtype=torch.bool)
     chosen = none.scatter(1, best.indices, best.values > SCORE_FLOOR).numpy()
@@ -70,5 +82,6 @@ def _sample(scorer: Scorer, batch: Batch, listed: Indexes) -> Candidates | None:
     again = scorer(replace(batch.only(sampled), asked=asked), scorer.blueprint.settings.samples)
     scorer.eval()
     drawn = again.scores[:, on(scorer.device, places), on(scorer.device, types)]
+    drawn = drawn if floors is None else drawn - floors[words, types].to(drawn)
     columns = drawn.mean(0), drawn.std(0, correction=0), drawn.sigmoid().mean(0), (drawn > 0).sum(0)
     return Candidates(batch.rows[words], types, *(x.cpu().numpy() for x in (lengths, *columns)))

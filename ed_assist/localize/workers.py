@@ -37,7 +37,7 @@ def at(scheduler: str | None, cache: Path) -> Iterator[Workers]:
         from ed_assist.localize.cluster import connected
     except ImportError as error:
         raise ScanError(
-            "A scheduler needs an extra. Install it with: pip install 'ed-assist[dask]'"
+            "A scheduler needs an extra. In ed-assist's source: pip install '.[dask]'"
         ) from error
     with connected(scheduler, cache) as cluster:
         yield cluster

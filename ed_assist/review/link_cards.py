@@ -9,8 +9,9 @@ from ed_assist.formats.base import MAX_SENTENCE_TOKENS
 from ed_assist.link import Event, Link, LinkSuggestion, Pair, Place, Relation
 from ed_assist.review import link_rule, linked
 from ed_assist.review.link_rule import Case
-from ed_assist.store import corpus, holds, links, verdicts
+from ed_assist.store import corpus, holds, links
 from ed_assist.store.database import Database
+from ed_assist.store.holds import WHOLE
 from ed_assist.store.links import Linkable
 from ed_assist.temporal.graph import sound
 
@@ -18,8 +19,6 @@ from ed_assist.temporal.graph import sound
 Key = tuple[int, int]
 #: The next document is sent ahead.
 SHEETS = 2
-#: In place of a token: the hold is on the whole document.
-WHOLE = -1
 
 
 class Pile(StrEnum):
@@ -78,9 +77,9 @@ def deal(
     The first is held against other reviewers.
     """
     with database.read() as connection:
-        listed, log = links.linkable(connection), verdicts.link_log(connection)
+        listed, cases = links.linkable(connection), link_rule.stored(connection)
         stored, taken = links.suggestions(connection), holds.of_others(connection, reviewer)
-    cases, in_sight = link_rule.cases(log), showing[0] if showing else None
+    in_sight = showing[0] if showing else None
     named = [each for each in listed if each.name == chosen.document] or [
         each for each in listed if chosen.document.casefold() in each.name.casefold()
     ]

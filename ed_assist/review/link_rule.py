@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from sqlalchemy import Connection
+
 from ed_assist.corpus import Trigger
 from ed_assist.link import Link, LinkSuggestion, Pair, Relation
 from ed_assist.review.rule import not_undone, settle, standing
+from ed_assist.store import verdicts
 from ed_assist.store.verdicts import Logged
 from ed_assist.verdict import Decision, State, Verdict
 
@@ -56,6 +59,10 @@ def cases(log: Iterable[Logged]) -> defaultdict[int, dict[Pair, Case]]:
                 [each for each in own if each.verdict.uid in live],
             )
     return found
+
+
+def stored(connection: Connection) -> defaultdict[int, dict[Pair, Case]]:
+    return cases(verdicts.link_log(connection))
 
 
 def _as_a_choice_of_type(verdict: Verdict) -> Verdict:

@@ -67,16 +67,15 @@ def revised(database: Database, own: Linkable, cases: Mapping[Pair, Case]) -> Li
 
 def all_revised(database: Database) -> dict[Linkable, LinkedDocument]:
     with database.read() as connection:
-        listed, log = links.linkable(connection), verdicts.link_log(connection)
-    cases = link_rule.cases(log)
+        listed, cases = links.linkable(connection), link_rule.stored(connection)
     return {each: revised(database, each, cases[each.id]) for each in listed}
 
 
 def accepted_links(database: Database) -> defaultdict[int, list[Link]]:
     """For each file's id."""
     with database.read() as connection:
-        listed, log = links.linkable(connection), verdicts.link_log(connection)
-    cases, found = link_rule.cases(log), defaultdict[int, list[Link]](list)
+        listed, cases = links.linkable(connection), link_rule.stored(connection)
+    found = defaultdict[int, list[Link]](list)
     for own in (each for each in listed if each.id in cases):
         accepted = {each.accepted for each in cases[own.id].values()}
         standing = revised(database, own, cases[own.id]).links  # a trigger may have been undone

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import msgspec
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from ed_assist.experiments.plan import Cell, Result
 from ed_assist.store import tables as t
@@ -20,6 +20,10 @@ class Finished:
 def put(connection: Connection, finished: Finished) -> None:
     connection.execute(delete(t.cells).filter_by(key=finished.key))
     connection.execute(insert(t.cells), msgspec.to_builtins(finished))
+
+
+def count(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(t.cells)).scalar_one()
 
 
 def by_key(connection: Connection) -> dict[str, Finished]:

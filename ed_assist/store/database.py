@@ -29,6 +29,24 @@ class StoreError(ProjectError):
     """The database could not be reached. The same request may succeed later."""
 
 
+def _refusal(engine: Engine, error: BaseException, *, write: bool) -> ProjectError:
+    cause = str(error).partition("\n")[0]
+    said = f"{engines.name_of(engine)} could not be {'written' if write else 'read'}: {cause}."
+    match getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None):
+        case "SQLITE_BUSY" | "55P03":
+            return StoreError(f"{said} Another task is writing to it. Try again when that is done.")
+        case "42501":
+            return StoreError(f"{said} Make this user its owner, as with createdb --owner.")
+        case "54000":
+            return ProjectError(f"{said} Shorten the longest document id or event type.")
+    check = (
+        "it is a project's database, that its folder is writable"
+        if engines.is_sqlite(engine)
+        else "its server is running, that the URL and password are right"
+    )
+    return StoreError(f"{said} Check that {check} and that the disk has room, then try again.")
+
+
 @dataclass(frozen=True)
 class Database:
     """It is looked up for each transaction, so that a running server follows a move."""
@@ -63,15 +81,11 @@ class Database:
         except failures.IntegrityError:
             raise  # our fault, not the disk's
         except (failures.DBAPIError, failures.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            check = (
-                "it is a project's database, that its folder is writable"
-                if engines.is_sqlite(engine)
-                else "its server is running, that the URL and password are right"
-            )
-            raise StoreError(
-                f"{engines.name_of(engine)} could not be {'written' if write else 'read'}: "
-                f"{cause}. Check that {check} and that the disk has room, then try again."
+            raise _refusal(engine, getattr(error, "orig", error), write=write) from error
+        except UnicodeEncodeError as error:
+            shown = error.object[:200].encode(errors="backslashreplace").decode()
+            raise ProjectError(
+                f'"{shown}" has a byte that is not UTF-8, so nothing was stored. Rename it.'
             ) from error
 
     def damage(self) -> list[str]:
@@ -118,12 +132,8 @@ class Database:
         if engine.url == engines.of_project(self.folder).url:
             raise ProjectError(f"The project is in {engine.url.database} already.")
         with self.write():  # nobody else writes until the folder names the new database
-            with self._transaction(engine, write=True) as target, self.read() as source:
-                if inspect(target).get_table_names():
-                    raise ProjectError(
-                        f"{engines.name_of(engine)} is not empty, so nothing was moved. "
-                        "Create a new one for the project."
-                    )
+            with self.read() as source, self._transaction(engine, write=True) as target:
+                _require_fit(target)
                 backup = self._keep_backup("before-move")
                 schema.copy(source, target)
                 target.exec_driver_sql("ANALYZE")
@@ -137,3 +147,17 @@ class Database:
         target = self.folder / "backups" / f"{occasion}-{now():%Y%m%d-%H%M%S}.zip"
         snapshots.write(self.folder, target)
         return target
+
+
+def _require_fit(target: Connection) -> None:
+    name = engines.name_of(target.engine)
+    if inspect(target).get_table_names():
+        raise ProjectError(
+            f"{name} is not empty, so nothing was moved. Create a new one for the project."
+        )
+    encoding = target.exec_driver_sql("SHOW server_encoding").scalar_one()
+    if encoding not in ("UTF8", "SQL_ASCII"):
+        raise ProjectError(
+            f"{name} is in {encoding}, which cannot hold all text, so nothing was moved. "
+            "Create one with: createdb --encoding UTF8 --template template0"
+        )

@@ -17,6 +17,8 @@ from ed_assist.errors import ProjectError
 DATABASE_FILE = "project.sqlite"
 #: Where this file exists, the project is in the PostgreSQL database that it names.
 URL_FILE = "database.url"
+#: Earlier ones take only 999 parameters in a query.
+OLDEST_SQLITE = (3, 32)
 BUSY_SECONDS = 30
 CONNECT_SECONDS = 10
 WRITERS_LOCK = 0xEDA55157
@@ -55,6 +57,11 @@ def name_of(engine: Engine) -> str:
 
 @lru_cache(maxsize=32)  # an engine keeps its compiled queries, and each page opens its project
 def sqlite(path: Path) -> Engine:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise ProjectError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and ed-assist needs 3.32 or newer. "
+            "Use a Python that brings its own, such as one from conda-forge or uv."
+        )
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         poolclass=NullPool,  # an idle project holds no file open, so it can be moved
@@ -69,6 +76,8 @@ def sqlite(path: Path) -> Engine:
 def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
     connection.isolation_level = None  # we issue BEGIN ourselves
     connection.execute("PRAGMA foreign_keys = ON")
+    # Its own knows only ASCII, so a search for "émile" would miss "Émile".
+    connection.create_function("lower", 1, lambda x: x and x.lower(), deterministic=True)
     # With less, a power cut just after a commit can bring its journal back, and undo it.
     connection.execute("PRAGMA synchronous = EXTRA")
 
@@ -101,7 +110,7 @@ def postgresql(address: str) -> Engine:
         )
     except ImportError as error:
         raise ProjectError(
-            "PostgreSQL needs an extra. Install it with: pip install 'ed-assist[postgresql]'"
+            "PostgreSQL needs an extra. In ed-assist's source: pip install '.[postgresql]'"
         ) from error
     event.listen(engine, "begin", _begin_postgresql)
     return engine

@@ -85,7 +85,7 @@ def _described(file: CorpusFile, name: str) -> dict[str, object]:
 
 def add(connection: Connection, file: CorpusFile, name: str) -> None:
     row = _described(file, name) | {"imported_at": t.now()}
-    source_id = connection.execute(insert(t.sources).returning(t.sources.c.id), row).scalar_one()
+    source_id = t.added(connection, t.sources, row)
     connection.execute(insert(t.source_contents), {"source_id": source_id, "data": _contents(file)})
     corpus.add_documents(connection, source_id, file.documents)
 

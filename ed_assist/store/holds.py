@@ -1,6 +1,6 @@
 """Which cards are in whose hand, so that two people at once get different ones."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import timedelta
 
 import numpy as np
@@ -14,25 +14,19 @@ from ed_assist.store import tables as t
 HOLD_TIME = timedelta(minutes=3)
 
 Word = tuple[int, int]  # sentence id and token
-
-
-def release(connection: Connection, reviewer: str) -> set[Word]:
-    """Ends this reviewer's holds and the expired ones. Returns what others still hold."""
-    _end(connection, reviewer)
-    return of_others(connection, reviewer)
+#: In place of a token, which no card has: the hold is on a whole sentence.
+WHOLE = -1
 
 
 def renew(connection: Connection, reviewer: str, words: Collection[Word]) -> None:
     """In place of this reviewer's holds, those of these words that nobody else has."""
-    _end(connection, reviewer)
-    h = t.holds.c
-    held = select(h.sentence_id, h.start).where(h.sentence_id.in_({own for own, _ in words}))
-    take(connection, reviewer, sorted(set(words) - {(a, b) for a, b in connection.execute(held)}))
-
-
-def _end(connection: Connection, reviewer: str) -> None:
     h = t.holds.c
     connection.execute(delete(t.holds).where((h.reviewer == reviewer) | (h.until < t.now())))
+    held = select(h.sentence_id, h.start).where(h.sentence_id.in_({own for own, _ in words}))
+    free = sorted(set(words) - {(a, b) for a, b in connection.execute(held)})
+    if rows := [{"sentence_id": owner, "start": start} for owner, start in free]:
+        own = insert(t.holds).values(reviewer=reviewer, until=t.now() + HOLD_TIME)
+        connection.execute(own, rows)
 
 
 def _held_by_others(reviewer: str) -> ColumnElement[bool]:
@@ -50,12 +44,3 @@ def of_others(connection: Connection, reviewer: str) -> set[Word]:
     h = t.holds.c
     held = select(h.sentence_id, h.start).where(_held_by_others(reviewer))
     return {(owner, start) for owner, start in connection.execute(held)}
-
-
-def take(connection: Connection, reviewer: str, words: Sequence[Word]) -> None:
-    until = t.now() + HOLD_TIME
-    rows = [
-        {"sentence_id": s, "start": at, "reviewer": reviewer, "until": until} for s, at in words
-    ]
-    if rows:
-        connection.execute(insert(t.holds), rows)

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, select, update
 
 from ed_assist.store import tables as t
 
@@ -44,8 +44,9 @@ class Job:
 
 
 def add(connection: Connection, kind: str, arguments: dict[str, Any]) -> int:
-    job_id: int = connection.execute(
-        insert(t.jobs).returning(t.jobs.c.id),
+    return t.added(
+        connection,
+        t.jobs,
         {
             "kind": kind,
             "arguments": arguments,
@@ -58,8 +59,7 @@ def add(connection: Connection, kind: str, arguments: dict[str, Any]) -> int:
             "losses": {},
             "message": "",
         },
-    ).scalar_one()
-    return job_id
+    )
 
 
 def latest(connection: Connection) -> Job | None:

@@ -44,7 +44,7 @@ def add_audit(
 ) -> None:
     row = {"splits": splits, "population": population, "accepted": accepted, "drawn_at": t.now()}
     row["last_verdict_id"] = verdicts.last_id(connection)
-    audit_id = connection.execute(insert(t.audits).returning(t.audits.c.id), row).scalar_one()
+    audit_id = t.added(connection, t.audits, row)
     rows = [{"sentence_id": each, "place": place} for place, each in enumerate(drawn)]
     connection.execute(insert(t.audit_sentences).values(audit_id=audit_id), rows)
 

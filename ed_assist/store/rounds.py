@@ -67,10 +67,7 @@ def add(
 ) -> int:
     guidelines = {each.name: each.guideline for each in event_types.listed(connection)}
     row = {"name": name, "reviewers": reviewers, "guidelines": guidelines, "voters": voters}
-    round_id: int = connection.execute(
-        insert(t.rounds).values(opened_at=t.now(), candidates=candidates).returning(t.rounds.c.id),
-        row,
-    ).scalar_one()
+    round_id = t.added(connection, t.rounds, row | {"opened_at": t.now(), "candidates": candidates})
     type_ids = event_types.ids(connection)
     rows = [
         {"sentence_id": each.sentence_id, "start": x.start, "end": x.end}

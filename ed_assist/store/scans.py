@@ -61,12 +61,8 @@ def begin(
     splits: Splits,
     last_verdict_id: int,
 ) -> int:
-    scan_id: int = connection.execute(
-        insert(t.scans).returning(t.scans.c.id),
-        {"settings": settings, "last_verdict_id": last_verdict_id}
-        | {"source_splits": splits.of_files, "moved": splits.moved},
-    ).scalar_one()
-    return scan_id
+    row = {"settings": settings, "last_verdict_id": last_verdict_id, "moved": splits.moved}
+    return t.added(connection, t.scans, row | {"source_splits": splits.of_files})
 
 
 def add_rankings(connection: Connection, ranked: Sequence[tuple[int, int, Evidence]]) -> None:

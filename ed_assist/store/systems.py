@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 import pandas as pd
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, select
 
 from ed_assist.corpus import Trigger
 from ed_assist.store import columns
@@ -37,8 +37,8 @@ class StoredSystem:
 def add(connection: Connection, system: System) -> None:
     predictions = [(owner, x.start, x.end, x.type) for owner, x in sorted(system.predictions)]
     row = vars(system) | {"sentence_ids": sorted(system.sentence_ids), "predictions": predictions}
-    added = connection.execute(insert(t.systems).returning(*_ABOUT), row | {"uid": uuid4().hex})
-    _stored(connection, added.one())
+    added = t.added(connection, t.systems, row | {"uid": uuid4().hex})
+    _stored(connection, connection.execute(select(*_ABOUT).filter_by(id=added)).one())
 
 
 def remove(connection: Connection, name: str) -> None:

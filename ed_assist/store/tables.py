@@ -1,5 +1,6 @@
 """The tables. A change here needs a migration in `db/versions` and a new `REVISION`."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -7,6 +8,7 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    Connection,
     DateTime,
     Dialect,
     Double,
@@ -20,6 +22,7 @@ from sqlalchemy import (
     UnicodeText,
     UniqueConstraint,
     false,
+    insert,
 )
 
 REVISION = "0006"
@@ -399,3 +402,9 @@ jobs = Table(
     _required("message", Text),
     Index(None, "state"),
 )
+
+
+def added(connection: Connection, table: Table, row: Mapping[str, object]) -> int:
+    """The new row's id. RETURNING would need SQLite 3.35, which some Linux servers lack."""
+    key: Any = connection.execute(insert(table), row).inserted_primary_key
+    return int(key[0])

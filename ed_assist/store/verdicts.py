@@ -91,11 +91,6 @@ def sentences_of(connection: Connection, uids: Iterable[str]) -> dict[str, int]:
     }
 
 
-def sentences_judged_after(connection: Connection, verdict_id: int) -> set[int]:
-    query = select(t.suggestions.c.sentence_id).join(t.verdicts)
-    return set(connection.scalars(query.where(t.verdicts.c.id > verdict_id)))
-
-
 def log(connection: Connection) -> list[Logged]:
     """Those on triggers."""
     return _logged(connection, _LOG.where(t.verdicts.c.on_link.is_(None)))

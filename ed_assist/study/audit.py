@@ -19,13 +19,12 @@ from ed_assist.review.cards import Card
 from ed_assist.review.rule import not_undone
 from ed_assist.store import columns, holds, readings, verdicts
 from ed_assist.store.database import Database
+from ed_assist.store.holds import WHOLE
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
 from ed_assist.verdict import Purpose, State
 
 DEALT = 8
-#: A hold on a whole sentence is one on this token, which no card has.
-WHOLE = -1
 
 
 @dataclass(frozen=True)
@@ -86,10 +85,10 @@ def deal(connection: Connection, audit_id: int, reader: str) -> tuple[list[Card]
 
     They come in the order of the draw, so that an unfinished audit is a random sample too.
     """
-    drawn, taken = readings.drawn(connection, audit_id), holds.release(connection, reader)
+    drawn, taken = readings.drawn(connection, audit_id), holds.of_others(connection, reader)
     waiting = [each for each, read_by in drawn.items() if read_by is None]
     dealt = list(islice((each for each in waiting if (each, WHOLE) not in taken), DEALT))
-    holds.take(connection, reader, [(each, WHOLE) for each in dealt])
+    holds.renew(connection, reader, [(each, WHOLE) for each in dealt])
     shown = cards.in_context(connection, dealt)
     return [shown[each] for each in dealt], len(waiting), len(drawn) - len(waiting)
 

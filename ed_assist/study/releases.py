@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from ed_assist import exporting, patches
+from ed_assist import exporting, output, patches
 from ed_assist.corpus import Split
 from ed_assist.errors import ProjectError
+from ed_assist.review import revisions
 from ed_assist.review.linked import accepted_links
 from ed_assist.store import files, releases
 from ed_assist.store.database import Database
@@ -47,7 +48,7 @@ def create(database: Database, name: str) -> Release:
     changes = [asdict(change) for file in revised for change in file.changes]
     figures["release"] = {"name": name, "checksum": checksum, "notes": exporting.notes_on(revised)}
     release = Release(name, now(), checksum, checksums, changes, figures)
-    archive = exporting.zip_of(contents | {CHECKSUMS: listing})
+    archive = output.zip_of(contents | {CHECKSUMS: listing})
     with database.write() as connection:
         if any(each.name.casefold() == name.casefold() for each in releases.listed(connection)):
             raise ProjectError(
@@ -60,7 +61,7 @@ def create(database: Database, name: str) -> Release:
 def _state(database: Database) -> object:
     with database.read() as connection:
         stored = files.listed(connection)
-    return stored, exporting.accepted_in(database, stored), accepted_links(database)
+    return stored, revisions.accepted_in(database, stored), accepted_links(database)
 
 
 def cautions(release: Release) -> list[str]:

@@ -105,7 +105,7 @@ def solve(
 
 class _Program:
     def __init__(self, scores: Floats, deadline: float) -> None:
-        self._deadline, self._size = deadline, scores.size
+        self._deadline, self._size, self._is_whole = deadline, scores.size, False
         highs = self._highs = highspy.Highs()
         highs.silent()
         highs.setOptionValue("mip_rel_gap", 0)  # given links would dwarf any relative gap
@@ -125,12 +125,14 @@ class _Program:
     def require_whole_numbers(self) -> None:
         whole = np.full(self._size, highspy.HighsVarType.kInteger, dtype=np.uint8)
         self._highs.changeColsIntegrality(self._size, self._columns, whole)
+        self._is_whole = True
 
     def best(self) -> Floats:
         left = self._deadline - time.monotonic()
         if left > 0:
-            # HiGHS counts the time of all its runs.
-            self._highs.setOptionValue("time_limit", self._highs.getRunTime() + left)
+            # HiGHS counts the time of all its linear runs, but each integer run starts from zero.
+            spent = 0 if self._is_whole else self._highs.getRunTime()
+            self._highs.setOptionValue("time_limit", spent + left)
             self._highs.run()
         if left <= 0 or self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             raise OutOfTimeError("The solver ran out of time.")

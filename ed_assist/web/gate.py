@@ -1,5 +1,6 @@
 """What stands before Streamlit: the sign-in pages, and the guard of everything else."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,6 +15,7 @@ from starlette.websockets import WebSocketClose
 
 from ed_assist.errors import EdAssistError, ProjectError
 from ed_assist.project import Project
+from ed_assist.store.database import StoreError
 from ed_assist.store.people import Person, Role
 from ed_assist.study import accounts
 from ed_assist.web import workspace
@@ -36,7 +38,10 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
         if scope["type"] != "lifespan" and scope["path"] not in OPEN_PATHS:
-            refusal = await run_in_threadpool(_refusal, HTTPConnection(scope))
+            try:
+                refusal = await run_in_threadpool(_refusal, HTTPConnection(scope))
+            except EdAssistError as error:
+                refusal = _unavailable(error)
         if refusal and scope["type"] == "websocket":
             await WebSocketClose(1008)(scope, receive, send)
         else:
@@ -57,6 +62,12 @@ def _refusal(request: HTTPConnection) -> Response | None:
             if not (person := _person(request, folder)) or person.role is not Role.LEAD:
                 return PlainTextResponse(f"Downloads are for the lead of {folder.name}.", 403)
     return None
+
+
+def _unavailable(error: EdAssistError) -> Response:
+    """The cause names the database, which is not for a visitor who has not signed in."""
+    logging.getLogger(__name__).warning("%s", error)
+    return _page(503, error="The project cannot be opened now. Try again, or tell the lead.")
 
 
 def _person(request: HTTPConnection, folder: Path) -> Person | None:
@@ -94,6 +105,8 @@ async def _enter(
         if values["form"] == "join" and password != form.get("again"):
             raise ProjectError("The two passwords differ. Type them again.")
         token = await run_in_threadpool(act, name, password)
+    except StoreError as error:
+        return _unavailable(error)
     except EdAssistError as error:
         status = 429 if isinstance(error, accounts.SlowDownError) else 400
         return _page(status, error=str(error), typed=name, **values)
@@ -111,6 +124,8 @@ async def sign_in(request: Request) -> Response:
             raise ProjectError(
                 "Nobody has an account yet. The lead's link is in the server's output."
             )
+    except StoreError as error:
+        return _unavailable(error)
     except EdAssistError as error:
         return _page(404, error=str(error))
 
@@ -125,6 +140,8 @@ async def join(request: Request) -> Response:
     try:
         project = await run_in_threadpool(_project, request)
         invited = await run_in_threadpool(accounts.invited, project.database, token)
+    except StoreError as error:
+        return _unavailable(error)
     except EdAssistError as error:
         return _page(404, error=str(error))
 

@@ -19,7 +19,7 @@ Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 
 
 class Sent(msgspec.Struct):
-    """One entry of the browser's outbox."""
+    """One entry of the browser's outbox: the fields of a verdict that a browser may set."""
 
     uid: str
     decision: Decision

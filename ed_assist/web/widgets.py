@@ -1,10 +1,11 @@
 """Small pieces of a page. Streamlit's own alerts render Markdown; these show text as typed."""
 
+import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal, NoReturn
 from uuid import uuid4
 
@@ -15,7 +16,7 @@ from ed_assist.paths import APP_FOLDER
 
 Tone = Literal["info", "success", "warning", "error"]
 _SIGNS: dict[Tone, str] = {"info": "i", "success": "✓", "warning": "!", "error": "✕"}
-_FLASH = "flash"
+_FLASH, _REFUSED = "flash", "refused_downloads"
 
 
 def page_path(name: str) -> Path:
@@ -75,10 +76,36 @@ def leave_for(path: str, label: str, *, at_once: bool = True) -> None:
     st.html(link + script, unsafe_allow_javascript=True)
 
 
+def download(label: str, name: str, data: bytes, *, primary: bool = False) -> None:
+    # Streamlit tells large downloads apart by a sample of their bytes, their name and their
+    # type. With the whole content's hash in the type, an older export is never served instead.
+    mime = f"application/octet-stream; sha256={hashlib.sha256(data).hexdigest()}"
+    kind: Literal["primary", "secondary"] = "primary" if primary else "secondary"
+    file, key = PurePosixPath(name).name, f"{label}-{name}"
+    st.download_button(label, data, file, mime, key=key, type=kind, on_click="ignore")
+
+
 def download_later(label: str, name: str, make: Callable[[], bytes]) -> None:
-    """Made on a click. Streamlit tells large downloads apart by their type, among other things."""
+    """Made on a click, and so told apart by chance instead of by its hash."""
     mime = f"application/octet-stream; made={uuid4().hex}"
-    st.download_button(label, make, name, mime, key=f"{label}-{name}", on_click="ignore")
+    waiting = st.session_state.setdefault(_REFUSED, [])
+
+    def made() -> bytes:
+        waiting.clear()
+        try:
+            return make()
+        except EdAssistError as error:
+            waiting.append(str(error))  # Streamlit says only that it failed
+            raise
+
+    st.download_button(label, made, name, mime, key=f"{label}-{name}", on_click="ignore")
+
+
+@st.fragment(run_every=3)
+def show_refused_downloads() -> None:
+    """Those of `download_later`, whose work is done outside any run."""
+    for text in st.session_state.get(_REFUSED, []):
+        notice(text, "error")
 
 
 def marked_sentence(tokens: tuple[str, ...], labels: list[tuple[int, int, str, int]]) -> None:

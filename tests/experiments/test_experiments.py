@@ -79,6 +79,8 @@ def test_a_corpus_whose_every_sentence_has_the_type_is_learned(method, tmp_path)
     result = cell.run_cell(own, condition(DOCUMENTS, own, {}), {}, tmp_path, Progress())
     right, predicted, gold = map(sum, zip(*result.own, strict=True))
     assert 2 * right / (predicted + gold) > 0.6
+    if method == "ours":
+        assert result.confident[0] / result.confident[1] > 0.5
 
 
 @pytest.mark.on_both

@@ -9,6 +9,7 @@ from ed_assist import exporting, importing
 from ed_assist.corpus import Document, Sentence, Split, Trigger
 from ed_assist.formats import FORMATS, oneie
 from ed_assist.formats.files import read_paths
+from ed_assist.output import zip_of
 from ed_assist.review import labels, ledger
 from ed_assist.verdict import Decision, Verdict
 from tests.formats.samples import DIED, SAMPLES, SECOND, triggers, write
@@ -85,7 +86,7 @@ def test_documents_with_the_same_text_are_kept_and_a_second_import_adds_none(
     [(line, places)] = importing.grouped(report.files)
     assert (line.name, line.triggers, places) == ("0d.txt and 3 more", 4, [0, 1, 2, 3])
     assert empty_project.import_files(tmp_path / "in" / "1d.ann").files == []
-    packed = exporting.zipped(exporting.revised_files(empty_project.database, list(Split)))
+    packed = zip_of(exporting.by_name(exporting.revised_files(empty_project.database, list(Split))))
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         assert {name: archive.read(name) for name in archive.namelist()} == files
 

@@ -1,8 +1,17 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
 
 from ed_assist.corpus import Sentence
 from ed_assist.errors import ScanError
@@ -118,3 +127,38 @@ def test_each_family_of_encoders_reads_a_prompt_and_a_long_sentence(name, framed
     words, slots = Reader(encoder, [1])([["袭击", ""] * 400, ["Paris"]], ["long " * 300, "Attack"])
     assert (words.shape, slots.shape) == ((801, 24), (2, 24))
     assert words.abs().sum(dim=1).min() > 0
+
+
+def test_weights_under_other_names_are_refused_rather_than_left_at_random(small_encoder, tmp_path):
+    folder = shutil.copytree(small_encoder, tmp_path / "wrapped")
+    weights = load_file(Path(small_encoder) / "model.safetensors")
+    save_file({f"wrapper.{name}": x for name, x in weights.items()}, folder / "model.safetensors")
+    with pytest.raises(ScanError, match="lack embeddings"):
+        Encoder(str(folder)).new_model(1)
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        ("config.json", {"hidden_size": 48}),
+        ("config.json", {"hidden_size": "x"}),
+        ("tokenizer.json", None),
+    ],
+)
+def test_a_damaged_encoder_gets_a_message(small_encoder, tmp_path, file, change):
+    path = shutil.copytree(small_encoder, tmp_path / "damaged") / file
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | change if change else {}))
+    with pytest.raises(ScanError, match="could not be loaded"):
+        encode(Encoder(str(path.parent)), ["Troops"])
+
+
+def test_a_cached_encoder_is_used_when_the_hub_does_not_answer(encoder):
+    code = (
+        "from ed_assist.localize import encoder; encoder.HUB_SECONDS = 0.2; "
+        f"print(encoder.Encoder({encoder.name!r}).config.hidden_size)"
+    )
+    cached = encoder.config.hidden_size
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}", "no_proxy": "*"}
+        command = [sys.executable, "-c", code]
+        assert int(subprocess.check_output(command, env=os.environ | hub, timeout=300)) == cached

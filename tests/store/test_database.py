@@ -12,7 +12,7 @@ from ed_assist import EdAssistError, Project, linking
 from ed_assist.corpus import Split
 from ed_assist.evaluation.models import model_scores, models_table
 from ed_assist.review import history, order
-from ed_assist.store import tables
+from ed_assist.store import engines, jobs, tables
 from ed_assist.store.undecided import Filter
 from ed_assist.study import accounts, experiments, releases
 from tests.corpora import triggers_in
@@ -117,3 +117,24 @@ def test_a_damaged_database_is_named(empty_project):
 
 def test_a_folder_with_awkward_characters_works(tmp_path):
     assert Project(tmp_path / "50% é #1", create=True).status() == {}
+
+
+@pytest.mark.on_both
+def test_a_name_that_is_not_utf8_is_refused(empty_project):
+    with pytest.raises(EdAssistError, match=r"caf\\udce9.*not UTF-8"):
+        empty_project.set_event_type("caf\udce9")
+
+
+def test_a_new_rows_id_needs_no_recent_sqlite(empty_project):
+    sent = []
+    with empty_project.database.write() as connection:
+        connection.connection.set_trace_callback(sent.append)
+        assert [jobs.add(connection, "scan", {}) for _ in range(2)] == [1, 2]
+    assert not [each for each in sent if "RETURNING" in each]
+
+
+def test_a_busy_database_says_so(empty_project, monkeypatch):
+    monkeypatch.setattr(engines, "BUSY_SECONDS", 0.05)
+    engines.sqlite.cache_clear()
+    with empty_project.database.write(), pytest.raises(EdAssistError, match="Another task"):
+        empty_project.set_event_type("Attack")

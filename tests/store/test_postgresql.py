@@ -1,7 +1,11 @@
+import httpx2
+import psycopg
 import pytest
 
 from ed_assist import EdAssistError, Project, safekeeping
 from ed_assist.store.database import StoreError
+from ed_assist.study import accounts
+from tests.browser import Server
 from tests.kills import state_of, with_verdicts
 
 
@@ -21,12 +25,38 @@ def test_a_project_moves_there_whole_and_a_backup_brings_it_back(project, postgr
 def test_a_database_that_is_taken_or_unreachable_moves_nothing(project, empty_project, postgres):
     empty_project.database.move_to(taken := postgres.new_database())
     missing = taken.replace("ed@/project", "ed:secret@/absent")
-    for url, cause in (taken, "not empty"), (missing, "does not exist"), ("a.db", "not a Postg"):
+    latin = postgres.new_database("ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    with psycopg.connect(others := postgres.new_database()) as connection:
+        connection.execute("CREATE ROLE guest LOGIN; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    for url, cause in [
+        (taken, "not empty"),
+        (missing, "does not exist"),
+        ("a.db", "not a Postg"),
+        (latin, "is in LATIN1"),
+        (others.replace("ed@", "guest@"), "^The PostgreSQL database.*its owner"),
+    ]:
         with pytest.raises(EdAssistError, match=cause) as refusal:
             project.database.move_to(url)
         assert "secret" not in str(refusal.value)
     assert project.database.path.exists()
     assert project.suggestions()
+
+
+def test_a_shared_server_without_its_database_asks_for_patience(empty_project, postgres, tmp_path):
+    empty_project.database.move_to(url := postgres.new_database())
+    accounts.join(
+        empty_project.database,
+        accounts.invite_first_lead(empty_project.database),
+        "Lee",
+        "a long password",
+    )
+    with Server(tmp_path, empty_project.folder) as server:
+        (empty_project.folder / "database.url").write_text(url.replace("project_", "gone_"))
+        for path in ("/", "/sign-in"):
+            answer = httpx2.get(server.url + path, trust_env=False)
+            assert answer.status_code == 503
+            assert "Try again" in answer.text
+            assert "gone_" not in answer.text
 
 
 def test_verdicts_outlive_a_crash_of_the_database_server(project, postgres):

@@ -219,3 +219,29 @@ def test_the_server_answers_only_to_its_own_name(tmp_path):
 
     with Server(tmp_path) as server:
         assert (status("localhost"), status("rebound.example")) == (200, 400)
+
+
+def test_documents_that_share_an_id_can_each_be_read(new_page, empty_project, tmp_path):
+    for word in ("Earlier", "Later"):
+        (file := tmp_path / f"{word}.jsonl").write_bytes(json_lines(oneie_line(word, doc="d1")))
+        empty_project.import_files(file)
+    with Server(tmp_path / "home", empty_project.folder) as server:
+        page = new_page()
+        page.goto(f"{server.url}/read")
+        page.get_by_label("Your name").fill("Ann")
+        page.get_by_role("button", name="Start reviewing").click()
+        for option, word in ("d1 (train, number 2)", "Later"), ("d1 (train)", "Earlier"):
+            page.get_by_role("combobox").click()
+            page.get_by_role("option", name=option, exact=True).click()
+            expect(page.get_by_text(word, exact=True)).to_be_visible()
+
+
+def test_a_download_that_is_refused_says_why(new_page, project, tmp_path):
+    with Server(tmp_path / "home", project.folder) as server:
+        page = new_page()
+        page.goto(f"{server.url}/export")
+        button = page.get_by_role("button", name="Backup of the whole project")
+        expect(button).to_be_visible()
+        (project.folder / "models" / "gone.safetensors").symlink_to(tmp_path / "absent")
+        button.click()
+        expect(page.locator(".notice.error")).to_contain_text("could not be written")

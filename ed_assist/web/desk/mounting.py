@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 import streamlit as st
 
-from ed_assist import carrying
 from ed_assist.project import Project
+from ed_assist.review import carrying
 from ed_assist.store.database import StoreError
 from ed_assist.study import blind
 from ed_assist.web import access, workspace

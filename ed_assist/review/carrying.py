@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ed_assist import exporting
 from ed_assist.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.base import Addition
+from ed_assist.review import revisions
 from ed_assist.store import corpus, files
 from ed_assist.store.database import Database
 
@@ -33,7 +33,7 @@ def unfit(database: Database) -> list[Unfit]:
     limited = [each for each in stored if not FORMATS[each.format].holds_any]
     if not limited:
         return []
-    accepted = exporting.accepted_in(database, stored)
+    accepted = revisions.accepted_in(database, stored)
     together = defaultdict(list)
     for each in limited:
         # Files of many documents can take a tag scheme from one another.
@@ -54,11 +54,11 @@ def _tried(
     additions = {file: own for file, _, own in group}
     with database.read() as connection:
         members = [each for each in files.listed(connection) if each.id in additions]
-    revisions = [exporting.revision_of(database, each, additions[each.id]) for each in members]
+    planned = [revisions.revision_of(database, each, additions[each.id]) for each in members]
     with suppress(FormatError):  # the export will give that message
-        FORMATS[format].revise(revisions)
+        FORMATS[format].revise(planned)
     found = []
-    for file, revision in zip(members, revisions, strict=True):
+    for file, revision in zip(members, planned, strict=True):
         for each, reason in revision.left_out.items():
             with database.read() as connection:
                 sentence_id = corpus.sentence_id(connection, file.id, each.document, each.sentence)
