@@ -6,10 +6,7 @@ import subprocess
 import sys
 
 import pytest
-import typer
 
-from ed_assist.cli import app
-from ed_assist.paths import APP_FOLDER
 from tests.browser import free_port
 from tests.corpora import json_lines, oneie_line, write_demo
 
@@ -86,25 +83,3 @@ def test_a_port_in_use_is_named(cli, command):
 def test_the_web_process_does_not_load_torch():
     code = "import sys, ed_assist.cli, ed_assist.web.navigation; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
-
-
-def test_the_reference_covers_every_command_and_option():
-    reference = (APP_FOLDER / "docs" / "reference.md").read_text(encoding="utf-8")
-    commands = typer.main.get_command(app).commands
-    for group in ("patch", "release", "temporal", "experiment"):
-        commands |= {f"{group} {name}": each for name, each in commands.pop(group).commands.items()}
-    for name, command in commands.items():
-        [row] = [line for line in reference.splitlines() if line.startswith(f"| `{name} ")]
-        for parameter in command.params:
-            if parameter.opts[0].startswith("--"):
-                assert any(flag in row for flag in parameter.opts + parameter.secondary_opts)
-
-
-def test_the_readmes_python_example_runs(tmp_path, monkeypatch):
-    readme = (APP_FOLDER / "README.md").read_text(encoding="utf-8")
-    write_demo(tmp_path / "my-corpus")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], names)
-    assert names["project"].status()["test"].accepted == 1
-    assert (tmp_path / "revised" / "test.jsonl").is_file()

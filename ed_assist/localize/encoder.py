@@ -5,15 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 
 from ed_assist.errors import ScanError
 from ed_assist.localize.devices import is_out_of_memory
 from ed_assist.localize.pieces import Splitter
-
-HUB_SECONDS = 10.0
 
 
 class Encoder:
@@ -37,7 +35,7 @@ class Encoder:
 
     @cached_property
     def config(self) -> Any:
-        config = self._load(transformers.AutoConfig)
+        config = self._load(transformers.AutoConfig, "config.json")
         if config.is_encoder_decoder or not hasattr(config, "num_hidden_layers"):
             raise ScanError(
                 f'"{self.name}" is a {config.model_type} model, not a text encoder. '
@@ -47,7 +45,7 @@ class Encoder:
 
     @cached_property
     def splitter(self) -> Splitter:
-        tokenizer = self._load(transformers.AutoTokenizer, add_prefix_space=True)
+        tokenizer = self._load(transformers.AutoTokenizer, "tokenizer.json", add_prefix_space=True)
         # Without its files, transformers builds a tokenizer to which every word is unknown.
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ScanError(
@@ -64,6 +62,7 @@ class Encoder:
         """The lowest layers, with their pretrained weights."""
         model, loaded = self._load(
             transformers.AutoModel,
+            "model.safetensors",
             output_loading_info=True,
             num_hidden_layers=layers,
             use_safetensors=True,
@@ -77,13 +76,18 @@ class Encoder:
             )
         return model
 
-    def _load(self, loader: Any, **options: Any) -> Any:
+    def _load(self, loader: Any, file: str, **options: Any) -> Any:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        # It has no limit by default. After one, a cached encoder is used.
-        huggingface_hub.get_session().timeout = HUB_SECONDS
         try:
-            return loader.from_pretrained(self.name, trust_remote_code=False, **options)
+            # The Hub is not asked about what is here: that has no time limit, and a newer revision
+            # would not fit the cached features.
+            is_here = Path(self.name).is_dir() or isinstance(
+                try_to_load_from_cache(self.name, file), str
+            )
+            return loader.from_pretrained(
+                self.name, trust_remote_code=False, local_files_only=is_here, **options
+            )
         except Exception as error:  # each family of models fails in its own way
             if is_out_of_memory(error):
                 raise

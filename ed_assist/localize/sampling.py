@@ -60,10 +60,10 @@ def uniform_floors(scores: Tensor, batch: Batch) -> Tensor:
 
 
 def _sample(scorer: Scorer, batch: Batch, listed: Indexes) -> Candidates | None:
-    first = scorer(batch)
+    first, samples = scorer(batch), scorer.blueprint.settings.samples
     [scores] = first.scores.cpu()
-    floors = None if scorer.blueprint.has_slot else uniform_floors(scores, batch)
-    scores = scores if floors is None else scores - floors
+    if not scorer.blueprint.has_slot:
+        scores = scores - uniform_floors(scores, batch)
     best = scores.topk(min(TYPES_PER_TOKEN, scores.shape[1]), dim=1)
     none = torch.zeros_like(scores, dtype=torch.bool)
     chosen = none.scatter(1, best.indices, best.values > SCORE_FLOOR).numpy()
@@ -76,12 +76,15 @@ def _sample(scorer: Scorer, batch: Batch, listed: Indexes) -> Candidates | None:
     own, spread = (slice(None), slice(None)) if scorer.pays_for_types else (firsts, places)
     lengths = first.length_logits(words[own], types[own]).argmax(dim=1).cpu()[spread] + 1
 
-    asked = np.zeros((len(batch.sentences), scores.shape[1]), dtype=bool)
-    asked[batch.sentence_of[words], types] = True
     scorer.train()
-    again = scorer(replace(batch.only(sampled), asked=asked), scorer.blueprint.settings.samples)
+    if scorer.blueprint.has_slot:
+        asked = np.zeros((len(batch.sentences), scores.shape[1]), dtype=bool)
+        asked[batch.sentence_of[words], types] = True
+        again = scorer(replace(batch.only(sampled), asked=asked), samples)
+        drawn = again.scores[:, on(scorer.device, places), on(scorer.device, types)]
+    else:  # a share of the softmax needs every word's score
+        whole = scorer(batch, samples).scores.cpu()
+        drawn = torch.stack([(x - uniform_floors(x, batch))[words, types] for x in whole])
     scorer.eval()
-    drawn = again.scores[:, on(scorer.device, places), on(scorer.device, types)]
-    drawn = drawn if floors is None else drawn - floors[words, types].to(drawn)
     columns = drawn.mean(0), drawn.std(0, correction=0), drawn.sigmoid().mean(0), (drawn > 0).sum(0)
     return Candidates(batch.rows[words], types, *(x.cpu().numpy() for x in (lengths, *columns)))

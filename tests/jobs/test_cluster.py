@@ -5,11 +5,13 @@ import pytest
 from distributed import LocalCluster
 
 from ed_assist import EdAssistError, Project
+from ed_assist.experiments.plan import Plan
 from ed_assist.jobs import worker
-from ed_assist.jobs.requests import submit_committee
+from ed_assist.jobs.requests import submit_committee, submit_experiment
 from ed_assist.localize import workers
 from ed_assist.progress import Progress
 from ed_assist.store import systems
+from ed_assist.study import experiments
 from tests.browser import free_port
 
 
@@ -44,6 +46,18 @@ def test_a_cluster_suggests_and_votes_as_one_machine_though_a_worker_dies(
     assert summary.encoded > 0
     assert project.suggestions() == alone.suggestions()
     assert votes(project, cluster.scheduler_address) == votes(alone) != []
+
+
+def test_an_experiments_cells_are_the_same_on_a_cluster(project, cluster, tmp_path):
+    def results(own, scheduler=None):
+        plan = Plan(["ours", "negspl"], shares=[0.5], seeds=1)
+        worker.run(own.database, submit_experiment(own.database, plan), None, scheduler)
+        return [(each["method"], each["own"]["f1"]) for each in experiments.rows(own.database)]
+
+    alone = Project(shutil.copytree(project.folder, tmp_path / "alone"))
+    there = results(project, cluster.scheduler_address)
+    assert there == results(alone)
+    assert [f1 > 0 for _, f1 in there] == [True, True]
 
 
 def test_a_worker_that_cannot_see_the_folder_says_so(cluster, tmp_path):

@@ -1,11 +1,8 @@
 import json
-import os
 import shutil
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import pytest
 import transformers
@@ -152,13 +149,8 @@ def test_a_damaged_encoder_gets_a_message(small_encoder, tmp_path, file, change)
         encode(Encoder(str(path.parent)), ["Troops"])
 
 
-def test_a_cached_encoder_is_used_when_the_hub_does_not_answer(encoder):
-    code = (
-        "from ed_assist.localize import encoder; encoder.HUB_SECONDS = 0.2; "
-        f"print(encoder.Encoder({encoder.name!r}).config.hidden_size)"
-    )
-    cached = encoder.config.hidden_size
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}", "no_proxy": "*"}
-        command = [sys.executable, "-c", code]
-        assert int(subprocess.check_output(command, env=os.environ | hub, timeout=300)) == cached
+def test_an_encoder_that_is_cached_asks_the_hub_nothing(encoder, monkeypatch):
+    expected, asked = encode(encoder, ["Troops"]), []
+    monkeypatch.setattr(huggingface_hub.get_session(), "send", lambda *a, **_: asked.append(a))
+    np.testing.assert_array_equal(encode(Encoder(encoder.name), ["Troops"]), expected)
+    assert not asked

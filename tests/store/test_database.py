@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import literal, select
 
 from ed_assist import EdAssistError, Project, linking
 from ed_assist.corpus import Split
@@ -138,3 +139,8 @@ def test_a_busy_database_says_so(empty_project, monkeypatch):
     engines.sqlite.cache_clear()
     with empty_project.database.write(), pytest.raises(EdAssistError, match="Another task"):
         empty_project.set_event_type("Attack")
+
+
+def test_a_search_ignores_the_case_of_any_letter(empty_project):
+    with empty_project.database.read() as connection:
+        assert connection.scalar(select(literal("Émile-1").icontains("émile")))
