@@ -105,9 +105,7 @@ def test_the_readmes_python_example_runs(here):
 def test_the_readmes_commands_and_the_backups_run(here, small_encoder):
     write_demo(here / "my-corpus")
     run(x + ["--encoder", small_encoder] * (x[0] == "scan") for x in examples("README"))
-    assert (here / "revised/test.jsonl").read_bytes() == (
-        here / "my-corpus/test.jsonl"
-    ).read_bytes()
+    assert filecmp.cmp("revised/test.jsonl", "my-corpus/test.jsonl", shallow=False)
     (here / "my-project").rename("wiki")
     run(examples("lab")[:2])
     assert Project("wiki-again").suggestions() == Project("wiki").suggestions() != []

@@ -5,7 +5,7 @@ import zipfile
 from playwright.sync_api import expect
 
 from ed_assist import Project
-from tests.browser import Server, card, give_name, go, wait_until_saved
+from tests.browser import Server, card, give_name, go, wait_until_drawn, wait_until_saved
 from tests.temporal.stories import write_corpus
 
 
@@ -27,6 +27,7 @@ def test_import_scan_review_export(new_page, tmp_path):
         press("Import")
         page.locator("a[href$='/links']").click()
         expect(page.get_by_text("Contradictions: 1")).to_be_visible()
+        wait_until_drawn(page)
         page.locator("input[type=file]").set_input_files(table)
         expect(page.get_by_text("dense.txt")).to_be_visible()
         press("Add the table")

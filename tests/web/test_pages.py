@@ -17,7 +17,8 @@ MARKUP = "<script>x</script><img/src=/y> $5 and $6 ![x](y) **b**"
 
 def upload(page, name, data):
     file = {"name": name, "mimeType": "application/json", "buffer": data}
-    page.locator("input[type=file]").set_input_files(file)
+    # Once there is a corpus, a second uploader below takes lists of ids.
+    page.locator("input[type=file]").first.set_input_files(file)
 
 
 def test_markup_in_a_corpus_and_in_names_shows_as_typed(new_page, tmp_path):
