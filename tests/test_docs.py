@@ -1,5 +1,6 @@
 """The manual against the product."""
 
+import filecmp
 import re
 import shlex
 import tomllib
