@@ -23,7 +23,7 @@ with st.container(border=True):
         st.text(
             "A revision favours the model that proposed it, so let several kinds propose. They "
             "learn from train and vote on dev and test. They share one frozen encoder and read "
-            "different parts of it, so they are less independent than the paper's models."
+            "different parts of it, so they are less independent than separate models."
         )
         with st.container(horizontal=True, vertical_alignment="bottom"), refusals():
             size = st.number_input("Members", 1, len(MEMBERS), DEFAULT_SIZE, width=150)

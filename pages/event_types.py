@@ -23,7 +23,7 @@ with editing:
     if types:
         name = st.selectbox("Type", list(types))
         with st.form(f"guideline-{project.uid}-{types[name].id}", border=False):
-            guideline = st.text_area("Guideline", types[name].guideline, placeholder=HINT)
+            guideline = st.text_area("Guideline", types[name].guideline, 180, placeholder=HINT)
             if st.form_submit_button("Save the guideline", type="primary"):
                 project.set_event_type(name, guideline)
                 flash(f"Saved the guideline of {name}.")
@@ -46,7 +46,10 @@ with adding:
 
 if types:
     rows = [(each.name, each.labels, each.guideline) for each in types.values()]
-    st.dataframe(pd.DataFrame(rows, columns=["type", "labels", "guideline"]), hide_index=True)
+    table = pd.DataFrame(rows, columns=["type", "labels", "guideline"])
+    lines = 3 if any(len(each.guideline) > 120 for each in types.values()) else 1
+    wide = {"guideline": st.column_config.TextColumn(width="large")}
+    st.dataframe(table, hide_index=True, column_config=wide, row_height=15 + 20 * lines)
 
 with st.expander("Reasons that a reviewer can give"), st.form("reasons", border=False):
     missed, rejected = (

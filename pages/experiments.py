@@ -1,7 +1,10 @@
+import math
+
+import msgspec
 import streamlit as st
 
 from ed_assist import output
-from ed_assist.experiments.plan import METHODS, MOST_SEEDS, SHARES, USUAL_METHODS, Plan, Setting
+from ed_assist.experiments.plan import METHODS, MOST_SEEDS, SHARES, Plan, Setting
 from ed_assist.jobs import queue
 from ed_assist.jobs.requests import last_settings, submit_experiment
 from ed_assist.store import cells
@@ -19,28 +22,34 @@ ABOUT = {
     Setting.SANITY: "Sentences of one type, each once with its labels and once without.",
     Setting.ANNOTATORS: "Simulated annotators label part of 100 documents, with ten types.",
 }
+ALL = "Only so many. 0 takes them all."
 THRESHOLDS = {"own": "At each method's own threshold", "tuned": "At one tuned on dev"}
 
 project = open_project_page("Experiments")
 database, job = project.database, queue.latest(project.database)
+last = msgspec.convert(job.arguments, Plan) if job and job.kind == "experiment" else Plan()
 
 
 def show_form() -> None:
-    methods = st.multiselect("Methods", list(METHODS), USUAL_METHODS)
+    methods = st.multiselect("Methods", list(METHODS), [x for x in last.methods if x in METHODS])
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        setting = Setting(st.selectbox("Setting", [x.value for x in Setting], 1, width=150))
+        settings = [each.value for each in Setting]
+        setting = Setting(
+            st.selectbox("Setting", settings, settings.index(last.setting), width=150)
+        )
         shares = []
         if setting not in (Setting.FULL, Setting.SANITY):
-            usual = [round(100 * each) for each in SHARES[setting]]
-            shares = st.multiselect("Labels kept, in %", range(1, 101), usual, width=280)
-        seeds = st.number_input("Seeds", 1, MOST_SEEDS, 3, width=110)
-        types = st.number_input("Types", 1, value=None, placeholder="all", width=110)
-        sentences = st.number_input("Sentences", 10, value=None, placeholder="all", width=110)
+            usual = (setting is last.setting and last.shares) or SHARES[setting]
+            percents = sorted({math.ceil(round(100 * each, 6)) for each in usual})
+            shares = st.multiselect("Labels kept, in %", range(1, 101), percents, width=280)
+        seeds = st.number_input("Seeds", 1, MOST_SEEDS, last.seeds, width=110)
+        types = st.number_input("Types", 0, value=last.types or 0, help=ALL, width=110)
+        sentences = st.number_input("Sentences", 0, value=last.sentences or 0, help=ALL, width=110)
         started = st.button("Run", type="primary")
     st.caption(f"{ABOUT[setting]} Finished cells are kept, so a run goes on where one stopped.")
     if started:
         kept, encoder = [each / 100 for each in shares], last_settings(database).encoder
-        plan = Plan(methods, setting, kept, seeds, encoder, types, sentences)
+        plan = Plan(methods, setting, kept, seeds, encoder, types or None, sentences or None)
         queue.start_worker(database, submit_experiment(database, plan))
         st.rerun()
 
@@ -57,27 +66,41 @@ def redraw_beyond(drawn: int) -> None:
         st.rerun()
 
 
+def show_setting(setting: Setting, own: list[experiments.Row]) -> None:
+    st.subheader(setting.capitalize(), anchor=False)
+    sides = st.columns(2)
+    if setting in (Setting.MASKING, Setting.REMOVAL):
+        for side, (name, title) in zip(sides, THRESHOLDS.items(), strict=True):
+            with side:
+                st.text(title)
+                charts.curves(own, name, f"{setting}-{name}")
+    elif setting is Setting.SANITY:
+        for at, row in enumerate(each for each in own if each["kept"] < 1):
+            with sides[at % 2]:
+                st.text(
+                    f"{row['method']}, after {row['sentences'] // 2:,} sentences with "
+                    f"{row['only_type']}, each with and without its labels"
+                )
+                charts.distributions(row["histograms"], f"sanity-{at}")
+    st.dataframe(experiments.scores(setting, own).rows, hide_index=True)
+    with st.expander("Precision, recall and more"):
+        st.dataframe(experiments.details(setting, own).rows, hide_index=True)
+        st.caption(experiments.DETAILS_NOTE)
+
+
 def show_results() -> None:
     if not (rows := experiments.rows(database)):
         return
-    tables = experiments.tables(database, rows)
-    for table in sorted(tables, key=lambda each: each.name == Setting.FULL):
-        st.subheader(table.title, anchor=False)
-        own = experiments.of_setting(rows, Setting(table.name)) if table.name != "systems" else []
-        if table.name in (Setting.MASKING, Setting.REMOVAL):
-            for side, (name, title) in zip(st.columns(2), THRESHOLDS.items(), strict=True):
-                with side:
-                    st.text(title)
-                    charts.curves(own, name, f"{table.name}-{name}")
-        elif table.name == Setting.SANITY:
-            sides = st.columns(2)
-            for at, row in enumerate(each for each in own if each["kept"] < 1):
-                with sides[at % 2]:
-                    st.text(row["method"])
-                    charts.distributions(row["histograms"], f"sanity-{at}")
-        st.dataframe(table.rows, hide_index=True)
+    if not (job and job.active) and experiments.are_outdated(database):
+        notice(experiments.OUTDATED, "warning")
+    by_setting = experiments.by_setting(rows)
+    for setting in sorted(by_setting, key=lambda each: each is not last.setting):
+        show_setting(setting, by_setting[setting])
     st.caption(experiments.NOTE)
-    files = rendering.files_of(tables)
+    for table in experiments.of_other_systems(database):
+        st.subheader(table.title, anchor=False)
+        st.dataframe(table.rows, hide_index=True)
+    files = rendering.files_of(experiments.tables(database, rows))
     download_later("Download as CSV and LaTeX", "experiments.zip", lambda: output.zip_of(files))
 
 

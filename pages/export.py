@@ -17,7 +17,6 @@ from ed_assist.web.widgets import (
     download,
     download_later,
     go_button,
-    nothing_yet,
     notice,
     page_path,
     show_refused_downloads,
@@ -66,8 +65,6 @@ def show_files(splits: list[Split], format: str | None) -> None:
 
 project = open_project_page("Export")
 counts = tally(project.database)
-if not counts.splits:
-    nothing_yet("There is nothing to export yet.", "Import a corpus", "corpus")
 
 with st.container(horizontal=True, gap="large"):
     splits = st.pills(
@@ -147,7 +144,7 @@ with database.read() as connection:
 if not is_study:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            "To publish a revised benchmark, add blind rounds, an audit and a report.",
+            "Will you publish this revision as a benchmark?",
             width="content",
         )
         if st.button("Make this a study", type="tertiary"):

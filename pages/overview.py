@@ -17,7 +17,13 @@ pace = counts.pace
 NEXT_STEPS = {
     Step.IMPORT: ("This project has no corpus yet.", "Import a corpus", "corpus"),
     Step.SCAN: ("Scan the corpus for triggers that its labels miss.", "Go to Train", "train"),
-    Step.REVIEW: ("Suggestions are waiting, the likeliest first.", "Review suggestions", "review"),
+    Step.REVIEW: (
+        "Suggestions are waiting, the likeliest first."
+        + " Train learns from your verdicts at any time, and Export gives them back in your files."
+        * bool(counts.outcomes),
+        "Review suggestions",
+        "review",
+    ),
     Step.RETRAIN: (
         f"The model has not yet learned from {pace.not_yet_learned:,} verdicts. Retrain to "
         "improve the queue; review can go on meanwhile.",
@@ -70,7 +76,7 @@ with st.container(horizontal=True):
     st.metric("Cards decided", f"{counts.cards_decided:,}", border=True)
     about_cards = "A card is one word. It can hold a suggestion for each of several types."
     st.metric("Cards left", f"{counts.cards_left:,}", help=about_cards, border=True)
-    rate = "–" if pace.recent_rate is None else f"{pace.recent_rate:.0%}"
+    rate = f"after {RECENT}" if pace.recent_rate is None else f"{pace.recent_rate:.0%}"
     st.metric(f"Accepted of the last {RECENT}", rate, border=True)
 cards = counts.cards_decided + counts.cards_left
 st.progress(
@@ -83,7 +89,7 @@ if unsettled and page != "adjudicate":
         notice(f"Unsure or disputed: {unsettled}.", "warning")
         go_button("Settle them", "adjudicate", primary=False)
 
-RATIO = {"new / original": st.column_config.NumberColumn(format="percent")}
+RATIO = {"new / original": st.column_config.NumberColumn(format="%.1f%%")}
 st.dataframe(
     pd.DataFrame(
         {
@@ -91,7 +97,7 @@ st.dataframe(
             "sentences": each.sentences,
             "original labels": each.triggers,
             "misses found": each.accepted,
-            "new / original": each.accepted / each.triggers if each.triggers else None,
+            "new / original": 100 * each.accepted / each.triggers if each.triggers else None,
             "rejected": each.rejected,
             "unsettled": each.unsettled,
             "open suggestions": each.suggestions,
@@ -101,6 +107,7 @@ st.dataframe(
     hide_index=True,
     column_config=RATIO,
 )
+st.caption("The table counts suggestions. Taking another type both finds one and rejects one.")
 
 left, right = st.columns(2, gap="large")
 with left:
@@ -134,6 +141,8 @@ if not bins.empty:
         )
 if misses["found"].any():
     st.subheader("By split and type", anchor=False)
-    misses["new / original"] = misses["found"] / misses["original"].where(misses["original"] > 0)
+    misses["new / original"] = (
+        100 * misses["found"] / misses["original"].where(misses["original"] > 0)
+    )
     table = misses[misses["found"] > 0].sort_values("found", ascending=False)
     st.dataframe(table, hide_index=True, column_config=RATIO)

@@ -22,12 +22,12 @@ if not team:
     )
     if not workspace.has_gate():
         notice("Accounts need the sign-in pages. Start the app with: ed-assist serve")
-    elif st.button("Turn on accounts, with me as the lead", type="primary"):
+    elif st.button("Turn on accounts, with me as the lead"):
         with refusals():
             leave_for(
                 workspace.invitation_path(project, accounts.invite_first_lead(database)), "Join"
             )
-    go_button("Go on without accounts", "committee", primary=False)
+    go_button("Go on without accounts", "committee")
     st.stop()
 
 

@@ -6,7 +6,6 @@ from ed_assist.review import reading
 from ed_assist.store import files, identity, readings
 from ed_assist.web import desk, session
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import nothing_yet
 
 #: A longer menu is slow. The search narrows it.
 MOST_LISTED = 2000
@@ -17,8 +16,6 @@ with project.database.read() as connection:
     documents, revised_splits = files.documents(connection), identity.revised_splits(connection)
     audit = next(reversed(readings.audits(connection)), None)
     waiting = readings.audit_waits(connection)
-if not documents:
-    nothing_yet("There is nothing to read yet.", "Import a corpus", "corpus")
 reviewer = session.require_reviewer()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -9,7 +9,7 @@ from ed_assist.store import rounds, verdicts
 from ed_assist.store.releases import Release
 from ed_assist.study import releases
 from ed_assist.verdict import State
-from ed_assist.web.navigation import open_project_page
+from ed_assist.web.navigation import open_project_page, require_corpus
 from ed_assist.web.widgets import download_later, flash, go_button, notice, refusals
 
 project = open_project_page("Releases")
@@ -36,14 +36,14 @@ def show_release(release: Release) -> None:
 
 
 st.text("A release freezes the revised corpus, its patch and its report. It can never be changed.")
-if unsettled or open_rounds:
-    notice(
-        f"It would leave out unsettled cases ({unsettled:,}) and open rounds ({open_rounds}).",
-        "warning",
-    )
+if not listed:
+    require_corpus(project)
+counts = {"unsettled cases": unsettled, "open rounds": open_rounds}
+if left_out := [f"{what} ({count:,})" for what, count in counts.items() if count]:
+    notice(f"It would leave out {' and '.join(left_out)}.", "warning")
 with st.form(f"release-{len(listed)}", border=False):
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("The release's name", placeholder="v1.0", width=300)
+        name = st.text_input("The release's name", placeholder="such as v1.0", width=300)
         making = st.form_submit_button("Make the release", type="primary")
     if making:
         with refusals(), st.spinner("Making the release…"):

@@ -17,17 +17,13 @@ from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import (
     download_later,
     go_button,
-    nothing_yet,
     notice,
-    page_path,
     refusals,
 )
 
 project = open_project_page("Train")
 database = project.database
 counts = tally(database)
-if not counts.splits:
-    nothing_yet("There is nothing to learn from yet.", "Import a corpus", "corpus")
 job, models = queue.latest(database), model_scores(database, Split.DEV)
 if job and job.kind != "scan" and not job.active:
     job = None
@@ -89,7 +85,8 @@ if models:
     st.subheader("Models", anchor=False)
     st.caption(
         "Each scan also trains a detector on train alone. These are its precision, recall and F1 "
-        "for span and type, on the original labels and on today's revised ones."
+        "for span and type, on the original labels and on today's revised ones. On a small "
+        "split they move by several points from chance alone."
     )
     split = st.segmented_control("Scored on", ["dev", "test"], default="dev") or "dev"
     table = models_table(models if split == "dev" else model_scores(database, Split.TEST))
@@ -101,5 +98,6 @@ if models:
             saved = detectors.latest(database, whole=False)
             download_later("Save the latest detector", saved.name, saved.read_bytes)
 
-if st.button("How much do missing labels hurt here? Run an experiment", type="tertiary"):
-    st.switch_page(page_path("experiments"))
+with st.expander("For research"):
+    st.text("How much do missing labels hurt each training method on this corpus?")
+    go_button("Go to Experiments", "experiments", primary=False)

@@ -5,7 +5,7 @@ from ed_assist.review import history, linked
 from ed_assist.store.people import Role
 from ed_assist.verdict import Decision, State
 from ed_assist.web import desk, session
-from ed_assist.web.navigation import open_project_page
+from ed_assist.web.navigation import open_project_page, require_corpus
 from ed_assist.web.widgets import nothing_yet, notice
 
 WORDS = {
@@ -30,6 +30,7 @@ entries = history.entries(project.database)
 if not may_settle:
     entries = [each for each in entries if each.verdict.reviewer == session.reviewer()]
 if not entries:
+    require_corpus(project)
     nothing_yet("Verdicts will be listed here, to search and to change.", "Go to Review", "review")
 
 with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -25,7 +25,7 @@ def run(
     project: Folder,
     corpus: Annotated[list[Path] | None, typer.Argument(help="Files to import first.")] = None,
     method: Annotated[list[str] | None, typer.Option(help=METHOD_HELP)] = None,
-    setting: Setting = Setting.MASKING,
+    setting: Annotated[Setting | None, typer.Option(help="By default, masking.")] = None,
     kept: Annotated[list[float] | None, typer.Option(help="A share, such as 0.3.")] = None,
     seeds: Annotated[int, typer.Option(min=1, max=MOST_SEEDS)] = 3,
     types: Annotated[int | None, typer.Option(min=1, help="Only the commonest.")] = None,
@@ -37,6 +37,7 @@ def run(
     """Train each method at each share of the labels. Finished cells are not run again."""
     encoder = chosen(Settings(), None, {"encoder": encoder}).encoder
     people = [str(each.resolve()) for each in annotator or ()]
+    setting = setting or (Setting.ANNOTATORS if people else Setting.MASKING)
     plan = Plan(
         method or USUAL_METHODS, setting, kept or (), seeds, encoder, types, sentences, people
     )
@@ -44,6 +45,7 @@ def run(
     opened = Project(project, create=bool(corpus))
     if corpus:
         opened.import_files(*corpus)
+    tell(f"Cells: {len(plan.cells()):,}. Each is kept as it ends, so a stopped run can go on.")
     with progress_bar() as listener:
         tell(
             worker.run(
@@ -64,11 +66,15 @@ def results(
     database = Project(project).database
     if not (rows := experiments.rows(database)):
         raise ProjectError("No experiment has finished a cell. Start one with: experiment run")
-    tables = experiments.tables(database, rows)
     if out:
-        print(*output.write_all(rendering.files_of(tables), out, overwrite=overwrite), sep="\n")
+        files = rendering.files_of(experiments.tables(database, rows))
+        print(*output.write_all(files, out, overwrite=overwrite), sep="\n")
     elif as_json:
         print(*map(json.dumps, rows), sep="\n")
     else:
+        tables = [experiments.scores(*each) for each in experiments.by_setting(rows).items()]
+        tables += experiments.of_other_systems(database)
         print(*(f"{x.title}\n{x.rows.to_string(index=False)}" for x in tables), sep="\n\n")
-        tell(experiments.NOTE)
+        tell(f"{experiments.NOTE} For more figures, use --out or --json.")
+    if experiments.are_outdated(database):
+        tell(experiments.OUTDATED)

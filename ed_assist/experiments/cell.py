@@ -18,7 +18,6 @@ from ed_assist.localize.devices import refusing_out_of_memory
 from ed_assist.localize.examples import Batch, Examples, Indexes
 from ed_assist.localize.sampling import each_batch, sample
 from ed_assist.localize.scorers import Corpus, Scorer
-from ed_assist.localize.settings import Settings, chosen
 from ed_assist.metrics import average_precision
 from ed_assist.progress import Progress
 
@@ -26,17 +25,13 @@ from ed_assist.progress import Progress
 SLACK = 6.0
 CONFIDENT_VOTES = 0.9
 LOCALIZERS = ("localizer", "direct_prediction", "boost_learn")
-#: A small share of the labels needs more steps than a scan's.
-FROZEN = {"epochs": 4, "min_steps": 200}
 
 
 @refusing_out_of_memory()
 def run_cell(
     cell: Cell, data: Condition, descriptions: Mapping[str, str], cache: Path, progress: Progress
 ) -> Result:
-    method = METHODS[cell.method]
-    changes = {"encoder": cell.encoder, "seed": cell.seed, **method.changes}
-    settings = chosen(Settings(), None, changes | ({} if "mode" in changes else FROZEN))
+    method, settings = METHODS[cell.method], cell.settings
     given, true = sentences_of(data.given), sentences_of(data.true)
     owners = np.repeat(np.arange(len(data.given)), [len(each.sentences) for each in data.given])
     train, dev, test = (_used(data, given, owners, split) for split in Split)
@@ -76,6 +71,9 @@ def run_cell(
         _histograms(scorer, examples, test),
         _confident(scorer, examples, test) if method.module == "localizer" else None,
         _miss_ap(on_dev, given, true, dev),
+        data.kept,
+        len(train),
+        blueprint.types[0] * (len(blueprint.types) == 1),
     )
 
 

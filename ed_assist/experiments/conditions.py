@@ -112,12 +112,12 @@ def _sanity(documents: Sequence[Document], chance: random.Random, *, doubled: bo
 
 
 def _by_a_person(documents: list[Document], people: Annotations, name: str) -> Condition:
-    """Train is the sentences that everyone labelled. Without a name, it has the corpus's labels."""
+    """Train is the sentences that everyone labelled. For `ORIGINAL`, it has the corpus's labels."""
 
     def relabelled(sentence: Sentence) -> Sentence:
         if not all(sentence.tokens in each for each in people.values()):
             return _unused(sentence)
-        labels = people[name][sentence.tokens] if name else sentence.triggers
+        labels = people[name][sentence.tokens] if name in people else sentence.triggers
         return Sentence(sentence.tokens, tuple(x for x in labels if x.type in types))
 
     types = _type_counts(documents)

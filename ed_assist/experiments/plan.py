@@ -6,7 +6,7 @@ from enum import StrEnum
 from itertools import product
 
 from ed_assist.errors import ScanError
-from ed_assist.localize.settings import DEFAULT_ENCODER
+from ed_assist.localize.settings import DEFAULT_ENCODER, Settings, chosen
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,10 @@ METHODS = {OURS: Method("localizer"), **BASELINES, **ABLATIONS, **FINE_TUNED}
 GROUPS = {"baselines": BASELINES, "ablations": ABLATIONS}
 USUAL_METHODS = (OURS, "token-classifier", "negspl")
 MOST_SEEDS = 20
+#: In place of a person's file: the corpus's own labels for the sentences that the people share.
+ORIGINAL = "original"
+#: A small share of the labels needs more steps than a scan's.
+FROZEN = {"epochs": 4, "min_steps": 200}
 
 
 class Setting(StrEnum):
@@ -85,6 +89,11 @@ class Cell:
     #: The path of one person's labels.
     annotator: str = ""
 
+    @property
+    def settings(self) -> Settings:
+        changes = {"encoder": self.encoder, "seed": self.seed, **METHODS[self.method].changes}
+        return chosen(Settings(), None, changes | ({} if "mode" in changes else FROZEN))
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -104,18 +113,19 @@ class Plan:
         if unknown := [each for each in methods if each not in METHODS]:
             known = ", ".join([*METHODS, *GROUPS])
             raise ScanError(f'There is no method "{unknown[0]}". Choose from: {known}.')
-        if not methods or not all(0 < each <= 1 for each in self.shares):
-            raise ScanError("Choose some methods, and shares above 0 and up to 1, such as 0.3.")
-        if (self.shares and self.setting in (Setting.FULL, Setting.SANITY)) or (
-            self.annotators and (self.shares or self.setting is not Setting.ANNOTATORS)
-        ):
+        if not methods:
+            raise ScanError("Choose at least one method.")
+        if not all(0 < each <= 1 for each in self.shares):
+            raise ScanError("A share kept is above 0 and up to 1, such as 0.3. Correct it.")
+        if self.annotators and self.setting is not Setting.ANNOTATORS:
+            raise ScanError("People's files go with the annotators setting alone. Choose that.")
+        if self.shares and (self.annotators or self.setting in (Setting.FULL, Setting.SANITY)):
             raise ScanError(
-                "Shares go with masking, removal and simulated annotators, and people's files "
-                "with the annotators setting alone. Leave out one or the other."
+                "Shares go with masking, removal and simulated annotators. Leave them out here."
             )
         conditions = [(each, "") for each in self.shares or SHARES[self.setting]]
         if self.annotators:
-            conditions = [(1.0, each) for each in [*self.annotators, ""]]
+            conditions = [(1.0, each) for each in [*self.annotators, ORIGINAL]]
         limits = self.encoder, self.types, self.sentences
         return list(
             dict.fromkeys(
@@ -155,3 +165,7 @@ class Result:
     confident: tuple[int, int] | None
     #: Of finding dev's masked triggers.
     miss_ap: float | None
+    #: What it learned from: the share of the labels, the sentences, and the type if there was one.
+    kept: float = 1.0
+    sentences: int = 0
+    only_type: str = ""

@@ -1,26 +1,25 @@
 """The experiment job: runs the cells that are not finished, and keeps each as it ends."""
 
-import hashlib
 import time
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ed_assist.corpus import Document, Sentence, Split, sentences_of
+from ed_assist.corpus import Document, Split, Trigger, sentences_of
 from ed_assist.errors import ScanError
 from ed_assist.experiments.cell import run_cell
-from ed_assist.experiments.conditions import Annotations, condition
+from ed_assist.experiments.conditions import condition
 from ed_assist.experiments.plan import METHODS, Cell, Plan, Result, Setting
-from ed_assist.formats.files import read_paths
-from ed_assist.jobs.labelled import documents_of
+from ed_assist.formats.files import read_paths, some_of
+from ed_assist.jobs.labelled import checksum, settled_documents
 from ed_assist.localize.encoder import Encoder
 from ed_assist.localize.features import load_features
 from ed_assist.localize.workers import Workers
 from ed_assist.progress import Progress
-from ed_assist.review.labels import all_sentences
-from ed_assist.store import cells, event_types, verdicts
+from ed_assist.store import cells, event_types
 from ed_assist.store.database import Database
 
 
@@ -35,12 +34,13 @@ def run_experiment(
     with database.read() as connection:
         finished = cells.by_key(connection)
         guidelines = {each.name: each.guideline for each in event_types.listed(connection)}
-    documents, people = _documents(database), _annotations(plan)
-    labels = _checksum(documents)
+    _require_labels(documents := settled_documents(database))
+    people = {path: _labels_of(path, guidelines) for path in plan.annotators}
+    labels, by_people = checksum(documents), checksum({x: [*y.items()] for x, y in people.items()})
 
     def key_of(cell: Cell) -> str:
         described = guidelines if "prompt" in METHODS[cell.method].changes else None
-        return _checksum([labels, cell, described, {x: [*y.items()] for x, y in people.items()}])
+        return checksum([labels, cell, cell.settings, described, by_people])
 
     def work(cell: Cell, stretch: Progress) -> Result:
         return run_cell(cell, condition(documents, cell, people), guidelines, cache, stretch)
@@ -72,37 +72,30 @@ def run_experiment(
     )
 
 
-def _documents(database: Database) -> list[Document]:
-    """With the accepted triggers, and nothing else of the verdicts."""
-    with database.read() as connection:
-        outcomes = verdicts.outcomes(connection)
-    found = [
-        Document(
-            each.id,
-            tuple(Sentence(x.tokens, x.triggers, annotated=x.annotated) for x in each.sentences),
-            each.split,
-        )
-        for each in documents_of(database, list(all_sentences(database)), outcomes)
-    ]
-    labelled = {each.split for each in found if any(x.triggers for x in each.sentences)}
+def _require_labels(documents: Sequence[Document]) -> None:
+    labelled = {each.split for each in documents if any(x.triggers for x in each.sentences)}
     if missing := [split for split in Split if split not in labelled]:
         raise ScanError(
             f"An experiment needs labels in train, dev and test, and {missing[0]} has none. "
             "Import it, or draw the splits on the Corpus page."
         )
+
+
+def _labels_of(path: str, types: Collection[str]) -> dict[tuple[str, ...], tuple[Trigger, ...]]:
+    """One person's."""
+    found: dict[tuple[str, ...], tuple[Trigger, ...]] = {}
+    for file in read_paths([Path(path)]):
+        if unknown := sorted(file.labels().difference(types)):
+            raise ScanError(
+                f"{path} has event types that the project lacks: {some_of(unknown)}. "
+                "Spell them as the project does."
+            )
+        own = {each.tokens: each.triggers for each in sentences_of(file.documents)}
+        # A short sentence can stand in two files by chance.
+        if 2 * len(own.keys() & found.keys()) > min(len(own), len(found)):
+            raise ScanError(
+                f"{file.source.name} has the same sentences as another file in {path}, which "
+                "counts as one person. Name each person's labels with an --annotator of their own."
+            )
+        found |= own
     return found
-
-
-def _annotations(plan: Plan) -> Annotations:
-    return {
-        path: {
-            sentence.tokens: sentence.triggers
-            for file in read_paths([Path(path)])
-            for sentence in sentences_of(file.documents)
-        }
-        for path in plan.annotators
-    }
-
-
-def _checksum(value: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()

@@ -1,12 +1,15 @@
 """The project's corpus as a model learns from it."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from ed_assist.corpus import Document
-from ed_assist.review.labels import with_outcomes
-from ed_assist.store import readings
+import msgspec
+
+from ed_assist.corpus import Document, Sentence
+from ed_assist.review.labels import all_sentences, with_outcomes
+from ed_assist.store import readings, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.verdict import Outcome
@@ -29,3 +32,21 @@ def documents_of(
         )
         for (_, name, split), own in groups
     ]
+
+
+def settled_documents(database: Database) -> list[Document]:
+    """With the accepted triggers, and nothing else of the verdicts."""
+    with database.read() as connection:
+        outcomes = verdicts.outcomes(connection)
+    return [
+        Document(
+            each.id,
+            tuple(Sentence(x.tokens, x.triggers, annotated=x.annotated) for x in each.sentences),
+            each.split,
+        )
+        for each in documents_of(database, list(all_sentences(database)), outcomes)
+    ]
+
+
+def checksum(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()

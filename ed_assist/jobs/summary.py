@@ -32,8 +32,8 @@ class ScanSummary:
         )
         return (
             f"{source} in {self.seconds:.0f} s{'' if self.encoded else ', on cached features'}. "
-            f"{self.suggestions:,} suggestions are open: {self.added:,} added, "
-            f"{self.dropped:,} dropped and {self.moved:,} moved."
+            f"{self.suggestions:,} suggestions are open (a word can have several): "
+            f"{self.added:,} added, {self.dropped:,} dropped and {self.moved:,} moved."
         )
 
 

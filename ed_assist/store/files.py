@@ -94,6 +94,10 @@ def listed(connection: Connection, *, withdrawn: bool = False) -> list[StoredFil
     return _files(connection, t.sources.c.withdrawn == withdrawn)
 
 
+def any_present(connection: Connection) -> bool:
+    return connection.scalar(select(t.sources.c.id).filter_by(withdrawn=False).limit(1)) is not None
+
+
 def by_id(connection: Connection, file_id: int) -> StoredFile:
     return _files(connection, t.sources.c.id == file_id)[0]
 

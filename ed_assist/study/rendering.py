@@ -30,7 +30,7 @@ def as_json(report: Report) -> bytes:
 
 
 def latex(table: Table) -> str:
-    """For the booktabs package."""
+    """For the packages booktabs and graphicx. A table that is too wide shrinks to fit."""
 
     def text(value: object) -> str:
         return " ".join(str(value).split()).translate(_LATEX)
@@ -42,13 +42,14 @@ def latex(table: Table) -> str:
     lines = [
         r"\begin{table*}",
         r"\centering",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
         line(table.rows.columns),
         r"\midrule",
         *map(line, table.rows.itertuples(index=False)),
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         rf"\caption{{{text(f'{table.title}. {table.note}')}}}",
         r"\end{table*}",
     ]

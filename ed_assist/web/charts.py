@@ -119,7 +119,8 @@ def distributions(histograms: Sequence[Sequence[int]], key: str) -> None:
         shares = [each / max(1, sum(counts)) for each in counts]
         figure.add_bar(x=middles, y=shares, name=name, marker_color=colour)
     figure.update_xaxes(title="the model's chance of a trigger", tickformat=".0%")
-    _show(figure.update_yaxes(tickformat=".0%", range=[0, 1]), showlegend=True, height=220, key=key)
+    figure.update_yaxes(title="share of each kind", tickformat=".0%", range=[0, 1])
+    _show(figure, showlegend=True, height=220, key=key)
 
 
 def _show(figure: Any, height: int = 290, key: str | None = None, **layout: Any) -> None:

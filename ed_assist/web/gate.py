@@ -153,6 +153,8 @@ async def join(request: Request) -> Response:
 
 
 ROUTES = [
+    # Streamlit serves its default page at the root alone.
+    Route("/overview", lambda request: RedirectResponse(f"/?{request.url.query}")),
     Route("/sign-in", sign_in, methods=["GET", "POST"]),
     Route("/join", join, methods=["GET", "POST"]),
     Route(express.PATH, express.receive, methods=["POST"]),

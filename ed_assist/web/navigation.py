@@ -8,7 +8,7 @@ import streamlit as st
 from ed_assist.jobs import queue
 from ed_assist.project import Project
 from ed_assist.review import linked
-from ed_assist.store import identity, jobs
+from ed_assist.store import files, identity, jobs
 from ed_assist.store.jobs import JobState
 from ed_assist.store.people import Role
 from ed_assist.study import accounts
@@ -47,6 +47,11 @@ MENU = [
     Entry("Set up", "projects", "Projects", "folder_open"),
 ]
 ROLES = {each.title: each.role for each in MENU}
+#: The others show something before there is a corpus, or after it has been withdrawn.
+NEED_A_CORPUS = {
+    *("Review", "Read", "Train", "Export", "Committee", "Rounds", "Adjudicate", "Audit"),
+    "Experiments",
+}
 WITH_A_DESK = ("Review", "Read", "Adjudicate", "Review links")
 
 
@@ -118,7 +123,19 @@ def open_project_page(title: str) -> Project:
         if title == "Overview":  # where everyone arrives
             st.switch_page(page_path("review"))
         nothing_yet(f"This page is for the {ROLES[title]}.", "Go to Review", "review")
+    if title in NEED_A_CORPUS:
+        require_corpus(project)
     return project
+
+
+def require_corpus(project: Project) -> None:
+    with project.database.read() as connection:
+        if files.any_present(connection):
+            return
+    if not session.visitor().may(Role.LEAD):
+        notice("The project has no corpus yet. The lead imports one.")
+        st.stop()
+    nothing_yet("The project has no corpus yet.", "Import a corpus", "corpus")
 
 
 def _ask_for_sign_in(project: Project) -> NoReturn:

@@ -8,6 +8,7 @@ from ed_assist.corpus import Sentence, Split, Trigger, sentences_of
 from ed_assist.experiments import cell
 from ed_assist.experiments.conditions import condition
 from ed_assist.experiments.plan import Cell, Plan, Result, Setting
+from ed_assist.formats import oneie
 from ed_assist.jobs import experiment, worker
 from ed_assist.jobs.requests import submit_experiment
 from ed_assist.progress import Progress
@@ -108,8 +109,10 @@ def test_an_interrupted_experiment_goes_on_and_new_labels_start_it_again(project
     assert other["p"] == pytest.approx(2 / 2**12, abs=0.001)
 
     project.decide([(project.suggestions()[0].id, "accept")], reviewer="Ann")
+    assert experiments.are_outdated(project.database)
     plan = replace(plan, seeds=1)
     assert "Kept from before: 0" in run()
+    assert not experiments.are_outdated(project.database)
     with project.database.read() as connection:
         assert len(cells.of_latest_labels(connection)) == 2
 
@@ -125,6 +128,48 @@ def test_an_interrupted_experiment_goes_on_and_new_labels_start_it_again(project
 def test_a_plan_that_makes_no_sense_is_refused(project, plan, cause):
     with pytest.raises(EdAssistError, match=cause):
         submit_experiment(project.database, plan)
+
+
+def write_person(path, keep):
+    """With the labels of every `keep`-th sentence."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    documents = [
+        replace(
+            x,
+            sentences=tuple(
+                replace(s, triggers=s.triggers * (at % keep == 0))
+                for at, s in enumerate(x.sentences)
+            ),
+        )
+        for x in demo.documents(Split.TRAIN)
+    ]
+    path.write_bytes(oneie.write(documents))
+    return str(path)
+
+
+def test_peoples_rows_have_their_own_names_and_shares(project, tmp_path, monkeypatch):
+    def shares(_cell, data, *_):
+        counts = [(1, 2, 2)] * 3
+        return Result(counts, counts, 0.5, (1, 1, 1), (0, 0, 0), ([1], [1]), None, None, data.kept)
+
+    monkeypatch.setattr(experiment, "run_cell", shares)
+    people = [write_person(tmp_path / x / "train.jsonl", keep) for x, keep in (("a", 2), ("b", 4))]
+    plan = Plan(["ours"], Setting.ANNOTATORS, seeds=1, annotators=people)
+    worker.run(project.database, submit_experiment(project.database, plan))
+    found = {each["annotator"]: each["kept"] for each in experiments.rows(project.database)}
+    expected = {"a/train.jsonl": 0.5, "b/train.jsonl": 0.25, "original": 1}
+    assert found == pytest.approx(expected, abs=0.1)
+
+
+def test_two_people_in_one_folder_and_unknown_types_are_refused(project, tmp_path):
+    for keep in (2, 4):
+        write_person(tmp_path / "both" / f"{keep}.jsonl", keep)
+    odd = tmp_path / "odd.jsonl"
+    odd.write_bytes((tmp_path / "both/2.jsonl").read_bytes().replace(b'"Attack"', b'"Raid"'))
+    for path, cause in (tmp_path / "both", "counts as one person"), (odd, "lacks: Raid"):
+        plan = Plan(["ours"], Setting.ANNOTATORS, annotators=[str(path)])
+        with pytest.raises(EdAssistError, match=cause):
+            worker.run(project.database, submit_experiment(project.database, plan))
 
 
 def test_the_commands_give_tables(project, cli, tmp_path):

@@ -17,6 +17,7 @@ def test_an_experiment_from_its_page(project, new_page, tmp_path):
         page.get_by_role("button", name="Run", exact=True).click()
         expect(page.get_by_text("Cells run: 2,")).to_be_visible(timeout=240_000)
         expect(page.locator(".scatterlayer .point")).to_have_count(4)
+        expect(page.get_by_label("Seeds")).to_have_value("1")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download as CSV and LaTeX").click()
         table = zipfile.ZipFile(download.value.path()).read("masking.csv").decode().splitlines()

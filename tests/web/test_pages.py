@@ -76,8 +76,8 @@ def test_empty_pages_say_what_to_do_and_a_bad_upload_stores_nothing(
         page = new_page()
         page.goto(server.url)
         for name, button in [
-            ("Review", "Go to Train"),
-            ("Verdicts", "Go to Review"),
+            ("Review", "Import a corpus"),
+            ("Verdicts", "Import a corpus"),
             ("Train", "Import a corpus"),
             ("Export", "Import a corpus"),
             ("Overview", "Import a corpus"),

@@ -14,6 +14,15 @@ function spaceBefore(tokens, at) {
     !splitClitic(at) && !splitClitic(at - 1);
 }
 
+function exampleView(parts) {
+  const [before, text, after] = parts.map((part) => part.split(" ").filter(Boolean));
+  const tokens = [...before, ...text, ...after], end = before.length + text.length;
+  const spaced = tokens.map((token, at) => (spaceBefore(tokens, at) ? " " : "") + token);
+  const lead = spaceBefore(tokens, before.length) ? " " : "";
+  return el("p.example", { dir: "auto" }, spaced.slice(0, before.length).join("") + lead,
+    el("b", {}, spaced.slice(before.length, end).join("").trimStart()), spaced.slice(end).join(""));
+}
+
 function passageView(desk, passage) {
   const { draft, card } = desk;
   const chosen = passage.sentence_id === draft.passage.sentence_id && !draft.idle ? draft.trigger : null;
@@ -170,9 +179,7 @@ function guideView(desk) {
     guide?.guideline ? el("p.guideline", { dir: "auto" }, guide.guideline)
       : el("p.faint", {}, "No guideline has been written on the Event types page."),
     el("h4", {}, "Labelled examples"),
-    guide?.examples.length ? guide.examples.map(([before, text, after]) =>
-      el("p.example", { dir: "auto" }, `${before} `, el("b", {}, text), ` ${after}`))
-      : el("p.faint", {}, "The corpus has none."));
+    guide?.examples.length ? guide.examples.map(exampleView) : el("p.faint", {}, "The corpus has none."));
 }
 
 function heatView(desk) {
