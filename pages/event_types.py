@@ -48,7 +48,7 @@ if types:
     rows = [(each.name, each.labels, each.guideline) for each in types.values()]
     table = pd.DataFrame(rows, columns=["type", "labels", "guideline"])
     lines = 3 if any(len(each.guideline) > 120 for each in types.values()) else 1
-    wide = {"guideline": st.column_config.TextColumn(width="large")}
+    wide = {"guideline": st.column_config.TextColumn(width=760)}
     st.dataframe(table, hide_index=True, column_config=wide, row_height=15 + 20 * lines)
 
 with st.expander("Reasons that a reviewer can give"), st.form("reasons", border=False):

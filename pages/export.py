@@ -19,7 +19,6 @@ from ed_assist.web.widgets import (
     go_button,
     notice,
     page_path,
-    show_refused_downloads,
 )
 
 LISTED_NOTES = 10
@@ -137,7 +136,6 @@ with st.container(horizontal=True):
 st.subheader("For safekeeping", anchor=False)
 backup_name = f"{project.folder.name}-{date.today()}.zip"
 download_later("Backup of the whole project", backup_name, lambda: safekeeping.as_bytes(database))
-show_refused_downloads()
 
 with database.read() as connection:
     is_study = identity.is_study(connection)

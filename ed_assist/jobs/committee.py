@@ -47,5 +47,5 @@ def run_committee(
     return (
         f"A committee of {len(members)} voted on {len(seen):,} sentences in "
         f"{time.monotonic() - started:.0f} s. Sentences with a parse: {len(parses):,} of "
-        f"{len(sentences):,}; the others' edges come from the encoder's attention."
+        f"{len(sentences):,}; in the others, graph members follow the encoder's attention."
     )

@@ -96,7 +96,7 @@ def curves(rows: Sequence[Mapping[str, Any]], threshold: str, key: str) -> None:
         figure.add_scatter(
             x=[each["kept"] for each in own],
             y=[each[threshold]["f1"] for each in own],
-            name=escape(" ".join(name).strip()),
+            name=escape(", ".join(filter(None, name))),
             mode="lines+markers",
             line=line | {"width": 4 if name[0] == OURS else 2},
             yhoverformat=".1f",
@@ -105,7 +105,8 @@ def curves(rows: Sequence[Mapping[str, Any]], threshold: str, key: str) -> None:
     _show(
         figure.update_yaxes(title="F1 on test", rangemode="tozero"),
         showlegend=True,
-        height=340,
+        legend={"orientation": "h", "y": -0.25},
+        height=340 + 10 * len(figure.data),
         key=key,
     )
 

@@ -16,7 +16,14 @@ from ed_assist.paths import APP_FOLDER
 
 Tone = Literal["info", "success", "warning", "error"]
 _SIGNS: dict[Tone, str] = {"info": "i", "success": "✓", "warning": "!", "error": "✕"}
-_FLASH, _REFUSED = "flash", "refused_downloads"
+_FLASH = "flash"
+#: The button's code may still be loading.
+_PRESS_ONCE = """<script>(function press(tries) {
+  const button = document.querySelector(".st-key-%s button:enabled");
+  if (!button) return tries && setTimeout(press, 100, tries - 1);
+  if (!button.dataset.pressed) button.click();
+  button.dataset.pressed = "yes";
+})(600)</script>"""
 
 
 def page_path(name: str) -> Path:
@@ -76,36 +83,34 @@ def leave_for(path: str, label: str, *, at_once: bool = True) -> None:
     st.html(link + script, unsafe_allow_javascript=True)
 
 
-def download(label: str, name: str, data: bytes, *, primary: bool = False) -> None:
+def download(label: str, name: str, data: bytes, *, primary: bool = False, key: str = "") -> None:
     # Streamlit tells large downloads apart by a sample of their bytes, their name and their
     # type. With the whole content's hash in the type, an older export is never served instead.
     mime = f"application/octet-stream; sha256={hashlib.sha256(data).hexdigest()}"
     kind: Literal["primary", "secondary"] = "primary" if primary else "secondary"
-    file, key = PurePosixPath(name).name, f"{label}-{name}"
+    file, key = PurePosixPath(name).name, key or f"{label}-{name}"
     st.download_button(label, data, file, mime, key=key, type=kind, on_click="ignore")
 
 
 def download_later(label: str, name: str, make: Callable[[], bytes]) -> None:
-    """Made on a click, and so told apart by chance instead of by its hash."""
-    mime = f"application/octet-stream; made={uuid4().hex}"
-    waiting = st.session_state.setdefault(_REFUSED, [])
+    """Made on a click, and then fetched through a hidden button.
 
-    def made() -> bytes:
-        waiting.clear()
-        try:
-            return make()
-        except EdAssistError as error:
-            waiting.append(str(error))  # Streamlit says only that it failed
-            raise
-
-    st.download_button(label, made, name, mime, key=f"{label}-{name}", on_click="ignore")
+    Streamlit's own way to do this hides a refusal's message, and drops the file as soon as two
+    runs of anyone's page have ended.
+    """
+    with st.container(width="content"):
+        _make_on_click(label, name, make)
 
 
-@st.fragment(run_every=3)
-def show_refused_downloads() -> None:
-    """Those of `download_later`, whose work is done outside any run."""
-    for text in st.session_state.get(_REFUSED, []):
-        notice(text, "error")
+@st.fragment
+def _make_on_click(label: str, name: str, make: Callable[[], bytes]) -> None:
+    """It need not check the role again: the gate does that when the file is fetched."""
+    if st.button(label, key=f"make-{label}-{name}"):
+        with refusals():
+            data, key = make(), f"made-{uuid4().hex}"
+            with st.container(key=key):
+                download("Save", name, data, key=f"{key}-button")
+                st.html(_PRESS_ONCE % key, unsafe_allow_javascript=True)
 
 
 def marked_sentence(tokens: tuple[str, ...], labels: list[tuple[int, int, str, int]]) -> None:

@@ -9,7 +9,7 @@ from ed_assist.baselines.token_classifier import softmax_loss
 from ed_assist.corpus import Split
 from ed_assist.experiments import cell
 from ed_assist.experiments.conditions import condition
-from ed_assist.experiments.plan import ABLATIONS, BASELINES, Cell, Setting
+from ed_assist.experiments.plan import ABLATIONS, BASELINES, FROZEN, Cell, Setting
 from ed_assist.localize.loss import Targets
 from ed_assist.metrics import of_counts
 from ed_assist.progress import Progress
@@ -45,7 +45,7 @@ def test_the_pu_risk_forgives_as_many_unlabelled_words_as_are_missing():
 
 @pytest.mark.parametrize("method", WITH_CODE)
 def test_each_method_learns(method, tmp_path_factory, monkeypatch):
-    monkeypatch.setitem(cell.FROZEN, "min_steps", 60)
+    monkeypatch.setitem(FROZEN, "min_steps", 60)
     own = Cell(method, Setting.FULL, 1, 0)
     data = condition([each for split in Split for each in demo.documents(split)], own, {})
     result = cell.run_cell(own, data, {}, tmp_path_factory.getbasetemp() / "cells", Progress())

@@ -11,12 +11,13 @@ from ed_assist.corpus import Rejection, Sentence, Split, Trigger, sentences_of
 from ed_assist.errors import ScanError
 from ed_assist.localize import devices, reader, training
 from ed_assist.localize.blueprint import Blueprint
-from ed_assist.localize.detector import detect, thresholds
+from ed_assist.localize.detector import detect
 from ed_assist.localize.examples import Examples
 from ed_assist.localize.finder import find_misses
 from ed_assist.localize.loss import Targets
+from ed_assist.localize.sampling import uniform_floors
 from ed_assist.localize.scorers import Corpus, Scored
-from ed_assist.localize.settings import Mode, Prompt, Settings, Threshold, chosen
+from ed_assist.localize.settings import Mode, Prompt, Settings, chosen
 from ed_assist.localize.thinning import Thinning
 from ed_assist.progress import Progress
 
@@ -133,7 +134,7 @@ def test_the_uniform_threshold_follows_equation_6():
     shares = [
         torch.cat([own[:, 0], torch.zeros(1)]).softmax(0)[:-1] for own in scores.split([3, 2])
     ]
-    passing = scores > thresholds(scores, batch, Threshold.UNIFORM)
+    passing = scores > uniform_floors(scores, batch)
     assert passing[:, 0].tolist() == [False, True, True, True, False]
     assert passing[:, 0].tolist() == torch.cat([own > 1 / len(own) for own in shares]).tolist()
 

@@ -237,12 +237,19 @@ def test_documents_that_share_an_id_can_each_be_read(new_page, empty_project, tm
             expect(page.get_by_text(word, exact=True)).to_be_visible()
 
 
-def test_a_download_that_is_refused_says_why(new_page, project, tmp_path):
+def test_a_download_outlives_others_pages_and_a_refused_one_says_why(new_page, project, tmp_path):
     with Server(tmp_path / "home", project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/export")
         button = page.get_by_role("button", name="Backup of the whole project")
-        expect(button).to_be_visible()
+        with page.expect_download() as download:
+            button.click()
+        other = new_page()
+        other.goto(server.url)
+        for name in ("Corpus", "Event types", "Corpus"):
+            go(other, name)
+        assert page.request.get(download.value.url).body() == download.value.path().read_bytes()
+
         (project.folder / "models" / "gone.safetensors").symlink_to(tmp_path / "absent")
         button.click()
         expect(page.locator(".notice.error")).to_contain_text("could not be written")
