@@ -100,8 +100,11 @@ def show_results() -> None:
     for table in experiments.of_other_systems(database):
         st.subheader(table.title, anchor=False)
         st.dataframe(table.rows, hide_index=True)
-    files = rendering.files_of(experiments.tables(database, rows))
-    download_later("Download as CSV and LaTeX", "experiments.zip", lambda: output.zip_of(files))
+    download_later(
+        "Download as CSV and LaTeX",
+        "experiments.zip",
+        lambda: output.zip_of(rendering.files_of(experiments.tables(database, rows))),
+    )
 
 
 with st.container(border=True), refusals():

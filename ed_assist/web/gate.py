@@ -70,6 +70,12 @@ def _unavailable(error: EdAssistError) -> Response:
     return _page(503, error="The project cannot be opened now. Try again, or tell the lead.")
 
 
+def _refused(status: int, error: EdAssistError, **values: object) -> Response:
+    if isinstance(error, StoreError):
+        return _unavailable(error)
+    return _page(status, error=str(error), **values)
+
+
 def _person(request: HTTPConnection, folder: Path) -> Person | None:
     project = Project(folder)
     return accounts.signed_in(project.database, request.cookies.get(workspace.cookie_of(project)))
@@ -105,11 +111,9 @@ async def _enter(
         if values["form"] == "join" and password != form.get("again"):
             raise ProjectError("The two passwords differ. Type them again.")
         token = await run_in_threadpool(act, name, password)
-    except StoreError as error:
-        return _unavailable(error)
     except EdAssistError as error:
         status = 429 if isinstance(error, accounts.SlowDownError) else 400
-        return _page(status, error=str(error), typed=name, **values)
+        return _refused(status, error, typed=name, **values)
     response = RedirectResponse(f"/?project={workspace.key_of(project.folder)}", 303)
     secure = (origin or str(request.base_url)).startswith("https:")
     age = int(accounts.SIGN_IN_TIME.total_seconds())
@@ -124,10 +128,8 @@ async def sign_in(request: Request) -> Response:
             raise ProjectError(
                 "Nobody has an account yet. The lead's link is in the server's output."
             )
-    except StoreError as error:
-        return _unavailable(error)
     except EdAssistError as error:
-        return _page(404, error=str(error))
+        return _refused(404, error)
 
     def act(name: str, password: str) -> str:
         return accounts.sign_in(project.database, name, password)
@@ -140,10 +142,8 @@ async def join(request: Request) -> Response:
     try:
         project = await run_in_threadpool(_project, request)
         invited = await run_in_threadpool(accounts.invited, project.database, token)
-    except StoreError as error:
-        return _unavailable(error)
     except EdAssistError as error:
-        return _page(404, error=str(error))
+        return _refused(404, error)
 
     def act(name: str, password: str) -> str:
         return accounts.join(project.database, token, name, password)
