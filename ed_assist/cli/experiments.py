@@ -9,7 +9,15 @@ import typer
 from ed_assist import output
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
 from ed_assist.errors import ProjectError
-from ed_assist.experiments.plan import GROUPS, METHODS, MOST_SEEDS, USUAL_METHODS, Plan, Setting
+from ed_assist.experiments.plan import (
+    GROUPS,
+    LEAST_SENTENCES,
+    METHODS,
+    MOST_SEEDS,
+    USUAL_METHODS,
+    Plan,
+    Setting,
+)
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_experiment
 from ed_assist.localize.settings import Settings, chosen
@@ -29,7 +37,9 @@ def run(
     kept: Annotated[list[float] | None, typer.Option(help="A share, such as 0.3.")] = None,
     seeds: Annotated[int, typer.Option(min=1, max=MOST_SEEDS)] = 3,
     types: Annotated[int | None, typer.Option(min=1, help="Only the commonest.")] = None,
-    sentences: Annotated[int | None, typer.Option(min=10, help="Only so many of train.")] = None,
+    sentences: Annotated[
+        int | None, typer.Option(min=LEAST_SENTENCES, help="Only so many of train.")
+    ] = None,
     annotator: Annotated[list[Path] | None, typer.Option(help="One person's labels.")] = None,
     encoder: str = Settings.encoder,
     scheduler: Scheduler = None,
@@ -41,11 +51,11 @@ def run(
     plan = Plan(
         method or USUAL_METHODS, setting, kept or (), seeds, encoder, types, sentences, people
     )
-    plan.cells()  # a refusal comes before the import
+    count = len(plan.cells())  # a refusal comes before the import
     opened = Project(project, create=bool(corpus))
     if corpus:
         opened.import_files(*corpus)
-    tell(f"Cells: {len(plan.cells()):,}. Each is kept as it ends, so a stopped run can go on.")
+    tell(f"Cells: {count:,}. Each is kept as it ends, so a stopped run can go on.")
     with progress_bar() as listener:
         tell(
             worker.run(

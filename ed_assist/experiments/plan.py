@@ -52,6 +52,7 @@ METHODS = {OURS: Method("localizer"), **BASELINES, **ABLATIONS, **FINE_TUNED}
 GROUPS = {"baselines": BASELINES, "ablations": ABLATIONS}
 USUAL_METHODS = (OURS, "token-classifier", "negspl")
 MOST_SEEDS = 20
+LEAST_SENTENCES = 10
 #: In place of a person's file: the corpus's own labels for the sentences that the people share.
 ORIGINAL = "original"
 #: A small share of the labels needs more steps than a scan's.
@@ -117,6 +118,8 @@ class Plan:
             raise ScanError("Choose at least one method.")
         if not all(0 < each <= 1 for each in self.shares):
             raise ScanError("A share kept is above 0 and up to 1, such as 0.3. Correct it.")
+        if self.sentences is not None and self.sentences < LEAST_SENTENCES:
+            raise ScanError(f"Choose at least {LEAST_SENTENCES} sentences, or all of them.")
         if self.annotators and self.setting is not Setting.ANNOTATORS:
             raise ScanError("People's files go with the annotators setting alone. Choose that.")
         if self.shares and (self.annotators or self.setting in (Setting.FULL, Setting.SANITY)):

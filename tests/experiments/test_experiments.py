@@ -123,6 +123,7 @@ def test_an_interrupted_experiment_goes_on_and_new_labels_start_it_again(project
         (Plan(["bert"]), 'no method "bert"'),
         (Plan(shares=[30]), "such as 0.3"),
         (Plan(annotators=["a"]), "alone"),
+        (Plan(sentences=9), "at least 10"),
     ],
 )
 def test_a_plan_that_makes_no_sense_is_refused(project, plan, cause):
