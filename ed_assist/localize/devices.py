@@ -33,6 +33,14 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast("cuda" if dtype else "cpu", dtype, enabled=dtype is not None)
 
 
+def attention_for(device: torch.device) -> str | None:
+    """The attention implementation to ask transformers for, or None for its own choice.
+
+    On MPS, fused attention refuses dropout without gradients, which MC-Dropout needs.
+    """
+    return "eager" if device.type == "mps" else None
+
+
 def is_out_of_memory(error: Exception) -> bool:
     # Only CUDA has an error class for it; MPS and the CPU say so in a RuntimeError.
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(

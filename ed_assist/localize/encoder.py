@@ -10,7 +10,7 @@ import transformers
 from huggingface_hub import try_to_load_from_cache
 
 from ed_assist.errors import ScanError
-from ed_assist.localize.devices import is_out_of_memory
+from ed_assist.localize.devices import attention_for, best_device, is_out_of_memory
 from ed_assist.localize.pieces import Splitter
 
 
@@ -67,6 +67,7 @@ class Encoder:
             num_hidden_layers=layers,
             use_safetensors=True,
             dtype=torch.float32,
+            attn_implementation=attention_for(best_device()),
         )
         # transformers would leave these at random. The pooler is never used.
         if missing := sorted(x for x in loaded["missing_keys"] if not x.startswith("pooler.")):

@@ -29,6 +29,8 @@ SENTENCES_PER_SHARD = 2048
 #: top layers serve the pretraining task.
 DEPTHS = (1 / 6, 4 / 6)
 HEADER_BYTES = 4096
+#: Raise this when the same text and encoder come to give other features.
+CACHE_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def load_features(
     paths, found, tasks, encoded = [], {}, [], 0
     for first in range(0, len(sentences), SENTENCES_PER_SHARD):
         texts = [sentence.tokens for sentence in sentences[first : first + SENTENCES_PER_SHARD]]
-        read = [encoder.fingerprint, DEPTHS, texts, *filter(None, [prompt])]
+        read = [CACHE_VERSION, encoder.fingerprint, DEPTHS, texts, *filter(None, [prompt])]
         key = hashlib.sha256(json.dumps(read).encode()).hexdigest()
         paths.append(path := folder.resolve() / f"features-{key[:32]}.npy")
         if shard := Shard.at(path):

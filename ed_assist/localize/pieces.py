@@ -72,9 +72,10 @@ class Splitter:
 
     def _learn(self, words: set[str]) -> None:
         if new := [word for word in words if word not in self._pieces_of]:
-            encoded = self._tokenizer(
-                [[word] for word in new], is_split_into_words=True, add_special_tokens=False
-            )
-            for word, pieces in zip(new, encoded["input_ids"], strict=True):
+            # Each word is cut after another, as in running text. On its own it would lack the
+            # leading space that byte-level tokenizers put in a word's first piece.
+            texts = ["a", *(f"a {word}" for word in new)]
+            lead, *encoded = self._tokenizer(texts, add_special_tokens=False)["input_ids"]
+            for word, pieces in zip(new, encoded, strict=True):
                 # A token that the tokenizer drops (empty, zero-width) must keep its place.
-                self._pieces_of[word] = pieces or [self._tokenizer.unk_token_id or 0]
+                self._pieces_of[word] = pieces[len(lead) :] or [self._tokenizer.unk_token_id or 0]

@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from ed_assist.errors import ScanError
-from ed_assist.localize.devices import best_device, mixed_precision
+from ed_assist.localize.devices import attention_for, best_device, mixed_precision
 from ed_assist.localize.encoder import Encoder
 from ed_assist.localize.timing import Speed
 
@@ -21,7 +21,9 @@ def measure(encoder: Encoder) -> Speed:
     device, config = best_device(), deepcopy(encoder.config)
     layers = config.num_hidden_layers
     config.update({"num_hidden_layers": 1, "vocab_size": (config.pad_token_id or 0) + 2})
-    model = transformers.AutoModel.from_config(config, dtype=torch.float32).to(device)
+    model = transformers.AutoModel.from_config(
+        config, dtype=torch.float32, attn_implementation=attention_for(device)
+    ).to(device)
     ids = torch.full(SHAPE, config.vocab_size - 1, device=device)
 
     def run(*, dropout: bool, learning: bool) -> float:

@@ -5,6 +5,7 @@ from pathlib import Path
 import huggingface_hub
 import numpy as np
 import pytest
+import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
@@ -124,6 +125,34 @@ def test_each_family_of_encoders_reads_a_prompt_and_a_long_sentence(name, framed
     words, slots = Reader(encoder, [1])([["袭击", ""] * 400, ["Paris"]], ["long " * 300, "Attack"])
     assert (words.shape, slots.shape) == ((801, 24), (2, 24))
     assert words.abs().sum(dim=1).min() > 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        DEFAULT_ENCODER,
+        "google-bert/bert-base-cased",
+        "FacebookAI/roberta-base",
+        "FacebookAI/xlm-roberta-base",
+        "answerdotai/ModernBERT-base",
+    ],
+)
+def test_words_are_cut_into_the_pieces_that_they_have_in_running_text(name):
+    words = "Rebels attacked Saaremaa's re-entry ports , killing 1,200 in Zürich 袭击 .".split(" ")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    running = tokenizer.tokenize(" ".join(["Then", *words]))[len(tokenizer.tokenize("Then")) :]
+    [window] = Encoder(name).splitter.windows([words])
+    assert tokenizer.convert_ids_to_tokens(window.pieces[window.kept]) == running
+    assert sorted(set(window.rows)) == list(range(len(words)))
+
+
+def test_attention_is_eager_on_mps_where_the_fused_kind_has_no_dropout(small_encoder, monkeypatch):
+    def attention():
+        return Encoder(small_encoder).new_model(1).config._attn_implementation
+
+    assert attention() == "sdpa"
+    monkeypatch.setattr("ed_assist.localize.encoder.best_device", lambda: torch.device("mps"))
+    assert attention() == "eager"
 
 
 def test_weights_under_other_names_are_refused_rather_than_left_at_random(small_encoder, tmp_path):
