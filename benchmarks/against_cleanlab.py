@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.corpora import documents_of
-from benchmarks.trials import by_cleanlab, imported, trial_on
+from benchmarks.trials import imported, trial_on
 from ed_assist.baselines.token_classifier import classify
 from ed_assist.corpus import Trigger
 from ed_assist.localize.settings import Mode, Settings, chosen
@@ -47,7 +47,7 @@ def main(corpus: Path, scratch: Path) -> None:
     fine_tuning = chosen(Settings(), None, {"mode": Mode.FULL})
     everything = np.arange(len(trial.sentences))
     classified = classify(trial.given, everything, fine_tuning, scratch, Progress())
-    ranking = by_cleanlab(classified)
+    ranking = classified.by_cleanlab()
     seconds = clocks() - started
     figures = {
         "cleanlab_seconds": seconds.tolist(),

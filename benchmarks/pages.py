@@ -21,7 +21,7 @@ from typing import Any
 from benchmarks.files import SIZES, write_corpus
 from benchmarks.tabs import Tab
 from ed_assist import Project, splitting
-from ed_assist.corpus import Trigger
+from ed_assist.corpus import Split, Trigger
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.localize.settings import Settings
 from ed_assist.review.labels import all_sentences
@@ -74,7 +74,7 @@ def invent_a_scan(database: Database, count: int) -> None:
         predicted = list(found)[: count // SUGGESTIONS_A_SENTENCE // PREDICTED_ONE_IN]
         scans.add_predictions(connection, scan_id, predicted)
         summary = ScanSummary(0, 0, 0, count, count, 0, 0, encoded=0, detector=True, seconds=1)
-        scans.finish(connection, scan_id, asdict(summary), now())
+        scans.finish(connection, scan_id, asdict(summary), dict.fromkeys(Split, (0, 0)), now())
         seen = frozenset(each.id for each in bare if each.split != "train")
         for number in range(COMMITTEE):
             own = frozenset(x for x in predicted if x[0] in seen and chance.random() < 0.7)

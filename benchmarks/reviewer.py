@@ -1,81 +1,80 @@
-"""A simulated reviewer, who accepts exactly the hidden triggers, of all splits."""
+"""A simulated reviewer, who accepts a card when it finds a miss of the second pass."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from pathlib import Path
 
-import numpy as np
-import pandas as pd
+from benchmarks.corpora import documents_of
+from ed_assist import Project, Suggestion
+from ed_assist.corpus import Split, Trigger
+from ed_assist.evaluation.second_pass import SecondPass
+from ed_assist.formats.files import read_paths
+from ed_assist.localize.settings import DEFAULT_ENCODER
+from ed_assist.localize.vocabulary import SMALL_MULTILINGUAL_ENCODER, poor_fit
 
-from ed_assist.corpus import Document, sentences_of
-from ed_assist.localize.findings import Suggested
-from ed_assist.review.feedback import Feedback
-from ed_assist.review.reliability import calibration_error, reliability
-
-#: The queue is reordered after this many verdicts. The app does so after each.
-VERDICTS_PER_REORDERING = 25
-FIRST_VERDICTS, NEXT_CARDS = 200, 500
+SPLIT = Split.DEV
 
 
-@dataclass(frozen=True)
-class Review:
-    found_with_feedback: int
-    found_without: int
-    calibration_error: float
-    calibration_error_as_shown: float
-    brier: float
-    brier_of_running_rate: float
+def second_pass_of(corpus: Path) -> SecondPass:
+    """The folder has the first pass in `first/`, and the second pass of dev in `revised/`."""
+    return SecondPass(documents_of(corpus / "first"), read_paths([corpus / "revised"]), SPLIT)
 
 
-def cards_of(
-    full: Sequence[Document], given: Sequence[Document], suggestions: Sequence[Suggested]
-) -> tuple[pd.DataFrame, int]:
-    """The suggestions, best first, with the reviewer's answers; and how many were hidden."""
-    sentences = sentences_of(given)
-    hidden = {
-        (index, x.start, x.type)
-        for index, sentence in enumerate(sentences_of(full))
-        for x in set(sentence.triggers) - set(sentences[index].triggers)
-    }
-    document_of = [number for number, each in enumerate(given) for _ in each.sentences]
-    cards = pd.DataFrame(
-        {
-            "place": (each.sentence, each.trigger.start),
-            "score": each.score,
-            "new_word": each.new_word,
-            "word": sentences[each.sentence].tokens[each.trigger.start].lower(),
-            "type": each.trigger.type,
-            "document": document_of[each.sentence],
-            "accepted": (each.sentence, each.trigger.start, each.trigger.type) in hidden,
-        }
-        for each in suggestions
-    )
-    # On the card of a hidden trigger with the wrong type, the reviewer picks the right one.
-    cards["is_event"] = cards["place"].isin({(index, start) for index, start, _ in hidden})
-    cards["place"] = pd.factorize(cards["place"])[0]
-    return cards, len(hidden)
+def encoder_for(second: SecondPass) -> str:
+    fits = poor_fit(DEFAULT_ENCODER, second.sentences) is None
+    return DEFAULT_ENCODER if fits else SMALL_MULTILINGUAL_ENCODER
 
 
-def simulate(cards: pd.DataFrame, hidden: int) -> Review:
-    """Reads as many cards as triggers were hidden. A card is one word, with its best type."""
-    cards = cards.astype({"word": "category", "type": "category"})
-    judged, left = cards[:0].assign(shown=0.0), cards
-    while len(judged) < hidden and len(left):
-        chances, order = Feedback(judged).rate(left)
-        queue = left.assign(shown=chances).iloc[np.argsort(-order, kind="stable")]
-        count = min(VERDICTS_PER_REORDERING, hidden - len(judged))
-        judged = pd.concat([judged, queue.drop_duplicates("place")[:count]])
-        left = left[~left["place"].isin(judged["place"])]
+class Reviewer:
+    """Rejects every other card, also one on a doubtful word or in a sentence not read again."""
 
-    # The chances are those that the first verdicts alone give to the cards that come next.
-    first, following = judged[:FIRST_VERDICTS], judged[FIRST_VERDICTS:][:NEXT_CARDS]
-    as_shown = calibration_error(reliability(following))
-    following = following.assign(shown=Feedback(first).rate(following)[0])
-    running_rate = judged["accepted"].expanding().mean().shift()[following.index]
-    return Review(
-        found_with_feedback=int(judged["is_event"].sum()),
-        found_without=int(cards.drop_duplicates("place")[:hidden]["is_event"].sum()),
-        calibration_error=calibration_error(reliability(following)),
-        calibration_error_as_shown=as_shown,
-        brier=float(((following["shown"] - following["accepted"]) ** 2).mean()),
-        brier_of_running_rate=float(((running_rate - following["accepted"]) ** 2).mean()),
-    )
+    def __init__(self, second: SecondPass) -> None:
+        self._second = second
+        places = [(x.split, x.id, at) for x in second.documents for at in range(len(x.sentences))]
+        self._index_of = {place: index for index, place in enumerate(places)}
+        self.found: set[tuple[int, Trigger]] = set()
+
+    def miss(self, card: Suggestion) -> tuple[int, Trigger] | None:
+        """The miss that this card would find, unless it has been found already."""
+        index = self._index_of[card.split, card.doc, card.sentence]
+        span = Trigger(card.start, card.end, card.type)
+        if not self._second.cards([(index, span)]):
+            return None
+        overlapped = ((index, x) for x in self._second.misses[index] if x.overlaps(span))
+        return next((miss for miss in overlapped if miss not in self.found), None)
+
+    def decide(self, project: Project, cards: Iterable[list[Suggestion]]) -> None:
+        """Accepts the right type where the card offers it, and otherwise the first."""
+        verdicts = []
+        for card in cards:
+            if miss := self.miss(card[0]):
+                self.found.add(miss)
+                right = next((x for x in card if x.type == miss[1].type), card[0])
+                verdicts.append((right.id, True))
+            else:
+                verdicts += [(suggestion.id, False) for suggestion in card]
+        project.decide(
+            [(own, "accept" if accepted else "reject") for own, accepted in verdicts],
+            reviewer="simulated",
+        )
+
+
+def as_cards(suggestions: Iterable[Suggestion]) -> list[list[Suggestion]]:
+    """The suggestions of each word, in the order of the best one."""
+    cards: dict[tuple[str, int, int], list[Suggestion]] = {}
+    for each in suggestions:
+        cards.setdefault((each.doc, each.sentence, each.start), []).append(each)
+    return list(cards.values())
+
+
+def best_cards(project: Project, count: int) -> list[list[Suggestion]]:
+    return as_cards(project.suggestions(SPLIT, limit=20 * count))[:count]
+
+
+def scanned(corpus: Path, second: SecondPass, seed: int, folder: Path, cache: Path) -> Project:
+    """A new project with the first pass, which keeps its features in the given cache."""
+    project = Project(folder, create=True)
+    cache.mkdir(parents=True, exist_ok=True)
+    project.database.cache.symlink_to(cache.resolve())
+    project.import_files(corpus / "first")
+    project.scan(seed=seed, encoder=encoder_for(second))
+    return project

@@ -55,3 +55,8 @@ class Document:
 
 def sentences_of(documents: Iterable[Document]) -> list[Sentence]:
     return [sentence for document in documents for sentence in document.sentences]
+
+
+def splits_of(documents: Iterable[Document]) -> list[Split]:
+    """The split of each sentence of `sentences_of(documents)`."""
+    return [document.split for document in documents for _ in document.sentences]

@@ -1,5 +1,6 @@
 """`Project`: the Python API. The command line and the pages go through it too."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -12,12 +13,13 @@ from ed_assist.errors import ProjectError, UnknownSuggestionError, choice
 from ed_assist.formats.files import read_paths
 from ed_assist.importing import ImportReport
 from ed_assist.jobs import detectors, worker
-from ed_assist.jobs.requests import submit_scan
+from ed_assist.jobs.requests import encoder_warning, last_settings, submit_scan
 from ed_assist.jobs.summary import ScanSummary
+from ed_assist.localize.settings import Settings, chosen
 from ed_assist.progress import Update
-from ed_assist.review import labels, ledger, order, tally
+from ed_assist.review import labels, ledger, order, remaining, tally
 from ed_assist.review.tally import SplitStatus
-from ed_assist.store import corpus, event_types, identity, scans
+from ed_assist.store import corpus, event_types, identity, scans, undecided
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database
 from ed_assist.store.engines import is_project
@@ -84,9 +86,9 @@ class Project:
         encoding: str | None = None,
     ) -> ImportReport:
         """Adds files, or folders of them. Stores all of them or none."""
-        chosen = None if split is None else _split(split)
+        named = None if split is None else _split(split)
         read = read_paths(
-            map(Path, paths), chosen, format, skip_bad_triggers=skip_bad_triggers, encoding=encoding
+            map(Path, paths), named, format, skip_bad_triggers=skip_bad_triggers, encoding=encoding
         )
         return importing.store_files(self.database, read)
 
@@ -128,10 +130,20 @@ class Project:
         named = {"mode": mode, "encoder": encoder, "learn_from": learn_from, "seed": seed}
         changes = {**(settings or {}), **{k: v for k, v in named.items() if v not in (None, "")}}
         saved = None if detector is None else Path(detector).expanduser()
+        if saved is None:
+            self._warn_of_a_poor_encoder(chosen(last_settings(self.database), preset, changes))
         job_id = submit_scan(self.database, changes, preset, saved)
         worker.run(self.database, job_id, on_progress, scheduler)
         with self.database.read() as connection:
             return ScanSummary(**scans.finished(connection)[-1].summary)
+
+    def _warn_of_a_poor_encoder(self, settings: Settings) -> None:
+        """Once for each encoder: a retraining does not repeat it."""
+        with self.database.read() as connection:
+            last = scans.latest(connection)
+        is_new = last is None or last.settings["encoder"] != settings.encoder
+        if is_new and (warning := encoder_warning(self.database, settings.encoder)):
+            logging.getLogger("ed_assist.scan").warning(warning)
 
     def save_detector(self, file: AnyPath, *, overwrite: bool = False) -> Path:
         """Writes the last scan's detector, which has learned from train alone, as one file."""
@@ -139,11 +151,22 @@ class Project:
         detectors.save(self.database, target, overwrite=overwrite)
         return target
 
-    def suggestions(self, split: str | None = None, limit: int | None = None) -> list[Suggestion]:
-        """The undecided ones, best first."""
-        chosen = Filter(() if split is None else [_split(split)])
+    def suggestions(
+        self, split: str | None = None, limit: int | None = None, *, sample: int | None = None
+    ) -> list[Suggestion]:
+        """The undecided ones, best first.
+
+        With `sample`, they are those of so many words drawn at random. Once all of these are
+        decided, `status` estimates the misses that are left.
+        """
+        splits = () if split is None else [_split(split)]
+        if sample is not None and limit is not None:
+            raise ProjectError("A sample must be decided whole, so give it no limit.")
+        drawn = None if sample is None else remaining.sample(self.database, splits, sample)
         with self.database.read() as connection:
-            queue = order.best_first(connection, chosen)[:limit]
+            queue = order.best_first(connection, Filter(splits))[:limit]
+            if drawn is not None:
+                queue = undecided.of_words(queue, drawn)
             ranked = order.in_full(connection, queue)
             places = corpus.sentences_by_id(connection, (each.sentence_id for each in ranked))
         return [

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 from uuid import uuid4
 
 from ed_assist.corpus import Rejection, Trigger
@@ -32,6 +33,22 @@ class State(StrEnum):
     UNSETTLED = "unsettled"
 
 
+class Signals(NamedTuple):
+    """What a scan knows about a word. It is stored by position, so a change needs a migration."""
+
+    margin: float = 0.0  # the model's score over the no-event slot, for all types together
+    log_chance: float = 0.0  # the logarithm of the chance of a label that this score implies
+    spelling: float = 0.0  # the log-odds of a label from the word's stem and ending
+    label_rate: float = 0.0  # the logarithm of the share of its other uses that are labelled
+    length: float = 0.0  # the logarithm of its letters; short words are mostly function words
+    unannotated: float = 0.0  # 1 if nobody has labelled or read its sentence
+    labelled: float = 0.0  # 1 if it is inside a label of another type
+    uses: float = 0.0  # the logarithm of the number of its uses
+    bare_sentence: float = 0.0  # 1 if its sentence has no label
+    beside_label: float = 0.0  # 1 if the word before or after it is labelled
+    capitalized: float = 0.0
+
+
 @dataclass(frozen=True)
 class Evidence:
     """What the finder said of a suggestion when it was shown."""
@@ -44,6 +61,8 @@ class Evidence:
     new_word: bool = False  # the corpus as it came never labels this word
     #: The score as the verdicts before it had corrected it.
     accept_probability: float | None = None
+    #: None for a scan from before format 0007.
+    signals: Signals | None = None
 
 
 @dataclass(frozen=True)

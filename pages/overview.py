@@ -4,9 +4,9 @@ import streamlit as st
 from ed_assist import linking
 from ed_assist.review.order import judged_cards
 from ed_assist.review.reliability import calibration_error, reliability
-from ed_assist.review.tally import DRY_RATE, RECENT, Step, tally
+from ed_assist.review.tally import DRY_RATE, OUTDATED_SCAN, RECENT, Step, tally
 from ed_assist.store import event_types, readings, rounds
-from ed_assist.web import charts
+from ed_assist.web import charts, outlook_view
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import go_button, notice
 
@@ -16,7 +16,11 @@ pace = counts.pace
 
 NEXT_STEPS = {
     Step.IMPORT: ("This project has no corpus yet.", "Import a corpus", "corpus"),
-    Step.SCAN: ("Scan the corpus for triggers that its labels miss.", "Go to Train", "train"),
+    Step.SCAN: (
+        OUTDATED_SCAN if counts.outdated else "Scan the corpus for triggers that its labels miss.",
+        "Go to Train",
+        "train",
+    ),
     Step.REVIEW: (
         "Suggestions are waiting, the likeliest first."
         + " Train learns from your verdicts at any time, and Export gives them back in your files."
@@ -31,8 +35,10 @@ NEXT_STEPS = {
         "train",
     ),
     Step.EXPORT: (
-        f"Fewer than {DRY_RATE:.0%} of the last {RECENT} cards were accepted, so going on finds "
-        "little. Export the revised corpus."
+        "The goal is reached. Export the revised corpus."
+        if counts.outlook.reached
+        else f"Fewer than {DRY_RATE:.0%} of the last {RECENT} cards were accepted, so going on "
+        "finds little. Export the revised corpus."
         if counts.cards_left
         else "Every card has been decided. Export the revised corpus, or retrain to look again.",
         "Go to Export",
@@ -74,16 +80,10 @@ with st.container(horizontal=True):
         "New over original labels", f"{found / original:.1%}" if original else "–", border=True
     )
     st.metric("Cards decided", f"{counts.cards_decided:,}", border=True)
-    about_cards = "A card is one word. It can hold a suggestion for each of several types."
+    about_cards = "A card is one word. Most of these are unlikely: nobody needs to finish them."
     st.metric("Cards left", f"{counts.cards_left:,}", help=about_cards, border=True)
-    rate = f"after {RECENT}" if pace.recent_rate is None else f"{pace.recent_rate:.0%}"
-    st.metric(f"Accepted of the last {RECENT}", rate, border=True)
-cards = counts.cards_decided + counts.cards_left
-st.progress(
-    counts.cards_decided / cards if cards else 0.0,
-    f"{counts.cards_decided:,} of {cards:,} cards in {', '.join(counts.revised_splits)}. "
-    "The queue has a long tail: stop when few cards are accepted.",
-)
+if counts.scanned:
+    outlook_view.show(project, counts)
 if unsettled and page != "adjudicate":
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(f"Unsure or disputed: {unsettled}.", "warning")
@@ -101,6 +101,7 @@ st.dataframe(
             "rejected": each.rejected,
             "unsettled": each.unsettled,
             "open suggestions": each.suggestions,
+            "misses left in the queue": outlook_view.in_words(each.left),
         }
         for split, each in counts.splits.items()
     ),
@@ -136,7 +137,7 @@ if not bins.empty:
         st.subheader("Reliability of the chances", anchor=False)
         charts.reliability(bins)
         st.caption(
-            "On the dotted line, the chances shown were right. The mean gap from it is "
+            "On the dotted line, the predicted chances were right. The mean gap from it is "
             f"{100 * calibration_error(bins):.0f} points, over {bins['cards'].sum():,} cards."
         )
 if misses["found"].any():

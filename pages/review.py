@@ -15,7 +15,7 @@ with project.database.read() as connection:
     types = [each.name for each in event_types.listed(connection)]
     revised_splits = identity.revised_splits(connection)
     own_round = blind.present_round(connection, session.reviewer() or "")
-    has_rounds = any(each.closed_at is None for each in rounds.listed(connection))
+    has_rounds = rounds.any_open(connection)
     audit_waits, rounds_only = readings.audit_waits(connection), identity.is_rounds_only(connection)
 if own_round:
     st.text(f"Blind round: {own_round.name}. Judge each card by the guideline alone.")

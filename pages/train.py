@@ -8,7 +8,7 @@ from ed_assist.evaluation.models import model_scores, models_table
 from ed_assist.importing import few_examples
 from ed_assist.jobs import detectors, queue
 from ed_assist.jobs.requests import last_settings, settings_of, submit_scan
-from ed_assist.review.tally import tally
+from ed_assist.review.tally import OUTDATED_SCAN, tally
 from ed_assist.store import event_types
 from ed_assist.store.jobs import JobState
 from ed_assist.web import charts, scan_form, workspace
@@ -49,10 +49,13 @@ def show_start_form() -> None:
             else "A scan learns from the labels and suggests the triggers that they miss. "
             "The first one also downloads the encoder."
         )
-        scan_form.show_estimate(database, settings)
+        reachable = scan_form.show_estimate(database, settings)
     if button.button("Retrain" if models else "Start scan", type="primary", width="stretch"):
         with refusals():
             start(asdict(settings))
+    if reachable and (better := scan_form.offer_a_better_encoder(database, settings)):
+        with refusals():
+            start(asdict(settings) | {"encoder": better})
     if not workspace.is_shared():
         with st.expander("Scan with a saved detector"), refusals():
             upload = st.file_uploader("A detector from another project. Nothing is trained.")
@@ -60,6 +63,8 @@ def show_start_form() -> None:
                 start({}, detectors.keep(database, upload.getvalue(), upload.name))
 
 
+if counts.outdated:
+    notice(OUTDATED_SCAN)
 if job and job.active:
     with st.container(border=True):
         show_running_job(project)

@@ -33,7 +33,7 @@ def test_suggestions_verdicts_status_and_export(cli, project, tmp_path):
     dev = json.loads(cli("status", project.folder, "--json").stdout)["splits"]["dev"]
     assert dev.pop("suggestions") == len(project.suggestions("dev"))
     counts = {"documents": 8, "sentences": 93, "triggers": 64}
-    assert dev == counts | {"accepted": 2, "rejected": 1, "unsettled": 0}
+    assert dev == counts | {"accepted": 2, "rejected": 1, "unsettled": 0, "left": None}
     cli("export", project.folder, tmp_path / "out", "--split", "dev")
     assert "66 triggers" in cli("import", tmp_path / "again", tmp_path / "out").stdout
     cli("set-split", tmp_path / "again", "dev.jsonl", "test")

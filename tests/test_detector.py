@@ -65,8 +65,8 @@ def test_a_saved_detector_scans_an_unlabelled_project_without_training(
 def test_text_with_next_to_nothing_in_it_can_be_scanned(saved, empty_project, tmp_path):
     (tmp_path / "one.txt").write_text("the")
     empty_project.import_files(tmp_path / "one.txt")
-    assert empty_project.scan(detector=saved).suggestions == len(empty_project.suggestions())
-    assert all(each.accept_probability < 0.3 for each in empty_project.suggestions())
+    assert empty_project.scan(detector=saved).suggestions == 0
+    assert empty_project.suggestions() == empty_project.suggestions(sample=5) == []
 
 
 def test_what_is_no_detector_is_refused_by_name(saved, project, tmp_path):

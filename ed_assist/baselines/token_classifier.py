@@ -38,9 +38,22 @@ class Classified:
         """Unlabelled words and types, likeliest first."""
         places, types = (self.probabilities[:, 1:] > LEAST_PROBABILITY).nonzero()
         order = np.argsort(-self.probabilities[places, types + 1], kind="stable")
-        return self.unlabelled(places[order], types[order])
+        return self._unlabelled(places[order], types[order])
 
-    def unlabelled(self, places: Indexes, types: Indexes) -> list[tuple[int, Trigger]]:
+    def by_cleanlab(self) -> list[tuple[int, Trigger]]:
+        """Unlabelled words by cleanlab's label quality, worst first, with their likeliest types."""
+        from cleanlab.token_classification.rank import get_label_quality_scores
+
+        examples = self.examples
+        classes = np.zeros(len(examples.sentence_of), dtype=int)
+        classes[examples.triggers[0]] = examples.triggers[1] + 1
+        cuts = np.flatnonzero(np.diff(examples.sentence_of[self.rows])) + 1
+        labels = [own.tolist() for own in np.split(classes[self.rows], cuts)]
+        _, quality = get_label_quality_scores(labels, np.split(self.probabilities, cuts))
+        order = np.argsort(np.concatenate(quality), kind="stable")
+        return self._unlabelled(order, self.probabilities[order, 1:].argmax(axis=1))
+
+    def _unlabelled(self, places: Indexes, types: Indexes) -> list[tuple[int, Trigger]]:
         examples, rows = self.examples, self.rows[places]
         indexes = examples.sentence_of[rows]
         words = zip(
@@ -83,11 +96,9 @@ def classify(
     layout = Layout(documents, settings)
     layout.require_labels()
     corpus = Corpus(settings).read(layout.sentences, cache, progress.part(0, 0.5, "Reading"))
-    blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, {})
+    blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, {}).for_finder()
     examples = Examples(layout.sentences, blueprint.types)
-    unlearned = np.setdiff1d(layout.readable, layout.learned)
-    folds = [(rest, np.intersect1d(fold, wanted)) for rest, fold in layout.folds()]
-    folds.append((layout.learned, np.intersect1d(unlearned, wanted)))
+    folds = [(rest, np.intersect1d(fold, wanted)) for rest, fold in layout.scoring_folds()]
     folds = [(rest, fold) for rest, fold in folds if len(fold)]
     parts: list[tuple[Indexes, Floats]] = []
     for number, (rest, fold) in enumerate(folds):

@@ -1,10 +1,12 @@
 """The commands that train, use and measure a model."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,15 +18,18 @@ from ed_assist.cli.terminal import (
     Scheduler,
     SkipBad,
     progress_bar,
+    tell,
 )
 from ed_assist.corpus import Split, sentences_of
 from ed_assist.detector import Detector
 from ed_assist.errors import EdAssistError
-from ed_assist.evaluation import hide_and_find
-from ed_assist.evaluation.hide_and_find import Method, Trial
+from ed_assist.evaluation import hide_and_find, second_pass
+from ed_assist.evaluation.hide_and_find import HIDDEN_SHARE, Method, Trial
 from ed_assist.evaluation.hiding import Hiding
+from ed_assist.evaluation.second_pass import SecondPass
 from ed_assist.formats.files import read_paths
 from ed_assist.localize.settings import LearnFrom, Mode, Preset, Settings, chosen
+from ed_assist.localize.vocabulary import poor_fit
 from ed_assist.progress import Progress
 from ed_assist.project import Project
 
@@ -94,10 +99,18 @@ def predict(
 def evaluate(
     folder: Annotated[Path, typer.Argument(help="A folder with a file for each split.")],
     detector: Annotated[Method | None, typer.Option(help="By default, quick.")] = None,
-    hide: Annotated[float, typer.Option(min=0, max=1, help="The share to hide.")] = 0.3,
-    hiding: Annotated[Hiding, typer.Option(help="Which triggers go first.")] = Hiding.RANDOM,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="REVISED", help="A second pass over some of the same text."),
+    ] = None,
+    hide: Annotated[
+        float | None, typer.Option(min=0, max=1, help="The share to hide. By default, 0.3.")
+    ] = None,
+    hiding: Annotated[Hiding | None, typer.Option(help="What to hide. By default, random.")] = None,
     seed: int | None = None,
-    split: Annotated[Split, typer.Option(help="Where to measure. Tune on dev.")] = Split.TEST,
+    split: Annotated[
+        Split | None, typer.Option(help="Where to measure. By default, test or all of REVISED.")
+    ] = None,
     encoder: EncoderName = None,
     learn_from: LearnFrom | None = None,
     preset: PresetName = None,
@@ -107,26 +120,36 @@ def evaluate(
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Hide a share of the triggers, and measure how well they are found again."""
+    """Measure the finder on the misses that a second pass found, or else on hidden triggers."""
+    if against and (hide is not None or hiding):
+        raise EdAssistError("--against measures real misses, so leave out --hide and --hiding.")
     mode = detector if detector and detector.name in Mode.__members__ else None
     wanted = _settings(changes, mode=mode, encoder=encoder, learn_from=learn_from, seed=seed)
     settings = chosen(Settings(), preset, wanted)
-    files = read_paths([folder], skip_bad_triggers=skip_bad_triggers, encoding=encoding)
-    documents = [document for file in files for document in file.documents]
-    trial = Trial(documents, hide, settings.seed, hiding, split)
+    method = detector or Method(settings.mode)
+    read = partial(read_paths, skip_bad_triggers=skip_bad_triggers, encoding=encoding)
+    documents = [document for file in read([folder]) for document in file.documents]
+    measure: Callable[..., Any]
+    if against:
+        second = SecondPass(documents, read([against]), split)
+        if second.warning:
+            tell(f"{second.warning} They are left out.")
+        measure = partial(second_pass.evaluate, second)
+    else:
+        share, hiding = HIDDEN_SHARE if hide is None else hide, hiding or Hiding.RANDOM
+        trial = Trial(documents, share, settings.seed, hiding, split or Split.TEST)
+        measure = partial(hide_and_find.evaluate, trial)
+    if method is not Method.WORD_LIST and (
+        warning := poor_fit(settings.encoder, sentences_of(documents))
+    ):
+        tell(warning)
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, progress_bar() as listener:
-        result = hide_and_find.evaluate(
-            trial,
-            detector or Method(settings.mode),
-            settings,
-            cache or Path(scratch),
-            Progress(listener),
-        )
+        result = measure(method, settings, cache or Path(scratch), Progress(listener))
     figures = {k: round(v, 2) if isinstance(v, float) else v for k, v in asdict(result).items()}
     if as_json:
         print(json.dumps(figures))
     else:
-        print("\n".join(f"{k:<17} {'-' if v is None else v}" for k, v in figures.items()))
+        print("\n".join(f"{k:<20} {'-' if v is None else v}" for k, v in figures.items()))
 
 
 def _settings(changes: list[str] | None, **named: object) -> dict[str, object]:

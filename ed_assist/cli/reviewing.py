@@ -16,7 +16,9 @@ from ed_assist.formats.files import load_source
 from ed_assist.formats.json_records import records
 from ed_assist.project import Project
 from ed_assist.review import carrying
-from ed_assist.review.tally import tally
+from ed_assist.review.tally import OUTDATED_SCAN, tally
+from ed_assist.store import scans
+from ed_assist.study.tables import figure
 
 app = typer.Typer()
 
@@ -26,14 +28,19 @@ def suggestions(
     project: Folder,
     split: OnlySplit = None,
     limit: Annotated[int | None, typer.Option(min=0, max=2**31)] = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(min=1, max=2**31, help="Draw so many words at random, to see what is left."),
+    ] = None,
 ) -> None:
     """Print the undecided suggestions as JSON Lines, best first."""
     opened = Project(project)
-    found = opened.suggestions(split, limit)
+    found = opened.suggestions(split, limit, sample=sample)
     for suggestion in found:
         print(json.dumps(asdict(suggestion)))
     if not found and not tally(opened.database).scanned:
         tell("There are no suggestions yet. They come from ed-assist scan.")
+    _mention_an_outdated_scan(opened)
 
 
 class VerdictLine(msgspec.Struct):
@@ -66,7 +73,8 @@ def decide(
 @app.command()
 def status(project: Folder, as_json: AsJson = False) -> None:
     """Print the counts of each split."""
-    splits = {split: asdict(counts) for split, counts in Project(project).status().items()}
+    opened = Project(project)
+    splits = {split: asdict(counts) for split, counts in opened.status().items()}
     if as_json:
         print(json.dumps({"splits": splits}))
     elif not splits:
@@ -74,5 +82,14 @@ def status(project: Folder, as_json: AsJson = False) -> None:
     else:
         table = Table("split", *next(iter(splits.values())), box=None)
         for split, counts in splits.items():
-            table.add_row(split, *map(str, counts.values()))
+            left = counts.pop("left")
+            shown = figure(left["estimate"], ",.0f", (left["low"], left["high"])) if left else "–"
+            table.add_row(split, *map(str, counts.values()), shown)
         Console(width=120).print(table)
+    _mention_an_outdated_scan(opened)
+
+
+def _mention_an_outdated_scan(project: Project) -> None:
+    with project.database.read() as connection:
+        if scans.is_outdated(connection):
+            tell(OUTDATED_SCAN)

@@ -86,7 +86,10 @@ def _tasks(
     """What to learn from and what to vote on. Without such splits, each half votes on the other."""
     layout = Layout(documents, replace(settings, learn_from=LearnFrom.TRAIN))
     if len(layout.held_out) and layout.label_count(layout.in_train) >= MIN_TRIGGERS:
-        return layout, [(layout.in_train, layout.held_out), *(layout.folds() if on_train else [])]
+        return layout, [
+            (layout.in_train, layout.held_out),
+            *(layout.folds(layout.learned) if on_train else []),
+        ]
     layout = Layout(documents, settings)
     layout.require_labels()
-    return layout, layout.folds()
+    return layout, layout.folds(layout.learned)

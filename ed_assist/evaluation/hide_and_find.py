@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ed_assist.baselines.word_list import WordList
-from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of
+from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of, splits_of
 from ed_assist.errors import ScanError
 from ed_assist.evaluation.hiding import Hiding, Placed, hide
 from ed_assist.localize.settings import Settings
@@ -17,6 +17,7 @@ from ed_assist.metrics import Scores, average_precision, match
 from ed_assist.progress import Progress
 
 TOP = 100
+HIDDEN_SHARE = 0.3
 
 
 class Method(StrEnum):
@@ -53,7 +54,7 @@ class Trial:
         self.seed, self.split = seed, split
         self.given = hide(documents, share, seed, hiding)
         self.sentences = sentences_of(self.given)
-        self.splits = [document.split for document in documents for _ in document.sentences]
+        self.splits = splits_of(documents)
         full = sentences_of(documents)
         self.scored = {i for i, own in enumerate(self.splits) if own is split and full[i].annotated}
         self.gold = {(index, x) for index in self.scored for x in full[index].triggers}
@@ -75,7 +76,7 @@ class Trial:
         return match({each for each in predicted if each[0] in self.scored}, self.gold)
 
     def by_word_list(self) -> list[Placed]:
-        return _word_list_ranking(self.sentences, WordList(self.sentences), 0.0, self.seed)
+        return word_list_ranking(self.sentences, self.seed)
 
     def figures(
         self,
@@ -108,7 +109,7 @@ def evaluate(
         paired = zip(trial.sentences, trial.splits, strict=True)
         known = WordList(sentence for sentence, split in paired if split is Split.TRAIN)
         bare = [Sentence(sentence.tokens) for sentence in trial.sentences]
-        predicted = _word_list_ranking(bare, known, 0.5, trial.seed)
+        predicted = word_list_ranking(bare, trial.seed, known, above=0.5)
         return trial.figures(trial.by_word_list(), predicted=predicted)
 
     # Imported here so that the word list can be measured without loading torch.
@@ -123,10 +124,14 @@ def evaluate(
     return trial.figures(found.ranking(), found.by_model_alone(), predictions)
 
 
-def _word_list_ranking(
-    sentences: Sequence[Sentence], words: WordList, above: float, seed: int
+def word_list_ranking(
+    sentences: Sequence[Sentence], seed: int, words: WordList | None = None, above: float = 0
 ) -> list[Placed]:
-    """Unlabelled words whose rate for a type is above a floor. Ties fall at random."""
+    """Unlabelled words whose rate for a type is above a floor. Ties fall at random.
+
+    The rates are those of these sentences, unless `words` has others.
+    """
+    words = words or WordList(sentences)
     scored = [
         (rate, index, Trigger(start, start + 1, name))
         for index, sentence in enumerate(sentences)

@@ -1,21 +1,24 @@
-"""Three ways in which annotators miss triggers, imitated by taking labels away."""
+"""Ways in which annotators miss triggers, imitated by taking labels away."""
 
 import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
-from itertools import count
+from functools import partial
+from itertools import count, groupby
 
-from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of
+from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of, splits_of
 
 Placed = tuple[int, Trigger]  # with the index of its sentence
+PASSAGE_SENTENCES = 5
 
 
 class Hiding(StrEnum):
     RANDOM = "random"
     WORDS = "words"  # every use of some words, as when a team overlooks them
     RARE = "rare"  # every use of the words that the text has least often
+    PASSAGES = "passages"  # every trigger in some runs of sentences, as when a reader skips
 
 
 def hide(
@@ -25,11 +28,12 @@ def hide(
     sentences = sentences_of(documents)
     labels = [(i, x) for i, each in enumerate(sentences) for x in sorted(set(each.triggers))]
     hidden: set[Placed] = set()
-    if hiding is Hiding.RANDOM:
-        splits = [document.split for document in documents for _ in document.sentences]
+    if hiding in (Hiding.RANDOM, Hiding.PASSAGES):
+        splits = splits_of(documents)
         for split in Split:
             own = [label for label in labels if splits[label[0]] is split]
-            hidden.update(generator.sample(own, round(share * len(own))))
+            choose = generator.sample if hiding is Hiding.RANDOM else partial(_passages, generator)
+            hidden.update(choose(own, round(share * len(own))))
     else:
         words = [sentences[index].tokens[x.start].lower() for index, x in labels]
         labelled = Counter(words)
@@ -53,3 +57,13 @@ def hide(
         replace(each, sentences=tuple(visible(next(numbers), s) for s in each.sentences))
         for each in documents
     ]
+
+
+def _passages(generator: random.Random, labels: Sequence[Placed], most: int) -> list[Placed]:
+    """The labels of whole passages, drawn at random, up to this many."""
+    passages = [list(own) for _, own in groupby(labels, lambda x: x[0] // PASSAGE_SENTENCES)]
+    chosen: list[Placed] = []
+    for passage in generator.sample(passages, len(passages)):
+        if len(chosen) + len(passage) <= most:
+            chosen += passage
+    return chosen

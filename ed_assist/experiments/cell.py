@@ -13,7 +13,7 @@ from ed_assist.errors import ScanError
 from ed_assist.experiments.conditions import Condition
 from ed_assist.experiments.plan import BINS, METHODS, Cell, Counts, Result
 from ed_assist.localize.blueprint import Blueprint
-from ed_assist.localize.detector import Detected, detect
+from ed_assist.localize.detector import SLACK, Detected, best_threshold, detect
 from ed_assist.localize.devices import refusing_out_of_memory
 from ed_assist.localize.examples import Batch, Examples, Indexes
 from ed_assist.localize.sampling import each_batch, sample
@@ -21,8 +21,6 @@ from ed_assist.localize.scorers import Corpus, Scorer
 from ed_assist.metrics import average_precision
 from ed_assist.progress import Progress
 
-#: A threshold can be chosen down to this far below a method's own.
-SLACK = 6.0
 CONFIDENT_VOTES = 0.9
 LOCALIZERS = ("localizer", "direct_prediction", "boost_learn")
 
@@ -82,20 +80,6 @@ def _used(data: Condition, given: Sequence[Sentence], owners: Indexes, split: Sp
     return np.flatnonzero(
         [x.annotated and bool(x.tokens) and data.given[at].split is split for x, at in placed]
     )
-
-
-def best_threshold(found: Sequence[Detected], given: Sequence[Sentence]) -> tuple[float, float]:
-    """And its merit: right² / predicted, which follows precision times recall however few of the
-    triggers are labelled (Lee and Liu, 2003). F1 on masked labels would favour precision.
-
-    A standard error is taken off `right`, or on a small dev set a few lucky hits would win.
-    """
-    ranked = sorted(found, key=lambda each: -each[2])
-    right = np.cumsum([trigger in given[at].triggers for at, trigger, _ in ranked])
-    if not len(right) or right[-1] < 2:
-        return 0.5, 0.0
-    merits = (right - np.sqrt(right)) ** 2 / np.arange(1, len(ranked) + 1)
-    return ranked[merits.argmax()][2], float(merits.max())
 
 
 def counted(found: Sequence[Detected], true: Sequence[Sentence]) -> Indexes:

@@ -1,7 +1,7 @@
 """Asking for a scan: its settings, and the checks that need no model."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ import msgspec
 from ed_assist.errors import ScanError
 from ed_assist.experiments.plan import Plan
 from ed_assist.jobs import queue
+from ed_assist.localize import vocabulary
 from ed_assist.localize.detector_file import settings_for_use
-from ed_assist.localize.settings import Settings, chosen
-from ed_assist.store import files, scans
+from ed_assist.localize.settings import Settings, Threshold, chosen
+from ed_assist.store import corpus, files, scans
 from ed_assist.store.database import Database
 from ed_assist.temporal import SOLVER_SECONDS
 
@@ -23,8 +24,20 @@ def settings_of(stored: dict[str, Any]) -> Settings:
 
 def last_settings(database: Database) -> Settings:
     with database.read() as connection:
-        last = scans.latest(connection)
-    return settings_of(last.settings) if last else Settings()
+        last, outdated = scans.latest(connection), scans.is_outdated(connection)
+    settings = settings_of(last.settings) if last else Settings()
+    if outdated and settings.threshold is Threshold.NO_EVENT:  # the default then, not a choice
+        return replace(settings, threshold=Threshold.TUNED)
+    return settings
+
+
+def encoder_warning(database: Database, encoder: str) -> str | None:
+    """What to tell the user before a scan, if this encoder fits the corpus badly."""
+    with database.read() as connection:
+        last = corpus.last_sentence_id(connection)
+        ids = range(1, last + 1, max(1, last // vocabulary.SAMPLE_SENTENCES))
+        sampled = corpus.sentences_by_id(connection, ids).values()
+    return vocabulary.poor_fit(encoder, [each.sentence for each in sampled if not each.withdrawn])
 
 
 def submit_scan(

@@ -18,11 +18,12 @@ from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import ScanSummary, compare_queues
 from ed_assist.localize.detector import Detector
 from ed_assist.localize.finder import find_misses, find_with
-from ed_assist.localize.findings import Findings
+from ed_assist.localize.findings import Findings, Suggested
 from ed_assist.localize.settings import LearnFrom
 from ed_assist.localize.workers import Workers
 from ed_assist.progress import Progress
-from ed_assist.review import order
+from ed_assist.review import order, remaining
+from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import all_sentences
 from ed_assist.store import event_types, files, scans, suggestions, undecided, verdicts
 from ed_assist.store.corpus import StoredSentence
@@ -69,10 +70,13 @@ def run_scan(
     learned = set(Split) if settings.learn_from is LearnFrom.ALL else {Split.TRAIN}
     taught = [outcome for outcome in outcomes if outcome.split in learned]
     with database.read() as connection:
-        before = order.best_first(connection, Filter())["id"].tolist()
+        feedback = Feedback(order.judged_cards(connection, outdated=False))
     with database.read() as connection:
-        after = order.best_first(connection, Filter(), table)["id"].tolist()
-    added, dropped, moved = compare_queues(before, after)
+        before, after = (undecided.table(connection, Filter(), each) for each in (None, table))
+    before, after = order.in_order(before, feedback), order.in_order(after, feedback)
+    with database.read() as connection:
+        turnover = remaining.turnover(connection, before, after)
+    added, dropped, moved = compare_queues(before["id"].tolist(), after["id"].tolist())
     summary = ScanSummary(
         labels=sum(len(each.sentence.triggers) for each in original if each.split in learned),
         accepted=sum(outcome.accepted is not None for outcome in taught),
@@ -93,7 +97,7 @@ def run_scan(
         undecided.keep(connection, table, finished_at)
     with database.write() as connection:
         suggestions.set_ends(connection, new_ends)
-        scans.finish(connection, scan_id, asdict(summary), finished_at)
+        scans.finish(connection, scan_id, asdict(summary), turnover, finished_at)
     more = True
     while more:
         with _in_turn(database) as connection:
@@ -115,11 +119,10 @@ def _store(
     ranked = sorted(enumerate(found.suggestions), key=lambda each: each[1].sentence)
     for batch in in_parts(ranked, ROWS_PER_WRITE):
         with _in_turn(database) as connection:
-            stored = suggestions.ensure(
-                connection, [(ids[s.sentence], s.trigger) for _, s in batch]
-            )
+            wanted = [(ids[s.sentence], s.trigger) for _, s in batch]
+            stored = suggestions.ensure(connection, wanted, queued=True)
             rows = [
-                (rank, own, Evidence(scan_id, s.confidence, s.votes, s.score, s.why, s.new_word))
+                (rank, own, _evidence(scan_id, s))
                 for own, (rank, s) in zip(stored, batch, strict=True)
             ]
             scans.add_rankings(connection, rows)
@@ -128,7 +131,7 @@ def _store(
             owner, x = sentences[s.sentence], s.trigger
             word = owner.sentence.tokens[x.start].lower()
             place = own, owner.id, x.start, x.end, word, x.type, owner.document_id
-            by_rank[rank] = *place, s.confidence, s.score, s.new_word
+            by_rank[rank] = *place, s.confidence, s.score, s.new_word, s.signals
             if ends[own] != x.end:
                 new_ends[own] = x.end
         progress(len(by_rank) / len(ranked))
@@ -139,6 +142,10 @@ def _store(
         with _in_turn(database) as connection:
             scans.add_predictions(connection, scan_id, predicted)
     return undecided.table_of(by_rank[rank] for rank in range(len(ranked))), new_ends
+
+
+def _evidence(scan_id: int, s: Suggested) -> Evidence:
+    return Evidence(scan_id, s.confidence, s.votes, s.score, s.why, s.new_word, signals=s.signals)
 
 
 @contextmanager

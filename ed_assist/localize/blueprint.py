@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -25,6 +25,10 @@ class Blueprint:
     neighbours: bool
     #: Only a sentence that lacks a type teaches the no-event slot. Without one, 1/N stands in.
     has_slot: bool = True
+    #: Whether the head also sees the mean of the sentence's words.
+    reads_sentence: bool = True
+    #: The margin that a prediction needs, when the threshold is `Threshold.TUNED`.
+    tuned_threshold: Annotated[float, Meta(ge=-100, le=100)] = 0.0
 
     @classmethod
     def for_labels(
@@ -45,6 +49,19 @@ class Blueprint:
             neighbours=bool((lengths > 1).mean() >= PHRASE_SHARE),
             has_slot=any(len({x.type for x in own}) < len(types) for own in labels),
         )
+
+    def for_finder(self) -> "Blueprint":
+        """The variant that looks for misses, and that a detector with a tuned threshold uses.
+
+        It is not shown the sentence's mean, from which it would learn to recognise the passages
+        that annotators skipped. Its narrower margins keep its confidence from saturating.
+        """
+        settings = replace(
+            self.settings,
+            positive_margin=self.settings.finder_positive_margin,
+            negative_margin=self.settings.finder_negative_margin,
+        )
+        return replace(self, settings=settings, reads_sentence=False)
 
 
 def in_words(name: str) -> str:

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 import safetensors.torch
 import torch
+from scipy.special import logit
 from torch import Tensor
 
 from ed_assist.corpus import Sentence, Trigger
@@ -22,7 +23,10 @@ from ed_assist.localize.scorers import Corpus, Scorer
 from ed_assist.localize.settings import Settings, Threshold
 from ed_assist.progress import Progress
 
-Detected = tuple[int, Trigger, float]  # the sentence's index, and the sigmoid of the margin
+#: The sentence's index, the trigger, and the sigmoid of its margin over the threshold.
+Detected = tuple[int, Trigger, float]
+#: A tuned threshold can be this far below a model's own.
+SLACK = 6.0
 
 
 @dataclass(frozen=True)
@@ -77,14 +81,14 @@ def detect(
 
     `slack` lowers the threshold.
     """
-
     blueprint = scorer.blueprint
+    tuned = blueprint.tuned_threshold if blueprint.settings.threshold is Threshold.TUNED else 0
     is_uniform = blueprint.settings.threshold is Threshold.UNIFORM or not blueprint.has_slot
 
     def in_batch(batch: Batch) -> list[Detected]:
         scored = scorer(batch)
         [scores] = scored.scores.cpu()
-        margins = scores - uniform_floors(scores, batch) if is_uniform else scores
+        margins = scores - tuned - (uniform_floors(scores, batch) if is_uniform else 0)
         passing = margins + slack > 0
         best, types = (x.numpy() for x in scores.masked_fill(~passing, -torch.inf).max(dim=1))
         words = np.flatnonzero(np.isfinite(best))
@@ -102,3 +106,25 @@ def detect(
     return sorted(
         x for part in each_batch(scorer, examples, indexes, in_batch, progress) for x in part
     )
+
+
+def tuned_threshold(scorer: Scorer, examples: Examples, unseen: Indexes) -> float:
+    """The margin above which a scorer predicts best, in sentences that it has not learned from."""
+    annotated = unseen[[examples.sentences[index].annotated for index in unseen]]
+    found = detect(scorer, examples, annotated, Progress(), SLACK)
+    return float(logit(min(best_threshold(found, examples.sentences)[0], 1 - 1e-9)))
+
+
+def best_threshold(found: Sequence[Detected], given: Sequence[Sentence]) -> tuple[float, float]:
+    """The confidence from which to keep predictions, chosen on incomplete labels, and its merit.
+
+    The merit is right² / predicted, which follows precision times recall however few of the
+    triggers are labelled (Lee and Liu, 2003). F1 on such labels would favour precision. A standard
+    error is taken off `right`, or on little text a few lucky hits would win.
+    """
+    ranked = sorted(found, key=lambda each: -each[2])
+    right = np.cumsum([trigger in given[at].triggers for at, trigger, _ in ranked])
+    if not len(right) or right[-1] < 2:
+        return 0.5, 0.0
+    merits = (right - np.sqrt(right)) ** 2 / np.arange(1, len(ranked) + 1)
+    return ranked[merits.argmax()][2], float(merits.max())

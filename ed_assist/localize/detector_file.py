@@ -14,7 +14,7 @@ from ed_assist.localize.blueprint import Blueprint
 from ed_assist.localize.settings import Settings, chosen
 
 FORMAT = "ed-assist detector 1"
-CHANGEABLE = ("encoder", "samples", "seed", "threshold")
+CHANGEABLE = ("depth", "encoder", "samples", "seed", "threshold")
 
 
 def checksum(blueprint: str, weights: Iterable[NDArray[Any]]) -> str:

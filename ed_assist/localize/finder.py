@@ -1,7 +1,7 @@
 """A whole scan: cross-fitted models and the detector, or a saved detector alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -9,15 +9,15 @@ from ed_assist.corpus import Document
 from ed_assist.localize import warm_start
 from ed_assist.localize.blueprint import Blueprint
 from ed_assist.localize.candidates import Candidates
-from ed_assist.localize.detector import Detected, Detector, detect
+from ed_assist.localize.detector import Detected, Detector, detect, tuned_threshold
 from ed_assist.localize.devices import refusing_out_of_memory
 from ed_assist.localize.examples import Examples, Indexes
 from ed_assist.localize.findings import Findings, conclude
 from ed_assist.localize.layout import Layout
+from ed_assist.localize.ranking import Labels
 from ed_assist.localize.sampling import sample
 from ed_assist.localize.scorers import Corpus, Scorer
-from ed_assist.localize.settings import MIN_TRIGGERS, LearnFrom, Mode, Settings
-from ed_assist.localize.signals import Labels
+from ed_assist.localize.settings import MIN_TRIGGERS, LearnFrom, Mode, Settings, Threshold
 from ed_assist.localize.training import Course, train
 from ed_assist.localize.workers import ALONE, Task, Workers
 from ed_assist.progress import Progress
@@ -68,10 +68,10 @@ def find_misses(
         return scorer
 
     blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, descriptions or {})
+    blueprint = blueprint.for_finder()
     examples = Examples(layout.sentences, blueprint.types)
     labels = Labels(examples, layout.learned, layout.document_of)
     listed = labels.listed()
-    scores_held_out = settings.learn_from is LearnFrom.TRAIN
 
     def score_fold(name: str, rest: Indexes, fold: Indexes, part: Progress) -> _Found:
         scorer = trained(name, blueprint, examples, rest, part)
@@ -79,28 +79,35 @@ def find_misses(
 
     def make_detector(part: Progress) -> _Found:
         own = Blueprint.for_labels(layout.at(layout.in_train), settings, descriptions or {})
+        if is_tuned := settings.threshold is Threshold.TUNED:
+            own = own.for_finder()
         seen = examples if own.types == blueprint.types else Examples(layout.sentences, own.types)
-        scorer = trained("detector", own, seen, layout.in_train, part)
-        scoring, candidates = part.part(TRAINING_SHARE_OF_FOLD, 1), None
-        detected = detect(scorer, seen, layout.held_out, scoring.part(0, 0.2))
-        if scores_held_out:
-            candidates = sample(scorer, examples, layout.held_out, listed, scoring.part(0.2, 1))
-        return _Found(candidates, Detector(own, scorer.weights()), detected)
+        scorer = trained("detector", own, seen, layout.in_train, part.part(0, 0.55))
+        rest, fold = layout.folds(layout.in_train)[0]
+        if is_tuned and layout.label_count(rest) >= MIN_TRIGGERS:
+            # The finder's folds cannot serve here, since they have learned from dev and test.
+            tuning = part.part(0.55, 0.95, "Detector's threshold")
+            threshold = tuned_threshold(trained("threshold", own, seen, rest, tuning), seen, fold)
+            scorer.blueprint = replace(own, tuned_threshold=threshold)
+        detected = detect(scorer, seen, layout.held_out, part.part(0.95, 1))
+        return _Found(None, Detector(scorer.blueprint, scorer.weights()), detected)
 
-    folds = layout.folds()
+    folds = layout.scoring_folds()
     models = len(folds) + 1
     tasks: list[Task[_Found]] = []
     for number, (rest, fold) in enumerate(folds):
         stage = f"Fold {number + 1} of {len(folds)}"
         part = learning.part(number / models, (number + 1) / models, stage)
         tasks.append((partial(score_fold, stage, rest, fold), part))
-    if scores_held_out or (with_detector and layout.label_count(layout.in_train) >= MIN_TRIGGERS):
+    if with_detector and layout.label_count(layout.in_train) >= MIN_TRIGGERS:
         tasks.append((make_detector, learning.part(len(folds) / models, 1, "Detector")))
     *_, last = found = workers.run(tasks)
 
     progress.part(RANKING_FROM, 1, "Ranking")(0)
     candidates = Candidates.joined([x.candidates for x in found if x.candidates is not None])
-    return conclude(candidates, labels, settings, last.detector, last.detected, corpus.encoded)
+    return conclude(
+        candidates, labels, layout, blueprint.settings, last.detector, last.detected, corpus.encoded
+    )
 
 
 @refusing_out_of_memory()
@@ -113,7 +120,7 @@ def find_with(
 ) -> Findings:
     """Trains no model. The corpus's own labels, if it has any, still shape the order."""
     settings = detector.blueprint.settings
-    layout = Layout(documents, settings)
+    layout = Layout(documents, replace(settings, learn_from=LearnFrom.ALL))
     corpus, scoring = _read(layout, settings, cache, progress, workers)
     scorer = detector.scorer(corpus)
     examples = Examples(layout.sentences, detector.blueprint.types)
@@ -122,7 +129,7 @@ def find_with(
     detected = detect(scorer, examples, layout.held_out, part.part(0, 0.1))
     candidates = sample(scorer, examples, layout.readable, labels.listed(), part.part(0.1, 1))
     progress.part(RANKING_FROM, 1, "Ranking")(0)
-    return conclude(candidates, labels, settings, detector, detected, corpus.encoded)
+    return conclude(candidates, labels, layout, settings, detector, detected, corpus.encoded)
 
 
 def _read(

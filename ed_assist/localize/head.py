@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
+from ed_assist.localize.blueprint import Blueprint
 from ed_assist.localize.devices import on
 from ed_assist.localize.examples import Batch, Indexes
 
@@ -45,39 +46,42 @@ class Dropout(nn.Module):
 
 
 class Head(nn.Module):
-    """Scores a word for every type, from itself, its sentence and perhaps its two neighbours."""
+    """Scores a word for every type, from itself and perhaps its sentence and its two neighbours."""
 
-    def __init__(
-        self, size: int, type_count: int, width: int, dropout: float, *, neighbours: bool
-    ) -> None:
+    def __init__(self, size: int, blueprint: Blueprint) -> None:
         super().__init__()
+        width, dropout = blueprint.settings.hidden_size, blueprint.settings.dropout
         self.drop_words = Dropout(dropout, size)
         self.drop_states = Dropout(dropout, width)
         self.word = nn.Linear(size, width)
-        self.neighbours = None
-        if neighbours:
+        self.neighbours = self.sentence = None
+        if blueprint.neighbours:
             self.neighbours = nn.Sequential(
                 nn.Linear(2 * size, CONTEXT_WIDTH), nn.Linear(CONTEXT_WIDTH, width, bias=False)
             )
-        self.sentence = nn.Linear(size, 2 * CONTEXT_WIDTH)
-        self.topic = nn.Linear(2 * CONTEXT_WIDTH, width, bias=False)
-        self.word_score = nn.Linear(width, type_count)
-        self.no_event_score = nn.Linear(2 * CONTEXT_WIDTH, type_count)
+        if blueprint.reads_sentence:
+            self.sentence = nn.Linear(size, 2 * CONTEXT_WIDTH)
+            self.topic = nn.Linear(2 * CONTEXT_WIDTH, width, bias=False)
+        self.word_score = nn.Linear(width, len(blueprint.types))
+        if blueprint.reads_sentence:
+            self.no_event_score = nn.Linear(2 * CONTEXT_WIDTH, len(blueprint.types))
         # Nearly every word is no event; starting there saves the first epoch.
         nn.init.constant_(self.word_score.bias, -3.0)
 
     def forward(self, vectors: Vectors, batch: Batch, samples: int = 1) -> Tensor:
         """Each word's score minus its sentence's no-event score: [samples, words, types]."""
         words = vectors.words(batch.sentence_of, batch.tokens)
-        sentence_of = on(words.device, batch.sentence_of)
-        sentences = self.sentence(vectors.sentences())
-        context = self.topic(sentences).index_select(0, sentence_of)
+        context = no_event = words.new_zeros(())
+        if self.sentence is not None:
+            sentence_of = on(words.device, batch.sentence_of)
+            sentences = self.sentence(vectors.sentences())
+            context = self.topic(sentences).index_select(0, sentence_of)
+            no_event = self.no_event_score(gelu(sentences)).index_select(0, sentence_of)
         if self.neighbours is not None:
             last = batch.lengths[batch.sentence_of, None] - 1
             beside = (batch.tokens[:, None] + (-1, 1)).clip(0, last).ravel()
             neighbours = vectors.words(batch.sentence_of.repeat(2), beside)
             context = context + self.neighbours(neighbours.view(-1, 2 * words.shape[1]))
-        no_event: Tensor = self.no_event_score(gelu(sentences)).index_select(0, sentence_of)
         states = (gelu(self.word(self.drop_words(words)) + context) for _ in range(samples))
         return torch.stack([self.word_score(self.drop_states(each)) for each in states]) - no_event
 

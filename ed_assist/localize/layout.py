@@ -22,7 +22,8 @@ class Layout:
         self.readable = np.flatnonzero([bool(each.tokens) for each in self.sentences])
         if not len(self.readable):
             raise ScanError("The corpus has no words to scan. Import one that has.")
-        is_train = np.repeat([document.split is Split.TRAIN for document in documents], sizes)
+        self.split_of = np.repeat([document.split for document in documents], sizes)
+        is_train = self.split_of == Split.TRAIN
         self.in_train = self.readable[is_train[self.readable]]
         self.held_out = self.readable[~is_train[self.readable]]
         self.learned = self.readable if settings.learn_from is LearnFrom.ALL else self.in_train
@@ -33,19 +34,24 @@ class Layout:
     def label_count(self, indexes: Indexes) -> int:
         return sum(len(sentence.triggers) for sentence in self.at(indexes))
 
-    def folds(self) -> list[tuple[Indexes, Indexes]]:
-        """For each fold, the sentences that its model learns from and those that it scores."""
+    def scoring_folds(self) -> list[tuple[Indexes, Indexes]]:
+        """The folds, and one more for the sentences that no model learns from, if there are any."""
+        unlearned = np.setdiff1d(self.readable, self.learned)
+        return self.folds(self.learned) + [(self.learned, unlearned)] * bool(len(unlearned))
+
+    def folds(self, indexes: Indexes) -> list[tuple[Indexes, Indexes]]:
+        """For each fold of these sentences: those that its model learns from, and its own."""
         count, seed = self._settings.folds, self._settings.seed
-        annotated = np.array([each.annotated for each in self.at(self.learned)])
+        annotated = np.array([each.annotated for each in self.at(indexes)], dtype=bool)
         fold_of = np.full(len(self.sentences), -1)
         # Dealt apart, or much unlabelled text could leave all the labels in one fold.
-        for own in (self.learned[annotated], self.learned[~annotated]):
+        for own in (indexes[annotated], indexes[~annotated]):
             cuts = np.flatnonzero(np.diff(self.document_of[own])) + 1
             documents = [part.tolist() for part in np.split(own, cuts)]
             for number, fold in enumerate(make_folds(documents, count, seed) if len(own) else []):
                 fold_of[fold] = number
         folds = [np.flatnonzero(fold_of == number) for number in range(fold_of.max() + 1)]
-        return [(np.setdiff1d(self.learned, fold), fold) for fold in folds]
+        return [(np.setdiff1d(indexes, fold), fold) for fold in folds]
 
     def require_labels(self) -> None:
         labels = self.label_count(self.learned)

@@ -1,110 +1,165 @@
-"""The chance that a candidate is a missed trigger, from the model and the other signals.
+"""The chance that a candidate is a missed trigger, before any verdict.
 
-Missed triggers look like labelled ones. So a small network learns which candidates carry a label,
-from signals that leave that label out, and its chance for an unlabelled one gives the order.
+It is a weighted sum, in log-odds, of the model's score and of how the corpus labels the word
+elsewhere. Scarce labels nearby do not count against a word, since skipped passages are where real
+misses gather. `review/feedback.py` corrects the weights as verdicts come.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from scipy.special import expit
+import pandas as pd
+from scipy import sparse
+from scipy.special import expit, log_expit
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
-from torch import nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ed_assist.localize.candidates import Candidates
-from ed_assist.localize.examples import Flags, Floats
-from ed_assist.localize.signals import Labels, Signals
+from ed_assist.localize.examples import Examples, Flags, Floats, Indexes, ranges
+from ed_assist.localize.layout import Layout
+from ed_assist.verdict import Signals
 
-#: With fewer labelled or unlabelled candidates than this, the order is the model's own.
-MIN_TO_FIT = 20
-#: The slope and offset that then turn a margin into the log-odds of a label.
-UNFITTED = (0.4, -1.5)
-#: The likeliest candidates, as a share of the labels, are taken to be all triggers.
-SURE_SHARE = 0.1
-#: The chance that a word which is never labelled, or a passage with next to no labels, has been
-#: overlooked as a whole.
-OVERLOOKED = 0.3
-HIGHEST_CHANCE = 0.95
-STEPS, BATCH_SIZE, WIDTH = 300, 1024, 32
-#: The pull of every weight toward zero, in candidates' worth of evidence.
-PENALTY = 10.0
+#: The first five were fitted to the real misses of three corpora together, and rounded. The next
+#: two follow from what they mean. The rest point different ways in different corpora, so only
+#: verdicts give them a weight.
+WEIGHTS = Signals(
+    margin=0.15,
+    log_chance=0.75,
+    spelling=0.22,
+    label_rate=0.45,
+    length=1.2,
+    unannotated=1.5,
+    labelled=-4.0,
+)
+INTERCEPT = -1.0
+#: A word is a candidate for a type, whatever the model says, above this rate of labels elsewhere.
+LISTED_RATE = 0.01
+#: The positive margin of the models that the weights were fitted with.
+FITTED_MARGIN = 2.0
+#: The `spelling` signal where there are no labels to learn it from.
+UNKNOWN_SPELLING = -2.0
+LONGEST_WORD = 16
+
+
+class Labels:
+    """The labels that the finder may learn from: those of the `learned` sentences."""
+
+    def __init__(self, examples: Examples, learned: Indexes, document_of: Indexes) -> None:
+        self.examples = examples
+        size = len(examples.sentence_of)
+        is_learned = np.isin(examples.sentence_of, learned)
+        self.triggers, rejections, self.originals = (
+            table[:, is_learned[table[0]]]
+            for table in (examples.triggers, examples.rejections, examples.originals)
+        )
+        #: For each row: its document, whether a label starts there, whether one covers it, and
+        #: whether anyone has read it, so that it counts among its word's uses.
+        self.documents = document_of[examples.sentence_of]
+        self.starts = np.bincount(self.triggers[0], minlength=size) > 0
+        self.covered = np.bincount(ranges(self.triggers[0], self.triggers[2]), minlength=size) > 0
+        rejected = np.bincount(rejections[0], minlength=size) > 0
+        self.counted = (is_learned & examples.heard) | self.starts | rejected
+
+    def elsewhere(self, keys: Indexes, rows: Indexes, types: Indexes) -> tuple[Indexes, Indexes]:
+        """Among the other rows with a row's key: the labels of its type, and all the uses."""
+        width = len(self.examples.types)
+        labelled = np.sort(keys[self.triggers[0]] * width + self.triggers[1])
+        wanted = keys[rows] * width + types
+        labels = np.searchsorted(labelled, wanted, "right") - np.searchsorted(labelled, wanted)
+        own_label = np.isin(rows * width + types, self.triggers[0] * width + self.triggers[1])
+        return labels - own_label, _count_others(keys, self.counted)[rows]
+
+    def listed(self) -> Indexes:
+        """Rows, ascending, and the types that their words carry elsewhere."""
+        words = self.examples.words
+        shape = len(self.examples.vocabulary), len(self.examples.types)
+        pairs = words[self.triggers[0]], self.triggers[1]
+        known = sparse.csr_array((np.ones(len(pairs[0])), pairs), shape)[words].tocoo()
+        rows, types = known.row.astype(np.int64), known.col.astype(np.int64)
+        labels, uses = self.elsewhere(words, rows, types)
+        return np.stack([rows, types])[:, labels > LISTED_RATE * uses]
 
 
 @dataclass(frozen=True)
-class Chances:
-    missed: Floats
-    new_word: Flags
+class Ranking:
+    """Each array has a row for each candidate."""
+
+    chances: Floats
+    signals: Floats  # with the columns of `Signals`
+    new_word: Flags  # the corpus as it came never labels this word
 
 
-def rank(candidates: Candidates, labels: Labels, seed: int) -> Chances:
-    signals = Signals(candidates, labels)
-    telling, labelled = signals.telling, signals.labelled[signals.telling]
-    if min(labelled.sum(), (~labelled).sum()) < MIN_TO_FIT:
-        chances = expit(UNFITTED[0] * candidates.margin + UNFITTED[1])
-        return Chances(HIGHEST_CHANCE * chances, signals.new_word)
-    model = signals.of_model()
-    columns = np.column_stack(model)
-    alone = LogisticRegression(solver="newton-cholesky").fit(columns[telling], labelled)
-    start = alone.decision_function(columns)
-    signals.expect(expit(start))
-
-    def fitted(*groups: list[Floats]) -> Floats:
-        columns = [start / 3, *model, *(column for group in groups for column in group)]
-        return _refined(start, np.stack(columns, axis=1, dtype=np.float32), telling, labelled, seed)
-
-    word, around = signals.of_word(), signals.of_surroundings()
-    odds = fitted(word, around, signals.of_word_in_document())
-    odds_of_any_word = fitted(around)
-    label_rate = _label_rate(odds[telling], signals.original[telling])
-    if (unheard := ~labels.heard[candidates.rows]).any():
-        odds = np.where(unheard, fitted(word), odds)
-        odds_of_any_word = np.where(unheard, start, odds_of_any_word)
-
-    # Elkan and Noto (2008): from the chance of a label to the chance of being a trigger.
-    passed_over = np.exp(odds.clip(max=30)) * (1 - label_rate) / label_rate
-    annotated = labels.examples.heard[candidates.rows]
-    missed = np.where(annotated, passed_over, expit(odds) / label_rate)
-    # Those signals sink such a word or passage, so it is also judged without them.
-    as_word = signals.new_word * expit(odds_of_any_word)
-    as_passage = signals.in_bare_text() * expit(start)
-    missed = np.maximum(missed, OVERLOOKED * np.maximum(as_word, as_passage))
-    return Chances(HIGHEST_CHANCE * missed / (1 + missed**3) ** (1 / 3), signals.new_word)
+def rank(candidates: Candidates, labels: Labels, layout: Layout, positive_margin: float) -> Ranking:
+    """A word's likeliest type gets the word's chance, and its other types get less."""
+    rows, words = candidates.rows, labels.examples.words
+    # A model that was trained with a wider margin, such as a saved detector, has wider scores.
+    margins = candidates.margin * (7 + FITTED_MARGIN) / (7 + positive_margin)
+    of_any_type = np.log(np.bincount(rows, np.exp(margins.clip(-50, 50)))[rows])
+    signals = _signals(candidates, of_any_type, labels, layout)
+    of_type = margins + np.log1p(labels.elsewhere(words, rows, candidates.types)[0])
+    behind_best_type = pd.Series(of_type).groupby(rows).transform("max").to_numpy() - of_type
+    chances = expit(INTERCEPT + signals @ WEIGHTS - behind_best_type)
+    return Ranking(chances, signals, ~np.isin(words[rows], words[labels.originals[0]]))
 
 
-def _label_rate(odds: Floats, original: Flags) -> float:
-    """The share of the triggers that the corpus came with labels for."""
-    surest = np.argsort(-odds)[: max(MIN_TO_FIT, round(SURE_SHARE * original.sum()))]
-    return float((original[surest].sum() + 1) / (len(surest) + 2))
+def _signals(candidates: Candidates, margins: Floats, labels: Labels, layout: Layout) -> Floats:
+    """[candidates, signals]. `Signals` says what each one is."""
+    examples, rows = labels.examples, candidates.rows
+    words, sentence_of = examples.words, examples.sentence_of
+    labelled, uses = (_count_others(words, each)[rows] for each in (labels.starts, labels.counted))
+    tokens = [token for sentence in examples.sentences for token in sentence.tokens]
+    letters = np.array([len(token) for token in tokens]).clip(1, LONGEST_WORD)
+    spans = letters[ranges(rows, candidates.lengths)]
+    longest = np.maximum.reduceat(spans, np.cumsum(candidates.lengths) - candidates.lengths)
+    label_before = np.roll(labels.covered, 1) & (np.roll(sentence_of, 1) == sentence_of)
+    label_after = np.roll(labels.covered, -1) & (np.roll(sentence_of, -1) == sentence_of)
+    columns = {
+        "margin": margins,
+        "log_chance": log_expit(margins - FITTED_MARGIN),
+        "spelling": _by_spelling(labels, layout)[rows],
+        "label_rate": np.log((labelled + 0.1) / (uses + 2)),
+        "length": np.log(longest),
+        "unannotated": ~examples.heard[rows],
+        "labelled": labels.covered[rows],
+        "uses": np.log1p(uses),
+        "bare_sentence": (np.bincount(sentence_of, labels.starts) == 0)[sentence_of[rows]],
+        "beside_label": (label_before | label_after)[rows],
+        "capitalized": [tokens[row][:1].isupper() for row in rows.tolist()],
+    }
+    return np.column_stack([columns[name] for name in Signals._fields]).round(2)
 
 
-def _refined(start: Floats, columns: Floats, telling: Flags, labelled: Flags, seed: int) -> Floats:
-    """The log-odds of a label: `start`, corrected as far as the evidence bears it out."""
-    torch.manual_seed(seed)
-    # Not scaled to unit variance: a large group's counts differ only by the label that is left
-    # out of them, and scaling would hand that label to the network.
-    inputs = torch.from_numpy(columns - columns[telling].mean(axis=0))
-    offsets = torch.from_numpy(start).float()
-    linear = nn.Linear(inputs.shape[1], 1)
-    nn.init.zeros_(linear.weight)
-    network = nn.Sequential(nn.Linear(inputs.shape[1], WIDTH), nn.GELU(), nn.Linear(WIDTH, 1))
-    optimizer = torch.optim.AdamW(network.parameters(), lr=0.01, weight_decay=1.5, fused=True)
-    optimizer.add_param_group({"params": linear.parameters(), "weight_decay": 0})
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, STEPS)
-    weights = [p for part in (linear, network) for p in part.parameters() if p.dim() == 2]
+def _by_spelling(labels: Labels, layout: Layout) -> Floats:
+    """For each row, the log-odds of a label from its word's letters alone, out of fold.
 
-    def odds(places: torch.Tensor | slice) -> torch.Tensor:
-        own = inputs[places]
-        corrections: torch.Tensor = linear(own) + network(own)
-        return offsets[places] + corrections[:, 0]
+    Where words inflect, most are too rare to have a rate of their own, but share a stem or an
+    ending with words that have one.
+    """
+    examples = labels.examples
+    words, size = examples.words, len(examples.vocabulary)
+    affixes = CountVectorizer(analyzer=_affixes, binary=True).fit_transform(examples.vocabulary)
+    log_odds = np.full(len(words), UNKNOWN_SPELLING)
+    for rest, fold in layout.scoring_folds():
+        seen = examples.batch(rest).rows
+        seen = seen[labels.counted[seen]]
+        # One weighted example stands for a word's unlabelled uses, and one for its labelled uses.
+        counts = np.bincount(words[seen] + size * labels.starts[seen], minlength=2 * size)
+        is_label, word = np.divmod(np.flatnonzero(counts), size)
+        if is_label.any() and not is_label.all():
+            model = LogisticRegression(solver="liblinear", tol=1e-3, random_state=0)
+            model.fit(affixes[word], is_label, counts[counts > 0])
+            scored = examples.batch(fold).rows
+            log_odds[scored] = model.decision_function(affixes)[words[scored]]
+    return log_odds
 
-    places, answers = torch.from_numpy(np.flatnonzero(telling)), torch.from_numpy(labelled).float()
-    for drawn in torch.randint(len(places), (STEPS, BATCH_SIZE)):
-        misfit = binary_cross_entropy_with_logits(odds(places[drawn]), answers[drawn])
-        pull = torch.cat([weight.flatten() for weight in weights]).square().sum()
-        optimizer.zero_grad()
-        torch.autograd.backward(misfit + PENALTY / len(places) * pull)
-        optimizer.step()
-        schedule.step()
-    return odds(slice(None)).detach().double().numpy()
+
+def _affixes(word: str) -> list[str]:
+    """The word itself, its first three to six letters, and its last one to five."""
+    marked = f"<{word}>"
+    return [marked, *(marked[:n] for n in range(4, 8)), *(marked[-n:] for n in range(2, 7))]
+
+
+def _count_others(keys: Indexes, flags: Flags) -> Indexes:
+    """For each row, how many other rows with its key are flagged."""
+    counts: Indexes = np.bincount(keys, flags).astype(np.int64)[keys] - flags
+    return counts

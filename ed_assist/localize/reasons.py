@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from ed_assist.localize.examples import Indexes
-from ed_assist.localize.signals import Labels, both
+from ed_assist.localize.ranking import Labels
 
 #: A word that is labelled less often than this is no reason by itself.
 SELDOM = 0.02
@@ -15,8 +16,8 @@ def reasons(labels: Labels, rows: Indexes, types: Indexes, lengths: Indexes) -> 
     words, documents = labels.examples.words, labels.documents
     counts = (
         *labels.elsewhere(words, rows, types),
-        *labels.elsewhere(both(words, np.roll(words, -1)), rows, types),
-        labels.elsewhere(both(words, documents), rows, types)[0],
+        *labels.elsewhere(_pairs(words, np.roll(words, -1)), rows, types),
+        labels.elsewhere(_pairs(words, documents), rows, types)[0],
         labels.elsewhere(documents, rows, types)[0],
     )
     for kind, length, labelled, uses, pair_labelled, pair_uses, here, of_type in zip(
@@ -38,3 +39,9 @@ def reasons(labels: Labels, rows: Indexes, types: Indexes, lengths: Indexes) -> 
 
 def _labelled(name: str, labelled: int, uses: int) -> str:
     return f"labelled {name} {labelled:,} of {uses:,} time{'s' * (uses != 1)} elsewhere"
+
+
+def _pairs(keys: Indexes, others: Indexes) -> Indexes:
+    """A key for each pair of keys."""
+    pairs: Indexes = keys * (others.max() + 1) + others
+    return pd.factorize(pairs)[0]

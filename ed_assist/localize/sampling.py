@@ -1,5 +1,6 @@
 """MC-Dropout: what a trained model says of sentences, over K samples."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
@@ -18,6 +19,8 @@ Result = TypeVar("Result")
 TYPES_PER_TOKEN = 3
 #: A word this far below the no-event slot has a confidence under 1%, and is not sampled.
 SCORE_FLOOR = -5.0
+#: The floor is lowered by this much each time that the queue's depth is doubled.
+FLOOR_PER_DOUBLING = 3.0
 
 
 def sample(
@@ -66,7 +69,8 @@ def _sample(scorer: Scorer, batch: Batch, listed: Indexes) -> Candidates | None:
         scores = scores - uniform_floors(scores, batch)
     best = scores.topk(min(TYPES_PER_TOKEN, scores.shape[1]), dim=1)
     none = torch.zeros_like(scores, dtype=torch.bool)
-    chosen = none.scatter(1, best.indices, best.values > SCORE_FLOOR).numpy()
+    floor = SCORE_FLOOR - FLOOR_PER_DOUBLING * math.log2(max(1, scorer.blueprint.settings.depth))
+    chosen = none.scatter(1, best.indices, best.values > floor).numpy()
     chosen[tuple(within(listed, batch))] = True
     words, types = chosen.nonzero()
     if not len(words):

@@ -109,11 +109,6 @@ class Scorer(nn.Module):
         return groups
 
 
-def _head(blueprint: Blueprint, size: int) -> Head:
-    width, dropout = blueprint.settings.hidden_size, blueprint.settings.dropout
-    return Head(size, len(blueprint.types), width, dropout, neighbours=blueprint.neighbours)
-
-
 class Quick(Scorer):
     """A head on the frozen encoder's cached features."""
 
@@ -121,7 +116,7 @@ class Quick(Scorer):
 
     def __init__(self, blueprint: Blueprint, corpus: Corpus) -> None:
         super().__init__(blueprint, corpus, corpus.features.size)
-        self.head = _head(blueprint, corpus.features.size)
+        self.head = Head(corpus.features.size, blueprint)
 
     def forward(self, batch: Batch, samples: int = 1) -> Scored:
         vectors = CachedVectors(self._corpus.features, batch, self.device)
@@ -149,7 +144,7 @@ class Full(Scorer):
         reader = Reader(corpus.encoder, depths=(1 / 6, 1))
         super().__init__(blueprint, corpus, reader.size)
         self.reader = reader
-        self.head = _head(blueprint, reader.size)
+        self.head = Head(reader.size, blueprint)
 
     def forward(self, batch: Batch, samples: int = 1) -> Scored:
         texts = [self._corpus.sentences[index].tokens for index in batch.sentences]

@@ -49,6 +49,7 @@ class Gaussian(StrEnum):
 
 
 class Threshold(StrEnum):
+    TUNED = "tuned"  # chosen on a part of train that a second model has not seen
     NO_EVENT = "no-event"
     UNIFORM = "uniform"  # the paper's 1/N
 
@@ -65,10 +66,14 @@ class Settings:
     seed: Annotated[int, Meta(ge=0, le=MAX_SEED)] = 0
     folds: Annotated[int, Meta(ge=2, le=20)] = 4
     samples: Annotated[int, Meta(ge=1, le=200)] = 20  # the paper's K
-    positive_margin: Margin = 10.0  # the paper's lambda+
-    negative_margin: Margin = 1.0  # the paper's lambda-
+    depth: Annotated[float, Meta(ge=0.1, le=10)] = 1.0  # multiplies the length of the queue
+    #: The paper's lambda+ and lambda-, and the narrower ones of `Blueprint.for_finder`.
+    positive_margin: Margin = 10.0
+    negative_margin: Margin = 1.0
+    finder_positive_margin: Margin = 2.0
+    finder_negative_margin: Margin = 2.0
     gaussian: Gaussian = Gaussian.OFF
-    threshold: Threshold = Threshold.NO_EVENT
+    threshold: Threshold = Threshold.TUNED
     uncertainty_retraining: bool = False  # the paper's algorithm 1
     prompt: Prompt = Prompt.NAME
     hidden_size: Annotated[int, Meta(ge=8, le=4096)] = 256
@@ -101,6 +106,8 @@ _MODE_DEFAULTS: dict[Mode, dict[str, Any]] = {
 _PAPER = {
     "encoder": "google-bert/bert-base-cased",
     "learn_from": LearnFrom.TRAIN,
+    "finder_positive_margin": 10.0,
+    "finder_negative_margin": 1.0,
     "gaussian": Gaussian.SCORES,
     "threshold": Threshold.UNIFORM,
     "uncertainty_retraining": True,
@@ -133,6 +140,9 @@ def chosen(last: Settings, preset: str | None, changes: Mapping[str, object]) ->
         except msgspec.ValidationError as error:
             expected = str(error).partition(" - at ")[0].replace("`", "")
             raise ScanError(f'The setting {name} cannot be "{value}". {expected}.') from None
+    for margin in changes.keys() & {"positive_margin", "negative_margin"}:
+        if f"finder_{margin}" not in changes:  # a margin that is set alone holds for both models
+            values[f"finder_{margin}"] = values[margin]
     if os.path.isdir(folder := os.path.expanduser(values["encoder"])):
         values["encoder"] = os.path.realpath(folder)  # the next scan may start in another folder
     return Settings(**values)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ed_assist.localize.settings import Mode, Settings
+from ed_assist.localize.settings import LearnFrom, Mode, Settings, Threshold
 
 PIECES_PER_TOKEN = 1.3
 #: The frozen encoder stops at this share of its layers.
@@ -40,6 +40,10 @@ def scan_seconds(settings: Settings, size: Size, speed: Speed, *, again: bool) -
     """`again` says that the last scan had these settings and files, so that its work is reused."""
     learned = 1.0 if settings.learn_from == "all" else size.train_share
     shares = [learned * (1 - 1 / settings.folds)] * settings.folds + [size.train_share]
+    if settings.learn_from is LearnFrom.TRAIN:  # a model for dev and test
+        shares.append(size.train_share)
+    if settings.threshold is Threshold.TUNED:
+        shares.append(size.train_share * (1 - 1 / settings.folds))
     steps = 0.0
     for share in shares:
         whole = settings.epochs * math.ceil(share * size.sentences / settings.batch_size)

@@ -3,19 +3,32 @@
 import math
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split, Trigger
-from ed_assist.review import order
+from ed_assist.review import order, remaining
+from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import with_outcomes
-from ed_assist.store import columns, corpus, event_types, holds, scans, undecided, verdicts
+from ed_assist.store import (
+    columns,
+    corpus,
+    draws,
+    event_types,
+    holds,
+    identity,
+    scans,
+    undecided,
+    verdicts,
+)
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
+from ed_assist.store.draws import Draw
 from ed_assist.store.holds import Word
 from ed_assist.store.scans import Cell
 from ed_assist.store.suggestions import Ranked
@@ -70,6 +83,13 @@ class Guide:
     examples: tuple[tuple[str, str, str], ...]  # before, trigger, after
 
 
+class Deal(NamedTuple):
+    suggestions: list[Ranked]  # the best one of each card
+    cards_left: int
+    expected_misses: float | None  # among these cards; None until verdicts support the chances
+    goal_reached: bool | None  # None when no goal is set
+
+
 def word_of(suggestion: Ranked) -> Word:
     return suggestion.sentence_id, suggestion.trigger.start
 
@@ -81,8 +101,8 @@ def deal(
     skipped: Collection[Word] = (),
     showing: Word | None = None,
     crowd: int = 1,
-) -> tuple[list[Ranked], int]:
-    """The best suggestion of each of this reviewer's next words, and how many cards are left.
+) -> Deal:
+    """This reviewer's next cards: the best ones, with a few drawn at random among them.
 
     Renews their hold. In a crowd the next deal is long in coming, so all that are dealt are held.
     """
@@ -97,6 +117,14 @@ def deal(
         count = min(DEALT_IN_A_CROWD, math.ceil(left / crowd)) if crowd > CROWD else DEALT
         best = order.best_words(free, feedback, count)
         with database.read() as connection:
+            outlook = remaining.outlook(connection) if identity.goal(connection) else None
+            new_draws: list[Draw] = []
+            if chosen.is_whole_splits:  # a draw from a part would say nothing about the rest
+                spacing = outlook.spacing if outlook else remaining.SPACING
+                drawn, new_draws = remaining.due(
+                    connection, reviewer, queue, free, feedback, spacing
+                )
+                best = _mixed(best, drawn, free, feedback)
             dealt = order.in_full(connection, best)
         words, in_sight = list(map(word_of, dealt)), [] if showing is None else [showing]
         first = len(words) if crowd > CROWD else min(HELD, math.ceil(len(words) / 2))
@@ -104,7 +132,20 @@ def deal(
         soon = {own for own, _ in in_sight + words[:first]}
         with database.write() as connection:
             holds.renew(connection, reviewer, [x for x in in_sight + words if x[0] in soon])
-    return dealt, left
+            draws.add(connection, new_draws)
+    expected = float(best["chance"].sum()) if feedback.is_calibrated else None
+    return Deal(dealt, left, expected, outlook.reached if outlook else None)
+
+
+def _mixed(
+    best: pd.DataFrame, drawn: Mapping[int, Word], free: pd.DataFrame, feedback: Feedback
+) -> pd.DataFrame:
+    """The best cards with the drawn ones among them, each at its place or sooner."""
+    rows = order.in_order(undecided.of_words(free, drawn.values()), feedback)
+    rows, place_of = rows.drop_duplicates("card"), {word: at for at, word in drawn.items()}
+    places = [place_of[word] for word in undecided.words(rows)]
+    places += np.setdiff1d(np.arange(len(best) + len(drawn)), places)[: len(best)].tolist()
+    return pd.concat([rows, best]).iloc[np.argsort(places)].drop_duplicates("card")[: len(best)]
 
 
 def passages(connection: Connection, sentences: Collection[StoredSentence]) -> dict[int, Passage]:

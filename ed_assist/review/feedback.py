@@ -1,9 +1,12 @@
 """What the verdicts so far say about the cards to come, without retraining.
 
-A logistic regression starts from the scan's score and learns a shift for each word, type and
-document. Its priors keep a shift near zero until several verdicts agree, and widen where the
-verdicts show that words, types or documents really differ.
+A logistic regression starts from the scan's score. It learns a correction to the weight of every
+signal, and a shift for each word, stem, ending, type and document. Its priors keep a correction
+near zero until several verdicts agree, and widen where the verdicts show that groups really differ.
 """
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,118 +14,156 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit, logit
 
-Floats = NDArray[np.float64]
+from ed_assist.verdict import Signals
 
-#: The first guess at the standard deviation, in log-odds, of the shift that cards alike in this
-#: way share; and of the change in the slope.
-SPREADS = {
-    "slope": 0.25,
-    "all": 0.4,
-    "word": 0.4,
-    "unlabelled_word": 1.5,
-    "type": 0.15,
-    "document": 0.15,
-    "kind": 0.4,
-}
-#: A first guess weighs as much as this many well-measured shifts.
-GUESS_WEIGHT = 2.0
+Floats = NDArray[np.float64]
+SIGNALS = list(Signals._fields)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Cards that are alike in one way, and so share a shift in their log-odds."""
+
+    column: str
+    spread: float  # the prior standard deviation of a shift
+    key: Callable[[pd.Index], pd.Index] = lambda values: values
+    new_words_only: bool = False
+
+
+GROUPS = (
+    Group("word", 0.6),
+    Group("word", 0.5, lambda words: words.str[:5]),
+    Group("word", 0.4, lambda words: words.str[-3:]),
+    # A word that the corpus never labels is either overlooked throughout or no trigger at all.
+    Group("word", 0.8, new_words_only=True),
+    Group("new_word", 0.3),
+    Group("type", 0.3),
+    Group("document", 0.3),
+)
+#: Prior standard deviations: of the shift that all cards share, of the change in the slope of the
+#: scan's log-odds, and of the change in each signal's weight.
+LEVEL_SPREAD, SLOPE_SPREAD = 1.0, 0.2
+SIGNAL_SPREADS = Signals(
+    margin=0.075,
+    log_chance=0.15,
+    spelling=0.075,
+    label_rate=0.15,
+    length=0.3,
+    unannotated=1.0,
+    labelled=1.0,
+    uses=0.15,
+    bare_sentence=0.45,
+    beside_label=0.45,
+    capitalized=0.45,
+)
+#: A group's prior spread weighs as much as this many well-measured shifts.
+PRIOR_WEIGHT = 4.0
 REFITS = 2
-#: However the verdicts fall, a better score from the scan stays better.
+#: However the verdicts fall, a better score from the scan stays better, other things being equal.
 LEAST_SLOPE = 0.2
 #: A word that has been rejected this many times in a row goes to the back of the queue.
 REJECTIONS_IN_A_ROW = 10
 LEAST_CHANCE = 1e-4
+#: With fewer verdicts the chances still order the cards, but are not shown as a forecast.
+VERDICTS_TO_CALIBRATE = 30
 
 
 class Feedback:
-    """Cards are rows with `score`, `word`, `type`, `document` and `new_word`."""
+    """Cards are rows with `score`, `word`, `type`, `document`, `new_word` and the signals."""
 
     def __init__(self, judged: pd.DataFrame) -> None:
-        """`judged`, oldest first, also says if each was `accepted`, and `is_event` of any type."""
-        latest = judged.groupby("word").tail(REJECTIONS_IN_A_ROW).groupby("word")["is_event"]
-        tired = (latest.size() == REJECTIONS_IN_A_ROW) & ~latest.any()
-        self._tired_words = tired.index[tired]
-        self._seen = {name: keys.dropna().unique() for name, keys in _groups(judged).items()}
-        design, start = self._design(judged), _log_odds(judged)
+        """`judged` has a row for each word, oldest first, and says if it was `accepted`."""
+        self.is_calibrated = len(judged) >= VERDICTS_TO_CALIBRATE
+        latest = judged.groupby("word").tail(REJECTIONS_IN_A_ROW).groupby("word")["accepted"]
+        always_rejected = (latest.size() == REJECTIONS_IN_A_ROW) & ~latest.any()
+        self._rejected_words = always_rejected.index[always_rejected]
+
+        # Centred, so that the general level is not mistaken for the effect of a signal.
+        signals = _signals(judged)
+        self._centre = signals.sum(axis=0) / max(1, len(judged))
+        blocks, seen = [np.column_stack([np.ones(len(judged)), signals - self._centre])], []
+        for group in GROUPS:
+            keys, places = _keys(group, judged)
+            codes, distinct = pd.factorize(keys[places[places >= 0]])
+            cells = np.ones(len(codes)), (np.flatnonzero(places >= 0), codes)
+            blocks.append(sparse.coo_array(cells, (len(judged), len(distinct))))
+            seen.append(distinct)
+        design = sparse.hstack(blocks, format="csr")
         accepted = judged["accepted"].to_numpy(dtype=float)
-        group = np.repeat(np.arange(len(SPREADS)), [1, 1, *map(len, self._seen.values())])
-        guesses = np.array([SPREADS[name] for name in ("slope", "all", *self._seen)]) ** 2
-        shifts = _fit(design, start, accepted, guesses[group], np.zeros(len(group)))
-        variances = guesses
-        for _ in range(REFITS):  # MacKay's (1992) update, with a diagonal Hessian
-            chances = expit(start + design @ shifts)
-            evidence = design.power(2).T @ (chances * (1 - chances))
-            measured = np.bincount(
-                group, evidence / (evidence + 1 / variances[group]), len(guesses)
-            )
-            squares = np.bincount(group, shifts**2, len(guesses))
-            variances = (squares + GUESS_WEIGHT * guesses) / (measured + GUESS_WEIGHT)
-            shifts = _fit(design, start, accepted, variances[group], shifts)
-        self._slope, self._level = 1 + shifts[0], shifts[1]
-        self._shifts = {
-            name: pd.Series(shifts[group == at], pd.Index(list(seen)))
-            for at, (name, seen) in enumerate(self._seen.items(), start=2)
-        }
+        sizes = [len(distinct) for distinct in seen]
+        weights = _fit(design, signals[:, 0], accepted, sizes)
+        shared, *shifts = np.split(weights, len(weights) - np.cumsum(sizes[::-1])[::-1])
+        self._level, self._weights = shared[0], shared[1:]
+        self._shifts = [pd.Series(*each) for each in zip(shifts, seen, strict=True)]
 
     def rate(self, cards: pd.DataFrame) -> tuple[Floats, Floats]:
         """Each card's chance of being accepted, and the score that orders the queue."""
-        odds = self._slope * _log_odds(cards) + self._level
-        for name, keys in _groups(cards).items():
-            odds += _looked_up(self._shifts[name], keys)
+        signals = _signals(cards)
+        odds = signals[:, 0] + signals @ self._weights + self._level - self._centre @ self._weights
+        for group, shifts in zip(GROUPS, self._shifts, strict=True):
+            keys, places = _keys(group, cards)
+            odds += np.append(shifts.reindex(keys, fill_value=0).to_numpy(dtype=float), 0)[places]
         chances = expit(odds).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
-        tired = _looked_up(pd.Series(1.0, self._tired_words), cards["word"])
-        return chances, chances * np.where(tired, LEAST_CHANCE, 1)
-
-    def _design(self, cards: pd.DataFrame) -> sparse.csr_array:
-        blocks = [sparse.coo_array(np.column_stack([_log_odds(cards), np.ones(len(cards))]))]
-        for name, keys in _groups(cards).items():
-            columns = pd.Index(self._seen[name]).get_indexer(keys)
-            rows = np.flatnonzero(columns >= 0)
-            shape = (len(cards), len(self._seen[name]))
-            blocks.append(sparse.coo_array((np.ones(len(rows)), (rows, columns[rows])), shape))
-        return sparse.hstack(blocks, format="csr")
+        at_back = cards["word"].isin(self._rejected_words).to_numpy()
+        return chances, chances * np.where(at_back, LEAST_CHANCE, 1)
 
 
-def _fit(
-    design: sparse.csr_array, start: Floats, accepted: Floats, variances: Floats, guess: Floats
+def _signals(cards: pd.DataFrame) -> Floats:
+    """[cards, 1 + signals], with the scan's own log-odds first."""
+    scores = cards["score"].to_numpy(dtype=float).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+    return np.column_stack([logit(scores), cards[SIGNALS].to_numpy(dtype=float)])
+
+
+def _keys(group: Group, cards: pd.DataFrame) -> tuple[pd.Index, NDArray[np.int64]]:
+    """The key of each distinct value, and each card's place among them, or -1 if it has none."""
+    values = cards[group.column].astype("category").cat
+    places: NDArray[np.int64] = values.codes.to_numpy().astype(np.int64)
+    if group.new_words_only:
+        places = np.where(cards["new_word"].to_numpy(dtype=bool), places, -1)
+    return group.key(values.categories) if len(cards) else values.categories, places
+
+
+def _fit(design: sparse.csr_array, start: Floats, accepted: Floats, sizes: list[int]) -> Floats:
+    """The weights of the level, the slope, the signals, and then `sizes` shifts for each group."""
+    fixed = np.array([LEVEL_SPREAD, SLOPE_SPREAD, *SIGNAL_SPREADS]) ** 2
+    priors = np.array([group.spread for group in GROUPS]) ** 2
+    group_of = np.repeat(np.arange(len(GROUPS)), sizes)
+    variances = priors
+    weights = _most_probable(design, start, accepted, np.append(fixed, priors[group_of]))
+    for _ in range(REFITS):  # MacKay's (1992) update of the spreads, with a diagonal Hessian
+        chances = expit(start + design @ weights)
+        evidence = (design.power(2).T @ (chances * (1 - chances)))[len(fixed) :]
+        share_measured = evidence / (evidence + 1 / variances[group_of])
+        measured = np.bincount(group_of, share_measured, len(GROUPS))
+        squares = np.bincount(group_of, weights[len(fixed) :] ** 2, len(GROUPS))
+        variances = (squares + PRIOR_WEIGHT * priors) / (measured + PRIOR_WEIGHT)
+        all_variances = np.append(fixed, variances[group_of])
+        weights = _most_probable(design, start, accepted, all_variances, weights)
+    return weights
+
+
+def _most_probable(
+    design: sparse.csr_array,
+    start: Floats,
+    accepted: Floats,
+    variances: Floats,
+    guess: Floats | None = None,
 ) -> Floats:
+    """Logistic regression from the log-odds `start`, with a normal prior on each weight."""
     from scipy import optimize  # slow to import, and most commands fit nothing
 
     transposed = design.T.tocsr()
 
-    def cost(shifts: Floats) -> tuple[float, Floats]:
-        odds = start + design @ shifts
+    def cost(weights: Floats) -> tuple[float, Floats]:
+        odds = start + design @ weights
         misfit = (np.logaddexp(0, odds) - accepted * odds).sum()
-        slope = transposed @ (expit(odds) - accepted) + shifts / variances
-        return misfit + (shifts**2 / variances).sum() / 2, slope
+        slope = transposed @ (expit(odds) - accepted) + weights / variances
+        return misfit + (weights**2 / variances).sum() / 2, slope
 
-    lowest = np.full(len(guess), -np.inf)
-    lowest[0] = LEAST_SLOPE - 1
-    bounds = optimize.Bounds(lowest)
-    best: Floats = optimize.minimize(cost, guess, jac=True, method="TNC", bounds=bounds).x
+    lowest = np.full(len(variances), -np.inf)
+    lowest[1] = LEAST_SLOPE - 1
+    guess = np.zeros(len(variances)) if guess is None else guess
+    best: Floats = optimize.minimize(
+        cost, guess, jac=True, method="TNC", bounds=optimize.Bounds(lowest)
+    ).x
     return best
-
-
-def _looked_up(values: pd.Series, keys: pd.Series) -> Floats:
-    """Zero for a key that is missing or has no value. Each distinct key is looked up once."""
-    coded = keys.astype("category").cat
-    own = np.append(values.reindex(coded.categories, fill_value=0).to_numpy(dtype=float), 0)
-    found: Floats = own[coded.codes.to_numpy()]
-    return found
-
-
-def _groups(cards: pd.DataFrame) -> dict[str, pd.Series]:
-    return {
-        "word": cards["word"],
-        # A word that the corpus never labels is either overlooked throughout or no trigger at all.
-        "unlabelled_word": cards["word"].where(cards["new_word"].astype(bool)),
-        "type": cards["type"],
-        "document": cards["document"],
-        "kind": cards["new_word"].astype(bool),
-    }
-
-
-def _log_odds(cards: pd.DataFrame) -> Floats:
-    scores = cards["score"].to_numpy(dtype=float).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
-    odds: Floats = logit(scores)
-    return odds

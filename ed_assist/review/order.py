@@ -1,19 +1,22 @@
 """The queue's order: the last scan's, as the verdicts have changed it."""
 
 import time
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ed_assist.review.feedback import Feedback
-from ed_assist.store import suggestions, undecided, verdicts
+from ed_assist.review.feedback import SIGNALS, Feedback
+from ed_assist.store import scans, suggestions, undecided, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.suggestions import Ranked
 from ed_assist.store.undecided import Filter
+from ed_assist.store.verdicts import StoredOutcome
+from ed_assist.verdict import Evidence, Signals, State
 
-JUDGED = ["score", "new_word", "word", "type", "document", "accepted", "is_event", "shown"]
+JUDGED = ["score", "new_word", "word", "type", "document", "accepted", "shown", *SIGNALS]
 #: With more judged cards than this, fitting takes long enough to hold up a team.
 MANY_JUDGED = 2000
 #: A fit of so many then serves for this many times as long as it took.
@@ -21,22 +24,25 @@ FIT_LIFE = 20
 _recent_fits: dict[Database, tuple[float, Feedback]] = {}
 
 
-def judged_cards(connection: Connection) -> pd.DataFrame:
-    """Settled cards, oldest first, each with the chance that was `shown` on it, if one was."""
-    rows = [
-        {
-            "score": evidence.score,
-            "new_word": evidence.new_word,
-            "word": each.word,
-            "type": each.verdict.shown.type,
-            "document": each.document_id,
-            "accepted": each.rejection is None,
-            "is_event": each.accepted is not None,
-            "shown": evidence.accept_probability,
-        }
-        for each in verdicts.outcomes(connection)
-        if (evidence := each.verdict.evidence) and (each.accepted or each.rejection)
-    ]
+def judged_cards(connection: Connection, *, outdated: bool | None = None) -> pd.DataFrame:
+    """A row for each settled word of the queue, oldest first, as `Feedback` takes them.
+
+    A word is `accepted` under whatever type, and `shown` is the chance that it had then. Scores
+    from before format 0007 are on another scale, so they only teach a scan that is as `outdated`.
+    """
+    outdated = scans.is_outdated(connection) if outdated is None else outdated
+    by_word: defaultdict[tuple[int, int], list[tuple[Evidence, StoredOutcome]]] = defaultdict(list)
+    for outcome in verdicts.outcomes(connection):
+        verdict, is_settled = outcome.verdict, outcome.state is not State.UNSETTLED
+        if is_settled and verdict.evidence and (verdict.evidence.signals is None) == outdated:
+            by_word[verdict.sentence_id, verdict.shown.start].append((verdict.evidence, outcome))
+    rows = []
+    for judged in by_word.values():
+        evidence, best = max(judged, key=lambda pair: pair[0].score)
+        accepted = any(outcome.accepted for _, outcome in judged)
+        card = evidence.score, evidence.new_word, best.word, best.verdict.shown.type
+        answer = best.document_id, accepted, evidence.accept_probability
+        rows.append((*card, *answer, *(evidence.signals or Signals())))
     return pd.DataFrame(rows, columns=JUDGED)
 
 
@@ -53,12 +59,10 @@ def recent_feedback(database: Database, *, in_a_crowd: bool = False) -> Feedback
     return feedback
 
 
-def best_first(
-    connection: Connection, chosen: Filter, scan: pd.DataFrame | None = None
-) -> pd.DataFrame:
+def best_first(connection: Connection, chosen: Filter) -> pd.DataFrame:
     """The rows of `undecided.table`, with each one's `chance` and `order`."""
     feedback = Feedback(judged_cards(connection))
-    return _best(undecided.table(connection, chosen, scan), feedback)
+    return in_order(undecided.table(connection, chosen), feedback)
 
 
 def best_words(cards: pd.DataFrame, feedback: Feedback, count: int) -> pd.DataFrame:
@@ -67,12 +71,13 @@ def best_words(cards: pd.DataFrame, feedback: Feedback, count: int) -> pd.DataFr
     while True:
         rows = min(4 * rows, len(cards))
         least = np.partition(order, -rows)[-rows] if rows else 0
-        words = _best(cards[order >= least], feedback).drop_duplicates("card")
+        words = in_order(cards[order >= least], feedback).drop_duplicates("card")
         if len(words) >= count or rows == len(cards):
             return words.head(count)
 
 
-def _best(cards: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
+def in_order(cards: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
+    """The cards, best first, with each one's `chance` and `order`."""
     chance, order = feedback.rate(cards)
     return cards.assign(chance=chance, order=order).iloc[np.argsort(-order, kind="stable")]
 

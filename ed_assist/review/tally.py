@@ -2,23 +2,36 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum, auto
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split
+from ed_assist.review import order
+from ed_assist.review.estimator import Left
+from ed_assist.review.remaining import Estimates, Outlook
 from ed_assist.store import corpus, files, identity, scans, undecided, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.undecided import Filter
 from ed_assist.store.verdicts import StoredOutcome
 from ed_assist.verdict import State
 
+OUTDATED_SCAN = (
+    "The last scan was made by an earlier release. A new scan will improve the order of the "
+    "suggestions, and keeps every verdict."
+)
 RETRAIN_AFTER = 50
 RECENT = 50
 #: Below this share of recent cards accepted, the queue is said to have run dry.
 DRY_RATE = 0.1
+NEXT_CARDS, NEXT_MISSES = 100, 10
+#: In seconds. A shorter gap between a person's verdicts is a script's, and a longer one a break.
+CARD_TIME = 0.2, 120
 
 
 @dataclass(frozen=True)
@@ -30,6 +43,17 @@ class SplitStatus:
     accepted: int
     rejected: int
     unsettled: int
+    left: Left | None = None  # the misses in the queue, once drawn cards have been decided
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What the best cards of the queue will bring, by their chances."""
+
+    cards: int  # the next hundred, or all that are left
+    misses: float  # expected among them
+    cards_for_ten: int | None  # until ten more misses are expected; None if the queue has fewer
+    minutes_for_ten: float | None  # at the recent pace; None until people have judged some cards
 
 
 @dataclass(frozen=True)
@@ -54,7 +78,9 @@ class Tally:
     outcomes: list[StoredOutcome]  # oldest first
     labels: dict[tuple[Split, str], int]
     scanned: bool  # every imported file has been
+    outdated: bool  # the last scan has the ranking of an earlier release
     pace: Pace
+    outlook: Outlook  # for the splits to revise
 
     @property
     def cards_decided(self) -> int:
@@ -72,12 +98,15 @@ class Tally:
     def next_step(self) -> Step:
         if not self.splits:
             return Step.IMPORT
-        if not self.scanned:
+        if not self.scanned or self.outdated:
             return Step.SCAN
+        if self.outlook.reached:
+            return Step.EXPORT
         if self.pace.not_yet_learned >= RETRAIN_AFTER:
             return Step.RETRAIN
         dry = self.pace.recent_rate is not None and self.pace.recent_rate < DRY_RATE
-        return Step.EXPORT if dry or not self.cards_left else Step.REVIEW
+        goes_on = self.outlook.goal is not None or not dry
+        return Step.REVIEW if self.cards_left and goes_on else Step.EXPORT
 
     def misses(self) -> pd.DataFrame:
         """Columns split, type, original and found; a row for each pair that has either."""
@@ -113,6 +142,27 @@ def pace(connection: Connection) -> Pace:
     return Pace(rate, verdicts.count_settled_after(connection, learned_until))
 
 
+def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
+    """None until there are enough verdicts to trust the chances."""
+    feedback = order.recent_feedback(database)
+    if not feedback.is_calibrated:
+        return None
+    with database.read() as connection:
+        cards = undecided.table(connection, Filter(splits)).drop_duplicates("card")
+        times = pd.DataFrame(verdicts.latest_times(connection, 200), columns=["reviewer", "at"])
+    expected = np.cumsum(-np.sort(-feedback.rate(cards)[0]))
+    upcoming = expected[:NEXT_CARDS]
+    if not len(upcoming):
+        return None
+    needed = int(np.searchsorted(expected, NEXT_MISSES)) + 1
+    if needed > len(expected):
+        return Forecast(len(upcoming), upcoming[-1], None, None)
+    gaps = times["at"].map(datetime.timestamp).astype(float).groupby(times["reviewer"]).diff(-1)
+    gaps = gaps[gaps.between(*CARD_TIME)]
+    minutes = needed * gaps.mean() / 60 if len(gaps) >= NEXT_MISSES else None
+    return Forecast(len(upcoming), upcoming[-1], needed, minutes)
+
+
 def tally(database: Database) -> Tally:
     with database.read() as connection:
         counts = files.counts(connection)
@@ -125,7 +175,8 @@ def tally(database: Database) -> Tally:
         )
         labels = corpus.label_counts(connection)
         last_scan = scans.latest(connection)
-        current_pace = pace(connection)
+        current_pace, outdated = pace(connection), scans.is_outdated(connection)
+        estimates = Estimates(connection)
     splits = {}
     for split in Split:
         if own := [each for (_, its), each in counts.items() if its is split]:
@@ -138,6 +189,18 @@ def tally(database: Database) -> Tally:
                 accepted=len({(o.verdict.sentence_id, o.accepted) for o in judged if o.accepted}),
                 rejected=sum(outcome.rejection is not None for outcome in judged),
                 unsettled=sum(outcome.state is State.UNSETTLED for outcome in judged),
+                left=estimates.left(split),
             )
     scanned = last_scan is not None and all(file in last_scan.splits.of_files for file, _ in counts)
-    return Tally(splits, revised_splits, cards_left, outcomes, labels, scanned, current_pace)
+    outlook = estimates.outlook(revised_splits)
+    return Tally(
+        splits,
+        revised_splits,
+        cards_left,
+        outcomes,
+        labels,
+        scanned,
+        outdated,
+        current_pace,
+        outlook,
+    )

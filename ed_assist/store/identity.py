@@ -38,6 +38,16 @@ def set_revised_splits(connection: Connection, splits: Iterable[Split]) -> None:
     connection.execute(update(t.project).values(revised_splits=list(splits)))
 
 
+def goal(connection: Connection) -> float | None:
+    """The share of the queue's misses that review is to find, if a lead has set one."""
+    share: float | None = connection.scalar(select(t.project.c.goal))
+    return share
+
+
+def set_goal(connection: Connection, share: float | None) -> None:
+    connection.execute(update(t.project).values(goal=share))
+
+
 def is_study(connection: Connection) -> bool:
     return bool(connection.scalar(select(t.project.c.is_study)))
 

@@ -87,6 +87,10 @@ def listed(connection: Connection) -> list[Round]:
     return [Round(*row) for row in connection.execute(select(t.rounds).order_by(t.rounds.c.id))]
 
 
+def any_open(connection: Connection) -> bool:
+    return connection.scalar(select(t.rounds.c.id).filter_by(closed_at=None)) is not None
+
+
 def quorums(connection: Connection) -> dict[int, int]:
     """For each closed round, how many people were to judge a card."""
     closed = select(t.rounds.c.id, t.rounds.c.reviewers).where(t.rounds.c.closed_at.is_not(None))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import msgspec
 import pandas as pd
 from sqlalchemy import Connection, delete, insert, select, update
 
@@ -16,6 +17,8 @@ from ed_assist.store.suggestions import CURRENT_SCAN
 from ed_assist.verdict import Evidence
 
 Cell = tuple[int, str, float]  # token, type, confidence
+#: For each split, the misses expected in the words that a scan added, and in those it dropped.
+Turnover = dict[Split, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -91,10 +94,23 @@ def add_predictions(
     connection.execute(insert(t.predictions).values(scan_id=scan_id), rows)
 
 
-def finish(connection: Connection, scan_id: int, summary: dict[str, Any], at: datetime) -> None:
-    connection.execute(
-        update(t.scans).where(t.scans.c.id == scan_id).values(finished_at=at, summary=summary)
-    )
+def finish(
+    connection: Connection, scan_id: int, summary: dict[str, Any], turnover: Turnover, at: datetime
+) -> None:
+    ending = {"finished_at": at, "summary": summary, "turnover": turnover}
+    connection.execute(update(t.scans).where(t.scans.c.id == scan_id).values(ending))
+
+
+def turnovers(connection: Connection) -> dict[int, Turnover]:
+    """By the scan's id, for the finished scans that have recorded one."""
+    query = select(t.scans.c.id, t.scans.c.turnover).where(t.scans.c.turnover.is_not(None))
+    return msgspec.convert(dict(connection.execute(query).all()), dict[int, Turnover])
+
+
+def is_outdated(connection: Connection) -> bool:
+    """Whether the current scan is from before format 0007, and so has the earlier ranking."""
+    outdated = select(t.scans.c.turnover.is_(None)).where(t.scans.c.id == CURRENT_SCAN)
+    return bool(connection.scalar(outdated))
 
 
 def drop_outdated(connection: Connection, rows: int) -> bool:

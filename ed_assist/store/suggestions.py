@@ -18,7 +18,7 @@ from ed_assist.corpus import Trigger
 from ed_assist.store import event_types
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
-from ed_assist.verdict import Evidence
+from ed_assist.verdict import Evidence, Signals
 
 KIND = "trigger"
 CURRENT_SCAN = (
@@ -34,8 +34,10 @@ class Ranked:
     evidence: Evidence | None  # None when the current scan does not suggest it
 
 
-def ensure(connection: Connection, wanted: Sequence[tuple[int, Trigger]]) -> list[int]:
-    """The id of each (sentence id, trigger), adding the suggestions that are new."""
+def ensure(
+    connection: Connection, wanted: Sequence[tuple[int, Trigger]], *, queued: bool = False
+) -> list[int]:
+    """The id of each (sentence id, trigger), adding the new ones. A scan's are `queued`."""
     type_ids = event_types.ids(connection)
     keys = [(sentence_id, x.start, type_ids[x.type]) for sentence_id, x in wanted]
     s = t.suggestions.c
@@ -54,7 +56,7 @@ def ensure(connection: Connection, wanted: Sequence[tuple[int, Trigger]]) -> lis
         tokens = dict(texts.all())
         rows = [
             {"sentence_id": owner, "start": start, "type_id": type_id, "end": end}
-            | {"kind": KIND, "word": tokens[owner][start].lower()}
+            | {"kind": KIND, "word": tokens[owner][start].lower(), "queued": queued}
             for (owner, start, type_id), end in new.items()
         ]
         connection.execute(insert(t.suggestions), rows)
@@ -82,6 +84,7 @@ WITH_EVIDENCE = select(
     t.suggestions,
     t.event_types.c.name,
     *t.rankings.c["scan_id", "rank", "confidence", "votes", "score", "why", "new_word"],
+    t.rankings.c.signals,
 ).select_from(t.suggestions.join(t.event_types).outerjoin(t.rankings, _IN_CURRENT_SCAN))
 
 
@@ -98,7 +101,6 @@ def by_ids(connection: Connection, ids: Sequence[int]) -> list[Ranked]:
 def ranked(row: Any) -> Ranked:
     evidence = None
     if row.scan_id is not None:
-        evidence = Evidence(
-            row.scan_id, row.confidence, row.votes, row.score, row.why, row.new_word
-        )
+        said = row.scan_id, row.confidence, row.votes, row.score, row.why, row.new_word
+        evidence = Evidence(*said, signals=row.signals and Signals(*row.signals))
     return Ranked(row.id, row.sentence_id, Trigger(row.start, row.end, row.name), evidence)

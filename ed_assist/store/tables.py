@@ -25,7 +25,7 @@ from sqlalchemy import (
     insert,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 #: The largest id that both databases can be asked about.
 MAX_ID = 2**31 - 1
 
@@ -83,6 +83,7 @@ project = Table(
     Column("reasons", JSON(none_as_null=True)),  # None for the usual ones
     # Drawn anew when a document is moved or withdrawn, so that the cache can tell.
     _required("arrangement", Text, server_default=""),
+    Column("goal", Double),  # the share of the queue's misses that review is to find
 )
 
 # The corpus as imported. Only splits, guidelines and what is withdrawn ever change.
@@ -155,6 +156,7 @@ suggestions = Table(
     _link("type_id", "event_types"),
     _required("end", Integer),
     _required("word", Text, server_default=""),  # the first token, in lower case
+    _required("queued", Boolean, server_default=false()),  # made by a scan, not by a verdict
     UniqueConstraint("sentence_id", "start", "type_id", "kind"),
 )
 scans = Table(
@@ -168,6 +170,8 @@ scans = Table(
     _required("last_verdict_id", Integer),
     Column("summary", JSON),
     Column("finished_at", DateTime),
+    # For each split, the misses expected among the words that it added, and those it dropped.
+    Column("turnover", JSON(none_as_null=True)),
 )
 rankings = Table(
     "rankings",
@@ -180,6 +184,7 @@ rankings = Table(
     _required("score", Double),
     _required("why", Text, server_default=""),
     _required("new_word", Boolean, server_default=false()),
+    Column("signals", JSON(none_as_null=True)),
     UniqueConstraint("suggestion_id", "scan_id"),
 )
 token_scores = Table(
@@ -241,6 +246,16 @@ holds = Table(  # cards that are in one reviewer's hand for now
     Column("start", Integer, primary_key=True),
     _required("reviewer", Text),
     _required("until", DateTime),
+)
+draws = Table(  # cards drawn at random, to estimate what is left
+    "draws",
+    metadata,
+    _id(),
+    _link("scan_id", "scans"),
+    _required("last_verdict_id", Integer),
+    _required("arrangement", Text),
+    _required("frames", JSON),
+    _required("cards", JSON),
 )
 
 readings = Table(  # sentences that someone has read for missed triggers

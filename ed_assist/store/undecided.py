@@ -13,6 +13,7 @@ from ed_assist.corpus import Split
 from ed_assist.store import columns
 from ed_assist.store import tables as t
 from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, Ranked, ranked
+from ed_assist.verdict import Signals
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,20 @@ class Filter:
     document: str = ""  # part of its id
     confidence: tuple[float, float] = (0.0, 1.0)
 
+    @property
+    def is_whole_splits(self) -> bool:
+        return not self.types and not self.document and self.confidence == (0.0, 1.0)
+
 
 _s, _o, _v = t.suggestions.c, t.outcomes.c, t.verdicts.c
 _ROW = (
     *_s["id", "sentence_id", "start", "end", "word"],
     t.event_types.c.name.label("type"),
     t.sentences.c.document_id.label("document"),
-    *t.rankings.c["confidence", "score", "new_word"],
+    *t.rankings.c["confidence", "score", "new_word", "signals"],
 )
+#: The name of the scan's table in the cache. Change it with the table's columns.
+_KEPT_AS = "queue"
 #: When an outcome takes a suggestion out of the queue.
 _CLOSING = (
     _o.sentence_id == _s.sentence_id,
@@ -62,23 +69,26 @@ def scan_table(connection: Connection) -> pd.DataFrame:
     query = select(*_ROW).select_from(joined).where(t.rankings.c.scan_id == scan_id)
     return columns.kept(
         connection,
-        "scan",
+        _KEPT_AS,
         finished_at,
         lambda: table_of(connection.execute(query.order_by(t.rankings.c.rank))),
     )
 
 
 def table_of(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
-    """A scan's table, from rows in the order of `_ROW`."""
+    """A scan's table, from rows in the order of `_ROW`. Each signal becomes a column."""
     kinds = dict.fromkeys(["word", "type", "document"], "category")
-    kinds |= {"confidence": "float64", "score": "float64", "new_word": "bool"}
+    kinds |= {"confidence": "float64", "score": "float64", "new_word": "bool", "signals": "object"}
     table = columns.table_of(rows, [each.name for each in _ROW], **kinds)
+    stored = [signals or Signals() for signals in table.pop("signals")]
+    signals = np.array(stored, dtype=np.float32).reshape(len(table), len(Signals._fields))
+    table[list(Signals._fields)] = signals
     return table.assign(card=pd.factorize(columns.word_keys(table))[0])
 
 
 def keep(connection: Connection, table: pd.DataFrame, finished_at: datetime) -> None:
     """Spares every process the reading of a scan that is about to become the current one."""
-    columns.kept(connection, "scan", finished_at, lambda: table)
+    columns.kept(connection, _KEPT_AS, finished_at, lambda: table)
 
 
 def table(connection: Connection, chosen: Filter, scan: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -99,6 +109,17 @@ def table(connection: Connection, chosen: Filter, scan: pd.DataFrame | None = No
 
 def count_cards(open_rows: pd.DataFrame) -> int:
     return int(np.count_nonzero(np.bincount(open_rows["card"])))
+
+
+def words(rows: pd.DataFrame) -> list[tuple[int, int]]:
+    """Each row's sentence and first token."""
+    return list(zip(rows["sentence_id"].tolist(), rows["start"].tolist(), strict=True))
+
+
+def of_words(rows: pd.DataFrame, wanted: Iterable[tuple[int, int]]) -> pd.DataFrame:
+    """Those rows whose sentence and first token are among these."""
+    keys = columns.word_keys(columns.table_of(wanted, ["sentence_id", "start"]))
+    return rows[pd.Index(columns.word_keys(rows)).isin(keys)]
 
 
 def in_splits(connection: Connection, rows: pd.DataFrame, splits: Iterable[Split]) -> pd.DataFrame:

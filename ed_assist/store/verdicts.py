@@ -129,6 +129,20 @@ def last_id(connection: Connection) -> int:
     return connection.scalar(select(func.max(t.verdicts.c.id))) or 0
 
 
+def latest_words(connection: Connection, reviewer: str, count: int) -> list[tuple[int, int]]:
+    """The sentence and first token of a reviewer's latest verdicts, newest first."""
+    query = select(*t.suggestions.c["sentence_id", "start"]).join_from(t.verdicts, t.suggestions)
+    query = query.where(t.verdicts.c.reviewer == reviewer).order_by(t.verdicts.c.id.desc())
+    return [(owner, start) for owner, start in connection.execute(query.limit(count))]
+
+
+def latest_times(connection: Connection, count: int) -> list[tuple[str, datetime]]:
+    """Who gave each of the latest verdicts on a card of the queue, and when."""
+    v = t.verdicts.c
+    query = select(v.reviewer, v.at).where(v.evidence.is_not(None)).order_by(v.id.desc())
+    return [(reviewer, at) for reviewer, at in connection.execute(query.limit(count))]
+
+
 def count_settled_after(connection: Connection, verdict_id: int) -> int:
     o = t.outcomes.c
     later = select(func.count()).where(o.verdict_id > verdict_id, o.state != State.UNSETTLED)
@@ -192,7 +206,7 @@ def _verdict(row: Any) -> Verdict:
         shown=Trigger(row.start, row.shown_end, row.name),
         decision=Decision(row.decision),
         accepted=accepted,
-        evidence=row.evidence and Evidence(**row.evidence),
+        evidence=row.evidence and msgspec.convert(row.evidence, Evidence),
         reason=row.reason,
         comment=row.comment,
         purpose=Purpose(row.purpose),

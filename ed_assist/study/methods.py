@@ -12,7 +12,7 @@ Figures = Mapping[str, Any]
 def paragraph(report: Figures) -> str:
     if not report["revision"]:
         return "No verdict counts yet, so there is nothing to describe."
-    parts = (_candidates, _review, _agreement, _result, _audit)
+    parts = (_candidates, _review, _agreement, _result, _queue, _audit)
     return " ".join(sentence for part in parts for sentence in part(report))
 
 
@@ -114,6 +114,20 @@ def _result(report: Figures) -> Iterator[str]:
     yield f"The revision adds {_listed(added)}, and removes none."
     if flagged := len({(x["doc"], x["sentence"], x["start"], x["type"]) for x in report["flags"]}):
         yield f"Readers flagged {_count(flagged, 'original label')} as wrong."
+
+
+def _queue(report: Figures) -> Iterator[str]:
+    queue = report["queue"]
+    if queue["drawn"] and (left := queue["left"]):
+        yield (
+            f"From {_count(queue['drawn'], 'card')} drawn at random, we estimate that the queue "
+            f"for {_listed(queue['splits'])} still holds {left['estimate']:,.0f} misses (95% "
+            f"interval {left['low']:,.0f} to {left['high']:,.0f}), beside the {queue['found']:,} "
+            "found in it. Misses that the model did not put in the queue are not counted."
+        )
+    if queue["goal"] is not None:
+        outcome = "was reached" if queue["reached"] else "has not been shown to be reached"
+        yield f"Our goal was to find {queue['goal']:.0%} of the queue's misses, and it {outcome}."
 
 
 def _audit(report: Figures) -> Iterator[str]:

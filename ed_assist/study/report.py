@@ -10,6 +10,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from ed_assist.corpus import Split, Trigger
+from ed_assist.review import remaining
 from ed_assist.review.rule import counted, not_undone
 from ed_assist.store import corpus, rounds, verdicts
 from ed_assist.store.corpus import StoredSentence
@@ -31,7 +32,7 @@ def build(database: Database) -> Report:
         outcomes, closed = verdicts.outcomes(connection), rounds.quorums(connection)
         whole_log = [each.verdict for each in verdicts.log(connection)]
         study = _rounds(connection)
-        audits = audit.estimates(connection)
+        audits, outlook = audit.estimates(connection), remaining.outlook(connection)
         labels = corpus.label_counts(connection)
         judged = corpus.sentences_by_id(connection, (each.sentence_id for each in whole_log))
         origins = {
@@ -56,6 +57,7 @@ def build(database: Database) -> Report:
         "unsettled": sum(each.state is State.UNSETTLED for each in outcomes),
         "reasons": _reasons(log, outcomes),
         "flags": _flags(present, sentences),
+        "queue": outlook,
         "audits": audits,
         "systems": scoring.score_systems(database),
         "people": list(dict.fromkeys(each.reviewer for each in not_undone(log))),

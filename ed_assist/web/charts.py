@@ -52,7 +52,7 @@ def reliability(bins: pd.DataFrame) -> None:
     )
     figure = go.Figure(points)
     figure.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line={"dash": "dot", "color": "gray"})
-    figure.update_xaxes(tickformat=".0%", range=[0, 1.03], title="chance shown on the card")
+    figure.update_xaxes(tickformat=".0%", range=[0, 1.03], title="chance that was predicted")
     _show(figure.update_yaxes(tickformat=".0%", range=[-0.04, 1.08], title="accepted"))
 
 

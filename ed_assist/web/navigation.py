@@ -8,7 +8,7 @@ import streamlit as st
 from ed_assist.jobs import queue
 from ed_assist.project import Project
 from ed_assist.review import linked
-from ed_assist.store import files, identity, jobs
+from ed_assist.store import files, identity, jobs, readings
 from ed_assist.store.jobs import JobState
 from ed_assist.store.people import Role
 from ed_assist.study import accounts
@@ -67,6 +67,7 @@ def show_app() -> None:
         with project.database.read() as connection:
             sections |= {"Study"} if identity.is_study(connection) else set()
             sections |= {"Research"} if jobs.any_of(connection, "experiment") else set()
+            sections |= {"Audit"} if readings.audits(connection) else set()
         sections |= {"Temporal"} if linked.any_links(project.database) else set()
     st.session_state["visitor"] = visitor
     page = st.navigation(_pages(visitor, sections), expanded=True)
@@ -83,7 +84,7 @@ def _pages(visitor: Visitor, in_use: set[str]) -> dict[str, list[st.Page]]:
     """Those that are not for this visitor are hidden, and refuse when opened by their address."""
     sections: dict[str, list[st.Page]] = {}
     for each in MENU:
-        shown = visitor.may(each.role) and each.section in in_use
+        shown = visitor.may(each.role) and not in_use.isdisjoint([each.section, each.title])
         if each.name == "projects":
             shown = not workspace.is_shared()
         page = st.Page(

@@ -4,6 +4,7 @@ import streamlit as st
 
 from ed_assist.errors import ScanError
 from ed_assist.jobs.estimate import estimate, speed_of
+from ed_assist.jobs.requests import encoder_warning
 from ed_assist.localize.settings import (
     MAX_SEED,
     Gaussian,
@@ -16,9 +17,11 @@ from ed_assist.localize.settings import (
     chosen,
 )
 from ed_assist.localize.timing import in_words
+from ed_assist.localize.vocabulary import MULTILINGUAL_ENCODER, SMALL_MULTILINGUAL_ENCODER
 from ed_assist.store.database import Database
 from ed_assist.web import workspace
 from ed_assist.web.desk.messages import revision
+from ed_assist.web.widgets import notice
 
 PRESETS = {None: "The last scan", Preset.DEFAULT: "The defaults", Preset.PAPER: "The paper"}
 MODES = {
@@ -33,7 +36,11 @@ CHOICES: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "threshold": (
         "The detector's threshold",
-        {Threshold.NO_EVENT: "The no-event slot", Threshold.UNIFORM: "1/N"},
+        {
+            Threshold.TUNED: "Tuned on train",
+            Threshold.NO_EVENT: "The no-event slot",
+            Threshold.UNIFORM: "1/N",
+        },
     ),
     "gaussian": (
         "Gaussian term",
@@ -73,6 +80,16 @@ def choose_settings(last: Settings) -> Settings:
         key=f"encoder-{key}",
     )
     changes: dict[str, object] = {"encoder": encoder.strip() or base.encoder}
+    changes["depth"] = st.number_input(
+        "Depth of the queue",
+        0.1,
+        10.0,
+        float(base.depth),
+        1.0,
+        help="2 makes the queue twice as long. The added cards are the least likely ones.",
+        key=f"depth-{key}",
+        width=200,
+    )
     for column, (name, (label, least, most)) in zip(st.columns(4), NUMBERS.items(), strict=True):
         value = getattr(base, name)
         changes[name] = column.number_input(label, least, most, value, key=f"{name}-{key}-{value}")
@@ -97,7 +114,20 @@ def choose_settings(last: Settings) -> Settings:
     return chosen(base, None, changes)
 
 
-def show_estimate(database: Database, settings: Settings) -> None:
+def offer_a_better_encoder(database: Database, settings: Settings) -> str | None:
+    """Warns if the encoder fits the corpus badly. Gives the other one, if the user takes it."""
+    if warning := encoder_warning(database, settings.encoder):
+        notice(warning, "warning")
+        with st.container(horizontal=True):
+            if st.button("Scan with XLM-RoBERTa"):
+                return MULTILINGUAL_ENCODER
+            if st.button("Scan with multilingual MiniLM"):
+                return SMALL_MULTILINGUAL_ENCODER
+    return None
+
+
+def show_estimate(database: Database, settings: Settings) -> bool:
+    """Says whether the encoder could be reached."""
     timing = speed_of(settings.encoder)
     if not timing.done():
 
@@ -107,12 +137,13 @@ def show_estimate(database: Database, settings: Settings) -> None:
                 st.rerun()
             st.text("Timing this machine…")
 
-        return wait()
+        wait()
+        return False
     try:
         speed = timing.result()
     except ScanError as error:
         st.text(f"No estimate of the time. {error}")
-        return None
+        return False
     device = {"cpu": "CPU", "cuda": "CUDA GPU", "mps": "Apple GPU"}.get(speed.device, speed.device)
     time = in_words(estimate(database, settings, speed))
     recommend = speed.device == "cuda" and settings.mode is Mode.QUICK
@@ -120,4 +151,4 @@ def show_estimate(database: Database, settings: Settings) -> None:
         f"Estimated time in {settings.mode} mode on this machine's {device}: {time}."
         + (" With this GPU, the full mode is recommended: see Settings." if recommend else "")
     )
-    return None
+    return True

@@ -51,6 +51,15 @@ def test_a_hidden_word_is_hidden_in_every_use(hiding):
     assert rarest_first == (hiding is Hiding.RARE)
 
 
+def test_a_hidden_passage_loses_all_its_triggers():
+    documents = demo.documents(Split.TRAIN)
+    before, after = sentences_of(documents), sentences_of(hide(documents, 0.3, 1, Hiding.PASSAGES))
+    assert sum(len(each.triggers) for each in after) == pytest.approx(175, abs=2)
+    for first in range(0, len(before), 5):
+        passage = after[first : first + 5]
+        assert passage == before[first : first + 5] or not any(x.triggers for x in passage)
+
+
 def test_the_token_classifier_finds_hidden_triggers_too(tmp_path):
     documents = [each for split in Split for each in demo.documents(split, with_misses=True)]
     trial = Trial(documents, 0.3, 0, Hiding.RANDOM, Split.TEST)

@@ -138,7 +138,8 @@ def test_each_family_of_encoders_reads_a_prompt_and_a_long_sentence(name, framed
     ],
 )
 def test_words_are_cut_into_the_pieces_that_they_have_in_running_text(name):
-    words = "Rebels attacked Saaremaa's re-entry ports , killing 1,200 in Zürich 袭击 .".split(" ")
+    text = "Rebels attacked Saaremaa's re-entry ports , killing 1,200 in Zürich 袭击 ."
+    words = text.split(" ")
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     running = tokenizer.tokenize(" ".join(["Then", *words]))[len(tokenizer.tokenize("Then")) :]
     [window] = Encoder(name).splitter.windows([words])

@@ -6,13 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ed_assist import demo
-from ed_assist.corpus import Document, Rejection, Sentence, Split, Trigger, sentences_of
+from ed_assist.corpus import Document, Rejection, Sentence, Split, Trigger, sentences_of, splits_of
 from ed_assist.errors import ScanError
+from ed_assist.evaluation.hide_and_find import Trial
+from ed_assist.evaluation.hiding import Hiding
 from ed_assist.localize import finder, warm_start
+from ed_assist.localize.findings import clear_of_one_another
 from ed_assist.localize.folds import make_folds
 from ed_assist.localize.layout import Layout
-from ed_assist.localize.selection import clear_of_one_another
-from ed_assist.localize.settings import LearnFrom, Settings
+from ed_assist.localize.settings import LearnFrom, Settings, Threshold
 from ed_assist.progress import Progress
 
 BRIEF = Settings(min_steps=40, samples=5)
@@ -74,6 +76,7 @@ def test_nothing_from_dev_or_test_reaches_the_detector(find):
     plain, other = find(DOCUMENTS), find(changed(relabelled, [Split.DEV, Split.TEST]))
     assert plain.predictions
     assert plain.predictions == other.predictions
+    assert plain.detector.blueprint == other.detector.blueprint, "nor its threshold"
     in_train = range(len(sentences_of(demo.documents(Split.TRAIN))))
     assert margins(plain, in_train) != margins(other, in_train), "the finder does learn from them"
 
@@ -155,7 +158,7 @@ def test_folds_keep_documents_whole_when_there_are_enough():
 def test_every_fold_gets_labels_beside_much_unlabelled_text():
     plain = Document("plain", (Sentence(("Rain",), annotated=False),) * 50)
     layout = Layout([DOCUMENTS[0], *[plain] * 40], Settings())
-    assert [layout.label_count(rest) > 0 for rest, _ in layout.folds()] == [True] * 4
+    assert [layout.label_count(rest) > 0 for rest, _ in layout.scoring_folds()] == [True] * 4
 
 
 def test_suggestions_stay_clear_of_labels_verdicts_and_one_another():
@@ -181,6 +184,45 @@ def test_a_word_that_is_never_labelled_is_still_found(find):
     ]
     assert len(killed) >= 3
     assert all(each.new_word for each in killed)
+
+
+def test_the_triggers_of_skipped_documents_lead_the_queue(find):
+    complete = [each for split in Split for each in demo.documents(split, with_misses=True)]
+    skipped = [
+        replace(each, sentences=tuple(Sentence(x.tokens) for x in each.sentences))
+        for each in complete[:4]
+    ]
+    misses = {(i, x.start) for i, s in enumerate(sentences_of(complete[:4])) for x in s.triggers}
+    best = find([*skipped, *complete[4:]]).suggestions[: len(misses)]
+    assert len(misses & {(each.sentence, each.trigger.start) for each in best}) > 0.7 * len(misses)
+
+
+def test_the_queue_holds_at_most_a_quarter_of_the_unlabelled_words_unless_it_is_deepened(
+    find, monkeypatch
+):
+    def dev_words(**settings):
+        suggestions = find(DOCUMENTS, **settings).suggestions
+        return {(x.sentence, x.trigger.start) for x in suggestions if splits[x.sentence] == "dev"}
+
+    splits = splits_of(DOCUMENTS)
+    unlabelled = sum(
+        len(each.tokens) - sum(x.end - x.start for x in each.triggers)
+        for each in sentences_of(demo.documents(Split.DEV))
+    )
+    usual = dev_words()
+    assert 0 < len(usual) <= unlabelled // 4
+    assert len(dev_words(depth=2)) == pytest.approx(2 * len(usual), rel=0.1)
+    monkeypatch.setattr("ed_assist.localize.findings.LEAST_CHANCE", 0)
+    monkeypatch.setattr("ed_assist.localize.sampling.SCORE_FLOOR", -50)
+    assert len(dev_words()) == unlabelled // 4
+
+
+def test_a_tuned_threshold_keeps_a_detector_that_has_few_of_its_labels(find):
+    complete = [each for split in Split for each in demo.documents(split, with_misses=True)]
+    trial = Trial(complete, 0.7, 0, Hiding.RANDOM, Split.TEST)
+    tuned, fixed = (find(trial.given, threshold=x) for x in (Threshold.TUNED, Threshold.NO_EVENT))
+    assert tuned.detector.blueprint.tuned_threshold < 0 == fixed.detector.blueprint.tuned_threshold
+    assert trial.detection(tuned.predictions).f1 > trial.detection(fixed.predictions).f1 + 10
 
 
 def test_the_reason_gives_the_corpuss_own_counts(find):
@@ -213,7 +255,7 @@ def test_a_retraining_starts_warm_only_from_the_same_sentences_and_settings(tmp_
 
     monkeypatch.setattr(warm_start, "train", train)
     first, warm = scan(DOCUMENTS)
-    assert warm == [False] * 3
+    assert warm == [False] * 4, "two folds, the detector, and the model for its threshold"
     again, warm = scan(DOCUMENTS)
     assert (warm, again.suggestions) == ([], first.suggestions)
 
@@ -225,6 +267,6 @@ def test_a_retraining_starts_warm_only_from_the_same_sentences_and_settings(tmp_
     assert retrained.predictions == first.predictions
 
     moved = [replace(DOCUMENTS[0], split=Split.TEST), *DOCUMENTS[1:]]
-    assert scan(moved)[1] == [False], "the detector must forget what has left train"
+    assert scan(moved)[1] == [False] * 2, "the detector must forget what has left train"
     (tmp_path / "quick-fold-1-of-2.safetensors").write_bytes(b"damaged")
     assert scan(moved)[1] == [False]

@@ -25,6 +25,12 @@ def test_settings_are_kept_until_the_mode_changes():
     assert (full.encoder, full.epochs, full.batch_size) == ("other", 2, 16)
 
 
+def test_a_margin_that_is_set_alone_holds_for_the_finder_too():
+    both = chosen(Settings(), None, {"negative_margin": "4"})
+    assert (both.negative_margin, both.finder_negative_margin) == (4, 4)
+    assert chosen(both, None, {"finder_negative_margin": 3}).negative_margin == 4
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -1,16 +1,22 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
-from ed_assist.review import order
+from ed_assist.review import cards as cards_of_queue
+from ed_assist.review import ledger, order
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.reliability import calibration_error, reliability
+from ed_assist.store.undecided import Filter
+from ed_assist.verdict import Decision, Signals, Verdict
 
 
-def cards(words, score=0.5, accepted=False):
+def cards(words, score=0.5, accepted=False, **signals):
     table = pd.DataFrame({"word": words, "score": score, "accepted": accepted})
-    return table.assign(is_event=accepted, type="A", document=range(len(words)), new_word=False)
+    table = table.assign(type="A", document=range(len(words)), new_word=False)
+    return table.astype({"word": str}).assign(**Signals()._asdict() | signals)
 
 
 def test_without_verdicts_the_chance_is_the_scans_score():
@@ -22,6 +28,35 @@ def test_verdicts_move_their_own_word_most():
     judged = cards(["shot"] * 6 + ["said"] * 6, accepted=[True] * 6 + [False] * 6)
     (shot, other, said), _ = Feedback(judged).rate(cards(["shot", "left", "said"]))
     assert shot - 0.1 > other > said + 0.1
+
+
+@pytest.mark.parametrize("signal", Signals._fields)
+def test_verdicts_reweigh_each_signal_for_words_that_nobody_has_judged(signal):
+    high = np.arange(200) % 2 == 0
+    words = [chr(0x4E00 + n) for n in range(200)]  # with no stem or ending in common
+    judged = cards(words, accepted=high, **{signal: 3.0 * high})
+    (raised, lowered), _ = Feedback(judged).rate(cards(["a", "b"], **{signal: [3.0, 0.0]}))
+    assert raised > 0.6 > 0.4 > lowered
+
+
+def test_verdicts_on_a_word_move_the_words_with_its_stem_or_ending():
+    judged = cards(["ehitamine", "ostmine", "rajamine", "on", "oli", "pole"] * 3)
+    judged["accepted"] = judged["word"].str.endswith("mine")
+    (ending, stem, other), _ = Feedback(judged).rate(cards(["tellimine", "ehitab", "sadam"]))
+    assert min(ending, stem) > other + 0.02
+
+
+def test_a_card_that_is_accepted_under_another_type_counts_as_a_miss(project):
+    best = cards_of_queue.deal(project.database, "ann", Filter()).suggestions[0]
+    retyped = replace(best.trigger, type="Meet" if best.trigger.type != "Meet" else "Die")
+    verdict = Verdict(
+        "ann", best.sentence_id, best.trigger, Decision.ACCEPT, retyped, best.evidence
+    )
+    with project.database.write() as connection:
+        ledger.record(connection, verdict)
+        [row] = order.judged_cards(connection).to_dict("records")
+    assert row["accepted"]
+    assert row["margin"] == best.evidence.signals.margin != 0
 
 
 def test_a_words_verdicts_count_for_more_where_words_have_proved_to_differ():

@@ -12,7 +12,9 @@ from sqlalchemy import literal, select
 from ed_assist import EdAssistError, Project, linking
 from ed_assist.corpus import Split
 from ed_assist.evaluation.models import model_scores, models_table
+from ed_assist.jobs.requests import last_settings
 from ed_assist.review import history, order
+from ed_assist.review.tally import Step, tally
 from ed_assist.store import engines, jobs, tables
 from ed_assist.store.undecided import Filter
 from ed_assist.study import accounts, experiments, releases
@@ -28,7 +30,7 @@ def opened(version, folder):
 
 
 def counts_of(project):
-    return {split: astuple(each) for split, each in project.status().items()}
+    return {split: astuple(each)[:7] for split, each in project.status().items()}
 
 
 @pytest.mark.on_both
@@ -79,6 +81,23 @@ def test_stored_links_and_cells_open_whole(tmp_path):
     assert "1 accepted" in linking.verdicts_told(database)
     assert [each["relation"] for each in linking.undecided(database)] == ["before"]
     assert [each["method"] for each in experiments.rows(database)] == ["ours"]
+
+
+def test_a_scan_of_the_last_release_keeps_its_ids_and_asks_for_a_new_one(tmp_path, cli):
+    project = opened("0006", tmp_path)
+    before, verdicts = project.suggestions(), history.entries(project.database)
+    assert "A new scan will improve" in cli("status", tmp_path).stderr
+    assert tally(project.database).next_step is Step.SCAN
+    project.decide([(before[0].id, "reject")], reviewer="ann")
+    assert last_settings(project.database).threshold == "tuned"
+
+    project.scan()
+    ids = {(x.doc, x.sentence, x.start, x.type): x.id for x in project.suggestions()}
+    kept = [x for x in before[1:] if (x.doc, x.sentence, x.start, x.type) in ids]
+    assert len(kept) > 5
+    assert [ids[x.doc, x.sentence, x.start, x.type] for x in kept] == [x.id for x in kept]
+    assert history.entries(project.database)[1:] == verdicts
+    assert not tally(project.database).outdated
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.stem)

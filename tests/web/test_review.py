@@ -153,21 +153,28 @@ def test_the_heat_map_shows_the_cards_confidence_under_its_word(page):
     keys(page, "h")
     column = page.locator(".heat th.flagged").evaluate("(cell) => cell.cellIndex")
     cell = page.locator(".heat tr").nth(1).locator("> *").nth(column)
-    expect(page.locator(".evidence b").nth(1)).to_have_text(f"{cell.inner_text()}%")
+    expect(page.locator(".evidence b")).to_have_text(f"{cell.inner_text()}%")
 
 
-def test_the_chance_on_a_card_is_stored_follows_the_verdicts_and_is_plotted(page, project):
-    def chance():
-        return int(page.locator(".chance b").inner_text().rstrip("%"))
+def test_a_card_has_one_figure_and_forecasts_wait_for_verdicts(page, project):
+    best = project.suggestions()[0]
+    evidence = f"{round(100 * best.confidence)}% confidenceWhy: {best.why}"
+    expect(page.locator(".evidence")).to_have_text(evidence)
+    keys(page, *"a" * 12)
+    assert standing(page, project)[0].evidence.accept_probability == best.accept_probability
+    expect(page.locator(".advice")).to_be_hidden()
+    keys(page, *"a" * 8, *"x" * 12)
+    expect(page.locator(".advice")).to_contain_text(re.compile(r"About \d+ of the next 100 cards"))
 
-    first = chance()
-    expect(page.locator(".why")).to_contain_text(project.suggestions()[0].why)
-    keys(page, *"x" * 12)
-    assert round(100 * standing(page, project)[0].evidence.accept_probability) == first
-    keys(page, "s")
-    assert chance() < first - 30
     go(page, "Overview")
-    expect(page.get_by_text("points, over 12 cards")).to_be_visible()
+    expect(page.get_by_text("points, over 32 cards")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"so far: 20\. Still in it: about \d+"))).to_be_visible()
+    expect(page.get_by_text(re.compile(r"About \d+ of the best 100 cards"))).to_be_visible()
+    page.get_by_role("combobox", name="Goal").click()
+    page.get_by_role("option", name="Find 99%").click()
+    expect(page.locator(".notice")).to_contain_text("of 99%")
+    page.get_by_role("button", name="Start an audit").click()
+    expect(page.get_by_role("button", name="Draw the sentences")).to_be_visible()
 
 
 def test_a_past_verdict_is_found_and_settled(page, project):

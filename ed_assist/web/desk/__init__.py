@@ -32,12 +32,14 @@ def review(project: Project, reviewer: str, chosen: Filter) -> None:
 
     def answer(request: Request, crowd: int) -> dict[str, Any]:
         wishes = chosen, request.skipped, request.showing
-        dealt, left = cards.deal(project.database, reviewer, *wishes, crowd)
-        shown = [(each.sentence_id, Offer(each.trigger, each.evidence)) for each in dealt]
+        deal = cards.deal(project.database, reviewer, *wishes, crowd)
+        shown = [(x.sentence_id, Offer(x.trigger, x.evidence)) for x in deal.suggestions]
         with project.database.read() as connection:
-            built, current_pace = cards.build(connection, shown), pace(connection)
+            built, current_pace = cards.build(connection, shown), asdict(pace(connection))
+        current_pace |= {"cards": len(built), "expected": deal.expected_misses}
+        current_pace |= {"goal_reached": deal.goal_reached}
         packed = messages.pack_cards(built, request.have)
-        return {**packed, "left": left, "pace": asdict(current_pace)}
+        return {**packed, "left": deal.cards_left, "pace": current_pace}
 
     view = {"mode": "review", "filter": messages.revision(chosen), **_setup(project)}
     mount(project, reviewer, view, answer)

@@ -69,17 +69,13 @@ function questionView(desk) {
     !draft.adding && !changed && evidence && evidenceView(desk, evidence));
 }
 
-function evidenceView(desk, { accept_probability: chance, confidence, votes, why }) {
+function evidenceView(desk, { confidence, votes, why }) {
   return el("div.evidence", {},
-    chance != null && el("span.chance", {
-      title: "The chance that this card is accepted as it stands. It orders the cards, and every " +
-        "verdict corrects it.",
-    }, el("span.meter", {}, el("i", { "--share": percent(chance) })),
-    el("b", {}, percent(chance)), " chance of acceptance"),
-    el("span", {
-      title: "MC-Dropout: the model scores the word many times, each time with other parts of " +
-        "itself switched off. A vote is a run that takes it for a trigger.",
-    }, el("b", {}, percent(confidence)), " confidence, ", el("b", {}, `${votes} of ${desk.setup.samples}`), " votes"),
+    el("span.confidence", {
+      title: `MC-Dropout: the model scored this word ${desk.setup.samples} times, each time with other ` +
+        `parts of itself switched off. This is the mean. It took the word for a trigger ${votes} times.`,
+    }, el("span.meter", {}, el("i", { "--share": percent(confidence) })),
+    el("b", {}, percent(confidence)), " confidence"),
     why && el("span.why", { dir: "auto" }, `Why: ${why}`));
 }
 
@@ -252,11 +248,12 @@ function warningOf({ unfit, queue }) {
 
 function adviceOf({ pace, setup }) {
   if (!pace) return "";
-  const dry = pace.recent_rate !== null && pace.recent_rate < setup.dryRate;
+  const dry = pace.goal_reached === null && pace.recent_rate !== null && pace.recent_rate < setup.dryRate;
+  const retrain = pace.not_yet_learned >= setup.retrainAfter &&
+    `The model has not learned from ${pace.not_yet_learned} verdicts yet: retrain on the Train page.`;
   return [
-    pace.recent_rate !== null && `${percent(pace.recent_rate)} of recent cards were accepted.`,
-    pace.not_yet_learned >= setup.retrainAfter
-      ? `The model has not learned from ${pace.not_yet_learned} verdicts yet: retrain on the Train page.`
-      : dry && "Going on finds little; it may be time to export.",
+    pace.expected !== null && pace.cards > 0 && `About ${Math.round(pace.expected)} of the next ${pace.cards} cards will be misses.`,
+    pace.goal_reached ? "The goal is reached, so you can stop and export."
+      : retrain || (dry && "Going on finds little; it may be time to export."),
   ].filter(Boolean).join(" ");
 }

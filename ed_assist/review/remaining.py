@@ -1,0 +1,212 @@
+"""How many misses are left in the queue, and whether the review's goal has been reached.
+
+Cards are drawn at random, for a script or among a reviewer's ordinary cards, and `estimator.py`
+turns their verdicts into an estimate.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from ed_assist.corpus import Split
+from ed_assist.errors import ProjectError
+from ed_assist.review import estimator, order
+from ed_assist.review.estimator import Estimate, Frame, Left, Sample
+from ed_assist.review.feedback import Feedback
+from ed_assist.store import columns, draws, identity, rounds, scans, undecided, verdicts
+from ed_assist.store.database import Database
+from ed_assist.store.draws import Draw, DrawnCard
+from ed_assist.store.holds import Word
+from ed_assist.store.undecided import Filter
+
+#: In Review, one card in so many is a drawn one: usually, and while the estimate says that the
+#: goal is reached but is not yet sure, when only more draws can end the review.
+SPACING, SPACING_TO_CONFIRM = 10, 2
+#: Drawn cards are kept ready for a reviewer's next so many cards.
+CARDS_AHEAD = 40
+WORD = ["sentence_id", "start"]
+_random = np.random.default_rng()
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """How far the review of some splits has come. Only words of the queue are counted."""
+
+    splits: Sequence[Split]
+    found: int
+    drawn: int  # the decided cards that the estimate rests on
+    left: Left | None  # None until cards have been drawn from each of the splits, and decided
+    goal: float | None  # a share of the queue's misses
+    reached: bool
+
+    @property
+    def spacing(self) -> int:
+        """Review makes one card in so many a drawn one."""
+        if self.goal is None or self.left is None or self.reached:
+            return SPACING
+        seems_reached = self.found >= self.goal * (self.found + self.left.estimate)
+        return SPACING_TO_CONFIRM if seems_reached else SPACING
+
+
+class Estimates:
+    """For each split, what its decided draws say."""
+
+    def __init__(self, connection: Connection) -> None:
+        queue = undecided.table(connection, Filter())[["document", "card", *WORD]]
+        finds, rescans = draws.finds(connection), scans.turnovers(connection)
+        self._goal = identity.goal(connection)
+        self._found = finds["split"].value_counts().to_dict()
+        accepted = set(undecided.words(finds))
+        samples = defaultdict(list)
+        since = {split: np.sort(finds["since"][finds["split"] == split]) for split in Split}
+        for draw in _decided(connection, queue):
+            later = [turnover for scan_id, turnover in rescans.items() if scan_id > draw.scan_id]
+            for split, frame in draw.frames.items():
+                cards = [x for x in draw.cards if x.split is split]
+                found_before = int(np.searchsorted(since[split], draw.last_verdict_id, "right"))
+                sample = Sample(
+                    Frame(**frame),
+                    [(x.chance, x.probability, x.word in accepted) for x in cards],
+                    len(since[split]) - found_before,
+                    [turnover[split] for turnover in later],
+                )
+                samples[split].append(sample)
+        self._drawn = {split: sum(len(x.cards) for x in own) for split, own in samples.items()}
+        self._cards = {
+            split: undecided.count_cards(undecided.in_splits(connection, queue, [split]))
+            for split in Split
+        }
+        self._estimates = {
+            split: Estimate.from_samples(own, self._cards[split]) for split, own in samples.items()
+        }
+
+    def left(self, split: Split) -> Left | None:
+        return self._estimates[split].left() if split in self._estimates else None
+
+    def outlook(self, splits: Sequence[Split]) -> Outlook:
+        found = sum(self._found.get(split, 0) for split in splits)
+        drawn = sum(self._drawn.get(split, 0) for split in splits)
+        unfinished = [split for split in splits if self._cards[split]]
+        if not (found or drawn) or not self._estimates.keys() >= set(unfinished):
+            return Outlook(splits, found, drawn, None, self._goal, reached=False)
+        estimate = Estimate.summed(self._estimates[split] for split in unfinished)
+        reached = self._goal is not None and estimate.reaches(self._goal, found)
+        return Outlook(splits, found, drawn, estimate.left(), self._goal, reached)
+
+
+def outlook(connection: Connection) -> Outlook:
+    """For the splits to revise."""
+    return Estimates(connection).outlook(identity.revised_splits(connection))
+
+
+def sample(database: Database, splits: Collection[Split], size: int) -> list[Word]:
+    """The undecided words of a draw of this size. An unfinished one is given again, not redrawn."""
+    if size < 1:
+        raise ProjectError(f"A sample cannot have {size} cards. Ask for one or more.")
+    with database.read() as connection:
+        if rounds.any_open(connection):
+            raise ProjectError("A round is open, and holds a part of the queue. Close it first.")
+        position, queue = draws.position(connection), undecided.table(connection, Filter(splits))
+        cards = _rated_cards(connection, queue, Feedback(order.judged_cards(connection)))
+        earlier = draws.listed(connection)
+    if cards.empty:
+        return []
+    alike = (x for x in earlier if len(x.cards) == size and x.frames.keys() == set(cards["split"]))
+    for draw in alike:
+        if waiting := _undecided([card.word for card in draw.cards], queue):
+            return waiting
+    [draw] = _draw(cards, position, size, times=1)
+    with database.write() as connection:
+        draws.add(connection, [draw])
+    return [card.word for card in draw.cards]
+
+
+def due(
+    connection: Connection,
+    reviewer: str,
+    queue: pd.DataFrame,
+    free: pd.DataFrame,
+    feedback: Feedback,
+    spacing: int,
+) -> tuple[dict[int, Word], list[Draw]]:
+    """The drawn cards for a reviewer, by their places among the next cards, and any new draws.
+
+    `queue` is the whole queue of some splits, and `free` the part that this reviewer may be dealt.
+    """
+    if free.empty or rounds.any_open(connection):
+        return {}, []
+    drawn = [card.word for draw in draws.listed(connection) for card in draw.cards]
+    waiting, new = _undecided(drawn, free), []
+    if (lacking := math.ceil(CARDS_AHEAD / spacing) - len(waiting)) > 0:
+        cards = _rated_cards(connection, queue, feedback)
+        new = _draw(cards, draws.position(connection), size=1, times=lacking)
+        waiting = _undecided(waiting + [draw.cards[0].word for draw in new], free)
+    # The cards are reordered after each verdict, so the count goes on from the last drawn one.
+    latest, was_drawn = verdicts.latest_words(connection, reviewer, spacing - 1), set(drawn)
+    since = next((at for at, word in enumerate(latest) if word in was_drawn), len(latest))
+    return {spacing * (at + 1) - 1 - since: word for at, word in enumerate(waiting)}, new
+
+
+def turnover(
+    connection: Connection, before: pd.DataFrame, after: pd.DataFrame
+) -> dict[Split, tuple[float, float]]:
+    """For each split, the misses expected among the words that a scan adds, and those it drops.
+
+    The two queues are as `order.best_first` gives them.
+    """
+
+    def expected(queue: pd.DataFrame, other: pd.DataFrame, split: Split) -> float:
+        cards = undecided.in_splits(connection, queue, [split]).drop_duplicates("card")
+        in_both = np.isin(columns.word_keys(cards), columns.word_keys(other))
+        return float(cards["chance"].to_numpy()[~in_both].sum())
+
+    return {x: (expected(after, before, x), expected(before, after, x)) for x in Split}
+
+
+def _rated_cards(connection: Connection, queue: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
+    """A row for each word of the queue, with its `chance` and `split`."""
+    cards = queue.drop_duplicates("card")
+    split_of = columns.documents(connection).set_index("id")["split"]
+    splits = split_of[cards["document"].to_numpy()].to_numpy()
+    return cards[WORD].assign(chance=feedback.rate(cards)[0], split=splits)
+
+
+def _draw(cards: pd.DataFrame, position: tuple[int, int], size: int, times: int) -> list[Draw]:
+    cards = cards.assign(probability=estimator.draw_probabilities(cards["chance"].to_numpy(), size))
+    frames = {
+        Split(str(split)): asdict(Frame.of(own["chance"].to_numpy(), own["probability"].to_numpy()))
+        for split, own in cards.groupby("split")
+    }
+    new = []
+    for _ in range(times):
+        rows = cards.iloc[estimator.draw(cards["probability"].to_numpy(), _random)]
+        words, splits = undecided.words(rows), map(Split, rows["split"])
+        drawn = map(DrawnCard, words, splits, rows["chance"], rows["probability"])
+        new.append(Draw(*position, frames, list(drawn)))
+    return new
+
+
+def _decided(connection: Connection, queue: pd.DataFrame) -> list[Draw]:
+    """The draws that have no card left to decide."""
+    every, (scan_id, _) = draws.listed(connection), draws.position(connection)
+    in_queue = set(_undecided([card.word for draw in every for card in draw.cards], queue))
+    # A rescan can bring a rejected word back under another type, which does not reopen its draw.
+    outcomes = verdicts.outcomes(connection, {sentence_id for sentence_id, _ in in_queue})
+    unjudged = in_queue - {(x.verdict.sentence_id, x.verdict.shown.start) for x in outcomes}
+    return [
+        draw
+        for draw in every
+        for waiting in [in_queue if draw.scan_id == scan_id else unjudged]
+        if waiting.isdisjoint(card.word for card in draw.cards)
+    ]
+
+
+def _undecided(words: Sequence[Word], queue: pd.DataFrame) -> list[Word]:
+    """Those of these words that have a card in the queue, each once."""
+    still_open = set(undecided.words(undecided.of_words(queue, words)))
+    return [word for word in dict.fromkeys(words) if word in still_open]

@@ -1,0 +1,91 @@
+"""The part of Overview that says how many misses are left, what they cost, and when to stop."""
+
+import streamlit as st
+
+from ed_assist.project import Project
+from ed_assist.review.estimator import Left
+from ed_assist.review.remaining import SPACING, Outlook
+from ed_assist.review.tally import NEXT_MISSES, Forecast, Tally, forecast
+from ed_assist.store import identity
+from ed_assist.study.tables import figure
+from ed_assist.web.widgets import go_button, notice
+
+GOALS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+
+
+def in_words(left: Left | None) -> str:
+    return figure(left.estimate, ",.0f", (left.low, left.high)) if left else "–"
+
+
+def show(project: Project, counts: Tally) -> None:
+    outlook = counts.outlook
+    splits = [split for split in outlook.splits if split in counts.splits]
+    with st.container(border=True):
+        st.subheader(f"What is left in {', '.join(splits)}", anchor=False)
+        st.text(_estimate(outlook))
+        if upcoming := forecast(project.database, splits):
+            st.text(_cost(upcoming))
+        if outlook.goal is not None:
+            notice(_progress(outlook, outlook.goal), "success" if outlook.reached else "info")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            _choose_goal(project, outlook.goal)
+            st.space("stretch")
+            st.caption("An audit estimates the misses that are not in the queue.", width="content")
+            go_button("Start an audit", "audit", primary=False)
+
+
+def _estimate(outlook: Outlook) -> str:
+    if (left := outlook.left) is None:
+        return (
+            f"One card in {SPACING} on Review is drawn at random, and their verdicts tell how many "
+            "misses the queue still holds. The estimate appears here once some are decided. Cards "
+            "are drawn from the splits that Review shows, while it has no other filter."
+        )
+    if not left.high:
+        return f"Found in the queue so far: {outlook.found:,}. No card is left."
+    return (
+        f"Found in the queue so far: {outlook.found:,}. Still in it: about {left.estimate:,.0f}, "
+        f"with a 95% interval of {left.low:,.0f} to {left.high:,.0f}. Random cards that this rests "
+        f"on: {outlook.drawn:,}. The interval narrows as you review."
+    )
+
+
+def _cost(upcoming: Forecast) -> str:
+    said = f"About {upcoming.misses:.0f} of the best {upcoming.cards} cards will be misses."
+    if upcoming.cards_for_ten is None:
+        return f"{said} The whole queue is not expected to hold {NEXT_MISSES} more."
+    said += f" The next {NEXT_MISSES} will take about {upcoming.cards_for_ten:,} cards"
+    if (minutes := upcoming.minutes_for_ten) is None:
+        return f"{said}."
+    time = "under a minute" if minutes < 1 else f"{minutes:,.0f} min"
+    return f"{said}, or {time} at the recent pace."
+
+
+def _progress(outlook: Outlook, goal: float) -> str:
+    if outlook.reached:
+        return f"The goal is reached: with confidence, {goal:.0%} of the queue's misses are found."
+    if outlook.left is None or not outlook.found:
+        return f"The goal of {goal:.0%} is not reached yet."
+    share = outlook.found / (outlook.found + outlook.left.estimate)
+    if share < goal:
+        return f"About {share:.0%} of the queue's misses are found, of a goal of {goal:.0%}."
+    return (
+        f"The goal of {goal:.0%} may be reached, but that is not yet sure. Review now draws every "
+        "other card at random, to find out."
+    )
+
+
+def _choose_goal(project: Project, goal: float | None) -> None:
+    options = [None, *GOALS]
+    chosen = st.selectbox(
+        "Goal",
+        options,
+        options.index(goal),
+        format_func=lambda x: "None" if x is None else f"Find {x:.0%} of the queue's misses",
+        placeholder="None",
+        width=300,
+    )
+    if chosen != goal:
+        with project.database.write() as connection:
+            identity.set_goal(connection, chosen)
+        st.rerun()
