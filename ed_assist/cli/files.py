@@ -20,7 +20,7 @@ FORMAT_HELP = f"One of: {', '.join(FORMATS)}. Options follow a colon, as in docc
 def import_(
     project: Folder,
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files, folders, .zip or .gz.")
+        list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives.")
     ],
     split: Annotated[Split | None, typer.Option(help="By default, from each name.")] = None,
     format: Annotated[str | None, typer.Option(help=FORMAT_HELP)] = None,

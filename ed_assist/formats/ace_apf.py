@@ -1,7 +1,7 @@
 """LDC's ACE files: the text in `.sgm`, and in `.apf.xml` offsets into it without its tags."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from html import unescape
 from itertools import count
 from pathlib import PurePosixPath
@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape
 
 from ed_assist.corpus import Document
 from ed_assist.errors import FormatError
-from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one
+from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one, spliced
 from ed_assist.formats.offsets import RESAVED, Mark, Ruler, best_counting
 from ed_assist.formats.passages import Passage, locate, plain_text, read_passages
 from ed_assist.formats.xml_tree import FORBIDDEN, Element, Tree, tag
@@ -22,6 +22,8 @@ USUAL = {
     "GENERICITY": "Specific",
     "TENSE": "Unspecified",
 }
+_TAG = re.compile(r"<[^<>]*>")
+_NOT_PROSE = re.compile(r"<(HEADLINE|SPEAKER|POSTER|POSTDATE|SUBJECT)>[^<]*</\1>")
 _HEADER = re.compile(r"<(DOCID|DOCNO|DOCTYPE|DATETIME|ENDTIME)\b[^<>]*>([^<]*)")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos);")
 _FILLER = "\u2060"
@@ -31,11 +33,37 @@ def recognises(source: Source) -> bool:
     return source.companion(LABELS) is not None
 
 
-def _text(source: Source) -> str:
+def _spaces(text: str) -> str:
+    return re.sub(r"[^\r\n]", " ", text)
+
+
+def _text(sgm: str) -> str:
     """As long as the text that the offsets count, but with no header and `&` for `&amp;`."""
-    text = _HEADER.sub(lambda found: re.sub(r"[^\r\n]", " ", found[2]), source.text)
-    text = re.sub(r"<[^<>]*>", "", text)
+    text = _TAG.sub("", _HEADER.sub(lambda found: _spaces(found[2]), sgm))
     return _ENTITY.sub(lambda found: unescape(found[0]).ljust(len(found[0]), _FILLER), text)
+
+
+def _unlabelled_parts(sgm: str) -> Iterator[tuple[int, int]]:
+    """The headline and the speakers' and posters' names, as spans of the text without tags."""
+    parts = [found.span() for found in _NOT_PROSE.finditer(sgm)]
+    if (start := sgm.find("<TEXT>")) < (end := sgm.rfind("</TEXT>")) and start >= 0:
+        parts = [(0, start), *(x for x in parts if start < x[0] and x[1] <= end), (end, len(sgm))]
+    done = length = 0
+    for start, end in parts:
+        first = length + len(_TAG.sub("", sgm[done:start]))
+        done, length = end, first + len(_TAG.sub("", sgm[start:end]))
+        yield first, length
+
+
+def _prose(sgm: str, ruler: Ruler, marks: Sequence[Mark]) -> str:
+    """The text with spaces for the parts that were not labelled, unless one holds a trigger."""
+    starts = [ruler.position(mark.spans[0][0]) for mark in marks]
+    blanked = (
+        (start, end, _spaces(ruler.text[start:end]))
+        for start, end in _unlabelled_parts(sgm)
+        if not any(start <= each < end for each in starts)
+    )
+    return spliced(ruler.text, blanked)
 
 
 def _mark(tree: Tree, charseq: Element, name: str = "") -> Mark:
@@ -47,7 +75,7 @@ def _open(source: Source) -> tuple[Tree, Element, Ruler]:
     labels = source.companion(LABELS)
     if labels is None:
         raise FormatError(f"{source.name} has no {LABELS} file beside it. Add that file too.")
-    tree, text = Tree(labels), _text(source)
+    tree, text = Tree(labels), _text(source.text)
     documents = list(tree.root.all("document"))
     if len(documents) != 1:
         raise FormatError(
@@ -55,19 +83,29 @@ def _open(source: Source) -> tuple[Tree, Element, Ruler]:
         )
     quotes = [_mark(tree, each) for each in tree.root.all("charseq")]
     # LDC's files have neither CR nor a byte-order mark, so by default those do not count.
-    return tree, documents[0], Ruler(text, best_counting([(text, quotes)], RESAVED[::-1]))
+    ruler = Ruler(text, best_counting([(text, quotes)], RESAVED[::-1]))
+    if not source.legacy:
+        ruler = ruler.over(_prose(source.text, ruler, _anchors(tree, documents[0])))
+    return tree, documents[0], ruler
 
 
-def read(source: Source) -> Reading:
-    tree, document, ruler = _open(source)
-    marks = [
+def _anchors(tree: Tree, document: Element) -> list[Mark]:
+    return [
         _mark(tree, charseq, ":".join(filter(None, map(event.attributes.get, ["TYPE", "SUBTYPE"]))))
         for event in document.all("event")
         for anchor in event.all("anchor")
         for charseq in anchor.all("charseq")
     ]
+
+
+def read(source: Source) -> Reading:
+    tree, document, ruler = _open(source)
     name = document.attributes.get("DOCID", source.path.stem)
-    return read_passages([Passage(source.name, name, ruler, marks, wrapped=True)])
+    passage = Passage(source.name, name, ruler, _anchors(tree, document), wrapped=True)
+    reading = read_passages([passage])
+    if any(document.all("event_mention")):
+        reading.unread_labels = "in event mentions that have no <anchor>"
+    return reading
 
 
 def _span(role: str, ruler: Ruler, start: int, end: int) -> list[str]:
@@ -103,10 +141,13 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
     path, title = PurePosixPath(name), re.sub(FORBIDDEN, "_", documents[0].id)
     text = escape(plain_text(documents[0], "\n\n"))
     body = f"<BODY>\n<TEXT>\n{text}\n</TEXT>\n</BODY>"
-    sgm = f"<DOC>\n<DOCID> {escape(title)} </DOCID>\n{body}\n</DOC>\n"
+    # The usual readers of ACE ask for a genre, which a converted corpus does not have.
+    genre = '<DOCTYPE SOURCE="newswire"> NEWS STORY </DOCTYPE>'
+    sgm = f"<DOC>\n<DOCID> {escape(title)} </DOCID>\n{genre}\n{body}\n</DOC>\n"
+    about: dict[str, object] = {"URI": path.name, "SOURCE": "newswire", "TYPE": "text"}
     apf = [
         '<?xml version="1.0"?>',
-        tag("source_file", {"URI": path.name, "TYPE": "text", "ENCODING": "UTF-8"}),
+        tag("source_file", about | {"ENCODING": "UTF-8"}),
         tag("document", {"DOCID": title}),
         "</document>\n</source_file>\n",
     ]

@@ -45,7 +45,7 @@ def _lines(source: Source) -> Iterator[tuple[str, tuple[Record, Item]]]:
 
 
 def read(source: Source) -> Reading:
-    reading = Reading()
+    reading = Reading(legacy=source.legacy)
     reading.documents = documents_of(
         (name, checked_sentence(reading, record.place, item.words, item.mentions))
         for name, (record, item) in _lines(source)
@@ -78,5 +78,12 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
 
 
 FORMAT = Format(
-    "ace-json", (".json",), recognises, read, one_by_one(_revise), blank, holds_any=True
+    "ace-json",
+    (".json",),
+    recognises,
+    read,
+    one_by_one(_revise),
+    blank,
+    holds_any=True,
+    label_fields=(MENTIONS,),
 )

@@ -18,7 +18,19 @@ from ed_assist.link import Link
 
 Part = TypeVar("Part")
 MAX_SENTENCE_TOKENS = 10_000
-JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
+JSON_SUFFIXES = (".jsonl", ".json", ".ndjson", ".jsonlines")
+#: Stored among the options of every new import. See `Source.legacy`.
+READER_VERSION = {"reader": "2"}
+_NO_EVENT = re.compile(r"(?i)|[o_-]|none|null|nil|#?n/?a|nan|<na>|\\n|no[nt]?[-_ ]?event")
+
+
+class EncodingError(FormatError):
+    """A file is not text in the encoding that it is being read with."""
+
+
+def means_no_event(label: str) -> bool:
+    """Whether a label is one of the usual ways to write "not an event" or "no value"."""
+    return bool(_NO_EVENT.fullmatch(label.strip()))
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,18 @@ class Source:
         return self.options.get("encoding", "utf-8")
 
     @property
+    def legacy(self) -> bool:
+        """Whether the file was imported before imports recorded the version of their reader.
+
+        Projects and patches refer to positions in a file as it was first read. So a reader that
+        has since learned to read a file differently must still read a legacy one in the old way.
+        """
+        return READER_VERSION.keys().isdisjoint(self.options)
+
+    def with_options(self, options: Mapping[str, str]) -> "Source":
+        return replace(self, options={**self.options, **options})
+
+    @property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.name)
 
@@ -63,9 +87,9 @@ class Source:
             return self.data.decode(self.encoding)
         except UnicodeDecodeError as error:
             line = self.data[: error.start].decode(self.encoding, "replace").count("\n") + 1
-            raise FormatError(
+            raise EncodingError(
                 f"{self.name}, line {line}: this is not {self.encoding.upper()} text. Name the "
-                "file's encoding (--encoding), such as cp1252 or utf-16, or save it again as UTF-8."
+                "file's encoding, such as cp1252 or utf-16, or save it again as UTF-8."
             ) from error
 
     @cached_property
@@ -177,6 +201,14 @@ class Reading:
     documents: list[Document] = field(default_factory=list)
     bad_triggers: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    #: Signs that the whole file may have been misread. They stop an import.
+    doubts: list[str] = field(default_factory=list)
+    #: The words of the triggers whose offsets came with no quoted text to check them against.
+    unquoted: list[str] = field(default_factory=list)
+    #: Where the file has labels that the reader saw and did not take, in words for a message.
+    unread_labels: str | None = None
+    #: As `Source.legacy`.
+    legacy: bool = False
 
     def admits(
         self,
@@ -197,7 +229,7 @@ class Reading:
                 f"{covers}, but the {within} has {len(tokens)} tokens. "
                 f"Check that offsets count tokens from the start of the {within}."
             )
-        elif quoted is not None and letters(quoted) != letters(found):
+        elif quoted is not None and not self._matches(quoted, tokens, trigger):
             problem = (
                 f'{covers}, but the tokens there are "{found}". '
                 "Check that offsets count from 0 and that the end is exclusive."
@@ -205,9 +237,23 @@ class Reading:
         elif not trigger.type.strip():
             problem = f"{name} has no event type. Give it one."
         else:
+            if quoted is None:
+                self.unquoted.append(found)
             return True
         self.bad_triggers.append(f"{place}: {problem}")
         return False
+
+    def _matches(self, quoted: str, tokens: Sequence[str], trigger: Trigger) -> bool:
+        """Whether the quote is the trigger's tokens, or a part such as "war" of "anti-war"."""
+        quote, covered = letters(quoted), [letters(x) for x in tokens[trigger.start : trigger.end]]
+        if quote == "".join(covered):
+            return True
+        if self.legacy or quote not in "".join(covered):
+            return False
+        has_spare_token = quote in "".join(covered[1:]) or quote in "".join(covered[:-1])
+        # If the quote is a whole token nearby, the offsets are more likely to be shifted.
+        nearby = tokens[max(0, trigger.start - 3) : trigger.end + 3]
+        return not has_spare_token and quote not in map(letters, nearby)
 
 
 def letters(text: str) -> str:
@@ -228,6 +274,10 @@ def one_by_one(
 ) -> Callable[[Sequence[Revision]], list[Source]]:
     """For a format whose files share nothing."""
     return lambda revisions: [revise(x) if x.additions or x.links else x.source for x in revisions]
+
+
+def no_options(sources: Sequence[Source]) -> list[Mapping[str, str]]:
+    return [{} for _ in sources]
 
 
 @dataclass(frozen=True)
@@ -251,5 +301,7 @@ class Format:
     #: Whether it can hold every trigger, so that review need not try the accepted ones.
     holds_any: bool = False
     options: tuple[str, ...] = ()
-    #: Settles the options that only all the files of an import together can show.
-    infer: Callable[[Sequence[Source]], Mapping[str, str]] = lambda sources: {}
+    #: Gives each file of an import the options that only all of them together can show.
+    infer: Callable[[Sequence[Source]], Sequence[Mapping[str, str]]] = no_options
+    #: The fields of a JSON record that look like labels, and that the reader knows about.
+    label_fields: tuple[str, ...] = ()

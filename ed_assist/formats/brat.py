@@ -16,13 +16,13 @@ def recognises(source: Source) -> bool:
     return source.companion(".ann") is not None
 
 
-def infer(sources: Sequence[Source]) -> dict[str, str]:
+def infer(sources: Sequence[Source]) -> list[dict[str, str]]:
     """A file with no event, among files that have some, holds entities and not triggers."""
     lines = sources[0].options.get("lines")
     if lines not in (None, "E", "T"):
         raise FormatError(f'The brat option "lines" cannot be "{lines}". Use E or T.')
     has_events = (standoff.parse(source, LABELS).named for source in sources)
-    return {"lines": lines or ("E" if any(has_events) else "T")}
+    return [{"lines": lines or ("E" if any(has_events) else "T")}] * len(sources)
 
 
 def read(source: Source) -> Reading:

@@ -15,6 +15,8 @@ class Choice:
     options: Mapping[str, str] = field(default_factory=dict)
     #: The labels that are event types; None for all of them.
     types: frozenset[str] | None = None
+    #: Whether signs that a file was misread stop the import, or only give a warning.
+    checks: bool = True
 
 
 def _encoding_option(name: str | None) -> dict[str, str]:
@@ -33,7 +35,7 @@ def parse_choice(text: str | None, encoding: str | None = None) -> Choice:
     if not text:
         return Choice(options=options)
     name, _, rest = text.strip().partition(":")
-    known = (*format_named(name).options, "types")
+    known = (*format_named(name).options, "types", "checks")
     # A comma starts another option only when `name=` follows, so that a value can be a list.
     for part in re.split(r",(?=\s*\w+\s*=)", rest) if rest else []:
         key, _, value = (each.strip() for each in part.partition("="))
@@ -44,4 +46,8 @@ def parse_choice(text: str | None, encoding: str | None = None) -> Choice:
             )
         options[key] = value
     types = options.pop("types", None)
-    return Choice(name, options, frozenset(map(str.strip, types.split(","))) if types else None)
+    checks = options.pop("checks", "on")
+    if checks not in ("on", "off"):
+        raise FormatError(f'The option "checks" cannot be "{checks}". Use on or off.')
+    chosen = frozenset(map(str.strip, types.split(","))) if types else None
+    return Choice(name, options, chosen, checks == "on")

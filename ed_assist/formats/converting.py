@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from ed_assist.corpus import Document, Sentence
-from ed_assist.formats.base import JSON_SUFFIXES, Addition, Format, Revision
+from ed_assist.formats.base import JSON_SUFFIXES, READER_VERSION, Addition, Format, Revision
 
 MAX_STEM_BYTES = 150
 _RESERVED = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")
@@ -67,4 +67,5 @@ def _revision(name: str, documents: Sequence[Document], target: Format) -> Revis
         for position, sentence in enumerate(document.sentences)
         for trigger in sentence.triggers
     ]
-    return Revision(target.blank(name, bare), additions, dict(enumerate(bare)))
+    source = target.blank(name, bare).with_options(READER_VERSION)
+    return Revision(source, additions, dict(enumerate(bare)))

@@ -1,89 +1,187 @@
-"""doccano: a text a line, with its spans in `label`, `labels` or `entities`."""
+"""doccano: a text a line, with its spans in `label`, `labels`, `entities` or `annotations`.
 
-from collections.abc import Sequence
+Versions up to 1.2 write `annotations`, with the ids of the labels. Versions 1.3 to 1.5 call the
+text `data`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
 from msgspec import Struct
 
 from ed_assist.corpus import Document
+from ed_assist.errors import FormatError
+from ed_assist.formats import segmenting
 from ed_assist.formats.base import JSON_SUFFIXES, Format, Reading, Revision, Source
 from ed_assist.formats.json_edits import JsonEditor
-from ed_assist.formats.json_records import Record, first_fields, json_lines, shaped
-from ed_assist.formats.offsets import Mark, Ruler
+from ed_assist.formats.json_records import Record, first_record, json_lines, records
+from ed_assist.formats.offsets import Counting, Mark, Ruler
 from ed_assist.formats.passages import Passage, locate, plain_text, read_passages
 
 FIELDS = ("entities", "label", "labels")
+OLD_FIELD = "annotations"
+#: The values of the option `offsets`.
+COUNTINGS = {
+    "characters": Counting.CHARACTERS,
+    "utf-16": Counting.UTF16,
+    "without-cr": Counting.WITHOUT_CR,
+}
+_DESCRIPTION = "a doccano text with spans"
 
 
 class Entity(Struct):
     start_offset: int
     end_offset: int
-    label: str
+    label: int | str
     id: int | str | None = None
 
 
-Spans = list[Entity | tuple[int, int, str]] | None
-
-
-class Line(Struct):
+class Text(Struct):
     text: str
     id: str | int | None = None
-    entities: Spans = None
-    label: Spans = None
-    labels: Spans = None
 
-    def spans(self) -> list[Entity | tuple[int, int, str]]:
-        return [*(self.entities or []), *(self.label or []), *(self.labels or [])]
+
+Item = Entity | tuple[int, int, str]
+
+
+@dataclass(frozen=True)
+class Line:
+    record: Record
+    name: str
+    text: str
+    #: The spans in each of the record's fields that are for spans.
+    spans: Mapping[str, Sequence[Item]]
+
+    def marks(self, names: Mapping[str, str]) -> Iterator[Mark]:
+        for each in (each for own in self.spans.values() for each in own):
+            if isinstance(each, Entity):
+                each = each.start_offset, each.end_offset, str(each.label)
+            start, end, label = each
+            yield Mark(self.record.place, names.get(label, label), [(start, end)])
 
 
 def recognises(source: Source) -> bool:
-    fields = first_fields(source)
-    return "text" in fields and not fields.isdisjoint(FIELDS)
+    record = first_record(source)
+    has_text = "text" in record or isinstance(record.get("data"), str)
+    return has_text and not record.keys().isdisjoint([*FIELDS, OLD_FIELD])
 
 
-def _lines(source: Source) -> list[tuple[Record, Line]]:
-    return list(shaped(source, Line, "a doccano text with spans"))
+def _lines(source: Source) -> list[Line]:
+    first = first_record(source)
+    fields = [OLD_FIELD] if first.keys().isdisjoint(FIELDS) and not source.legacy else []
+    lines = []
+    for number, record in enumerate(records(source), 1):
+        value = record.as_a(dict[str, Any], _DESCRIPTION)
+        renamed = {"text": value["data"], **value} if "data" in value else value
+        text = replace(record, value=renamed).as_a(Text, _DESCRIPTION)
+        present = {name: value[name] or [] for name in (*FIELDS, *fields) if name in value}
+        spans = replace(record, value=present).as_a(dict[str, list[Item]], _DESCRIPTION)
+        name = f"document {number}" if text.id is None else str(text.id)
+        lines.append(Line(record, name, text.text, spans))
+    return lines
 
 
-def _passage(number: int, record: Record, line: Line) -> Passage:
-    triples = [
-        (each.start_offset, each.end_offset, each.label) if isinstance(each, Entity) else each
-        for each in line.spans()
+def _label_names(source: Source) -> dict[str, str]:
+    """The option `names`, such as `7:Attack,8:Die`, as a name for each label's id."""
+    pairs = [x.partition(":") for x in source.options.get("names", "").split(",") if x]
+    if not all(number.strip().isdecimal() and name.strip() for number, _, name in pairs):
+        raise FormatError('Write the doccano option "names" like this: names=7:Attack,8:Die.')
+    return {number.strip(): name.strip() for number, _, name in pairs}
+
+
+def _depends_on_counting(line: Line, counting: Counting) -> bool:
+    if line.text.isascii() and "\r" not in line.text:
+        return False
+    plain, other = Ruler(line.text), Ruler(line.text, counting)
+    return any(plain.text_at(mark) != other.text_at(mark) for mark in line.marks({}))
+
+
+def _misplaced_edges(line: Line, counting: Counting) -> int:
+    """How many of a line's spans' edges fall inside a word or outside the text."""
+    ruler = Ruler(line.text, counting)
+    edges = {0, *map(ruler.offset, segmenting.word_edges(line.text))}
+    return sum(edge not in edges for mark in line.marks({}) for edge in mark.spans[0])
+
+
+def infer(sources: Sequence[Source]) -> list[dict[str, str]]:
+    """Chooses the counting under which most spans are whole words, since nothing is quoted."""
+    if (given := sources[0].options.get("offsets")) is not None:
+        if given not in COUNTINGS:
+            raise FormatError(
+                f'The doccano option "offsets" cannot be "{given}". Use {", ".join(COUNTINGS)}.'
+            )
+        return [{}] * len(sources)
+    informative = [
+        line
+        for source in sources
+        for line in _lines(source)
+        if _depends_on_counting(line, Counting.UTF16 | Counting.WITHOUT_CR)
     ]
-    marks = [Mark(record.place, label, [(start, end)]) for start, end, label in triples]
-    name = f"document {number}" if line.id is None else str(line.id)
-    annotated = not record.value.keys().isdisjoint(FIELDS)
-    return Passage(record.place, name, Ruler(line.text), marks, annotated)
+    misses = {
+        x: sum(_misplaced_edges(line, COUNTINGS[x]) for line in informative) for x in COUNTINGS
+    }
+    best = min(misses, key=misses.__getitem__)
+    is_tie = misses[best] == misses["utf-16"] == misses["characters"]
+    return [{} if is_tie else {"offsets": best}] * len(sources)
+
+
+def _counting(source: Source) -> Counting:
+    return COUNTINGS.get(source.options.get("offsets", ""), Counting.CHARACTERS)
 
 
 def read(source: Source) -> Reading:
-    return read_passages(_passage(n, *each) for n, each in enumerate(_lines(source), 1))
+    lines, names, counting = _lines(source), _label_names(source), _counting(source)
+    reading = read_passages(
+        Passage(x.record.place, x.name, Ruler(x.text, counting), [*x.marks(names)], bool(x.spans))
+        for x in lines
+    )
+    unclear = (line for line in lines if _depends_on_counting(line, Counting.UTF16))
+    if "offsets" not in source.options and (line := next(unclear, None)):
+        reading.doubts.append(
+            f"{line.record.place}: a span follows an emoji or a rare character, so its offsets may "
+            "count UTF-16 units, and the file does not show whether they do. Name the format "
+            "doccano:offsets=utf-16 or doccano:offsets=characters."
+        )
+    return reading
 
 
 def revise(revisions: Sequence[Revision]) -> list[Source]:
     files = [_lines(each.source) for each in revisions]
-    spans = [span for lines in files for _, line in lines for span in line.spans()]
+    spans = [x for lines in files for line in lines for own in line.spans.values() for x in own]
     taken = (str(each.id) for each in spans if isinstance(each, Entity))
     ids = count(max((int(each) for each in taken if each.isdecimal()), default=0) + 1)
-    revised = []
-    for revision, lines in zip(revisions, files, strict=True):
-        editor = JsonEditor(revision.source)
-        examples = [(name, x) for _, line in lines for name in FIELDS if (x := getattr(line, name))]
-        present = next((name for name in FIELDS if name in lines[0][0].value), "label")
-        field = examples[0][0] if examples else present
-        as_objects = isinstance(examples[0][1][0], Entity) if examples else field == "entities"
-        for document in revision.by_document:
-            record, line = lines[document]
-            items: list[Any] = [
-                {"id": next(ids), "label": x.type, "start_offset": x.start, "end_offset": x.end}
-                if as_objects
-                else [x.start, x.end, x.type]
-                for x in locate(revision, document, line.text)
-            ]
-            editor.append(record, [field], items)
-        revised.append(editor.result())
-    return revised
+    return [_revise(*each, ids) for each in zip(revisions, files, strict=True)]
+
+
+def _revise(revision: Revision, lines: Sequence[Line], ids: Iterator[int]) -> Source:
+    """New spans go into the field, and take the shape, of the file's first span."""
+    source, editor = revision.source, JsonEditor(revision.source)
+    examples = ((line, name, own[0]) for line in lines for name, own in line.spans.items() if own)
+    owner, field, example = next(examples, (lines[0], next(iter(lines[0].spans), "label"), None))
+    as_objects = isinstance(example, Entity) if example else field in ("entities", OLD_FIELD)
+    numbered = isinstance(example.label, int) if isinstance(example, Entity) else field == OLD_FIELD
+    numbers = {name: number for number, name in _label_names(source).items()}
+    # A span of the old kind names its annotator.
+    model = owner.record.value[field][0] if example and field == OLD_FIELD else {}
+    user = {"user": model["user"]} if "user" in model else {}
+    for document in revision.by_document:
+        line, items = lines[document], list[Any]()
+        ruler = Ruler(line.text, _counting(source))
+        for each in locate(revision, document, line.text):
+            start, end = ruler.offset(each.start), ruler.offset(each.end)
+            number = numbers.get(each.type, each.type)
+            if numbered and not number.isdecimal():
+                revision.left_out[each.addition] = "this export has no label id for its type"
+            elif as_objects:
+                label = int(number) if numbered else each.type
+                span = {"id": next(ids), "label": label, "start_offset": start, "end_offset": end}
+                items.append(span | user)
+            else:
+                items.append([start, end, each.type])
+        editor.append(line.record, [field], items)
+    return editor.result()
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:
@@ -91,4 +189,15 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
     return Source(name, json_lines(lines))
 
 
-FORMAT = Format("doccano", JSON_SUFFIXES, recognises, read, revise, blank, any_spans=True)
+FORMAT = Format(
+    "doccano",
+    JSON_SUFFIXES,
+    recognises,
+    read,
+    revise,
+    blank,
+    any_spans=True,
+    options=("offsets", "names"),
+    infer=infer,
+    label_fields=(*FIELDS, OLD_FIELD),
+)

@@ -1,10 +1,12 @@
-"""DyGIE++: a document a line. A trigger is one token, counted from the document's start."""
+"""DyGIE++: a document a line. A trigger's tokens are counted from the document's start."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from dataclasses import replace
+from itertools import accumulate, islice
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from ed_assist.corpus import Document, Sentence, Trigger
 from ed_assist.errors import FormatError
@@ -16,7 +18,6 @@ from ed_assist.formats.base import (
     Revision,
     Source,
     interned,
-    one_by_one,
 )
 from ed_assist.formats.json_edits import JsonEditor
 from ed_assist.formats.json_records import Record, first_fields, json_lines, shaped
@@ -25,7 +26,19 @@ from ed_assist.formats.json_records import Record, first_fields, json_lines, sha
 class Event(Struct, array_like=True):
     """Its arguments follow the trigger, and are not read."""
 
-    trigger: tuple[int, str]
+    #: `[index, type]` or `[first, last, type]`. A model's scores may follow.
+    trigger: list[Any]
+
+
+class TokenTrigger(Struct, array_like=True):
+    index: int
+    type: str
+
+
+class SpanTrigger(Struct, array_like=True):
+    first: int
+    last: int
+    type: str
 
 
 class Line(Struct):
@@ -45,6 +58,18 @@ def _lines(source: Source) -> Iterator[tuple[Record, Line]]:
     return shaped(source, Line, "a dygie document")
 
 
+def _is_span(event: Event) -> bool:
+    return len(event.trigger) > 2 and not isinstance(event.trigger[1], str)
+
+
+def _trigger(record: Record, event: Event) -> SpanTrigger:
+    part = replace(record, value=event.trigger)
+    if _is_span(event):
+        return part.as_a(SpanTrigger, "a dygie trigger")
+    token = part.as_a(TokenTrigger, "a dygie trigger")
+    return SpanTrigger(token.index, token.index, token.type)
+
+
 def read(source: Source) -> Reading:
     reading = Reading()
     for record, line in _lines(source):
@@ -57,8 +82,8 @@ def read(source: Source) -> Reading:
         for at, tokens in enumerate(line.sentences):
             place, triggers = f"{record.place}, sentence {at}", []
             for event in line.events[at] if line.events else []:
-                index, name = event.trigger
-                trigger = Trigger(index - starts[at], index - starts[at] + 1, name)
+                index, last, name = astuple(_trigger(record, event))
+                trigger = Trigger(index - starts[at], last - starts[at] + 1, name)
                 if not 0 <= trigger.start < len(tokens):
                     reading.bad_triggers.append(
                         f"{place}: a {name} trigger is token {index}, but the sentence has tokens "
@@ -73,18 +98,29 @@ def read(source: Source) -> Reading:
     return reading
 
 
-def _revise(revision: Revision) -> Source:
+def revise(revisions: Sequence[Revision]) -> list[Source]:
+    """Writes triggers as spans where the files do, and otherwise as one token."""
+    lines = (line for each in revisions for _, line in _lines(each.source))
+    events = (event for line in lines for sentence in line.events or [] for event in sentence)
+    as_spans = any(map(_is_span, islice(events, 1)))
+    return [_revise(each, as_spans) if each.additions else each.source for each in revisions]
+
+
+def _revise(revision: Revision, as_spans: bool) -> Source:
     lines, editor = revision.changing(_lines(revision.source)), JsonEditor(revision.source)
     for document, additions in revision.by_document.items():
         record, line = lines[document]
         starts = line.starts()
         added: list[list[Any]] = [[] for _ in line.sentences]
         for each in additions:
-            if each.trigger.end - each.trigger.start > 1:
-                revision.left_out[each] = "a trigger is one token"
+            first = starts[each.sentence] + each.trigger.start
+            last = starts[each.sentence] + each.trigger.end - 1
+            if as_spans:
+                added[each.sentence].append([[first, last, each.trigger.type]])
+            elif first == last:
+                added[each.sentence].append([[first, each.trigger.type]])
             else:
-                index = starts[each.sentence] + each.trigger.start
-                added[each.sentence].append([[index, each.trigger.type]])
+                revision.left_out[each] = "a trigger is one token"
         if line.events is not None:
             for at, events in enumerate(added):
                 editor.append(record, ["events", at], events)
@@ -106,4 +142,12 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
     return Source(name, json_lines(lines))
 
 
-FORMAT = Format("dygie", JSON_SUFFIXES, recognises, read, one_by_one(_revise), blank)
+FORMAT = Format(
+    "dygie",
+    JSON_SUFFIXES,
+    recognises,
+    read,
+    revise,
+    blank,
+    label_fields=("events", "predicted_events"),
+)

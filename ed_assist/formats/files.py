@@ -1,24 +1,32 @@
 """From paths or uploads to documents in their splits, before anything is stored."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ed_assist.corpus import Document, Split, sentences_of
+from ed_assist.corpus import Document, Sentence, Split, sentences_of
 from ed_assist.errors import BadTriggerError, FormatError
-from ed_assist.formats import FORMATS, format_of, recognised, text
-from ed_assist.formats.base import JSON_SUFFIXES, Format, Source
+from ed_assist.formats import FORMATS, checks, format_of, recognised, text
+from ed_assist.formats.archives import is_archive
+from ed_assist.formats.base import (
+    JSON_SUFFIXES,
+    READER_VERSION,
+    EncodingError,
+    Format,
+    Source,
+    means_no_event,
+)
 from ed_assist.formats.choice import Choice, parse_choice
+from ed_assist.formats.copies import spare_copies
 from ed_assist.formats.gathering import SUFFIXES, Batch, from_paths, from_uploads
 from ed_assist.formats.gathering import load_source as load_source
 from ed_assist.formats.sheets import is_binary
 from ed_assist.formats.timeml_links import is_link_table
 
 MAX_NAMED = 20
-NEVER_TRIGGERS = frozenset(["a", "an", "and", "of", "the"])
-ODD_SHARE = 0.05
 SPLIT_WORDS = {
     **dict.fromkeys(["train", "training"], Split.TRAIN),
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], Split.DEV),
@@ -34,6 +42,8 @@ class CorpusFile:
     documents: tuple[Document, ...]
     bad_triggers: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    #: Signs that the file was misread. The user must see them before it is stored.
+    doubts: tuple[str, ...] = ()
 
     def in_split(self, split: Split) -> "CorpusFile":
         documents = tuple(replace(document, split=split) for document in self.documents)
@@ -44,15 +54,17 @@ class CorpusFile:
 
     def keeping(self, types: Collection[str]) -> "CorpusFile":
         """With only these labels as triggers. The others stay in the source."""
+        return self.relabelled({name: name for name in types})
 
-        def sifted(document: Document) -> Document:
-            sentences = (
-                replace(each, triggers=tuple(x for x in each.triggers if x.type in types))
-                for each in document.sentences
-            )
-            return replace(document, sentences=tuple(sentences))
+    def relabelled(self, names: Mapping[str, str]) -> "CorpusFile":
+        """With each label under its new name. A label that has none is no longer a trigger."""
 
-        return replace(self, documents=tuple(map(sifted, self.documents)))
+        def renamed(sentence: Sentence) -> Sentence:
+            kept = (replace(x, type=names[x.type]) for x in sentence.triggers if x.type in names)
+            return replace(sentence, triggers=tuple(dict.fromkeys(kept)))
+
+        documents = (replace(x, sentences=tuple(map(renamed, x.sentences))) for x in self.documents)
+        return replace(self, documents=tuple(documents))
 
 
 def some_of(names: Sequence[str]) -> str:
@@ -72,7 +84,7 @@ def split_in_name(name: str) -> Split:
 
 def _split(batch: Batch, source: Source, format: Format) -> Split:
     # Only a folder called just "dev" counts: one called "test_run" says nothing.
-    says = batch.folder.lower() in SPLIT_WORDS or batch.folder.lower().endswith(".zip")
+    says = batch.folder.lower() in SPLIT_WORDS or is_archive(batch.folder)
     folders = f"{batch.folder if says else ''}/{source.path.parent}"
     # A document in train/ may well be called "nuclear_test".
     if format.per_document and splits_in(folders):
@@ -101,7 +113,16 @@ def read_paths(
     skip_bad_triggers: bool = False,
     encoding: str | None = None,
 ) -> list[CorpusFile]:
-    files = _read(from_paths(paths), split, parse_choice(format, encoding))
+    """Reads files for a command or the Python API, where there is no preview to confirm."""
+    try:
+        files = _read(from_paths(paths), split, parse_choice(format, encoding))
+    except EncodingError as error:
+        raise EncodingError(f"{error} The option for that is --encoding.") from error
+    if doubtful := next((file for file in files if file.doubts), None):
+        raise FormatError(
+            f"{doubtful.doubts[0]}\nTo take the file as it was read, name the format "
+            f"{doubtful.format}:checks=off."
+        )
     bad = [message for file in files for message in file.bad_triggers]
     if bad and not skip_bad_triggers:
         others = f"\n{len(bad) - 1} more triggers do not fit either." if len(bad) > 1 else ""
@@ -112,13 +133,15 @@ def read_paths(
 
 
 def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list[CorpusFile]:
-    found, passed_over = [], []
+    found, notes = [], []
     for batch in batches:
-        sources = [replace(each, options=choice.options) for each in batch.sources]
-        chosen = sources if batch.named else _corpus_among(sources, batch.place, choice.name)
-        names = {each.name for each in chosen}
-        passed_over += [each.name for each in sources if each.name not in names]
-        for source in chosen:
+        sources = [
+            each.with_options({**choice.options, **READER_VERSION}) for each in batch.sources
+        ]
+        if not batch.named:
+            sources, passed_over = _chosen_in_folder(sources, batch.place, choice.name)
+            notes += passed_over
+        for source in sources:
             if not choice.name and is_link_table(source):
                 raise FormatError(
                     f"{source.name} is a table of temporal links, without their text. Import the "
@@ -130,14 +153,30 @@ def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list
     by_format = defaultdict(list)
     for source, format, _ in found:
         by_format[format].append(source)
-    inferred = {format: format.infer(sources) for format, sources in by_format.items()}
-    files = [_file(source, format, inferred[format], at) for source, format, at in found]
-    if passed_over:
-        note = (
-            f"Passed over, with no labels recognised: {some_of(passed_over)}. Name one to add it."
-        )
-        files[0] = replace(files[0], warnings=(*files[0].warnings, note))
+    inferred = {format: iter(format.infer(sources)) for format, sources in by_format.items()}
+    files = [_file(x.with_options(next(inferred[format])), format, at) for x, format, at in found]
+    files[0] = replace(files[0], warnings=(*files[0].warnings, *notes))
+    if not choice.checks:
+        files = [replace(x, warnings=(*x.warnings, *x.doubts), doubts=()) for x in files]
     return files if choice.types is None else _only(choice.types, files)
+
+
+def _chosen_in_folder(
+    sources: list[Source], place: str, format: str | None
+) -> tuple[list[Source], list[str]]:
+    """The files of a folder or an archive that are to be read, and warnings about the others."""
+    corpus, notes = _corpus_among(sources, place, format), []
+    names = {each.name for each in corpus}
+    if others := [each.name for each in sources if each.name not in names]:
+        notes.append(
+            f"Passed over, with no labels recognised: {some_of(others)}. Name one to add it."
+        )
+    if copies := spare_copies(corpus):
+        notes.append(
+            "Each document is read once, from its most final folder, such as timex2norm or "
+            f"curation. Passed over as other copies: {some_of(sorted(copies))}."
+        )
+    return [each for each in corpus if each.name not in copies], notes
 
 
 def _corpus_among(sources: list[Source], place: str, name: str | None) -> list[Source]:
@@ -157,9 +196,9 @@ def _corpus_among(sources: list[Source], place: str, name: str | None) -> list[S
     return chosen or [x for x in sources if text.recognises(x) and x.head] or sources
 
 
-def _file(source: Source, format: Format, inferred: Mapping[str, str], split: Split) -> CorpusFile:
+def _file(source: Source, format: Format, split: Split) -> CorpusFile:
     shared = tuple(each for each in source.shared if each.path.name.lower() in format.shared)
-    source = replace(source, shared=shared, options={**source.options, **inferred})
+    source = replace(source, shared=shared)
     if source.companions and not format.per_document:
         raise FormatError(
             f"{source.companions[0].name} has no place in the {format.name} format. "
@@ -171,27 +210,33 @@ def _file(source: Source, format: Format, inferred: Mapping[str, str], split: Sp
             _require_same_bytes(each)
     if not reading.documents:
         raise FormatError(f"{source.name} is empty: it holds no sentences. Choose another file.")
-    reading.warnings += _signs_of_a_shift(source.name, reading.documents)
-    parts = tuple(reading.documents), tuple(reading.bad_triggers), tuple(reading.warnings)
-    return CorpusFile(source, format.name, split, *parts).in_split(split)
+    return _with_tidy_labels(
+        CorpusFile(
+            source,
+            format.name,
+            split,
+            tuple(reading.documents),
+            tuple(reading.bad_triggers),
+            (*reading.warnings, *checks.warnings(source, reading)),
+            (*reading.doubts, *checks.doubts(source, format, reading)),
+        ).in_split(split)
+    )
 
 
-def _signs_of_a_shift(name: str, documents: Sequence[Document]) -> list[str]:
-    """Some formats quote no text, and a converter may quote whatever its offsets point at."""
-    texts = [s.text(x.start, x.end) for s in sentences_of(documents) for x in s.triggers]
-    odd = [each for each in texts if each in NEVER_TRIGGERS or not re.search(r"\w", each)]
-    if len(odd) <= ODD_SHARE * len(texts):
-        return []
-    return [
-        f"{name}: {len(odd):,} of {len(texts):,} triggers are punctuation or a word like "
-        f'"{odd[0]}". Check that its offsets are not shifted.'
-    ]
+def _with_tidy_labels(file: CorpusFile) -> CorpusFile:
+    """Drops labels such as "None", and makes "Attack " the same event type as "Attack"."""
+    labels = file.labels()
+    names = {x: unicodedata.normalize("NFC", x.strip()) for x in labels if not means_no_event(x)}
+    if dropped := sorted(labels - names.keys()):
+        note = f'{file.source.name}: spans labelled "{dropped[0]}" are read as having no event.'
+        file = replace(file, warnings=(*file.warnings, note))
+    return file if all(names.get(x) == x for x in labels) else file.relabelled(names)
 
 
 def _require_same_bytes(source: Source) -> None:
     """A revision is written in the file's encoding, and must change nothing else."""
     if source.data and source.text.encode(source.encoding, "replace") != source.data:
-        raise FormatError(
+        raise EncodingError(
             f"{source.name} would not be written back as it is in {source.encoding}. Name the "
             "exact encoding, such as utf-16-be or utf-16-le, or save the file again as UTF-8."
         )

@@ -8,14 +8,22 @@ from pathlib import Path, PurePosixPath
 
 from ed_assist.errors import FormatError
 from ed_assist.formats import FORMATS, archives
-from ed_assist.formats.archives import Unpacker, check_size
+from ed_assist.formats.archives import (
+    Unpacker,
+    check_size,
+    folder_of,
+    is_archive,
+    uncompressed_name,
+)
 from ed_assist.formats.base import Source
 
 #: For the ending of each companion, that of its document's text.
 _OWNERS = {end: each.suffixes[0] for each in FORMATS.values() for end in each.companions}
 _SHARED = {name for each in FORMATS.values() for name in each.shared}
 SUFFIXES = sorted({end for x in FORMATS.values() for end in x.suffixes} | {*archives.SUFFIXES})
-_PAPERWORK = re.compile(r"(?i)(readme|licen[cs]e|copying)(\.txt|\.md)?|~\$.*")
+_PAPERWORK = re.compile(
+    r"(?i)(readme|licen[cs]e|copying)(\.txt|\.md)?|~\$.*|exportedproject\d*\.json"
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,7 @@ def _wanted(name: str) -> bool:
 
 def _document(name: str) -> str:
     """The name of the text that a companion belongs to, or else the name, in one spelling."""
-    name = name.lower().removesuffix(".gz")
+    name = uncompressed_name(name.lower())
     end = next((end for end in _OWNERS if name.endswith(end)), None)
     return name.removesuffix(end) + _OWNERS[end] if end else name
 
@@ -72,9 +80,9 @@ def from_paths(paths: Iterable[Path]) -> Iterator[Batch]:
 
 def _beside(folder: Path, names: list[str]) -> list[str]:
     """Naming one file of a document brings the others."""
-    documents, named = {_document(x) for x in names}, {x.lower().removesuffix(".gz") for x in names}
+    documents, named = {_document(x) for x in names}, {uncompressed_name(x.lower()) for x in names}
     siblings = sorted(
-        file.name for file in folder.glob("*") if file.name.lower().removesuffix(".gz") not in named
+        file.name for file in folder.glob("*") if uncompressed_name(file.name.lower()) not in named
     )
     return [
         name
@@ -89,17 +97,17 @@ def from_uploads(sources: Sequence[Source]) -> Iterator[Batch]:
 
 
 def _from_named(sources: Sequence[Source], unpacker: Unpacker, folder: str) -> Iterator[Batch]:
-    zips = [each for each in sources if each.suffix == ".zip"]
-    loose = [x for each in sources if each.suffix != ".zip" for x in unpacker.files(each)]
+    packed = [each for each in sources if is_archive(each.name)]
+    loose = [x for each in sources if not is_archive(each.name) for x in unpacker.files(each)]
     # A shell's `*` brings the licence along.
     corpus = [each for each in loose if not _PAPERWORK.fullmatch(each.name)]
-    if bundles := _bundled(corpus if corpus or zips else loose):
+    if bundles := _bundled(corpus if corpus or packed else loose):
         yield Batch(sources[0].name, bundles, named=True, folder=folder)
-    elif not zips:
+    elif not packed:
         raise FormatError(f"{sources[0].name} only describes a corpus. Add its documents too.")
-    for each in zips:
+    for each in packed:
         # Like a folder that is named, the archive is no part of its files' names.
-        inside = f"{each.path.stem}/"
+        inside = f"{folder_of(each)}/"
         files = [replace(x, name=x.name.removeprefix(inside)) for x in unpacker.files(each)]
         yield Batch(each.name, _bundled(files), named=False, folder=each.name)
 

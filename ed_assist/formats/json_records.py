@@ -47,10 +47,14 @@ def is_json(source: Source) -> bool:
     return bool(_OPENING.match(source.head))
 
 
-def first_fields(source: Source) -> set[str]:
-    """The first record's field names; none when the file is not JSON at all."""
+def first_record(source: Source) -> dict[str, Any]:
+    """The first record, or an empty one when the file is not JSON at all."""
     value = next(records(source)).value if is_json(source) else None
-    return set(value) if isinstance(value, dict) else set()
+    return value if isinstance(value, dict) else {}
+
+
+def first_fields(source: Source) -> set[str]:
+    return set(first_record(source))
 
 
 def json_lines(values: Iterable[Any]) -> bytes:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -46,6 +46,10 @@ class Line(Struct):
     candidates: list[Mention] | None = None
 
 
+#: Gives a file's documents in MAVEN's shape. MAVEN-ERE has one of its own.
+LineReader = Callable[[Source], Iterator[tuple[Record, Line]]]
+
+
 def recognises(source: Source) -> bool:
     fields = first_fields(source)
     return "content" in fields and bool(fields & {"events", "candidates", "negative_triggers"})
@@ -56,8 +60,16 @@ def _lines(source: Source) -> Iterator[tuple[Record, Line]]:
 
 
 def read(source: Source) -> Reading:
-    reading = Reading()
-    for number, (record, line) in enumerate(_lines(source), 1):
+    return read_lines(source, _lines)
+
+
+def revise(revisions: Sequence[Revision]) -> list[Source]:
+    return revise_lines(revisions, _lines)
+
+
+def read_lines(source: Source, lines_of: LineReader) -> Reading:
+    reading = Reading(legacy=source.legacy)
+    for number, (record, line) in enumerate(lines_of(source), 1):
         triggers = defaultdict(list)
         for event in line.events or []:
             for mention in event.mention:
@@ -86,11 +98,13 @@ def read(source: Source) -> Reading:
     return reading
 
 
-def revise(revisions: Sequence[Revision]) -> list[Source]:
+def revise_lines(
+    revisions: Sequence[Revision], lines_of: LineReader, event_prefix: str = ""
+) -> list[Source]:
     type_ids = {
         event.type: event.type_id
         for revision in revisions
-        for _, line in _lines(revision.source)
+        for _, line in lines_of(revision.source)
         for event in line.events or []
         if event.type_id is not None
     }
@@ -98,11 +112,16 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
     for name in sorted(added_types - type_ids.keys()):
         type_ids[name] = max(type_ids.values(), default=0) + 1  # 0 means "no event" in MAVEN
 
-    return [_revise(each, type_ids) if each.additions else each.source for each in revisions]
+    return [
+        _revise(each, lines_of, type_ids, event_prefix) if each.additions else each.source
+        for each in revisions
+    ]
 
 
-def _revise(revision: Revision, type_ids: dict[str, int]) -> Source:
-    lines, editor = revision.changing(_lines(revision.source)), JsonEditor(revision.source)
+def _revise(
+    revision: Revision, lines_of: LineReader, type_ids: dict[str, int], event_prefix: str
+) -> Source:
+    lines, editor = revision.changing(lines_of(revision.source)), JsonEditor(revision.source)
     for document, additions in revision.by_document.items():
         record, line = lines[document]
         spans = {(each.sentence, (each.trigger.start, each.trigger.end)) for each in additions}
@@ -111,18 +130,21 @@ def _revise(revision: Revision, type_ids: dict[str, int]) -> Source:
             for place, negative in enumerate(line.negative_triggers or [])
             if (negative.sent_id, negative.offset) in spans
         }
-        original = revision.source.text[record.start : record.end]
+        seed = revision.source.text[record.start : record.end]
+        if not revision.source.legacy:  # hashing a long record again for every id is slow
+            seed = hashlib.sha256(seed.encode()).hexdigest()
+        events = [_event(seed, line, each, type_ids) for each in additions]
         editor.remove(record, ["negative_triggers"], no_longer_negative)
-        editor.append(record, ["events"], [_event(original, line, x, type_ids) for x in additions])
+        editor.append(record, ["events"], [x | {"id": event_prefix + x["id"]} for x in events])
     return editor.result()
 
 
-def _event(record: str, line: Line, addition: Addition, type_ids: dict[str, int]) -> dict[str, Any]:
+def _event(seed: str, line: Line, addition: Addition, type_ids: dict[str, int]) -> dict[str, Any]:
     trigger = addition.trigger
 
     def new_id(role: str) -> str:
         """32 hex digits like MAVEN's own, and the same at every export."""
-        parts = (role, addition.sentence, trigger.start, trigger.end, trigger.type, record)
+        parts = (role, addition.sentence, trigger.start, trigger.end, trigger.type, seed)
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
     tokens = line.content[addition.sentence].tokens
@@ -154,4 +176,13 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
     return Source(name, json_lines(lines))
 
 
-FORMAT = Format("maven", JSON_SUFFIXES, recognises, read, revise, blank, holds_any=True)
+FORMAT = Format(
+    "maven",
+    JSON_SUFFIXES,
+    recognises,
+    read,
+    revise,
+    blank,
+    holds_any=True,
+    label_fields=("events", "negative_triggers"),
+)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from enum import Flag, auto
 from itertools import accumulate
@@ -51,6 +52,12 @@ class Ruler:
             if Counting.WITHOUT_BOM in counting and text.startswith("\ufeff"):
                 widths[0] = 0
             self._offsets = [0, *accumulate(widths)]
+
+    def over(self, text: str) -> "Ruler":
+        """The same offsets over another text of the same length."""
+        ruler = copy(self)
+        ruler.text = text
+        return ruler
 
     def offset(self, position: int) -> int:
         return self._offsets[position]

@@ -45,7 +45,7 @@ def _lines(source: Source) -> Iterator[tuple[str, tuple[Record, Line]]]:
 
 
 def read(source: Source) -> Reading:
-    reading = Reading()
+    reading = Reading(legacy=source.legacy)
     reading.documents = documents_of(
         (name, checked_sentence(reading, record.place, line.tokens, line.event_mentions))
         for name, (record, line) in _lines(source)
@@ -92,4 +92,13 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
     return Source(name, write(documents))
 
 
-FORMAT = Format("oneie", JSON_SUFFIXES, recognises, read, revise, blank, holds_any=True)
+FORMAT = Format(
+    "oneie",
+    JSON_SUFFIXES,
+    recognises,
+    read,
+    revise,
+    blank,
+    holds_any=True,
+    label_fields=("event_mentions",),
+)

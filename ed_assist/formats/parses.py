@@ -9,18 +9,18 @@ from ed_assist.formats.json_records import records
 
 Parse = tuple[tuple[str, ...], list[int]]  # tokens, and each one's head; a root is its own
 _STANFORD = re.compile(r"/dep=(\d{1,6})/gov=(\d{1,6})$")
-#: In CoNLL-U with the tag added last, once the token's number is taken off.
+#: In CoNLL-U with the tag added last, counted from the token's column.
 CONLL_U_CELLS, CONLL_U_HEAD = 10, 5
 
 
 def parses_in(format: str, source: Source) -> Iterator[Parse]:
     if format == "conll":
-        for _, _, rows in conll.blocks(source):
-            if len(rows[0].cells) == CONLL_U_CELLS and all(
-                x.cells[CONLL_U_HEAD].isdecimal() for x in rows
-            ):
-                heads = {at: int(row.cells[CONLL_U_HEAD][:6]) - 1 for at, row in enumerate(rows)}
-                yield _parse([row.cells[0] for row in rows], heads)
+        layout = conll.layout_of(source)
+        for _, _, block in conll.blocks(source, layout):
+            rows = [row.cells[layout.token :] for row in block]
+            if len(rows[0]) == CONLL_U_CELLS and all(x[CONLL_U_HEAD].isdecimal() for x in rows):
+                heads = {at: int(cells[CONLL_U_HEAD][:6]) - 1 for at, cells in enumerate(rows)}
+                yield _parse([cells[0] for cells in rows], heads)
     elif format == "ace-json":
         for record in records(source):
             arcs = record.value.get("stanford-colcc")

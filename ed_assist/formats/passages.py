@@ -50,7 +50,10 @@ def read_passages(passages: Iterable[Passage], reading: Reading | None = None) -
             start = passage.ruler.position(min(start for start, _ in mark.spans))
             end = passage.ruler.position(max(end for _, end in mark.spans))
             labels.append((start, end, mark.type))
-            if mark.quoted is None and (_in_word(text, start) or _in_word(text, end)):
+            if mark.quoted is not None:
+                continue
+            reading.unquoted.append(text[start:end].strip())
+            if _in_word(text, start) or _in_word(text, end):
                 around = text[max(0, start - 15) : end + 15]
                 suspects.append(
                     f'{mark.place}: "{text[start:end]}" in "{" ".join(around.split())}"'

@@ -73,7 +73,11 @@ def _passage(number: int, record: Record, task: Task) -> Passage:
 
 
 def read(source: Source) -> Reading:
-    return read_passages(_passage(n, *each) for n, each in enumerate(_tasks(source), 1))
+    tasks = _tasks(source)
+    reading = read_passages(_passage(n, *each) for n, each in enumerate(tasks, 1))
+    if any(task.spans and task.answer is None for _, task in tasks):
+        reading.unread_labels = 'in the spans of tasks that lack "answer": "accept"'
+    return reading
 
 
 def _revise(revision: Revision) -> Source:
@@ -112,5 +116,12 @@ def _blank_task(document: Document) -> dict[str, Any]:
 
 
 FORMAT = Format(
-    "prodigy", JSON_SUFFIXES, recognises, read, one_by_one(_revise), blank, any_spans=True
+    "prodigy",
+    JSON_SUFFIXES,
+    recognises,
+    read,
+    one_by_one(_revise),
+    blank,
+    any_spans=True,
+    label_fields=("spans",),
 )

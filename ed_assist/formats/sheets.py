@@ -5,7 +5,7 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
@@ -28,6 +28,8 @@ IsHeader = Callable[[Sequence[str]], bool]
 class Row:
     place: str
     cells: Cells
+    #: Whether an empty row comes before it.
+    after_gap: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Sheet:
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Whether a spreadsheet would take a cell that starts with `=` for a formula.
     runs_formulas: bool = False
+    #: The columns that can hold nothing but integers.
+    integer_columns: Collection[str] = ()
 
 
 def has_header(source: Source, is_header: IsHeader) -> bool:
@@ -55,6 +59,12 @@ def open_sheet(source: Source, is_header: IsHeader) -> Sheet | None:
     if is_binary(source):
         return (_xlsx if source.data.startswith(b"PK") else _parquet)(source, is_header)
     return (_json if is_json(source) else _csv)(source, is_header)
+
+
+def integer_names(source: Source, sheet: Sheet, column: str) -> Sequence[str]:
+    """What a column's integers stand for, from the option `names` or else from the file."""
+    given = source.options.get("names")
+    return [x.strip() for x in given.split(",")] if given else sheet.names.get(column, [])
 
 
 def is_binary(source: Source) -> bool:
@@ -74,6 +84,7 @@ def _json(source: Source, is_header: IsHeader) -> Sheet | None:
                 if isinstance(old, list):
                     for place in (n for n, item in enumerate(old) if item != value[n]):
                         editor.put(found[at], [name, place], value[place])
+                    editor.append(found[at], [name], value[len(old) :])
                 else:
                     editor.put(found[at], [name], value)
         editor.add_records(found[-1], [dict.fromkeys(columns) | dict(each) for each in added])
@@ -99,15 +110,68 @@ def _csv_header(text: str, is_header: IsHeader) -> tuple[int, str, list[str]] | 
     return None
 
 
+@dataclass(frozen=True)
+class Dialect:
+    """How a CSV file writes its cells."""
+
+    delimiter: str
+    #: Whether a space follows each delimiter.
+    padded: bool = False
+    #: Whether quotation marks enclose cells. Many TSV files have them only as part of the text.
+    quoting: bool = True
+
+    @classmethod
+    def of(cls, delimiter: str, header: str, body: Sequence[str]) -> "Dialect":
+        padded = 2 * header.count(f"{delimiter} ") > header.count(delimiter)
+        quoted = cls(delimiter, padded)
+        if delimiter not in "\t|":
+            return quoted
+        try:
+            merges_lines = sum(1 for _ in quoted.reader(body)) < len(body)
+        except csv.Error:
+            return cls(delimiter, padded, quoting=False)
+        # A quotation that opens in one row and closes in a later one would swallow those rows.
+        widths = {line.count(delimiter) for line in body if line.strip()}
+        return cls(delimiter, padded, not (merges_lines and widths == {header.count(delimiter)}))
+
+    def reader(self, lines: Sequence[str]) -> Any:
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            skipinitialspace=self.padded,
+            quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
+            strict=True,
+        )
+
+    def cell(self, value: Any, like: str = "") -> str:
+        """A value as the text of a cell, with the padding and the quotation marks of `like`."""
+        text = "" if value is None else str(value)
+        padding = like[: len(like) - len(like.lstrip(" "))] if self.padded else ""
+        if not self.quoting:
+            return padding + re.sub(f"[\r\n{re.escape(self.delimiter)}]", " ", text)
+        needs_quotes = re.search(f'["\r\n{re.escape(self.delimiter)}]', text)
+        if needs_quotes or like.startswith(f'{padding}"'):
+            text = '"' + text.replace('"', '""') + '"'
+        return padding + text
+
+    def cells_as_written(self, line: str) -> list[str]:
+        if not self.quoting:
+            return line.split(self.delimiter)
+        apart, padding = re.escape(self.delimiter), " *" if self.padded else ""
+        one_cell = f'(?:^|(?<={apart}))({padding}"(?:[^"]|"")*+"|[^{apart}]*)(?:{apart}|\\Z)'
+        return re.findall(one_cell, line)[: len(next(self.reader([line])))]
+
+
 def _csv(source: Source, is_header: IsHeader) -> Sheet | None:
     if not (header := _csv_header(source.text, is_header)):
         return None
     top, delimiter, columns = header
     lines = _lines(source.text)
-    starts = [0, *accumulate(map(len, lines))]
+    starts, body = [0, *accumulate(map(len, lines))], lines[top + 1 :]
     csv.field_size_limit(max(csv.field_size_limit(), len(source.text)))
-    reader = csv.reader(lines[top + 1 :], delimiter=delimiter, strict=True)
-    rows, extents, first = [], [], top + 1
+    dialect = Dialect(delimiter) if source.legacy else Dialect.of(delimiter, lines[top], body)
+    reader = dialect.reader(body)
+    rows, extents, first = [], list[tuple[int, int]](), top + 1
     try:
         for cells in reader:
             stop = top + 1 + reader.line_num
@@ -115,7 +179,8 @@ def _csv(source: Source, is_header: IsHeader) -> Sheet | None:
                 raise csv.Error(f"{len(cells)} cells under {len(columns)} columns")
             if "".join(cells).strip() and cells != columns:
                 named = dict(zip(columns, cells, strict=False))
-                rows.append(Row(f"{source.name}, line {first + 1}", named))
+                after_gap = bool(extents) and extents[-1][1] < starts[first]
+                rows.append(Row(f"{source.name}, line {first + 1}", named, after_gap))
                 extents.append((starts[first], starts[stop]))
             first = stop
     except csv.Error as error:
@@ -124,25 +189,19 @@ def _csv(source: Source, is_header: IsHeader) -> Sheet | None:
             "marks around a cell that holds a delimiter, and double those within it."
         ) from error
 
-    def cell(value: Any, *, quoted: bool = False) -> str:
-        text = "" if value is None else str(value)
-        plain = not quoted and not re.search(f'["\r\n{re.escape(delimiter)}]', text)
-        return text if plain else '"' + text.replace('"', '""') + '"'
-
     def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
-        edits, apart = [], re.escape(delimiter)
-        one_cell = re.compile(f'(?:^|(?<={apart}))("(?:[^"]|"")*+"|[^{apart}]*)(?:{apart}|\\Z)')
+        edits = []
         for at, cells in changes.items():
             start, end = extents[at]
             line = source.text[start:end].rstrip("\r\n")
-            texts = one_cell.findall(line)
-            texts = texts[: max(len(next(csv.reader([line], delimiter=delimiter))), len(columns))]
+            texts = dialect.cells_as_written(line)
             texts += [""] * (len(columns) - len(texts))
             for name, value in cells.items():
                 place = columns.index(name)
-                texts[place] = cell(value, quoted=texts[place].startswith('"'))
+                texts[place] = dialect.cell(value, like=texts[place])
             edits.append((start, start + len(line), delimiter.join(texts)))
-        new = [delimiter.join(cell(cells.get(name)) for name in columns) for cells in added]
+        gap = f"{delimiter} " if dialect.padded else delimiter
+        new = [gap.join(dialect.cell(cells.get(name)) for name in columns) for cells in added]
         return source.edited(edits).with_lines(new) if new else source.edited(edits)
 
     return Sheet(columns, rows, edited, runs_formulas=True)
@@ -201,7 +260,11 @@ def _xlsx(source: Source, is_header: IsHeader) -> Sheet | None:
             book.save(saved)
         return replace(source, data=saved.getvalue())
 
-    rows = [Row(f"{source.name}, row {n}", dict(zip(columns, x, strict=False))) for n, x in body]
+    numbers = {number for number, _ in body}
+    rows = [
+        Row(f"{source.name}, row {n}", dict(zip(columns, x, strict=False)), n - 1 not in numbers)
+        for n, x in body
+    ]
     return Sheet(columns, rows, edited)
 
 
@@ -225,12 +288,18 @@ def _parquet(source: Source, is_header: IsHeader) -> Sheet | None:
             for column, each in described.get("info", {}).get("features", {}).items()
             if isinstance(each, dict)
         }
+    integers = {each.name for each in table.schema if pa.types.is_integer(each.type)}
+    strings = {each.name for each in table.schema if each.type in (pa.string(), pa.large_string())}
+
+    def typed(cells: Cells) -> dict[str, Any]:
+        return {k: str(v) if k in strings and v is not None else v for k, v in cells.items()}
 
     def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
-        cells = [{**row.cells, **changes.get(at, {})} for at, row in enumerate(rows)]
+        cells = [{**row.cells, **typed(changes.get(at, {}))} for at, row in enumerate(rows)]
+        cells += map(typed, added)
         saved = io.BytesIO()
         with _as_refusal(source, "Parquet"):
-            parquet.write_table(pa.Table.from_pylist([*cells, *added], table.schema), saved)
+            parquet.write_table(pa.Table.from_pylist(cells, table.schema), saved)
         return replace(source, data=saved.getvalue())
 
-    return Sheet(table.column_names, rows, edited, names)
+    return Sheet(table.column_names, rows, edited, names, integer_columns=integers)

@@ -1,18 +1,19 @@
-"""A table with a sentence a row: its tokens, and a tag for each."""
+"""A table with a tag for each token, where a row is a sentence or a word."""
 
 import ast
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ed_assist.corpus import Document, Sentence
 from ed_assist.errors import FormatError
 from ed_assist.formats.base import MAX_SENTENCE_TOKENS, Reading, Revision, Source, spliced, too_long
-from ed_assist.formats.sheets import Row, Sheet
-from ed_assist.formats.tags import Scheme, odd_tag, triggers_in
+from ed_assist.formats.sheets import Row, Sheet, integer_names
+from ed_assist.formats.table_words import sentence_spans, text_of
+from ed_assist.formats.tags import Scheme
 
 # A list in a cell, as Python, JSON or NumPy prints it.
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]+""")
@@ -22,11 +23,17 @@ _WORD = re.compile(r"[^ \t\r\n]+")
 
 @dataclass(frozen=True)
 class Tagged:
+    """A sentence, which is in one row or starts there."""
+
     row: int
     tokens: list[str]
     tags: list[str]
     #: What its integers stand for, if it has integers for tags.
-    names: Sequence[str] | None
+    names: Sequence[str] | None = None
+    a_word_a_row: bool = False
+
+    def row_of(self, token: int) -> int:
+        return self.row + token if self.a_word_a_row else self.row
 
 
 def _items(row: Row, column: str) -> list[str]:
@@ -49,76 +56,112 @@ def _items(row: Row, column: str) -> list[str]:
         ) from error
 
 
-def _documents(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> dict[str, list[Tagged]]:
-    given = source.options.get("names")
-    names = [x.strip() for x in given.split(",")] if given else sheet.names.get(columns["tags"], [])
-    by_number = {str(number): name for number, name in enumerate(names)}
-    documents = defaultdict(list)
-    for at, row in enumerate(sheet.rows):
-        tokens, tags = _items(row, columns["tokens"]), _items(row, columns["tags"])
-        if len(tokens) != len(tags):
-            raise FormatError(
-                f"{row.place}: there are {len(tokens)} tokens but {len(tags)} tags. "
-                "Give each token one tag."
-            )
-        if len(tokens) > MAX_SENTENCE_TOKENS:
-            raise too_long(row.place)
-        numeric = all(tag in by_number for tag in tags)
-        tags = [by_number[tag] for tag in tags] if numeric else tags
-        name = row.cells.get(columns["doc"]) if "doc" in columns else None
-        owner = source.path.stem if name in (None, "") else str(name)
-        documents[owner].append(Tagged(at, tokens, tags, names if numeric else None))
-    rows = [row for each in documents.values() for row in each]
-    if (odd := odd_tag(tag for row in rows for tag in row.tags)) is not None:
-        place = sheet.rows[next(row.row for row in rows if odd in row.tags)].place
-        raise FormatError(
-            f'{place}: "{odd}" is not a tag like O or B-Attack. Mend it, or name integer tags in '
-            "their order, with a format like table:names=O,B-Attack,I-Attack."
+def _has_a_word_a_row(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> bool:
+    if source.legacy or len(sheet.rows) < 2:
+        return False
+    single = 0
+    for row in sheet.rows:
+        tags = row.cells.get(columns["tags"])
+        if isinstance(tags, list | dict) or _LIST.fullmatch(str(tags)):
+            return False
+        words = _WORD.findall(text_of(row, columns["tokens"]))
+        if len(words) > 1 and len(words) == len(_WORD.findall(str(tags))):
+            return False
+        single += len(words) <= 1
+    return 2 * single > len(sheet.rows)
+
+
+def _sentences(
+    source: Source, sheet: Sheet, columns: Mapping[str, str], reading: Reading
+) -> Iterator[Tagged]:
+    if not _has_a_word_a_row(source, sheet, columns):
+        for at, row in enumerate(sheet.rows):
+            tokens, tags = _items(row, columns["tokens"]), _items(row, columns["tags"])
+            if len(tokens) != len(tags):
+                raise FormatError(
+                    f"{row.place}: there are {len(tokens)} tokens but {len(tags)} tags. "
+                    "Give each token one tag."
+                )
+            yield Tagged(at, tokens, tags)
+        return
+    for span in sentence_spans(source, sheet.rows, columns, reading):
+        tokens, tags = (
+            [text_of(sheet.rows[at], columns[role]) for at in span] for role in ("tokens", "tags")
         )
-    return documents
+        yield Tagged(span.start, tokens, tags, a_word_a_row=True)
+
+
+def _documents(
+    source: Source, sheet: Sheet, columns: Mapping[str, str], reading: Reading
+) -> tuple[dict[str, list[Tagged]], Scheme]:
+    names = integer_names(source, sheet, columns["tags"])
+    by_number = {str(number): name for number, name in enumerate(names)}
+    documents, owner = defaultdict(list), source.path.stem
+    for each in _sentences(source, sheet, columns, reading):
+        row = sheet.rows[each.row]
+        if len(each.tokens) > MAX_SENTENCE_TOKENS:
+            raise too_long(row.place)
+        if all(tag in by_number for tag in each.tags):
+            each = replace(each, tags=[by_number[tag] for tag in each.tags], names=names)
+        name = row.cells.get(columns["doc"]) if "doc" in columns else None
+        if name not in (None, ""):
+            owner = str(name)
+        elif not each.a_word_a_row:
+            owner = source.path.stem
+        documents[owner].append(each)
+    sentences = [each for own in documents.values() for each in own]
+    scheme = Scheme.of((tag for each in sentences for tag in each.tags), legacy=source.legacy)
+    if (odd := scheme.odd_tag(dict.fromkeys(x for s in sentences for x in s.tags))) is not None:
+        found = next(each for each in sentences if odd in each.tags)
+        raise FormatError(
+            f'{sheet.rows[found.row_of(found.tags.index(odd))].place}: "{odd}" is not a tag like '
+            "O or B-Attack. Mend it, or name integer tags in their order, with a format like "
+            "table:names=O,B-Attack,I-Attack."
+        )
+    return documents, scheme
 
 
 def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
-    return Reading(
-        [
-            Document(
-                name, tuple(Sentence(tuple(x.tokens), tuple(triggers_in(x.tags))) for x in rows)
-            )
-            for name, rows in _documents(source, sheet, columns).items()
-        ]
-    )
+    reading = Reading()
+    documents, scheme = _documents(source, sheet, columns, reading)
+    for name, tagged in documents.items():
+        sentences = (Sentence(tuple(x.tokens), tuple(scheme.triggers_in(x.tags))) for x in tagged)
+        reading.documents.append(Document(name, tuple(sentences)))
+    return reading
 
 
 def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Source:
-    documents = list(_documents(revision.source, sheet, columns).values())
-    scheme = Scheme.of(tag for rows in documents for row in rows for tag in row.names or row.tags)
-    changes = {}
-    for (document, sentence), additions in revision.by_sentence.items():
-        row = documents[document][sentence]
-        cell, tags = sheet.rows[row.row].cells[columns["tags"]], row.tags
+    source, column = revision.source, columns["tags"]
+    named, scheme = _documents(source, sheet, columns, Reading())
+    documents = list(named.values())
+    if names := next((x.names for each in documents for x in each if x.names), None):
+        scheme = replace(Scheme.of(names, legacy=source.legacy), outside=scheme.outside)
+    changes: dict[int, dict[str, Any]] = {}
+    for (document, position), additions in revision.by_sentence.items():
+        sentence = documents[document][position]
+        cell, tags = sheet.rows[sentence.row].cells.get(column), sentence.tags
         is_list = isinstance(cell, list) or _LIST.fullmatch(str(cell))
+        holds_spaces = is_list or sentence.names or sentence.a_word_a_row
         for each in additions:
-            name = (
-                each.trigger.type
-                if is_list or row.names
-                else revision.spell(each.trigger.type, r"\s")
-            )
+            name = each.trigger.type if holds_spaces else revision.spell(each.trigger.type, r"\s")
             new = list(tags)
             problem = scheme.add(new, replace(each.trigger, type=name))
-            if row.names and not set(new) <= set(row.names):
+            if sentence.names and not set(new) <= set(sentence.names):
                 problem = "the integer tags have no number for it"
             if problem:
                 revision.left_out[each] = problem
             else:
                 tags = new
         changed = {
-            at: row.names.index(tag) if row.names else tag
+            at: sentence.names.index(tag) if sentence.names else tag
             for at, tag in enumerate(tags)
-            if tag != row.tags[at]
+            if tag != sentence.tags[at]
         }
-        if changed:
-            changes[row.row] = {columns["tags"]: _with_tags(cell, changed)}
-    return sheet.edited(changes, []) if changes else revision.source
+        if sentence.a_word_a_row:
+            changes |= {sentence.row_of(at): {column: tag} for at, tag in changed.items()}
+        elif changed:
+            changes[sentence.row] = {column: _with_tags(cell, changed)}
+    return sheet.edited(changes, []) if changes else source
 
 
 def _with_tags(cell: Any, changed: Mapping[int, str | int]) -> Any:

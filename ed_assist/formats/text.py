@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from ed_assist.corpus import Document
-from ed_assist.errors import FormatError
 from ed_assist.formats import standoff
-from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one
+from ed_assist.formats.base import EncodingError, Format, Reading, Revision, Source, one_by_one
 from ed_assist.formats.offsets import Ruler
 from ed_assist.formats.passages import Passage, plain_text, read_passages
 
@@ -17,9 +16,9 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Reading:
     if "\0" in source.text:
-        raise FormatError(
-            f"{source.name} is not {source.encoding.upper()} text. Name its encoding, as in "
-            "--encoding utf-16-le, or save it again as UTF-8."
+        raise EncodingError(
+            f"{source.name} is not {source.encoding.upper()} text. Name its encoding, such as "
+            "utf-16-le, or save it again as UTF-8."
         )
     ruler = Ruler(source.text)
     return read_passages(

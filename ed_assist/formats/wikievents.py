@@ -44,7 +44,7 @@ def _lines(source: Source) -> Iterator[tuple[Record, Line]]:
 
 
 def read(source: Source) -> Reading:
-    reading = Reading()
+    reading = Reading(legacy=source.legacy)
     for number, (record, line) in enumerate(_lines(source), 1):
         edges = line.edges()
         if edges[-1] != len(line.tokens):
@@ -119,4 +119,13 @@ def _blank_line(document: Document) -> dict[str, Any]:
     }
 
 
-FORMAT = Format("wikievents", JSON_SUFFIXES, recognises, read, revise, blank, holds_any=True)
+FORMAT = Format(
+    "wikievents",
+    JSON_SUFFIXES,
+    recognises,
+    read,
+    revise,
+    blank,
+    holds_any=True,
+    label_fields=("event_mentions",),
+)

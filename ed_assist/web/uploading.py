@@ -38,7 +38,7 @@ def sources_of(uploads: list[UploadedFile]) -> list[Source]:
 def add_files(project: Project) -> None:
     key = f"{project.uid}-{st.session_state.get('imports', 0)}"
     uploads = st.file_uploader(
-        f"Upload the corpus's files, or a zip of them. Formats: {', '.join(sorted(FORMATS))}.",
+        f"Upload the corpus's files, or an archive of them. Formats: {', '.join(sorted(FORMATS))}.",
         accept_multiple_files=True,
         key=f"uploads-{key}",
     )
@@ -114,6 +114,10 @@ def _preview(
         marked_sentence(sentence.tokens, labels)
     if warnings := importing.cautions(files):
         notice("\n".join(warnings[:LISTED_PROBLEMS]))
+    if doubts := [message for file in files for message in file.doubts]:
+        notice("\n".join(doubts[:LISTED_PROBLEMS]), "error")
+        if not st.checkbox("Import it as it was read", key=f"as-read-{key}"):
+            return []
     if bad := [message for file in files for message in file.bad_triggers]:
         notice("\n".join(bad[:LISTED_PROBLEMS]), "error")
         label = f"Import without the triggers that do not fit ({len(bad)})"

@@ -1,5 +1,6 @@
 """One made-up story in every format, each with the extras that must survive a revision."""
 
+import csv
 import io
 import json
 
@@ -68,6 +69,45 @@ CAS = {
 }
 
 
+WEBANNO = """#FORMAT=WebAnno TSV 3.3
+#T_SP=de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity|value
+#T_SP=webanno.custom.Event|label|ROLE_webanno.custom.Event:agent_webanno.custom.Link|uima.tcas.Annotation
+
+
+#Text=😀 Cafe\u0301 rebels opened fire.
+1-1\t0-2\t😀\t_\t_\t_\t_\t
+1-2\t3-8\tCafe\u0301\t_\t_\t_\t_\t
+1-3\t9-15\trebels\tPER[3]\t_\t_\t_\t
+1-4\t16-22\topened\t_\tAttack\tagent\t1-3[3]\t
+1-5\t23-27\tfire\t_\t_\t_\t_\t
+1-6\t27-28\t.\t_\t_\t_\t_\t
+
+#Text=Two guards died there.
+2-1\t29-32\tTwo\t_\t_\t_\t_\t
+2-2\t33-39\tguards\t_\t_\t_\t_\t
+2-3\t40-44\tdied\t_\t_\t_\t_\t
+2-4\t45-50\tthere\t_\t_\t_\t_\t
+2-5\t50-51\t.\t_\t_\t_\t_\t
+"""
+SPAN = {"start": 15, "end": 21, "text": "opened", "labels": ["Attack"]}
+FLAT_ROW = {"annotation_id": 3, "ev": [SPAN], "id": 1, "lead_time": 2.5, "story": TEXT}
+WORD_ROWS = [[1, *each] for each in zip(FIRST, TAGS, strict=True)] + [[2, x, "O"] for x in SECOND]
+
+
+def labelled(text, kind, **value):
+    """A Label Studio export of one task, with one span of this kind."""
+    result = {"from_name": "ev", "to_name": "story", "type": kind}
+    result["value"] = {"text": "opened", kind: ["Attack"], **value}
+    return indented([{"id": 1, "data": {"story": text}, "annotations": [{"result": [result]}]}])
+
+
+def as_csv(*rows):
+    text = io.StringIO()
+    cells = ([json.dumps(x) if isinstance(x, list) else x for x in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
+    return text.getvalue()
+
+
 def task(start, **fields):
     value = {"start": start, "end": start + 6, "text": "opened", "labels": ["Attack"]}
     result = [
@@ -117,6 +157,64 @@ SAMPLES = {
             }
         )
     },
+    "maven-ere": {
+        "d.jsonl": json_lines(
+            {
+                "tokens": [FIRST, SECOND],
+                "events": [{"type": "Attack", "mention": [{"sent_id": 0, "offset": [3, 4]}]}],
+                "causal_relations": {"CAUSE": []},
+            }
+        )
+    },
+    "rams": {
+        "d.jsonlines": json_lines(
+            {
+                "doc_key": "d",
+                "sentences": [FIRST, SECOND],
+                "evt_triggers": [[3, 3, [["Attack", 1.0]]]],
+                "gold_evt_links": [[[3, 3], [2, 2], "attacker"]],
+            }
+        )
+    },
+    "dygie spans": {
+        "d.json": json_lines(
+            {"doc_key": "d", "sentences": [FIRST, SECOND], "events": [[[[3, 3, "Attack"]]], []]}
+        )
+    },
+    "webanno": {"d.tsv": WEBANNO},
+    "conll ids": {
+        "d.conll": "".join(
+            f"s{sentence} {at} {word} {tag.replace('B-Attack', 'Attack-B')} O\n"
+            for at, (sentence, word, tag) in enumerate(WORD_ROWS)
+        )
+    },
+    "label-studio json-min": {"d.json": indented([FLAT_ROW])},
+    "label-studio csv": {"d.csv": as_csv(FLAT_ROW, FLAT_ROW.values())},
+    "label-studio html": {
+        "d.json": labelled(
+            f"<p>{ONE}</p><p>Two <b>guards</b> died there&#46;</p>",
+            "hypertextlabels",
+            start="/p[1]/text()[1]",
+            end="/p[1]/text()[1]",
+            startOffset=15,
+            endOffset=21,
+        )
+    },
+    "label-studio paragraphs": {
+        "d.json": labelled(
+            [{"author": "A", "text": ONE}, {"author": "B", "text": TWO}],
+            "paragraphlabels",
+            start="0",
+            end="0",
+            startOffset=15,
+            endOffset=21,
+        )
+    },
+    "label-studio taxonomy": {
+        "d.json": labelled(TEXT, "taxonomy", start=15, end=21, taxonomy=[["Conflict", "Attack"]])
+    },
+    "doccano data": {"d.jsonl": json_lines({"data": TEXT, "label": [[16, 22, "Attack"]]})},
+    "table word rows": {"d.csv": as_csv(["Sentence #", "Word", "Tag"], *WORD_ROWS)},
     "ace-json": {
         "d.json": indented(
             [

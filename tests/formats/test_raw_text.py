@@ -140,7 +140,7 @@ def test_shifted_offsets_are_named(key, name, old, new, message):
 
 
 def test_a_shift_without_a_quote_to_check_is_pointed_out():
-    [warning] = read({"d.jsonl": json_lines({"text": TEXT, "label": [[16, 22, "A"]]})}).warnings
+    [warning] = read({"d.jsonl": json_lines({"text": TEXT, "label": [[17, 23, "A"]]})}).warnings
     assert warning.startswith('d.jsonl, line 1: "pened " in')
 
 

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from xml.etree import ElementTree
 
 import pytest
 
@@ -99,3 +100,9 @@ def test_no_configuration_is_lost_to_another_of_its_name(empty_project, tmp_path
     empty_project.export(tmp_path / "out")
     found = sorted(name for name in contents(tmp_path / "out") if name.endswith(".conf"))
     assert found == ["annotation.conf", *names]
+
+
+def test_a_converted_ace_document_has_the_genre_that_its_usual_readers_ask_for():
+    sgm = FORMATS["ace-apf"].blank("d.sgm", [Document("d", (Sentence(("Hi",)),))])
+    assert ElementTree.fromstring(sgm.data).find("DOCTYPE").get("SOURCE") == "newswire"
+    assert ElementTree.fromstring(sgm.companions[0].data).get("SOURCE") == "newswire"
