@@ -14,10 +14,10 @@ import numpy as np
 
 from benchmarks.corpora import documents_of
 from benchmarks.trials import imported, trial_on
-from ed_assist.baselines.token_classifier import classify
-from ed_assist.corpus import Trigger
-from ed_assist.localize.settings import Mode, Settings, chosen
-from ed_assist.progress import Progress
+from ed_assist.core.corpus import Trigger
+from ed_assist.models.baselines.token_classifier import classify
+from ed_assist.models.triggers.settings import Mode, Settings, chosen
+from ed_assist.runtime.progress import Progress
 
 
 def clocks() -> np.ndarray:

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.corpora import documents_of
-from ed_assist.corpus import Split, sentences_of
-from ed_assist.evaluation.hiding import Hiding, hide
+from ed_assist.core.corpus import Split, sentences_of
+from ed_assist.research.hiding import Hiding, hide
 from ed_assist.study.statistics import remaining
 
 DRAWS = 500

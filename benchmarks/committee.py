@@ -13,10 +13,10 @@ from typing import Any
 
 from benchmarks.corpora import documents_of
 from benchmarks.trials import imported, trial_on
-from ed_assist.committee.members import DEFAULT_SIZE
-from ed_assist.corpus import Document, Split, sentences_of
+from ed_assist.core.corpus import Document, Split, sentences_of
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_committee
+from ed_assist.models.committee.members import DEFAULT_SIZE
 from ed_assist.project import Project
 from ed_assist.review import order
 from ed_assist.review.labels import all_sentences

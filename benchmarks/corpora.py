@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.formats.files import read_paths
 
 

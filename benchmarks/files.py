@@ -18,12 +18,12 @@ from tempfile import TemporaryDirectory
 from benchmarks.corpora import documents_of
 from benchmarks.memory import peak_gigabytes
 from ed_assist import Project
-from ed_assist.corpus import Document, Trigger
+from ed_assist.core.corpus import Document, Trigger
+from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import FORMATS
 from ed_assist.formats.converting import Names, conversions
 from ed_assist.review import labels, ledger
 from ed_assist.store import event_types
-from ed_assist.verdict import Decision, Verdict
 
 SIZES = (50_000, 500_000)
 REVISED_ONE_IN = 100

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.corpora import documents_of
 from benchmarks.speed import scan
 from ed_assist import Project
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
 
 COPIES = (1, 10)

@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ed_assist.corpus import Split
-from ed_assist.evaluation.link_benchmark import load
-from ed_assist.localize.settings import DEFAULT_ENCODER
-from ed_assist.temporal import learning, solver
-from ed_assist.temporal.suggesting import LOOSENESS
+from ed_assist.core.corpus import Split
+from ed_assist.models.links import learning, solver
+from ed_assist.models.links.suggesting import LOOSENESS
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.research.link_benchmark import load
 
 #: What dev chooses for the model that labels the first round.
 VAGUE_WEIGHT = 0.1

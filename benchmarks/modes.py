@@ -14,17 +14,17 @@ import typer
 
 from benchmarks.corpora import documents_of
 from benchmarks.trials import trial_on
-from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of
-from ed_assist.evaluation.hide_and_find import Trial
-from ed_assist.localize.blueprint import Blueprint
-from ed_assist.localize.detector import Detector
-from ed_assist.localize.examples import Examples
-from ed_assist.localize.finder import find_with
-from ed_assist.localize.layout import Layout
-from ed_assist.localize.scorers import Corpus
-from ed_assist.localize.settings import Mode, Settings, chosen
-from ed_assist.localize.training import Course, train
-from ed_assist.progress import Progress
+from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
+from ed_assist.models.triggers.blueprint import Blueprint
+from ed_assist.models.triggers.detector import Detector
+from ed_assist.models.triggers.examples import Examples
+from ed_assist.models.triggers.finder import find_with
+from ed_assist.models.triggers.layout import Layout
+from ed_assist.models.triggers.scorers import Corpus
+from ed_assist.models.triggers.settings import Mode, Settings, chosen
+from ed_assist.models.triggers.training import Course, train
+from ed_assist.research.hide_and_find import Trial
+from ed_assist.runtime.progress import Progress
 
 SMALL_TYPES = 10
 SMALL_SENTENCES = {Split.TRAIN: 1000, Split.DEV: 250, Split.TEST: 250}

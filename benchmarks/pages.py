@@ -20,15 +20,16 @@ from typing import Any
 
 from benchmarks.files import SIZES, write_corpus
 from benchmarks.tabs import Tab
-from ed_assist import Project, splitting
-from ed_assist.corpus import Split, Trigger
+from ed_assist import Project
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.verdict import Evidence
 from ed_assist.jobs.summary import ScanSummary
-from ed_assist.localize.settings import Settings
+from ed_assist.models.triggers.settings import Settings
 from ed_assist.review.labels import all_sentences
 from ed_assist.store import event_types, files, identity, scans, suggestions, systems
 from ed_assist.store.database import Database, in_parts
 from ed_assist.store.tables import now
-from ed_assist.verdict import Evidence
+from ed_assist.transfer import splitting
 from ed_assist.web.navigation import MENU
 from ed_assist.web.session import NAME_COOKIE
 

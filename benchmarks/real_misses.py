@@ -16,12 +16,12 @@ import typer
 
 from benchmarks.reviewer import Reviewer, best_cards, encoder_for, scanned, second_pass_of
 from ed_assist import Project
-from ed_assist.baselines.token_classifier import classify
-from ed_assist.evaluation.hide_and_find import Method, word_list_ranking
-from ed_assist.evaluation.hiding import Placed
-from ed_assist.evaluation.second_pass import SecondPass, evaluate
-from ed_assist.localize.settings import Settings
-from ed_assist.progress import Progress
+from ed_assist.models.baselines.token_classifier import classify
+from ed_assist.models.triggers.settings import Settings
+from ed_assist.research.hide_and_find import Method, word_list_ranking
+from ed_assist.research.hiding import Placed
+from ed_assist.research.second_pass import SecondPass, evaluate
+from ed_assist.runtime.progress import Progress
 
 #: In cards. The app reorders after every verdict.
 REORDER_AFTER, RETRAIN_AFTER = 25, 100

@@ -18,7 +18,7 @@ import pandas as pd
 
 from benchmarks.reviewer import SPLIT, Reviewer, as_cards, best_cards, scanned, second_pass_of
 from ed_assist import Project
-from ed_assist.evaluation.second_pass import SecondPass
+from ed_assist.research.second_pass import SecondPass
 from ed_assist.review import estimator, order
 from ed_assist.review.estimator import Estimate, Frame, Left, Sample
 from ed_assist.review.feedback import Feedback

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from benchmarks.corpora import documents_of
 from ed_assist import Project, Suggestion
-from ed_assist.corpus import Split, Trigger
-from ed_assist.evaluation.second_pass import SecondPass
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.encoding.vocabulary import SMALL_MULTILINGUAL_ENCODER, poor_fit
 from ed_assist.formats.files import read_paths
-from ed_assist.localize.settings import DEFAULT_ENCODER
-from ed_assist.localize.vocabulary import SMALL_MULTILINGUAL_ENCODER, poor_fit
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.research.second_pass import SecondPass
 
 SPLIT = Split.DEV
 

@@ -19,8 +19,8 @@ import numpy as np
 from benchmarks.corpora import documents_of
 from benchmarks.memory import peak_gigabytes
 from ed_assist import Project
-from ed_assist.corpus import sentences_of
-from ed_assist.localize.settings import DEFAULT_ENCODER
+from ed_assist.core.corpus import sentences_of
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 
 VERDICTS = 100
 KEY_PRESSES = 200

@@ -23,7 +23,7 @@ import numpy as np
 
 from benchmarks.tabs import Tab, verdict_on
 from ed_assist import Project
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.jobs import queue
 from ed_assist.jobs.requests import submit_scan
 from ed_assist.store import identity, verdicts

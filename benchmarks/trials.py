@@ -5,10 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ed_assist import Project
-from ed_assist.corpus import Document, Split
-from ed_assist.evaluation.hide_and_find import HIDDEN_SHARE, Trial
-from ed_assist.evaluation.hiding import Hiding
+from ed_assist.core.corpus import Document, Split
 from ed_assist.formats import oneie
+from ed_assist.research.hide_and_find import HIDDEN_SHARE, Trial
+from ed_assist.research.hiding import Hiding
 
 
 def trial_on(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from ed_assist.corpus import Sentence
+from ed_assist.core.corpus import Sentence
 from ed_assist.formats.segmenting import tokens, word_edges
-from ed_assist.localize.detector_file import read_blueprint, settings_for_use
+from ed_assist.models.triggers.detector_file import read_blueprint, settings_for_use
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Detector:
         settings = settings_for_use(path, {"encoder": encoder} if encoder else {})
         self.types = list(read_blueprint(path).types)
         # Imported here: it loads torch, which takes seconds.
-        from ed_assist.localize.detector import Predictor
+        from ed_assist.models.triggers.detector import Predictor
 
         self._predictor = Predictor(path, settings)
 

@@ -7,25 +7,25 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from ed_assist import exporting, importing
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.errors import ProjectError, UnknownSuggestionError, choice
 from ed_assist.formats.files import read_paths
-from ed_assist.importing import ImportReport
 from ed_assist.jobs import detectors, worker
 from ed_assist.jobs.requests import encoder_warning, last_settings, submit_scan
 from ed_assist.jobs.summary import ScanSummary
-from ed_assist.localize.settings import Settings, chosen
-from ed_assist.progress import Update
+from ed_assist.models.triggers.settings import Settings, chosen
 from ed_assist.review import labels, ledger, order, remaining, tally
 from ed_assist.review.tally import SplitStatus
+from ed_assist.runtime.progress import Update
 from ed_assist.store import corpus, event_types, identity, scans, undecided
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database
 from ed_assist.store.engines import is_project
 from ed_assist.store.tables import MAX_ID
 from ed_assist.store.undecided import Filter
-from ed_assist.verdict import Decision, Verdict
+from ed_assist.transfer import exporting, importing
+from ed_assist.transfer.importing import ImportReport
 
 AnyPath = str | PathLike[str]
 

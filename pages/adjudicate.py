@@ -1,4 +1,5 @@
-from ed_assist.web import desk, session
+from ed_assist.web import review as desk
+from ed_assist.web import session
 from ed_assist.web.navigation import open_project_page
 
 project = open_project_page("Adjudicate")

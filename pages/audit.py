@@ -3,7 +3,7 @@ from dataclasses import asdict
 import pandas as pd
 import streamlit as st
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.store import identity
 from ed_assist.study import audit, tables
 from ed_assist.web.navigation import open_project_page

@@ -1,9 +1,9 @@
 import pandas as pd
 import streamlit as st
 
-from ed_assist.committee.members import DEFAULT_SIZE, MEMBERS
 from ed_assist.jobs import queue
 from ed_assist.jobs.requests import submit_committee
+from ed_assist.models.committee.members import DEFAULT_SIZE, MEMBERS
 from ed_assist.store import systems
 from ed_assist.store.jobs import JobState
 from ed_assist.study import predictions

@@ -2,13 +2,13 @@ from dataclasses import astuple
 
 import streamlit as st
 
-from ed_assist import importing, splitting
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.formats.files import some_of
-from ed_assist.importing import ImportedFile
-from ed_assist.splitting import Splitting
 from ed_assist.store import files, identity
 from ed_assist.store.files import StoredFile
+from ed_assist.transfer import importing, splitting
+from ed_assist.transfer.importing import ImportedFile
+from ed_assist.transfer.splitting import Splitting
 from ed_assist.web import uploading
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, go_button, notice, refusals

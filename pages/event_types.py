@@ -1,8 +1,8 @@
 import pandas as pd
 import streamlit as st
 
-from ed_assist.importing import few_examples
 from ed_assist.store import event_types, identity
+from ed_assist.transfer.importing import few_examples
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, notice, refusals
 

@@ -3,10 +3,10 @@ import math
 import msgspec
 import streamlit as st
 
-from ed_assist import output
-from ed_assist.experiments.plan import METHODS, MOST_SEEDS, SHARES, Plan, Setting
 from ed_assist.jobs import queue
 from ed_assist.jobs.requests import last_settings, submit_experiment
+from ed_assist.research.experiments.plan import METHODS, MOST_SEEDS, SHARES, Plan, Setting
+from ed_assist.runtime import output
 from ed_assist.store import cells
 from ed_assist.store.jobs import JobState
 from ed_assist.study import experiments, rendering

@@ -4,14 +4,15 @@ from datetime import date
 import pandas as pd
 import streamlit as st
 
-from ed_assist import exporting, handover, output, patches, safekeeping, splitting
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import State
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.review import history
 from ed_assist.review.tally import tally
+from ed_assist.runtime import output
 from ed_assist.store import identity
-from ed_assist.verdict import State
+from ed_assist.transfer import backups, exporting, interchange, patches, splitting
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import (
     download,
@@ -110,17 +111,17 @@ others: list[tuple[str, str, Callable[[], bytes]]] = [
     (
         "Log of verdicts",
         "verdicts.csv",
-        lambda: output.spreadsheet_csv(handover.verdict_log(database, splits)),
+        lambda: output.spreadsheet_csv(interchange.verdict_log(database, splits)),
     ),
     (
         "Label Studio tasks",
         "label-studio-tasks.json",
-        lambda: handover.label_studio_tasks(database, splits),
+        lambda: interchange.label_studio_tasks(database, splits),
     ),
     (
         "Label Studio screen",
         "label-studio-config.xml",
-        lambda: handover.label_studio_config(database),
+        lambda: interchange.label_studio_config(database),
     ),
     (
         "Each split's document ids",
@@ -135,7 +136,7 @@ with st.container(horizontal=True):
 
 st.subheader("For safekeeping", anchor=False)
 backup_name = f"{project.folder.name}-{date.today()}.zip"
-download_later("Backup of the whole project", backup_name, lambda: safekeeping.as_bytes(database))
+download_later("Backup of the whole project", backup_name, lambda: backups.as_bytes(database))
 
 with database.read() as connection:
     is_study = identity.is_study(connection)

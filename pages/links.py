@@ -1,11 +1,11 @@
 import streamlit as st
 
-from ed_assist import linking
 from ed_assist.jobs import queue
 from ed_assist.jobs.requests import submit_link_scan
 from ed_assist.store import links, verdicts
 from ed_assist.store.jobs import JobState
 from ed_assist.study import agreement
+from ed_assist.transfer import linking
 from ed_assist.web.job_view import show_running_job
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.uploading import sources_of

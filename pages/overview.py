@@ -1,11 +1,11 @@
 import pandas as pd
 import streamlit as st
 
-from ed_assist import linking
 from ed_assist.review.order import judged_cards
 from ed_assist.review.reliability import calibration_error, reliability
 from ed_assist.review.tally import DRY_RATE, OUTDATED_SCAN, RECENT, Step, tally
 from ed_assist.store import event_types, readings, rounds
+from ed_assist.transfer import linking
 from ed_assist.web import charts, outlook_view
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import go_button, notice

@@ -2,9 +2,9 @@ from urllib.parse import urljoin
 
 import streamlit as st
 
+from ed_assist import accounts
 from ed_assist.store import identity, people
 from ed_assist.store.people import Person, Role
-from ed_assist.study import accounts
 from ed_assist.web import workspace
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, go_button, leave_for, notice, refusals

@@ -4,7 +4,8 @@ import streamlit as st
 
 from ed_assist.review import reading
 from ed_assist.store import files, identity, readings
-from ed_assist.web import desk, session
+from ed_assist.web import review as desk
+from ed_assist.web import session
 from ed_assist.web.navigation import open_project_page
 
 #: A longer menu is slow. The search narrows it.

@@ -2,13 +2,13 @@ from functools import partial
 
 import streamlit as st
 
-from ed_assist import output
+from ed_assist.core.verdict import State
 from ed_assist.formats.files import some_of
+from ed_assist.runtime import output
 from ed_assist.store import releases as stored_releases
 from ed_assist.store import rounds, verdicts
 from ed_assist.store.releases import Release
 from ed_assist.study import releases
-from ed_assist.verdict import State
 from ed_assist.web.navigation import open_project_page, require_corpus
 from ed_assist.web.widgets import download_later, flash, go_button, notice, refusals
 

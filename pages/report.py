@@ -1,6 +1,6 @@
 import streamlit as st
 
-from ed_assist import output
+from ed_assist.runtime import output
 from ed_assist.store import releases
 from ed_assist.study import rendering, report, tables
 from ed_assist.web.navigation import open_project_page

@@ -1,11 +1,12 @@
 import streamlit as st
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.store import event_types, identity, readings, rounds, scans
 from ed_assist.store.people import Role
 from ed_assist.store.undecided import Filter
 from ed_assist.study import blind
-from ed_assist.web import desk, session
+from ed_assist.web import review as desk
+from ed_assist.web import session
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet, notice
 

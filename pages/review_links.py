@@ -3,7 +3,8 @@ import streamlit as st
 from ed_assist.review.link_cards import Choice, Pile
 from ed_assist.store import identity, links, verdicts
 from ed_assist.store.people import Role
-from ed_assist.web import desk, session
+from ed_assist.web import review as desk
+from ed_assist.web import session
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet
 

@@ -3,7 +3,7 @@ from dataclasses import asdict
 import pandas as pd
 import streamlit as st
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.store import event_types, identity, people
 from ed_assist.store import rounds as stored_rounds
 from ed_assist.store.people import Role

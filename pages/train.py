@@ -3,14 +3,14 @@ from pathlib import Path
 
 import streamlit as st
 
-from ed_assist.corpus import Split
-from ed_assist.evaluation.models import model_scores, models_table
-from ed_assist.importing import few_examples
+from ed_assist.core.corpus import Split
 from ed_assist.jobs import detectors, queue
 from ed_assist.jobs.requests import last_settings, settings_of, submit_scan
 from ed_assist.review.tally import OUTDATED_SCAN, tally
 from ed_assist.store import event_types
 from ed_assist.store.jobs import JobState
+from ed_assist.study.detector_scores import model_scores, models_table
+from ed_assist.transfer.importing import few_examples
 from ed_assist.web import charts, scan_form, workspace
 from ed_assist.web.job_view import show_running_job
 from ed_assist.web.navigation import open_project_page

@@ -1,10 +1,11 @@
 import pandas as pd
 import streamlit as st
 
+from ed_assist.core.verdict import Decision, State
 from ed_assist.review import history, linked
 from ed_assist.store.people import Role
-from ed_assist.verdict import Decision, State
-from ed_assist.web import desk, session
+from ed_assist.web import review as desk
+from ed_assist.web import session
 from ed_assist.web.navigation import open_project_page, require_corpus
 from ed_assist.web.widgets import nothing_yet, notice
 

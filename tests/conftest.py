@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from ed_assist import Project
 from ed_assist.demo import open_demo
-from ed_assist.localize.settings import DEFAULT_ENCODER
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from tests.browser import launch_chromium
 from tests.postgres import Postgres
 

@@ -3,11 +3,11 @@
 import json
 
 from ed_assist import demo
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import oneie
 from ed_assist.formats.base import Source
 from ed_assist.review import ledger
-from ed_assist.verdict import Decision, Verdict
 
 
 def oneie_line(text, *triggers, doc="d1", number=0, **fields):

@@ -23,12 +23,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.tabs import Tab, verdict_on
-from ed_assist import Project, demo, safekeeping
-from ed_assist.corpus import Split
+from ed_assist import Project, demo
+from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
 from ed_assist.jobs import queue, worker
 from ed_assist.jobs.requests import submit_scan
 from ed_assist.store import verdicts
+from ed_assist.transfer import backups
 from tests.browser import free_port
 from tests.postgres import Postgres
 from tests.studies import send
@@ -63,7 +64,7 @@ def logged(project):
 
 def state_of(folder):
     project = Project(folder)
-    assert safekeeping.problems(project.database) == []
+    assert backups.problems(project.database) == []
     job = queue.latest(project.database)
     assert job is None or job.state != "running"
     return project.status(), project.suggestions(), [replace(x, uid="") for x in logged(project)]
@@ -197,7 +198,7 @@ def steps(scanned, postgres):
     def restored(scratch):
         if not (scratch / "backup.zip").exists():
             return {}
-        safekeeping.restore(scratch / "backup.zip", scratch / "restored")
+        backups.restore(scratch / "backup.zip", scratch / "restored")
         return {"backup": state_of(scratch / "restored")}
 
     def on_postgres(scratch):

@@ -4,10 +4,11 @@ from uuid import uuid4
 
 import msgspec
 
-from ed_assist.corpus import Split
+from ed_assist import accounts
+from ed_assist.core.corpus import Split
 from ed_assist.store import rounds as stored_rounds
 from ed_assist.store.people import Role
-from ed_assist.study import accounts, blind, rounds
+from ed_assist.study import blind, rounds
 from ed_assist.web import saving
 
 PASSWORD = "correct horse battery"

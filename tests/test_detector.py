@@ -4,8 +4,8 @@ import pytest
 import safetensors.numpy
 
 from ed_assist import Detector, EdAssistError, Project, demo
-from ed_assist.corpus import Split, sentences_of
-from ed_assist.localize import finder, warm_start
+from ed_assist.core.corpus import Split, sentences_of
+from ed_assist.models.triggers import finder, warm_start
 from tests.corpora import json_lines, oneie_line
 
 

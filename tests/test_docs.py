@@ -11,8 +11,8 @@ import typer
 
 import ed_assist
 from ed_assist import Project, cli
-from ed_assist.localize.settings import Settings
-from ed_assist.paths import APP_FOLDER
+from ed_assist.models.triggers.settings import Settings
+from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.store.tables import REVISION
 from tests.corpora import write_demo
 from tests.temporal.stories import write_corpus

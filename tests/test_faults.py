@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from ed_assist import Detector, EdAssistError, Project, safekeeping
+from ed_assist import Detector, EdAssistError, Project
 from ed_assist.jobs import detectors, queue
+from ed_assist.transfer import backups
 from tests import kills
 from tests.faults import flip_a_byte
 from tests.kills import rejections, state_of, with_verdicts
@@ -86,7 +87,7 @@ def test_a_cache_that_is_deleted_during_a_scan_stops_it_harmlessly(project):
 @pytest.mark.parametrize("harm", [flip_a_byte, os.unlink])
 def test_a_harmed_detector_is_never_used(project, tmp_path, harm):
     harm(path := detectors.latest(project.database))
-    assert "Scan again" in safekeeping.problems(project.database)[0]
+    assert "Scan again" in backups.problems(project.database)[0]
     with pytest.raises(EdAssistError, match="Scan again"):
         project.save_detector(tmp_path / "saved.safetensors")
     with pytest.raises(EdAssistError, match=r"damaged|no detector"):

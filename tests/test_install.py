@@ -6,7 +6,7 @@ import sys
 
 from playwright.sync_api import expect
 
-from ed_assist.paths import APP_FOLDER
+from ed_assist.runtime.paths import APP_FOLDER
 from tests.browser import Server, card, start_reviewing
 
 

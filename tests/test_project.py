@@ -4,9 +4,11 @@ import json
 
 import pytest
 
-from ed_assist import EdAssistError, exporting, output
-from ed_assist.corpus import Split
-from ed_assist.evaluation.models import model_scores
+from ed_assist import EdAssistError
+from ed_assist.core.corpus import Split
+from ed_assist.runtime import output
+from ed_assist.study.detector_scores import model_scores
+from ed_assist.transfer import exporting
 from tests.corpora import demo_misses, json_lines, oneie_line, triggers_in, write_demo
 
 

@@ -6,12 +6,12 @@ import sys
 import typer
 
 from ed_assist.cli import (
+    backup,
     experiments,
     files,
     models,
     patches,
     reviewing,
-    safekeeping,
     serving,
     study,
     temporal,
@@ -25,7 +25,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving, files, models, reviewing, study, safekeeping):
+for commands in (serving, files, models, reviewing, study, backup):
     app.add_typer(commands.app)
 app.add_typer(patches.app, name="patch")
 app.add_typer(study.release_app, name="release")

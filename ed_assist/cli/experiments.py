@@ -6,10 +6,13 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import output
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
 from ed_assist.errors import ProjectError
-from ed_assist.experiments.plan import (
+from ed_assist.jobs import worker
+from ed_assist.jobs.requests import submit_experiment
+from ed_assist.models.triggers.settings import Settings, chosen
+from ed_assist.project import Project
+from ed_assist.research.experiments.plan import (
     GROUPS,
     LEAST_SENTENCES,
     METHODS,
@@ -18,10 +21,7 @@ from ed_assist.experiments.plan import (
     Plan,
     Setting,
 )
-from ed_assist.jobs import worker
-from ed_assist.jobs.requests import submit_experiment
-from ed_assist.localize.settings import Settings, chosen
-from ed_assist.project import Project
+from ed_assist.runtime import output
 from ed_assist.study import experiments, rendering
 
 app = typer.Typer(help="Measure how much missing labels hurt each method.", no_args_is_help=True)

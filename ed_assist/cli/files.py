@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import handover, importing, linking, output, splitting
 from ed_assist.cli.terminal import Encoding, Folder, OnlySplit, Overwrite, SkipBad, tell
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.formats import FORMATS
 from ed_assist.formats.files import load_source, read_paths, some_of
 from ed_assist.project import Project
+from ed_assist.runtime import output
+from ed_assist.transfer import importing, interchange, linking, splitting
 
 app = typer.Typer()
 FORMAT_HELP = f"One of: {', '.join(FORMATS)}. Options follow a colon, as in doccano:types=A,B."
@@ -112,8 +113,10 @@ def export_suggestions(
     """Write the likely suggestions as pre-annotated Label Studio tasks, with their screen."""
     database = Project(project).database
     files = {
-        "label-studio-tasks.json": handover.label_studio_tasks(database, [split] if split else []),
-        "label-studio-config.xml": handover.label_studio_config(database),
+        "label-studio-tasks.json": interchange.label_studio_tasks(
+            database, [split] if split else []
+        ),
+        "label-studio-config.xml": interchange.label_studio_config(database),
     }
     print(*output.write_all(files, out_dir, overwrite=overwrite), sep="\n")
 
@@ -123,6 +126,6 @@ def export_verdicts(
     project: Folder, file: Path, split: OnlySplit = None, overwrite: Overwrite = False
 ) -> None:
     """Write the log of verdicts as CSV."""
-    log = handover.verdict_log(Project(project).database, [split] if split else list(Split))
+    log = interchange.verdict_log(Project(project).database, [split] if split else list(Split))
     table = output.spreadsheet_csv(log)
     print(*output.write_all({file.name: table}, file.parent, overwrite=overwrite))

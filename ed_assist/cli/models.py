@@ -20,18 +20,18 @@ from ed_assist.cli.terminal import (
     progress_bar,
     tell,
 )
-from ed_assist.corpus import Split, sentences_of
+from ed_assist.core.corpus import Split, sentences_of
 from ed_assist.detector import Detector
+from ed_assist.encoding.vocabulary import poor_fit
 from ed_assist.errors import EdAssistError
-from ed_assist.evaluation import hide_and_find, second_pass
-from ed_assist.evaluation.hide_and_find import HIDDEN_SHARE, Method, Trial
-from ed_assist.evaluation.hiding import Hiding
-from ed_assist.evaluation.second_pass import SecondPass
 from ed_assist.formats.files import read_paths
-from ed_assist.localize.settings import LearnFrom, Mode, Preset, Settings, chosen
-from ed_assist.localize.vocabulary import poor_fit
-from ed_assist.progress import Progress
+from ed_assist.models.triggers.settings import LearnFrom, Mode, Preset, Settings, chosen
 from ed_assist.project import Project
+from ed_assist.research import hide_and_find, second_pass
+from ed_assist.research.hide_and_find import HIDDEN_SHARE, Method, Trial
+from ed_assist.research.hiding import Hiding
+from ed_assist.research.second_pass import SecondPass
+from ed_assist.runtime.progress import Progress
 
 app = typer.Typer()
 

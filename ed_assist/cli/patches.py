@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import exporting, output, patches
 from ed_assist.cli.terminal import Folder, Overwrite
 from ed_assist.project import Project
+from ed_assist.runtime import output
+from ed_assist.transfer import exporting, patches
 
 app = typer.Typer(help="A revision without the corpus's text, and back.", no_args_is_help=True)
 

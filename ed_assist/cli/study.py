@@ -6,16 +6,17 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import output
+from ed_assist import accounts
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
-from ed_assist.committee.members import DEFAULT_SIZE, MEMBERS
 from ed_assist.formats.files import load_source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_committee
+from ed_assist.models.committee.members import DEFAULT_SIZE, MEMBERS
 from ed_assist.project import Project
+from ed_assist.runtime import output
 from ed_assist.store import releases as stored_releases
 from ed_assist.store.people import Role
-from ed_assist.study import accounts, predictions, releases, rendering, tables
+from ed_assist.study import predictions, releases, rendering, tables
 from ed_assist.study import report as reports
 from ed_assist.web import workspace
 

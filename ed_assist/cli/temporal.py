@@ -8,15 +8,15 @@ from typing import Annotated, Any
 
 import typer
 
-from ed_assist import linking
 from ed_assist.cli.terminal import AsJson, Encoding, Folder, progress_bar, tell
 from ed_assist.formats.choice import parse_choice
 from ed_assist.formats.files import load_source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_link_scan
-from ed_assist.localize.settings import DEFAULT_ENCODER
+from ed_assist.models.links import SOLVER_SECONDS
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.project import Project
-from ed_assist.temporal import SOLVER_SECONDS
+from ed_assist.transfer import linking
 
 app = typer.Typer(help="Find missed temporal links in TimeML files.", no_args_is_help=True)
 TITLES = ("Same sentence", "Nearby", "Overall", "Awareness")
@@ -93,7 +93,7 @@ def benchmark(
     as_json: AsJson = False,
 ) -> None:
     """Train and test the nine systems of Ning et al. (2018)."""
-    from ed_assist.evaluation import link_benchmark  # it loads torch
+    from ed_assist.research import link_benchmark
 
     with TemporaryDirectory() as cache:
         parts = link_benchmark.load(paths, encoder, Path(cache))

@@ -10,8 +10,8 @@ import typer
 from rich import progress as bars
 from rich.console import Console
 
-from ed_assist.corpus import Split
-from ed_assist.progress import Update
+from ed_assist.core.corpus import Split
+from ed_assist.runtime.progress import Update
 
 Folder = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
 OnlySplit = Annotated[Split | None, typer.Option(help="Only this split.")]

@@ -8,13 +8,13 @@ import re
 import tomllib
 from importlib.resources import files
 
-from ed_assist.corpus import Document, Sentence, Split, Trigger
+from ed_assist.core.corpus import Document, Sentence, Split, Trigger
 from ed_assist.formats import oneie
 from ed_assist.formats.base import Source
 from ed_assist.formats.files import read_source
-from ed_assist.importing import store_files
-from ed_assist.paths import home
 from ed_assist.project import Project
+from ed_assist.runtime.paths import home
+from ed_assist.transfer.importing import store_files
 
 _PART = re.compile(r"\[(?P<words>[^|]+)\|(?P<type>\w+)(?P<missed>\?)?\]|\S+")
 

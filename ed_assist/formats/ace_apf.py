@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import PurePosixPath
 from xml.sax.saxutils import escape
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
 from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one, spliced
 from ed_assist.formats.offsets import RESAVED, Mark, Ruler, best_counting

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.formats.base import (
     MAX_SENTENCE_TOKENS,
     Format,

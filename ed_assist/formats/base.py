@@ -12,9 +12,9 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import AnyStr, TypeVar
 
-from ed_assist.corpus import Document, Trigger
+from ed_assist.core.corpus import Document, Trigger
+from ed_assist.core.link import Link
 from ed_assist.errors import FormatError
-from ed_assist.link import Link
 
 Part = TypeVar("Part")
 MAX_SENTENCE_TOKENS = 10_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.formats import standoff
 from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one
 from ed_assist.formats.passages import plain_text

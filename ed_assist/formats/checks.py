@@ -6,7 +6,7 @@ from itertools import islice
 from statistics import mode
 from typing import Any
 
-from ed_assist.corpus import Sentence, sentences_of
+from ed_assist.core.corpus import Sentence, sentences_of
 from ed_assist.formats.base import Format, Reading, Source, means_no_event
 from ed_assist.formats.json_records import is_json, records
 

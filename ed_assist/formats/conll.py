@@ -8,7 +8,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
 
-from ed_assist.corpus import Document, Sentence
+from ed_assist.core.corpus import Document, Sentence
 from ed_assist.errors import FormatError
 from ed_assist.formats import conll_columns
 from ed_assist.formats.base import (

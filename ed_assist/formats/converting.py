@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import PurePosixPath
 
-from ed_assist.corpus import Document, Sentence
+from ed_assist.core.corpus import Document, Sentence
 from ed_assist.formats.base import JSON_SUFFIXES, READER_VERSION, Addition, Format, Revision
 
 MAX_STEM_BYTES = 150

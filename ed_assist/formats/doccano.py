@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
 from ed_assist.formats import segmenting
 from ed_assist.formats.base import JSON_SUFFIXES, Format, Reading, Revision, Source

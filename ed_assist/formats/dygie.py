@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
-from ed_assist.corpus import Document, Sentence, Trigger
+from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats.base import (
     JSON_SUFFIXES,

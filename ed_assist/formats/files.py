@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ed_assist.corpus import Document, Sentence, Split, sentences_of
+from ed_assist.core.corpus import Document, Sentence, Split, sentences_of
 from ed_assist.errors import BadTriggerError, FormatError
 from ed_assist.formats import FORMATS, checks, format_of, recognised, text
 from ed_assist.formats.archives import is_archive

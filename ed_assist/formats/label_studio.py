@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
 from ed_assist.formats import label_studio_texts as texts
 from ed_assist.formats.base import Format, Reading, Revision, Source

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.formats import maven
 from ed_assist.formats.base import (
     JSON_SUFFIXES,

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ed_assist.corpus import Document, Sentence, Trigger
+from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.formats.base import Part, Reading, Revision, interned
 
 ID_FIELDS = ("sent_id", "wnd_id", "doc_id")

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from ed_assist.corpus import Document, Sentence, Trigger
+from ed_assist.core.corpus import Document, Sentence, Trigger
+from ed_assist.core.link import Place
 from ed_assist.errors import FormatError
 from ed_assist.formats import segmenting
 from ed_assist.formats.base import (
@@ -19,7 +20,6 @@ from ed_assist.formats.base import (
 )
 from ed_assist.formats.offsets import Mark, Ruler
 from ed_assist.formats.segmenting import BLANKS, SOLID, Span
-from ed_assist.link import Place
 
 
 @dataclass(frozen=True)

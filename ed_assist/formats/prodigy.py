@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.formats import segmenting
 from ed_assist.formats.base import JSON_SUFFIXES, Format, Reading, Revision, Source, one_by_one
 from ed_assist.formats.json_edits import JsonEditor

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ed_assist.corpus import Document, Sentence, Trigger
+from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.formats.base import (
     JSON_SUFFIXES,
     MAX_SENTENCE_TOKENS,

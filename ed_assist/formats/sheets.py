@@ -18,7 +18,6 @@ from ed_assist.formats.json_edits import JsonEditor
 from ed_assist.formats.json_records import first_fields, is_json, records
 
 MAX_TITLE_ROWS = 20
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Cells = Mapping[str, Any]
 IsHeader = Callable[[Sequence[str]], bool]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
 from ed_assist.formats import conll, table_rows, table_tags
 from ed_assist.formats.base import JSON_SUFFIXES, Format, Reading, Revision, Source, one_by_one

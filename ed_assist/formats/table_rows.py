@@ -13,7 +13,8 @@ from ed_assist.formats.base import Reading, Revision, Source, letters, means_no_
 from ed_assist.formats.offsets import Mark, Ruler
 from ed_assist.formats.passages import Passage, locate, read_passages
 from ed_assist.formats.segmenting import Span
-from ed_assist.formats.sheets import FORMULA_STARTS, Sheet, integer_names
+from ed_assist.formats.sheets import Sheet, integer_names
+from ed_assist.runtime.output import FORMULA_STARTS
 
 _BETWEEN = "\n\n"
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ed_assist.corpus import Document, Sentence
+from ed_assist.core.corpus import Document, Sentence
 from ed_assist.errors import FormatError
 from ed_assist.formats.base import MAX_SENTENCE_TOKENS, Reading, Revision, Source, spliced, too_long
 from ed_assist.formats.sheets import Row, Sheet, integer_names

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from ed_assist.corpus import Trigger
+from ed_assist.core.corpus import Trigger
 from ed_assist.formats.base import means_no_event
 
 #: The ways to join a letter to an event type, the most usual first.

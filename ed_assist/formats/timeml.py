@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from xml.sax.saxutils import escape
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
+from ed_assist.core.link import Event, Link, LinkedDocument, Place
 from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one
 from ed_assist.formats.offsets import Mark, Ruler
 from ed_assist.formats.passages import Passage, locate, places, plain_text, read_passages
 from ed_assist.formats.timeml_links import REL_TYPES, instances, placed_links, stated_links
 from ed_assist.formats.xml_tree import FORBIDDEN, Element, Tree, has_root, tag
-from ed_assist.link import Event, Link, LinkedDocument, Place
 
 LEAVES = ("EVENT", "TIMEX3", "SIGNAL")
 #: The schema asks for these, and a verdict does not say them.

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ed_assist.core.link import Link, Place, Relation
 from ed_assist.errors import FormatError
 from ed_assist.formats.base import Source
 from ed_assist.formats.xml_tree import Element, Tree
-from ed_assist.link import Link, Place, Relation
 
 #: The first of each is the one that is written.
 REL_TYPES = {

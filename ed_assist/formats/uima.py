@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one
 from ed_assist.formats.cas import FIRST_VIEW, SOFA, STRUCTURES, Annotation, declaration, open_cas
 from ed_assist.formats.inception import event_layer, short_name

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
 from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one
 from ed_assist.formats.inception import event_layer, exported_document, short_name

@@ -3,13 +3,13 @@
 import time
 from typing import Any
 
-from ed_assist.committee.members import MEMBERS
-from ed_assist.committee.voting import vote
 from ed_assist.formats.parses import parses_in
 from ed_assist.jobs.labelled import documents_of
-from ed_assist.localize.workers import Workers
-from ed_assist.progress import Progress
+from ed_assist.models.committee.members import MEMBERS
+from ed_assist.models.committee.voting import vote
 from ed_assist.review.labels import all_sentences
+from ed_assist.runtime.progress import Progress
+from ed_assist.runtime.workers import Workers
 from ed_assist.store import files, systems, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.systems import System

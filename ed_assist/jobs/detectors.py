@@ -4,10 +4,10 @@ import re
 import shutil
 from pathlib import Path
 
-from ed_assist.disk import replacing
 from ed_assist.errors import ProjectError, ScanError
-from ed_assist.localize.detector_file import read_blueprint
-from ed_assist.output import require_free
+from ed_assist.models.triggers.detector_file import read_blueprint
+from ed_assist.runtime.disk import replacing
+from ed_assist.runtime.output import require_free
 from ed_assist.store import scans
 from ed_assist.store.database import Database
 from ed_assist.store.snapshots import MODELS

@@ -7,11 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import msgspec
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.errors import ScanError
 from ed_assist.jobs.requests import settings_of
-from ed_assist.localize.settings import Settings
-from ed_assist.localize.timing import Size, Speed, scan_seconds
+from ed_assist.models.triggers.settings import Settings
+from ed_assist.models.triggers.timing import Size, Speed, scan_seconds
 from ed_assist.store import columns, event_types, files, scans
 from ed_assist.store.database import Database
 
@@ -31,7 +31,7 @@ def speed_of(encoder: str) -> Future[Speed]:
 
 
 def _probe(encoder: str) -> Speed:
-    command = [sys.executable, "-P", "-m", "ed_assist.localize.probe", encoder]
+    command = [sys.executable, "-P", "-m", "ed_assist.models.triggers.probe", encoder]
     try:
         done = subprocess.run(command, capture_output=True, timeout=PROBE_SECONDS, check=True)
         answer: Speed | str = msgspec.json.decode(done.stdout, type=Speed | str)

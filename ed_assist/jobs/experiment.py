@@ -8,17 +8,17 @@ from typing import Any
 
 import msgspec
 
-from ed_assist.corpus import Document, Split, Trigger, sentences_of
+from ed_assist.core.corpus import Document, Split, Trigger, sentences_of
+from ed_assist.encoding.encoder import Encoder
+from ed_assist.encoding.features import load_features
 from ed_assist.errors import ScanError
-from ed_assist.experiments.cell import run_cell
-from ed_assist.experiments.conditions import condition
-from ed_assist.experiments.plan import METHODS, Cell, Plan, Result, Setting
 from ed_assist.formats.files import read_paths, some_of
 from ed_assist.jobs.labelled import checksum, settled_documents
-from ed_assist.localize.encoder import Encoder
-from ed_assist.localize.features import load_features
-from ed_assist.localize.workers import Workers
-from ed_assist.progress import Progress
+from ed_assist.research.experiments.cell import run_cell
+from ed_assist.research.experiments.conditions import condition
+from ed_assist.research.experiments.plan import METHODS, Cell, Plan, Result, Setting
+from ed_assist.runtime.progress import Progress
+from ed_assist.runtime.workers import Workers
 from ed_assist.store import cells, event_types
 from ed_assist.store.database import Database
 

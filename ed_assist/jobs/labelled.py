@@ -7,12 +7,12 @@ from itertools import groupby
 
 import msgspec
 
-from ed_assist.corpus import Document, Sentence
+from ed_assist.core.corpus import Document, Sentence
+from ed_assist.core.verdict import Outcome
 from ed_assist.review.labels import all_sentences, with_outcomes
 from ed_assist.store import readings, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
-from ed_assist.verdict import Outcome
 
 
 def documents_of(

@@ -4,16 +4,16 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from ed_assist.core.link import LinkedDocument
+from ed_assist.encoding.encoder import Encoder
 from ed_assist.formats.files import some_of
-from ed_assist.link import LinkedDocument
-from ed_assist.localize.encoder import Encoder
-from ed_assist.localize.workers import Workers
-from ed_assist.progress import Progress
+from ed_assist.models.links import suggesting
+from ed_assist.models.links.describing import Described, describe
 from ed_assist.review import link_rule, linked
+from ed_assist.runtime.progress import Progress
+from ed_assist.runtime.workers import Workers
 from ed_assist.store import links
 from ed_assist.store.database import Database
-from ed_assist.temporal import suggesting
-from ed_assist.temporal.describing import Described, describe
 
 ONLY_IMPLIED = "Only implied links are suggested in"
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
+from ed_assist.encoding import vocabulary
 from ed_assist.errors import ScanError
-from ed_assist.experiments.plan import Plan
 from ed_assist.jobs import queue
-from ed_assist.localize import vocabulary
-from ed_assist.localize.detector_file import settings_for_use
-from ed_assist.localize.settings import Settings, Threshold, chosen
+from ed_assist.models.links import SOLVER_SECONDS
+from ed_assist.models.triggers.detector_file import settings_for_use
+from ed_assist.models.triggers.settings import Settings, Threshold, chosen
+from ed_assist.research.experiments.plan import Plan
 from ed_assist.store import corpus, files, scans
 from ed_assist.store.database import Database
-from ed_assist.temporal import SOLVER_SECONDS
 
 
 def settings_of(stored: dict[str, Any]) -> Settings:

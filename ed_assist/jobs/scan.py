@@ -10,27 +10,27 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split
-from ed_assist.disk import replacing, sweep
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import Evidence
 from ed_assist.jobs import detectors
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import ScanSummary, compare_queues
-from ed_assist.localize.detector import Detector
-from ed_assist.localize.finder import find_misses, find_with
-from ed_assist.localize.findings import Findings, Suggested
-from ed_assist.localize.settings import LearnFrom
-from ed_assist.localize.workers import Workers
-from ed_assist.progress import Progress
+from ed_assist.models.triggers.detector import Detector
+from ed_assist.models.triggers.finder import find_misses, find_with
+from ed_assist.models.triggers.findings import Findings, Suggested
+from ed_assist.models.triggers.settings import LearnFrom
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import all_sentences
+from ed_assist.runtime.disk import replacing, sweep
+from ed_assist.runtime.progress import Progress
+from ed_assist.runtime.workers import Workers
 from ed_assist.store import event_types, files, scans, suggestions, undecided, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database, in_parts
 from ed_assist.store.tables import now
 from ed_assist.store.undecided import Filter
-from ed_assist.verdict import Evidence
 
 ROWS_PER_WRITE = 500
 

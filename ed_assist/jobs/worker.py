@@ -11,11 +11,11 @@ from typing import Any
 
 import psutil
 
-from ed_assist.disk import sweep
 from ed_assist.errors import EdAssistError, ProjectError, ScanError
 from ed_assist.jobs import queue
-from ed_assist.localize import workers
-from ed_assist.progress import Progress, Update
+from ed_assist.runtime import workers
+from ed_assist.runtime.disk import sweep
+from ed_assist.runtime.progress import Progress, Update
 from ed_assist.store import jobs
 from ed_assist.store.database import Database, StoreError
 from ed_assist.store.jobs import Job, JobState

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split, Trigger
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.verdict import Evidence, Verdict
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import with_outcomes
@@ -33,7 +34,6 @@ from ed_assist.store.holds import Word
 from ed_assist.store.scans import Cell
 from ed_assist.store.suggestions import Ranked
 from ed_assist.store.undecided import Filter
-from ed_assist.verdict import Evidence, Verdict
 
 #: Sent ahead, so that review goes on through a burst of keys or a restart of the server.
 DEALT = 100

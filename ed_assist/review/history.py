@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import Decision, State, Verdict
 from ed_assist.review.rule import counted, standing
 from ed_assist.store import corpus, rounds, verdicts
 from ed_assist.store.database import Database
-from ed_assist.verdict import Decision, State, Verdict
 
 EXCERPT_CONTEXT = 5
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from ed_assist.corpus import Sentence
+from ed_assist.core.corpus import Sentence
+from ed_assist.core.verdict import Outcome, State
 from ed_assist.errors import ProjectError
 from ed_assist.store import corpus
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
-from ed_assist.verdict import Outcome, State
 
 MAX_NAME_LENGTH = 100
 SENTENCES_PER_READ = 2000

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from ed_assist.core.link import Relation
+from ed_assist.core.verdict import Decision, OnLink, Purpose, Verdict
 from ed_assist.errors import ProjectError
-from ed_assist.link import Relation
 from ed_assist.review.rule import counted, not_undone, settle, standing
 from ed_assist.store import corpus, event_types, rounds, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import in_parts
-from ed_assist.verdict import Decision, OnLink, Purpose, Verdict
 
 MAX_COMMENT_LENGTH = 2000
 

@@ -4,16 +4,16 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
+from ed_assist.core.link import Event, Link, LinkSuggestion, Pair, Place, Relation
 from ed_assist.formats.base import MAX_SENTENCE_TOKENS
-from ed_assist.link import Event, Link, LinkSuggestion, Pair, Place, Relation
+from ed_assist.models.links.graph import sound
 from ed_assist.review import link_rule, linked
 from ed_assist.review.link_rule import Case
 from ed_assist.store import corpus, holds, links
 from ed_assist.store.database import Database
 from ed_assist.store.holds import WHOLE
 from ed_assist.store.links import Linkable
-from ed_assist.temporal.graph import sound
 
 #: The document's id, and a number for the pair.
 Key = tuple[int, int]

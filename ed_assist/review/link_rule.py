@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Trigger
-from ed_assist.link import Link, LinkSuggestion, Pair, Relation
+from ed_assist.core.corpus import Trigger
+from ed_assist.core.link import Link, LinkSuggestion, Pair, Relation
+from ed_assist.core.verdict import Decision, State, Verdict
 from ed_assist.review.rule import not_undone, settle, standing
 from ed_assist.store import verdicts
 from ed_assist.store.verdicts import Logged
-from ed_assist.verdict import Decision, State, Verdict
 
 
 @dataclass(frozen=True)

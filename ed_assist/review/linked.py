@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-from ed_assist.corpus import Document
+from ed_assist.core.corpus import Document
+from ed_assist.core.link import Event, Link, LinkedDocument, Pair, Place, Relation
+from ed_assist.core.verdict import State
 from ed_assist.formats import timeml
 from ed_assist.formats.timeml_links import has_links
-from ed_assist.link import Event, Link, LinkedDocument, Pair, Place, Relation
+from ed_assist.models.links.graph import sound
 from ed_assist.review import link_rule
 from ed_assist.review.link_rule import Case
 from ed_assist.store import corpus, files, links, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.links import Linkable, Mark
-from ed_assist.temporal.graph import sound
-from ed_assist.verdict import State
 
 
 def any_links(database: Database) -> bool:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
+from ed_assist.core.verdict import Evidence, Signals, State
 from ed_assist.review.feedback import SIGNALS, Feedback
 from ed_assist.store import scans, suggestions, undecided, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.suggestions import Ranked
 from ed_assist.store.undecided import Filter
 from ed_assist.store.verdicts import StoredOutcome
-from ed_assist.verdict import Evidence, Signals, State
 
 JUDGED = ["score", "new_word", "word", "type", "document", "accepted", "shown", *SIGNALS]
 #: With more judged cards than this, fitting takes long enough to hold up a team.

@@ -2,11 +2,11 @@
 
 from sqlalchemy import Connection
 
+from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.review import cards
 from ed_assist.review.cards import Card
 from ed_assist.review.rule import not_undone
 from ed_assist.store import corpus, readings, verdicts
-from ed_assist.verdict import Decision, Verdict
 
 SENTENCES_PER_PART = 200
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError
 from ed_assist.review import estimator, order
 from ed_assist.review.estimator import Estimate, Frame, Left, Sample

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from ed_assist.verdict import Decision, Outcome, Purpose, State, Verdict
+from ed_assist.core.verdict import Decision, Outcome, Purpose, State, Verdict
 
 
 def settle(log: Sequence[Verdict], quorums: Mapping[int, int] | None = None) -> list[Outcome]:

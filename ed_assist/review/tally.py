@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import State
 from ed_assist.review import order
 from ed_assist.review.estimator import Left
 from ed_assist.review.remaining import Estimates, Outlook
@@ -19,7 +20,6 @@ from ed_assist.store import corpus, files, identity, scans, undecided, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.undecided import Filter
 from ed_assist.store.verdicts import StoredOutcome
-from ed_assist.verdict import State
 
 OUTDATED_SCAN = (
     "The last scan was made by an earlier release. A new scan will improve the order of the "

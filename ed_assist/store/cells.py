@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import msgspec
 from sqlalchemy import Connection, delete, func, insert, select
 
-from ed_assist.experiments.plan import Cell, Result
+from ed_assist.research.experiments.plan import Cell, Result
 from ed_assist.store import tables as t
 
 

@@ -17,7 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import CompoundSelect, Connection, Select, Text, cast, func, select
 
-from ed_assist.disk import read_sealed, write_sealed
+from ed_assist.runtime.disk import read_sealed, write_sealed
 from ed_assist.store import tables as t
 
 #: What makes two triggers the same.

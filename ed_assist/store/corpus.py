@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select
 
-from ed_assist.corpus import Document, Sentence, Split, Trigger, sentences_of
+from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
 from ed_assist.formats.base import interned
 from ed_assist.store import columns, event_types
 from ed_assist.store import tables as t

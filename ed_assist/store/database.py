@@ -10,8 +10,8 @@ from typing import TypeVar
 from sqlalchemy import Connection, Engine, inspect
 from sqlalchemy import exc as failures
 
-from ed_assist.disk import replacing
 from ed_assist.errors import ProjectError
+from ed_assist.runtime.disk import replacing
 from ed_assist.store import engines, schema, snapshots
 from ed_assist.store.tables import REVISION, now
 

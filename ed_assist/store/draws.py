@@ -7,12 +7,12 @@ import msgspec
 import pandas as pd
 from sqlalchemy import Connection, exists, func, insert, select
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import State
 from ed_assist.store import columns, verdicts
 from ed_assist.store import tables as t
 from ed_assist.store.holds import Word
 from ed_assist.store.suggestions import CURRENT_SCAN
-from ed_assist.verdict import State
 
 #: Drawn anew when documents change splits or are withdrawn, which makes earlier draws void.
 _ARRANGEMENT = select(t.project.c.arrangement).scalar_subquery()

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, Select, insert, select, update
 
+from ed_assist.core.verdict import State
 from ed_assist.store import columns
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
-from ed_assist.verdict import State
 
 #: The triggers that verdicts have added, with the columns of `columns.SPAN`.
 ACCEPTED = (

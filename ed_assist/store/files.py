@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import msgpack
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.formats import FORMATS
 from ed_assist.formats.base import Source
 from ed_assist.formats.files import CorpusFile

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, insert, select, update
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.store import tables as t
 
 #: Section 6.3 of the paper.

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, Table, delete, insert, select
 
-from ed_assist.corpus import Split
-from ed_assist.link import Link, LinkSuggestion
+from ed_assist.core.corpus import Split
+from ed_assist.core.link import Link, LinkSuggestion
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.store import tables as t
 from ed_assist.store import verdicts
 

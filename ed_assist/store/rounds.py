@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, insert, select, update
 
-from ed_assist.corpus import Trigger
+from ed_assist.core.corpus import Trigger
 from ed_assist.store import event_types
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts

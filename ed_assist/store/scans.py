@@ -9,12 +9,12 @@ import msgspec
 import pandas as pd
 from sqlalchemy import Connection, delete, insert, select, update
 
-from ed_assist.corpus import Split, Trigger
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.verdict import Evidence
 from ed_assist.store import columns, event_types
 from ed_assist.store import tables as t
 from ed_assist.store.files import StoredDocument
 from ed_assist.store.suggestions import CURRENT_SCAN
-from ed_assist.verdict import Evidence
 
 Cell = tuple[int, str, float]  # token, type, confidence
 #: For each split, the misses expected in the words that a scan added, and in those it dropped.

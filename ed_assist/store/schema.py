@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, func, insert, inspect, select, text
 
-from ed_assist.paths import APP_FOLDER
+from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.store import engines
 from ed_assist.store.tables import metadata
 

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy.exc import DBAPIError
 
-from ed_assist.disk import replacing
 from ed_assist.errors import ProjectError
+from ed_assist.runtime.disk import replacing
 from ed_assist.store import engines, schema
 from ed_assist.store.engines import BUSY_SECONDS, DATABASE_FILE
 

@@ -14,11 +14,11 @@ from sqlalchemy import (
     update,
 )
 
-from ed_assist.corpus import Trigger
+from ed_assist.core.corpus import Trigger
+from ed_assist.core.verdict import Evidence, Signals
 from ed_assist.store import event_types
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
-from ed_assist.verdict import Evidence, Signals
 
 KIND = "trigger"
 CURRENT_SCAN = (

@@ -8,7 +8,7 @@ from uuid import uuid4
 import pandas as pd
 from sqlalchemy import Connection, delete, select
 
-from ed_assist.corpus import Trigger
+from ed_assist.core.corpus import Trigger
 from ed_assist.store import columns
 from ed_assist.store import tables as t
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import Signals
 from ed_assist.store import columns
 from ed_assist.store import tables as t
 from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, Ranked, ranked
-from ed_assist.verdict import Signals
 
 
 @dataclass(frozen=True)

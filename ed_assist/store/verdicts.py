@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, Select, delete, func, insert, select
 
-from ed_assist.corpus import Split, Trigger
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.verdict import Decision, Evidence, OnLink, Outcome, Purpose, State, Verdict
 from ed_assist.store import event_types, suggestions
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
-from ed_assist.verdict import Decision, Evidence, OnLink, Outcome, Purpose, State, Verdict
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from itertools import islice
 
 from sqlalchemy import Connection
 
+from ed_assist.core.verdict import Purpose, State, Verdict
 from ed_assist.review import cards
 from ed_assist.review.cards import Card, Offer
 from ed_assist.review.ledger import Ledger
 from ed_assist.review.rule import counted, settle, standing
 from ed_assist.store import rounds, verdicts
 from ed_assist.store.holds import Word
-from ed_assist.verdict import Purpose, State, Verdict
 
 
 def deal(connection: Connection, skipped: Collection[Word]) -> tuple[list[Card], int]:

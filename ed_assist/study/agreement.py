@@ -7,13 +7,13 @@ from itertools import combinations
 
 import numpy as np
 
-from ed_assist.link import Relation
+from ed_assist.core.link import Relation
+from ed_assist.core.verdict import Decision, Purpose, Verdict
 from ed_assist.review import link_rule
 from ed_assist.review.rule import not_undone
 from ed_assist.store.verdicts import Logged
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
-from ed_assist.verdict import Decision, Purpose, Verdict
 
 #: The answers to "is this word a trigger of this type?"
 YES, NO, UNSURE = ANSWERS = range(3)

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import Purpose, State
 from ed_assist.errors import ProjectError
 from ed_assist.review import cards
 from ed_assist.review.cards import Card
@@ -22,7 +23,6 @@ from ed_assist.store.database import Database
 from ed_assist.store.holds import WHOLE
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
-from ed_assist.verdict import Purpose, State
 
 DEALT = 8
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 from sqlalchemy import Connection
 
+from ed_assist.core.verdict import Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review import cards
 from ed_assist.review.cards import Card, Offer, Passage
@@ -14,7 +15,6 @@ from ed_assist.review.rule import not_undone
 from ed_assist.store import rounds, verdicts
 from ed_assist.store.holds import Word
 from ed_assist.store.rounds import Origin, Round, RoundCard
-from ed_assist.verdict import Decision, Purpose, Verdict
 
 
 def cards_of(

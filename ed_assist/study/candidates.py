@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split, Trigger
+from ed_assist.core.corpus import Split, Trigger
 from ed_assist.review import order
 from ed_assist.review.feedback import Feedback
 from ed_assist.store import columns, event_types, rounds, scans, systems, undecided, verdicts

@@ -3,11 +3,11 @@
 import random
 from collections.abc import Collection, Sequence
 
-from ed_assist.corpus import Split, Trigger
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.holds import Word
 from ed_assist.store.rounds import Origin, RoundCard
-from ed_assist.verdict import Decision, Verdict
 
 #: Of a person's cards.
 SHARE = 0.1

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ed_assist.corpus import Split
-from ed_assist.experiments.plan import METHODS, OURS, Cell, Result, Setting
+from ed_assist.core.corpus import Split
+from ed_assist.core.metrics import of_counts
 from ed_assist.jobs.labelled import checksum, settled_documents
-from ed_assist.localize.settings import DEFAULT_ENCODER
-from ed_assist.metrics import of_counts
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.research.experiments.plan import METHODS, OURS, Cell, Result, Setting
 from ed_assist.store import cells
 from ed_assist.store.database import Database
 from ed_assist.study import statistics

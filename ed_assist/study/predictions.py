@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ed_assist.corpus import Sentence, Split, Trigger
+from ed_assist.core.corpus import Sentence, Split, Trigger
 from ed_assist.errors import FormatError, ProjectError
 from ed_assist.formats.base import Reading, Source
 from ed_assist.formats.files import read_uploads, some_of

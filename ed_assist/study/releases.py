@@ -6,16 +6,17 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from ed_assist import exporting, output, patches
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError
 from ed_assist.review import revisions
 from ed_assist.review.linked import accepted_links
+from ed_assist.runtime import output
 from ed_assist.store import files, releases
 from ed_assist.store.database import Database
 from ed_assist.store.releases import Release
 from ed_assist.store.tables import now
 from ed_assist.study import report
+from ed_assist.transfer import exporting, patches
 
 #: It becomes part of file names.
 NAME = re.compile(r"[^\W_][\w.-]{0,59}")

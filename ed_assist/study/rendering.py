@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from ed_assist.output import spreadsheet_csv
+from ed_assist.runtime.output import spreadsheet_csv
 from ed_assist.study.report import Report
 from ed_assist.study.tables import Table, tables_of
 

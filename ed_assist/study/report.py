@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split, Trigger
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.verdict import Decision, Purpose, State, Verdict
 from ed_assist.review import remaining
 from ed_assist.review.rule import counted, not_undone
 from ed_assist.store import corpus, rounds, verdicts
@@ -20,7 +21,6 @@ from ed_assist.store.verdicts import StoredOutcome
 from ed_assist.study import agreement, audit, scoring
 from ed_assist.study.methods import paragraph
 from ed_assist.study.rounds import standings
-from ed_assist.verdict import Decision, Purpose, State, Verdict
 
 Report = dict[str, Any]
 OUTSIDE = "other"

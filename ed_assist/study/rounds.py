@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError
 from ed_assist.review import labels, ledger
 from ed_assist.store import people, rounds, undecided, verdicts

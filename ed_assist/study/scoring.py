@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Split
-from ed_assist.evaluation.gold import original_and_revised
-from ed_assist.metrics import Scores
+from ed_assist.core.corpus import Split
+from ed_assist.core.metrics import Scores
 from ed_assist.store import columns, event_types, scans, systems
 from ed_assist.store.database import Database
 from ed_assist.study import statistics
 from ed_assist.study.candidates import FINDER
+from ed_assist.study.gold import original_and_revised
 
 HELD_OUT = (Split.DEV, Split.TEST)
 #: With fewer documents, the test swaps sentences, or it could find no difference at all.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from ed_assist import accounts
 from ed_assist.project import Project
 from ed_assist.store.people import Person, Role
-from ed_assist.study import accounts
 from ed_assist.web import workspace
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from ed_assist.experiments.plan import BINS, METHODS, OURS
-from ed_assist.localize.settings import REPORTS_PER_TRAINING
+from ed_assist.models.triggers.settings import REPORTS_PER_TRAINING
+from ed_assist.research.experiments.plan import BINS, METHODS, OURS
 from ed_assist.review.tally import DRY_RATE
 from ed_assist.web.widgets import hue
 

@@ -13,13 +13,13 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from ed_assist import accounts
 from ed_assist.errors import EdAssistError, ProjectError
 from ed_assist.project import Project
 from ed_assist.store.database import StoreError
 from ed_assist.store.people import Person, Role
-from ed_assist.study import accounts
 from ed_assist.web import workspace
-from ed_assist.web.desk import express
+from ed_assist.web.review import express
 
 OPEN_PATHS = ("/sign-in", "/join", "/_stcore/health", express.PATH)
 MAX_FORM_BYTES = 8192

@@ -5,14 +5,15 @@ from typing import NamedTuple, NoReturn
 
 import streamlit as st
 
+from ed_assist import accounts
 from ed_assist.jobs import queue
 from ed_assist.project import Project
 from ed_assist.review import linked
 from ed_assist.store import files, identity, jobs, readings
 from ed_assist.store.jobs import JobState
 from ed_assist.store.people import Role
-from ed_assist.study import accounts
-from ed_assist.web import access, desk, session, workspace
+from ed_assist.web import access, session, workspace
+from ed_assist.web import review as desk
 from ed_assist.web.access import Visitor
 from ed_assist.web.widgets import leave_for, nothing_yet, notice, page_path, refusals, show_flashes
 

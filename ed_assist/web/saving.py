@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 from sqlalchemy import Connection
 
-from ed_assist.corpus import Trigger
+from ed_assist.core.corpus import Trigger
+from ed_assist.core.verdict import Decision, Evidence, OnLink, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review.ledger import Ledger
 from ed_assist.store import corpus, readings
 from ed_assist.store.tables import MAX_ID
 from ed_assist.study import adjudication, blind
-from ed_assist.verdict import Decision, Evidence, OnLink, Purpose, Verdict
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
+from ed_assist.encoding.vocabulary import MULTILINGUAL_ENCODER, SMALL_MULTILINGUAL_ENCODER
 from ed_assist.errors import ScanError
 from ed_assist.jobs.estimate import estimate, speed_of
 from ed_assist.jobs.requests import encoder_warning
-from ed_assist.localize.settings import (
+from ed_assist.models.triggers.settings import (
     MAX_SEED,
     Gaussian,
     LearnFrom,
@@ -16,11 +17,10 @@ from ed_assist.localize.settings import (
     Threshold,
     chosen,
 )
-from ed_assist.localize.timing import in_words
-from ed_assist.localize.vocabulary import MULTILINGUAL_ENCODER, SMALL_MULTILINGUAL_ENCODER
+from ed_assist.models.triggers.timing import in_words
 from ed_assist.store.database import Database
 from ed_assist.web import workspace
-from ed_assist.web.desk.messages import revision
+from ed_assist.web.review.messages import revision
 from ed_assist.web.widgets import notice
 
 PRESETS = {None: "The last scan", Preset.DEFAULT: "The defaults", Preset.PAPER: "The paper"}

@@ -13,10 +13,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
+from ed_assist import accounts
 from ed_assist.store import people
 from ed_assist.store.database import Database
 from ed_assist.store.people import Role
-from ed_assist.study import accounts
 from ed_assist.web.saving import Delivery, Receipt, save
 
 #: With more people than this, the process is worth its memory.

@@ -14,10 +14,10 @@ from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
+from ed_assist import accounts
 from ed_assist.errors import EdAssistError
-from ed_assist.paths import APP_FOLDER
 from ed_assist.project import Project
-from ed_assist.study import accounts
+from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.web import workspace
 
 DEFAULT_PORT = 8501

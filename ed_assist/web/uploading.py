@@ -5,14 +5,14 @@ from pathlib import PureWindowsPath
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from ed_assist import importing
-from ed_assist.corpus import Split, sentences_of
+from ed_assist.core.corpus import Split, sentences_of
 from ed_assist.formats import FORMATS
 from ed_assist.formats.base import Source
 from ed_assist.formats.files import CorpusFile, read_uploads, some_of
-from ed_assist.importing import ImportedFile
 from ed_assist.project import Project
 from ed_assist.store import event_types
+from ed_assist.transfer import importing
+from ed_assist.transfer.importing import ImportedFile
 from ed_assist.web.widgets import flash, marked_sentence, notice, refusals
 
 SPLITS = list(Split)

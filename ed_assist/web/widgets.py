@@ -12,7 +12,7 @@ from uuid import uuid4
 import streamlit as st
 
 from ed_assist.errors import EdAssistError
-from ed_assist.paths import APP_FOLDER
+from ed_assist.runtime.paths import APP_FOLDER
 
 Tone = Literal["info", "success", "warning", "error"]
 _SIGNS: dict[Tone, str] = {"info": "i", "success": "✓", "warning": "!", "error": "✕"}

@@ -6,12 +6,11 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ed_assist import safekeeping
+from ed_assist import accounts
 from ed_assist.errors import ProjectError
-from ed_assist.paths import home
 from ed_assist.project import Project
+from ed_assist.runtime.paths import home
 from ed_assist.store.engines import is_project
-from ed_assist.study import accounts
 
 SERVED_PROJECT = "ED_ASSIST_PROJECT"
 #: Set when the server listens beyond this machine. Visitors then reach one project only.
@@ -80,11 +79,11 @@ def create(name: str) -> Project:
     return Project(_new_folder(name), create=True)
 
 
-def restore(name: str, backup: bytes) -> Project:
+def restore(name: str, archive: bytes) -> Project:
     folder = _new_folder(name)
     with TemporaryDirectory() as scratch:
-        (file := Path(scratch) / "the upload").write_bytes(backup)
-        safekeeping.restore(file, folder)
+        (file := Path(scratch) / "the upload").write_bytes(archive)
+        backups.restore(file, folder)
     return Project(folder)
 
 

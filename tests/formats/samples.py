@@ -8,7 +8,7 @@ import openpyxl
 import pyarrow as pa
 from pyarrow import parquet
 
-from ed_assist.corpus import Trigger, sentences_of
+from ed_assist.core.corpus import Trigger, sentences_of
 from ed_assist.formats import FORMATS
 from ed_assist.formats.base import Addition, Revision, Source
 from ed_assist.formats.files import read_uploads

@@ -1,9 +1,10 @@
 import pytest
 
-from ed_assist import EdAssistError, patches
-from ed_assist.corpus import Trigger
+from ed_assist import EdAssistError
+from ed_assist.core.corpus import Trigger
 from ed_assist.formats.base import Addition, Source
 from ed_assist.formats.files import read_uploads
+from ed_assist.transfer import patches
 from tests.corpora import accept, json_lines, oneie_line
 from tests.formats.samples import BINARY, DIED, SAMPLES, read, revise, write
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ed_assist.corpus import Document, Sentence, Trigger
+from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import FORMATS, segmenting
 from ed_assist.formats.base import Addition, Source

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ed_assist.corpus import Trigger
+from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats.base import Addition, Source
 from ed_assist.formats.files import read_uploads

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from ed_assist.corpus import Trigger
+from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import maven
 from ed_assist.formats.base import Addition, Revision

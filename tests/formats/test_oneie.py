@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ed_assist.corpus import Trigger
+from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import oneie
 from ed_assist.formats.base import Addition, Revision, Source

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ed_assist.corpus import Trigger, sentences_of
+from ed_assist.core.corpus import Trigger, sentences_of
 from ed_assist.errors import FormatError
 from ed_assist.formats.base import Addition
 from ed_assist.formats.files import read_paths

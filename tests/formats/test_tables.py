@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from pyarrow import parquet
 
-from ed_assist.corpus import Trigger
+from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats.base import Addition
 from tests.corpora import json_lines

@@ -3,14 +3,14 @@ from datetime import timedelta
 
 import pytest
 
-from ed_assist.corpus import Split, Trigger
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.errors import ProjectError
-from ed_assist.importing import few_examples
 from ed_assist.review import cards, ledger, order
 from ed_assist.review.tally import Step, tally
 from ed_assist.store import event_types, holds, undecided, verdicts
 from ed_assist.store.undecided import Filter
-from ed_assist.verdict import Decision, Verdict
+from ed_assist.transfer.importing import few_examples
 
 pytestmark = pytest.mark.on_both
 ANY = Filter()

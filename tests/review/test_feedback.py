@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
+from ed_assist.core.verdict import Decision, Signals, Verdict
 from ed_assist.review import cards as cards_of_queue
 from ed_assist.review import ledger, order
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.reliability import calibration_error, reliability
 from ed_assist.store.undecided import Filter
-from ed_assist.verdict import Decision, Signals, Verdict
 
 
 def cards(words, score=0.5, accepted=False, **signals):

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from ed_assist import EdAssistError
-from ed_assist.corpus import Split, Trigger
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.verdict import Decision, Purpose, Verdict
 from ed_assist.review import cards, ledger, remaining
 from ed_assist.review.tally import Step, forecast, tally
 from ed_assist.store import draws, identity
 from ed_assist.store.undecided import Filter
 from ed_assist.study import report
-from ed_assist.verdict import Decision, Purpose, Verdict
 from tests.corpora import accept, demo_misses, json_lines
 
 MISSES = {miss[:3] for miss in demo_misses()}

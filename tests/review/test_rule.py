@@ -3,9 +3,9 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ed_assist.corpus import Rejection, Trigger
+from ed_assist.core.corpus import Rejection, Trigger
+from ed_assist.core.verdict import Decision, Purpose, Verdict
 from ed_assist.review.rule import settle
-from ed_assist.verdict import Decision, Purpose, Verdict
 
 FIRE = Trigger(3, 4, "Attack")
 OPENED_FIRE = Trigger(2, 4, "Attack")

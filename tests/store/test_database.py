@@ -9,15 +9,16 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import literal, select
 
-from ed_assist import EdAssistError, Project, linking
-from ed_assist.corpus import Split
-from ed_assist.evaluation.models import model_scores, models_table
+from ed_assist import EdAssistError, Project, accounts
+from ed_assist.core.corpus import Split
 from ed_assist.jobs.requests import last_settings
 from ed_assist.review import history, order
 from ed_assist.review.tally import Step, tally
 from ed_assist.store import engines, jobs, tables
 from ed_assist.store.undecided import Filter
-from ed_assist.study import accounts, experiments, releases
+from ed_assist.study import experiments, releases
+from ed_assist.study.detector_scores import model_scores, models_table
+from ed_assist.transfer import linking
 from tests.corpora import triggers_in
 from tests.studies import PASSWORD
 

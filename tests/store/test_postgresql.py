@@ -2,9 +2,9 @@ import httpx2
 import psycopg
 import pytest
 
-from ed_assist import EdAssistError, Project, safekeeping
+from ed_assist import EdAssistError, Project, accounts
 from ed_assist.store.database import StoreError
-from ed_assist.study import accounts
+from ed_assist.transfer import backups
 from tests.browser import Server
 from tests.kills import state_of, with_verdicts
 
@@ -16,8 +16,8 @@ def test_a_project_moves_there_whole_and_a_backup_brings_it_back(project, postgr
     assert state_of(project.folder) == before
 
     project.decide([(project.suggestions()[0].id, "accept")], reviewer="Bo")
-    safekeeping.back_up(project.database, tmp_path / "backup.zip")
-    safekeeping.restore(tmp_path / "backup.zip", tmp_path / "laptop")
+    backups.back_up(project.database, tmp_path / "backup.zip")
+    backups.restore(tmp_path / "backup.zip", tmp_path / "laptop")
     assert Project(tmp_path / "laptop").database.path.exists()
     assert state_of(tmp_path / "laptop") == state_of(project.folder) != before
 

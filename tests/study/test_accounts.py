@@ -2,10 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from ed_assist import EdAssistError
+from ed_assist import EdAssistError, accounts
 from ed_assist.store import people, tables
 from ed_assist.store.people import Role
-from ed_assist.study import accounts
 from tests.studies import PASSWORD, enrol
 
 

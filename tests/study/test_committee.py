@@ -3,17 +3,17 @@ import json
 import numpy as np
 
 from ed_assist import demo
-from ed_assist.committee.edges import edges_of
-from ed_assist.committee.members import MEMBERS, Kind, View
-from ed_assist.corpus import Sentence, Split, Trigger
+from ed_assist.core.corpus import Sentence, Split, Trigger
+from ed_assist.encoding.encoder import Encoder
 from ed_assist.formats.base import Source
 from ed_assist.formats.parses import parses_in
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_committee
-from ed_assist.localize.encoder import Encoder
-from ed_assist.localize.examples import Examples
-from ed_assist.progress import Progress
+from ed_assist.models.committee.edges import edges_of
+from ed_assist.models.committee.members import MEMBERS, Kind, View
+from ed_assist.models.triggers.examples import Examples
 from ed_assist.review.labels import all_sentences
+from ed_assist.runtime.progress import Progress
 from ed_assist.store import systems
 
 

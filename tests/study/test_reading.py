@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 
-from ed_assist.corpus import Split, Trigger, sentences_of
+from ed_assist.core.corpus import Split, Trigger, sentences_of
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.review.labels import all_sentences
 from ed_assist.study import audit, report

@@ -7,13 +7,14 @@ from dataclasses import replace
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from ed_assist import EdAssistError, demo, patches
-from ed_assist.corpus import Split
+from ed_assist import EdAssistError, demo
+from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
 from ed_assist.formats.base import Source
 from ed_assist.store import systems
 from ed_assist.store.rounds import Origin
 from ed_assist.study import candidates, predictions, releases, rendering, report, rounds
+from ed_assist.transfer import patches
 from tests.corpora import accept, demo_misses, json_lines, oneie_line, write_demo
 from tests.studies import HELD_OUT, entry, open_round, real_cards, send
 

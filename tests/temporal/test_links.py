@@ -4,19 +4,20 @@ from uuid import uuid4
 
 import pytest
 
-from ed_assist import EdAssistError, Project, exporting, handover, linking, patches, safekeeping
-from ed_assist.corpus import Split, Trigger
-from ed_assist.evaluation import link_benchmark
+from ed_assist import EdAssistError, Project
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.link import Link, LinkSuggestion, Relation
 from ed_assist.formats.base import Source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_link_scan
-from ed_assist.link import Link, LinkSuggestion, Relation
-from ed_assist.localize.settings import DEFAULT_ENCODER
+from ed_assist.models.links import learning
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.research import link_benchmark
 from ed_assist.review import link_cards, linked
 from ed_assist.review.link_cards import Choice, Pile
 from ed_assist.store import verdicts
 from ed_assist.study import agreement
-from ed_assist.temporal import learning
+from ed_assist.transfer import backups, exporting, interchange, linking, patches
 from tests.studies import send
 from tests.temporal.stories import VERBS, story, write_corpus
 
@@ -138,9 +139,9 @@ def test_an_export_and_a_patch_add_only_the_links_and_what_they_need(stories, tm
     assert exported(stories) == before | {"open.tml": text.encode()}
     (patch := tmp_path / "patch.json").write_bytes(patches.create(stories.database))
     assert exporting.by_name(patches.apply(patch, [tmp_path / "corpus"])) == exported(stories)
-    log = handover.verdict_log(stories.database, list(Split))
+    log = interchange.verdict_log(stories.database, list(Split))
     assert log["accepted_relation"].dropna().tolist() == ["is included", "before", "before"]
-    assert safekeeping.problems(stories.database) == []
+    assert backups.problems(stories.database) == []
     assert stories.status()["train"].accepted == 1
 
     undo(stories, fell)

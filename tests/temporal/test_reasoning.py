@@ -4,10 +4,10 @@ from itertools import combinations, permutations, product
 import numpy as np
 import pytest
 
-from ed_assist.link import Link, Relation
-from ed_assist.temporal import scoring, solver
-from ed_assist.temporal.graph import Timeline, reduced, sound
-from ed_assist.temporal.solver import TRANSITIVITY
+from ed_assist.core.link import Link, Relation
+from ed_assist.models.links import scoring, solver
+from ed_assist.models.links.graph import Timeline, reduced, sound
+from ed_assist.models.links.solver import TRANSITIVITY
 
 BEFORE, AFTER, INCLUDES, INCLUDED, SAME, VAGUE = Relation
 A, B, C, D = PLACES = [(0, n) for n in range(4)]

@@ -7,10 +7,10 @@ import psutil
 import pytest
 
 from benchmarks.tabs import Tab, verdict_on
+from ed_assist import accounts
 from ed_assist.review.cards import deal
 from ed_assist.store.people import Role
 from ed_assist.store.undecided import Filter
-from ed_assist.study import accounts
 from ed_assist.web import scribe, workspace
 from tests.browser import Server
 from tests.kills import logged

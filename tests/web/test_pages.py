@@ -5,9 +5,9 @@ from dataclasses import replace
 from playwright.sync_api import expect
 
 from ed_assist import Project, demo
-from ed_assist.corpus import Split
+from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
-from ed_assist.paths import APP_FOLDER
+from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.store import event_types, identity
 from tests.browser import Server, card, go, start_reviewing, wait_until_saved
 from tests.corpora import json_lines, oneie_line

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import cohen_kappa_score
 
-from ed_assist.paths import APP_FOLDER
+from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.store.people import Role
 from ed_assist.web import workspace
 from ed_assist.web.navigation import MENU

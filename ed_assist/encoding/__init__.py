@@ -1,0 +1,1 @@
+"""From tokens to vectors: pretrained encoders, word pieces, and the cache of features."""

@@ -1,1 +1,0 @@
-"""Measures the finder and the detector."""

@@ -1,0 +1,1 @@
+"""The models. Nothing here knows the database, so each works on plain documents."""

@@ -1,0 +1,166 @@
+"""The chance that a candidate is a missed trigger, before any verdict.
+
+It is a weighted sum, in log-odds, of the model's score and of how the corpus labels the word
+elsewhere. Scarce labels nearby do not count against a word, since skipped passages are where real
+misses gather. `review/feedback.py` corrects the weights as verdicts come.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import expit, log_expit
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from ed_assist.core.arrays import Flags, Floats, Indexes, ranges
+from ed_assist.core.verdict import Signals
+from ed_assist.models.triggers.candidates import Candidates
+from ed_assist.models.triggers.examples import Examples
+from ed_assist.models.triggers.layout import Layout
+
+#: The first five were fitted to the real misses of three corpora together, and rounded. The next
+#: two follow from what they mean. The rest point different ways in different corpora, so only
+#: verdicts give them a weight.
+WEIGHTS = Signals(
+    margin=0.15,
+    log_chance=0.75,
+    spelling=0.22,
+    label_rate=0.45,
+    length=1.2,
+    unannotated=1.5,
+    labelled=-4.0,
+)
+INTERCEPT = -1.0
+#: A word is a candidate for a type, whatever the model says, above this rate of labels elsewhere.
+LISTED_RATE = 0.01
+#: The positive margin of the models that the weights were fitted with.
+FITTED_MARGIN = 2.0
+#: The `spelling` signal where there are no labels to learn it from.
+UNKNOWN_SPELLING = -2.0
+LONGEST_WORD = 16
+
+
+class Labels:
+    """The labels that the finder may learn from: those of the `learned` sentences."""
+
+    def __init__(self, examples: Examples, learned: Indexes, document_of: Indexes) -> None:
+        self.examples = examples
+        size = len(examples.sentence_of)
+        is_learned = np.isin(examples.sentence_of, learned)
+        self.triggers, rejections, self.originals = (
+            table[:, is_learned[table[0]]]
+            for table in (examples.triggers, examples.rejections, examples.originals)
+        )
+        #: For each row: its document, whether a label starts there, whether one covers it, and
+        #: whether anyone has read it, so that it counts among its word's uses.
+        self.documents = document_of[examples.sentence_of]
+        self.starts = np.bincount(self.triggers[0], minlength=size) > 0
+        self.covered = np.bincount(ranges(self.triggers[0], self.triggers[2]), minlength=size) > 0
+        rejected = np.bincount(rejections[0], minlength=size) > 0
+        self.counted = (is_learned & examples.heard) | self.starts | rejected
+
+    def elsewhere(self, keys: Indexes, rows: Indexes, types: Indexes) -> tuple[Indexes, Indexes]:
+        """Among the other rows with a row's key: the labels of its type, and all the uses."""
+        width = len(self.examples.types)
+        labelled = np.sort(keys[self.triggers[0]] * width + self.triggers[1])
+        wanted = keys[rows] * width + types
+        labels = np.searchsorted(labelled, wanted, "right") - np.searchsorted(labelled, wanted)
+        own_label = np.isin(rows * width + types, self.triggers[0] * width + self.triggers[1])
+        return labels - own_label, _count_others(keys, self.counted)[rows]
+
+    def listed(self) -> Indexes:
+        """Rows, ascending, and the types that their words carry elsewhere."""
+        words = self.examples.words
+        shape = len(self.examples.vocabulary), len(self.examples.types)
+        pairs = words[self.triggers[0]], self.triggers[1]
+        known = sparse.csr_array((np.ones(len(pairs[0])), pairs), shape)[words].tocoo()
+        rows, types = known.row.astype(np.int64), known.col.astype(np.int64)
+        labels, uses = self.elsewhere(words, rows, types)
+        return np.stack([rows, types])[:, labels > LISTED_RATE * uses]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Each array has a row for each candidate."""
+
+    chances: Floats
+    signals: Floats  # with the columns of `Signals`
+    new_word: Flags  # the corpus as it came never labels this word
+
+
+def rank(candidates: Candidates, labels: Labels, layout: Layout, positive_margin: float) -> Ranking:
+    """A word's likeliest type gets the word's chance, and its other types get less."""
+    rows, words = candidates.rows, labels.examples.words
+    # A model that was trained with a wider margin, such as a saved detector, has wider scores.
+    margins = candidates.margin * (7 + FITTED_MARGIN) / (7 + positive_margin)
+    of_any_type = np.log(np.bincount(rows, np.exp(margins.clip(-50, 50)))[rows])
+    signals = _signals(candidates, of_any_type, labels, layout)
+    of_type = margins + np.log1p(labels.elsewhere(words, rows, candidates.types)[0])
+    behind_best_type = pd.Series(of_type).groupby(rows).transform("max").to_numpy() - of_type
+    chances = expit(INTERCEPT + signals @ WEIGHTS - behind_best_type)
+    return Ranking(chances, signals, ~np.isin(words[rows], words[labels.originals[0]]))
+
+
+def _signals(candidates: Candidates, margins: Floats, labels: Labels, layout: Layout) -> Floats:
+    """[candidates, signals]. `Signals` says what each one is."""
+    examples, rows = labels.examples, candidates.rows
+    words, sentence_of = examples.words, examples.sentence_of
+    labelled, uses = (_count_others(words, each)[rows] for each in (labels.starts, labels.counted))
+    tokens = [token for sentence in examples.sentences for token in sentence.tokens]
+    letters = np.array([len(token) for token in tokens]).clip(1, LONGEST_WORD)
+    spans = letters[ranges(rows, candidates.lengths)]
+    longest = np.maximum.reduceat(spans, np.cumsum(candidates.lengths) - candidates.lengths)
+    label_before = np.roll(labels.covered, 1) & (np.roll(sentence_of, 1) == sentence_of)
+    label_after = np.roll(labels.covered, -1) & (np.roll(sentence_of, -1) == sentence_of)
+    columns = {
+        "margin": margins,
+        "log_chance": log_expit(margins - FITTED_MARGIN),
+        "spelling": _by_spelling(labels, layout)[rows],
+        "label_rate": np.log((labelled + 0.1) / (uses + 2)),
+        "length": np.log(longest),
+        "unannotated": ~examples.heard[rows],
+        "labelled": labels.covered[rows],
+        "uses": np.log1p(uses),
+        "bare_sentence": (np.bincount(sentence_of, labels.starts) == 0)[sentence_of[rows]],
+        "beside_label": (label_before | label_after)[rows],
+        "capitalized": [tokens[row][:1].isupper() for row in rows.tolist()],
+    }
+    return np.column_stack([columns[name] for name in Signals._fields]).round(2)
+
+
+def _by_spelling(labels: Labels, layout: Layout) -> Floats:
+    """For each row, the log-odds of a label from its word's letters alone, out of fold.
+
+    Where words inflect, most are too rare to have a rate of their own, but share a stem or an
+    ending with words that have one.
+    """
+    examples = labels.examples
+    words, size = examples.words, len(examples.vocabulary)
+    affixes = CountVectorizer(analyzer=_affixes, binary=True).fit_transform(examples.vocabulary)
+    log_odds = np.full(len(words), UNKNOWN_SPELLING)
+    for rest, fold in layout.scoring_folds():
+        seen = examples.batch(rest).rows
+        seen = seen[labels.counted[seen]]
+        # One weighted example stands for a word's unlabelled uses, and one for its labelled uses.
+        counts = np.bincount(words[seen] + size * labels.starts[seen], minlength=2 * size)
+        is_label, word = np.divmod(np.flatnonzero(counts), size)
+        if is_label.any() and not is_label.all():
+            model = LogisticRegression(solver="liblinear", tol=1e-3, random_state=0)
+            model.fit(affixes[word], is_label, counts[counts > 0])
+            scored = examples.batch(fold).rows
+            log_odds[scored] = model.decision_function(affixes)[words[scored]]
+    return log_odds
+
+
+def _affixes(word: str) -> list[str]:
+    """The word itself, its first three to six letters, and its last one to five."""
+    marked = f"<{word}>"
+    return [marked, *(marked[:n] for n in range(4, 8)), *(marked[-n:] for n in range(2, 7))]
+
+
+def _count_others(keys: Indexes, flags: Flags) -> Indexes:
+    """For each row, how many other rows with its key are flagged."""
+    counts: Indexes = np.bincount(keys, flags).astype(np.int64)[keys] - flags
+    return counts

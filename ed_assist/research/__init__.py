@@ -1,0 +1,1 @@
+"""Measurements of the finder, and the papers' experiments. Nothing here uses the database."""

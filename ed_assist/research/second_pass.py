@@ -1,0 +1,260 @@
+"""Scores a ranking on real misses: the labels that a second pass of annotation added."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of, splits_of
+from ed_assist.core.metrics import average_precision, match
+from ed_assist.errors import FormatError
+from ed_assist.formats.files import CorpusFile
+from ed_assist.formats.json_records import shaped
+from ed_assist.models.triggers.settings import Settings
+from ed_assist.research.hide_and_find import TOP, Method, word_list_ranking
+from ed_assist.research.hiding import Placed
+from ed_assist.runtime.progress import Progress
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Shares and scores run from 0 to 100. Those that a method does not have are None."""
+
+    sentences: int  # that the second pass read
+    misses: int
+    ap: float
+    in_first_100: int
+    in_queue: float  # the share of the misses that have a card
+    queue_share: float  # the share of the unlabelled words that have a card
+    type_accuracy: float | None  # of the cards that find a miss
+    ap_word_list: float
+    ap_model_alone: float | None = None
+    ap_token_classifier: float | None = None
+    ap_cleanlab: float | None = None
+    #: The detector's, against the labels of the second pass.
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+
+
+@dataclass
+class Reread:
+    """A sentence as the second pass left it."""
+
+    document: str
+    tokens: Sequence[str]
+    triggers: list[Trigger] = field(default_factory=list)
+    doubtful: set[int] = field(default_factory=set)  # tokens that are neither a miss nor an error
+    checked: bool = True
+
+
+class SecondPass:
+    """A corpus, and what its second pass found. Sentences are named by their index."""
+
+    def __init__(
+        self, documents: Sequence[Document], revised: Sequence[CorpusFile], split: Split | None
+    ) -> None:
+        self.documents, self.sentences = documents, sentences_of(documents)
+        laid, strays = _laid_over(documents, revised)
+        splits = splits_of(documents)
+        self.reread = {
+            index: sentence
+            for index, sentence in laid.items()
+            if sentence.checked and split in (None, splits[index])
+        }
+        self.splits = {splits[index] for index in self.reread}
+        self.warning = ""
+        if strays:
+            self.warning = (
+                f"{len(strays):,} sentences of the second pass are not in the corpus, such as "
+                f'"{" ".join(strays[0].tokens[:12])}" in {strays[0].document}.'
+            )
+        if len(strays) > len(laid):
+            raise FormatError(f"{self.warning} Name a second pass over the same text.")
+        if not self.reread:
+            raise FormatError(
+                f"The second pass has read no sentence of {split or 'the corpus'}. "
+                "Name a split that it covers, or other files."
+            )
+        self.misses = {
+            index: list(_misses(self.sentences[index], sentence))
+            for index, sentence in self.reread.items()
+        }
+        self.miss_count = sum(map(len, self.misses.values()))
+        if not self.miss_count:
+            raise FormatError(
+                "The second pass adds no label to the first, so there is nothing to find. Name "
+                "the first pass as the folder, and the second after --against."
+            )
+
+    def cards(self, ranking: Sequence[Placed]) -> list[Placed]:
+        """Each word's first suggestion, without the unread sentences and the doubtful words."""
+        by_word: dict[tuple[int, int], Placed] = {}
+        for index, trigger in ranking:
+            if index in self.reread and trigger.start not in self.reread[index].doubtful:
+                by_word.setdefault((index, trigger.start), (index, trigger))
+        return list(by_word.values())
+
+    def finds(self, cards: Sequence[Placed]) -> list[Trigger | None]:
+        """For each card, the miss that it overlaps and that no earlier card has found."""
+        unfound = {index: list(misses) for index, misses in self.misses.items()}
+        finds = []
+        for index, trigger in cards:
+            miss = next(filter(trigger.overlaps, unfound[index]), None)
+            if miss:
+                unfound[index].remove(miss)
+            finds.append(miss)
+        return finds
+
+    def ap(self, ranking: Sequence[Placed]) -> float:
+        hits = [miss is not None for miss in self.finds(self.cards(ranking))]
+        return average_precision(hits, self.miss_count)
+
+    def figures(self, ranking: Sequence[Placed], seed: int, **others: float) -> Evaluation:
+        cards = self.cards(ranking)
+        finds = self.finds(cards)
+        typed = [x.type == miss.type for (_, x), miss in zip(cards, finds, strict=True) if miss]
+        unlabelled = sum(
+            token not in sentence.doubtful
+            and not any(x.start <= token < x.end for x in self.sentences[index].triggers)
+            for index, sentence in self.reread.items()
+            for token in range(len(sentence.tokens))
+        )
+        return Evaluation(
+            sentences=len(self.reread),
+            misses=self.miss_count,
+            ap=self.ap(ranking),
+            in_first_100=sum(miss is not None for miss in finds[:TOP]),
+            in_queue=100 * len(typed) / self.miss_count,
+            queue_share=100 * len(cards) / unlabelled,
+            type_accuracy=100 * sum(typed) / len(typed) if typed else None,
+            ap_word_list=self.ap(word_list_ranking(self.sentences, seed)),
+            **others,
+        )
+
+    def detection(self, predicted: Sequence[Placed]) -> dict[str, float]:
+        gold = {(index, x) for index, sentence in self.reread.items() for x in sentence.triggers}
+        return vars(match({each for each in predicted if each[0] in self.reread}, gold))
+
+
+def evaluate(
+    second: SecondPass, method: Method, settings: Settings, cache: Path, progress: Progress
+) -> Evaluation:
+    """The method's figures, and those of the baselines that are no more costly than it."""
+    if method is Method.WORD_LIST:
+        return second.figures(word_list_ranking(second.sentences, settings.seed), settings.seed)
+
+    # Imported here so that the word list can be measured without loading torch.
+    from ed_assist.models.baselines.token_classifier import classify
+    from ed_assist.models.triggers.finder import find_misses
+
+    wanted = np.array(sorted(second.reread))
+    classified = classify(second.documents, wanted, settings, cache, progress.part(0, 0.6))
+    ranking = classified.ranking()
+    others = {"ap_token_classifier": second.ap(ranking)}
+    with suppress(ModuleNotFoundError):  # cleanlab is optional
+        others["ap_cleanlab"] = second.ap(classified.by_cleanlab())
+    if method is not Method.TOKEN_CLASSIFIER:
+        found = find_misses(second.documents, settings, cache, progress.part(0.6, 1))
+        ranking, others["ap_model_alone"] = found.ranking(), second.ap(found.by_model_alone())
+        if found.detector and Split.TRAIN not in second.splits:  # it has learned from train
+            others |= second.detection(found.predictions)
+    return second.figures(ranking, settings.seed, **others)
+
+
+def _misses(first: Sentence, second: Reread) -> Iterator[Trigger]:
+    """The labels that overlap none of the first pass. A span with two types is one miss."""
+    for trigger in {(x.start, x.end): x for x in second.triggers}.values():
+        is_doubtful = second.doubtful.issuperset(range(trigger.start, trigger.end))
+        if not is_doubtful and not any(map(trigger.overlaps, first.triggers)):
+            yield trigger
+
+
+class _Marks(Struct):
+    """What a line of a `oneie` file can say about its second reading."""
+
+    tokens: tuple[str, ...]
+    checked: bool = True
+    doubtful: set[int] = set()
+
+
+def _read(file: CorpusFile) -> Iterator[list[Reread]]:
+    """Each document's sentences."""
+    marks: defaultdict[tuple[str, ...], deque[_Marks]] = defaultdict(deque)
+    if file.format == "oneie":
+        for _, line in shaped(file.source, _Marks, "a sentence of a second pass"):
+            marks[line.tokens].append(line)
+    for document in file.documents:
+        sentences = []
+        for x in document.sentences:
+            line = marks[x.tokens].popleft() if marks[x.tokens] else _Marks(x.tokens)
+            checked = line.checked and x.annotated
+            sentences.append(Reread(document.id, x.tokens, [*x.triggers], line.doubtful, checked))
+        yield sentences
+
+
+def _laid_over(
+    documents: Sequence[Document], revised: Sequence[CorpusFile]
+) -> tuple[dict[int, Reread], list[Reread]]:
+    """The second pass on the corpus's own tokens, and those of its sentences that have no place.
+
+    Another format may cut tokens and sentences otherwise, so text is compared without its spaces:
+    by whole documents, and where that fails, by sentences.
+    """
+    blank = [Reread(document.id, x.tokens) for document in documents for x in document.sentences]
+    splits = splits_of(documents)
+    by_text: defaultdict[str, list[range]] = defaultdict(list)
+    sizes = [len(document.sentences) for document in documents]
+    for size, end in zip(sizes, accumulate(sizes), strict=True):
+        for run in {range(end - size, end), *(range(at, at + 1) for at in range(end - size, end))}:
+            by_text[_text(blank[run.start : run.stop])].append(run)
+    laid: dict[int, Reread] = {}
+
+    def lay(passage: Sequence[Reread], split: Split) -> bool:
+        text, name = _text(passage), passage[0].document
+        free = [run for run in by_text[text] if text and laid.keys().isdisjoint(run)]
+        if free:
+            run = min(
+                free, key=lambda x: (blank[x[0]].document != name, splits[x[0]] != split, x[0])
+            )
+            _copy_labels(passage, blank[run.start : run.stop])
+            laid.update((index, blank[index]) for index in run)
+        return bool(free) or not text
+
+    strays = []
+    for file in revised:
+        for passage in _read(file):
+            if passage and not lay(passage, file.split):
+                strays += [sentence for sentence in passage if not lay([sentence], file.split)]
+    return laid, strays
+
+
+def _text(passage: Sequence[Reread]) -> str:
+    return "".join("".join(token.split()) for sentence in passage for token in sentence.tokens)
+
+
+def _copy_labels(source: Sequence[Reread], target: Sequence[Reread]) -> None:
+    """Between two passages that have the same text, letter by letter."""
+    letters = iter(
+        (sentence, at)
+        for sentence in target
+        for at, token in enumerate(sentence.tokens)
+        for _ in "".join(token.split())
+    )
+    for sentence in source:
+        places = [[next(letters) for _ in "".join(token.split())] for token in sentence.tokens]
+        for at, of_token in enumerate(places):
+            for owner, token in of_token:
+                owner.checked &= sentence.checked
+                if at in sentence.doubtful:
+                    owner.doubtful.add(token)
+        for x in sentence.triggers:
+            if covered := [place for of_token in places[x.start : x.end] for place in of_token]:
+                owner, start = covered[0]
+                end = max(token for other, token in covered if other is owner) + 1
+                owner.triggers.append(Trigger(start, end, x.type))

@@ -1,0 +1,14 @@
+"""Where and how work runs: devices, workers, safe writes and progress."""
+
+import os
+
+# By default torch's threads spin while they wait for one another, which makes training up to ten
+# times slower when a browser wants a core too. A brief spin keeps most of the speed on an idle
+# machine. Both settings only take effect before torch is imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+# Or transformers would ask a public service to convert a model that has no safetensors weights,
+# and that service would open a pull request on the model's page.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")

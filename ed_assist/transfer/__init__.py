@@ -1,0 +1,1 @@
+"""Corpus files into a project and out again: import, splits, export, patches and backups."""

@@ -1,0 +1,153 @@
+"""Backing a project up, restoring it, and checking that it is whole."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from ed_assist.errors import ProjectError
+from ed_assist.jobs import detectors, queue
+from ed_assist.review import ledger
+from ed_assist.review.rule import settle
+from ed_assist.runtime.output import require_free
+from ed_assist.store import (
+    corpus,
+    files,
+    jobs,
+    people,
+    releases,
+    rounds,
+    scans,
+    snapshots,
+    verdicts,
+)
+from ed_assist.store.database import Database
+from ed_assist.store.engines import URL_FILE
+from ed_assist.store.jobs import JobState
+
+
+def back_up(database: Database, target: Path, *, overwrite: bool = False) -> None:
+    if target.resolve() in (database.path, database.folder / URL_FILE):
+        raise ProjectError(f"{target} is the project's own database. Name another file.")
+    require_free(target, "backup.zip", overwrite=overwrite)
+    snapshots.write(database.folder, target)
+
+
+def as_bytes(database: Database) -> bytes:
+    with TemporaryDirectory() as scratch:
+        back_up(database, target := Path(scratch) / "backup.zip")
+        return target.read_bytes()
+
+
+def restore(backup: Path, folder: Path) -> None:
+    """Into a new folder, which appears only when it is whole. Everyone signs in again."""
+    if folder.exists():
+        raise ProjectError(
+            f"{folder} already exists. Restore into a new folder, so that nothing is lost."
+        )
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".restoring-", dir=folder.parent) as scratch:
+            (unpacked := Path(scratch).resolve() / "project").mkdir()
+            snapshots.unpack(backup, unpacked)
+            database = Database(unpacked)
+            if damage := database.damage():
+                raise ProjectError(
+                    f"The database in {backup.name} is damaged: {damage[0]}. Use another backup."
+                )
+            database.migrate()
+            with database.write() as connection:
+                people.end_all_tokens(connection)
+                if (job := jobs.latest(connection)) and job.active:
+                    jobs.change(
+                        connection, job.id, state=JobState.INTERRUPTED, message=queue.INTERRUPTED
+                    )
+            unpacked.rename(folder)
+    except OSError as error:
+        raise ProjectError(
+            f"{backup} could not be restored to {folder}: {error.strerror}. Check both paths."
+        ) from error
+
+
+def move(database: Database, url: str) -> Path:
+    """To PostgreSQL. Gives the backup of the project as it was."""
+    try:
+        return database.move_to(url)
+    except OSError as error:
+        raise ProjectError(
+            f"{database.folder} cannot be written to: {error.strerror}. The project is where it "
+            "was. Mend that, and move it to a new, empty database."
+        ) from error
+
+
+def problems(database: Database) -> list[str]:
+    """Each with what to do about it."""
+    if damage := database.damage():
+        return [f"The database is damaged: {each}. Restore a backup." for each in damage]
+    found = [
+        f"{name} differs from what was stored. Restore a backup." for name in _changed(database)
+    ]
+    if stale := _stale_sentences(database):
+        found.append(
+            f"Sentences whose labels do not follow from the log: {len(stale):,}. Use --repair."
+        )
+    with database.read() as connection:
+        scan = scans.latest(connection)
+    if scan and scan.summary["detector"]:
+        try:
+            detectors.latest(database)
+        except ProjectError as error:
+            found.append(str(error))
+    return found
+
+
+def repair(database: Database) -> None:
+    """Works out again from the log what the verdicts come to."""
+    stale = _stale_sentences(database)
+    with database.write() as connection:
+        ledger.resettle(connection, stale)
+
+
+def _changed(database: Database) -> Iterator[str]:
+    with database.read() as connection:
+        stored, released = files.listed(connection), releases.listed(connection)
+    for file in stored:
+        try:
+            with database.read() as connection:
+                whole = files.checksum(file.format, files.source(connection, file)) == file.checksum
+        except (zlib.error, msgspec.DecodeError):
+            whole = False
+        if not whole:
+            yield f"The imported file {file.name}"
+    for release in released:
+        with database.read() as connection:
+            _, data = releases.patch_and_archive(connection, release.name)
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                found = {x: hashlib.sha256(archive.read(x)).hexdigest() for x in release.checksums}
+        except (zipfile.BadZipFile, zlib.error, KeyError):
+            found = {}
+        if found != release.checksums:
+            yield f"The release {release.name}"
+
+
+def _stale_sentences(database: Database) -> set[int]:
+    with database.read() as connection:
+        log, stored = verdicts.log(connection), verdicts.outcomes(connection)
+        closed = rounds.quorums(connection)
+        sentences = corpus.sentences_by_id(connection, (each.verdict.sentence_id for each in log))
+    by_sentence = defaultdict(list)
+    for each in log:
+        if not sentences[each.verdict.sentence_id].withdrawn:
+            by_sentence[each.verdict.sentence_id].append(each.verdict)
+    due = [outcome for own in by_sentence.values() for outcome in settle(own, closed)]
+    one, other = (
+        {(x.verdict.sentence_id, x.verdict.uid, x.state) for x in each} for each in (due, stored)
+    )
+    return {sentence_id for sentence_id, _, _ in one ^ other}

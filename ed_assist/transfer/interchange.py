@@ -1,0 +1,106 @@
+"""The review's work for other tools: suggestions for Label Studio, and the log of verdicts."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+import pandas as pd
+
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.formats.json_records import json_array
+from ed_assist.review import order
+from ed_assist.review.labels import with_outcomes
+from ed_assist.store import corpus, event_types, verdicts
+from ed_assist.store.database import Database
+from ed_assist.store.undecided import Filter
+
+#: The queue's long tail would bury a tool that shows all of a sentence's suggestions at once.
+LEAST_CHANCE = 0.1
+LOG_COLUMNS = [
+    *("id", "when_utc", "reviewer", "verdict", "purpose", "undoes", "split", "doc", "sentence"),
+    *("start", "end", "text", "type", "accepted_start", "accepted_end", "accepted_text"),
+    *("accepted_type", "confidence", "votes", "accept_probability", "reason", "comment"),
+    *("round_id", "withdrawn"),
+]
+LINK_COLUMNS = ["to_sentence", "to_start", "relation", "implied", "accepted_relation"]
+
+
+def label_studio_tasks(database: Database, splits: Collection[Split]) -> bytes:
+    """A task for each sentence with a likely suggestion, best first. Its labels are read-only."""
+    with database.read() as connection:
+        queue = order.best_first(connection, Filter(splits))
+        queue = queue[queue["order"] >= LEAST_CHANCE].drop_duplicates(["sentence_id", "start"])
+        ranked = order.in_full(connection, queue)
+        original = corpus.sentences_by_id(connection, queue["sentence_id"].tolist())
+        revised = {x.id: x for x in with_outcomes(original.values(), verdicts.outcomes(connection))}
+    suggested = defaultdict(list)
+    for each, chance in zip(ranked, queue["chance"], strict=True):
+        suggested[each.sentence_id].append((each, round(chance, 4)))
+    tasks = []
+    for sentence_id, own in suggested.items():
+        stored = revised[sentence_id]
+        tokens = stored.sentence.tokens
+        result = [
+            _region(tokens, x.trigger) | {"id": f"suggestion-{x.id}", "score": chance}
+            for x, chance in own
+        ] + [
+            _region(tokens, x) | {"id": f"label-{number}", "readonly": True}
+            for number, x in enumerate(stored.sentence.triggers)
+        ]
+        place = {"split": stored.split, "doc": stored.document, "sentence": stored.position}
+        prediction = {"model_version": "ed-assist", "score": own[0][1], "result": result}
+        tasks.append({"data": {"text": " ".join(tokens), **place}, "predictions": [prediction]})
+    return json_array(tasks)
+
+
+def _region(tokens: Sequence[str], trigger: Trigger) -> dict[str, Any]:
+    start = sum(len(token) + 1 for token in tokens[: trigger.start])
+    text = " ".join(tokens[trigger.start : trigger.end])
+    value = {"start": start, "end": start + len(text), "text": text, "labels": [trigger.type]}
+    return {"from_name": "label", "to_name": "text", "type": "labels", "value": value}
+
+
+def label_studio_config(database: Database) -> bytes:
+    """The labelling screen that those tasks need."""
+    with database.read() as connection:
+        names = [each.name for each in event_types.listed(connection)]
+    lines = [
+        "<View>",
+        '  <Labels name="label" toName="text">',
+        *(f"    <Label value={quoteattr(name)}/>" for name in names),
+        "  </Labels>",
+        '  <Text name="text" value="$text"/>',
+        "</View>\n",
+    ]
+    return "\n".join(lines).encode()
+
+
+def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
+    """Every verdict, also those that were changed or undone, oldest first."""
+    with database.read() as connection:
+        on_links = verdicts.link_log(connection)
+        log = sorted([*verdicts.log(connection), *on_links], key=lambda each: each.id)
+        places = corpus.sentences_by_id(connection, (each.verdict.sentence_id for each in log))
+    rows = []
+    for each in log:
+        verdict, place = each.verdict, places[each.verdict.sentence_id]
+        row: dict[str, object] = {
+            "id": verdict.uid,
+            "when_utc": f"{each.at:%Y-%m-%d %H:%M:%S}",
+            "verdict": verdict.decision.value,
+            "split": place.split.value,
+            "doc": place.document,
+            "sentence": place.position,
+            "withdrawn": place.withdrawn,
+        }
+        for prefix, x in (("", verdict.shown), ("accepted_", verdict.accepted)):
+            if x:
+                span = {"start": x.start, "end": x.end, "text": place.sentence.text(x.start, x.end)}
+                row |= {prefix + name: value for name, value in {**span, "type": x.type}.items()}
+        if on := verdict.on_link:
+            own = *on.shown.link.second, on.shown.link.relation, on.shown.implied, on.accepted
+            row |= dict(zip(LINK_COLUMNS, own, strict=True), confidence=on.shown.confidence)
+        if place.split in splits:
+            rows.append(vars(verdict) | (vars(verdict.evidence) if verdict.evidence else {}) | row)
+    return pd.DataFrame(rows, columns=LOG_COLUMNS + LINK_COLUMNS * bool(on_links), dtype=object)

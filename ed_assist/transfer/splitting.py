@@ -1,0 +1,115 @@
+"""Puts documents into splits: by lists of their ids, or by a draw."""
+
+import math
+import random
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from ed_assist.core.corpus import Split
+from ed_assist.errors import FormatError, ProjectError
+from ed_assist.formats.base import Source
+from ed_assist.formats.files import some_of
+from ed_assist.formats.split_lists import Listed, entries_of
+from ed_assist.store import files
+from ed_assist.store.database import Database
+from ed_assist.store.files import StoredDocument
+
+
+@dataclass(frozen=True)
+class Splitting:
+    documents: dict[Split, int]  # afterwards, in the whole project
+    warnings: list[str]
+
+    def __str__(self) -> str:
+        return "Documents: " + ", ".join(f"{n:,} in {s}" for s, n in self.documents.items()) + "."
+
+
+def by_lists(database: Database, lists: Sequence[Source]) -> Splitting:
+    entries = [entry for each in lists for entry in entries_of(each)]
+    with database.write() as connection:
+        documents = files.documents(connection)
+        known = _by_any_name(documents, {each.id: each.name for each in files.listed(connection)})
+        chosen: dict[int, Listed] = {}
+        unknown = []
+        for entry in entries:
+            found = next((known[name] for name in _tails(entry.id) if name in known), [])
+            if not found:
+                unknown.append(entry.id)
+            for document in found:
+                if (first := chosen.setdefault(document, entry)).split is not entry.split:
+                    raise FormatError(
+                        f'{entry.place}: "{entry.id}" is put in {entry.split}, but in '
+                        f"{first.split} by {first.place}. Take it off one of the lists."
+                    )
+        if not chosen:
+            raise FormatError(
+                f"{entries[0].place}: no id on the lists is that of a document in the project. "
+                f"Those look like: {some_of([each.name for each in documents[:3]]) or 'none yet'}."
+            )
+        splits = {document: entry.split for document, entry in chosen.items()}
+        files.set_document_splits(connection, splits)
+    unlisted = [each.name for each in documents if each.id not in chosen]
+    problems = {
+        "Listed, but not in the project": unknown,
+        "On no list, and left in their split": unlisted,
+    }
+    warnings = [f"{what} ({len(x):,}): {some_of(x)}." for what, x in problems.items() if x]
+    return Splitting(_counted(documents, splits), warnings)
+
+
+def _tails(path: str) -> list[str]:
+    """The path, and then without its first folder, its first two, and so on."""
+    parts = path.replace("\\", "/").split("/")
+    return [path, *("/".join(parts[at:]) for at in range(len(parts)))]
+
+
+def _by_any_name(
+    documents: Sequence[StoredDocument], file_names: Mapping[int, str]
+) -> dict[str, list[int]]:
+    """A document is known by its id and, where it fills a file, by that file's path."""
+    by_id, by_path = defaultdict(list), defaultdict(list)
+    sizes = Counter(each.source_id for each in documents)
+    for each in documents:
+        by_id[each.name].append(each.id)
+        if sizes[each.source_id] == 1:
+            path = PurePosixPath(file_names[each.source_id])
+            for name in {*_tails(str(path)), *_tails(str(path.with_suffix("")))}:
+                by_path[name].append(each.id)
+    return by_path | by_id
+
+
+def by_draw(database: Database, dev: float, test: float, seed: int) -> Splitting:
+    """Draws these shares of the documents. Those with one id stay together."""
+    if not (dev >= 0 and test >= 0 and 0 < dev + test < 1):
+        raise ProjectError("The shares of dev and test must together lie between 0 and 100%.")
+    with database.write() as connection:
+        documents = files.documents(connection)
+        names = sorted({each.name for each in documents})
+        sizes = [max(round(share * len(names)), math.ceil(share)) for share in (dev, test)]
+        if sum(sizes) >= len(names):
+            raise ProjectError(
+                f"The project has too few documents to draw these splits from: {len(names)}. "
+                "Import more, or give the sentences their documents' ids."
+            )
+        random.Random(seed).shuffle(names)
+        drawn = dict(zip(names, [Split.DEV] * sizes[0] + [Split.TEST] * sizes[1], strict=False))
+        splits = {each.id: drawn.get(each.name, Split.TRAIN) for each in documents}
+        files.set_document_splits(connection, splits)
+    return Splitting(_counted(documents, splits), [])
+
+
+def _counted(documents: Sequence[StoredDocument], new: Mapping[int, Split]) -> dict[Split, int]:
+    counts = Counter(new.get(each.id, each.split) for each in documents)
+    return {split: counts[split] for split in Split}
+
+
+def id_lists(database: Database) -> dict[str, bytes]:
+    """A file for each split, which `by_lists` reads back."""
+    with database.read() as connection:
+        documents = files.documents(connection)
+    names: dict[Split, dict[str, None]] = defaultdict(dict)
+    for each in documents:
+        names[each.split][each.name] = None
+    return {f"{split}.ids": "".join(f"{x}\n" for x in own).encode() for split, own in names.items()}
