@@ -11,6 +11,7 @@ from ed_assist.errors import ProjectError
 from ed_assist.project import Project
 from ed_assist.runtime.paths import home
 from ed_assist.store.engines import is_project
+from ed_assist.transfer import backups
 
 SERVED_PROJECT = "ED_ASSIST_PROJECT"
 #: Set when the server listens beyond this machine. Visitors then reach one project only.
