@@ -117,7 +117,7 @@ def _queue(
     unlabelled = in_split & ~labels.covered
     likely = np.unique(rows[unlabelled[rows] & (chances >= LEAST_CHANCE)])
     word_count = math.ceil(depth * min(len(likely), LARGEST_SHARE * unlabelled.sum() // 1))
-    places = np.flatnonzero(in_split[rows])
+    places = np.flatnonzero(in_split[rows] & (chances > 0))
     words: set[tuple[int, int]] = set()
     for suggestion in _clear(
         candidates, places[np.argsort(-chances[places], kind="stable")], examples

@@ -13,6 +13,9 @@ from ed_assist.models.triggers.examples import Batch
 from ed_assist.runtime.devices import on
 
 CONTEXT_WIDTH = 32
+#: The first layer is most of a sample's cost, so this many samples share its dropout mask. Each
+#: has its own mask on the second layer.
+SAMPLES_PER_INPUT_MASK = 2
 
 
 class Vectors(Protocol):
@@ -83,8 +86,12 @@ class Head(nn.Module):
             beside = (batch.tokens[:, None] + (-1, 1)).clip(0, last).ravel()
             neighbours = vectors.words(batch.sentence_of.repeat(2), beside)
             context = context + self.neighbours(neighbours.view(-1, 2 * words.shape[1]))
-        states = (gelu(self.word(self.drop_words(words)) + context) for _ in range(samples))
-        return torch.stack([self.word_score(self.drop_states(each)) for each in states]) - no_event
+        scores = []
+        for sample in range(samples):
+            if sample % SAMPLES_PER_INPUT_MASK == 0:
+                states = gelu(self.word(self.drop_words(words)) + context)
+            scores.append(self.word_score(self.drop_states(states)))
+        return torch.stack(scores) - no_event
 
 
 class SpanHead(nn.Module):

@@ -33,8 +33,10 @@ WEIGHTS = Signals(
     labelled=-4.0,
 )
 INTERCEPT = -1.0
-#: A word is a candidate for a type, whatever the model says, above this rate of labels elsewhere.
+#: A type is considered for a word, whatever the model says, above this rate of labels elsewhere.
 LISTED_RATE = 0.01
+#: In log-odds. A type that is further behind its word's best one is not suggested.
+MOST_BEHIND = 1.5
 #: The positive margin of the models that the weights were fitted with.
 FITTED_MARGIN = 2.0
 #: The `spelling` signal where there are no labels to learn it from.
@@ -85,7 +87,7 @@ class Labels:
 class Ranking:
     """Each array has a row for each candidate."""
 
-    chances: Floats
+    chances: Floats  # 0 for a type that is not worth suggesting
     signals: Floats  # with the columns of `Signals`
     new_word: Flags  # the corpus as it came never labels this word
 
@@ -100,6 +102,7 @@ def rank(candidates: Candidates, labels: Labels, layout: Layout, positive_margin
     of_type = margins + np.log1p(labels.elsewhere(words, rows, candidates.types)[0])
     behind_best_type = pd.Series(of_type).groupby(rows).transform("max").to_numpy() - of_type
     chances = expit(INTERCEPT + signals @ WEIGHTS - behind_best_type)
+    chances[behind_best_type > MOST_BEHIND] = 0
     return Ranking(chances, signals, ~np.isin(words[rows], words[labels.originals[0]]))
 
 

@@ -18,8 +18,8 @@ from ed_assist.runtime.progress import Progress
 
 Result = TypeVar("Result")
 TYPES_PER_TOKEN = 3
-#: A word this far below the no-event slot has a confidence under 1%, and is not sampled.
-SCORE_FLOOR = -5.0
+#: A word this far below the no-event slot has a confidence of about 1%, and is not sampled.
+SCORE_FLOOR = -4.5
 #: The floor is lowered by this much each time that the queue's depth is doubled.
 FLOOR_PER_DOUBLING = 3.0
 
@@ -27,7 +27,7 @@ FLOOR_PER_DOUBLING = 3.0
 def sample(
     scorer: Scorer, examples: Examples, indexes: Indexes, listed: Indexes, progress: Progress
 ) -> Candidates:
-    """Each word's likeliest types, and the rows and types that are `listed` in any case."""
+    """The words that could be triggers, each with its likeliest types and its `listed` ones."""
     torch.manual_seed(scorer.blueprint.settings.seed)
     parts = each_batch(scorer, examples, indexes, lambda b: _sample(scorer, b, listed), progress)
     return Candidates.joined([part for part in parts if part])
@@ -72,7 +72,8 @@ def _sample(scorer: Scorer, batch: Batch, listed: Indexes) -> Candidates | None:
     none = torch.zeros_like(scores, dtype=torch.bool)
     floor = SCORE_FLOOR - FLOOR_PER_DOUBLING * math.log2(max(1, scorer.blueprint.settings.depth))
     chosen = none.scatter(1, best.indices, best.values > floor).numpy()
-    chosen[tuple(within(listed, batch))] = True
+    listed_words, listed_types = within(listed, batch)
+    chosen[listed_words, listed_types] = chosen.any(axis=1)[listed_words]
     words, types = chosen.nonzero()
     if not len(words):
         return None
