@@ -1,38 +1,30 @@
-from dataclasses import asdict
-
-import pandas as pd
 import streamlit as st
 
 from ed_assist.core.corpus import Split
-from ed_assist.store import identity
-from ed_assist.study import audit, tables
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, go_button, notice, refusals
 
 project = open_project_page("Audit")
-database = project.database
-with database.read() as connection:
-    estimates, revised_splits = audit.estimates(connection), identity.revised_splits(connection)
+estimates = project.audits.estimates()
 
 st.text(
     "Random sentences, read with no suggestions shown, tell how many misses remain. "
     "Draw them when the review is over."
 )
-if estimates:
-    st.dataframe(pd.DataFrame([tables.audit(asdict(each)) for each in estimates]), hide_index=True)
+if not estimates.empty:
+    st.dataframe(estimates, hide_index=True)
     st.caption(
         "With 95% intervals. They hold if you stop early, but not if the result made you stop."
     )
-    if estimates[-1].read < estimates[-1].drawn:
+    if project.audits.is_unfinished():
         go_button("Read the audit's sentences", "read")
 
 st.subheader("New audit", anchor=False)
 by_split, by_guess, by_margin = st.columns(3)
-usual = [each for each in revised_splits if each is not Split.TRAIN] or revised_splits
-splits = by_split.multiselect("Splits", list(Split), usual)
+splits = by_split.multiselect("Splits", list(Split), project.corpus.splits_to_study())
 missing = by_guess.number_input("Your guess of what is missing, in % of the labels", 0, 500, 10)
 margin = by_margin.number_input("The precision wanted, ± % of the labels", 1, 100, 5)
-population = audit.Population.of(database, splits)
+population = project.audits.population(splits)
 if population.labels.empty:
     notice("These splits have no sentences. Choose others.")
     st.stop()
@@ -49,6 +41,6 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     drawing = st.button("Draw the sentences", type="primary")
 if drawing:
     with refusals():
-        audit.draw(database, splits, count)
+        project.audits.draw(splits, count)
         flash("The sentences are drawn. Everyone finds them on the Read page.")
         st.rerun()

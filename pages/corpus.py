@@ -1,53 +1,36 @@
-from dataclasses import astuple
-
 import streamlit as st
 
 from ed_assist.core.corpus import Split
 from ed_assist.formats.files import some_of
-from ed_assist.store import files, identity
-from ed_assist.store.files import StoredFile
-from ed_assist.transfer import importing, splitting
-from ed_assist.transfer.importing import ImportedFile
+from ed_assist.project.corpus import FileRow
 from ed_assist.transfer.splitting import Splitting
 from ed_assist.web import uploading
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, go_button, notice, refusals
 
 project = open_project_page("Corpus")
-database = project.database
-with database.read() as connection:
-    stored, counts = files.listed(connection), files.counts(connection)
-    revised_splits = identity.revised_splits(connection)
+rows, revised_splits = project.corpus.file_rows(), project.corpus.revised_splits()
 
 
-def described(file: StoredFile) -> ImportedFile:
-    totals = map(sum, zip(*(astuple(counts[file.id, each]) for each in file.splits), strict=True))
-    return ImportedFile(file.name, file.format, file.split, *totals)
-
-
-def show_files(line: ImportedFile, group: list[StoredFile]) -> None:
-    mixed = [each for each in group if len(each.splits) > 1]
-    current = None if mixed else line.split
-    key = f"{project.uid}-{group[0].id}-{current}"
+def show_row(row: FileRow) -> None:
+    key = f"{project.uid}-{row.summary.name}-{row.split}"
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        uploading.file_line(line)
-        split = uploading.choose_split("Split", current, f"stored-{key}")
+        uploading.file_line(row.summary)
+        split = uploading.choose_split("Split", row.split, f"stored-{key}")
         with st.popover("Withdraw", type="tertiary", key=f"ask-{key}"):
             st.text("Its verdicts stay in the log, and importing it again brings them back.")
             if st.button("Withdraw from the project", key=f"withdraw-{key}"):
-                gone = project.withdraw(*(each.name for each in group))
-                flash(f"Withdrew {some_of(gone)}. Retrain, so that the model forgets it.")
+                withdrawn = project.withdraw(*row.names)
+                flash(f"Withdrew {some_of(withdrawn)}. Retrain, so that the model forgets it.")
                 st.rerun()
-    if split and split != current:
-        with database.write() as connection:
-            for each in group:
-                files.set_split(connection, each.id, split)
+    if split and split != row.split:
+        project.corpus.move(row.names, split)
         st.rerun()
 
 
-def report(done: Splitting) -> None:
-    flash(str(done))
-    for warning in done.warnings:
+def show_new_splits(result: Splitting) -> None:
+    flash(str(result))
+    for warning in result.warnings:
         flash(warning, "warning")
     st.rerun()
 
@@ -61,7 +44,7 @@ def split_by_document() -> None:
         )
         if st.form_submit_button("Use these lists") and lists:
             with refusals():
-                report(splitting.by_lists(database, uploading.sources_of(lists)))
+                show_new_splits(project.corpus.split_by_lists(uploading.sources_of(lists)))
     with drawing, st.form("draw", border=False):
         with st.container(horizontal=True):
             dev, test = (st.number_input(f"{x}, in %", 0, 99, 10) / 100 for x in ("Dev", "Test"))
@@ -69,12 +52,12 @@ def split_by_document() -> None:
         st.caption("A draw replaces the present splits. The rest of the documents are train.")
         if st.form_submit_button("Draw the splits"):
             with refusals():
-                report(splitting.by_draw(database, dev, test, seed))
+                show_new_splits(project.corpus.split_by_draw(dev, test, seed))
 
 
-if stored:
-    for line, places in importing.grouped([described(each) for each in stored]):
-        show_files(line, [stored[place] for place in places])
+if rows:
+    for row in rows:
+        show_row(row)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = st.pills(
             "Splits to revise: Review and Export start with these",
@@ -88,13 +71,12 @@ if stored:
     if not chosen:
         notice("Choose at least one split to revise.", "warning")
     elif set(chosen) != set(revised_splits):
-        with database.write() as connection:
-            identity.set_revised_splits(connection, chosen)
+        project.corpus.set_revised_splits(chosen)
         flash(f"Now revising {', '.join(split for split in Split if split in chosen)}.")
         st.rerun()
     st.subheader("Add files", anchor=False)
 
 uploading.add_files(project)
-if stored:
+if rows:
     with st.expander("Split by document: from lists of ids, or by a draw"):
         split_by_document()

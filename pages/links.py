@@ -1,24 +1,15 @@
 import streamlit as st
 
-from ed_assist.jobs import queue
-from ed_assist.jobs.requests import submit_link_scan
-from ed_assist.store import links, verdicts
-from ed_assist.store.jobs import JobState
-from ed_assist.study import agreement
-from ed_assist.transfer import linking
-from ed_assist.web.job_view import show_running_job
+from ed_assist.web.job_view import show_job_result, show_running_job
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.uploading import sources_of
-from ed_assist.web.widgets import flash, go_button, nothing_yet, notice, refusals
+from ed_assist.web.widgets import flash, go_button, nothing_yet, refusals
 
 LISTED_CONTRADICTIONS = 100
 
 project = open_project_page("Links")
-database, job = project.database, queue.latest(project.database)
-with database.read() as connection:
-    listed, scanned = links.linkable(connection), links.any_suggestions(connection)
-    log = verdicts.link_log(connection)
-if not listed:
+job, scanned = project.jobs.latest(), project.links.any_suggestions()
+if not project.links.documents():
     nothing_yet("Temporal links come from TimeML files.", "Import a corpus", "corpus")
 
 with st.container(border=True):
@@ -32,19 +23,18 @@ with st.container(border=True):
                 width="stretch",
             )
             if st.button("Scan for links", type="secondary" if scanned else "primary"):
-                queue.start_worker(database, submit_link_scan(database))
+                project.jobs.start(project.links.submit_scan())
                 st.rerun()
             if scanned:
                 go_button("Review links", "review_links")
-if job and job.kind == "link scan" and not job.active:
-    notice(job.message, "success" if job.state is JobState.DONE else "error")
+show_job_result(job, "link scan")
 
-st.text(linking.verdicts_told(database) or "The files have no links between events yet.")
-if (agreed := agreement.on_links(log)).items:
-    st.text(str(agreed))
+st.text(project.links.verdict_summary() or "The files have no links between events yet.")
+if agreement := project.links.agreement_summary():
+    st.text(agreement)
 
 with st.spinner("Reading the links…"):
-    documents, contradictions = linking.overview(database)
+    documents, contradictions = project.links.overview()
 full = int((documents["annotated"] == "fully").sum())
 st.subheader("Documents", anchor=False)
 st.text(
@@ -57,7 +47,7 @@ with changes, refusals():
     with st.container(horizontal=True):
         for label, is_full in ("Mark as full", True), ("Mark as partial", False):
             if st.button(label, disabled=not rows, help=None if rows else "Tick documents first."):
-                linking.mark(database, set(documents["document"].iloc[rows]), is_full=is_full)
+                project.links.mark(set(documents["document"].iloc[rows]), is_full=is_full)
                 st.rerun()
     with st.form(f"table-{full}", border=False):
         uploads = st.file_uploader(
@@ -66,7 +56,7 @@ with changes, refusals():
         )
         skip = st.checkbox("Go on without links to unknown events")
         if st.form_submit_button("Add the table") and uploads:
-            flash("\n".join(linking.add_tables(database, sources_of(uploads), skip_unknown=skip)))
+            flash("\n".join(project.links.add_tables(sources_of(uploads), skip_unknown=skip)))
             st.rerun()
 
 st.subheader(f"Contradictions: {len(contradictions):,}", anchor=False)

@@ -2,18 +2,14 @@ from urllib.parse import urljoin
 
 import streamlit as st
 
-from ed_assist import accounts
-from ed_assist.store import identity, people
-from ed_assist.store.people import Person, Role
+from ed_assist.project import Person, Role
 from ed_assist.web import workspace
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, go_button, leave_for, notice, refusals
 
 project = open_project_page("People")
-database = project.database
-with database.read() as connection:
-    team, rounds_only = people.listed(connection), identity.is_rounds_only(connection)
-leads = [each for each in team if each.role is Role.LEAD]
+team = project.people.listed()
+leads = [person for person in team if person.role is Role.LEAD]
 
 if not team:
     st.text(
@@ -25,14 +21,14 @@ if not team:
     elif st.button("Turn on accounts, with me as the lead"):
         with refusals():
             leave_for(
-                workspace.invitation_path(project, accounts.invite_first_lead(database)), "Join"
+                workspace.invitation_path(project, project.people.invite_first_lead()), "Join"
             )
     go_button("Go on without accounts", "committee")
     st.stop()
 
 
 def show_link(name: str, role: Role) -> None:
-    path = workspace.invitation_path(project, accounts.invite(database, name, role))
+    path = workspace.invitation_path(project, project.people.invite(name, role))
     notice(
         f"Send this link to {name.strip()}. It works once, within a week, and is not shown again."
     )
@@ -43,11 +39,11 @@ def show_person(person: Person) -> None:
     with st.container(border=True), refusals():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.text(person.name, width="stretch")
-            key, at = f"{project.uid}-{person.id}-{person.role}", list(Role).index(person.role)
+            key = f"{project.uid}-{person.id}-{person.role}"
             role = st.selectbox(
                 "Role",
                 list(Role),
-                at,
+                list(Role).index(person.role),
                 key=key,
                 disabled=[person] == leads,
                 width=150,
@@ -60,11 +56,11 @@ def show_person(person: Person) -> None:
         if renew:
             show_link(person.name, person.role)
         elif remove:
-            accounts.remove(database, person)
+            project.people.remove(person)
             flash(f"Removed {person.name}. If they had cards in an open round, hand those on.")
             st.rerun()
         elif role and role is not person.role:
-            accounts.set_role(database, person, role)
+            project.people.set_role(person, role)
             st.rerun()
 
 
@@ -76,26 +72,20 @@ with st.form("invite", border=False, clear_on_submit=True):
     st.caption(
         "Annotators review and read. Adjudicators also settle conflicts. Leads do everything."
     )
-if invited and name.strip().casefold() in {each.name.casefold() for each in team}:
+if invited and name.strip().casefold() in {person.name.casefold() for person in team}:
     notice("Someone has that name already. Choose another, or send them a new password.", "error")
 elif invited and role:
     with refusals():
         show_link(name, role)
 
-if (
-    st.toggle(
-        "Only leads see the queue and its scores; the others judge in blind rounds", rounds_only
-    )
-    != rounds_only
-):
-    with database.write() as connection:
-        identity.set_rounds_only(connection, on=not rounds_only)
+ROUNDS_ONLY = "Only leads see the queue and its scores; the others judge in blind rounds"
+rounds_only = project.study.is_rounds_only()
+if st.toggle(ROUNDS_ONLY, rounds_only) != rounds_only:
+    project.study.set_rounds_only(on=not rounds_only)
     st.rerun()
-for each in team:
-    show_person(each)
-with database.read() as connection:
-    waiting = people.invitations(connection)
-for token_hash, invitation in waiting.items():
+for person in team:
+    show_person(person)
+for token_hash, invitation in project.people.open_invitations().items():
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         until = f"{invitation.until:%Y-%m-%d}"
         st.text(
@@ -103,6 +93,5 @@ for token_hash, invitation in waiting.items():
             width="stretch",
         )
         if st.button("Cancel the link", key=f"cancel-{token_hash}", type="tertiary"):
-            with database.write() as connection:
-                people.cancel_invitation(connection, invitation.name)
+            project.people.cancel_invitation(invitation.name)
             st.rerun()

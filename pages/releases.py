@@ -2,26 +2,19 @@ from functools import partial
 
 import streamlit as st
 
-from ed_assist.core.verdict import State
 from ed_assist.formats.files import some_of
+from ed_assist.project import Release
 from ed_assist.runtime import output
-from ed_assist.store import releases as stored_releases
-from ed_assist.store import rounds, verdicts
-from ed_assist.store.releases import Release
 from ed_assist.study import releases
 from ed_assist.web.navigation import open_project_page, require_corpus
 from ed_assist.web.widgets import download_later, flash, go_button, notice, refusals
 
 project = open_project_page("Releases")
-database = project.database
-with database.read() as connection:
-    listed = {each.name: each for each in stored_releases.listed(connection)}
-    unsettled = len(verdicts.outcomes(connection, state=State.UNSETTLED))
-    open_rounds = sum(each.closed_at is None for each in rounds.listed(connection))
+listed = {release.name: release for release in project.releases.listed()}
 
 
 def content_of(release: Release, file: str) -> bytes:
-    return releases.downloads(database, release)[file]
+    return project.releases.files(release)[file]
 
 
 def show_release(release: Release) -> None:
@@ -38,8 +31,7 @@ def show_release(release: Release) -> None:
 st.text("A release freezes the revised corpus, its patch and its report. It can never be changed.")
 if not listed:
     require_corpus(project)
-counts = {"unsettled cases": unsettled, "open rounds": open_rounds}
-if left_out := [f"{what} ({count:,})" for what, count in counts.items() if count]:
+if left_out := project.releases.would_leave_out():
     notice(f"It would leave out {' and '.join(left_out)}.", "warning")
 with st.form(f"release-{len(listed)}", border=False):
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -47,15 +39,15 @@ with st.form(f"release-{len(listed)}", border=False):
         making = st.form_submit_button("Make the release", type="primary")
     if making:
         with refusals(), st.spinner("Making the release…"):
-            made = releases.create(database, name)
+            made = project.releases.create(name)
             flash(f"Released {made.name}.")
             for caution in releases.cautions(made):
                 flash(caution, "warning")
             st.rerun()
 
-for each in reversed(listed.values()):
+for release in reversed(listed.values()):
     with st.container(border=True):
-        show_release(each)
+        show_release(release)
 if listed:
     go_button("Go to Report", "report", primary=False)
 if len(listed) > 1:
@@ -63,10 +55,10 @@ if len(listed) > 1:
     with st.container(horizontal=True):
         first = st.selectbox("From", list(listed), len(listed) - 2, width=200)
         second = st.selectbox("To", list(listed), len(listed) - 1, width=200)
-    found = releases.difference(listed[first], listed[second])
-    st.text(f"Files that differ: {some_of(found.files) or 'none'}.")
-    if not found.triggers.empty:
-        st.dataframe(found.triggers, hide_index=True)
+    difference = releases.difference(listed[first], listed[second])
+    st.text(f"Files that differ: {some_of(difference.files) or 'none'}.")
+    if not difference.triggers.empty:
+        st.dataframe(difference.triggers, hide_index=True)
         download_later(
-            "Download as CSV", "difference.csv", lambda: output.spreadsheet_csv(found.triggers)
+            "Download as CSV", "difference.csv", lambda: output.spreadsheet_csv(difference.triggers)
         )

@@ -1,23 +1,19 @@
 import streamlit as st
 
 from ed_assist.runtime import output
-from ed_assist.store import releases
-from ed_assist.study import rendering, report, tables
+from ed_assist.study import rendering, tables
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import download_later, notice
 
 NOW = "The project as it is now"
 
 project = open_project_page("Report")
-with project.database.read() as connection:
-    frozen = {each.name: each.report for each in reversed(releases.listed(connection))}
+releases = [release.name for release in reversed(project.releases.listed())]
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    chosen = st.selectbox("Of", [NOW, *frozen], width=260)
-    hidden = st.checkbox("Pseudonyms for names")
-    figures = frozen.get(chosen) or report.build(project.database)
-    if hidden:
-        figures = report.with_pseudonyms(figures)
+    chosen = st.selectbox("Of", [NOW, *releases], width=260)
+    pseudonyms = st.checkbox("Pseudonyms for names")
+    figures = project.study.report(None if chosen == NOW else chosen, pseudonyms=pseudonyms)
     st.space("stretch")
     download_later("HTML", "report.html", lambda: rendering.html(figures, project.folder.name))
     download_later("JSON", "report.json", lambda: rendering.as_json(figures))
@@ -31,8 +27,8 @@ if figures["open_rounds"]:
 
 st.subheader("Methods", anchor=False)
 st.text(figures["methods"])
-for each in tables.tables_of(figures):
-    st.subheader(each.title, anchor=False)
-    st.dataframe(each.rows, hide_index=True)
-    if each.note:
-        st.caption(each.note)
+for table in tables.tables_of(figures):
+    st.subheader(table.title, anchor=False)
+    st.dataframe(table.rows, hide_index=True)
+    if table.note:
+        st.caption(table.note)

@@ -1,8 +1,7 @@
 import streamlit as st
 
+from ed_assist.project import Role
 from ed_assist.review.link_cards import Choice, Pile
-from ed_assist.store import identity, links, verdicts
-from ed_assist.store.people import Role
 from ed_assist.web import review as desk
 from ed_assist.web import session
 from ed_assist.web.navigation import open_project_page
@@ -10,13 +9,10 @@ from ed_assist.web.widgets import nothing_yet
 
 project = open_project_page("Review links")
 session.require_no_round(project)
-with project.database.read() as connection:
-    scanned, splits = links.any_suggestions(connection), identity.revised_splits(connection)
-    rounds_only, last_id = identity.is_rounds_only(connection), verdicts.last_id(connection)
 visitor = session.visitor()
-if rounds_only and not visitor.may(Role.ADJUDICATOR):
+if project.study.is_rounds_only() and not visitor.may(Role.ADJUDICATOR):
     nothing_yet("The lead has kept the suggestions from annotators.", "Go to Review", "review")
-if not scanned:
+if not project.links.any_suggestions():
     nothing_yet("No links have been suggested yet. They come from a scan.", "Go to Links", "links")
 reviewer = session.require_reviewer()
 
@@ -31,6 +27,7 @@ least = by_confidence.slider(
 )
 
 if st.session_state.get("pile", (None, 0))[0] != (project.uid, pile):
-    st.session_state["pile"] = (project.uid, pile), last_id
+    st.session_state["pile"] = (project.uid, pile), project.queue.last_verdict_id()
+splits = project.corpus.revised_splits()
 chosen = Choice(pile, splits, document.strip(), least / 100, st.session_state["pile"][1])
 desk.review_links(project, reviewer, chosen)

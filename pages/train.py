@@ -4,43 +4,31 @@ from pathlib import Path
 import streamlit as st
 
 from ed_assist.core.corpus import Split
-from ed_assist.jobs import detectors, queue
-from ed_assist.jobs.requests import last_settings, settings_of, submit_scan
-from ed_assist.review.tally import OUTDATED_SCAN, tally
-from ed_assist.store import event_types
-from ed_assist.store.jobs import JobState
-from ed_assist.study.detector_scores import model_scores, models_table
-from ed_assist.transfer.importing import few_examples
+from ed_assist.project import JobState
+from ed_assist.review.tally import OUTDATED_SCAN
+from ed_assist.study.detector_scores import models_table
 from ed_assist.web import charts, scan_form, workspace
 from ed_assist.web.job_view import show_running_job
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import (
-    download_later,
-    go_button,
-    notice,
-    refusals,
-)
+from ed_assist.web.widgets import download_later, go_button, notice, refusals
 
 project = open_project_page("Train")
-database = project.database
-counts = tally(database)
-job, models = queue.latest(database), model_scores(database, Split.DEV)
+counts = project.queue.tally()
+job, models = project.jobs.latest(), project.scans.detector_scores(Split.DEV)
 if job and job.kind != "scan" and not job.active:
     job = None
 
 
 def start(changes: dict[str, object], detector: Path | None = None) -> None:
-    queue.start_worker(database, submit_scan(database, changes, detector=detector))
+    project.jobs.start(project.scans.submit(changes, detector=detector))
     st.rerun()
 
 
 def show_start_form() -> None:
-    # After a failure its settings are shown again, to be corrected.
-    failed = job if job and job.state is JobState.FAILED else None
-    last = settings_of(failed.arguments) if failed else last_settings(database)
+    failed = job is not None and job.state is JobState.FAILED
     about, button = st.columns([6, 1], vertical_alignment="center")
-    with st.expander("Settings", expanded=failed is not None):
-        settings = scan_form.choose_settings(last)
+    with st.expander("Settings", expanded=failed):
+        settings = scan_form.choose_settings(project.scans.settings_to_offer())
     with about:
         st.text(
             f"Verdicts since the last scan: {counts.pace.not_yet_learned:,}. A retraining "
@@ -49,18 +37,18 @@ def show_start_form() -> None:
             else "A scan learns from the labels and suggests the triggers that they miss. "
             "The first one also downloads the encoder."
         )
-        reachable = scan_form.show_estimate(database, settings)
+        reachable = scan_form.show_estimate(project, settings)
     if button.button("Retrain" if models else "Start scan", type="primary", width="stretch"):
         with refusals():
             start(asdict(settings))
-    if reachable and (better := scan_form.offer_a_better_encoder(database, settings)):
+    if reachable and (better := scan_form.offer_a_better_encoder(project, settings)):
         with refusals():
             start(asdict(settings) | {"encoder": better})
     if not workspace.is_shared():
         with st.expander("Scan with a saved detector"), refusals():
             upload = st.file_uploader("A detector from another project. Nothing is trained.")
             if st.button("Scan with this detector", disabled=upload is None) and upload:
-                start({}, detectors.keep(database, upload.getvalue(), upload.name))
+                start({}, project.scans.keep_detector(upload.getvalue(), upload.name))
 
 
 if counts.outdated:
@@ -82,9 +70,8 @@ else:
     elif job:
         notice(job.message, "error" if job.state is JobState.FAILED else "warning")
 
-with database.read() as connection:
-    if warning := few_examples(event_types.listed(connection)):
-        notice(warning, "warning")
+if warning := project.event_types.few_labels_warning():
+    notice(warning, "warning")
 
 if models:
     st.subheader("Models", anchor=False)
@@ -94,13 +81,13 @@ if models:
         "split they move by several points from chance alone."
     )
     split = st.segmented_control("Scored on", ["dev", "test"], default="dev") or "dev"
-    table = models_table(models if split == "dev" else model_scores(database, Split.TEST))
+    table = models_table(models if split == "dev" else project.scans.detector_scores(Split.TEST))
     st.dataframe(table, hide_index=True, placeholder="–")
     if table["F1 original"].isna().all():
         st.caption(f"Scores need labels in both train and {split}.")
     if models[0].scan.summary["detector"]:
         with refusals():
-            saved = detectors.latest(database, whole=False)
+            saved = project.scans.latest_detector(whole=False)
             download_later("Save the latest detector", saved.name, saved.read_bytes)
 
 with st.expander("For research"):

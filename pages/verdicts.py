@@ -2,8 +2,7 @@ import pandas as pd
 import streamlit as st
 
 from ed_assist.core.verdict import Decision, State
-from ed_assist.review import history, linked
-from ed_assist.store.people import Role
+from ed_assist.project import Role
 from ed_assist.web import review as desk
 from ed_assist.web import session
 from ed_assist.web.navigation import open_project_page, require_corpus
@@ -23,13 +22,13 @@ SHOWN = {
 }
 
 project = open_project_page("Verdicts")
-if linked.any_links(project.database):
+if project.links.exist():
     st.caption("These are on triggers. Those on links are on Review links, under My verdicts.")
 session.require_no_round(project)
 may_settle = session.visitor().may(Role.ADJUDICATOR)
-entries = history.entries(project.database)
+entries = project.queue.history()
 if not may_settle:
-    entries = [each for each in entries if each.verdict.reviewer == session.reviewer()]
+    entries = [entry for entry in entries if entry.verdict.reviewer == session.reviewer()]
 if not entries:
     require_corpus(project)
     nothing_yet("Verdicts will be listed here, to search and to change.", "Go to Review", "review")
@@ -37,20 +36,22 @@ if not entries:
 with st.container(horizontal=True, vertical_alignment="bottom"):
     query = st.text_input("Search", placeholder="a word, type, document, reviewer or comment")
     shown = st.segmented_control("Show", list(SHOWN), default="All") or "All"
-found = [entry for entry in entries if entry.state in SHOWN[shown] and entry.mentions(query)]
-if not found:
+matches = [entry for entry in entries if entry.state in SHOWN[shown] and entry.mentions(query)]
+if not matches:
     notice("No verdict matches. Change the search.")
     st.stop()
 
 # A selection is a row number, which must keep its meaning while others add verdicts.
-own = next((e.verdict.uid for e in entries if e.verdict.reviewer == session.reviewer()), None)
-listing = f"verdicts-{project.uid}-{may_settle}-{shown}-{query}-{own}"
+own_latest = next(
+    (e.verdict.uid for e in entries if e.verdict.reviewer == session.reviewer()), None
+)
+listing = f"verdicts-{project.uid}-{may_settle}-{shown}-{query}-{own_latest}"
 if st.session_state.get(listing, {}).get("selection", {}).get("rows"):
-    found = st.session_state["listed_verdicts"]
-st.session_state["listed_verdicts"] = found
+    matches = st.session_state["listed_verdicts"]
+st.session_state["listed_verdicts"] = matches
 
 st.caption(
-    f"{len(found):,} of {len(entries):,} verdicts, newest first, without those that were changed "
+    f"{len(matches):,} of {len(entries):,} verdicts, newest first, without those that were changed "
     "or adjudicated. Tick a row to change it."
 )
 table = pd.DataFrame(
@@ -66,24 +67,24 @@ table = pd.DataFrame(
         "document": entry.document,
         "when (UTC)": f"{entry.at:%Y-%m-%d %H:%M}",
     }
-    for entry in found
+    for entry in matches
 )
 rows = st.dataframe(
     table,
     hide_index=True,
-    height=min(35 * len(found) + 38, 320),
+    height=min(35 * len(matches) + 38, 320),
     on_select="rerun",
     selection_mode="single-row",
     key=listing,
 ).selection.rows
 
 if rows:
-    entry = found[rows[0]]
+    entry = matches[rows[0]]
     reviewer = session.require_reviewer()
     said = "; ".join(
-        f"{each.verdict.reviewer}: {WORDS[each.verdict.decision]} ({each.text}, {each.type})"
-        for each in entries
-        if each.verdict.is_about_the_same(entry.verdict)
+        f"{other.verdict.reviewer}: {WORDS[other.verdict.decision]} ({other.text}, {other.type})"
+        for other in entries
+        if other.verdict.is_about_the_same(entry.verdict)
     )
     if entry.state is State.UNSETTLED and may_settle:
         notice(f"{said}. Your decision settles it.", "warning")

@@ -4,7 +4,6 @@ from uuid import uuid4
 
 import msgspec
 
-from ed_assist import accounts
 from ed_assist.core.corpus import Split
 from ed_assist.store import rounds as stored_rounds
 from ed_assist.store.people import Role
@@ -17,8 +16,8 @@ HELD_OUT = (Split.DEV, Split.TEST)
 
 def enrol(project, name, role=Role.ANNOTATOR):
     """Gives the token of their sign-in."""
-    token = accounts.invite(project.database, name, role)
-    return accounts.join(project.database, token, "", PASSWORD)
+    token = project.people.invite(name, role)
+    return project.people.join(token, "", PASSWORD)
 
 
 def open_round(project, people=("Ann", "Bo"), cards=18, reviewers=2, name="First"):

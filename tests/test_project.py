@@ -1,3 +1,4 @@
+import ast
 import csv
 import io
 import json
@@ -7,9 +8,24 @@ import pytest
 from ed_assist import EdAssistError
 from ed_assist.core.corpus import Split
 from ed_assist.runtime import output
+from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.study.detector_scores import model_scores
 from ed_assist.transfer import exporting
 from tests.corpora import demo_misses, json_lines, oneie_line, triggers_in, write_demo
+
+
+def test_pages_and_commands_never_take_a_projects_database():
+    """import-linter sees imports, but not this way around them."""
+    patterns = ("pages/*.py", "ed_assist/cli/*.py", "ed_assist/web/*.py")
+    files = [file for pattern in patterns for file in APP_FOLDER.glob(pattern)]
+    assert len(files) > 30
+    offenders = {
+        file.name
+        for file in files
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Attribute) and node.attr in ("database", "_database")
+    }
+    assert offenders <= {"scribe.py"}  # it saves the review card's verdicts
 
 
 def test_the_top_of_the_demos_queue_is_mostly_its_misses(project):

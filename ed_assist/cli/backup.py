@@ -15,7 +15,7 @@ app = typer.Typer()
 @app.command()
 def backup(project: Folder, file: Path, overwrite: Overwrite = False) -> None:
     """Write the project as one zip. People can go on working meanwhile."""
-    backups.back_up(Project(project).database, file, overwrite=overwrite)
+    Project(project).backups.write(file, overwrite=overwrite)
     print(file)
 
 
@@ -32,12 +32,12 @@ def check(
     repair: Annotated[bool, typer.Option("--repair", help="Rebuild labels from the log.")] = False,
 ) -> None:
     """Verify the database, the imported files, the labels and the releases."""
-    database = Project(project).database
+    project_backups = Project(project).backups
     if repair:
-        backups.repair(database)
-    found = backups.problems(database)
-    print(*found or ["The project is whole."], sep="\n")
-    if found:
+        project_backups.repair()
+    problems = project_backups.problems()
+    print(*problems or ["The project is whole."], sep="\n")
+    if problems:
         raise typer.Exit(1)
 
 
@@ -47,5 +47,5 @@ def move_database(
     url: Annotated[str, typer.Argument(help="Of an empty one: postgresql://user@host/name")],
 ) -> None:
     """Move the project's database to PostgreSQL. Its folder keeps the models and the cache."""
-    kept = backups.move(Project(project).database, url)
-    print(f"The project is now in PostgreSQL. As it was before, it is in {kept}.")
+    backup_file = Project(project).backups.move_database(url)
+    print(f"The project is now in PostgreSQL. As it was before, it is in {backup_file}.")

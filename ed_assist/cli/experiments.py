@@ -8,8 +8,6 @@ import typer
 
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
 from ed_assist.errors import ProjectError
-from ed_assist.jobs import worker
-from ed_assist.jobs.requests import submit_experiment
 from ed_assist.models.triggers.settings import Settings, chosen
 from ed_assist.project import Project
 from ed_assist.research.experiments.plan import (
@@ -22,7 +20,7 @@ from ed_assist.research.experiments.plan import (
     Setting,
 )
 from ed_assist.runtime import output
-from ed_assist.study import experiments, rendering
+from ed_assist.study import experiments
 
 app = typer.Typer(help="Measure how much missing labels hurt each method.", no_args_is_help=True)
 METHOD_HELP = f"Repeat for several: {', '.join([*METHODS, *GROUPS])}."
@@ -57,11 +55,8 @@ def run(
         opened.import_files(*corpus)
     tell(f"Cells: {count:,}. Each is kept as it ends, so a stopped run can go on.")
     with progress_bar() as listener:
-        tell(
-            worker.run(
-                opened.database, submit_experiment(opened.database, plan), listener, scheduler
-            )
-        )
+        message = opened.jobs.run(opened.experiments.submit(plan), listener, scheduler)
+    tell(message)
     results(project)
 
 
@@ -73,18 +68,18 @@ def results(
     overwrite: Overwrite = False,
 ) -> None:
     """Print the tables of the finished cells."""
-    database = Project(project).database
-    if not (rows := experiments.rows(database)):
+    opened = Project(project)
+    if not (rows := opened.experiments.rows()):
         raise ProjectError("No experiment has finished a cell. Start one with: experiment run")
     if out:
-        files = rendering.files_of(experiments.tables(database, rows))
+        files = opened.experiments.table_files()
         print(*output.write_all(files, out, overwrite=overwrite), sep="\n")
     elif as_json:
         print(*map(json.dumps, rows), sep="\n")
     else:
         tables = [experiments.scores(*each) for each in experiments.by_setting(rows).items()]
-        tables += experiments.of_other_systems(database)
+        tables += opened.experiments.other_systems_tables()
         print(*(f"{x.title}\n{x.rows.to_string(index=False)}" for x in tables), sep="\n\n")
         tell(f"{experiments.NOTE} For more figures, use --out or --json.")
-    if experiments.are_outdated(database):
+    if opened.experiments.are_outdated():
         tell(experiments.OUTDATED)

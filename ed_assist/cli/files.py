@@ -11,7 +11,7 @@ from ed_assist.formats import FORMATS
 from ed_assist.formats.files import load_source, read_paths, some_of
 from ed_assist.project import Project
 from ed_assist.runtime import output
-from ed_assist.transfer import importing, interchange, linking, splitting
+from ed_assist.transfer import importing
 
 app = typer.Typer()
 FORMAT_HELP = f"One of: {', '.join(FORMATS)}. Options follow a colon, as in doccano:types=A,B."
@@ -31,7 +31,7 @@ def import_(
     """Add corpus files to a project, which is created if need be."""
     # Read first, so that a bad file leaves no empty project behind.
     files = read_paths(paths, split, format, skip_bad_triggers=skip_bad_triggers, encoding=encoding)
-    report = importing.store_files(Project(project, create=True).database, files)
+    report = Project(project, create=True).corpus.add(files)
     for file, _ in importing.grouped(report.files):
         print(f"{file.name}: {file.split}, {file.format}, {file.counts}")
     for warning in report.warnings:
@@ -54,7 +54,7 @@ def assign_splits(
 ) -> None:
     """Put documents into splits by lists of their ids."""
     sources = [load_source(path, path.as_posix()) for path in lists]
-    done = splitting.by_lists(Project(project).database, sources)
+    done = Project(project).corpus.split_by_lists(sources)
     print(done)
     for warning in done.warnings:
         tell(warning)
@@ -68,7 +68,7 @@ def draw_splits(
     seed: int = 0,
 ) -> None:
     """Draw dev and test at random from all the documents. The rest are train."""
-    print(splitting.by_draw(Project(project).database, dev, test, seed))
+    print(Project(project).corpus.split_by_draw(dev, test, seed))
 
 
 @app.command()
@@ -83,7 +83,7 @@ def withdraw(
 @app.command()
 def export_splits(project: Folder, out_dir: Path, overwrite: Overwrite = False) -> None:
     """Write a list of document ids for each split."""
-    lists = splitting.id_lists(Project(project).database)
+    lists = Project(project).exports.id_lists()
     print(*output.write_all(lists, out_dir, overwrite=overwrite), sep="\n")
 
 
@@ -99,7 +99,7 @@ def export(
     opened = Project(project)
     for path in opened.export(out_dir, split=split, format=format, overwrite=overwrite):
         print(path)
-    if on_links := linking.verdicts_told(opened.database):
+    if on_links := opened.links.verdict_summary():
         tell(on_links)
     counts = [each for name, each in opened.status().items() if split in (None, name)]
     if unsettled := sum(each.unsettled for each in counts):
@@ -111,12 +111,10 @@ def export_suggestions(
     project: Folder, out_dir: Path, split: OnlySplit = None, overwrite: Overwrite = False
 ) -> None:
     """Write the likely suggestions as pre-annotated Label Studio tasks, with their screen."""
-    database = Project(project).database
+    exports = Project(project).exports
     files = {
-        "label-studio-tasks.json": interchange.label_studio_tasks(
-            database, [split] if split else []
-        ),
-        "label-studio-config.xml": interchange.label_studio_config(database),
+        "label-studio-tasks.json": exports.label_studio_tasks([split] if split else []),
+        "label-studio-config.xml": exports.label_studio_config(),
     }
     print(*output.write_all(files, out_dir, overwrite=overwrite), sep="\n")
 
@@ -126,6 +124,5 @@ def export_verdicts(
     project: Folder, file: Path, split: OnlySplit = None, overwrite: Overwrite = False
 ) -> None:
     """Write the log of verdicts as CSV."""
-    log = interchange.verdict_log(Project(project).database, [split] if split else list(Split))
-    table = output.spreadsheet_csv(log)
+    table = Project(project).exports.verdicts_csv([split] if split else list(Split))
     print(*output.write_all({file.name: table}, file.parent, overwrite=overwrite))

@@ -16,7 +16,7 @@ app = typer.Typer(help="A revision without the corpus's text, and back.", no_arg
 @app.command()
 def create(project: Folder, file: Path, overwrite: Overwrite = False) -> None:
     """Write the accepted triggers as positions and checksums."""
-    patch = patches.create(Project(project).database)
+    patch = Project(project).exports.patch()
     print(*output.write_all({file.name: patch}, file.parent, overwrite=overwrite))
 
 

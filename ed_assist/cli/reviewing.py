@@ -15,9 +15,7 @@ from ed_assist.errors import FormatError, UnknownSuggestionError
 from ed_assist.formats.files import load_source
 from ed_assist.formats.json_records import records
 from ed_assist.project import Project
-from ed_assist.review import carrying
-from ed_assist.review.tally import OUTDATED_SCAN, tally
-from ed_assist.store import scans
+from ed_assist.review.tally import OUTDATED_SCAN
 from ed_assist.study.tables import figure
 
 app = typer.Typer()
@@ -38,7 +36,7 @@ def suggestions(
     found = opened.suggestions(split, limit, sample=sample)
     for suggestion in found:
         print(json.dumps(asdict(suggestion)))
-    if not found and not tally(opened.database).scanned:
+    if not found and not opened.queue.tally().scanned:
         tell("There are no suggestions yet. They come from ed-assist scan.")
     _mention_an_outdated_scan(opened)
 
@@ -66,8 +64,8 @@ def decide(
         place = next(place for place, line in lines if line.id == error.suggestion_id)
         raise FormatError(f"{place}: {error}") from error
     print(f"Recorded {len(lines)} verdicts.")
-    for each in carrying.unfit(opened.database):
-        tell(each.message)
+    for loss in opened.queue.export_losses():
+        tell(loss.message)
 
 
 @app.command()
@@ -90,6 +88,5 @@ def status(project: Folder, as_json: AsJson = False) -> None:
 
 
 def _mention_an_outdated_scan(project: Project) -> None:
-    with project.database.read() as connection:
-        if scans.is_outdated(connection):
-            tell(OUTDATED_SCAN)
+    if project.scans.is_outdated():
+        tell(OUTDATED_SCAN)

@@ -7,9 +7,7 @@ import typer
 
 from ed_assist.cli.terminal import progress_bar, tell
 from ed_assist.demo import open_demo
-from ed_assist.jobs import queue
 from ed_assist.project import Project
-from ed_assist.review.tally import tally
 from ed_assist.web import server
 
 app = typer.Typer()
@@ -23,8 +21,8 @@ def demo(port: Port = server.DEFAULT_PORT, browser: OpenBrowser = True) -> None:
     """Create the demo project if need be, scan it, and serve it."""
     server.require_free_port(server.LOOPBACK, port)
     project = open_demo()
-    job = queue.latest(project.database)
-    if not tally(project.database).scanned and not (job and job.active):
+    job = project.jobs.latest()
+    if not project.queue.tally().scanned and not (job and job.active):
         with progress_bar() as listener:
             summary = project.scan(on_progress=listener)
         tell(str(summary))

@@ -6,18 +6,12 @@ from typing import Annotated
 
 import typer
 
-from ed_assist import accounts
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
 from ed_assist.formats.files import load_source
-from ed_assist.jobs import worker
-from ed_assist.jobs.requests import submit_committee
 from ed_assist.models.committee.members import DEFAULT_SIZE, MEMBERS
-from ed_assist.project import Project
+from ed_assist.project import Project, Role
 from ed_assist.runtime import output
-from ed_assist.store import releases as stored_releases
-from ed_assist.store.people import Role
-from ed_assist.study import predictions, releases, rendering, tables
-from ed_assist.study import report as reports
+from ed_assist.study import releases, rendering, tables
 from ed_assist.web import workspace
 
 app = typer.Typer()
@@ -32,7 +26,7 @@ def invite(
 ) -> None:
     """Print a one-time link that makes an account, or sets a new password."""
     opened = Project(project)
-    print(workspace.invitation_path(opened, accounts.invite(opened.database, name, role)))
+    print(workspace.invitation_path(opened, opened.people.invite(name, role)))
     tell("Put the app's address before it. It works once, within a week.")
 
 
@@ -44,11 +38,10 @@ def committee(
     scheduler: Scheduler = None,
 ) -> None:
     """Train detectors of five kinds, whose votes make a round's candidates."""
-    database = Project(project).database
+    opened = Project(project)
     with progress_bar() as listener:
-        message = worker.run(
-            database, submit_committee(database, members, on_train=on_train), listener, scheduler
-        )
+        job_id = opened.committee.submit(members, on_train=on_train)
+        message = opened.jobs.run(job_id, listener, scheduler)
     print(message)
 
 
@@ -61,7 +54,7 @@ def add_system(
 ) -> None:
     """Add another system's predictions, to be scored and to join the committee."""
     sources = [load_source(path, path.name) for path in files]
-    for warning in predictions.add(Project(project).database, name, sources, votes=vote):
+    for warning in Project(project).committee.add_system(name, sources, votes=vote):
         tell(warning)
     print(f"Added {name}.")
 
@@ -77,10 +70,7 @@ def report(
 ) -> None:
     """Print the study's figures."""
     opened = Project(project)
-    database = opened.database
-    figures = releases.named(database, release).report if release else reports.build(database)
-    if pseudonyms:
-        figures = reports.with_pseudonyms(figures)
+    figures = opened.study.report(release, pseudonyms=pseudonyms)
     if out:
         files = {"report.html": rendering.html(figures, opened.folder.name)}
         files |= {"report.json": rendering.as_json(figures), **rendering.table_files(figures)}
@@ -89,14 +79,14 @@ def report(
         print(json.dumps(figures))
     else:
         print(figures["methods"])
-        for each in tables.tables_of(figures):
-            print(f"\n{each.title}\n{each.rows.to_string(index=False)}")
+        for table in tables.tables_of(figures):
+            print(f"\n{table.title}\n{table.rows.to_string(index=False)}")
 
 
 @release_app.command()
 def create(project: Folder, name: str) -> None:
     """Freeze the revised corpus, its patch and its report, and print the checksum."""
-    made = releases.create(Project(project).database, name)
+    made = Project(project).releases.create(name)
     print(made.checksum)
     for caution in releases.cautions(made):
         tell(caution)
@@ -104,25 +94,24 @@ def create(project: Folder, name: str) -> None:
 
 @release_app.command("list")
 def list_(project: Folder) -> None:
-    """Print each release's name, date, triggers added and checksum."""
-    with Project(project).database.read() as connection:
-        for each in stored_releases.listed(connection):
-            print(each.name, f"{each.made_at:%Y-%m-%d}", len(each.changes), each.checksum)
+    """Print table release's name, date, triggers added and checksum."""
+    for release in Project(project).releases.listed():
+        print(release.name, f"{release.made_at:%Y-%m-%d}", len(release.changes), release.checksum)
 
 
 @release_app.command()
 def export(project: Folder, name: str, out_dir: Path, overwrite: Overwrite = False) -> None:
     """Write a release's corpus as a zip, and its patch."""
-    database = Project(project).database
-    files = releases.downloads(database, releases.named(database, name))
+    stored = Project(project).releases
+    files = stored.files(stored.named(name))
     print(*output.write_all(files, out_dir, overwrite=overwrite), sep="\n")
 
 
 @release_app.command()
 def diff(project: Folder, first: str, second: str) -> None:
     """Print the triggers that the second release has added or dropped, as JSON Lines."""
-    database = Project(project).database
-    found = releases.difference(*(releases.named(database, each) for each in (first, second)))
-    for row in found.triggers.to_dict("records"):
+    stored = Project(project).releases
+    difference = releases.difference(stored.named(first), stored.named(second))
+    for row in difference.triggers.to_dict("records"):
         print(json.dumps(row))
-    tell(f"Files that differ: {', '.join(found.files) or 'none'}.")
+    tell(f"Files that differ: {', '.join(difference.files) or 'none'}.")

@@ -11,12 +11,9 @@ import typer
 from ed_assist.cli.terminal import AsJson, Encoding, Folder, progress_bar, tell
 from ed_assist.formats.choice import parse_choice
 from ed_assist.formats.files import load_source
-from ed_assist.jobs import worker
-from ed_assist.jobs.requests import submit_link_scan
 from ed_assist.models.links import SOLVER_SECONDS
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.project import Project
-from ed_assist.transfer import linking
 
 app = typer.Typer(help="Find missed temporal links in TimeML files.", no_args_is_help=True)
 TITLES = ("Same sentence", "Nearby", "Overall", "Awareness")
@@ -34,9 +31,7 @@ def add_table(
     """Take documents' links from a table like TimeBank-Dense's, and mark them as full."""
     options = parse_choice(None, encoding).options
     sources = [replace(load_source(path, str(path)), options=options) for path in files]
-    done, *warnings = linking.add_tables(
-        Project(project).database, sources, skip_unknown=skip_unknown
-    )
+    done, *warnings = Project(project).links.add_tables(sources, skip_unknown=skip_unknown)
     print(done)
     for warning in warnings:
         tell(warning)
@@ -49,7 +44,7 @@ def mark(
     full: Annotated[bool, typer.Option("--full/--partial")] = True,
 ) -> None:
     """Say whether every nearby pair of a document's events has been judged."""
-    linking.mark(Project(project).database, documents, is_full=full)
+    Project(project).links.mark(documents, is_full=full)
     print(f"Marked as {'fully' if full else 'partly'} annotated: {len(set(documents)):,}.")
 
 
@@ -61,23 +56,24 @@ def scan(
     ] = SOLVER_SECONDS,
 ) -> None:
     """Learn from the links, and suggest the missing ones."""
-    linking.documents(database := Project(project).database)
+    opened = Project(project)
+    opened.links.require_documents()
     with progress_bar() as listener:
-        message = worker.run(database, submit_link_scan(database, seconds), listener)
+        message = opened.jobs.run(opened.links.submit_scan(seconds), listener)
     print(message)
 
 
 @app.command()
 def suggestions(project: Folder) -> None:
     """Print the undecided links as JSON Lines."""
-    for row in linking.undecided(Project(project).database):
+    for row in Project(project).links.suggestions():
         print(json.dumps(row))
 
 
 @app.command()
 def contradictions(project: Folder) -> None:
     """List the sets of links that cannot all be true."""
-    found = linking.overview(Project(project).database)[1]
+    found = Project(project).links.overview()[1]
     for name, chain in found:
         print(name, *chain, sep="\n  ")
     tell(f"Contradictions: {len(found):,}.")

@@ -14,7 +14,6 @@ from ed_assist.formats.base import Source
 from ed_assist.formats.files import read_source
 from ed_assist.project import Project
 from ed_assist.runtime.paths import home
-from ed_assist.transfer.importing import store_files
 
 _PART = re.compile(r"\[(?P<words>[^|]+)\|(?P<type>\w+)(?P<missed>\?)?\]|\S+")
 
@@ -35,7 +34,7 @@ def open_demo() -> Project:
         for name, guideline in tomllib.loads(_text("guidelines.toml")).items():
             project.set_event_type(name, guideline)
         sources = [Source(f"{split}.jsonl", oneie.write(documents(split))) for split in Split]
-        store_files(project.database, [read_source(source) for source in sources])
+        project.corpus.add([read_source(source) for source in sources])
     return project
 
 

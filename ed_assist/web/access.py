@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from ed_assist import accounts
-from ed_assist.project import Project
-from ed_assist.store.people import Person, Role
+from ed_assist.project import Person, Project, Role
 from ed_assist.web import workspace
 
 
@@ -25,9 +23,9 @@ def token_of(project: Project) -> str:
 
 
 def visitor(project: Project) -> Visitor:
-    if not (workspace.is_shared() or accounts.are_on(project.database)):
+    if not (workspace.is_shared() or project.people.have_accounts()):
         return Visitor(Role.LEAD)
-    person = workspace.has_gate() and accounts.signed_in(project.database, token_of(project))
+    person = workspace.has_gate() and project.people.signed_in(token_of(project))
     if not person:
         return Visitor(None)
     workspace.guard(project)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,9 +16,7 @@ from starlette.websockets import WebSocketClose
 
 from ed_assist import accounts
 from ed_assist.errors import EdAssistError, ProjectError
-from ed_assist.project import Project
-from ed_assist.store.database import StoreError
-from ed_assist.store.people import Person, Role
+from ed_assist.project import Person, Project, Role, StoreError
 from ed_assist.web import workspace
 from ed_assist.web.review import express
 
@@ -78,7 +77,7 @@ def _refused(status: int, error: EdAssistError, **values: object) -> Response:
 
 def _person(request: HTTPConnection, folder: Path) -> Person | None:
     project = Project(folder)
-    return accounts.signed_in(project.database, request.cookies.get(workspace.cookie_of(project)))
+    return project.people.signed_in(request.cookies.get(workspace.cookie_of(project)))
 
 
 def _project(request: Request) -> Project:
@@ -124,30 +123,25 @@ async def _enter(
 async def sign_in(request: Request) -> Response:
     try:
         project = await run_in_threadpool(_project, request)
-        if not await run_in_threadpool(accounts.are_on, project.database):
+        if not await run_in_threadpool(project.people.have_accounts):
             raise ProjectError(
                 "Nobody has an account yet. The lead's link is in the server's output."
             )
     except EdAssistError as error:
         return _refused(404, error)
 
-    def act(name: str, password: str) -> str:
-        return accounts.sign_in(project.database, name, password)
-
-    return await _enter(request, project, act, form="sign-in")
+    return await _enter(request, project, project.people.sign_in, form="sign-in")
 
 
 async def join(request: Request) -> Response:
     token = request.query_params.get("token", "")
     try:
         project = await run_in_threadpool(_project, request)
-        invited = await run_in_threadpool(accounts.invited, project.database, token)
+        invited = await run_in_threadpool(project.people.invitation, token)
     except EdAssistError as error:
         return _refused(404, error)
 
-    def act(name: str, password: str) -> str:
-        return accounts.join(project.database, token, name, password)
-
+    act = partial(project.people.join, token)
     least = accounts.PASSWORD_LENGTHS[0]
     return await _enter(request, project, act, form="join", invited=invited, least=least)
 

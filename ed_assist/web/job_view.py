@@ -1,24 +1,30 @@
-"""A job while it runs."""
+"""Shows a job: its progress while it runs, and its result afterwards."""
 
 import streamlit as st
 
-from ed_assist.jobs import queue
-from ed_assist.project import Project
+from ed_assist.project import Job, JobState, Project
 from ed_assist.web import access, charts
+from ed_assist.web.widgets import notice
 
 
 @st.fragment(run_every=1)
 def show_running_job(project: Project) -> None:
     access.recheck(project)
-    running = queue.latest(project.database)
-    if running is None or not running.active:
+    job = project.jobs.latest()
+    if job is None or not job.active:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
-        stage = "Cancelling" if running.cancel_requested else running.stage
-        st.progress(running.progress, f"{stage} · {running.progress:.0%}")
-        if st.button("Cancel", disabled=running.cancel_requested):
-            queue.cancel(project.database, running.id)
+        stage = "Cancelling" if job.cancel_requested else job.stage
+        st.progress(job.progress, f"{stage} · {job.progress:.0%}")
+        if st.button("Cancel", disabled=job.cancel_requested):
+            project.jobs.cancel(job.id)
             st.rerun()
     st.caption("You can go on reviewing, or close this tab.")
-    if running.losses:
-        charts.losses(running.losses)
+    if job.losses:
+        charts.losses(job.losses)
+
+
+def show_job_result(job: Job | None, kind: str) -> None:
+    """Shows how the job ended, if it has and is of this kind."""
+    if job and job.kind == kind and not job.active:
+        notice(job.message, "success" if job.state is JobState.DONE else "error")

@@ -5,13 +5,7 @@ from typing import NamedTuple, NoReturn
 
 import streamlit as st
 
-from ed_assist import accounts
-from ed_assist.jobs import queue
-from ed_assist.project import Project
-from ed_assist.review import linked
-from ed_assist.store import files, identity, jobs, readings
-from ed_assist.store.jobs import JobState
-from ed_assist.store.people import Role
+from ed_assist.project import JobState, Project, Role
 from ed_assist.web import access, session, workspace
 from ed_assist.web import review as desk
 from ed_assist.web.access import Visitor
@@ -65,11 +59,13 @@ def show_app() -> None:
     visitor = Visitor(None if workspace.is_shared() else Role.LEAD)
     if project:
         visitor = access.visitor(project)
-        with project.database.read() as connection:
-            sections |= {"Study"} if identity.is_study(connection) else set()
-            sections |= {"Research"} if jobs.any_of(connection, "experiment") else set()
-            sections |= {"Audit"} if readings.audits(connection) else set()
-        sections |= {"Temporal"} if linked.any_links(project.database) else set()
+        in_use = {
+            "Study": project.study.is_on(),
+            "Research": project.experiments.any_submitted(),
+            "Audit": project.audits.latest_id() is not None,
+            "Temporal": project.links.exist(),
+        }
+        sections.update(name for name, is_used in in_use.items() if is_used)
     st.session_state["visitor"] = visitor
     page = st.navigation(_pages(visitor, sections), expanded=True)
     st.set_page_config(page_title=f"{page.title} · ed-assist")
@@ -131,9 +127,8 @@ def open_project_page(title: str) -> Project:
 
 
 def require_corpus(project: Project) -> None:
-    with project.database.read() as connection:
-        if files.any_present(connection):
-            return
+    if project.corpus.has_files():
+        return
     if not session.visitor().may(Role.LEAD):
         notice("The project has no corpus yet. The lead imports one.")
         st.stop()
@@ -164,9 +159,9 @@ def _sidebar(project: Project, visitor: Visitor, *, has_desk: bool) -> None:
                 session.name_form("other_name", "Use this name")
             session.remember_reviewer(name)
         elif st.button("Sign out", type="tertiary"):
-            accounts.sign_out(project.database, access.token_of(project))
+            project.people.sign_out(access.token_of(project))
             st.rerun()
-    job = queue.latest(project.database)
+    job = project.jobs.latest()
     if job and job.active and visitor.may(Role.LEAD):
         _job_progress(project)
     if name and not has_desk:
@@ -176,7 +171,7 @@ def _sidebar(project: Project, visitor: Visitor, *, has_desk: bool) -> None:
 @st.fragment(run_every=2)
 def _job_progress(project: Project) -> None:
     access.recheck(project)
-    job = queue.latest(project.database)
+    job = project.jobs.latest()
     if job and job.active:
         st.progress(job.progress, f"{job.kind.capitalize()}: {job.progress:.0%}")
     elif job:

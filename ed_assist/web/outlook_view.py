@@ -5,8 +5,7 @@ import streamlit as st
 from ed_assist.project import Project
 from ed_assist.review.estimator import Left
 from ed_assist.review.remaining import SPACING, Outlook
-from ed_assist.review.tally import NEXT_MISSES, Forecast, Tally, forecast
-from ed_assist.store import identity
+from ed_assist.review.tally import NEXT_MISSES, Forecast, Tally
 from ed_assist.study.tables import figure
 from ed_assist.web.widgets import go_button, notice
 
@@ -23,7 +22,7 @@ def show(project: Project, counts: Tally) -> None:
     with st.container(border=True):
         st.subheader(f"What is left in {', '.join(splits)}", anchor=False)
         st.text(_estimate(outlook))
-        if upcoming := forecast(project.database, splits):
+        if upcoming := project.queue.forecast(splits):
             st.text(_cost(upcoming))
         if outlook.goal is not None:
             notice(_progress(outlook, outlook.goal), "success" if outlook.reached else "info")
@@ -86,6 +85,5 @@ def _choose_goal(project: Project, goal: float | None) -> None:
         width=300,
     )
     if chosen != goal:
-        with project.database.write() as connection:
-            identity.set_goal(connection, chosen)
+        project.queue.set_goal(chosen)
         st.rerun()

@@ -4,8 +4,7 @@ import streamlit as st
 
 from ed_assist.encoding.vocabulary import MULTILINGUAL_ENCODER, SMALL_MULTILINGUAL_ENCODER
 from ed_assist.errors import ScanError
-from ed_assist.jobs.estimate import estimate, speed_of
-from ed_assist.jobs.requests import encoder_warning
+from ed_assist.jobs.estimate import speed_of
 from ed_assist.models.triggers.settings import (
     MAX_SEED,
     Gaussian,
@@ -18,7 +17,7 @@ from ed_assist.models.triggers.settings import (
     chosen,
 )
 from ed_assist.models.triggers.timing import in_words
-from ed_assist.store.database import Database
+from ed_assist.project import Project
 from ed_assist.web import workspace
 from ed_assist.web.review.messages import revision
 from ed_assist.web.widgets import notice
@@ -114,9 +113,9 @@ def choose_settings(last: Settings) -> Settings:
     return chosen(base, None, changes)
 
 
-def offer_a_better_encoder(database: Database, settings: Settings) -> str | None:
+def offer_a_better_encoder(project: Project, settings: Settings) -> str | None:
     """Warns if the encoder fits the corpus badly. Gives the other one, if the user takes it."""
-    if warning := encoder_warning(database, settings.encoder):
+    if warning := project.scans.encoder_warning(settings.encoder):
         notice(warning, "warning")
         with st.container(horizontal=True):
             if st.button("Scan with XLM-RoBERTa"):
@@ -126,7 +125,7 @@ def offer_a_better_encoder(database: Database, settings: Settings) -> str | None
     return None
 
 
-def show_estimate(database: Database, settings: Settings) -> bool:
+def show_estimate(project: Project, settings: Settings) -> bool:
     """Says whether the encoder could be reached."""
     timing = speed_of(settings.encoder)
     if not timing.done():
@@ -145,7 +144,7 @@ def show_estimate(database: Database, settings: Settings) -> bool:
         st.text(f"No estimate of the time. {error}")
         return False
     device = {"cpu": "CPU", "cuda": "CUDA GPU", "mps": "Apple GPU"}.get(speed.device, speed.device)
-    time = in_words(estimate(database, settings, speed))
+    time = in_words(project.scans.estimated_seconds(settings, speed))
     recommend = speed.device == "cuda" and settings.mode is Mode.QUICK
     st.text(
         f"Estimated time in {settings.mode} mode on this machine's {device}: {time}."

@@ -14,7 +14,6 @@ from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from ed_assist import accounts
 from ed_assist.errors import EdAssistError
 from ed_assist.project import Project
 from ed_assist.runtime.paths import APP_FOLDER
@@ -76,8 +75,8 @@ def serve(
     name = f"[{host}]" if ":" in host else host
     address = url.rstrip("/") if url else f"http://{name}:{port}"
     first_page = address
-    if project and workspace.is_shared() and not accounts.are_on(project.database):
-        token = accounts.invite_first_lead(project.database)
+    if project and workspace.is_shared() and not project.people.have_accounts():
+        token = project.people.invite_first_lead()
         first_page += workspace.invitation_path(project, token)
         print(
             f"Others can reach this project, so it needs accounts. Be its lead:\n{first_page}",

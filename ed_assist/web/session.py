@@ -6,7 +6,6 @@ import streamlit as st
 
 from ed_assist.project import Project
 from ed_assist.review.labels import MAX_NAME_LENGTH, clean_name
-from ed_assist.store import rounds
 from ed_assist.web import workspace
 from ed_assist.web.access import Visitor
 from ed_assist.web.widgets import nothing_yet, refusals
@@ -75,10 +74,9 @@ def require_reviewer() -> str:
 
 def require_no_round(project: Project) -> None:
     """The page would show what a blind round hides."""
-    with project.database.read() as connection:
-        own = rounds.open_for(connection, reviewer() or "")
-    if own:
+    if open_rounds := project.rounds.open_for(reviewer() or ""):
         text = (
-            f'You are in the blind round "{own[0].name}". This page opens again when it is closed.'
+            f'You are in the blind round "{open_rounds[0].name}". '
+            "This page opens again when it is closed."
         )
         nothing_yet(text, "Go to your cards", "review")

@@ -10,7 +10,6 @@ from ed_assist.formats import FORMATS
 from ed_assist.formats.base import Source
 from ed_assist.formats.files import CorpusFile, read_uploads, some_of
 from ed_assist.project import Project
-from ed_assist.store import event_types
 from ed_assist.transfer import importing
 from ed_assist.transfer.importing import ImportedFile
 from ed_assist.web.widgets import flash, marked_sentence, notice, refusals
@@ -44,8 +43,7 @@ def add_files(project: Project) -> None:
     )
     if not uploads:
         return
-    with project.database.read() as connection:
-        colours = {each.name: each.colour for each in event_types.listed(connection)}
+    colours = project.event_types.colours()
     above_previews = st.container(horizontal=True, vertical_alignment="center")
     wide, narrow = st.columns([3, 1])
     format = wide.text_input(
@@ -71,7 +69,7 @@ def add_files(project: Project) -> None:
     )
     if confirmed:
         with above_previews, refusals(), st.spinner("Importing…"):
-            report = importing.store_files(project.database, ready)
+            report = project.corpus.add(ready)
             if report.files:
                 flash(f"Imported {some_of([file.name for file in report.files])}.")
             if report.warnings:

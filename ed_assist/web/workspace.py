@@ -6,11 +6,9 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ed_assist import accounts
 from ed_assist.errors import ProjectError
-from ed_assist.project import Project
+from ed_assist.project import Project, is_project
 from ed_assist.runtime.paths import home
-from ed_assist.store.engines import is_project
 from ed_assist.transfer import backups
 
 SERVED_PROJECT = "ED_ASSIST_PROJECT"
@@ -32,7 +30,7 @@ def _has_accounts(folder: Path | None) -> bool:
         folder
         and folder not in _guarded
         and is_project(folder)
-        and accounts.are_on(Project(folder).database)
+        and Project(folder).people.have_accounts()
     ):
         _guarded.add(folder)  # accounts are never turned off again
     return folder in _guarded

@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import literal, select
 
-from ed_assist import EdAssistError, Project, accounts
+from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split
 from ed_assist.jobs.requests import last_settings
 from ed_assist.review import history, order
@@ -73,7 +73,7 @@ def test_a_stored_study_opens_whole(tmp_path, store, version):
     counts = counts_of(project := store(opened(version, tmp_path)))
     assert (counts["train"][3:], counts["dev"]) == ((18, 1, 2, 0), (1, 11, 8, 1, 1, 1, 0))
     assert counts["train"][:3] == ((5, 41, 32) if version == "0006" else (3, 37, 25))
-    assert accounts.sign_in(project.database, "Ann", PASSWORD)
+    assert project.people.sign_in("Ann", PASSWORD)
     assert releases.named(project.database, "v1").checksum.startswith("35be419c")
 
 

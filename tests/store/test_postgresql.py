@@ -2,7 +2,7 @@ import httpx2
 import psycopg
 import pytest
 
-from ed_assist import EdAssistError, Project, accounts
+from ed_assist import EdAssistError, Project
 from ed_assist.store.database import StoreError
 from ed_assist.transfer import backups
 from tests.browser import Server
@@ -44,12 +44,8 @@ def test_a_database_that_is_taken_or_unreachable_moves_nothing(project, empty_pr
 
 def test_a_shared_server_without_its_database_asks_for_patience(empty_project, postgres, tmp_path):
     empty_project.database.move_to(url := postgres.new_database())
-    accounts.join(
-        empty_project.database,
-        accounts.invite_first_lead(empty_project.database),
-        "Lee",
-        "a long password",
-    )
+    people = empty_project.people
+    people.join(people.invite_first_lead(), "Lee", "a long password")
     with Server(tmp_path, empty_project.folder) as server:
         (empty_project.folder / "database.url").write_text(url.replace("project_", "gone_"))
         for path in ("/", "/sign-in"):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ed_assist import Detector, EdAssistError, Project, accounts
+from ed_assist import Detector, EdAssistError, Project
 from ed_assist.jobs import queue
 from ed_assist.jobs.requests import submit_scan
 from ed_assist.store.people import Role
@@ -35,8 +35,8 @@ def test_a_restored_project_is_the_one_that_was_backed_up(project, tmp_path, cli
     assert [x.read_bytes() for x in one] == [x.read_bytes() for x in other]
     assert "Attack" in Detector(back.save_detector(tmp_path / "detector")).types
     assert not queue.latest(back.database).active
-    assert accounts.signed_in(back.database, token) is None
-    assert accounts.sign_in(back.database, "Lea", PASSWORD)
+    assert back.people.signed_in(token) is None
+    assert back.people.sign_in("Lea", PASSWORD)
     assert cli("check", back.folder).stdout == "The project is whole.\n"
 
 

@@ -7,7 +7,6 @@ import psutil
 import pytest
 
 from benchmarks.tabs import Tab, verdict_on
-from ed_assist import accounts
 from ed_assist.review.cards import deal
 from ed_assist.store.people import Role
 from ed_assist.store.undecided import Filter
@@ -32,7 +31,7 @@ def test_the_short_way_stores_once_and_only_for_who_is_signed_in(project, tmp_pa
         outbox = [good, ruling | {"purpose": "adjudication"}, huge | {"sentence_id": 2**70}]
         assert tab.post(outbox) == tab.post(outbox) == [good["uid"]]
 
-        accounts.sign_out(project.database, token)
+        project.people.sign_out(token)
         assert tab.post([late]) == []
         tab.data["ticket"] = "made up"
         with pytest.raises(RuntimeError, match="not this server's"):

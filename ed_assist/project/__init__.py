@@ -1,0 +1,202 @@
+"""`Project`: the Python API, and the only way from the pages and commands to a project's data."""
+
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from ed_assist.accounts import People
+from ed_assist.core.corpus import Split
+from ed_assist.errors import ProjectError, choice
+from ed_assist.formats.files import read_paths
+from ed_assist.jobs import detectors
+from ed_assist.jobs.summary import ScanSummary
+from ed_assist.project.corpus import Backups, Corpus, EventTypes, Exports
+from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Scans
+from ed_assist.project.queue import Queue, Suggestion
+from ed_assist.project.study import Audits, Releases, Rounds, Study
+from ed_assist.review.tally import SplitStatus
+from ed_assist.runtime.progress import Update
+from ed_assist.store import files as stored_files
+from ed_assist.store import identity
+from ed_assist.store.database import Database, StoreError
+from ed_assist.store.engines import is_project
+from ed_assist.store.jobs import Job, JobState
+from ed_assist.store.people import Person, Role
+from ed_assist.store.releases import Release
+from ed_assist.store.rounds import Origin, Round
+from ed_assist.store.undecided import Filter
+from ed_assist.transfer import exporting, importing
+from ed_assist.transfer.importing import ImportReport
+
+# With the values that the parts take and return, since their callers may not import the store.
+__all__ = [
+    "Filter",
+    "Job",
+    "JobState",
+    "Origin",
+    "Person",
+    "Project",
+    "Release",
+    "Role",
+    "Round",
+    "StoreError",
+    "Suggestion",
+    "is_project",
+]
+
+AnyPath = str | PathLike[str]
+
+
+class Project:
+    """A folder with a corpus, its suggestions and the verdicts on them.
+
+    The methods are the public API. The parts (`corpus`, `queue`, `scans` and so on) serve the
+    app's own pages and commands. They are internal, as is `database`, and may change.
+    """
+
+    def __init__(self, folder: AnyPath, *, create: bool = False) -> None:
+        """Opens the project in `folder`. With `create`, makes it first if there is none."""
+        self.folder = Path(folder).expanduser().resolve()
+        if self.folder.is_file():
+            raise ProjectError(f"{folder} is a file. Name the project's folder first.")
+        if not is_project(self.folder):
+            if not create:
+                raise ProjectError(
+                    f"There is no project at {folder}. Check the path, or create one by "
+                    "importing a corpus."
+                )
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise ProjectError(
+                    f"A project cannot be made at {folder}: {error.strerror}. Choose another path."
+                ) from error
+        self.database = database = Database(self.folder)
+        database.migrate()
+        with database.read() as connection:
+            uid = identity.uid(connection)
+        if uid is None:
+            with database.write() as connection:
+                uid = identity.create(connection)
+        self.uid = uid
+
+        self.corpus = Corpus(database)
+        self.event_types = EventTypes(database)
+        self.jobs = Jobs(database)
+        self.scans = Scans(database)
+        self.queue = Queue(database)
+        self.links = Links(database)
+        self.exports = Exports(database)
+        self.backups = Backups(database)
+        self.people = People(database)
+        self.study = Study(database)
+        self.committee = Committee(database)
+        self.rounds = Rounds(database)
+        self.audits = Audits(database)
+        self.releases = Releases(database)
+        self.experiments = Experiments(database)
+
+    def import_files(
+        self,
+        *paths: AnyPath,
+        split: str | None = None,
+        format: str | None = None,
+        skip_bad_triggers: bool = False,
+        encoding: str | None = None,
+    ) -> ImportReport:
+        """Adds files, or folders of them. Stores all of them or none."""
+        files = read_paths(
+            map(Path, paths),
+            None if split is None else _split(split),
+            format,
+            skip_bad_triggers=skip_bad_triggers,
+            encoding=encoding,
+        )
+        return self.corpus.add(files)
+
+    def withdraw(self, *files: str) -> list[str]:
+        """Takes imported files, or folders of them, out again. Their verdicts stay in the log."""
+        return importing.withdraw(self.database, files)
+
+    def set_split(self, file: str, split: str) -> None:
+        """Moves an imported file, given by its name, to another split."""
+        with self.database.write() as connection:
+            for stored in importing.named_files(connection, file):
+                stored_files.set_split(connection, stored.id, _split(split))
+
+    def set_event_type(self, name: str, guideline: str = "") -> None:
+        """Adds an event type, or rewrites the guideline of one."""
+        self.event_types.set_guideline(name, guideline)
+
+    def scan(
+        self,
+        *,
+        mode: str | None = None,
+        encoder: str | None = None,
+        learn_from: str | None = None,
+        seed: int | None = None,
+        preset: str | None = None,
+        settings: Mapping[str, object] | None = None,
+        detector: AnyPath | None = None,
+        on_progress: Callable[[Update], None] | None = None,
+        scheduler: str | None = None,
+    ) -> ScanSummary:
+        """Trains on the current labels and suggests triggers. Settings default to the last scan's.
+
+        With a saved `detector`, nothing is trained. `scheduler` is a Dask cluster's address.
+        """
+        named = {"mode": mode, "encoder": encoder, "learn_from": learn_from, "seed": seed}
+        changes = {**(settings or {}), **{k: v for k, v in named.items() if v not in (None, "")}}
+        detector_file = None if detector is None else Path(detector).expanduser()
+        if detector_file is None:
+            self.scans.log_encoder_warning(preset, changes)
+        self.jobs.run(self.scans.submit(changes, preset, detector_file), on_progress, scheduler)
+        return self.scans.last_summary()
+
+    def save_detector(self, file: AnyPath, *, overwrite: bool = False) -> Path:
+        """Writes the last scan's detector, which has learned from train alone, as one file."""
+        target = Path(file).expanduser()
+        detectors.save(self.database, target, overwrite=overwrite)
+        return target
+
+    def suggestions(
+        self, split: str | None = None, limit: int | None = None, *, sample: int | None = None
+    ) -> list[Suggestion]:
+        """The undecided suggestions, best first.
+
+        With `sample`, only the suggestions on that many random words. Once these are all decided,
+        `status` estimates how many misses are left.
+        """
+        return self.queue.suggestions([] if split is None else [_split(split)], limit, sample)
+
+    def decide(
+        self, decisions: Iterable[tuple[int, Literal["accept", "reject"]]], *, reviewer: str
+    ) -> None:
+        """Records (suggestion id, verdict) pairs, each for that suggestion's type: all or none."""
+        self.queue.decide(decisions, reviewer)
+
+    def export(
+        self,
+        folder: AnyPath,
+        *,
+        split: str | None = None,
+        format: str | None = None,
+        overwrite: bool = False,
+    ) -> list[Path]:
+        """Writes the imported files with the accepted triggers added, and returns their paths."""
+        splits = list(Split) if split is None else [_split(split)]
+        files = self.exports.revised_files(splits, format)
+        if not files:
+            raise ProjectError(
+                f"The project has no {split or 'corpus'} file to export. Import one first."
+            )
+        return exporting.write_files(files, Path(folder), overwrite=overwrite)
+
+    def status(self) -> dict[Split, SplitStatus]:
+        """The counts of sentences, labels, suggestions and verdicts in each split."""
+        return self.queue.tally().splits
+
+
+def _split(name: str) -> Split:
+    return choice(Split, name, "split")

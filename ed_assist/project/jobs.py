@@ -1,0 +1,126 @@
+"""A project's long work: scans, the committee, link scans and experiments.
+
+Each kind's part submits a job and returns its id. `Jobs.start` then runs it in the background,
+or `Jobs.run` in this process.
+"""
+
+import logging
+from collections.abc import Mapping
+
+import msgspec
+
+from ed_assist.jobs import detectors, queue, requests, worker
+from ed_assist.jobs.estimate import estimate
+from ed_assist.jobs.summary import ScanSummary
+from ed_assist.models.triggers.settings import Settings, chosen
+from ed_assist.project.part import Part, reading, with_database, writing
+from ed_assist.research.experiments.plan import Plan
+from ed_assist.review import linked
+from ed_assist.store import cells, jobs, links, scans, systems, verdicts
+from ed_assist.store.jobs import JobState
+from ed_assist.study import agreement, detector_scores, experiments, predictions, rendering
+from ed_assist.transfer import linking
+
+
+class Jobs(Part):
+    """Running, watching and cancelling jobs. A project runs one at a time."""
+
+    latest = with_database(queue.latest)
+    start = with_database(queue.start_worker)
+    run = with_database(worker.run)
+    cancel = with_database(queue.cancel)
+
+
+class Scans(Part):
+    """The scans for missed triggers, and the detectors that they train."""
+
+    submit = with_database(requests.submit_scan)
+    last_settings = with_database(requests.last_settings)
+    encoder_warning = with_database(requests.encoder_warning)
+    estimated_seconds = with_database(estimate)
+    is_outdated = reading(scans.is_outdated)
+    detector_scores = with_database(detector_scores.model_scores)
+    latest_detector = with_database(detectors.latest)
+    keep_detector = with_database(detectors.keep)
+
+    def any_finished(self) -> bool:
+        with self._database.read() as connection:
+            return scans.latest(connection) is not None
+
+    def last_summary(self) -> ScanSummary:
+        with self._database.read() as connection:
+            return ScanSummary(**scans.finished(connection)[-1].summary)
+
+    def settings_to_offer(self) -> Settings:
+        """The settings of a scan that has just failed, to be corrected, or else the last ones."""
+        job = queue.latest(self._database)
+        if job and job.kind == "scan" and job.state is JobState.FAILED:
+            return requests.settings_of(job.arguments)
+        return self.last_settings()
+
+    def log_encoder_warning(self, preset: str | None, changes: Mapping[str, object]) -> None:
+        """Warns if the next scan's encoder fits the corpus badly, unless the last scan used it."""
+        encoder = chosen(self.last_settings(), preset, changes).encoder
+        with self._database.read() as connection:
+            last_scan = scans.latest(connection)
+        is_new = last_scan is None or last_scan.settings["encoder"] != encoder
+        if is_new and (warning := self.encoder_warning(encoder)):
+            logging.getLogger("ed_assist.scan").warning(warning)
+
+
+class Committee(Part):
+    """The systems that vote on a round's candidates: trained members, and imported predictions."""
+
+    submit = with_database(requests.submit_committee)
+    listed = reading(systems.listed)
+    add_system = with_database(predictions.add)
+    remove_system = writing(systems.remove)
+
+    def imported_systems(self) -> dict[str, int]:
+        """The number of sentences matched, by the name of each system that came as a file."""
+        imported = (system for system in self.listed() if system.kind == systems.FILE)
+        return {system.name: len(system.sentence_ids) for system in imported}
+
+
+class Links(Part):
+    """The temporal links of TimeML documents."""
+
+    exist = with_database(linked.any_links)
+    documents = reading(links.linkable)
+    require_documents = with_database(linking.documents)
+    overview = with_database(linking.overview)
+    add_tables = with_database(linking.add_tables)
+    mark = with_database(linking.mark)
+    submit_scan = with_database(requests.submit_link_scan)
+    any_suggestions = reading(links.any_suggestions)
+    suggestions = with_database(linking.undecided)
+    verdict_summary = with_database(linking.verdicts_told)
+
+    def agreement_summary(self) -> str | None:
+        """How well reviewers agree on links, or None if no link has had two of them."""
+        with self._database.read() as connection:
+            figures = agreement.on_links(verdicts.link_log(connection))
+        return str(figures) if figures.items else None
+
+
+class Experiments(Part):
+    """The experiments on how much missing labels hurt each training method."""
+
+    submit = with_database(requests.submit_experiment)
+    finished_cells = reading(cells.count)
+    rows = with_database(experiments.rows)
+    are_outdated = with_database(experiments.are_outdated)
+    other_systems_tables = with_database(experiments.of_other_systems)
+
+    def any_submitted(self) -> bool:
+        with self._database.read() as connection:
+            return jobs.any_of(connection, "experiment")
+
+    def last_plan(self) -> Plan:
+        """The plan of the latest job if that is an experiment, or else the default plan."""
+        job = queue.latest(self._database)
+        return msgspec.convert(job.arguments, Plan) if job and job.kind == "experiment" else Plan()
+
+    def table_files(self) -> dict[str, bytes]:
+        """Every table of results as CSV and as LaTeX, by file name."""
+        return rendering.files_of(experiments.tables(self._database, self.rows()))

@@ -1,0 +1,181 @@
+"""The queue of suggestions, the verdicts on them, and how far the review has come."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ed_assist.core.corpus import Split
+from ed_assist.core.verdict import Decision, State, Verdict
+from ed_assist.errors import ProjectError, UnknownSuggestionError
+from ed_assist.project.part import Part, reading, with_database, writing
+from ed_assist.review import carrying, history, labels, ledger, order, remaining
+from ed_assist.review.reliability import reliability
+from ed_assist.review.tally import DRY_RATE, OUTDATED_SCAN, RECENT, Step, Tally, forecast, tally
+from ed_assist.store import corpus, identity, readings, rounds, undecided, verdicts
+from ed_assist.store.tables import MAX_ID
+from ed_assist.store.undecided import Filter
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A trigger that the model thinks the labels miss."""
+
+    id: int
+    split: Split
+    doc: str
+    sentence: int  # its index in the document
+    start: int
+    end: int
+    text: str
+    type: str
+    confidence: float
+    votes: int
+    score: float  # the queue is sorted by this
+    accept_probability: float = 0.0
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """What a project's lead should do next."""
+
+    advice: str
+    page: str  # the name of the page where it is done
+
+
+class Queue(Part):
+    """The suggested triggers, and the verdicts on them."""
+
+    tally = with_database(tally)
+    forecast = with_database(forecast)
+    set_goal = writing(identity.set_goal)
+    history = with_database(history.entries)
+    last_verdict_id = reading(verdicts.last_id)
+    export_losses = with_database(carrying.unfit)
+
+    def suggestions(
+        self, splits: Sequence[Split], limit: int | None, sample: int | None
+    ) -> list[Suggestion]:
+        """The undecided suggestions, best first: all, or those of `sample` random words."""
+        if sample is not None and limit is not None:
+            raise ProjectError("A sample must be decided whole, so give it no limit.")
+        drawn = None if sample is None else remaining.sample(self._database, splits, sample)
+        with self._database.read() as connection:
+            queue = order.best_first(connection, Filter(splits))[:limit]
+            if drawn is not None:
+                queue = undecided.of_words(queue, drawn)
+            ranked = order.in_full(connection, queue)
+            sentences = corpus.sentences_by_id(connection, (row.sentence_id for row in ranked))
+        return [
+            Suggestion(
+                id=row.id,
+                split=stored.split,
+                doc=stored.document,
+                sentence=stored.position,
+                start=row.trigger.start,
+                end=row.trigger.end,
+                text=stored.sentence.text(row.trigger.start, row.trigger.end),
+                type=row.trigger.type,
+                confidence=row.evidence.confidence,
+                votes=row.evidence.votes,
+                score=score,
+                accept_probability=chance,
+                why=row.evidence.why,
+            )
+            for row, chance, score in zip(ranked, queue["chance"], queue["order"], strict=True)
+            if row.evidence and (stored := sentences[row.sentence_id])
+        ]
+
+    def decide(self, decisions: Iterable[tuple[int, str]], reviewer: str) -> None:
+        """Records (suggestion id, "accept" or "reject") pairs: all of them, or none."""
+        reviewer = labels.clean_name(reviewer, "the reviewer")
+        decisions = list(decisions)
+        ids = [suggestion_id for suggestion_id, _ in decisions if 0 < suggestion_id <= MAX_ID]
+        with self._database.read() as connection:
+            suggestions = {row.id: row for row in order.rated(connection, ids)}
+        new_verdicts = []
+        for suggestion_id, answer in decisions:
+            if answer not in ("accept", "reject"):
+                raise ProjectError(f'The verdict "{answer}" is unknown. Use accept or reject.')
+            if (row := suggestions.get(suggestion_id)) is None:
+                raise UnknownSuggestionError(suggestion_id)
+            accepted = row.trigger if answer == "accept" else None
+            new_verdicts.append(
+                Verdict(
+                    reviewer, row.sentence_id, row.trigger, Decision(answer), accepted, row.evidence
+                )
+            )
+        with self._database.write() as connection:
+            ledger.record(connection, *new_verdicts)
+
+    def unsettled(self, splits: Sequence[Split]) -> pd.DataFrame:
+        """A row for each unsure or disputed case in these splits."""
+        cases = {
+            (entry.verdict.sentence_id, entry.verdict.subject): (
+                entry.split,
+                entry.document,
+                entry.excerpt,
+                entry.verdict.shown.type,
+            )
+            for entry in self.history()
+            if entry.state is State.UNSETTLED and entry.split in splits
+        }
+        return pd.DataFrame(cases.values(), columns=["split", "document", "sentence", "type"])
+
+    def reliability(self) -> pd.DataFrame:
+        """The chances that cards were shown with, in bins, against the share accepted."""
+        with self._database.read() as connection:
+            return reliability(order.judged_cards(connection))
+
+    def next_step(self, counts: Tally) -> NextStep:
+        """The next step of the study if it has had a round, and otherwise of the review."""
+        with self._database.read() as connection:
+            all_rounds = rounds.listed(connection)
+            audited = bool(readings.audits(connection)) and not readings.audit_waits(connection)
+        if not all_rounds:
+            return _next_step_of_review(counts)
+        if any(round_.closed_at is None for round_ in all_rounds):
+            return NextStep("A round is open. Close it when it is judged.", "rounds")
+        if any(status.unsettled for status in counts.splits.values()):
+            return NextStep("Conflicts are waiting for an adjudicator.", "adjudicate")
+        if not audited:
+            return NextStep("Open another round, or audit what is still missing.", "audit")
+        return NextStep("Make a release, and take its report.", "releases")
+
+
+def _next_step_of_review(counts: Tally) -> NextStep:
+    match counts.next_step:
+        case Step.IMPORT:
+            return NextStep("This project has no corpus yet.", "corpus")
+        case Step.SCAN if counts.outdated:
+            return NextStep(OUTDATED_SCAN, "train")
+        case Step.SCAN:
+            return NextStep("Scan the corpus for triggers that its labels miss.", "train")
+        case Step.REVIEW:
+            advice = "Suggestions are waiting, the likeliest first."
+            if counts.outcomes:
+                advice += (
+                    " Train learns from your verdicts at any time, and Export gives them back in "
+                    "your files."
+                )
+            return NextStep(advice, "review")
+        case Step.RETRAIN:
+            return NextStep(
+                f"The model has not yet learned from {counts.pace.not_yet_learned:,} verdicts. "
+                "Retrain to improve the queue; review can go on meanwhile.",
+                "train",
+            )
+        case Step.EXPORT if counts.outlook.reached:
+            return NextStep("The goal is reached. Export the revised corpus.", "export")
+        case Step.EXPORT if counts.cards_left:
+            return NextStep(
+                f"Fewer than {DRY_RATE:.0%} of the last {RECENT} cards were accepted, so going on "
+                "finds little. Export the revised corpus.",
+                "export",
+            )
+        case Step.EXPORT:
+            return NextStep(
+                "Every card has been decided. Export the revised corpus, or retrain to look again.",
+                "export",
+            )
