@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ed_assist.core.corpus import Document
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.support.loading import read_paths
 
 
 def documents_of(corpus: Path) -> list[Document]:

@@ -21,9 +21,9 @@ from ed_assist import Project
 from ed_assist.core.corpus import Document, Trigger
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import FORMATS
-from ed_assist.formats.converting import Names, conversions
 from ed_assist.review import labels, ledger
 from ed_assist.store import event_types
+from ed_assist.transfer.converting import Names, conversions
 
 SIZES = (50_000, 500_000)
 REVISED_ONE_IN = 100

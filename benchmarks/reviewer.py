@@ -7,7 +7,7 @@ from benchmarks.corpora import documents_of
 from ed_assist import Project, Suggestion
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.encoding.vocabulary import SMALL_MULTILINGUAL_ENCODER, poor_fit
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.support.loading import read_paths
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.research.second_pass import SecondPass
 

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from ed_assist.core.corpus import Sentence
-from ed_assist.formats.segmenting import tokens, word_edges
+from ed_assist.formats.support.segmenting import tokens, word_edges
 from ed_assist.models.triggers.detector_file import read_blueprint, settings_for_use
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 from ed_assist.core.corpus import Split
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.errors import ProjectError, UnknownSuggestionError, choice
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.support.loading import read_paths
 from ed_assist.jobs import detectors, worker
 from ed_assist.jobs.requests import encoder_warning, last_settings, submit_scan
 from ed_assist.jobs.summary import ScanSummary

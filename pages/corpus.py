@@ -3,7 +3,7 @@ from dataclasses import astuple
 import streamlit as st
 
 from ed_assist.core.corpus import Split
-from ed_assist.formats.files import some_of
+from ed_assist.formats.support.loading import some_of
 from ed_assist.store import files, identity
 from ed_assist.store.files import StoredFile
 from ed_assist.transfer import importing, splitting

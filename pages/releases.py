@@ -3,7 +3,7 @@ from functools import partial
 import streamlit as st
 
 from ed_assist.core.verdict import State
-from ed_assist.formats.files import some_of
+from ed_assist.formats.support.loading import some_of
 from ed_assist.runtime import output
 from ed_assist.store import releases as stored_releases
 from ed_assist.store import rounds, verdicts

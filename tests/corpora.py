@@ -6,7 +6,7 @@ from ed_assist import demo
 from ed_assist.core.corpus import Split
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import oneie
-from ed_assist.formats.base import Source
+from ed_assist.formats.support.source import Source
 from ed_assist.review import ledger
 
 

@@ -8,7 +8,8 @@ import typer
 from ed_assist.cli.terminal import Encoding, Folder, OnlySplit, Overwrite, SkipBad, tell
 from ed_assist.core.corpus import Split
 from ed_assist.formats import FORMATS
-from ed_assist.formats.files import load_source, read_paths, some_of
+from ed_assist.formats.support.gathering import load_source
+from ed_assist.formats.support.loading import read_paths, some_of
 from ed_assist.project import Project
 from ed_assist.runtime import output
 from ed_assist.transfer import importing, interchange, linking, splitting

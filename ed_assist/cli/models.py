@@ -24,7 +24,7 @@ from ed_assist.core.corpus import Split, sentences_of
 from ed_assist.detector import Detector
 from ed_assist.encoding.vocabulary import poor_fit
 from ed_assist.errors import EdAssistError
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.support.loading import read_paths
 from ed_assist.models.triggers.settings import LearnFrom, Mode, Preset, Settings, chosen
 from ed_assist.project import Project
 from ed_assist.research import hide_and_find, second_pass

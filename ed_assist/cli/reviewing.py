@@ -12,13 +12,13 @@ from rich.table import Table
 
 from ed_assist.cli.terminal import AsJson, Folder, OnlySplit, tell
 from ed_assist.errors import FormatError, UnknownSuggestionError
-from ed_assist.formats.files import load_source
-from ed_assist.formats.json_records import records
+from ed_assist.formats.support.gathering import load_source
+from ed_assist.formats.support.json_files import records
 from ed_assist.project import Project
-from ed_assist.review import carrying
 from ed_assist.review.tally import OUTDATED_SCAN, tally
 from ed_assist.store import scans
 from ed_assist.study.tables import figure
+from ed_assist.transfer import export_losses
 
 app = typer.Typer()
 
@@ -66,7 +66,7 @@ def decide(
         place = next(place for place, line in lines if line.id == error.suggestion_id)
         raise FormatError(f"{place}: {error}") from error
     print(f"Recorded {len(lines)} verdicts.")
-    for each in carrying.unfit(opened.database):
+    for each in export_losses.unfit(opened.database):
         tell(each.message)
 
 

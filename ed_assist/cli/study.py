@@ -8,7 +8,7 @@ import typer
 
 from ed_assist import accounts
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
-from ed_assist.formats.files import load_source
+from ed_assist.formats.support.gathering import load_source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_committee
 from ed_assist.models.committee.members import DEFAULT_SIZE, MEMBERS

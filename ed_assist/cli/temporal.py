@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from ed_assist.cli.terminal import AsJson, Encoding, Folder, progress_bar, tell
-from ed_assist.formats.choice import parse_choice
-from ed_assist.formats.files import load_source
+from ed_assist.formats.support.gathering import load_source
+from ed_assist.formats.support.loading import parse_choice
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_link_scan
 from ed_assist.models.links import SOLVER_SECONDS

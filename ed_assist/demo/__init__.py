@@ -10,8 +10,8 @@ from importlib.resources import files
 
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger
 from ed_assist.formats import oneie
-from ed_assist.formats.base import Source
-from ed_assist.formats.files import read_source
+from ed_assist.formats.support.loading import read_source
+from ed_assist.formats.support.source import Source
 from ed_assist.project import Project
 from ed_assist.runtime.paths import home
 from ed_assist.transfer.importing import store_files

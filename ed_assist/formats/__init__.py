@@ -1,6 +1,7 @@
 """The registry of corpus formats. A format is one module and one entry here."""
 
 import re
+from collections.abc import Iterable
 
 from ed_assist.errors import FormatError
 from ed_assist.formats import (
@@ -24,9 +25,9 @@ from ed_assist.formats import (
     webanno,
     wikievents,
 )
-from ed_assist.formats.base import READER_VERSION, Format, Source
-from ed_assist.formats.foreign import refuse_foreign
-from ed_assist.formats.json_records import first_fields, is_json
+from ed_assist.formats.support.base import Format, Parse
+from ed_assist.formats.support.json_files import first_fields, is_json
+from ed_assist.formats.support.source import READER_VERSION, Source
 
 #: In the order of recognition: the loosest shapes come last.
 FORMATS = {
@@ -53,6 +54,29 @@ FORMATS = {
         text.FORMAT,
     )
 }
+_SAVE_AS_TEXT = "Save its text as a .txt file, and import that."
+_SAVE_AS_TABLE = "Save it as XLSX or CSV, and import that."
+_UNPACK = "Unpack it yourself, and import the folder."
+#: The first bytes of each kind of file, its name, and what to do with it.
+_KINDS = [
+    (rb"%PDF-", "a PDF", _SAVE_AS_TEXT),
+    (rb"\{\\rtf", "an RTF document", _SAVE_AS_TEXT),
+    (rb"PK\x03\x04.*(word/|opendocument\.text)", "a word processor's document", _SAVE_AS_TEXT),
+    (rb"PK\x03\x04.*opendocument\.spreadsheet", "an OpenDocument spreadsheet", _SAVE_AS_TABLE),
+    (rb"\xd0\xcf\x11\xe0", "an old Office file", "Save it as XLSX, CSV or .txt, and import that."),
+    (rb"7z\xbc\xaf|Rar!\x1a", "a 7z or RAR archive", _UNPACK),
+    (rb"\x1f\x8b", "compressed with gzip", "End its name with .gz, or unpack it yourself."),
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a", "an image", "Choose a file with text in it."),
+    (rb"SQLite format 3\0", "a database", "Export the corpus from its tool, and import that."),
+    (rb"\x80[\x02-\x05]", "a Python pickle", "Save its records as JSON Lines, and import that."),
+    (
+        rb"version https://git-lfs",
+        "a Git LFS pointer",
+        "Fetch the file itself with `git lfs pull`.",
+    ),
+]
+#: A zip lists its members at its end.
+_BYTES_AT_EACH_END = 2**12
 
 
 def format_named(name: str) -> Format:
@@ -61,6 +85,11 @@ def format_named(name: str) -> Format:
             f'There is no format "{name}". Choose from: {", ".join(sorted(FORMATS))}.'
         )
     return FORMATS[name]
+
+
+def parses_in(format: str, source: Source) -> Iterable[Parse]:
+    """The dependency parses that a file carries beside its triggers, if any."""
+    return FORMATS[format].parses(source)
 
 
 def recognised(source: Source) -> Format | None:
@@ -105,3 +134,10 @@ def _unrecognised(source: Source) -> FormatError:
     else:
         advice = f"Convert it to a known format, or name its own: {', '.join(sorted(FORMATS))}."
     return FormatError(f'{problem} It starts with "{"".join(lines[:1])[:60]}". {advice}')
+
+
+def refuse_foreign(source: Source) -> None:
+    ends = source.data[:_BYTES_AT_EACH_END] + source.data[-_BYTES_AT_EACH_END:]
+    for signature, kind, advice in _KINDS:
+        if re.match(signature, ends, re.DOTALL):
+            raise FormatError(f"{source.name} is {kind}, which cannot be imported. {advice}")

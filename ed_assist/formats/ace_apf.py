@@ -9,10 +9,20 @@ from xml.sax.saxutils import escape
 
 from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
-from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one, spliced
-from ed_assist.formats.offsets import RESAVED, Mark, Ruler, best_counting
-from ed_assist.formats.passages import Passage, locate, plain_text, read_passages
-from ed_assist.formats.xml_tree import FORBIDDEN, Element, Tree, tag
+from ed_assist.formats.support.base import Format, Reading
+from ed_assist.formats.support.passages import (
+    RESAVED,
+    Mark,
+    Passage,
+    Ruler,
+    best_counting,
+    locate,
+    plain_text,
+    read_passages,
+)
+from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.source import Source, spliced
+from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, tag
 
 LABELS = ".apf.xml"
 #: The DTD asks for these, and a verdict does not say them.

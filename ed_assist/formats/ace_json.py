@@ -1,30 +1,33 @@
 """ace2005-preprocessing: one array of sentences, with `words` and `golden-event-mentions`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
 from ed_assist.core.corpus import Document
-from ed_assist.formats.base import (
-    MAX_SENTENCE_TOKENS,
-    Format,
-    Reading,
-    Revision,
-    Source,
-    one_by_one,
+from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Format, Parse, Reading, parse_of
+from ed_assist.formats.support.json_files import (
+    JsonEditor,
+    Record,
+    first_fields,
+    json_array,
+    records,
+    shaped,
 )
-from ed_assist.formats.json_edits import JsonEditor
-from ed_assist.formats.json_records import Record, first_fields, json_array, shaped
-from ed_assist.formats.mentions import (
+from ed_assist.formats.support.mentions import (
     Mention,
     changing_lines,
     checked_sentence,
     documents_of,
     new_mention,
 )
+from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.source import Source
 
 MENTIONS = "golden-event-mentions"
+_STANFORD_ARC = re.compile(r"/dep=(\d{1,6})/gov=(\d{1,6})$")
 
 
 class Item(Struct):
@@ -51,6 +54,14 @@ def read(source: Source) -> Reading:
         for name, (record, item) in _lines(source)
     )
     return reading
+
+
+def parses(source: Source) -> Iterator[Parse]:
+    for record in records(source):
+        listed = record.value.get("stanford-colcc")
+        arcs = (_STANFORD_ARC.search(str(x)) for x in (listed if isinstance(listed, list) else []))
+        if heads := {int(arc[1]): int(arc[2]) for arc in arcs if arc}:
+            yield parse_of(record.value["words"], heads)
 
 
 def _revise(revision: Revision) -> Source:
@@ -86,4 +97,5 @@ FORMAT = Format(
     blank,
     holds_any=True,
     label_fields=(MENTIONS,),
+    parses=parses,
 )

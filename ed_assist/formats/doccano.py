@@ -13,12 +13,26 @@ from msgspec import Struct
 
 from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
-from ed_assist.formats import segmenting
-from ed_assist.formats.base import JSON_SUFFIXES, Format, Reading, Revision, Source
-from ed_assist.formats.json_edits import JsonEditor
-from ed_assist.formats.json_records import Record, first_record, json_lines, records
-from ed_assist.formats.offsets import Counting, Mark, Ruler
-from ed_assist.formats.passages import Passage, locate, plain_text, read_passages
+from ed_assist.formats.support import segmenting
+from ed_assist.formats.support.base import JSON_SUFFIXES, Format, Reading
+from ed_assist.formats.support.json_files import (
+    JsonEditor,
+    Record,
+    first_record,
+    json_lines,
+    records,
+)
+from ed_assist.formats.support.passages import (
+    Counting,
+    Mark,
+    Passage,
+    Ruler,
+    locate,
+    plain_text,
+    read_passages,
+)
+from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.source import Source
 
 FIELDS = ("entities", "label", "labels")
 OLD_FIELD = "annotations"

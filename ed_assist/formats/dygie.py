@@ -10,17 +10,22 @@ from msgspec.structs import astuple
 
 from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.errors import FormatError
-from ed_assist.formats.base import (
+from ed_assist.formats.support.base import (
     JSON_SUFFIXES,
     MAX_SENTENCE_TOKENS,
     Format,
     Reading,
-    Revision,
-    Source,
     interned,
 )
-from ed_assist.formats.json_edits import JsonEditor
-from ed_assist.formats.json_records import Record, first_fields, json_lines, shaped
+from ed_assist.formats.support.json_files import (
+    JsonEditor,
+    Record,
+    first_fields,
+    json_lines,
+    shaped,
+)
+from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.source import Source
 
 
 class Event(Struct, array_like=True):

@@ -6,17 +6,16 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ed_assist.core.corpus import Document
-from ed_assist.formats.base import (
-    JSON_SUFFIXES,
-    MAX_SENTENCE_TOKENS,
-    Format,
-    Reading,
-    Revision,
-    Source,
+from ed_assist.formats.support.base import JSON_SUFFIXES, MAX_SENTENCE_TOKENS, Format, Reading
+from ed_assist.formats.support.json_files import (
+    JsonEditor,
+    Record,
+    first_fields,
+    json_lines,
+    records,
+    shaped,
 )
-from ed_assist.formats.json_edits import JsonEditor
-from ed_assist.formats.json_records import Record, first_fields, json_lines, records, shaped
-from ed_assist.formats.mentions import (
+from ed_assist.formats.support.mentions import (
     Mention,
     MentionIds,
     changing_lines,
@@ -24,6 +23,8 @@ from ed_assist.formats.mentions import (
     documents_of,
     new_mention,
 )
+from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.source import Source
 
 
 class Line(Struct):

@@ -6,12 +6,25 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from ed_assist.core.corpus import Document
-from ed_assist.formats import segmenting
-from ed_assist.formats.base import JSON_SUFFIXES, Format, Reading, Revision, Source, one_by_one
-from ed_assist.formats.json_edits import JsonEditor
-from ed_assist.formats.json_records import Record, first_fields, json_lines, shaped
-from ed_assist.formats.offsets import Mark, Ruler
-from ed_assist.formats.passages import Passage, locate, plain_text, read_passages
+from ed_assist.formats.support import segmenting
+from ed_assist.formats.support.base import JSON_SUFFIXES, Format, Reading
+from ed_assist.formats.support.json_files import (
+    JsonEditor,
+    Record,
+    first_fields,
+    json_lines,
+    shaped,
+)
+from ed_assist.formats.support.passages import (
+    Mark,
+    Passage,
+    Ruler,
+    locate,
+    plain_text,
+    read_passages,
+)
+from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.source import Source
 
 Answer = Literal["accept", "reject", "ignore"]
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from ed_assist.core.corpus import Document
-from ed_assist.formats import standoff
-from ed_assist.formats.base import EncodingError, Format, Reading, Revision, Source, one_by_one
-from ed_assist.formats.offsets import Ruler
-from ed_assist.formats.passages import Passage, plain_text, read_passages
+from ed_assist.formats.support import standoff
+from ed_assist.formats.support.base import Format, Reading
+from ed_assist.formats.support.passages import Passage, Ruler, plain_text, read_passages
+from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.source import EncodingError, Source
 
 
 def recognises(source: Source) -> bool:

@@ -9,11 +9,20 @@ from itertools import count
 
 from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
-from ed_assist.formats.base import Format, Reading, Revision, Source, one_by_one
-from ed_assist.formats.inception import event_layer, exported_document, short_name
-from ed_assist.formats.offsets import Counting, Mark, Ruler
-from ed_assist.formats.passages import Located, Passage, locate, read_passages
-from ed_assist.formats.segmenting import SOLID, Span
+from ed_assist.formats.support.base import Format, Reading
+from ed_assist.formats.support.inception import event_layer, exported_document, short_name
+from ed_assist.formats.support.passages import (
+    Counting,
+    Located,
+    Mark,
+    Passage,
+    Ruler,
+    locate,
+    read_passages,
+)
+from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.segmenting import SOLID, Span
+from ed_assist.formats.support.source import Source
 
 SIGNATURE = "#FORMAT=WebAnno TSV 3"
 #: A cell without an annotation, and an annotation's feature without a value.

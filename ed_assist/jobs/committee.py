@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ed_assist.formats.parses import parses_in
+from ed_assist.formats import parses_in
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.models.committee.members import MEMBERS
 from ed_assist.models.committee.voting import vote

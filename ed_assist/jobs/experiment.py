@@ -12,7 +12,7 @@ from ed_assist.core.corpus import Document, Split, Trigger, sentences_of
 from ed_assist.encoding.encoder import Encoder
 from ed_assist.encoding.features import load_features
 from ed_assist.errors import ScanError
-from ed_assist.formats.files import read_paths, some_of
+from ed_assist.formats.support.loading import read_paths, some_of
 from ed_assist.jobs.labelled import checksum, settled_documents
 from ed_assist.research.experiments.cell import run_cell
 from ed_assist.research.experiments.conditions import condition

@@ -6,7 +6,7 @@ from typing import Any
 
 from ed_assist.core.link import LinkedDocument
 from ed_assist.encoding.encoder import Encoder
-from ed_assist.formats.files import some_of
+from ed_assist.formats.support.loading import some_of
 from ed_assist.models.links import suggesting
 from ed_assist.models.links.describing import Described, describe
 from ed_assist.review import link_rule, linked

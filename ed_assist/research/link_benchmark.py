@@ -13,10 +13,10 @@ from ed_assist.core.link import LinkedDocument
 from ed_assist.encoding.encoder import Encoder
 from ed_assist.errors import FormatError
 from ed_assist.formats import timeml
-from ed_assist.formats.base import Source
-from ed_assist.formats.gathering import from_paths
-from ed_assist.formats.split_lists import entries_of
-from ed_assist.formats.timeml_links import is_link_table, read_link_table, tabled_links
+from ed_assist.formats.support.gathering import from_paths
+from ed_assist.formats.support.source import Source
+from ed_assist.formats.support.splits import entries_of
+from ed_assist.formats.timeml.links import is_link_table, read_link_table, tabled_links
 from ed_assist.models.links import scoring, systems
 from ed_assist.models.links.describing import Described, describe
 from ed_assist.runtime.progress import Progress

@@ -13,8 +13,8 @@ from msgspec import Struct
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of, splits_of
 from ed_assist.core.metrics import average_precision, match
 from ed_assist.errors import FormatError
-from ed_assist.formats.files import CorpusFile
-from ed_assist.formats.json_records import shaped
+from ed_assist.formats.support.json_files import shaped
+from ed_assist.formats.support.loading import CorpusFile
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.research.hide_and_find import TOP, Method, word_list_ranking
 from ed_assist.research.hiding import Placed

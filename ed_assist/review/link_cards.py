@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from ed_assist.core.corpus import Split
 from ed_assist.core.link import Event, Link, LinkSuggestion, Pair, Place, Relation
-from ed_assist.formats.base import MAX_SENTENCE_TOKENS
+from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
 from ed_assist.models.links.graph import sound
 from ed_assist.review import link_rule, linked
 from ed_assist.review.link_rule import Case

@@ -9,7 +9,7 @@ from ed_assist.core.corpus import Document
 from ed_assist.core.link import Event, Link, LinkedDocument, Pair, Place, Relation
 from ed_assist.core.verdict import State
 from ed_assist.formats import timeml
-from ed_assist.formats.timeml_links import has_links
+from ed_assist.formats.timeml.links import has_links
 from ed_assist.models.links.graph import sound
 from ed_assist.review import link_rule
 from ed_assist.review.link_rule import Case

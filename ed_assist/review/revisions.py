@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ed_assist.core.corpus import Document, Split
 from ed_assist.core.link import Link
-from ed_assist.formats.base import Addition, Revision
+from ed_assist.formats.support.revision import Addition, Revision
 from ed_assist.store import corpus, verdicts
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database, in_parts

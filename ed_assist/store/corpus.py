@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, func, insert, select
 
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
-from ed_assist.formats.base import interned
+from ed_assist.formats.support.base import interned
 from ed_assist.store import columns, event_types
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts

@@ -14,8 +14,8 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, sel
 
 from ed_assist.core.corpus import Split
 from ed_assist.formats import FORMATS
-from ed_assist.formats.base import Source
-from ed_assist.formats.files import CorpusFile
+from ed_assist.formats.support.loading import CorpusFile
+from ed_assist.formats.support.source import Source
 from ed_assist.store import columns, corpus, event_types
 from ed_assist.store import tables as t
 

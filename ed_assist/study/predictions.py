@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from ed_assist.core.corpus import Sentence, Split, Trigger
 from ed_assist.errors import FormatError, ProjectError
-from ed_assist.formats.base import Reading, Source
-from ed_assist.formats.files import read_uploads, some_of
-from ed_assist.formats.json_records import first_fields, shaped
+from ed_assist.formats.support.base import Reading
+from ed_assist.formats.support.json_files import first_fields, shaped
+from ed_assist.formats.support.loading import read_uploads, some_of
+from ed_assist.formats.support.source import Source
 from ed_assist.review.labels import all_sentences, clean_name
 from ed_assist.store import event_types, systems
 from ed_assist.store.corpus import StoredSentence

@@ -11,15 +11,17 @@ import pandas as pd
 from ed_assist.core.corpus import Document, Split
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS, format_named
-from ed_assist.formats.base import Addition, Format, Revision, Source
-from ed_assist.formats.converting import Names, conversions
-from ed_assist.formats.files import some_of
+from ed_assist.formats.support.base import Format
+from ed_assist.formats.support.loading import some_of
+from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.source import Source
 from ed_assist.review.linked import accepted_links
 from ed_assist.review.revisions import Accepted, Change, accepted_in, documents_of, revision_of
 from ed_assist.runtime.output import write_all
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database
 from ed_assist.store.files import StoredFile
+from ed_assist.transfer.converting import Names, conversions
 
 _log = logging.getLogger("ed_assist.exporting")  # a public name
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from ed_assist.core.corpus import Split, sentences_of
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS
-from ed_assist.formats.files import CorpusFile, some_of
+from ed_assist.formats.support.loading import CorpusFile, some_of
 from ed_assist.models.triggers.settings import FEW_EXAMPLES
 from ed_assist.review import ledger
 from ed_assist.review.labels import all_sentences

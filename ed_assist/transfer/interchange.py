@@ -8,7 +8,7 @@ from xml.sax.saxutils import quoteattr
 import pandas as pd
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.formats.json_records import json_array
+from ed_assist.formats.support.json_files import json_array
 from ed_assist.review import order
 from ed_assist.review.labels import with_outcomes
 from ed_assist.store import corpus, event_types, verdicts

@@ -8,9 +8,9 @@ import pandas as pd
 
 from ed_assist.core.link import Event, Link, Place, Relation
 from ed_assist.errors import FormatError, ProjectError
-from ed_assist.formats.base import Source
-from ed_assist.formats.files import some_of
-from ed_assist.formats.timeml_links import Stated, read_link_table, tabled_links
+from ed_assist.formats.support.loading import some_of
+from ed_assist.formats.support.source import Source
+from ed_assist.formats.timeml.links import Stated, read_link_table, tabled_links
 from ed_assist.models.links.graph import Timeline
 from ed_assist.review import link_cards, link_rule, linked
 from ed_assist.store import links

@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 
 from ed_assist.core.corpus import Split
 from ed_assist.errors import FormatError, ProjectError
-from ed_assist.formats.base import Source
-from ed_assist.formats.files import some_of
-from ed_assist.formats.split_lists import Listed, entries_of
+from ed_assist.formats.support.loading import some_of
+from ed_assist.formats.support.source import Source
+from ed_assist.formats.support.splits import Listed, entries_of
 from ed_assist.store import files
 from ed_assist.store.database import Database
 from ed_assist.store.files import StoredDocument

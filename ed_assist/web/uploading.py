@@ -7,8 +7,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from ed_assist.core.corpus import Split, sentences_of
 from ed_assist.formats import FORMATS
-from ed_assist.formats.base import Source
-from ed_assist.formats.files import CorpusFile, read_uploads, some_of
+from ed_assist.formats.support.loading import CorpusFile, read_uploads, some_of
+from ed_assist.formats.support.source import Source
 from ed_assist.project import Project
 from ed_assist.store import event_types
 from ed_assist.transfer import importing

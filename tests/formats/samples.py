@@ -10,8 +10,9 @@ from pyarrow import parquet
 
 from ed_assist.core.corpus import Trigger, sentences_of
 from ed_assist.formats import FORMATS
-from ed_assist.formats.base import Addition, Revision, Source
-from ed_assist.formats.files import read_uploads
+from ed_assist.formats.support.loading import read_uploads
+from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.source import Source
 from tests.corpora import json_lines, oneie_line
 
 # An emoji and a combining accent come before both triggers.

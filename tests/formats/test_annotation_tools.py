@@ -6,8 +6,9 @@ import pytest
 
 from ed_assist.core.corpus import Trigger, sentences_of
 from ed_assist.errors import FormatError
-from ed_assist.formats.base import Addition, Source
-from ed_assist.formats.files import read_uploads
+from ed_assist.formats.support.loading import read_uploads
+from ed_assist.formats.support.revision import Addition
+from ed_assist.formats.support.source import Source
 from tests.corpora import json_lines
 from tests.formats.samples import (
     DIED,

@@ -7,9 +7,9 @@ import zipfile
 import pytest
 
 from ed_assist.errors import FormatError
-from ed_assist.formats import archives
-from ed_assist.formats.base import Source
-from ed_assist.formats.files import read_uploads
+from ed_assist.formats.support import archives
+from ed_assist.formats.support.loading import read_uploads
+from ed_assist.formats.support.source import Source
 from tests.formats.samples import SAMPLES
 
 LINES = SAMPLES["oneie"]["d.jsonl"]

@@ -7,7 +7,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from ed_assist.errors import FormatError
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.support.loading import read_paths
 from tests.corpora import json_lines, oneie_line
 from tests.formats.samples import SAMPLES, labelled, read, triggers, write
 from tests.formats.test_archives import zipped

@@ -2,8 +2,9 @@ import pytest
 
 from ed_assist import EdAssistError
 from ed_assist.core.corpus import Trigger
-from ed_assist.formats.base import Addition, Source
-from ed_assist.formats.files import read_uploads
+from ed_assist.formats.support.loading import read_uploads
+from ed_assist.formats.support.revision import Addition
+from ed_assist.formats.support.source import Source
 from ed_assist.transfer import patches
 from tests.corpora import accept, json_lines, oneie_line
 from tests.formats.samples import BINARY, DIED, SAMPLES, read, revise, write

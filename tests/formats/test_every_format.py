@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.errors import FormatError
-from ed_assist.formats import FORMATS, segmenting
-from ed_assist.formats.base import Addition, Source
-from ed_assist.formats.converting import Names, conversions
-from ed_assist.formats.files import read_uploads
+from ed_assist.formats import FORMATS
+from ed_assist.formats.support import segmenting
+from ed_assist.formats.support.loading import read_uploads
+from ed_assist.formats.support.revision import Addition
+from ed_assist.formats.support.source import Source
+from ed_assist.transfer.converting import Names, conversions
 from tests.formats.samples import (
     BINARY,
     DIED,

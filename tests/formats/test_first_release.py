@@ -13,8 +13,8 @@ import pytest
 from ed_assist import Project
 from ed_assist.core.corpus import Trigger
 from ed_assist.formats import FORMATS
-from ed_assist.formats.base import Addition
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.support.loading import read_paths
+from ed_assist.formats.support.revision import Addition
 from ed_assist.transfer import patches
 from tests.formats.samples import read, revise, triggers
 from tests.formats.test_round_trip import contents

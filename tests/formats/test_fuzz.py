@@ -13,8 +13,9 @@ import pytest
 
 from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
-from ed_assist.formats.base import Addition, Source
-from ed_assist.formats.files import read_uploads
+from ed_assist.formats.support.loading import read_uploads
+from ed_assist.formats.support.revision import Addition
+from ed_assist.formats.support.source import Source
 from tests.formats.samples import SAMPLES, files_of, revise
 from tests.formats.test_archives import tarred, zipped
 from tests.formats.test_reported_files import FAULTS

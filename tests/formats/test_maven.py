@@ -6,8 +6,8 @@ import pytest
 from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import maven
-from ed_assist.formats.base import Addition, Revision
-from ed_assist.formats.files import read_source
+from ed_assist.formats.support.loading import read_source
+from ed_assist.formats.support.revision import Addition, Revision
 from tests.corpora import source
 
 TOKENS = ["The", "siege", "ended", "and", "troops", "left"]

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import oneie
-from ed_assist.formats.base import Addition, Revision, Source
-from ed_assist.formats.files import read_source
+from ed_assist.formats.support.loading import read_source
+from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.source import Source
 from tests.corpora import json_lines, oneie_line, source
 
 FIRST = oneie_line("Rebels opened fire and two died", (1, 3, "Attack"))

@@ -8,8 +8,8 @@ import pytest
 
 from ed_assist.core.corpus import Trigger, sentences_of
 from ed_assist.errors import FormatError
-from ed_assist.formats.base import Addition
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.support.loading import read_paths
+from ed_assist.formats.support.revision import Addition
 from tests.formats.samples import files_of, read, revise, tokens, triggers
 from tests.formats.test_archives import zipped
 

@@ -9,7 +9,7 @@ import pytest
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import FORMATS, oneie
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.support.loading import read_paths
 from ed_assist.review import labels, ledger
 from ed_assist.runtime.output import zip_of
 from ed_assist.transfer import exporting, importing

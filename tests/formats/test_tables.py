@@ -8,7 +8,7 @@ from pyarrow import parquet
 
 from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
-from ed_assist.formats.base import Addition
+from ed_assist.formats.support.revision import Addition
 from tests.corpora import json_lines
 from tests.formats.samples import DIED, ROWS, SAMPLES, read, revise, tokens, triggers, workbook
 

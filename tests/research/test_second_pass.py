@@ -4,7 +4,7 @@ import pytest
 
 from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger
-from ed_assist.formats.files import read_paths, read_source
+from ed_assist.formats.support.loading import read_paths, read_source
 from ed_assist.research.second_pass import SecondPass
 from tests.corpora import demo_misses, oneie_line, source, write_demo
 

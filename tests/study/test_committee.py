@@ -5,8 +5,8 @@ import numpy as np
 from ed_assist import demo
 from ed_assist.core.corpus import Sentence, Split, Trigger
 from ed_assist.encoding.encoder import Encoder
-from ed_assist.formats.base import Source
-from ed_assist.formats.parses import parses_in
+from ed_assist.formats import parses_in
+from ed_assist.formats.support.source import Source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_committee
 from ed_assist.models.committee.edges import edges_of

@@ -10,7 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 from ed_assist import EdAssistError, demo
 from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
-from ed_assist.formats.base import Source
+from ed_assist.formats.support.source import Source
 from ed_assist.store import systems
 from ed_assist.store.rounds import Origin
 from ed_assist.study import candidates, predictions, releases, rendering, report, rounds

@@ -7,7 +7,7 @@ import pytest
 from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.link import Link, LinkSuggestion, Relation
-from ed_assist.formats.base import Source
+from ed_assist.formats.support.source import Source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_link_scan
 from ed_assist.models.links import learning

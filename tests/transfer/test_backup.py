@@ -15,7 +15,7 @@ from ed_assist.study import releases
 from ed_assist.transfer import backups
 from tests.studies import PASSWORD, enrol
 
-OLD = Path(__file__).parent / "store" / "format-0002.sqlite"
+OLD = Path(__file__).parents[1] / "store" / "format-0002.sqlite"
 
 
 def tamper(project, statement):

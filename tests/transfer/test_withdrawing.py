@@ -2,10 +2,10 @@ import pytest
 
 from ed_assist import EdAssistError
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.review import carrying, history
+from ed_assist.review import history
 from ed_assist.review.labels import all_sentences
 from ed_assist.store import event_types
-from ed_assist.transfer import interchange
+from ed_assist.transfer import export_losses, interchange
 from tests.corpora import accept, write_demo
 from tests.formats.samples import SAMPLES, write
 
@@ -74,8 +74,8 @@ def test_a_trigger_that_its_format_cannot_hold_is_known_before_export(
     empty_project.import_files(write(tmp_path / "in", SAMPLES[key]))
     empty_project.set_event_type("Die")
     accept(empty_project, 2, Trigger(2, 3, "Die"))
-    assert carrying.unfit(empty_project.database) == []
+    assert export_losses.unfit(empty_project.database) == []
     accept(empty_project, 1, trigger)
-    [found] = carrying.unfit(empty_project.database)
+    [found] = export_losses.unfit(empty_project.database)
     assert (found.sentence_id, found.trigger) == (1, trigger)
     assert reason in found.message

@@ -11,9 +11,9 @@ import msgspec
 import streamlit as st
 
 from ed_assist.project import Project
-from ed_assist.review import carrying
 from ed_assist.store.database import StoreError
 from ed_assist.study import blind
+from ed_assist.transfer import export_losses
 from ed_assist.web import access, workspace
 from ed_assist.web.review import crowd, express, messages
 from ed_assist.web.review.messages import Request
@@ -60,7 +60,7 @@ def mount(project: Project, reviewer: str, view: dict[str, Any], answer: Answer 
             people = crowd.join(str(project.folder), reviewer)
             data |= _answered(answer, request, people, (key, view["filter"]))
         if answer and view["mode"] != "round":
-            data["unfit"] = carrying.unfit_if_ready(project.database)
+            data["unfit"] = export_losses.unfit_if_ready(project.database)
     except StoreError as error:
         # Without new cards, the browser needs its outbox to know which of the old are decided.
         data["trouble"], receipt = str(error), Receipt()

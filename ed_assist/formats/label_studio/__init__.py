@@ -1,0 +1,265 @@
+"""Label Studio: spans over the text of each task, in any of its exports."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ed_assist.core.corpus import Document
+from ed_assist.errors import FormatError
+from ed_assist.formats.label_studio import texts
+from ed_assist.formats.label_studio.tasks import (
+    SPAN_TYPES,
+    Export,
+    Result,
+    Task,
+    is_flat,
+    is_full,
+    open_export,
+)
+from ed_assist.formats.label_studio.texts import Region, Text
+from ed_assist.formats.support.base import Format, Reading
+from ed_assist.formats.support.json_files import Record, json_array
+from ed_assist.formats.support.passages import (
+    Counting,
+    Mark,
+    Passage,
+    Ruler,
+    best_counting,
+    locate,
+    plain_text,
+    read_passages,
+)
+from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.source import Source
+
+COUNTINGS = (
+    Counting.CHARACTERS,
+    Counting.UTF16,
+    Counting.WITHOUT_CR,
+    Counting.UTF16 | Counting.WITHOUT_CR,
+)
+#: So many spans are enough to show which text a control labels.
+SAMPLED_SPANS = 20
+_ADDRESS = re.compile(r"((https?|s3|gs|azure-blob)://|/data/|/tasks/\d+/)\S+|/data/upload/.*")
+_DESCRIPTION = "a span of text"
+
+
+@dataclass(frozen=True)
+class SpanResult:
+    """A result that labels a span."""
+
+    result: Result
+    region: Region
+    #: For each label, how the result writes it: a taxonomy's is its whole path.
+    labels: Mapping[str, Any]
+
+    @property
+    def target(self) -> str:
+        """The name of the text that it labels. Flat rows give only the name of the control."""
+        return self.result.to_name or self.result.from_name
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A task's text with the spans on it."""
+
+    task: Task
+    text: Text
+    spans: Sequence[SpanResult]
+    marks: Sequence[Mark]
+    #: How many spans are on its other texts.
+    elsewhere: int
+
+
+def recognises(source: Source) -> bool:
+    return is_full(source) or is_flat(source)
+
+
+def _spans(source: Source, task: Task) -> Iterator[SpanResult]:
+    labelled = {each.id for each in task.results if each.type == "labels"} - {None}
+    for result in task.results:
+        if result.type not in (["labels"] if source.legacy else SPAN_TYPES):
+            continue
+        record = Record(task.place, 0, 0, result.value)
+        value = record.as_a(dict[str, Any], _DESCRIPTION)
+        # A taxonomy may also describe the whole task, or a span that has a label already.
+        if result.type == "taxonomy" and ("start" not in value or result.id in labelled):
+            continue
+        given = replace(record, value=value.get(result.type))
+        entries = given.as_a(list[str | list[str]], f"a list of {result.type}") or [""]
+        labels = {x if isinstance(x, str) else "".join(x[-1:]): x for x in entries}
+        yield SpanResult(result, record.as_a(Region, _DESCRIPTION), labels)
+
+
+def _text(value: Any, *, is_html: bool) -> Text | None:
+    if isinstance(value, str):
+        return texts.hypertext(value) if is_html else texts.Plain(value)
+    is_dialogue = isinstance(value, list) and all(
+        isinstance(each, dict) and isinstance(each.get("text"), str) for each in value
+    )
+    return texts.paragraphs([each["text"] for each in value]) if is_dialogue and value else None
+
+
+def _marks(source: Source, task: Task, text: Text, span: SpanResult) -> list[Mark]:
+    quoted = " ".join(span.region.text) if isinstance(span.region.text, list) else span.region.text
+    # Label Studio quotes a line end as a backslash and a letter.
+    if quoted and "\\" in quoted and not source.legacy and not re.search(r"\\[nr]", text.text):
+        quoted = re.sub(r"\\[nr]", " ", quoted)
+    return [Mark(task.place, name, [text.span_of(span.region)], quoted) for name in span.labels]
+
+
+def _is_html(span: SpanResult) -> bool:
+    is_path = isinstance(span.region.start, str) and span.region.start.startswith("/")
+    return is_path or span.result.type == "hypertextlabels"
+
+
+def _fields(source: Source, tasks: Sequence[tuple[Task, Sequence[SpanResult]]]) -> dict[str, str]:
+    """For each target of spans, the field of the tasks' data in which their quotes are found."""
+    hits: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    by_target = defaultdict(list)
+    for task, spans in tasks:
+        for span in spans:
+            by_target[span.target].append((task, span))
+    for task, span in (each for own in by_target.values() for each in own[:SAMPLED_SPANS]):
+        for name, value in task.data.items():
+            if text := _text(value, is_html=_is_html(span)):
+                mark = _marks(source, task, text, span)[0]
+                rulers = (Ruler(text.text, counting) for counting in COUNTINGS)
+                hits[span.target][name] += any(ruler.confirms(mark) for ruler in rulers)
+    return {
+        target: max(found, key=lambda name: (found[name], name == target, name == "text"))
+        for target, found in hits.items()
+    }
+
+
+def _labelled_field(source: Source, task: Task, usual: str | None) -> str:
+    names = [name for name, value in task.data.items() if isinstance(value, str)]
+    if not source.legacy:
+        names = [name for name, value in task.data.items() if _text(value, is_html=False)]
+    name = source.options.get("text") or (names[0] if len(names) == 1 else usual or "text")
+    if name not in names:
+        raise FormatError(
+            f'{task.place}: the task\'s data has no text called "{name}", only: '
+            f"{', '.join(names) or 'none'}. Name it with the format label-studio:text=NAME."
+        )
+    return name
+
+
+def _open(source: Source) -> tuple[Export, list[Labelled], Counting]:
+    export = open_export(source)
+    tasks = [(task, list(_spans(source, task))) for task in export.tasks]
+    fields = {} if source.legacy else _fields(source, tasks)
+    uses = Counter(fields[x.target] for _, spans in tasks for x in spans if x.target in fields)
+    usual = max(uses, key=lambda name: (name == "text", uses[name]), default=None)
+    labelled = []
+    for task, spans in tasks:
+        name = _labelled_field(source, task, usual)
+        others = task.data.keys() - {name}
+        labelled.append((task, name, [x for x in spans if fields.get(x.target) not in others]))
+    is_html = any(_is_html(span) for *_, spans in labelled for span in spans)
+    found = []
+    for (task, name, own), (_, spans) in zip(labelled, tasks, strict=True):
+        text = _text(task.data[name], is_html=is_html)
+        assert text, "the field was chosen among those with a text"
+        marks = [mark for span in own for mark in _marks(source, task, text, span)]
+        found.append(Labelled(task, text, own, marks, len(spans) - len(own)))
+    plain = [(x.text.text, x.marks) for x in found if isinstance(x.text, texts.Plain)]
+    return export, found, best_counting(plain, COUNTINGS[:2] if source.legacy else COUNTINGS)
+
+
+def _refuse_addresses(found: Sequence[Labelled]) -> None:
+    addresses = [each for each in found if _ADDRESS.fullmatch(each.text.text.strip())]
+    if 2 * len(addresses) > len(found):
+        raise FormatError(
+            f"{addresses[0].task.place}: the task holds the address of a file, not its text: "
+            f'"{addresses[0].text.text[:80]}". Put each file\'s text in place of its address.'
+        )
+
+
+def read(source: Source) -> Reading:
+    _, found, counting = _open(source)
+    if not source.legacy:
+        _refuse_addresses(found)
+    reading = read_passages(
+        Passage(
+            x.task.place, x.task.name, Ruler(x.text.text, counting), x.marks, x.task.annotations > 0
+        )
+        for x in found
+    )
+    if several := sum(each.task.annotations > 1 for each in found):
+        reading.warnings.append(
+            f"{source.name}: tasks with several annotations: {several}. Of each, only the ground "
+            "truth, or else the last one, is read and revised."
+        )
+    if elsewhere := [each for each in found if each.elsewhere]:
+        reading.warnings.append(
+            f"{elsewhere[0].task.place}: spans on another of the task's texts, such as its title, "
+            f"are not read. The file has {sum(each.elsewhere for each in elsewhere):,}, which stay "
+            "in it. To read that text instead, name it with the format label-studio:text=NAME."
+        )
+    results = (result for each in found for result in each.task.results)
+    if other := next(
+        (x for x in results if isinstance(x.value, dict) and "start" in x.value), None
+    ):
+        reading.unread_labels = f'in results of the type "{other.type}"'
+    return reading
+
+
+def revise(revisions: Sequence[Revision]) -> list[Source]:
+    files = [_open(each.source) for each in revisions]
+    revised = []
+    for revision, (export, found, counting) in zip(revisions, files, strict=True):
+        # A label belongs to one control of the labelling screen.
+        spans = [span for each in found for span in each.spans]
+        if revision.source.legacy or (not spans and is_full(revision.source)):
+            others = (span for _, own, _ in files for each in own for span in each.spans)
+            spans = [x for x in others if x.result.type == "labels" and x.result.to_name]
+        examples = {label: span for span in spans for label in span.labels}
+        added = defaultdict(list)
+        for document in revision.by_document:
+            task, text = found[document].task, found[document].text
+            for each in locate(revision, document, text.text):
+                value = text.region_of(each.start, each.end, counting)
+                value["text"] = text.text[each.start : each.end]
+                example = examples.get(each.type) or next(iter(spans), None)
+                result = _result(task, value, each.type, example)
+                if export.columns is None or result.from_name in export.columns:
+                    added[document].append(result)
+                else:
+                    revision.left_out[each.addition] = "a CSV file needs a column of spans"
+        revised.append(export.with_results(added))
+    return revised
+
+
+def _result(task: Task, value: dict[str, Any], label: str, example: SpanResult | None) -> Result:
+    """Its id has ten characters like Label Studio's own, and is the same at every export."""
+    usual = Result("paragraphlabels" if "startOffset" in value else "labels")
+    control = example.result if example else usual
+    entry = [label] if control.type == "taxonomy" else label
+    value = value | {control.type: [example.labels.get(label, entry) if example else entry]}
+    result_id = hashlib.sha256(repr((task.name, value)).encode()).hexdigest()[:10]
+    return Result(control.type, control.from_name, control.to_name, value, result_id)
+
+
+def blank(name: str, documents: Sequence[Document]) -> Source:
+    tasks = (
+        {"data": {"text": plain_text(each), "doc_id": each.id}, "annotations": [{"result": []}]}
+        for each in documents
+    )
+    return Source(name, json_array(tasks))
+
+
+FORMAT = Format(
+    "label-studio",
+    (".json",),
+    recognises,
+    read,
+    revise,
+    blank,
+    any_spans=True,
+    options=("text",),
+    label_fields=("annotations", "completions"),
+)

@@ -1,0 +1,177 @@
+"""The tasks in Label Studio's exports: the full JSON, and the flat rows of JSON-MIN and CSV."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from msgspec import Struct, field
+
+from ed_assist.errors import FormatError
+from ed_assist.formats.support.json_files import JsonEditor, first_record, is_json, records, shaped
+from ed_assist.formats.support.sheets import Row, Sheet, open_sheet
+from ed_assist.formats.support.source import Source
+
+#: The types of result that label a span. Each is also the field of the value that has the labels.
+SPAN_TYPES = ("labels", "hypertextlabels", "paragraphlabels", "taxonomy")
+#: What a flat row has beside the task's data and its labels.
+BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
+_LABELS_IN_CSV = re.compile(rf'""({"|".join(SPAN_TYPES)})"": *\[')
+
+
+class Result(Struct):
+    type: str = "labels"
+    from_name: str = "label"
+    to_name: str = "text"
+    #: Its shape depends on `type`: there are choices and relations too.
+    value: Any = None
+    id: str | int | None = None
+
+
+class Annotation(Struct):
+    result: list[Result] = field(default_factory=list)
+    was_cancelled: bool = False
+    ground_truth: bool = False
+
+
+class FullTask(Struct):
+    data: dict[str, Any]
+    id: str | int | None = None
+    annotations: list[Annotation] | None = None
+    completions: list[Annotation] | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task, with the results of the one annotation that counts."""
+
+    place: str
+    name: str
+    data: Mapping[str, Any]
+    results: Sequence[Result]
+    #: How many annotations it has that were not cancelled.
+    annotations: int
+
+
+@dataclass(frozen=True)
+class Export:
+    tasks: Sequence[Task]
+    #: Takes the results to add to some tasks, by position, and gives the revised file.
+    with_results: Callable[[Mapping[int, Sequence[Result]]], Source]
+    #: In CSV, the columns. Only the controls that have one can gain a result.
+    columns: Collection[str] | None = None
+
+
+def is_full(source: Source) -> bool:
+    record = first_record(source)
+    has_work = not record.keys().isdisjoint(["annotations", "completions", "predictions"])
+    return has_work and "data" in record and not isinstance(record["data"], str)
+
+
+def is_flat(source: Source) -> bool:
+    if is_json(source):
+        if {"annotation_id", "lead_time"} <= first_record(source).keys():
+            return True
+        first = (each.value for each in islice(records(source), 20))
+        return any(_span_type(x) for row in first if isinstance(row, dict) for x in row.values())
+    header = source.head.partition("\n")[0]
+    has_spans = '""start""' in source.head and _LABELS_IN_CSV.search(source.head)
+    return bool(has_spans) or ("annotation_id" in header and "lead_time" in header)
+
+
+def _span_type(cell: Any) -> str | None:
+    """The type of the spans in a flat row's cell, or None if it holds something else."""
+    first = cell[0] if isinstance(cell, list) and cell else None
+    is_span = isinstance(first, dict) and "start" in first
+    return next((name for name in SPAN_TYPES if first and is_span and name in first), None)
+
+
+def open_export(source: Source) -> Export:
+    is_json_of_another_shape = is_json(source) and not is_flat(source)
+    return _full(source) if is_full(source) or is_json_of_another_shape else _flat(source)
+
+
+def _full(source: Source) -> Export:
+    tasks, places = [], []
+    for number, (record, task) in enumerate(shaped(source, FullTask, "a label-studio task"), 1):
+        old = task.annotations is None and task.completions is not None
+        annotations = (task.completions if old else task.annotations) or []
+        done = [at for at, each in enumerate(annotations) if not each.was_cancelled]
+        chosen = max(done, key=lambda at: (annotations[at].ground_truth, at), default=None)
+        results = [] if chosen is None else annotations[chosen].result
+        name = str(task.data.get("doc_id", f"document {number}" if task.id is None else task.id))
+        tasks.append(Task(record.place, name, task.data, results, len(done)))
+        places.append((record, "completions" if old else "annotations", chosen))
+
+    def with_results(added: Mapping[int, Sequence[Result]]) -> Source:
+        editor = JsonEditor(source)
+        for at, results in added.items():
+            record, name, chosen = places[at]
+            order = ("id", "from_name", "to_name", "type", "value")
+            items = [{key: getattr(each, key) for key in order} for each in results]
+            if chosen is not None:
+                editor.append(record, [name, chosen, "result"], items)
+            else:
+                editor.append(record, [name], [{"result": items}])
+        return editor.result()
+
+    return Export(tasks, with_results)
+
+
+def _flat(source: Source) -> Export:
+    """A row is an annotation, so a task may have several. The last one counts."""
+    sheet = open_sheet(source, lambda header: "id" in header)
+    sheet = sheet or open_sheet(source, lambda header: len(header) > 1)
+    if sheet is None:
+        raise FormatError(f"{source.name} has no header. Export it from Label Studio again.")
+    rows_of = defaultdict(list)
+    for at, row in enumerate(sheet.rows):
+        task_id = row.cells.get("id")
+        rows_of[f"document {at + 1}" if task_id in (None, "") else str(task_id)].append(at)
+    tasks = [_flat_task(name, [sheet.rows[x] for x in own], sheet) for name, own in rows_of.items()]
+    last_rows = [own[-1] for own in rows_of.values()]
+
+    def with_results(added: Mapping[int, Sequence[Result]]) -> Source:
+        changes: defaultdict[int, dict[str, Any]] = defaultdict(dict)
+        for at, results in added.items():
+            row = last_rows[at]
+            for each in results:
+                old = changes[row].get(each.from_name, sheet.rows[row].cells.get(each.from_name))
+                changes[row][each.from_name] = _with_span(old, each.value, is_json(source))
+        return sheet.edited(changes, []) if changes else source
+
+    return Export(tasks, with_results, None if is_json(source) else sheet.columns)
+
+
+def _flat_task(name: str, rows: Sequence[Row], sheet: Sheet) -> Task:
+    row, data, results = rows[-1], {}, []
+    for column, cell in row.cells.items():
+        value = _decoded(row, column, cell)
+        if kind := _span_type(value):
+            results += [Result(kind, column, "", each) for each in value]
+        elif column not in BOOKKEEPING:
+            data[column] = value
+    # The row of a task that nobody has annotated has no annotation's id, where others have one.
+    is_done = (
+        bool(results or row.cells.get("annotation_id")) or "annotation_id" not in sheet.columns
+    )
+    return Task(row.place, str(data.get("doc_id") or name), data, results, len(rows) * is_done)
+
+
+def _decoded(row: Row, column: str, cell: Any) -> Any:
+    """In CSV, a list of spans or of paragraphs is JSON in a cell."""
+    if not isinstance(cell, str) or not re.match(r"""\s*\[\s*\{\s*["']""", cell):
+        return cell
+    found = records(Source(f"{row.place}, column {column}", cell.encode()))
+    return [each.value for each in found]
+
+
+def _with_span(cell: Any, span: Mapping[str, Any], as_list: bool) -> Any:
+    if as_list and not isinstance(cell, str):
+        return [*(cell if isinstance(cell, list) else []), span]
+    before = str(cell or "").strip().removesuffix("]") or "["
+    comma = "" if before.strip() == "[" else ", "
+    return f"{before}{comma}{json.dumps(span, ensure_ascii=False)}]"

@@ -1,0 +1,1 @@
+"""What the formats share: finding and loading files, and reading and editing their syntax."""

@@ -1,0 +1,142 @@
+"""What every format provides, and the checks that all their readers share."""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ed_assist.core.corpus import Document, Trigger
+from ed_assist.errors import FormatError
+from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.source import Source
+
+#: A sentence's tokens, and the position of each token's head. A root is its own head.
+Parse = tuple[tuple[str, ...], list[int]]
+MAX_SENTENCE_TOKENS = 10_000
+JSON_SUFFIXES = (".jsonl", ".json", ".ndjson", ".jsonlines")
+_NO_EVENT = re.compile(r"(?i)|[o_-]|none|null|nil|#?n/?a|nan|<na>|\\n|no[nt]?[-_ ]?event")
+
+
+def means_no_event(label: str) -> bool:
+    """Whether a label is one of the usual ways to write "not an event" or "no value"."""
+    return bool(_NO_EVENT.fullmatch(label.strip()))
+
+
+def interned(tokens: Iterable[str]) -> tuple[str, ...]:
+    """One string for all the uses of a word, which is most of a large corpus's memory."""
+    return tuple(map(sys.intern, tokens))
+
+
+@dataclass
+class Reading:
+    """A file's documents, and a message for each trigger that had to be left out of them."""
+
+    documents: list[Document] = field(default_factory=list)
+    bad_triggers: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    #: Signs that the whole file may have been misread. They stop an import.
+    doubts: list[str] = field(default_factory=list)
+    #: The words of the triggers whose offsets came with no quoted text to check them against.
+    unquoted: list[str] = field(default_factory=list)
+    #: Where the file has labels that the reader saw and did not take, in words for a message.
+    unread_labels: str | None = None
+    #: As `Source.legacy`.
+    legacy: bool = False
+
+    def admits(
+        self,
+        place: str,
+        tokens: Sequence[str],
+        trigger: Trigger,
+        quoted: str | None,
+        within: str = "sentence",
+    ) -> bool:
+        """Whether the trigger fits its sentence and its own quoted text. If not, notes why."""
+        name = "a trigger" if quoted is None else f'trigger "{quoted}"'
+        covers = f"{name} has offsets {trigger.start}–{trigger.end}"
+        found = " ".join(tokens[trigger.start : trigger.end])
+        if not 0 <= trigger.start < trigger.end:
+            problem = f"{covers}, which cover no token. Check that the end is exclusive."
+        elif trigger.end > len(tokens):
+            problem = (
+                f"{covers}, but the {within} has {len(tokens)} tokens. "
+                f"Check that offsets count tokens from the start of the {within}."
+            )
+        elif quoted is not None and not self._matches(quoted, tokens, trigger):
+            problem = (
+                f'{covers}, but the tokens there are "{found}". '
+                "Check that offsets count from 0 and that the end is exclusive."
+            )
+        elif not trigger.type.strip():
+            problem = f"{name} has no event type. Give it one."
+        else:
+            if quoted is None:
+                self.unquoted.append(found)
+            return True
+        self.bad_triggers.append(f"{place}: {problem}")
+        return False
+
+    def _matches(self, quoted: str, tokens: Sequence[str], trigger: Trigger) -> bool:
+        """Whether the quote is the trigger's tokens, or a part such as "war" of "anti-war"."""
+        quote, covered = letters(quoted), [letters(x) for x in tokens[trigger.start : trigger.end]]
+        if quote == "".join(covered):
+            return True
+        if self.legacy or quote not in "".join(covered):
+            return False
+        has_spare_token = quote in "".join(covered[1:]) or quote in "".join(covered[:-1])
+        # If the quote is a whole token nearby, the offsets are more likely to be shifted.
+        nearby = tokens[max(0, trigger.start - 3) : trigger.end + 3]
+        return not has_spare_token and quote not in map(letters, nearby)
+
+
+def letters(text: str) -> str:
+    """Tokenizers move spaces, drop invisible marks and fold case; none of that is a mismatch."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(c for c in folded if not c.isspace() and unicodedata.category(c) != "Cf")
+
+
+def too_long(place: str) -> FormatError:
+    return FormatError(
+        f"{place}: a sentence is over the limit of {MAX_SENTENCE_TOKENS:,} tokens. "
+        "Put blank lines between the sentences."
+    )
+
+
+def parse_of(tokens: Sequence[str], heads: Mapping[int, int]) -> Parse:
+    """A parse in which a token is a root unless its head is in the sentence."""
+    inside = range(len(tokens))
+    return tuple(tokens), [heads[at] if heads.get(at, -1) in inside else at for at in inside]
+
+
+def no_options(sources: Sequence[Source]) -> list[Mapping[str, str]]:
+    return [{} for _ in sources]
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    #: The endings of its files, in lower case. The first is that of the files that we write.
+    suffixes: tuple[str, ...]
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], Reading]
+    #: Takes all of a project's files at once, since ids and type numbers are shared among them.
+    revise: Callable[[Sequence[Revision]], list[Source]]
+    #: Given a name and documents, their text without labels. A conversion revises that.
+    blank: Callable[[str, Sequence[Document]], Source]
+    #: Whether a file is one document.
+    per_document: bool = False
+    #: The endings of a document's other files, and the names of those that serve a folder.
+    companions: tuple[str, ...] = ()
+    shared: tuple[str, ...] = ()
+    #: Whether its labels may as well be entities, so that the user should check them.
+    any_spans: bool = False
+    #: Whether it can hold every trigger, so that review need not try the accepted ones.
+    holds_any: bool = False
+    options: tuple[str, ...] = ()
+    #: Gives each file of an import the options that only all of them together can show.
+    infer: Callable[[Sequence[Source]], Sequence[Mapping[str, str]]] = no_options
+    #: The fields of a JSON record that look like labels, and that the reader knows about.
+    label_fields: tuple[str, ...] = ()
+    #: Reads the dependency parses that a file carries beside its triggers.
+    parses: Callable[[Source], Iterable[Parse]] = lambda source: ()

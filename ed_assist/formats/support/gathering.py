@@ -1,0 +1,161 @@
+"""Finds the corpus files among paths or uploads, and gives each its companions."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from ed_assist.errors import FormatError
+from ed_assist.formats import FORMATS, ace_apf, uima, webanno
+from ed_assist.formats.support import archives
+from ed_assist.formats.support.archives import (
+    Unpacker,
+    check_size,
+    folder_of,
+    is_archive,
+    uncompressed_name,
+)
+from ed_assist.formats.support.inception import INCEPTION_STAGES, exported_document
+from ed_assist.formats.support.source import Source
+
+#: For the ending of each companion, that of its document's text.
+_OWNERS = {end: each.suffixes[0] for each in FORMATS.values() for end in each.companions}
+_SHARED = {name for each in FORMATS.values() for name in each.shared}
+SUFFIXES = sorted({end for x in FORMATS.values() for end in x.suffixes} | {*archives.SUFFIXES})
+_PAPERWORK = re.compile(
+    r"(?i)(readme|licen[cs]e|copying)(\.txt|\.md)?|~\$.*|exportedproject\d*\.json"
+)
+#: The folders in which LDC keeps a copy of each ACE document, the final one first.
+ACE_STAGES = ("timex2norm", "adj", "fp1", "fp2")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Files from one place. In a folder or an archive, not all of them need be a corpus."""
+
+    place: str
+    sources: Sequence[Source]
+    named: bool
+    #: The folder above their names, which may tell their split.
+    folder: str = ""
+
+
+def load_source(path: Path, name: str) -> Source:
+    try:
+        check_size(path, path.stat().st_size)
+        return Source(name, path.read_bytes())
+    except OSError as error:
+        raise FormatError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _wanted(name: str) -> bool:
+    path = PurePosixPath(name)
+    hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
+    known = name.lower().endswith((*SUFFIXES, *_OWNERS)) or path.name.lower() in _SHARED
+    return known and not hidden and not _PAPERWORK.fullmatch(path.name)
+
+
+def _document(name: str) -> str:
+    """The name of the text that a companion belongs to, or else the name, in one spelling."""
+    name = uncompressed_name(name.lower())
+    end = next((end for end in _OWNERS if name.endswith(end)), None)
+    return name.removesuffix(end) + _OWNERS[end] if end else name
+
+
+def from_paths(paths: Iterable[Path]) -> Iterator[Batch]:
+    unpacker = Unpacker(_wanted)
+    by_folder = defaultdict(list)
+    for path in paths:
+        by_folder[(path, True) if path.is_dir() else (path.parent, False)].append(path.name)
+    for (folder, whole), names in by_folder.items():
+        if whole:
+            found = sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*"))
+            loaded = (
+                load_source(folder / x, x) for x in found if _wanted(x) and (folder / x).is_file()
+            )
+            files = [file for each in loaded for file in unpacker.files(each)]
+            yield Batch(str(folder), _bundled(files), named=False, folder=folder.name)
+        else:
+            sources = [load_source(folder / name, name) for name in dict.fromkeys(names)]
+            sources += (load_source(folder / name, name) for name in _beside(folder, names))
+            yield from _from_named(sources, unpacker, folder.name)
+
+
+def _beside(folder: Path, names: list[str]) -> list[str]:
+    """Naming one file of a document brings the others."""
+    documents, named = {_document(x) for x in names}, {uncompressed_name(x.lower()) for x in names}
+    siblings = sorted(
+        file.name for file in folder.glob("*") if uncompressed_name(file.name.lower()) not in named
+    )
+    return [
+        name
+        for name in siblings
+        if name.lower() in _SHARED
+        or (_document(name) in documents and _document(name).endswith(tuple(_OWNERS.values())))
+    ]
+
+
+def from_uploads(sources: Sequence[Source]) -> Iterator[Batch]:
+    return _from_named(sources, Unpacker(_wanted), "")
+
+
+def _from_named(sources: Sequence[Source], unpacker: Unpacker, folder: str) -> Iterator[Batch]:
+    packed = [each for each in sources if is_archive(each.name)]
+    loose = [x for each in sources if not is_archive(each.name) for x in unpacker.files(each)]
+    # A shell's `*` brings the licence along.
+    corpus = [each for each in loose if not _PAPERWORK.fullmatch(each.name)]
+    if bundles := _bundled(corpus if corpus or packed else loose):
+        yield Batch(sources[0].name, bundles, named=True, folder=folder)
+    elif not packed:
+        raise FormatError(f"{sources[0].name} only describes a corpus. Add its documents too.")
+    for each in packed:
+        # Like a folder that is named, the archive is no part of its files' names.
+        inside = f"{folder_of(each)}/"
+        files = [replace(x, name=x.name.removeprefix(inside)) for x in unpacker.files(each)]
+        yield Batch(each.name, _bundled(files), named=False, folder=each.name)
+
+
+def _bundled(files: Sequence[Source]) -> list[Source]:
+    texts, companions, shared = [], defaultdict(list), defaultdict(list)
+    for file in files:
+        if file.path.name.lower() in _SHARED:
+            shared[file.path.parent].append(file)
+        elif file.name.lower().endswith(tuple(_OWNERS)):
+            companions[_document(file.name)].append(file)
+        else:
+            texts.append(file)
+    for missing in sorted(companions.keys() - {each.name.lower() for each in texts}):
+        raise FormatError(
+            f"{companions[missing][0].name} has no {PurePosixPath(missing).suffix} file of the "
+            "same name beside it, to hold its text. Add that file too."
+        )
+    return [
+        replace(
+            each,
+            companions=tuple(companions.get(each.name.lower(), ())),
+            shared=tuple(shared[each.path.parent]),
+        )
+        for each in texts
+    ]
+
+
+def spare_copies(sources: Iterable[Source]) -> set[str]:
+    """The names of all but the most final copy of each document."""
+    copies = defaultdict(list)
+    for source in sources:
+        if found := _document_and_stage(source):
+            copies[found[0]].append((found[1], source.name))
+    return {name for own in copies.values() for _, name in sorted(own)[1:]}
+
+
+def _document_and_stage(source: Source) -> tuple[PurePosixPath, int] | None:
+    """The path of a file's document without the stage's folder, and the stage's rank."""
+    folder = source.path.parent
+    if ace_apf.recognises(source) and folder.name.lower() in ACE_STAGES:
+        return folder.parent / source.path.name, ACE_STAGES.index(folder.name.lower())
+    if exported_document(source) and (webanno.recognises(source) or uima.recognises(source)):
+        is_unlabelled = source.path.stem == "INITIAL_CAS"
+        rank = INCEPTION_STAGES.index(folder.parent.name) + is_unlabelled
+        return folder.parent.parent / folder.name, rank
+    return None

@@ -1,0 +1,225 @@
+"""Reads the JSON records of a file, whether it has one a line or one array of them."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from ed_assist.errors import FormatError
+from ed_assist.formats.support.source import Source
+
+Shape = TypeVar("Shape")
+
+_DECODER = json.JSONDecoder()
+# Files joined with `cat` have a byte-order mark before more than the first record.
+_GAP = re.compile(r"[\s\ufeff]*")
+# Prose can start with a bracket too.
+_OPENING = re.compile(r"""(\[\s*)?\{\s*["'}]|\[\s*\]\s*$""")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_DECODER = json.JSONDecoder()
+_PUNCTUATION = re.compile(r"[\s,:]*")
+
+#: Field names and array positions, from the record down.
+Route = Sequence[str | int]
+
+
+@dataclass(frozen=True)
+class Record:
+    place: str  # file and line, for messages
+    start: int  # character offsets in the source's text
+    end: int
+    value: Any
+
+    def as_a(self, shape: type[Shape], description: str) -> Shape:
+        try:
+            return msgspec.convert(self.value, shape, strict=False)
+        except msgspec.ValidationError as error:
+            raise FormatError(
+                f"{self.place}: this is not {description}: {error}. "
+                "Mend the record, or check the format."
+            ) from error
+
+
+def shaped(source: Source, shape: type[Shape], description: str) -> Iterator[tuple[Record, Shape]]:
+    """One at a time: parsed, a large file takes many times its size."""
+    return ((record, record.as_a(shape, description)) for record in records(source))
+
+
+def is_json(source: Source) -> bool:
+    return bool(_OPENING.match(source.head))
+
+
+def first_record(source: Source) -> dict[str, Any]:
+    """The first record, or an empty one when the file is not JSON at all."""
+    value = next(records(source)).value if is_json(source) else None
+    return value if isinstance(value, dict) else {}
+
+
+def first_fields(source: Source) -> set[str]:
+    return set(first_record(source))
+
+
+def json_lines(values: Iterable[Any]) -> bytes:
+    return "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values).encode()
+
+
+def json_array(values: Iterable[Any]) -> bytes:
+    """One array, with a record a line."""
+    body = ",\n".join(json.dumps(value, ensure_ascii=False) for value in values)
+    return f"[\n{body}\n]\n".encode()
+
+
+def records(source: Source) -> Iterator[Record]:
+    text = source.text
+    position = _skip(text, 0)
+    in_array = text.startswith("[", position)
+    if in_array:
+        position = _skip(text, position + 1)
+    if position == len(text) or (in_array and text.startswith("]", position)):
+        raise FormatError(f"{source.name} is empty: it holds no records. Choose another file.")
+    line, counted = 1, 0
+    while True:
+        line += text.count("\n", counted, position)
+        counted = position
+        record = _decode(text, position, f"{source.name}, line {line}")
+        yield record
+        position = _skip(text, record.end)
+        if not in_array:
+            if position == len(text):
+                return
+        elif text.startswith(",", position):
+            position = _skip(text, position + 1)
+        elif text.startswith("]", position) and _skip(text, position + 1) == len(text):
+            return
+        else:
+            raise FormatError(
+                f"{record.place}: a comma or the file's closing ] must follow this record. "
+                "Check that the file is one whole array."
+            )
+
+
+def _skip(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _decode(text: str, start: int, place: str) -> Record:
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+        if _SURROGATE_ESCAPE.search(text, start, end):
+            json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+    except UnicodeEncodeError:
+        cause = r"a \u escape is half of a character"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except ValueError:
+        cause = "a number is too long"
+    else:
+        return Record(place, start, end, value)
+    raise FormatError(f"{place}: the record is not valid JSON ({cause}). Mend or remove it.")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class JsonEditor:
+    """Gathers changes, each to a different value, and makes them all in `result`."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._text = source, source.text
+        self._escape = self._text.isascii()
+        self._edits: list[tuple[int, int, str]] = []
+        self._record = -1
+        self._known: dict[int, list[Span]] = {}
+
+    def result(self) -> Source:
+        return self._source.edited(self._edits)
+
+    def put(self, record: Record, route: Route, value: Any) -> None:
+        """Replaces a value, or adds the last field of the route to its object."""
+        text = self._dump(record, value)
+        if old := self._find(record, route):
+            self._edits.append((*old, text))
+        elif owner := self._find(record, route[:-1]):
+            comma, colon = self._separators(record)
+            parts = self._children(owner.start)
+            end = parts[-1].end if parts else owner.start + 1
+            key = self._dump(record, route[-1])
+            self._edits.append((end, end, f"{comma if parts else ''}{key}{colon}{text}"))
+
+    def append(self, record: Record, route: Route, items: Sequence[Any]) -> None:
+        """Adds items to an array, which is created when it is missing or null."""
+        if not items:
+            return
+        array = self._find(record, route)
+        present = self._children(array.start) if array and self._text[array.start] == "[" else []
+        if not (array and present):
+            self.put(record, route, items)
+            return
+        indent = self._text[array.start + 1 : present[0].start]
+        comma = "," + indent if indent else self._separators(record)[0]
+        added = "".join(comma + self._dump(record, item) for item in items)
+        self._edits.append((present[-1].end, present[-1].end, added))
+
+    def remove(self, record: Record, route: Route, places: Collection[int]) -> None:
+        array = self._find(record, route)
+        if array is None or not places:
+            return
+        items = self._children(array.start)
+        kept = [place for place in range(len(items)) if place not in places]
+        # Each kept item but the last brings along the comma that followed it.
+        body = "".join(
+            self._text[items[at].start : items[at].end if at == kept[-1] else items[at + 1].start]
+            for at in kept
+        )
+        self._edits.append((items[0].start, items[-1].end, body))
+
+    def add_records(self, last: Record, values: Sequence[Any]) -> None:
+        gap = ("," if self._source.head.startswith("[") else "") + self._source.newline
+        self._edits.append((last.end, last.end, "".join(gap + self._dump(last, x) for x in values)))
+
+    def _dump(self, record: Record, value: Any) -> str:
+        return json.dumps(value, ensure_ascii=self._escape, separators=self._separators(record))
+
+    def _separators(self, record: Record) -> tuple[str, str]:
+        self._enter(record)
+        key, value, *_ = self._children(record.start)
+        colon = self._text[key.end : value.start]
+        return ", " if colon.endswith(" ") else ",", colon
+
+    def _enter(self, record: Record) -> None:
+        """Only one record's layout is kept, to spare memory."""
+        if record.start != self._record:
+            self._record, self._known = record.start, {}
+
+    def _find(self, record: Record, route: Route) -> Span | None:
+        self._enter(record)
+        span = Span(record.start, record.end)
+        for step in route:
+            parts = self._children(span.start)
+            if isinstance(step, int):
+                span = parts[step]
+                continue
+            keys = (json.loads(self._text[key.start : key.end]) for key in parts[::2])
+            values = dict(zip(keys, parts[1::2], strict=True))
+            if step not in values:
+                return None
+            span = values[step]
+        return span
+
+    def _children(self, start: int) -> list[Span]:
+        """The items of the valid array at `start`, or the object's keys and values in turn."""
+        if start not in self._known:
+            spans = self._known[start] = []
+            text, position = self._text, start + 1
+            while (gap := _PUNCTUATION.match(text, position)) and text[gap.end()] not in "]}":
+                _, position = _DECODER.raw_decode(text, gap.end())
+                spans.append(Span(gap.end(), position))
+        return self._known[start]

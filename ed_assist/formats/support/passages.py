@@ -1,0 +1,262 @@
+"""Raw text with spans of characters: into sentences of tokens, and accepted triggers back."""
+
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from enum import Flag, auto
+from itertools import accumulate, pairwise
+
+from ed_assist.core.corpus import Document, Sentence, Trigger
+from ed_assist.core.link import Place
+from ed_assist.errors import FormatError
+from ed_assist.formats.support import segmenting
+from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, interned, letters, too_long
+from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.segmenting import BLANKS, SOLID, Span
+
+
+class Counting(Flag):
+    CHARACTERS = 0
+    UTF16 = auto()  # an emoji is two
+    WITHOUT_CR = auto()  # the line ends became CRLF after the labelling
+    WITHOUT_BOM = auto()
+
+
+#: What becomes of a text file in an editor or a checkout on Windows.
+RESAVED = (
+    Counting.CHARACTERS,
+    Counting.WITHOUT_BOM,
+    Counting.WITHOUT_CR,
+    Counting.WITHOUT_BOM | Counting.WITHOUT_CR,
+)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A labelled span as its file gives it. Ends are exclusive."""
+
+    place: str
+    type: str
+    #: More than one for a discontinuous span.
+    spans: Sequence[Span]
+    quoted: str | None = None
+
+
+class Ruler:
+    """Turns a file's offsets into positions in a Python string, and back."""
+
+    def __init__(self, text: str, counting: Counting = Counting.CHARACTERS) -> None:
+        self.text = text
+        self._offsets: Sequence[int] = range(len(text) + 1)
+        if counting:
+            wide = Counting.UTF16 in counting
+            widths = [2 if wide and character > "\uffff" else 1 for character in text]
+            if Counting.WITHOUT_CR in counting:
+                widths = [0 if text.startswith("\r\n", at) else n for at, n in enumerate(widths)]
+            if Counting.WITHOUT_BOM in counting and text.startswith("\ufeff"):
+                widths[0] = 0
+            self._offsets = [0, *accumulate(widths)]
+
+    def over(self, text: str) -> "Ruler":
+        """The same offsets over another text of the same length."""
+        ruler = copy(self)
+        ruler.text = text
+        return ruler
+
+    def offset(self, position: int) -> int:
+        return self._offsets[position]
+
+    def position(self, offset: int) -> int:
+        return bisect_left(self._offsets, offset)
+
+    def holds(self, mark: Mark) -> bool:
+        return all(0 <= start <= end <= self._offsets[-1] for start, end in mark.spans)
+
+    def text_at(self, mark: Mark) -> str:
+        return " ".join(self.text[self.position(a) : self.position(b)] for a, b in mark.spans)
+
+    def confirms(self, mark: Mark) -> bool:
+        if not self.holds(mark):
+            return False
+        found, quoted = self.text_at(mark), mark.quoted
+        return quoted in (None, found) or _bare(found) == _bare(quoted or "")
+
+
+def _bare(text: str) -> str:
+    return letters(BLANKS.sub("", text))
+
+
+def best_counting(
+    texts: Sequence[tuple[str, Sequence[Mark]]], candidates: Sequence[Counting]
+) -> Counting:
+    """The first under which the fewest marks differ from their quotes."""
+    misses = {}
+    for counting in candidates:
+        rulers = ((Ruler(text, counting), marks) for text, marks in texts if marks)
+        misses[counting] = sum(not ruler.confirms(x) for ruler, marks in rulers for x in marks)
+        if not misses[counting]:
+            break
+    return min(misses, key=misses.__getitem__)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A document as raw text."""
+
+    place: str
+    name: str
+    ruler: Ruler
+    marks: Sequence[Mark] = ()
+    annotated: bool = True
+    #: Whether lines break in mid-sentence.
+    wrapped: bool = False
+    #: The file's own tokens and sentences, in its offsets, where it has them.
+    tokens: Sequence[Span] = ()
+    sentences: Sequence[Span] = ()
+
+
+def read_passages(passages: Iterable[Passage], reading: Reading | None = None) -> Reading:
+    reading = reading or Reading()
+    suspects = []
+    for passage in passages:
+        text, labels = passage.ruler.text, []
+        for mark in passage.marks:
+            if problem := _problem(passage.ruler, mark):
+                reading.bad_triggers.append(f"{mark.place}: {problem}")
+                continue
+            start = passage.ruler.position(min(start for start, _ in mark.spans))
+            end = passage.ruler.position(max(end for _, end in mark.spans))
+            labels.append((start, end, mark.type))
+            if mark.quoted is not None:
+                continue
+            reading.unquoted.append(text[start:end].strip())
+            if _in_word(text, start) or _in_word(text, end):
+                around = text[max(0, start - 15) : end + 15]
+                suspects.append(
+                    f'{mark.place}: "{text[start:end]}" in "{" ".join(around.split())}"'
+                )
+        reading.documents.append(_document(passage, labels))
+    if suspects:
+        reading.warnings.append(
+            f"{suspects[0]} starts or ends inside a word. The file has {len(suspects)} like it, "
+            "and no quoted text to check them against. Check that its offsets are not shifted."
+        )
+    return reading
+
+
+def _problem(ruler: Ruler, mark: Mark) -> str | None:
+    name = "a trigger" if mark.quoted is None else f'trigger "{mark.quoted}"'
+    covers = f"{name} has offsets {', '.join(f'{start}–{end}' for start, end in mark.spans)}"
+    advice = "Check that the text is the one that was labelled, and that offsets count from 0."
+    if not ruler.holds(mark):
+        return f"{covers}, which do not fit a text of {len(ruler.text)} characters. {advice}"
+    if not ruler.confirms(mark):
+        return f'{covers}, but the text there is "{ruler.text_at(mark)}". {advice}'
+    if not SOLID.search(ruler.text_at(mark)):
+        return f"{covers}, which cover no word. {advice}"
+    return None if mark.type.strip() else f"{name} has no event type. Give it one."
+
+
+def _in_word(text: str, position: int) -> bool:
+    """Scripts without case, such as Chinese, give no such sign."""
+    pair = text[max(0, position - 1) : position + 1]
+    return len(pair) == 2 and all(unicodedata.category(c) in ("Ll", "Lu", "Mn") for c in pair)
+
+
+def _document(passage: Passage, labels: list[tuple[int, int, str]]) -> Document:
+    text, position = passage.ruler.text, passage.ruler.position
+    own = [position(edge) for span in passage.tokens for edge in span]
+    label_edges = [edge for start, end, _ in labels for edge in (start, end)]
+    spans = segmenting.tokens(text, [*(own or segmenting.word_edges(text)), *label_edges])
+    starts = [start for start, _ in spans]
+    triggers = [Trigger(bisect_left(starts, a), bisect_left(starts, b), x) for a, b, x in labels]
+
+    breaks = {bisect_left(starts, position(edge)) for span in passage.sentences for edge in span}
+    breaks = breaks or set(segmenting.sentence_starts(text, spans, wrapped=passage.wrapped))
+    for trigger in triggers:
+        breaks.difference_update(range(trigger.start + 1, trigger.end))
+    edges = sorted({0, *breaks, len(spans)})
+    if any(stop - first > MAX_SENTENCE_TOKENS for first, stop in pairwise(edges)):
+        raise too_long(passage.place)
+
+    owned: list[list[Trigger]] = [[] for _ in edges[1:]]
+    for x in triggers:
+        at = bisect_right(edges, x.start) - 1
+        owned[at].append(Trigger(x.start - edges[at], x.end - edges[at], x.type))
+    sentences = (
+        Sentence(
+            interned(text[start:end] for start, end in spans[first:stop]),
+            tuple(found),
+            annotated=passage.annotated,
+        )
+        for (first, stop), found in zip(pairwise(edges), owned, strict=True)
+    )
+    return Document(passage.name, tuple(sentences))
+
+
+@dataclass(frozen=True)
+class Located:
+    """An accepted trigger, and its sentence, as positions in the raw text."""
+
+    addition: Addition
+    start: int
+    end: int
+    sentence: Span
+
+    @property
+    def type(self) -> str:
+        return self.addition.trigger.type
+
+
+def locate(revision: Revision, document: int, text: str) -> list[Located]:
+    """Lays the stored tokens over the text, so that no tokenizer has a say in an export."""
+    stored = revision.documents[document]
+    runs = list(SOLID.finditer(text))
+    words = [[BLANKS.sub("", token) for token in each.tokens] for each in stored.sentences]
+    if "".join(map("".join, words)) != "".join(run[0] for run in runs):
+        raise FormatError(
+            f"{revision.source.name}: the stored tokens of {stored.id} do not spell its text, so "
+            "triggers cannot be placed in it. Export it in another format, such as oneie."
+        )
+    # Both sides count only the characters that are not blank.
+    before_run = [0, *accumulate(len(run[0]) for run in runs)]
+    before_sentence = [0, *accumulate(sum(map(len, each)) for each in words)]
+
+    def span(first: int, stop: int) -> Span:
+        a, b = bisect_right(before_run, first) - 1, bisect_left(before_run, stop) - 1
+        return runs[a].start() + first - before_run[a], runs[b].start() + stop - before_run[b]
+
+    found = []
+    for addition in revision.by_document[document]:
+        at, trigger = addition.sentence, addition.trigger
+        first = before_sentence[at] + sum(map(len, words[at][: trigger.start]))
+        stop = before_sentence[at] + sum(map(len, words[at][: trigger.end]))
+        if first == stop:
+            revision.left_out[addition] = "a trigger needs a visible character"
+        else:
+            found.append(Located(addition, *span(first, stop), span(*before_sentence[at : at + 2])))
+    return found
+
+
+def places(document: Document, text: str, offsets: Iterable[int]) -> list[Place | None]:
+    """The stored token that is the first to start at or after each position in the raw text."""
+    starts, count = {}, 0
+    for at, sentence in enumerate(document.sentences):
+        for token, word in enumerate(sentence.tokens):
+            starts[count] = at, token
+            count += len(BLANKS.sub("", word))
+    runs = list(SOLID.finditer(text))
+    before_run = [0, *accumulate(len(run[0]) for run in runs)]
+    found = []
+    for offset in offsets:
+        at = bisect_right(runs, offset, key=lambda run: run.end())
+        inside = max(0, offset - runs[at].start()) if at < len(runs) else 0
+        found.append(starts.get(before_run[at] + inside))
+    return found
+
+
+def plain_text(document: Document, between: str = "\n") -> str:
+    """For a conversion: a space between tokens, and `between` after each sentence but the last."""
+    return between.join(" ".join(SOLID.findall(each.text())) for each in document.sentences)

@@ -1,0 +1,303 @@
+"""Rows under a header, in CSV, JSON, XLSX or Parquet: reading them, and changing some."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, islice
+from typing import Any
+
+from ed_assist.errors import FormatError
+from ed_assist.formats.support.archives import check_size
+from ed_assist.formats.support.json_files import JsonEditor, first_fields, is_json, records
+from ed_assist.formats.support.source import Source
+
+MAX_TITLE_ROWS = 20
+
+Cells = Mapping[str, Any]
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    cells: Cells
+    #: Whether an empty row comes before it.
+    after_gap: bool = False
+
+
+@dataclass(frozen=True)
+class Sheet:
+    columns: Sequence[str]
+    rows: Sequence[Row]
+    #: Takes new values for some rows, by position, and rows to add at the end.
+    edited: Callable[[Mapping[int, Cells], Sequence[Cells]], Source]
+    #: The names of a column's integers, where the file has them.
+    names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    #: Whether a spreadsheet would take a cell that starts with `=` for a formula.
+    runs_formulas: bool = False
+    #: The columns that can hold nothing but integers.
+    integer_columns: Collection[str] = ()
+
+
+def has_header(source: Source, is_header: IsHeader) -> bool:
+    if is_json(source):
+        return is_header(sorted(first_fields(source)))
+    if is_binary(source):
+        return open_sheet(source, is_header) is not None
+    return _csv_header(source.head, is_header) is not None
+
+
+def open_sheet(source: Source, is_header: IsHeader) -> Sheet | None:
+    """None if the file has no such header."""
+    if is_binary(source):
+        return (_xlsx if source.data.startswith(b"PK") else _parquet)(source, is_header)
+    return (_json if is_json(source) else _csv)(source, is_header)
+
+
+def integer_names(source: Source, sheet: Sheet, column: str) -> Sequence[str]:
+    """What a column's integers stand for, from the option `names` or else from the file."""
+    given = source.options.get("names")
+    return [x.strip() for x in given.split(",")] if given else sheet.names.get(column, [])
+
+
+def is_binary(source: Source) -> bool:
+    return source.data.startswith((b"PK\x03\x04", b"PAR1\x15"))
+
+
+def _json(source: Source, is_header: IsHeader) -> Sheet | None:
+    found = list(records(source))
+    rows = [Row(each.place, each.as_a(dict[str, Any], "a row of a table")) for each in found]
+    columns = list(dict.fromkeys(name for row in rows for name in row.cells))
+
+    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+        editor = JsonEditor(source)
+        for at, cells in changes.items():
+            for name, value in cells.items():
+                old = rows[at].cells.get(name)
+                if isinstance(old, list):
+                    for place in (n for n, item in enumerate(old) if item != value[n]):
+                        editor.put(found[at], [name, place], value[place])
+                    editor.append(found[at], [name], value[len(old) :])
+                else:
+                    editor.put(found[at], [name], value)
+        editor.add_records(found[-1], [dict.fromkeys(columns) | dict(each) for each in added])
+        return editor.result()
+
+    return Sheet(columns, rows, edited) if is_header(columns) else None
+
+
+def _lines(text: str) -> list[str]:
+    return list(io.StringIO(text, newline=""))
+
+
+def _csv_header(text: str, is_header: IsHeader) -> tuple[int, str, list[str]] | None:
+    """Its line, its delimiter and its names."""
+    filled = ((at, line) for at, line in enumerate(_lines(text[: 2**16])) if line.strip())
+    for at, line in islice(filled, MAX_TITLE_ROWS + 1):
+        for delimiter in ",;\t|":
+            [names] = csv.reader(
+                [line.lstrip("\ufeff")], delimiter=delimiter, skipinitialspace=True
+            )
+            if is_header(names):
+                return at, delimiter, names
+    return None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a CSV file writes its cells."""
+
+    delimiter: str
+    #: Whether a space follows each delimiter.
+    padded: bool = False
+    #: Whether quotation marks enclose cells. Many TSV files have them only as part of the text.
+    quoting: bool = True
+
+    @classmethod
+    def of(cls, delimiter: str, header: str, body: Sequence[str]) -> "Dialect":
+        padded = 2 * header.count(f"{delimiter} ") > header.count(delimiter)
+        quoted = cls(delimiter, padded)
+        if delimiter not in "\t|":
+            return quoted
+        try:
+            merges_lines = sum(1 for _ in quoted.reader(body)) < len(body)
+        except csv.Error:
+            return cls(delimiter, padded, quoting=False)
+        # A quotation that opens in one row and closes in a later one would swallow those rows.
+        widths = {line.count(delimiter) for line in body if line.strip()}
+        return cls(delimiter, padded, not (merges_lines and widths == {header.count(delimiter)}))
+
+    def reader(self, lines: Sequence[str]) -> Any:
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            skipinitialspace=self.padded,
+            quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
+            strict=True,
+        )
+
+    def cell(self, value: Any, like: str = "") -> str:
+        """A value as the text of a cell, with the padding and the quotation marks of `like`."""
+        text = "" if value is None else str(value)
+        padding = like[: len(like) - len(like.lstrip(" "))] if self.padded else ""
+        if not self.quoting:
+            return padding + re.sub(f"[\r\n{re.escape(self.delimiter)}]", " ", text)
+        needs_quotes = re.search(f'["\r\n{re.escape(self.delimiter)}]', text)
+        if needs_quotes or like.startswith(f'{padding}"'):
+            text = '"' + text.replace('"', '""') + '"'
+        return padding + text
+
+    def cells_as_written(self, line: str) -> list[str]:
+        if not self.quoting:
+            return line.split(self.delimiter)
+        apart, padding = re.escape(self.delimiter), " *" if self.padded else ""
+        one_cell = f'(?:^|(?<={apart}))({padding}"(?:[^"]|"")*+"|[^{apart}]*)(?:{apart}|\\Z)'
+        return re.findall(one_cell, line)[: len(next(self.reader([line])))]
+
+
+def _csv(source: Source, is_header: IsHeader) -> Sheet | None:
+    if not (header := _csv_header(source.text, is_header)):
+        return None
+    top, delimiter, columns = header
+    lines = _lines(source.text)
+    starts, body = [0, *accumulate(map(len, lines))], lines[top + 1 :]
+    csv.field_size_limit(max(csv.field_size_limit(), len(source.text)))
+    dialect = Dialect(delimiter) if source.legacy else Dialect.of(delimiter, lines[top], body)
+    reader = dialect.reader(body)
+    rows, extents, first = [], list[tuple[int, int]](), top + 1
+    try:
+        for cells in reader:
+            stop = top + 1 + reader.line_num
+            if "".join(cells[len(columns) :]).strip():
+                raise csv.Error(f"{len(cells)} cells under {len(columns)} columns")
+            if "".join(cells).strip() and cells != columns:
+                named = dict(zip(columns, cells, strict=False))
+                after_gap = bool(extents) and extents[-1][1] < starts[first]
+                rows.append(Row(f"{source.name}, line {first + 1}", named, after_gap))
+                extents.append((starts[first], starts[stop]))
+            first = stop
+    except csv.Error as error:
+        raise FormatError(
+            f"{source.name}, line {first + 1}: the row is not valid CSV ({error}). Put quotation "
+            "marks around a cell that holds a delimiter, and double those within it."
+        ) from error
+
+    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+        edits = []
+        for at, cells in changes.items():
+            start, end = extents[at]
+            line = source.text[start:end].rstrip("\r\n")
+            texts = dialect.cells_as_written(line)
+            texts += [""] * (len(columns) - len(texts))
+            for name, value in cells.items():
+                place = columns.index(name)
+                texts[place] = dialect.cell(value, like=texts[place])
+            edits.append((start, start + len(line), delimiter.join(texts)))
+        gap = f"{delimiter} " if dialect.padded else delimiter
+        new = [gap.join(dialect.cell(cells.get(name)) for name in columns) for cells in added]
+        return source.edited(edits).with_lines(new) if new else source.edited(edits)
+
+    return Sheet(columns, rows, edited, runs_formulas=True)
+
+
+@contextmanager
+def _as_refusal(source: Source, kind: str) -> Iterator[None]:
+    """These libraries raise all manner of errors on a damaged file."""
+    try:
+        yield
+    except FormatError:
+        raise
+    except Exception as error:
+        raise FormatError(
+            f"{source.name} cannot be read as {kind} ({error}). Save it again, or as CSV."
+        ) from error
+
+
+def _xlsx(source: Source, is_header: IsHeader) -> Sheet | None:
+    import openpyxl  # type: ignore[import-untyped]
+
+    fitting = {}
+    with _as_refusal(source, "a workbook"):
+        with zipfile.ZipFile(io.BytesIO(source.data)) as parts:
+            check_size(f"{source.name}, once unpacked,", sum(x.file_size for x in parts.infolist()))
+        for page in openpyxl.load_workbook(io.BytesIO(source.data), True, data_only=True):
+            page.reset_dimensions()  # some programs declare them wrongly
+            filled = [(n, row) for n, row in enumerate(page.values, 1) if any(row)]
+            for at, (_, row) in enumerate(filled[: MAX_TITLE_ROWS + 1]):
+                names = ["" if each is None else str(each) for each in row]
+                if is_header(names) and source.options.get("sheet", page.title) == page.title:
+                    fitting[page.title] = (
+                        names,
+                        [each for each in filled[at:] if each[1] != row],
+                        filled[-1][0],
+                    )
+                    break
+    if len(fitting) > 1:
+        raise FormatError(
+            f"{source.name} has several sheets with a corpus: {', '.join(fitting)}. Save each as "
+            "a file of its own, or name one with the format table:sheet=NAME."
+        )
+    if not fitting:
+        return None
+    [(title, (columns, body, last))] = fitting.items()
+
+    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+        with _as_refusal(source, "a workbook"):
+            book, saved = openpyxl.load_workbook(io.BytesIO(source.data)), io.BytesIO()
+            numbered = [(body[at][0], cells) for at, cells in changes.items()]
+            for number, cells in [*numbered, *enumerate(added, last + 1)]:
+                for name, value in cells.items():
+                    cell = book[title].cell(number, columns.index(name) + 1, value)
+                    if isinstance(value, str):
+                        cell.data_type = "s"  # never a formula
+            book.save(saved)
+        return replace(source, data=saved.getvalue())
+
+    numbers = {number for number, _ in body}
+    rows = [
+        Row(f"{source.name}, row {n}", dict(zip(columns, x, strict=False)), n - 1 not in numbers)
+        for n, x in body
+    ]
+    return Sheet(columns, rows, edited)
+
+
+def _parquet(source: Source, is_header: IsHeader) -> Sheet | None:
+    import pyarrow as pa  # type: ignore[import-untyped]
+    from pyarrow import parquet
+
+    with _as_refusal(source, "Parquet"):
+        file = parquet.ParquetFile(pa.BufferReader(source.data))
+        if not is_header(file.schema_arrow.names):
+            return None
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+        size = sum(max(each.total_uncompressed_size, each.num_values) for each in chunks)
+        check_size(f"{source.name}, once unpacked,", size)
+        table = file.read()
+        rows = [Row(f"{source.name}, row {n}", x) for n, x in enumerate(table.to_pylist(), 1)]
+        described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+        names = {
+            column: [str(name) for name in each.get("feature", each).get("names", [])]
+            for column, each in described.get("info", {}).get("features", {}).items()
+            if isinstance(each, dict)
+        }
+    integers = {each.name for each in table.schema if pa.types.is_integer(each.type)}
+    strings = {each.name for each in table.schema if each.type in (pa.string(), pa.large_string())}
+
+    def typed(cells: Cells) -> dict[str, Any]:
+        return {k: str(v) if k in strings and v is not None else v for k, v in cells.items()}
+
+    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+        cells = [{**row.cells, **typed(changes.get(at, {}))} for at, row in enumerate(rows)]
+        cells += map(typed, added)
+        saved = io.BytesIO()
+        with _as_refusal(source, "Parquet"):
+            parquet.write_table(pa.Table.from_pylist(cells, table.schema), saved)
+        return replace(source, data=saved.getvalue())
+
+    return Sheet(table.column_names, rows, edited, names, integer_columns=integers)

@@ -1,0 +1,147 @@
+"""XML with the byte offsets of its parts, so that a file can be changed in place."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from xml.parsers import expat
+from xml.sax.saxutils import escape
+
+from ed_assist.errors import FormatError
+from ed_assist.formats.support.source import Source, spliced
+
+MAX_DEPTH = 100
+_TAG = re.compile(rb"""<(?:[^>"']+|"[^"]*"|'[^']*')*+>""")
+
+
+@dataclass(eq=False)
+class Element:
+    tag: str
+    attributes: dict[str, str]
+    place: str
+    start: int
+    #: Where its content starts and ends. Both are the tag's end when it is like `<a/>`.
+    inner_start: int
+    inner_end: int = 0
+    children: list["Element"] = field(default_factory=list)
+    #: Its text and its descendants', as positions in the tree's `text`.
+    text_start: int = 0
+    text_end: int = 0
+
+    def all(self, tag: str) -> Iterator["Element"]:
+        for child in self.children:
+            if child.tag == tag:
+                yield child
+            yield from child.all(tag)
+
+    def number(self, attribute: str) -> int:
+        value = self.attributes.get(attribute, "").strip()
+        if not re.fullmatch("-?[0-9]{1,18}", value):
+            raise FormatError(
+                f'{self.place}: {attribute} of <{self.tag}> is "{value}". Make it a whole number.'
+            )
+        return int(value)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Text as it stands in the file, or else one reference or line end."""
+
+    position: int  # in the tree's text
+    start: int  # in the bytes
+    text: str
+    #: None inside a CDATA section, where no element can go.
+    parent: Element | None
+
+
+class Tree:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        #: In UTF-8, whatever the file is in. Positions count these bytes.
+        self.data = source.text.encode()
+        self.pieces: list[Piece] = []
+        self._open = [Element("", {}, source.name, 0, 0)]
+        self._length, self._in_cdata = 0, False
+        # Blank lines before the declaration are not XML, but they do no harm.
+        lead = source.text[: len(source.text) - len(source.text.lstrip("\ufeff \t\r\n"))]
+        self._skipped, self._skipped_lines = len(lead.encode()), lead.count("\n")
+        parser = self._parser = expat.ParserCreate("utf-8")
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler = self._characters
+        parser.StartCdataSectionHandler = parser.EndCdataSectionHandler = self._toggle_cdata
+        parser.EntityDeclHandler = parser.SkippedEntityHandler = self._refuse_entity
+        try:
+            parser.Parse(self.data[self._skipped :], True)
+        except expat.ExpatError as error:
+            raise FormatError(
+                f"{self._place()}: this is not valid XML ({expat.ErrorString(error.code)}). "
+                "Mend the file, or export it again from its tool."
+            ) from error
+        self.root = self._open[0].children[0]
+        self.text = "".join(piece.text for piece in self.pieces)
+
+    def text_of(self, element: Element) -> str:
+        return self.text[element.text_start : element.text_end]
+
+    def edited(self, edits: Iterable[tuple[int, int, str]]) -> Source:
+        """An ASCII file stays ASCII, whatever encoding it declares."""
+        encoding = "ascii" if self.data.isascii() else "utf-8"
+        encoded = ((a, b, text.encode(encoding, "xmlcharrefreplace")) for a, b, text in edits)
+        return self.source.holding([spliced(self.data, encoded).decode()], "xmlcharrefreplace")
+
+    def lines_into(self, parent: Element, lines: Iterable[str]) -> tuple[int, int, str]:
+        """The edit that puts lines last in an element."""
+        data, newline = self.data, self.source.newline
+        added = "".join(newline + line for line in lines)
+        if data.endswith(b"/>", 0, parent.inner_start):
+            return parent.inner_start - 2, parent.inner_start, f">{added}{newline}</{parent.tag}>"
+        end = parent.inner_start + len(data[parent.inner_start : parent.inner_end].rstrip())
+        return end, end, added
+
+    def _place(self) -> str:
+        return f"{self.source.name}, line {self._parser.CurrentLineNumber + self._skipped_lines}"
+
+    def _at(self) -> int:
+        return self._parser.CurrentByteIndex + self._skipped
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if len(self._open) > MAX_DEPTH:
+            raise FormatError(
+                f"{self._place()}: elements are nested over {MAX_DEPTH} deep. Check the file."
+            )
+        opening = _TAG.match(self.data, self._at())
+        assert opening, "the parser has just read it"
+        element = Element(tag, attributes, self._place(), *opening.span(), text_start=self._length)
+        self._open[-1].children.append(element)
+        self._open.append(element)
+
+    def _end(self, tag: str) -> None:
+        element = self._open.pop()
+        element.inner_end, element.text_end = max(self._at(), element.inner_start), self._length
+
+    def _characters(self, text: str) -> None:
+        parent = None if self._in_cdata else self._open[-1]
+        self.pieces.append(Piece(self._length, self._at(), text, parent))
+        self._length += len(text)
+
+    def _toggle_cdata(self) -> None:
+        self._in_cdata = not self._in_cdata
+
+    def _refuse_entity(self, name: str, *_: object) -> None:
+        raise FormatError(
+            f'{self._place()}: the XML entity "{name}" is not expanded, for safety. '
+            "Write its text in its place."
+        )
+
+
+def has_root(source: Source, tag: str) -> bool:
+    return source.head.startswith("<") and bool(re.search(rf"<{tag}[\s>]", source.head))
+
+
+def tag(name: str, attributes: dict[str, object], *, empty: bool = False) -> str:
+    quotes = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
+    pairs = "".join(f' {key}="{escape(str(value), quotes)}"' for key, value in attributes.items())
+    return f"<{name}{pairs}{'/' * empty}>"
+
+
+#: Characters that XML has no way to write.
+FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"

@@ -1,0 +1,139 @@
+"""Tables. Their columns tell whether a row is a tagged sentence or word, or one trigger."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ed_assist.core.corpus import Document
+from ed_assist.errors import FormatError
+from ed_assist.formats import conll
+from ed_assist.formats.support.base import JSON_SUFFIXES, Format, Reading
+from ed_assist.formats.support.json_files import is_json, json_lines
+from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.sheets import Sheet, has_header, open_sheet
+from ed_assist.formats.support.source import Source
+from ed_assist.formats.table import tag_rows, trigger_rows
+
+#: What a column may be called, the surest name first.
+USUAL_NAMES = {
+    "tokens": ("tokens", "words"),
+    "tags": ("trigger_tags", "event_tags", "tags", "labels", "ner_tags"),
+    "text": ("text", "sentence"),
+    "trigger": ("trigger", "trigger_word", "trigger_text"),
+    "type": ("event_type", "type", "label"),
+    "start": ("trigger_start", "start"),
+    "end": ("trigger_end", "end"),
+    "doc": ("doc_id", "document_id", "doc", "document"),
+    # Where a row is a word: its sentence's id, or its own number in the sentence.
+    "sentence": (
+        *(f"{x}_{y}" for x in ("sentence", "sent") for y in ("id", "idx", "index", "number", "no")),
+        *("sentence", "sent", "sid", "token_id", "word_id", "id"),
+    ),
+}
+#: More names, which count only where the usual ones make up no layout.
+OTHER_NAMES = {
+    "tokens": ("token", "word", "form"),
+    "tags": ("trigger_tag", "event_tag", "tag", "label", "bio", "ner_tag", "ner"),
+    "trigger": ("event_trigger", "anchor"),
+    "type": ("trigger_type", "event"),
+}
+LAYOUTS = (("tokens", "tags"), ("text", "trigger", "type"))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _columns(source: Source, header: Sequence[str]) -> dict[str, str]:
+    """The column of each role. None at all, unless they make up a layout."""
+    columns = _named(source, header, USUAL_NAMES)
+    # Several annotation tools write JSON with `text`, `tokens` and a `label` that holds spans.
+    if columns or (is_json(source) and "text" in header and "tokens" in header):
+        return columns
+    names = {role: (*usual, *OTHER_NAMES.get(role, ())) for role, usual in USUAL_NAMES.items()}
+    columns = _named(source, header, names)
+    return _without_tags(columns) if columns.keys() >= set(LAYOUTS[1]) else columns
+
+
+def _without_tags(columns: Mapping[str, str]) -> dict[str, str]:
+    return {role: name for role, name in columns.items() if role != "tags"}
+
+
+def _named(
+    source: Source, header: Sequence[str], known: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    present = {_plain(name): name for name in header}
+    columns = {}
+    for role, usual in known.items():
+        names = [source.options[role]] if role in source.options else usual
+        if found := [present[_plain(name)] for name in names if _plain(name) in present]:
+            columns[role] = found[0]
+        elif role in source.options:
+            return {}
+    fitting = [layout for layout in LAYOUTS if columns.keys() >= set(layout)]
+    if len(fitting) > 1 and "trigger" in source.options:
+        return _without_tags(columns)
+    return columns if fitting else {}
+
+
+def recognises(source: Source) -> bool:
+    def is_header(header: Sequence[str]) -> bool:
+        columns = _columns(source, header)
+        if not columns or _named(source, header, USUAL_NAMES):
+            return bool(columns)
+        # CoNLL columns may have a heading too, and comments and documents besides.
+        has_sentence_ids = _plain(columns.get("sentence", "id")) != "id"
+        has_conll_heading = columns.get("tags", "").lower() in conll.HEADINGS
+        return has_sentence_ids or not (has_conll_heading and conll.recognises(source))
+
+    return has_header(source, is_header)
+
+
+def _open(source: Source) -> tuple[Sheet, dict[str, str]]:
+    sheet = open_sheet(source, lambda header: bool(_columns(source, header)))
+    if sheet is None:
+        named = ", ".join(
+            f"{role}={name}" for role, name in source.options.items() if role in USUAL_NAMES
+        )
+        raise FormatError(
+            f"{source.name} has no header with the columns tokens and tags, or text, trigger and "
+            f"type{f' ({named})' * bool(named)}. Rename its columns, or name them with a format "
+            "like table:text=Sentence,trigger=Word,type=Kind or table:tokens=Word,tags=Label."
+        )
+    columns = _columns(source, sheet.columns)
+    for name in (name for role, name in columns.items() if role != "sentence"):
+        if sheet.columns.count(name) > 1:
+            raise FormatError(f'{source.name} has two columns called "{name}". Rename one.')
+    return sheet, columns
+
+
+def read(source: Source) -> Reading:
+    sheet, columns = _open(source)
+    layout = tag_rows.read if columns.keys() >= {"tokens", "tags"} else trigger_rows.read
+    return layout(source, sheet, columns)
+
+
+def _revise(revision: Revision) -> Source:
+    sheet, columns = _open(revision.source)
+    layout = tag_rows.revise if columns.keys() >= {"tokens", "tags"} else trigger_rows.revise
+    return layout(revision, sheet, columns)
+
+
+def blank(name: str, documents: Sequence[Document]) -> Source:
+    rows = (
+        {"doc_id": document.id, "tokens": sentence.tokens, "tags": ["O"] * len(sentence.tokens)}
+        for document in documents
+        for sentence in document.sentences
+    )
+    return Source(name, json_lines(rows))
+
+
+FORMAT = Format(
+    "table",
+    (*JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".parquet"),
+    recognises,
+    read,
+    one_by_one(_revise),
+    blank,
+    any_spans=True,
+    options=(*USUAL_NAMES, "names", "sheet"),
+)

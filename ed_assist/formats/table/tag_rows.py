@@ -1,0 +1,240 @@
+"""A table with a tag for each token, where a row is a sentence or a word."""
+
+import ast
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from ed_assist.core.corpus import Document, Sentence
+from ed_assist.errors import FormatError
+from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, too_long
+from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.sheets import Row, Sheet, integer_names
+from ed_assist.formats.support.source import Source, spliced
+from ed_assist.formats.support.tags import Scheme
+
+# A list in a cell, as Python, JSON or NumPy prints it.
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]+""")
+_LIST = re.compile(rf"\s*\[(?:[\s,]*+(?>{_ITEM.pattern}))*+[\s,]*\]\s*")
+_WORD = re.compile(r"[^ \t\r\n]+")
+SENTENCE_ENDS = frozenset(".!?。！？")
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """A sentence, which is in one row or starts there."""
+
+    row: int
+    tokens: list[str]
+    tags: list[str]
+    #: What its integers stand for, if it has integers for tags.
+    names: Sequence[str] | None = None
+    a_word_a_row: bool = False
+
+    def row_of(self, token: int) -> int:
+        return self.row + token if self.a_word_a_row else self.row
+
+
+def _items(row: Row, column: str) -> list[str]:
+    cell = row.cells.get(column)
+    if isinstance(cell, list) and all(isinstance(each, str | int) for each in cell):
+        return [str(each) for each in cell]
+    if isinstance(cell, list | dict):
+        raise FormatError(f"{row.place}: {column} is not a list of words. Mend it.")
+    text = "" if cell is None else str(cell)
+    if not _LIST.fullmatch(text):
+        return _WORD.findall(text)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            items = [str(ast.literal_eval(each)) for each in _ITEM.findall(text)]
+        # JSON escapes an emoji as two halves.
+        return [each.encode("utf-16", "surrogatepass").decode("utf-16") for each in items]
+    except (SyntaxError, ValueError) as error:
+        raise FormatError(
+            f"{row.place}: {column} is not a valid list ({error}). Mend it."
+        ) from error
+
+
+def _has_a_word_a_row(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> bool:
+    if source.legacy or len(sheet.rows) < 2:
+        return False
+    single = 0
+    for row in sheet.rows:
+        tags = row.cells.get(columns["tags"])
+        if isinstance(tags, list | dict) or _LIST.fullmatch(str(tags)):
+            return False
+        words = _WORD.findall(text_of(row, columns["tokens"]))
+        if len(words) > 1 and len(words) == len(_WORD.findall(str(tags))):
+            return False
+        single += len(words) <= 1
+    return 2 * single > len(sheet.rows)
+
+
+def _sentences(
+    source: Source, sheet: Sheet, columns: Mapping[str, str], reading: Reading
+) -> Iterator[Tagged]:
+    if not _has_a_word_a_row(source, sheet, columns):
+        for at, row in enumerate(sheet.rows):
+            tokens, tags = _items(row, columns["tokens"]), _items(row, columns["tags"])
+            if len(tokens) != len(tags):
+                raise FormatError(
+                    f"{row.place}: there are {len(tokens)} tokens but {len(tags)} tags. "
+                    "Give each token one tag."
+                )
+            yield Tagged(at, tokens, tags)
+        return
+    for span in sentence_spans(source, sheet.rows, columns, reading):
+        tokens, tags = (
+            [text_of(sheet.rows[at], columns[role]) for at in span] for role in ("tokens", "tags")
+        )
+        yield Tagged(span.start, tokens, tags, a_word_a_row=True)
+
+
+def _documents(
+    source: Source, sheet: Sheet, columns: Mapping[str, str], reading: Reading
+) -> tuple[dict[str, list[Tagged]], Scheme]:
+    names = integer_names(source, sheet, columns["tags"])
+    by_number = {str(number): name for number, name in enumerate(names)}
+    documents, owner = defaultdict(list), source.path.stem
+    for each in _sentences(source, sheet, columns, reading):
+        row = sheet.rows[each.row]
+        if len(each.tokens) > MAX_SENTENCE_TOKENS:
+            raise too_long(row.place)
+        if all(tag in by_number for tag in each.tags):
+            each = replace(each, tags=[by_number[tag] for tag in each.tags], names=names)
+        name = row.cells.get(columns["doc"]) if "doc" in columns else None
+        if name not in (None, ""):
+            owner = str(name)
+        elif not each.a_word_a_row:
+            owner = source.path.stem
+        documents[owner].append(each)
+    sentences = [each for own in documents.values() for each in own]
+    scheme = Scheme.of((tag for each in sentences for tag in each.tags), legacy=source.legacy)
+    if (odd := scheme.odd_tag(dict.fromkeys(x for s in sentences for x in s.tags))) is not None:
+        found = next(each for each in sentences if odd in each.tags)
+        raise FormatError(
+            f'{sheet.rows[found.row_of(found.tags.index(odd))].place}: "{odd}" is not a tag like '
+            "O or B-Attack. Mend it, or name integer tags in their order, with a format like "
+            "table:names=O,B-Attack,I-Attack."
+        )
+    return documents, scheme
+
+
+def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
+    reading = Reading()
+    documents, scheme = _documents(source, sheet, columns, reading)
+    for name, tagged in documents.items():
+        sentences = (Sentence(tuple(x.tokens), tuple(scheme.triggers_in(x.tags))) for x in tagged)
+        reading.documents.append(Document(name, tuple(sentences)))
+    return reading
+
+
+def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Source:
+    source, column = revision.source, columns["tags"]
+    named, scheme = _documents(source, sheet, columns, Reading())
+    documents = list(named.values())
+    if names := next((x.names for each in documents for x in each if x.names), None):
+        scheme = replace(Scheme.of(names, legacy=source.legacy), outside=scheme.outside)
+    changes: dict[int, dict[str, Any]] = {}
+    for (document, position), additions in revision.by_sentence.items():
+        sentence = documents[document][position]
+        cell, tags = sheet.rows[sentence.row].cells.get(column), sentence.tags
+        is_list = isinstance(cell, list) or _LIST.fullmatch(str(cell))
+        holds_spaces = is_list or sentence.names or sentence.a_word_a_row
+        for each in additions:
+            name = each.trigger.type if holds_spaces else revision.spell(each.trigger.type, r"\s")
+            new = list(tags)
+            problem = scheme.add(new, replace(each.trigger, type=name))
+            if sentence.names and not set(new) <= set(sentence.names):
+                problem = "the integer tags have no number for it"
+            if problem:
+                revision.left_out[each] = problem
+            else:
+                tags = new
+        changed = {
+            at: sentence.names.index(tag) if sentence.names else tag
+            for at, tag in enumerate(tags)
+            if tag != sentence.tags[at]
+        }
+        if sentence.a_word_a_row:
+            changes |= {sentence.row_of(at): {column: tag} for at, tag in changed.items()}
+        elif changed:
+            changes[sentence.row] = {column: _with_tags(cell, changed)}
+    return sheet.edited(changes, []) if changes else source
+
+
+def _with_tags(cell: Any, changed: Mapping[int, str | int]) -> Any:
+    if isinstance(cell, list):
+        return [type(old)(changed.get(at, old)) for at, old in enumerate(cell)]
+    text = str(cell)
+    items = list((_ITEM if _LIST.fullmatch(text) else _WORD).finditer(text))
+
+    def spelled(tag: str | int, old: str) -> str:
+        quote = old[0] if old[0] in "'\"" else ""
+        escaped = str(tag).replace("\\", "\\\\").replace(quote, "\\" + quote) if quote else tag
+        return f"{quote}{escaped}{quote}"
+
+    return spliced(
+        text, [(*items[at].span(), spelled(x, items[at][0])) for at, x in changed.items()]
+    )
+
+
+def text_of(row: Row, column: str) -> str:
+    cell = row.cells.get(column)
+    return "" if cell is None else str(cell).strip()
+
+
+def sentence_spans(
+    source: Source, rows: Sequence[Row], columns: Mapping[str, str], reading: Reading
+) -> list[range]:
+    """The rows of each sentence: by a column of ids, by empty rows, or else by punctuation."""
+
+    def column(role: str) -> list[str]:
+        return [text_of(row, columns[role]) for row in rows] if role in columns else []
+
+    if _lists_only_some_words(column("tokens"), column("text")):
+        reading.doubts.append(
+            f'{source.name}: the column "{columns["tokens"]}" has only some of the words of '
+            f'"{columns["text"]}". If it holds the triggers, name the format '
+            f"table:trigger={columns['tokens']}."
+        )
+    gaps = {at for at, row in enumerate(rows) if at and row.after_gap}
+    # Python's csv module on Windows can leave an empty line after every row.
+    starts = _starts_by_id(column("sentence")) or (gaps if len(gaps) < len(rows) - 1 else set())
+    if not starts and len(set(column("sentence"))) != 1:
+        starts = {at for at, word in enumerate(column("tokens")[:-1], 1) if word in SENTENCE_ENDS}
+        if starts or len(rows) > 100:
+            reading.warnings.append(
+                f"{source.name} has a word a row, and nothing that numbers its sentences, so they "
+                "end at full stops. To use a column of ids, name it: table:sentence=COLUMN."
+            )
+    edges = sorted({0, *starts, *_changes(column("doc")), len(rows)})
+    return [range(*each) for each in pairwise(edges)]
+
+
+def _lists_only_some_words(words: Sequence[str], texts: Sequence[str]) -> bool:
+    """Whether each word stands beside its sentence, but many of a sentence's words have no row."""
+    quoted = sum(word in text for word, text in zip(words, texts, strict=False))
+    in_texts = sum(len("".join(text.split())) for text in set(texts))
+    return 2 * quoted > len(words) and 3 * sum(map(len, words)) < 2 * in_texts
+
+
+def _starts_by_id(ids: Sequence[str]) -> set[int]:
+    """Where a sentence's id changes, or where the words' own numbers start again."""
+    changes = _changes(ids)
+    if len(changes) < len(ids) - 1:
+        return changes
+    numbers = [int(each[:18]) for each in ids if each.isdecimal()]
+    if len(numbers) < len(ids):
+        return set()
+    return {at for at, (before, own) in enumerate(pairwise(numbers), 1) if own < before}
+
+
+def _changes(values: Sequence[str]) -> set[int]:
+    """The rows whose value differs from the last one given. An empty cell continues it."""
+    filled = [(at, value) for at, value in enumerate(values) if value]
+    return {at for (_, before), (at, value) in pairwise(filled) if value != before}

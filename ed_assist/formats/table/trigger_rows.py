@@ -1,0 +1,218 @@
+"""A table with a trigger a row: the text, the trigger's words, and its type."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ed_assist.errors import FormatError
+from ed_assist.formats.support.base import Reading, letters, means_no_event
+from ed_assist.formats.support.passages import Mark, Passage, Ruler, locate, read_passages
+from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.segmenting import Span
+from ed_assist.formats.support.sheets import Sheet, integer_names
+from ed_assist.formats.support.source import Source
+from ed_assist.runtime.output import FORMULA_STARTS
+
+_BETWEEN = "\n\n"
+
+
+@dataclass
+class Text:
+    words: str
+    #: Where it starts among the joined texts of its document.
+    start: int
+    rows: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source
+    sheet: Sheet
+    columns: Mapping[str, str]
+
+    @cached_property
+    def type_names(self) -> Sequence[str]:
+        """What the integers in the column of types stand for."""
+        names = integer_names(self.source, self.sheet, self.columns["type"])
+        return [] if self.source.legacy else names
+
+    def cell(self, row: int, role: str) -> str:
+        value = self.sheet.rows[row].cells.get(self.columns[role]) if role in self.columns else None
+        if isinstance(value, list | dict):
+            raise FormatError(
+                f"{self.sheet.rows[row].place}: {self.columns[role]} holds several values. "
+                "Give each trigger a row of its own."
+            )
+        text = "" if value is None else str(value)
+        if role == "text":
+            return text
+        if role in ("start", "end") and means_no_event(text) and not self.source.legacy:
+            return ""
+        guarded = self.sheet.runs_formulas and text[:1] == "'" and text[1:2] in FORMULA_STARTS
+        return text[guarded:].strip()
+
+    def type(self, row: int) -> str:
+        name = self.cell(row, "type")
+        number = _whole_number(name)
+        if number is not None and number < len(self.type_names):
+            return self.type_names[number]
+        return "" if self.type_names and name == "-1" else name  # Hugging Face's "no label"
+
+    def type_cell(self, name: str) -> str | int | None:
+        """How the table writes an event type. None if it has only integers, and none for this."""
+        if name in self.type_names:
+            return self.type_names.index(name)
+        if self.type_names or self.columns["type"] in self.sheet.integer_columns:
+            return _whole_number(name)
+        return self.guard(name)
+
+    def is_free(self, row: int) -> bool:
+        """Whether a row only says that its text is there, and can be filled with a trigger."""
+        trigger, name = self.cell(row, "trigger"), self.type(row)
+        if self.source.legacy:
+            return not trigger and name.lower() in ("", "o", "none")
+        return means_no_event(trigger) and means_no_event(name)
+
+    def guard(self, text: str) -> str:
+        return f"'{text}" if self.sheet.runs_formulas and text.startswith(FORMULA_STARTS) else text
+
+    def documents(self) -> list[tuple[str, list[Text]]]:
+        """Rows with the same text share it. Without an id, each text is a document."""
+        groups: defaultdict[tuple[str, str], dict[str, Text]] = defaultdict(dict)
+        above = "", ""
+        for row in range(len(self.sheet.rows)):
+            name, words = self.cell(row, "doc"), self.cell(row, "text")
+            # A spreadsheet often gives a text once, or in merged cells, for all of its triggers.
+            if not self.source.legacy and name in ("", above[0]) and words in ("", above[1]):
+                name, words = above
+            above = name, words
+            texts = groups[name, "" if name else words]
+            last = next(reversed(texts.values()), None)
+            start = last.start + len(last.words) + len(_BETWEEN) if last else 0
+            texts.setdefault(words, Text(words, start)).rows.append(row)
+        return [
+            (name or f"document {number}", list(texts.values()))
+            for number, ((name, _), texts) in enumerate(groups.items(), 1)
+        ]
+
+    def pattern(self, trigger: str) -> str:
+        """Matches a trigger with any spaces, and with its accents composed or apart."""
+        if self.source.legacy or trigger.isascii():
+            return r"\s+".join(map(re.escape, trigger.split()))
+        words = unicodedata.normalize("NFC", trigger).split()
+        either_form = r"\s+".join("".join(map(_in_either_form, word)) for word in words)
+        return f"(?:{re.escape(trigger)}|{either_form})"
+
+    def occurrences(self, trigger: str, text: str) -> list[Span]:
+        """As a whole word if possible, and in its own case if possible."""
+        words = self.pattern(trigger)
+        letter = r"\w" if self.source.legacy else r"[\w\u0300-\u036f]"
+        whole = rf"(?<!{letter}){words}(?!{letter})"
+        found = ([x.span() for x in re.finditer(y, text)] for y in (whole, f"(?i){whole}", words))
+        return next(filter(None, found), [])
+
+
+def _in_either_form(character: str) -> str:
+    apart = unicodedata.normalize("NFD", character)
+    return re.escape(character) if apart == character else f"(?:{character}|{re.escape(apart)})"
+
+
+def _whole_number(text: str) -> int | None:
+    """pandas writes 7.0 in a column with gaps."""
+    found = re.fullmatch(r"([0-9]{1,12})([.,]0+)?", text)
+    return int(found[1]) if found else None
+
+
+def _mark(table: Table, text: Text, row: int) -> Mark | str:
+    """The row's trigger, or what is wrong with it."""
+    trigger, start, end = (table.cell(row, role) for role in ("trigger", "start", "end"))
+    if not trigger:
+        return "there is an event type but no trigger. Give its words, or empty the type."
+    if start:
+        first, stop = _whole_number(start), _whole_number(end or start)
+        if first is None or stop is None:
+            return f'trigger "{trigger}" has an offset that is not a whole number. Mend it.'
+        if not end:
+            found = re.compile(table.pattern(trigger)).match(text.words, first)
+            stop = found.end() if found and not table.source.legacy else first + len(trigger)
+        spans = [(first, stop)]
+        fits_as_it_is = letters(text.words[first:stop]) == letters(trigger)
+        if not fits_as_it_is and text.words.lstrip()[first:stop] == trigger:
+            return (
+                f'the text of trigger "{trigger}" starts with a space that its offsets do not '
+                "count. Remove the space after the delimiter."
+            )
+    else:
+        spans = table.occurrences(trigger, text.words)
+    if len(spans) > 1:
+        return (
+            f'trigger "{trigger}" occurs {len(spans)} times in its text. '
+            'Say which in a column "start", in characters from 0.'
+        )
+    if not spans or spans[0][1] > len(text.words):
+        return f'trigger "{trigger}" is not in its text, or not at its offsets. Mend the row.'
+    span = text.start + spans[0][0], text.start + spans[0][1]
+    return Mark(table.sheet.rows[row].place, table.type(row), [span], trigger)
+
+
+def _joined(texts: list[Text]) -> str:
+    return _BETWEEN.join(text.words for text in texts)
+
+
+def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
+    table, reading, passages = Table(source, sheet, columns), Reading(), []
+    for name, texts in table.documents():
+        marks = []
+        for text, row in ((each, row) for each in texts for row in each.rows):
+            if table.is_free(row):
+                continue
+            found = _mark(table, text, row)
+            if isinstance(found, Mark):
+                marks.append(found)
+            else:
+                reading.bad_triggers.append(f"{sheet.rows[row].place}: {found}")
+        place = sheet.rows[texts[0].rows[0]].place
+        passages.append(Passage(place, name, Ruler(_joined(texts)), marks))
+    return read_passages(passages, reading)
+
+
+def _row_to_fill(table: Table, text: Text, span: Span, taken: Container[int]) -> int | None:
+    """The row that calls these words no event, or else the text's empty row."""
+    rows = [row for row in text.rows if row not in taken]
+    for row in rows if not table.source.legacy else []:
+        mark = _mark(table, text, row) if means_no_event(table.type(row)) else None
+        if isinstance(mark, Mark) and mark.spans == [span]:
+            return row
+    return next(filter(table.is_free, rows), None)
+
+
+def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Source:
+    """A trigger fills its text's empty row, or else gets a new row at the end."""
+    table = Table(revision.source, sheet, columns)
+    documents, added = table.documents(), []
+    changes: dict[int, dict[str, Any]] = {}
+    for document in revision.by_document:
+        texts = documents[document][1]
+        for each in locate(revision, document, _joined(texts)):
+            text = next(text for text in reversed(texts) if text.start <= each.start)
+            start, end = each.start - text.start, each.end - text.start
+            words = text.words[start:end]
+            if "start" not in columns and table.occurrences(words, text.words) != [(start, end)]:
+                problem = 'a word that occurs twice in its text needs a column "start"'
+                revision.left_out[each.addition] = problem
+                continue
+            if (name := table.type_cell(each.type)) is None:
+                revision.left_out[each.addition] = "the integer types have no number for it"
+                continue
+            values = {"trigger": table.guard(words), "type": name, "start": start, "end": end}
+            cells: dict[str, Any] = {columns[k]: v for k, v in values.items() if k in columns}
+            if (row := _row_to_fill(table, text, (each.start, each.end), changes)) is not None:
+                changes[row] = cells
+            else:
+                copied = [columns[role] for role in ("text", "doc") if role in columns]
+                added.append({x: sheet.rows[text.rows[0]].cells.get(x) for x in copied} | cells)
+    return sheet.edited(changes, added) if changes or added else revision.source

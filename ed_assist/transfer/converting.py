@@ -1,0 +1,73 @@
+"""Writes documents in a format that they did not come in: its blank form, and then a revision."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import PurePosixPath
+
+from ed_assist.core.corpus import Document, Sentence
+from ed_assist.formats.support.base import JSON_SUFFIXES, Format
+from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.source import READER_VERSION
+
+MAX_STEM_BYTES = 150
+_RESERVED = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")
+
+
+class Names:
+    """Hands out names that differ even where case is ignored."""
+
+    def __init__(self, taken: Sequence[str] = ()) -> None:
+        self._taken = {name.casefold() for name in taken}
+        self._numbers: dict[str, Iterator[int]] = {}
+
+    def free(self, stem: str, suffix: str = "") -> str:
+        name, numbers = stem + suffix, self._numbers.setdefault(stem.casefold(), count(2))
+        while name.casefold() in self._taken:
+            name = f"{stem}-{next(numbers)}{suffix}"
+        self._taken.add(name.casefold())
+        return name
+
+
+def file_stem(document_id: str) -> str:
+    """One harmless part of a path, on every system."""
+    stem = re.sub(r"[^\w.-]", "_", document_id).encode()[:MAX_STEM_BYTES].decode(errors="ignore")
+    stem = stem.strip(".") or "document"
+    return f"_{stem}" if _RESERVED.match(stem) else stem
+
+
+def conversions(
+    name: str, folder: str, documents: Sequence[Document], target: Format, names: Names
+) -> list[Revision]:
+    """One file like `name`, or one in `folder` for each document, with its triggers to add."""
+    # Several formats have no way to write an empty sentence, or to keep like ids apart.
+    ids = Names()
+    kept = [
+        replace(each, id=ids.free(each.id or "document"), sentences=sentences)
+        for each in documents
+        if (sentences := tuple(x for x in each.sentences if x.tokens))
+    ]
+    if target.per_document:
+        stems = [f"{folder}/{file_stem(each.id)}" for each in kept]
+        files = [names.free(stem, target.suffixes[0]) for stem in stems]
+        return [_revision(file, [each], target) for file, each in zip(files, kept, strict=True)]
+    path = PurePosixPath(name)
+    fits = path.suffix.lower() in set(JSON_SUFFIXES) & set(target.suffixes)
+    file = names.free(str(path.with_suffix("")), path.suffix if fits else target.suffixes[0])
+    return [_revision(file, kept, target)] if kept else []
+
+
+def _revision(name: str, documents: Sequence[Document], target: Format) -> Revision:
+    bare = [
+        replace(each, sentences=tuple(Sentence(x.tokens) for x in each.sentences))
+        for each in documents
+    ]
+    additions = [
+        Addition(number, position, trigger)
+        for number, document in enumerate(documents)
+        for position, sentence in enumerate(document.sentences)
+        for trigger in sentence.triggers
+    ]
+    source = target.blank(name, bare).with_options(READER_VERSION)
+    return Revision(source, additions, dict(enumerate(bare)))
