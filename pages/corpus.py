@@ -1,7 +1,7 @@
 import streamlit as st
 
 from ed_assist.core.corpus import Split
-from ed_assist.formats.files import some_of
+from ed_assist.formats.support.loading import some_of
 from ed_assist.project.corpus import FileRow
 from ed_assist.transfer.splitting import Splitting
 from ed_assist.web import uploading

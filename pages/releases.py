@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from ed_assist.formats.files import some_of
+from ed_assist.formats.support.loading import some_of
 from ed_assist.project import Release
 from ed_assist.runtime import output
 from ed_assist.study import releases

@@ -12,8 +12,8 @@ from rich.table import Table
 
 from ed_assist.cli.terminal import AsJson, Folder, OnlySplit, tell
 from ed_assist.errors import FormatError, UnknownSuggestionError
-from ed_assist.formats.files import load_source
-from ed_assist.formats.json_records import records
+from ed_assist.formats.support.gathering import load_source
+from ed_assist.formats.support.json_files import records
 from ed_assist.project import Project
 from ed_assist.review.tally import OUTDATED_SCAN
 from ed_assist.study.tables import figure

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
-from ed_assist.formats.files import load_source
+from ed_assist.formats.support.gathering import load_source
 from ed_assist.models.committee.members import DEFAULT_SIZE, MEMBERS
 from ed_assist.project import Project, Role
 from ed_assist.runtime import output

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from ed_assist.cli.terminal import AsJson, Encoding, Folder, progress_bar, tell
-from ed_assist.formats.choice import parse_choice
-from ed_assist.formats.files import load_source
+from ed_assist.formats.support.gathering import load_source
+from ed_assist.formats.support.loading import parse_choice
 from ed_assist.models.links import SOLVER_SECONDS
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.project import Project

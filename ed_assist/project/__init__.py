@@ -8,7 +8,7 @@ from typing import Literal
 from ed_assist.accounts import People
 from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError, choice
-from ed_assist.formats.files import read_paths
+from ed_assist.formats.support.loading import read_paths
 from ed_assist.jobs import detectors
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.project.corpus import Backups, Corpus, EventTypes, Exports

@@ -9,12 +9,13 @@ from ed_assist.core.corpus import Split
 from ed_assist.core.verdict import Decision, State, Verdict
 from ed_assist.errors import ProjectError, UnknownSuggestionError
 from ed_assist.project.part import Part, reading, with_database, writing
-from ed_assist.review import carrying, history, labels, ledger, order, remaining
+from ed_assist.review import history, labels, ledger, order, remaining
 from ed_assist.review.reliability import reliability
 from ed_assist.review.tally import DRY_RATE, OUTDATED_SCAN, RECENT, Step, Tally, forecast, tally
 from ed_assist.store import corpus, identity, readings, rounds, undecided, verdicts
 from ed_assist.store.tables import MAX_ID
 from ed_assist.store.undecided import Filter
+from ed_assist.transfer import export_losses
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Queue(Part):
     set_goal = writing(identity.set_goal)
     history = with_database(history.entries)
     last_verdict_id = reading(verdicts.last_id)
-    export_losses = with_database(carrying.unfit)
+    export_losses = with_database(export_losses.unfit)
 
     def suggestions(
         self, splits: Sequence[Split], limit: int | None, sample: int | None
