@@ -12,7 +12,9 @@ from ed_assist.models.triggers.detector_file import read_blueprint, settings_for
 
 @dataclass(frozen=True)
 class Prediction:
-    start: int  # in the characters or the tokens that were given
+    """A trigger that a detector found."""
+
+    start: int  # in characters if the sentence was a string, and otherwise in tokens
     end: int
     text: str
     type: str
@@ -20,12 +22,14 @@ class Prediction:
 
 
 class Detector:
+    """Finds triggers in new text, with a model from `Project.save_detector`."""
+
     def __init__(self, file: str | PathLike[str], *, encoder: str | None = None) -> None:
-        """`encoder` says where the encoder that it was trained with is, if that has moved."""
+        """Loads a saved detector. Give `encoder` if the one it was trained with has moved."""
         path = Path(file).expanduser()
         settings = settings_for_use(path, {"encoder": encoder} if encoder else {})
         self.types = list(read_blueprint(path).types)
-        # Imported here: it loads torch, which takes seconds.
+        # Imported here because it loads torch, which takes seconds.
         from ed_assist.models.triggers.detector import Predictor
 
         self._predictor = Predictor(path, settings)
@@ -33,17 +37,20 @@ class Detector:
     def predict(self, sentences: Iterable[str | Sequence[str]]) -> list[list[Prediction]]:
         """The triggers of each sentence, which is a string or a list of tokens."""
         given = [sentences] if isinstance(sentences, str) else list(sentences)
-        spans = [tokens(s, word_edges(s)) if isinstance(s, str) else [] for s in given]
-        split = [
-            Sentence(tuple(each[a:b] for a, b in own) if isinstance(each, str) else tuple(each))
-            for each, own in zip(given, spans, strict=True)
-        ]
-        found: list[list[Prediction]] = [[] for _ in given]
-        for index, trigger, confidence in self._predictor.detect(split):
-            sentence, start, end = given[index], trigger.start, trigger.end
-            text = split[index].text(start, end)
+        tokenized, offsets = [], []  # offsets: each token's characters, for a string
+        for sentence in given:
             if isinstance(sentence, str):
-                start, end = spans[index][start][0], spans[index][end - 1][1]
+                offsets.append(tokens(sentence, word_edges(sentence)))
+                tokenized.append(Sentence(tuple(sentence[a:b] for a, b in offsets[-1])))
+            else:
+                offsets.append([])
+                tokenized.append(Sentence(tuple(sentence)))
+        predictions: list[list[Prediction]] = [[] for _ in given]
+        for index, trigger, confidence in self._predictor.detect(tokenized):
+            sentence, start, end = given[index], trigger.start, trigger.end
+            text = tokenized[index].text(start, end)
+            if isinstance(sentence, str):
+                start, end = offsets[index][start][0], offsets[index][end - 1][1]
                 text = sentence[start:end]
-            found[index].append(Prediction(start, end, text, trigger.type, confidence))
-        return found
+            predictions[index].append(Prediction(start, end, text, trigger.type, confidence))
+        return predictions

@@ -7,7 +7,7 @@ Option = TypeVar("Option", bound=StrEnum)
 
 
 class EdAssistError(Exception):
-    """Anything that is shown as a message, without a traceback."""
+    """The base of every error that is shown as a message, without a traceback."""
 
 
 class FormatError(EdAssistError):
@@ -27,6 +27,8 @@ class ScanError(EdAssistError):
 
 
 class UnknownSuggestionError(ProjectError):
+    """A verdict names a suggestion id that the project does not have."""
+
     def __init__(self, suggestion_id: int) -> None:
         super().__init__(
             f"There is no suggestion {suggestion_id}, so no verdict was stored. "
@@ -36,6 +38,7 @@ class UnknownSuggestionError(ProjectError):
 
 
 def choice(options: type[Option], name: str, what: str) -> Option:
+    """The member of `options` called `name`. Any other name is refused with the list of choices."""
     try:
         return options(name)
     except ValueError:

@@ -4,9 +4,15 @@ import re
 import socket
 import subprocess
 import sys
+import tomllib
+from types import SimpleNamespace
 
 import pytest
+from typer.testing import CliRunner
 
+from ed_assist.cli import app, terminal
+from ed_assist.runtime.paths import APP_FOLDER
+from ed_assist.runtime.progress import Update
 from tests.browser import free_port
 from tests.corpora import json_lines, oneie_line, write_demo
 
@@ -18,15 +24,65 @@ def refusal(result):
     return result.stderr
 
 
+def printed_by(*arguments):
+    result = CliRunner().invoke(app, list(arguments))
+    assert result.exit_code == 0
+    return re.sub(r"\x1b\[[\d;]*m", "", result.stdout)
+
+
+def test_help_lists_the_main_job_first_and_every_command_in_a_named_panel():
+    _options, first, *others = printed_by("--help").split("╭─ ")[1:]
+    assert first.startswith("The main job")
+    assert re.findall(r"^│ (\S+)", first, re.MULTILINE) == [
+        "demo",
+        "import",
+        "scan",
+        "serve",
+        "export",
+    ]
+    assert len(others) > 3
+
+
+@pytest.mark.parametrize("command", ["", "serve", "export", "release", "temporal mark"])
+def test_help_shows_no_type_after_a_flag(command):
+    text = printed_by(*command.split(), "--help")
+    assert re.search(r"--help +Show", text)
+    assert "bool" not in text
+
+
+def test_version_is_the_packages():
+    package = tomllib.loads((APP_FOLDER / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert printed_by("--version") == f"ed-assist {package['version']}\n"
+
+
+def test_piped_progress_is_a_line_for_each_tenth_or_minute_once_a_job_is_long(monkeypatch, capsys):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(terminal, "time", clock)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    with terminal.progress_bar() as listener:
+        for second, done in [(1, 0.1), (20, 0.21), (21, 0.22), (22, 0.3), (50, 0.31), (90, 0.32)]:
+            clock.monotonic = lambda second=second: second
+            listener(Update("Fold 1", done))
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert printed.err.splitlines() == [
+        " 21%  0:00:20  Fold 1",
+        " 30%  0:00:22  Fold 1",
+        " 32%  0:01:30  Fold 1",
+    ]
+
+
 def test_suggestions_verdicts_status_and_export(cli, project, tmp_path):
     printed = cli("suggestions", project.folder, "--split", "dev", "--limit", 3).stdout
-    found = [json.loads(line) for line in printed.splitlines()]
+    suggestions = [json.loads(line) for line in printed.splitlines()]
     fields = (
         "id split doc sentence start end text type confidence votes score accept_probability why"
     )
-    assert [" ".join(each) for each in found] == [fields] * 3
+    assert [" ".join(row) for row in suggestions] == [fields] * 3
     words = ["accept", "accept", "reject"]
-    lines = [{"id": each["id"], "verdict": word} for each, word in zip(found, words, strict=True)]
+    lines = [
+        {"id": row["id"], "verdict": word} for row, word in zip(suggestions, words, strict=True)
+    ]
     (tmp_path / "verdicts.jsonl").write_bytes(json_lines(*lines))
     assert cli("decide", project.folder, tmp_path / "verdicts.jsonl", "--as", "ann").returncode == 0
 

@@ -23,7 +23,7 @@ from ed_assist.runtime import output
 from ed_assist.study import experiments
 
 app = typer.Typer(help="Measure how much missing labels hurt each method.", no_args_is_help=True)
-METHOD_HELP = f"Repeat for several: {', '.join([*METHODS, *GROUPS])}."
+METHOD_HELP = f"Repeat the option for several: {', '.join([*METHODS, *GROUPS])}."
 
 
 @app.command()
@@ -32,29 +32,42 @@ def run(
     corpus: Annotated[list[Path] | None, typer.Argument(help="Files to import first.")] = None,
     method: Annotated[list[str] | None, typer.Option(help=METHOD_HELP)] = None,
     setting: Annotated[Setting | None, typer.Option(help="By default, masking.")] = None,
-    kept: Annotated[list[float] | None, typer.Option(help="A share, such as 0.3.")] = None,
-    seeds: Annotated[int, typer.Option(min=1, max=MOST_SEEDS)] = 3,
-    types: Annotated[int | None, typer.Option(min=1, help="Only the commonest.")] = None,
-    sentences: Annotated[
-        int | None, typer.Option(min=LEAST_SENTENCES, help="Only so many of train.")
+    kept: Annotated[
+        list[float] | None, typer.Option(help="The share of labels to keep, such as 0.3.")
     ] = None,
-    annotator: Annotated[list[Path] | None, typer.Option(help="One person's labels.")] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=MOST_SEEDS)] = 3,
+    types: Annotated[
+        int | None, typer.Option(min=1, help="Use only this many of the commonest types.")
+    ] = None,
+    sentences: Annotated[
+        int | None, typer.Option(min=LEAST_SENTENCES, help="Use only this many train sentences.")
+    ] = None,
+    annotator: Annotated[
+        list[Path] | None, typer.Option(help="A file with one annotator's labels.")
+    ] = None,
     encoder: str = Settings.encoder,
     scheduler: Scheduler = None,
 ) -> None:
     """Train each method at each share of the labels. Finished cells are not run again."""
     encoder = chosen(Settings(), None, {"encoder": encoder}).encoder
-    people = [str(each.resolve()) for each in annotator or ()]
-    setting = setting or (Setting.ANNOTATORS if people else Setting.MASKING)
+    annotator_files = [str(path.resolve()) for path in annotator or ()]
+    setting = setting or (Setting.ANNOTATORS if annotator_files else Setting.MASKING)
     plan = Plan(
-        method or USUAL_METHODS, setting, kept or (), seeds, encoder, types, sentences, people
+        method or USUAL_METHODS,
+        setting,
+        kept or (),
+        seeds,
+        encoder,
+        types,
+        sentences,
+        annotator_files,
     )
     count = len(plan.cells())  # a refusal comes before the import
     opened = Project(project, create=bool(corpus))
     if corpus:
         opened.import_files(*corpus)
     tell(f"Cells: {count:,}. Each is kept as it ends, so a stopped run can go on.")
-    with progress_bar() as listener:
+    with progress_bar(quiet_seconds=0) as listener:
         message = opened.jobs.run(opened.experiments.submit(plan), listener, scheduler)
     tell(message)
     results(project)
@@ -77,7 +90,7 @@ def results(
     elif as_json:
         print(*map(json.dumps, rows), sep="\n")
     else:
-        tables = [experiments.scores(*each) for each in experiments.by_setting(rows).items()]
+        tables = [experiments.scores(*group) for group in experiments.by_setting(rows).items()]
         tables += opened.experiments.other_systems_tables()
         print(*(f"{x.title}\n{x.rows.to_string(index=False)}" for x in tables), sep="\n\n")
         tell(f"{experiments.NOTE} For more figures, use --out or --json.")

@@ -1,4 +1,4 @@
-"""The commands that take files in and give them back."""
+"""The commands that import a corpus, arrange its splits, and export its revision."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,9 +12,10 @@ from ed_assist.formats.support.gathering import load_source
 from ed_assist.formats.support.loading import read_paths, some_of
 from ed_assist.project import Project
 from ed_assist.runtime import output
-from ed_assist.transfer import importing
+from ed_assist.transfer import exporting, importing, patches
 
 app = typer.Typer()
+patch_app = typer.Typer(help="Share a revision without the corpus's text.", no_args_is_help=True)
 FORMAT_HELP = f"One of: {', '.join(FORMATS)}. Options follow a colon, as in doccano:types=A,B."
 
 
@@ -24,7 +25,7 @@ def import_(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives.")
     ],
-    split: Annotated[Split | None, typer.Option(help="By default, from each name.")] = None,
+    split: Annotated[Split | None, typer.Option(help="By default, from each file's name.")] = None,
     format: Annotated[str | None, typer.Option(help=FORMAT_HELP)] = None,
     skip_bad_triggers: SkipBad = False,
     encoding: Encoding = None,
@@ -50,22 +51,23 @@ def set_split(project: Folder, file: str, split: Split) -> None:
 def assign_splits(
     project: Folder,
     lists: Annotated[
-        list[Path], typer.Argument(metavar="LIST...", help="Ids, in files named after a split.")
+        list[Path],
+        typer.Argument(metavar="LIST...", help="Document ids, in files named after a split."),
     ],
 ) -> None:
     """Put documents into splits by lists of their ids."""
     sources = [load_source(path, path.as_posix()) for path in lists]
-    done = Project(project).corpus.split_by_lists(sources)
-    print(done)
-    for warning in done.warnings:
+    result = Project(project).corpus.split_by_lists(sources)
+    print(result)
+    for warning in result.warnings:
         tell(warning)
 
 
 @app.command()
 def draw_splits(
     project: Folder,
-    dev: Annotated[float, typer.Option(help="Its share of the documents.")] = 0.1,
-    test: Annotated[float, typer.Option(help="Its share of the documents.")] = 0.1,
+    dev: Annotated[float, typer.Option(help="Dev's share of the documents.")] = 0.1,
+    test: Annotated[float, typer.Option(help="Test's share of the documents.")] = 0.1,
     seed: int = 0,
 ) -> None:
     """Draw dev and test at random from all the documents. The rest are train."""
@@ -102,8 +104,8 @@ def export(
         print(path)
     if on_links := opened.links.verdict_summary():
         tell(on_links)
-    counts = [each for name, each in opened.status().items() if split in (None, name)]
-    if unsettled := sum(each.unsettled for each in counts):
+    counts = [status for name, status in opened.status().items() if split in (None, name)]
+    if unsettled := sum(status.unsettled for status in counts):
         tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them from the Export page.")
 
 
@@ -111,7 +113,7 @@ def export(
 def export_suggestions(
     project: Folder, out_dir: Path, split: OnlySplit = None, overwrite: Overwrite = False
 ) -> None:
-    """Write the likely suggestions as pre-annotated Label Studio tasks, with their screen."""
+    """Write the likely suggestions as Label Studio tasks, with a labelling config."""
     exports = Project(project).exports
     files = {
         "label-studio-tasks.json": exports.label_studio_tasks([split] if split else []),
@@ -127,3 +129,22 @@ def export_verdicts(
     """Write the log of verdicts as CSV."""
     table = Project(project).exports.verdicts_csv([split] if split else list(Split))
     print(*output.write_all({file.name: table}, file.parent, overwrite=overwrite))
+
+
+@patch_app.command()
+def create(project: Folder, file: Path, overwrite: Overwrite = False) -> None:
+    """Write the accepted triggers as positions and checksums."""
+    patch = Project(project).exports.patch()
+    print(*output.write_all({file.name: patch}, file.parent, overwrite=overwrite))
+
+
+@patch_app.command()
+def apply(
+    file: Annotated[Path, typer.Argument(help="The patch.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="The original corpus.")],
+    out: Annotated[Path, typer.Option(help="The folder for the revised files.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the revised files, from the originals and a patch."""
+    for path in exporting.write_files(patches.apply(file, paths), out, overwrite=overwrite):
+        print(path)

@@ -51,10 +51,15 @@ def scan(
     seed: int | None = None,
     preset: PresetName = None,
     changes: Changes = None,
-    detector: Annotated[Path | None, typer.Option(help="Use this one; train nothing.")] = None,
+    detector: Annotated[
+        Path | None, typer.Option(help="Use this saved detector, and train nothing.")
+    ] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Train on the current labels and suggest. Run again, it retrains with the same settings."""
+    """Train on the labels and suggest missed triggers.
+
+    Run again, it retrains with the same settings and learns from the verdicts.
+    """
     settings = _settings(changes, mode=mode, encoder=encoder, learn_from=learn_from, seed=seed)
     with progress_bar() as listener:
         summary = Project(project).scan(
@@ -77,7 +82,7 @@ def save_detector(project: Folder, file: Path, overwrite: Overwrite = False) -> 
 def predict(
     detector: Annotated[Path, typer.Argument(help="A file from save-detector.")],
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Text or corpus files.")],
-    format: Annotated[str | None, typer.Option(help="By default, recognised.")] = None,
+    format: Annotated[str | None, typer.Option(help="By default, it is detected.")] = None,
     encoder: EncoderName = None,
     encoding: Encoding = None,
 ) -> None:
@@ -90,8 +95,10 @@ def predict(
         for position, sentence in enumerate(document.sentences)
     ]
     sentences = sentences_of(document for file in files for document in file.documents)
-    found = Detector(detector, encoder=encoder).predict(each.tokens for each in sentences)
-    for line, triggers in zip(lines, found, strict=True):
+    predictions = Detector(detector, encoder=encoder).predict(
+        sentence.tokens for sentence in sentences
+    )
+    for line, triggers in zip(lines, predictions, strict=True):
         print(json.dumps(line | {"triggers": [asdict(trigger) for trigger in triggers]}))
 
 
@@ -124,8 +131,8 @@ def evaluate(
     if against and (hide is not None or hiding):
         raise EdAssistError("--against measures real misses, so leave out --hide and --hiding.")
     mode = detector if detector and detector.name in Mode.__members__ else None
-    wanted = _settings(changes, mode=mode, encoder=encoder, learn_from=learn_from, seed=seed)
-    settings = chosen(Settings(), preset, wanted)
+    overrides = _settings(changes, mode=mode, encoder=encoder, learn_from=learn_from, seed=seed)
+    settings = chosen(Settings(), preset, overrides)
     method = detector or Method(settings.mode)
     read = partial(read_paths, skip_bad_triggers=skip_bad_triggers, encoding=encoding)
     documents = [document for file in read([folder]) for document in file.documents]
@@ -153,6 +160,7 @@ def evaluate(
 
 
 def _settings(changes: list[str] | None, **named: object) -> dict[str, object]:
+    """The settings from each --set, overridden by the options that have a flag of their own."""
     settings: dict[str, object] = {}
     for change in changes or []:
         name, sign, value = change.partition("=")

@@ -1,4 +1,4 @@
-"""The commands for suggestions and verdicts."""
+"""The commands with which a script reads suggestions and records verdicts."""
 
 import json
 from dataclasses import asdict
@@ -28,15 +28,17 @@ def suggestions(
     limit: Annotated[int | None, typer.Option(min=0, max=2**31)] = None,
     sample: Annotated[
         int | None,
-        typer.Option(min=1, max=2**31, help="Draw so many words at random, to see what is left."),
+        typer.Option(
+            min=1, max=2**31, help="Draw this many random words, to estimate what is left."
+        ),
     ] = None,
 ) -> None:
     """Print the undecided suggestions as JSON Lines, best first."""
     opened = Project(project)
-    found = opened.suggestions(split, limit, sample=sample)
-    for suggestion in found:
+    undecided = opened.suggestions(split, limit, sample=sample)
+    for suggestion in undecided:
         print(json.dumps(asdict(suggestion)))
-    if not found and not opened.queue.tally().scanned:
+    if not undecided and not opened.queue.tally().scanned:
         tell("There are no suggestions yet. They come from ed-assist scan.")
     _mention_an_outdated_scan(opened)
 

@@ -15,7 +15,9 @@ from ed_assist.study import releases, rendering, tables
 from ed_assist.web import workspace
 
 app = typer.Typer()
-release_app = typer.Typer(help="Named, frozen revisions.", no_args_is_help=True)
+release_app = typer.Typer(
+    help="Freeze a revision under a name, and compare releases.", no_args_is_help=True
+)
 
 
 @app.command()
@@ -49,7 +51,9 @@ def committee(
 def add_system(
     project: Folder,
     name: str,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Its predictions.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="The system's predictions.")
+    ],
     vote: Annotated[bool, typer.Option(help="Let it propose candidates too.")] = True,
 ) -> None:
     """Add another system's predictions, to be scored and to join the committee."""
@@ -64,8 +68,10 @@ def report(
     project: Folder,
     as_json: AsJson = False,
     out: Annotated[Path | None, typer.Option(help="Write HTML, JSON, LaTeX and CSV here.")] = None,
-    release: Annotated[str | None, typer.Option(help="As frozen with this release.")] = None,
-    pseudonyms: Annotated[bool, typer.Option("--pseudonyms", help="Replace names.")] = False,
+    release: Annotated[
+        str | None, typer.Option(help="Use the report frozen with this release.")
+    ] = None,
+    pseudonyms: Annotated[bool, typer.Option("--pseudonyms", help="Hide people's names.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Print the study's figures."""
@@ -86,9 +92,9 @@ def report(
 @release_app.command()
 def create(project: Folder, name: str) -> None:
     """Freeze the revised corpus, its patch and its report, and print the checksum."""
-    made = Project(project).releases.create(name)
-    print(made.checksum)
-    for caution in releases.cautions(made):
+    release = Project(project).releases.create(name)
+    print(release.checksum)
+    for caution in releases.cautions(release):
         tell(caution)
 
 
@@ -102,16 +108,16 @@ def list_(project: Folder) -> None:
 @release_app.command()
 def export(project: Folder, name: str, out_dir: Path, overwrite: Overwrite = False) -> None:
     """Write a release's corpus as a zip, and its patch."""
-    stored = Project(project).releases
-    files = stored.files(stored.named(name))
+    project_releases = Project(project).releases
+    files = project_releases.files(project_releases.named(name))
     print(*output.write_all(files, out_dir, overwrite=overwrite), sep="\n")
 
 
 @release_app.command()
 def diff(project: Folder, first: str, second: str) -> None:
     """Print the triggers that the second release has added or dropped, as JSON Lines."""
-    stored = Project(project).releases
-    difference = releases.difference(stored.named(first), stored.named(second))
+    project_releases = Project(project).releases
+    difference = releases.difference(project_releases.named(first), project_releases.named(second))
     for row in difference.triggers.to_dict("records"):
         print(json.dumps(row))
     tell(f"Files that differ: {', '.join(difference.files) or 'none'}.")

@@ -31,8 +31,8 @@ def add_table(
     """Take documents' links from a table like TimeBank-Dense's, and mark them as full."""
     options = parse_choice(None, encoding).options
     sources = [replace(load_source(path, str(path)), options=options) for path in files]
-    done, *warnings = Project(project).links.add_tables(sources, skip_unknown=skip_unknown)
-    print(done)
+    summary, *warnings = Project(project).links.add_tables(sources, skip_unknown=skip_unknown)
+    print(summary)
     for warning in warnings:
         tell(warning)
 
@@ -73,10 +73,10 @@ def suggestions(project: Folder) -> None:
 @app.command()
 def contradictions(project: Folder) -> None:
     """List the sets of links that cannot all be true."""
-    found = Project(project).links.overview()[1]
-    for name, chain in found:
+    chains = Project(project).links.overview()[1]
+    for name, chain in chains:
         print(name, *chain, sep="\n  ")
-    tell(f"Contradictions: {len(found):,}.")
+    tell(f"Contradictions: {len(chains):,}.")
 
 
 @app.command()
@@ -93,17 +93,19 @@ def benchmark(
 
     with TemporaryDirectory() as cache:
         parts = link_benchmark.load(paths, encoder, Path(cache))
-    for split, own in parts.items():
-        pairs = sum(len(each.document.pairs) for each in own)
-        tell(f"{split or 'partial'}: {len(own):,} documents, {pairs:,} pairs")
+    for split, examples in parts.items():
+        pairs = sum(len(example.document.pairs) for example in examples)
+        tell(f"{split or 'partial'}: {len(examples):,} documents, {pairs:,} pairs")
     if not as_json:
-        titles = "".join(f"{each + ' P R F':<30}" for each in TITLES)
+        titles = "".join(f"{title + ' P R F':<30}" for title in TITLES)
         print(f"{'':<26}{titles}Overall F over system 1")
     for row in link_benchmark.run(parts):
-        print(json.dumps(row) if as_json else _line(row, link_benchmark.VIEWS), flush=True)
+        print(
+            json.dumps(row) if as_json else _benchmark_line(row, link_benchmark.VIEWS), flush=True
+        )
 
 
-def _line(row: dict[str, Any], views: tuple[str, ...]) -> str:
+def _benchmark_line(row: dict[str, Any], views: tuple[str, ...]) -> str:
     cell = "{p:4.1f} {r:4.1f} {f:4.1f} ({f_interval[0]:4.1f}–{f_interval[1]:4.1f})"
     cells = "".join(f"{cell.format(**row[view]):<30}" for view in views)
     gain = "{gain:+.1f} ({gain_interval[0]:+.1f} to {gain_interval[1]:+.1f})".format(**row)

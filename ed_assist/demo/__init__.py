@@ -15,37 +15,38 @@ from ed_assist.formats.support.source import Source
 from ed_assist.project import Project
 from ed_assist.runtime.paths import home
 
-_PART = re.compile(r"\[(?P<words>[^|]+)\|(?P<type>\w+)(?P<missed>\?)?\]|\S+")
+_TOKEN_OR_TRIGGER = re.compile(r"\[(?P<words>[^|]+)\|(?P<type>\w+)(?P<missed>\?)?\]|\S+")
 
 
 def documents(split: Split, *, with_misses: bool = False) -> list[Document]:
-    found = []
-    for article in _text(f"{split}.txt").strip().split("\n\n"):
+    """A split of the demo corpus. `with_misses` also labels the triggers left to be found."""
+    articles = []
+    for article in _read_resource(f"{split}.txt").strip().split("\n\n"):
         heading, *lines = article.splitlines()
-        sentences = tuple(_sentence(line, with_misses=with_misses) for line in lines)
-        found.append(Document(heading.removeprefix("# "), sentences, split))
-    return found
+        sentences = tuple(_parse_sentence(line, with_misses=with_misses) for line in lines)
+        articles.append(Document(heading.removeprefix("# "), sentences, split))
+    return articles
 
 
 def open_demo() -> Project:
-    """The demo project, created if need be. It is not scanned here."""
+    """Opens the demo project, and creates it, unscanned, if need be."""
     project = Project(home() / "demo", create=True)
     if not project.status():
-        for name, guideline in tomllib.loads(_text("guidelines.toml")).items():
+        for name, guideline in tomllib.loads(_read_resource("guidelines.toml")).items():
             project.set_event_type(name, guideline)
         sources = [Source(f"{split}.jsonl", oneie.write(documents(split))) for split in Split]
         project.corpus.add([read_source(source) for source in sources])
     return project
 
 
-def _text(name: str) -> str:
+def _read_resource(name: str) -> str:
     return (files(__name__) / name).read_text(encoding="utf-8")
 
 
-def _sentence(line: str, *, with_misses: bool) -> Sentence:
+def _parse_sentence(line: str, *, with_misses: bool) -> Sentence:
     tokens: list[str] = []
     triggers = []
-    for part in _PART.finditer(line):
+    for part in _TOKEN_OR_TRIGGER.finditer(line):
         words = (part["words"] or part[0]).split()
         if part["type"] and (with_misses or not part["missed"]):
             triggers.append(Trigger(len(tokens), len(tokens) + len(words), part["type"]))

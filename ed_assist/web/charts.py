@@ -20,6 +20,7 @@ MOST_TYPES = 12
 
 
 def acceptance(groups: pd.DataFrame) -> None:
+    """The share of cards accepted, in groups from the top of the ranking down."""
     places = [
         f"{first}–{last}" for first, last in zip(groups["first"], groups["last"], strict=True)
     ]
@@ -41,6 +42,7 @@ def acceptance(groups: pd.DataFrame) -> None:
 
 
 def reliability(bins: pd.DataFrame) -> None:
+    """A reliability diagram: the predicted chance of acceptance against the share accepted."""
     points = go.Scatter(
         x=bins["shown"],
         y=bins["accepted"],
@@ -57,13 +59,13 @@ def reliability(bins: pd.DataFrame) -> None:
 
 
 def misses_by_type(misses: pd.DataFrame, colours: Mapping[str, int]) -> None:
-    found = misses.groupby("type")["found"].sum()
-    found = found[found > 0].nlargest(MOST_TYPES)[::-1]
+    totals = misses.groupby("type")["found"].sum()
+    totals = totals[totals > 0].nlargest(MOST_TYPES)[::-1]
     bars = go.Bar(
-        x=found.to_numpy(),
-        y=[escape(name, quote=False).replace("$", "&#36;") for name in found.index],
+        x=totals.to_numpy(),
+        y=[escape(name, quote=False).replace("$", "&#36;") for name in totals.index],
         orientation="h",
-        marker_color=[f"hsl({hue(colours[name])}, 55%, 52%)" for name in found.index],
+        marker_color=[f"hsl({hue(colours[name])}, 55%, 52%)" for name in totals.index],
         texttemplate="%{x}",
         textposition="outside",
         cliponaxis=False,
@@ -74,28 +76,29 @@ def misses_by_type(misses: pd.DataFrame, colours: Mapping[str, int]) -> None:
 
 
 def losses(curves: Mapping[str, Sequence[float]], *, finished: bool = False) -> None:
+    """The training loss of point model of a job."""
     figure = go.Figure()
     for number, (name, values) in enumerate(curves.items()):
         line = {"dash": DASHES[number % len(DASHES)]}
-        whole = len(values) if finished else REPORTS_PER_TRAINING  # a warm start has few steps
-        steps = [(step + 1) / whole for step in range(len(values))]
+        reports = len(values) if finished else REPORTS_PER_TRAINING  # a warm start has few steps
+        steps = [(step + 1) / reports for step in range(len(values))]
         figure.add_scatter(x=steps, y=list(values), name=name, mode="lines", line=line)
-    figure.update_xaxes(title="share of each model's training", tickformat=".0%", range=[0, 1])
+    figure.update_xaxes(title="share of point model's training", tickformat=".0%", range=[0, 1])
     _show(figure.update_yaxes(title="loss", rangemode="tozero"), showlegend=True, height=240)
 
 
 def curves(rows: Sequence[Mapping[str, Any]], threshold: str, key: str) -> None:
-    """F1 against the share of the labels kept, for each method."""
+    """F1 against the share of the labels kept, for point method."""
     figure = go.Figure()
     for number, name in enumerate(dict.fromkeys((x["method"], x["scope"]) for x in rows)):
-        own = sorted(
+        points = sorted(
             (x for x in rows if (x["method"], x["scope"]) == name), key=lambda x: x["kept"]
         )
         colour = f"hsl({hue(list(METHODS).index(name[0]))}, 60%, 50%)"
         line = {"dash": DASHES[number % len(DASHES)], "color": colour}
         figure.add_scatter(
-            x=[each["kept"] for each in own],
-            y=[each[threshold]["f1"] for each in own],
+            x=[point["kept"] for point in points],
+            y=[point[threshold]["f1"] for point in points],
             name=escape(", ".join(filter(None, name))),
             mode="lines+markers",
             line=line | {"width": 4 if name[0] == OURS else 2},
@@ -112,15 +115,16 @@ def curves(rows: Sequence[Mapping[str, Any]], threshold: str, key: str) -> None:
 
 
 def distributions(histograms: Sequence[Sequence[int]], key: str) -> None:
+    """Histograms of the model's probabilities, on triggers and on other words."""
     figure = go.Figure()
     middles = [(low + high) / 2 for low, high in pairwise(BINS)]
     for name, colour, counts in zip(
         ("triggers", "other words"), (ACCENT, "gray"), histograms, strict=True
     ):
-        shares = [each / max(1, sum(counts)) for each in counts]
+        shares = [count / max(1, sum(counts)) for count in counts]
         figure.add_bar(x=middles, y=shares, name=name, marker_color=colour)
     figure.update_xaxes(title="the model's chance of a trigger", tickformat=".0%")
-    figure.update_yaxes(title="share of each kind", tickformat=".0%", range=[0, 1])
+    figure.update_yaxes(title="share of point kind", tickformat=".0%", range=[0, 1])
     _show(figure, showlegend=True, height=220, key=key)
 
 

@@ -1,4 +1,4 @@
-"""What stands before Streamlit: the sign-in pages, and the guard of everything else."""
+"""The sign-in pages, and the middleware that checks a request before it reaches Streamlit."""
 
 import logging
 from collections.abc import Callable
@@ -29,7 +29,7 @@ _TEMPLATE = jinja2.Template(
 
 
 class Guard:
-    """On a shared server nothing is served before a sign-in. Downloads are the lead's."""
+    """Requires a sign-in for everything on a shared server, and a lead's for downloads."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -48,6 +48,7 @@ class Guard:
 
 
 def _refusal(request: HTTPConnection) -> Response | None:
+    """The response that refuses this request, or None if it may pass."""
     path = request.scope["path"]
     if path.startswith("/static/"):  # Streamlit's own scripts
         return None
@@ -55,21 +56,22 @@ def _refusal(request: HTTPConnection) -> Response | None:
         if "text/html" in request.headers.get("accept", ""):
             return RedirectResponse("/sign-in", 303)
         return PlainTextResponse("Sign in first.", 401)
-    # A download's address does not say whose it is, so it needs the lead of each.
+    # A download's address does not name its project, so the visitor must lead every project
+    # with accounts that this server has opened.
     if path.startswith("/media/"):
-        for folder in workspace.guarded():
+        for folder in workspace.with_accounts():
             if not (person := _person(request, folder)) or person.role is not Role.LEAD:
                 return PlainTextResponse(f"Downloads are for the lead of {folder.name}.", 403)
     return None
 
 
 def _unavailable(error: EdAssistError) -> Response:
-    """The cause names the database, which is not for a visitor who has not signed in."""
+    """Logs the error and shows a general message, since the error names the database."""
     logging.getLogger(__name__).warning("%s", error)
     return _page(503, error="The project cannot be opened now. Try again, or tell the lead.")
 
 
-def _refused(status: int, error: EdAssistError, **values: object) -> Response:
+def _error_page(status: int, error: EdAssistError, **values: object) -> Response:
     if isinstance(error, StoreError):
         return _unavailable(error)
     return _page(status, error=str(error), **values)
@@ -91,10 +93,10 @@ def _page(status: int = 200, **values: object) -> Response:
     return HTMLResponse(_TEMPLATE.render(values), status, HEADERS)
 
 
-async def _enter(
-    request: Request, project: Project, act: Callable[[str, str], str], **values: object
+async def _handle_form(
+    request: Request, project: Project, authenticate: Callable[[str, str], str], **values: object
 ) -> Response:
-    """Shows the form. A filled one goes to `act`, which gives a sign-in's token."""
+    """Shows a form, or passes its name and password to `authenticate` and sets the cookie."""
     values["project"] = project.folder.name
     if request.method == "GET":
         return _page(200, **values)
@@ -109,10 +111,10 @@ async def _enter(
     try:
         if values["form"] == "join" and password != form.get("again"):
             raise ProjectError("The two passwords differ. Type them again.")
-        token = await run_in_threadpool(act, name, password)
+        token = await run_in_threadpool(authenticate, name, password)
     except EdAssistError as error:
         status = 429 if isinstance(error, accounts.SlowDownError) else 400
-        return _refused(status, error, typed=name, **values)
+        return _error_page(status, error, typed=name, **values)
     response = RedirectResponse(f"/?project={workspace.key_of(project.folder)}", 303)
     secure = (origin or str(request.base_url)).startswith("https:")
     age = int(accounts.SIGN_IN_TIME.total_seconds())
@@ -128,9 +130,9 @@ async def sign_in(request: Request) -> Response:
                 "Nobody has an account yet. The lead's link is in the server's output."
             )
     except EdAssistError as error:
-        return _refused(404, error)
+        return _error_page(404, error)
 
-    return await _enter(request, project, project.people.sign_in, form="sign-in")
+    return await _handle_form(request, project, project.people.sign_in, form="sign-in")
 
 
 async def join(request: Request) -> Response:
@@ -139,11 +141,13 @@ async def join(request: Request) -> Response:
         project = await run_in_threadpool(_project, request)
         invited = await run_in_threadpool(project.people.invitation, token)
     except EdAssistError as error:
-        return _refused(404, error)
+        return _error_page(404, error)
 
-    act = partial(project.people.join, token)
+    authenticate = partial(project.people.join, token)
     least = accounts.PASSWORD_LENGTHS[0]
-    return await _enter(request, project, act, form="join", invited=invited, least=least)
+    return await _handle_form(
+        request, project, authenticate, form="join", invited=invited, least=least
+    )
 
 
 ROUTES = [

@@ -12,45 +12,46 @@ from ed_assist.web.access import Visitor
 from ed_assist.web.widgets import leave_for, nothing_yet, notice, page_path, refusals, show_flashes
 
 
-class Entry(NamedTuple):
+class MenuEntry(NamedTuple):
     section: str
-    name: str
+    name: str  # of its file in pages/
     title: str
     icon: str
-    role: Role = Role.LEAD
+    role: Role = Role.LEAD  # the least that may open it
 
 
 MENU = [
-    Entry("Revise", "overview", "Overview", "dashboard"),
-    Entry("Revise", "review", "Review", "fact_check", Role.ANNOTATOR),
-    Entry("Revise", "read", "Read", "menu_book", Role.ANNOTATOR),
-    Entry("Revise", "verdicts", "Verdicts", "history", Role.ANNOTATOR),
-    Entry("Revise", "train", "Train", "model_training"),
-    Entry("Revise", "export", "Export", "download"),
-    Entry("Temporal", "review_links", "Review links", "timeline", Role.ANNOTATOR),
-    Entry("Temporal", "links", "Links", "account_tree"),
-    Entry("Study", "people", "People", "group"),
-    Entry("Study", "committee", "Committee", "how_to_vote"),
-    Entry("Study", "rounds", "Rounds", "shuffle"),
-    Entry("Study", "adjudicate", "Adjudicate", "balance", Role.ADJUDICATOR),
-    Entry("Study", "audit", "Audit", "query_stats"),
-    Entry("Study", "releases", "Releases", "sell"),
-    Entry("Study", "report", "Report", "summarize"),
-    Entry("Research", "experiments", "Experiments", "science"),
-    Entry("Set up", "corpus", "Corpus", "upload_file"),
-    Entry("Set up", "event_types", "Event types", "label"),
-    Entry("Set up", "projects", "Projects", "folder_open"),
+    MenuEntry("Revise", "overview", "Overview", "dashboard"),
+    MenuEntry("Revise", "review", "Review", "fact_check", Role.ANNOTATOR),
+    MenuEntry("Revise", "read", "Read", "menu_book", Role.ANNOTATOR),
+    MenuEntry("Revise", "verdicts", "Verdicts", "history", Role.ANNOTATOR),
+    MenuEntry("Revise", "train", "Train", "model_training"),
+    MenuEntry("Revise", "export", "Export", "download"),
+    MenuEntry("Temporal", "review_links", "Review links", "timeline", Role.ANNOTATOR),
+    MenuEntry("Temporal", "links", "Links", "account_tree"),
+    MenuEntry("Study", "people", "People", "group"),
+    MenuEntry("Study", "committee", "Committee", "how_to_vote"),
+    MenuEntry("Study", "rounds", "Rounds", "shuffle"),
+    MenuEntry("Study", "adjudicate", "Adjudicate", "balance", Role.ADJUDICATOR),
+    MenuEntry("Study", "audit", "Audit", "query_stats"),
+    MenuEntry("Study", "releases", "Releases", "sell"),
+    MenuEntry("Study", "report", "Report", "summarize"),
+    MenuEntry("Research", "experiments", "Experiments", "science"),
+    MenuEntry("Set up", "corpus", "Corpus", "upload_file"),
+    MenuEntry("Set up", "event_types", "Event types", "label"),
+    MenuEntry("Set up", "projects", "Projects", "folder_open"),
 ]
-ROLES = {each.title: each.role for each in MENU}
-#: The others show something before there is a corpus, or after it has been withdrawn.
+ROLES = {entry.title: entry.role for entry in MENU}
+#: Without a corpus, these pages only say that one is needed.
 NEED_A_CORPUS = {
     *("Review", "Read", "Train", "Export", "Committee", "Rounds", "Adjudicate", "Audit"),
     "Experiments",
 }
-WITH_A_DESK = ("Review", "Read", "Adjudicate", "Review links")
+WITH_A_CARD = ("Review", "Read", "Adjudicate", "Review links")
 
 
 def show_app() -> None:
+    """Draws the menu and the sidebar, and runs the chosen page."""
     st.session_state["framed"] = True
     st.set_page_config(page_icon="🔎", layout="wide", initial_sidebar_state=220)
     project, sections = None, {"Revise", "Set up"}
@@ -59,44 +60,44 @@ def show_app() -> None:
     visitor = Visitor(None if workspace.is_shared() else Role.LEAD)
     if project:
         visitor = access.visitor(project)
-        in_use = {
+        optional = {
             "Study": project.study.is_on(),
             "Research": project.experiments.any_submitted(),
             "Audit": project.audits.latest_id() is not None,
             "Temporal": project.links.exist(),
         }
-        sections.update(name for name, is_used in in_use.items() if is_used)
+        sections.update(name for name, is_used in optional.items() if is_used)
     st.session_state["visitor"] = visitor
     page = st.navigation(_pages(visitor, sections), expanded=True)
     st.set_page_config(page_title=f"{page.title} · ed-assist")
     st.html(Path(__file__).with_name("app.css"))
     if project and visitor.role:
         with st.sidebar, refusals():
-            _sidebar(project, visitor, has_desk=page.title in WITH_A_DESK)
+            _sidebar(project, visitor, has_card=page.title in WITH_A_CARD)
     with refusals():
         page.run()
 
 
 def _pages(visitor: Visitor, in_use: set[str]) -> dict[str, list[st.Page]]:
-    """Those that are not for this visitor are hidden, and refuse when opened by their address."""
+    """The menu by section. A page that is not for this visitor, or not yet in use, is hidden."""
     sections: dict[str, list[st.Page]] = {}
-    for each in MENU:
-        shown = visitor.may(each.role) and not in_use.isdisjoint([each.section, each.title])
-        if each.name == "projects":
+    for entry in MENU:
+        shown = visitor.may(entry.role) and not in_use.isdisjoint([entry.section, entry.title])
+        if entry.name == "projects":
             shown = not workspace.is_shared()
         page = st.Page(
-            page_path(each.name),
-            title=each.title,
-            icon=f":material/{each.icon}:",
-            default=each.name == "overview",
+            page_path(entry.name),
+            title=entry.title,
+            icon=f":material/{entry.icon}:",
+            default=entry.name == "overview",
             visibility="visible" if shown else "hidden",
         )
-        sections.setdefault(each.section, []).append(page)
+        sections.setdefault(entry.section, []).append(page)
     return sections
 
 
 def open_page(title: str) -> None:
-    """Every page starts here: `streamlit run` can serve one by its address, without the frame."""
+    """Starts a page. If `streamlit run` has served it by its address, the frame is added first."""
     if "framed" not in st.session_state:
         show_app()
         st.stop()
@@ -105,6 +106,7 @@ def open_page(title: str) -> None:
 
 
 def open_project_page(title: str) -> Project:
+    """Starts a page and returns the open project, or stops if the visitor may not see it."""
     open_page(title)
     project = session.current_project()
     if project is None:
@@ -146,7 +148,7 @@ def _ask_for_sign_in(project: Project) -> NoReturn:
     st.stop()
 
 
-def _sidebar(project: Project, visitor: Visitor, *, has_desk: bool) -> None:
+def _sidebar(project: Project, visitor: Visitor, *, has_card: bool) -> None:
     with st.container(gap=None):
         st.caption("Project")
         st.text(project.folder.name)
@@ -164,7 +166,7 @@ def _sidebar(project: Project, visitor: Visitor, *, has_desk: bool) -> None:
     job = project.jobs.latest()
     if job and job.active and visitor.may(Role.LEAD):
         _job_progress(project)
-    if name and not has_desk:
+    if name and not has_card:
         desk.send_leftovers(project, name)
 
 

@@ -13,6 +13,7 @@ GOALS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def in_words(left: Left | None) -> str:
+    """An estimate with its interval, or a dash."""
     return figure(left.estimate, ",.0f", (left.low, left.high)) if left else "–"
 
 
@@ -21,11 +22,11 @@ def show(project: Project, counts: Tally) -> None:
     splits = [split for split in outlook.splits if split in counts.splits]
     with st.container(border=True):
         st.subheader(f"What is left in {', '.join(splits)}", anchor=False)
-        st.text(_estimate(outlook))
+        st.text(_estimate_text(outlook))
         if upcoming := project.queue.forecast(splits):
-            st.text(_cost(upcoming))
+            st.text(_cost_text(upcoming))
         if outlook.goal is not None:
-            notice(_progress(outlook, outlook.goal), "success" if outlook.reached else "info")
+            notice(_goal_text(outlook, outlook.goal), "success" if outlook.reached else "info")
         with st.container(horizontal=True, vertical_alignment="bottom"):
             _choose_goal(project, outlook.goal)
             st.space("stretch")
@@ -33,7 +34,7 @@ def show(project: Project, counts: Tally) -> None:
             go_button("Start an audit", "audit", primary=False)
 
 
-def _estimate(outlook: Outlook) -> str:
+def _estimate_text(outlook: Outlook) -> str:
     if (left := outlook.left) is None:
         return (
             f"One card in {SPACING} on Review is drawn at random, and their verdicts tell how many "
@@ -49,18 +50,18 @@ def _estimate(outlook: Outlook) -> str:
     )
 
 
-def _cost(upcoming: Forecast) -> str:
-    said = f"About {upcoming.misses:.0f} of the best {upcoming.cards} cards will be misses."
+def _cost_text(upcoming: Forecast) -> str:
+    text = f"About {upcoming.misses:.0f} of the best {upcoming.cards} cards will be misses."
     if upcoming.cards_for_ten is None:
-        return f"{said} The whole queue is not expected to hold {NEXT_MISSES} more."
-    said += f" The next {NEXT_MISSES} will take about {upcoming.cards_for_ten:,} cards"
+        return f"{text} The whole queue is not expected to hold {NEXT_MISSES} more."
+    text += f" The next {NEXT_MISSES} will take about {upcoming.cards_for_ten:,} cards"
     if (minutes := upcoming.minutes_for_ten) is None:
-        return f"{said}."
+        return f"{text}."
     time = "under a minute" if minutes < 1 else f"{minutes:,.0f} min"
-    return f"{said}, or {time} at the recent pace."
+    return f"{text}, or {time} at the recent pace."
 
 
-def _progress(outlook: Outlook, goal: float) -> str:
+def _goal_text(outlook: Outlook, goal: float) -> str:
     if outlook.reached:
         return f"The goal is reached: with confidence, {goal:.0%} of the queue's misses are found."
     if outlook.left is None or not outlook.found:

@@ -19,7 +19,6 @@ from ed_assist.models.triggers.settings import (
 from ed_assist.models.triggers.timing import in_words
 from ed_assist.project import Project
 from ed_assist.web import workspace
-from ed_assist.web.review.messages import revision
 from ed_assist.web.widgets import notice
 
 PRESETS = {None: "The last scan", Preset.DEFAULT: "The defaults", Preset.PAPER: "The paper"}
@@ -59,18 +58,19 @@ NUMBERS = {
 
 
 def choose_settings(last: Settings) -> Settings:
+    """Shows the settings' fields, starting from `last`, and returns what they hold."""
     preset = st.radio("Start from", list(PRESETS), format_func=PRESETS.__getitem__, horizontal=True)
     start = chosen(last, preset, {})
+    key = hash(repr(start))  # another starting point resets the fields
     mode = st.radio(
         "Mode",
         list(MODES),
         list(MODES).index(start.mode),
         captions=list(MODES.values()),
         horizontal=True,
-        key=f"mode-{revision(start)}",
+        key=f"mode-{key}",
     )
     base = chosen(last, preset, {"mode": mode})
-    key = revision(start)  # the fields start again with another starting point
     encoder = st.text_input(
         "Encoder: a Hugging Face name or a local folder",
         base.encoder,
@@ -114,7 +114,7 @@ def choose_settings(last: Settings) -> Settings:
 
 
 def offer_a_better_encoder(project: Project, settings: Settings) -> str | None:
-    """Warns if the encoder fits the corpus badly. Gives the other one, if the user takes it."""
+    """Warns if the encoder fits the corpus badly, and returns the one chosen instead, if any."""
     if warning := project.scans.encoder_warning(settings.encoder):
         notice(warning, "warning")
         with st.container(horizontal=True):
@@ -126,7 +126,7 @@ def offer_a_better_encoder(project: Project, settings: Settings) -> str | None:
 
 
 def show_estimate(project: Project, settings: Settings) -> bool:
-    """Says whether the encoder could be reached."""
+    """Shows how long the scan would take, and returns whether the encoder could be loaded."""
     timing = speed_of(settings.encoder)
     if not timing.done():
 

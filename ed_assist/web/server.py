@@ -21,8 +21,9 @@ from ed_assist.web import workspace
 
 DEFAULT_PORT = 8501
 LOOPBACK = "127.0.0.1"
-#: After each query the thread that saves verdicts waits this long for one that runs a page.
-THREAD_TURN_SECONDS = 0.0005
+#: Python's thread switch interval. It is short because the thread that saves verdicts waits this
+#: long, after each query, for any thread that is running a page.
+THREAD_SWITCH_SECONDS = 0.0005
 
 
 def require_free_port(host: str, port: int) -> None:
@@ -44,8 +45,8 @@ def require_free_port(host: str, port: int) -> None:
 def serve(
     project: Project | None, host: str, port: int, *, open_browser: bool, url: str | None = None
 ) -> None:
-    """`url` is where a proxy makes it public."""
-    beyond = not _is_loopback(host)
+    """Runs the web app until it is stopped. `url` is its public address, behind a proxy."""
+    is_exposed = not _is_loopback(host)
     public = urlsplit(url or "")
     if url and not (
         public.scheme in ("http", "https") and public.hostname and public.path in ("", "/")
@@ -53,7 +54,7 @@ def serve(
         raise EdAssistError(
             f'--url cannot be "{url}". Give a site of its own, as in https://ed.example.org.'
         )
-    if (beyond or url) and project is None:
+    if (is_exposed or url) and project is None:
         raise EdAssistError(
             f"Name the one project to serve on {url or host}: ed-assist serve PROJECT."
         )
@@ -61,10 +62,10 @@ def serve(
     os.environ[workspace.GATE] = "1"
     if project:
         os.environ[workspace.SERVED_PROJECT] = str(project.folder)
-    if beyond or url:
+    if is_exposed or url:
         os.environ[workspace.SHARED] = "1"
 
-    # Imported here so that the other commands start without them.
+    # Imported here so that the other commands start without these libraries.
     import streamlit as st
     from starlette.middleware import Middleware
     from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -85,8 +86,8 @@ def serve(
 
     @asynccontextmanager
     async def announce(_app: object) -> AsyncIterator[None]:
-        sys.setswitchinterval(THREAD_TURN_SECONDS)
-        gc.freeze()  # the libraries' objects stay for good, so no collection need walk them
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        gc.freeze()  # the libraries' objects never die, so collections can skip them
         print(f"ed-assist is at {address} (Ctrl+C stops it).", file=sys.stderr, flush=True)
         if open_browser and sys.stderr.isatty():
             threading.Timer(0.5, webbrowser.open, [first_page]).start()
@@ -95,7 +96,9 @@ def serve(
     text = (APP_FOLDER / ".streamlit" / "config.toml").read_text(encoding="utf-8")
     config = dict(_flattened(tomllib.loads(text)))
     hosts = (
-        ["*"] if beyond else [*config["server.allowedHosts"], host, name, public.hostname or host]
+        ["*"]
+        if is_exposed
+        else [*config["server.allowedHosts"], host, name, public.hostname or host]
     )
     config |= {
         "server.address": host,
@@ -119,6 +122,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values of nested TOML tables, under dotted keys."""
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")

@@ -10,7 +10,7 @@ from ed_assist.web import workspace
 from ed_assist.web.access import Visitor
 from ed_assist.web.widgets import nothing_yet, refusals
 
-#: The name is kept in a cookie, not in the address: a shared link must not sign as its sender.
+#: The name is kept in a cookie, not in the address: a shared link must not carry its sender's name.
 NAME_COOKIE = "ed_assist_reviewer"
 COOKIE_SECONDS = 365 * 24 * 3600
 
@@ -33,12 +33,13 @@ def switch_to(project: Project) -> None:
 
 
 def visitor() -> Visitor:
-    """As the frame found them, at the start of this run."""
-    found: Visitor = st.session_state["visitor"]
-    return found
+    """The visitor as identified at the start of this run of the page."""
+    identified: Visitor = st.session_state["visitor"]
+    return identified
 
 
 def reviewer() -> str | None:
+    """The name that goes with verdicts: the account's, or else the one typed in this browser."""
     if person := visitor().person:
         return person.name
     if "reviewer" not in st.session_state:
@@ -63,6 +64,7 @@ def name_form(key: str, button: str) -> None:
 
 
 def require_reviewer() -> str:
+    """Returns the reviewer's name, or asks for one and stops the page."""
     name = reviewer()
     if name is None:
         with st.container(border=True):
@@ -73,7 +75,7 @@ def require_reviewer() -> str:
 
 
 def require_no_round(project: Project) -> None:
-    """The page would show what a blind round hides."""
+    """Stops a page that would show the reviewer what their open blind round hides."""
     if open_rounds := project.rounds.open_for(reviewer() or ""):
         text = (
             f'You are in the blind round "{open_rounds[0].name}". '

@@ -20,9 +20,9 @@ LISTED_PROBLEMS = 5
 
 
 def choose_split(label: str, current: Split | None, key: str) -> Split | None:
-    at = None if current is None else SPLITS.index(current)
+    index = None if current is None else SPLITS.index(current)
     return st.selectbox(
-        label, SPLITS, at, key=key, width=110, label_visibility="collapsed", placeholder="mixed"
+        label, SPLITS, index, key=key, width=110, label_visibility="collapsed", placeholder="mixed"
     )
 
 
@@ -31,7 +31,7 @@ def file_line(file: ImportedFile) -> None:
 
 
 def sources_of(uploads: list[UploadedFile]) -> list[Source]:
-    return [Source(PureWindowsPath(each.name).name, each.getvalue()) for each in uploads]
+    return [Source(PureWindowsPath(upload.name).name, upload.getvalue()) for upload in uploads]
 
 
 def add_files(project: Project) -> None:
@@ -56,10 +56,10 @@ def add_files(project: Project) -> None:
     ready = []
     with refusals():
         files = _choose_types(_read([x.file_id for x in uploads], format, encoding, uploads))
-    for line, places in importing.grouped([importing.describe(file) for file in files]):
-        group = [files[place] for place in places]
+    for line, positions in importing.grouped([importing.describe(file) for file in files]):
+        group = [files[position] for position in positions]
         with st.container(border=True):
-            ready += _preview(line, group, colours, f"{key}-{places[0]}-{group[0].source.name}")
+            ready += _preview(line, group, colours, f"{key}-{positions[0]}-{group[0].source.name}")
     unfit = not files or len(ready) < len(files)
     confirmed = above_previews.button("Import", type="primary", disabled=unfit)
     above_previews.caption(
@@ -86,6 +86,7 @@ def _read(
 
 
 def _choose_types(files: list[CorpusFile]) -> list[CorpusFile]:
+    """Asks which labels are event types, where a format holds entities too."""
     labels = sorted(
         {x for file in filter(importing.may_hold_entities, files) for x in file.labels()}
     )
@@ -98,12 +99,12 @@ def _choose_types(files: list[CorpusFile]) -> list[CorpusFile]:
 def _preview(
     line: ImportedFile, files: list[CorpusFile], colours: dict[str, int], key: str
 ) -> list[CorpusFile]:
-    """Gives the files once they are fit to import."""
+    """Shows what was read, and returns the files in their chosen split, or none if unfit."""
     with st.container(horizontal=True, vertical_alignment="center"):
         file_line(line)
         split = choose_split("Split of the upload", line.split, f"split-{key}") or line.split
     sentences = sentences_of(document for file in files for document in file.documents)
-    types = sorted({x.type for each in sentences for x in each.triggers})
+    types = sorted({x.type for sentence in sentences for x in sentence.triggers})
     st.text(f"Event types ({len(types):,}): {some_of(types) or 'none'}")
     for name in types:
         colours.setdefault(name, len(colours))

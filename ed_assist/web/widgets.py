@@ -17,7 +17,7 @@ from ed_assist.runtime.paths import APP_FOLDER
 Tone = Literal["info", "success", "warning", "error"]
 _SIGNS: dict[Tone, str] = {"info": "i", "success": "✓", "warning": "!", "error": "✕"}
 _FLASH = "flash"
-#: The button's code may still be loading.
+#: Clicks a button once. It retries, since the button's code may still be loading.
 _PRESS_ONCE = """<script>(function press(tries) {
   const button = document.querySelector(".st-key-%s button:enabled");
   if (!button) return tries && setTimeout(press, 100, tries - 1);
@@ -44,7 +44,7 @@ def notice(text: str, tone: Tone = "info") -> None:
 
 
 def flash(text: str, tone: Tone = "success") -> None:
-    """A notice that is shown once, after the next rerun."""
+    """Keeps a notice to be shown once, after the next rerun."""
     st.session_state.setdefault(_FLASH, []).append((text, tone))
 
 
@@ -77,7 +77,7 @@ def nothing_yet(text: str, label: str, page: str) -> NoReturn:
 
 
 def leave_for(path: str, label: str, *, at_once: bool = True) -> None:
-    """To one of the server's own pages outside Streamlit, in this tab."""
+    """Links to one of the server's pages outside Streamlit. With `at_once`, goes there now."""
     script = f"<script>location.assign({json.dumps(path)})</script>" if at_once else ""
     link = f'<a href="{escape(path)}" target="_self">{escape(label)}</a>'
     st.html(link + script, unsafe_allow_javascript=True)
@@ -93,9 +93,9 @@ def download(label: str, name: str, data: bytes, *, primary: bool = False, key: 
 
 
 def download_later(label: str, name: str, make: Callable[[], bytes]) -> None:
-    """Made on a click, and then fetched through a hidden button.
+    """A download whose content is made on a click, and then fetched through a hidden button.
 
-    Streamlit's own way to do this hides a refusal's message, and drops the file as soon as two
+    Streamlit's own deferred download hides a refusal's message, and drops the file as soon as two
     runs of anyone's page have ended.
     """
     with st.container(width="content"):
@@ -104,7 +104,7 @@ def download_later(label: str, name: str, make: Callable[[], bytes]) -> None:
 
 @st.fragment
 def _make_on_click(label: str, name: str, make: Callable[[], bytes]) -> None:
-    """It need not check the role again: the gate does that when the file is fetched."""
+    # The role is not checked again here: the gate does that when the file is fetched.
     if st.button(label, key=f"make-{label}-{name}"):
         with refusals():
             data, key = make(), f"made-{uuid4().hex}"
@@ -114,7 +114,7 @@ def _make_on_click(label: str, name: str, make: Callable[[], bytes]) -> None:
 
 
 def marked_sentence(tokens: tuple[str, ...], labels: list[tuple[int, int, str, int]]) -> None:
-    """`labels` are (start, end, type, colour)."""
+    """Shows a sentence with its labels, each given as (start, end, type, colour)."""
     words = [escape(token) for token in tokens]
     for start, end, name, colour in sorted(labels, key=lambda label: label[1] - label[0]):
         words[start] = f'<mark style="--hue:{hue(colour)}">{words[start]}'

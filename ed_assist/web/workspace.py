@@ -1,4 +1,4 @@
-"""The projects that the browser can choose from."""
+"""The projects that this server offers, and whether other machines can reach it."""
 
 import hashlib
 import os
@@ -16,40 +16,45 @@ SERVED_PROJECT = "ED_ASSIST_PROJECT"
 SHARED = "ED_ASSIST_SHARED"
 #: Set by `ed-assist serve`, which has the sign-in pages that `streamlit run` lacks.
 GATE = "ED_ASSIST_GATE"
-_guarded: set[Path] = set()
+_with_accounts: set[Path] = set()
 _SAFE_NAME = re.compile(r"\w([\w .-]{0,58}\w)?")
 
 
 def is_shared() -> bool:
-    """A served project with accounts may be behind a proxy, whatever address it listens on."""
-    return SHARED in os.environ or (bool(folder := served()) and _has_accounts(folder))
+    """Whether visitors may come from other machines, and so reach only the served project.
+
+    A served project with accounts counts as shared, since it may be behind a proxy.
+    """
+    return SHARED in os.environ or ((folder := served()) is not None and _has_accounts(folder))
 
 
-def _has_accounts(folder: Path | None) -> bool:
+def _has_accounts(folder: Path) -> bool:
     if (
-        folder
-        and folder not in _guarded
+        folder not in _with_accounts
         and is_project(folder)
         and Project(folder).people.have_accounts()
     ):
-        _guarded.add(folder)  # accounts are never turned off again
-    return folder in _guarded
+        _with_accounts.add(folder)  # accounts are never turned off again
+    return folder in _with_accounts
 
 
 def has_gate() -> bool:
+    """Whether this server has the sign-in pages."""
     return GATE in os.environ
 
 
-def guard(project: Project) -> None:
-    _guarded.add(project.folder)
+def note_accounts(project: Project) -> None:
+    """Remembers that this project has accounts, so that the gate protects its downloads."""
+    _with_accounts.add(project.folder)
 
 
-def guarded() -> list[Path]:
+def with_accounts() -> list[Path]:
     """The projects with accounts that may have a download on this server."""
-    return list(filter(is_project, list(_guarded)))
+    return list(filter(is_project, list(_with_accounts)))
 
 
 def cookie_of(project: Project) -> str:
+    """The name of the project's sign-in cookie."""
     return f"ed_assist_{project.uid[:12]}"
 
 
@@ -58,16 +63,18 @@ def invitation_path(project: Project, token: str) -> str:
 
 
 def served() -> Path | None:
+    """The folder that `ed-assist serve` was given, if any."""
     folder = os.environ.get(SERVED_PROJECT)
     return Path(folder).resolve() if folder else None
 
 
 def key_of(folder: Path) -> str:
-    """Names a project in the page's address without giving its path."""
+    """A short key that names a project in a page's address without giving its path."""
     return hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]
 
 
 def known() -> dict[str, Path]:
+    """The folders of the projects that a visitor can open, by their keys."""
     folders = list(filter(None, [served()]))
     if not is_shared():
         folders += sorted(home().resolve().glob("*")) + _opened()

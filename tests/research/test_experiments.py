@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -175,7 +176,9 @@ def test_two_people_in_one_folder_and_unknown_types_are_refused(project, tmp_pat
 
 def test_the_commands_give_tables(project, cli, tmp_path):
     options = "--method", "ours", "--setting", "full", "--seeds", 1
-    assert "F1 tuned" in cli("experiment", "run", project.folder, *options).stdout
+    run = cli("experiment", "run", project.folder, *options)
+    assert "F1 tuned" in run.stdout
+    assert re.search(r"^ *\d+%  \d:\d\d:\d\d", run.stderr, re.MULTILINE), "a pipe gets progress too"
     row = json.loads(cli("experiment", "results", project.folder, "--json").stdout)
     assert row["tuned"]["interval"][0] < row["tuned"]["f1"] < row["tuned"]["interval"][1]
     assert row["confident_right"] > 50
