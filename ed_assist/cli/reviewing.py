@@ -1,4 +1,4 @@
-"""The commands for suggestions and verdicts."""
+"""The commands with which a script reads suggestions and records verdicts."""
 
 import json
 from dataclasses import asdict
@@ -12,12 +12,10 @@ from rich.table import Table
 
 from ed_assist.cli.terminal import AsJson, Folder, OnlySplit, tell
 from ed_assist.errors import FormatError, UnknownSuggestionError
-from ed_assist.formats.files import load_source
-from ed_assist.formats.json_records import records
+from ed_assist.formats.support.gathering import load_source
+from ed_assist.formats.support.json_files import records
 from ed_assist.project import Project
-from ed_assist.review import carrying
-from ed_assist.review.tally import OUTDATED_SCAN, tally
-from ed_assist.store import scans
+from ed_assist.review.tally import OUTDATED_SCAN
 from ed_assist.study.tables import figure
 
 app = typer.Typer()
@@ -30,15 +28,17 @@ def suggestions(
     limit: Annotated[int | None, typer.Option(min=0, max=2**31)] = None,
     sample: Annotated[
         int | None,
-        typer.Option(min=1, max=2**31, help="Draw so many words at random, to see what is left."),
+        typer.Option(
+            min=1, max=2**31, help="Draw this many random words, to estimate what is left."
+        ),
     ] = None,
 ) -> None:
     """Print the undecided suggestions as JSON Lines, best first."""
     opened = Project(project)
-    found = opened.suggestions(split, limit, sample=sample)
-    for suggestion in found:
+    undecided = opened.suggestions(split, limit, sample=sample)
+    for suggestion in undecided:
         print(json.dumps(asdict(suggestion)))
-    if not found and not tally(opened.database).scanned:
+    if not undecided and not opened.queue.tally().scanned:
         tell("There are no suggestions yet. They come from ed-assist scan.")
     _mention_an_outdated_scan(opened)
 
@@ -66,8 +66,8 @@ def decide(
         place = next(place for place, line in lines if line.id == error.suggestion_id)
         raise FormatError(f"{place}: {error}") from error
     print(f"Recorded {len(lines)} verdicts.")
-    for each in carrying.unfit(opened.database):
-        tell(each.message)
+    for loss in opened.queue.export_losses():
+        tell(loss.message)
 
 
 @app.command()
@@ -90,6 +90,5 @@ def status(project: Folder, as_json: AsJson = False) -> None:
 
 
 def _mention_an_outdated_scan(project: Project) -> None:
-    with project.database.read() as connection:
-        if scans.is_outdated(connection):
-            tell(OUTDATED_SCAN)
+    if project.scans.is_outdated():
+        tell(OUTDATED_SCAN)

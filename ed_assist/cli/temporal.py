@@ -9,14 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from ed_assist.cli.terminal import AsJson, Encoding, Folder, progress_bar, tell
-from ed_assist.formats.choice import parse_choice
-from ed_assist.formats.files import load_source
-from ed_assist.jobs import worker
-from ed_assist.jobs.requests import submit_link_scan
+from ed_assist.formats.support.gathering import load_source
+from ed_assist.formats.support.loading import parse_choice
 from ed_assist.models.links import SOLVER_SECONDS
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.project import Project
-from ed_assist.transfer import linking
 
 app = typer.Typer(help="Find missed temporal links in TimeML files.", no_args_is_help=True)
 TITLES = ("Same sentence", "Nearby", "Overall", "Awareness")
@@ -34,10 +31,8 @@ def add_table(
     """Take documents' links from a table like TimeBank-Dense's, and mark them as full."""
     options = parse_choice(None, encoding).options
     sources = [replace(load_source(path, str(path)), options=options) for path in files]
-    done, *warnings = linking.add_tables(
-        Project(project).database, sources, skip_unknown=skip_unknown
-    )
-    print(done)
+    summary, *warnings = Project(project).links.add_tables(sources, skip_unknown=skip_unknown)
+    print(summary)
     for warning in warnings:
         tell(warning)
 
@@ -49,7 +44,7 @@ def mark(
     full: Annotated[bool, typer.Option("--full/--partial")] = True,
 ) -> None:
     """Say whether every nearby pair of a document's events has been judged."""
-    linking.mark(Project(project).database, documents, is_full=full)
+    Project(project).links.mark(documents, is_full=full)
     print(f"Marked as {'fully' if full else 'partly'} annotated: {len(set(documents)):,}.")
 
 
@@ -61,26 +56,27 @@ def scan(
     ] = SOLVER_SECONDS,
 ) -> None:
     """Learn from the links, and suggest the missing ones."""
-    linking.documents(database := Project(project).database)
+    opened = Project(project)
+    opened.links.require_documents()
     with progress_bar() as listener:
-        message = worker.run(database, submit_link_scan(database, seconds), listener)
+        message = opened.jobs.run(opened.links.submit_scan(seconds), listener)
     print(message)
 
 
 @app.command()
 def suggestions(project: Folder) -> None:
     """Print the undecided links as JSON Lines."""
-    for row in linking.undecided(Project(project).database):
+    for row in Project(project).links.suggestions():
         print(json.dumps(row))
 
 
 @app.command()
 def contradictions(project: Folder) -> None:
     """List the sets of links that cannot all be true."""
-    found = linking.overview(Project(project).database)[1]
-    for name, chain in found:
+    chains = Project(project).links.overview()[1]
+    for name, chain in chains:
         print(name, *chain, sep="\n  ")
-    tell(f"Contradictions: {len(found):,}.")
+    tell(f"Contradictions: {len(chains):,}.")
 
 
 @app.command()
@@ -97,17 +93,19 @@ def benchmark(
 
     with TemporaryDirectory() as cache:
         parts = link_benchmark.load(paths, encoder, Path(cache))
-    for split, own in parts.items():
-        pairs = sum(len(each.document.pairs) for each in own)
-        tell(f"{split or 'partial'}: {len(own):,} documents, {pairs:,} pairs")
+    for split, examples in parts.items():
+        pairs = sum(len(example.document.pairs) for example in examples)
+        tell(f"{split or 'partial'}: {len(examples):,} documents, {pairs:,} pairs")
     if not as_json:
-        titles = "".join(f"{each + ' P R F':<30}" for each in TITLES)
+        titles = "".join(f"{title + ' P R F':<30}" for title in TITLES)
         print(f"{'':<26}{titles}Overall F over system 1")
     for row in link_benchmark.run(parts):
-        print(json.dumps(row) if as_json else _line(row, link_benchmark.VIEWS), flush=True)
+        print(
+            json.dumps(row) if as_json else _benchmark_line(row, link_benchmark.VIEWS), flush=True
+        )
 
 
-def _line(row: dict[str, Any], views: tuple[str, ...]) -> str:
+def _benchmark_line(row: dict[str, Any], views: tuple[str, ...]) -> str:
     cell = "{p:4.1f} {r:4.1f} {f:4.1f} ({f_interval[0]:4.1f}–{f_interval[1]:4.1f})"
     cells = "".join(f"{cell.format(**row[view]):<30}" for view in views)
     gain = "{gain:+.1f} ({gain_interval[0]:+.1f} to {gain_interval[1]:+.1f})".format(**row)

@@ -4,8 +4,7 @@ import streamlit as st
 
 from ed_assist.encoding.vocabulary import MULTILINGUAL_ENCODER, SMALL_MULTILINGUAL_ENCODER
 from ed_assist.errors import ScanError
-from ed_assist.jobs.estimate import estimate, speed_of
-from ed_assist.jobs.requests import encoder_warning
+from ed_assist.jobs.estimate import speed_of
 from ed_assist.models.triggers.settings import (
     MAX_SEED,
     Gaussian,
@@ -18,9 +17,8 @@ from ed_assist.models.triggers.settings import (
     chosen,
 )
 from ed_assist.models.triggers.timing import in_words
-from ed_assist.store.database import Database
+from ed_assist.project import Project
 from ed_assist.web import workspace
-from ed_assist.web.review.messages import revision
 from ed_assist.web.widgets import notice
 
 PRESETS = {None: "The last scan", Preset.DEFAULT: "The defaults", Preset.PAPER: "The paper"}
@@ -60,18 +58,19 @@ NUMBERS = {
 
 
 def choose_settings(last: Settings) -> Settings:
+    """Shows the settings' fields, starting from `last`, and returns what they hold."""
     preset = st.radio("Start from", list(PRESETS), format_func=PRESETS.__getitem__, horizontal=True)
     start = chosen(last, preset, {})
+    key = hash(repr(start))  # another starting point resets the fields
     mode = st.radio(
         "Mode",
         list(MODES),
         list(MODES).index(start.mode),
         captions=list(MODES.values()),
         horizontal=True,
-        key=f"mode-{revision(start)}",
+        key=f"mode-{key}",
     )
     base = chosen(last, preset, {"mode": mode})
-    key = revision(start)  # the fields start again with another starting point
     encoder = st.text_input(
         "Encoder: a Hugging Face name or a local folder",
         base.encoder,
@@ -114,9 +113,9 @@ def choose_settings(last: Settings) -> Settings:
     return chosen(base, None, changes)
 
 
-def offer_a_better_encoder(database: Database, settings: Settings) -> str | None:
-    """Warns if the encoder fits the corpus badly. Gives the other one, if the user takes it."""
-    if warning := encoder_warning(database, settings.encoder):
+def offer_a_better_encoder(project: Project, settings: Settings) -> str | None:
+    """Warns if the encoder fits the corpus badly, and returns the one chosen instead, if any."""
+    if warning := project.scans.encoder_warning(settings.encoder):
         notice(warning, "warning")
         with st.container(horizontal=True):
             if st.button("Scan with XLM-RoBERTa"):
@@ -126,8 +125,8 @@ def offer_a_better_encoder(database: Database, settings: Settings) -> str | None
     return None
 
 
-def show_estimate(database: Database, settings: Settings) -> bool:
-    """Says whether the encoder could be reached."""
+def show_estimate(project: Project, settings: Settings) -> bool:
+    """Shows how long the scan would take, and returns whether the encoder could be loaded."""
     timing = speed_of(settings.encoder)
     if not timing.done():
 
@@ -145,7 +144,7 @@ def show_estimate(database: Database, settings: Settings) -> bool:
         st.text(f"No estimate of the time. {error}")
         return False
     device = {"cpu": "CPU", "cuda": "CUDA GPU", "mps": "Apple GPU"}.get(speed.device, speed.device)
-    time = in_words(estimate(database, settings, speed))
+    time = in_words(project.scans.estimated_seconds(settings, speed))
     recommend = speed.device == "cuda" and settings.mode is Mode.QUICK
     st.text(
         f"Estimated time in {settings.mode} mode on this machine's {device}: {time}."

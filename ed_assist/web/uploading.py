@@ -7,10 +7,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from ed_assist.core.corpus import Split, sentences_of
 from ed_assist.formats import FORMATS
-from ed_assist.formats.base import Source
-from ed_assist.formats.files import CorpusFile, read_uploads, some_of
+from ed_assist.formats.support.loading import CorpusFile, read_uploads, some_of
+from ed_assist.formats.support.source import Source
 from ed_assist.project import Project
-from ed_assist.store import event_types
 from ed_assist.transfer import importing
 from ed_assist.transfer.importing import ImportedFile
 from ed_assist.web.widgets import flash, marked_sentence, notice, refusals
@@ -21,9 +20,9 @@ LISTED_PROBLEMS = 5
 
 
 def choose_split(label: str, current: Split | None, key: str) -> Split | None:
-    at = None if current is None else SPLITS.index(current)
+    index = None if current is None else SPLITS.index(current)
     return st.selectbox(
-        label, SPLITS, at, key=key, width=110, label_visibility="collapsed", placeholder="mixed"
+        label, SPLITS, index, key=key, width=110, label_visibility="collapsed", placeholder="mixed"
     )
 
 
@@ -32,7 +31,7 @@ def file_line(file: ImportedFile) -> None:
 
 
 def sources_of(uploads: list[UploadedFile]) -> list[Source]:
-    return [Source(PureWindowsPath(each.name).name, each.getvalue()) for each in uploads]
+    return [Source(PureWindowsPath(upload.name).name, upload.getvalue()) for upload in uploads]
 
 
 def add_files(project: Project) -> None:
@@ -44,8 +43,7 @@ def add_files(project: Project) -> None:
     )
     if not uploads:
         return
-    with project.database.read() as connection:
-        colours = {each.name: each.colour for each in event_types.listed(connection)}
+    colours = project.event_types.colours()
     above_previews = st.container(horizontal=True, vertical_alignment="center")
     wide, narrow = st.columns([3, 1])
     format = wide.text_input(
@@ -58,10 +56,10 @@ def add_files(project: Project) -> None:
     ready = []
     with refusals():
         files = _choose_types(_read([x.file_id for x in uploads], format, encoding, uploads))
-    for line, places in importing.grouped([importing.describe(file) for file in files]):
-        group = [files[place] for place in places]
+    for line, positions in importing.grouped([importing.describe(file) for file in files]):
+        group = [files[position] for position in positions]
         with st.container(border=True):
-            ready += _preview(line, group, colours, f"{key}-{places[0]}-{group[0].source.name}")
+            ready += _preview(line, group, colours, f"{key}-{positions[0]}-{group[0].source.name}")
     unfit = not files or len(ready) < len(files)
     confirmed = above_previews.button("Import", type="primary", disabled=unfit)
     above_previews.caption(
@@ -71,7 +69,7 @@ def add_files(project: Project) -> None:
     )
     if confirmed:
         with above_previews, refusals(), st.spinner("Importing…"):
-            report = importing.store_files(project.database, ready)
+            report = project.corpus.add(ready)
             if report.files:
                 flash(f"Imported {some_of([file.name for file in report.files])}.")
             if report.warnings:
@@ -88,6 +86,7 @@ def _read(
 
 
 def _choose_types(files: list[CorpusFile]) -> list[CorpusFile]:
+    """Asks which labels are event types, where a format holds entities too."""
     labels = sorted(
         {x for file in filter(importing.may_hold_entities, files) for x in file.labels()}
     )
@@ -100,12 +99,12 @@ def _choose_types(files: list[CorpusFile]) -> list[CorpusFile]:
 def _preview(
     line: ImportedFile, files: list[CorpusFile], colours: dict[str, int], key: str
 ) -> list[CorpusFile]:
-    """Gives the files once they are fit to import."""
+    """Shows what was read, and returns the files in their chosen split, or none if unfit."""
     with st.container(horizontal=True, vertical_alignment="center"):
         file_line(line)
         split = choose_split("Split of the upload", line.split, f"split-{key}") or line.split
     sentences = sentences_of(document for file in files for document in file.documents)
-    types = sorted({x.type for each in sentences for x in each.triggers})
+    types = sorted({x.type for sentence in sentences for x in sentence.triggers})
     st.text(f"Event types ({len(types):,}): {some_of(types) or 'none'}")
     for name in types:
         colours.setdefault(name, len(colours))
