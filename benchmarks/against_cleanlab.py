@@ -16,7 +16,7 @@ from benchmarks.corpora import documents_of
 from benchmarks.trials import imported, trial_on
 from ed_assist.core.corpus import Trigger
 from ed_assist.models.baselines.token_classifier import classify
-from ed_assist.models.triggers.settings import Mode, Settings, chosen
+from ed_assist.models.triggers.settings import Mode, Settings, updated_settings
 from ed_assist.runtime.progress import Progress
 
 
@@ -44,7 +44,7 @@ def main(corpus: Path, scratch: Path) -> None:
     print(json.dumps(figures), flush=True)
 
     started = clocks()
-    fine_tuning = chosen(Settings(), None, {"mode": Mode.FULL})
+    fine_tuning = updated_settings(Settings(), None, {"mode": Mode.FULL})
     everything = np.arange(len(trial.sentences))
     classified = classify(trial.given, everything, fine_tuning, scratch, Progress())
     ranking = classified.by_cleanlab()

@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.corpora import documents_of
 from ed_assist.core.corpus import Split, sentences_of
-from ed_assist.research.hiding import Hiding, hide
+from ed_assist.research.hide_and_find import Hiding, hide
 from ed_assist.study.statistics import remaining
 
 DRAWS = 500

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from ed_assist.core.corpus import Split
 from ed_assist.models.links import learning, solver
-from ed_assist.models.links.suggesting import LOOSENESS
+from ed_assist.models.links.suggesting import INVERSE_REGULARIZATION
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.research.link_benchmark import load
 
@@ -24,7 +24,7 @@ VAGUE_WEIGHT = 0.1
 def main(folder: Path) -> None:
     with TemporaryDirectory() as cache:
         parts = load([folder], DEFAULT_ENCODER, Path(cache))
-    model = learning.learn([(x, x.document.given) for x in parts[Split.TRAIN]], [], LOOSENESS)
+    model = learning.learn([(x, x.document.given) for x in parts[Split.TRAIN]], [], INVERSE_REGULARIZATION)
     model, seconds = replace(model, vague=VAGUE_WEIGHT), {True: 0.0, False: 0.0}
     counts = Counter[str]()
     for each in parts[None]:

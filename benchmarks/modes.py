@@ -15,14 +15,14 @@ import typer
 from benchmarks.corpora import documents_of
 from benchmarks.trials import trial_on
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
-from ed_assist.models.triggers.blueprint import Blueprint
+from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.detector import Detector
-from ed_assist.models.triggers.examples import Examples
+from ed_assist.models.triggers.data import Examples
 from ed_assist.models.triggers.finder import find_with
-from ed_assist.models.triggers.layout import Layout
-from ed_assist.models.triggers.scorers import Corpus
-from ed_assist.models.triggers.settings import Mode, Settings, chosen
-from ed_assist.models.triggers.training import Course, train
+from ed_assist.models.triggers.data import Partition
+from ed_assist.models.triggers.model import EncodedCorpus
+from ed_assist.models.triggers.settings import Mode, Settings, updated_settings
+from ed_assist.models.triggers.training import TrainingPlan, train
 from ed_assist.research.hide_and_find import Trial
 from ed_assist.runtime.progress import Progress
 
@@ -48,12 +48,12 @@ def cut_down(documents: list[Document]) -> list[Document]:
 
 
 def trained(trial: Trial, settings: Settings, cache: Path) -> Detector:
-    layout = Layout([each for each in trial.given if each.split is Split.TRAIN], settings)
-    blueprint = Blueprint.for_labels(layout.sentences, settings, {})
-    examples = Examples(layout.sentences, blueprint.types)
-    scorer = Corpus(settings).read(layout.sentences, cache, Progress()).new_scorer(blueprint)
-    train(scorer, examples, Course.whole(examples, layout.readable, settings), Progress())
-    return Detector(blueprint, scorer.weights())
+    partition = Partition([each for each in trial.given if each.split is Split.TRAIN], settings)
+    config = ModelConfig.from_labels(partition.sentences, settings, {})
+    examples = Examples(partition.sentences, config.types)
+    scorer = EncodedCorpus(settings).load(partition.sentences, cache, Progress()).new_scorer(config)
+    train(scorer, examples, TrainingPlan.from_scratch(examples, partition.nonempty, settings), Progress())
+    return Detector(config, scorer.weights())
 
 
 def measure(trial: Trial, detector: Detector, cache: Path) -> dict[str, float | None]:
@@ -78,7 +78,7 @@ def main(corpus: Path, modes: list[Mode], small: bool = False) -> None:
     for mode in modes:
         with TemporaryDirectory() as cache:
             started = perf_counter()
-            detector = trained(trials[0], chosen(Settings(), None, {"mode": mode}), Path(cache))
+            detector = trained(trials[0], updated_settings(Settings(), None, {"mode": mode}), Path(cache))
             about = {"corpus": corpus.name, "mode": mode, "training": perf_counter() - started}
             for trial in trials:
                 figures = measure(trial, detector, Path(cache))

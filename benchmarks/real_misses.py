@@ -19,7 +19,7 @@ from ed_assist import Project
 from ed_assist.models.baselines.token_classifier import classify
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.research.hide_and_find import Method, word_list_ranking
-from ed_assist.research.hiding import Placed
+from ed_assist.research.hide_and_find import IndexedTrigger
 from ed_assist.research.second_pass import SecondPass, evaluate
 from ed_assist.runtime.progress import Progress
 
@@ -28,7 +28,7 @@ REORDER_AFTER, RETRAIN_AFTER = 25, 100
 BASELINES = ("word_list", "token_classifier", "cleanlab")
 
 
-def found_in_order(second: SecondPass, ranking: list[Placed]) -> int:
+def found_in_order(second: SecondPass, ranking: list[IndexedTrigger]) -> int:
     """The misses in as many cards as there are misses. A doubtful word costs a card too."""
     by_word = {(index, x.start): (index, x) for index, x in reversed(ranking)}
     words = dict.fromkeys((index, x.start) for index, x in ranking if index in second.reread)

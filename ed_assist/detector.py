@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ed_assist.core.corpus import Sentence
 from ed_assist.formats.support.segmenting import tokens, word_edges
-from ed_assist.models.triggers.detector_file import read_blueprint, settings_for_use
+from ed_assist.models.triggers.config import read_detector_config, detector_settings
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Detector:
     def __init__(self, file: str | PathLike[str], *, encoder: str | None = None) -> None:
         """Loads a saved detector. Give `encoder` if the one it was trained with has moved."""
         path = Path(file).expanduser()
-        settings = settings_for_use(path, {"encoder": encoder} if encoder else {})
-        self.types = list(read_blueprint(path).types)
+        settings = detector_settings(path, {"encoder": encoder} if encoder else {})
+        self.types = list(read_detector_config(path).types)
         # Imported here because it loads torch, which takes seconds.
         from ed_assist.models.triggers.detector import Predictor
 

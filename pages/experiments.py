@@ -2,7 +2,7 @@ import math
 
 import streamlit as st
 
-from ed_assist.research.experiments.plan import METHODS, MOST_SEEDS, SHARES, Plan, Setting
+from ed_assist.research.experiments.plan import METHODS, MAX_SEEDS, SHARES, Plan, Setting
 from ed_assist.runtime import output
 from ed_assist.study import experiments
 from ed_assist.web import access, charts
@@ -38,7 +38,7 @@ def show_form() -> None:
             usual = (setting is last_plan.setting and last_plan.shares) or SHARES[setting]
             percents = sorted({math.ceil(round(100 * share, 6)) for share in usual})
             shares = st.multiselect("Labels kept, in %", range(1, 101), percents, width=280)
-        seeds = st.number_input("Seeds", 1, MOST_SEEDS, last_plan.seeds, width=110)
+        seeds = st.number_input("Seeds", 1, MAX_SEEDS, last_plan.seeds, width=110)
         types = st.number_input("Types", 0, value=last_plan.types or 0, help=LIMIT_HELP, width=110)
         sentences = st.number_input(
             "Sentences", 0, value=last_plan.sentences or 0, help=LIMIT_HELP, width=110

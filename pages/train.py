@@ -87,7 +87,7 @@ if models:
         st.caption(f"Scores need labels in both train and {split}.")
     if models[0].scan.summary["detector"]:
         with refusals():
-            saved = project.scans.latest_detector(whole=False)
+            saved = project.scans.latest_detector(check_weights=False)
             download_later("Save the latest detector", saved.name, saved.read_bytes)
 
 with st.expander("For research"):

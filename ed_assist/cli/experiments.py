@@ -8,13 +8,13 @@ import typer
 
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
 from ed_assist.errors import ProjectError
-from ed_assist.models.triggers.settings import Settings, chosen
+from ed_assist.models.triggers.settings import Settings, updated_settings
 from ed_assist.project import Project
 from ed_assist.research.experiments.plan import (
     GROUPS,
-    LEAST_SENTENCES,
+    MIN_SENTENCES,
     METHODS,
-    MOST_SEEDS,
+    MAX_SEEDS,
     USUAL_METHODS,
     Plan,
     Setting,
@@ -35,12 +35,12 @@ def run(
     kept: Annotated[
         list[float] | None, typer.Option(help="The share of labels to keep, such as 0.3.")
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, max=MOST_SEEDS)] = 3,
+    seeds: Annotated[int, typer.Option(min=1, max=MAX_SEEDS)] = 3,
     types: Annotated[
         int | None, typer.Option(min=1, help="Use only this many of the commonest types.")
     ] = None,
     sentences: Annotated[
-        int | None, typer.Option(min=LEAST_SENTENCES, help="Use only this many train sentences.")
+        int | None, typer.Option(min=MIN_SENTENCES, help="Use only this many train sentences.")
     ] = None,
     annotator: Annotated[
         list[Path] | None, typer.Option(help="A file with one annotator's labels.")
@@ -49,7 +49,7 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Train each method at each share of the labels. Finished cells are not run again."""
-    encoder = chosen(Settings(), None, {"encoder": encoder}).encoder
+    encoder = updated_settings(Settings(), None, {"encoder": encoder}).encoder
     annotator_files = [str(path.resolve()) for path in annotator or ()]
     setting = setting or (Setting.ANNOTATORS if annotator_files else Setting.MASKING)
     plan = Plan(

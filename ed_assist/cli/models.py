@@ -25,11 +25,11 @@ from ed_assist.detector import Detector
 from ed_assist.encoding.vocabulary import poor_fit
 from ed_assist.errors import EdAssistError
 from ed_assist.formats.support.loading import read_paths
-from ed_assist.models.triggers.settings import LearnFrom, Mode, Preset, Settings, chosen
+from ed_assist.models.triggers.settings import LearnFrom, Mode, Preset, Settings, updated_settings
 from ed_assist.project import Project
 from ed_assist.research import hide_and_find, second_pass
 from ed_assist.research.hide_and_find import HIDDEN_SHARE, Method, Trial
-from ed_assist.research.hiding import Hiding
+from ed_assist.research.hide_and_find import Hiding
 from ed_assist.research.second_pass import SecondPass
 from ed_assist.runtime.progress import Progress
 
@@ -132,7 +132,7 @@ def evaluate(
         raise EdAssistError("--against measures real misses, so leave out --hide and --hiding.")
     mode = detector if detector and detector.name in Mode.__members__ else None
     overrides = _settings(changes, mode=mode, encoder=encoder, learn_from=learn_from, seed=seed)
-    settings = chosen(Settings(), preset, overrides)
+    settings = updated_settings(Settings(), preset, overrides)
     method = detector or Method(settings.mode)
     read = partial(read_paths, skip_bad_triggers=skip_bad_triggers, encoding=encoding)
     documents = [document for file in read([folder]) for document in file.documents]

@@ -11,7 +11,7 @@ Flags = NDArray[np.bool_]
 
 
 def ranges(starts: Indexes, lengths: Indexes) -> Indexes:
-    """The runs start, start + 1, ... of these lengths, one after another."""
+    """The concatenation of `range(start, start + length)` for each start and length."""
     before = np.cumsum(lengths) - lengths
     rows: Indexes = np.repeat(starts - before, lengths) + np.arange(lengths.sum())
     return rows

@@ -1,6 +1,7 @@
-"""A pretrained encoder's files: its configuration, tokenizer and weights."""
+"""Loads a pretrained encoder, and runs it to get one vector for each token."""
 
 import hashlib
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,26 +9,36 @@ from typing import Any
 import torch
 import transformers
 from huggingface_hub import try_to_load_from_cache
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm
 
-from ed_assist.encoding.pieces import Splitter
+from ed_assist.encoding.pieces import Splitter, Window
 from ed_assist.errors import ScanError
-from ed_assist.runtime.devices import attention_for, best_device, is_out_of_memory
+from ed_assist.runtime.devices import attention_for, best_device, is_out_of_memory, mixed_precision
+
+PIECES_PER_BATCH = {"cpu": 1024, "cuda": 16384}
+PIECES_PER_BATCH_ELSEWHERE = 4096
+#: On a CPU, a batch ends before a window that would be padded by more than this factor.
+MAX_PADDING = 1.5
 
 
 class Encoder:
-    """Loads on first use, so a retraining with cached features needs no weights or network."""
+    """A pretrained encoder's configuration, tokenizer and weights.
+
+    Each is loaded on first use, so a retraining on cached features needs no weights or network.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     def __getstate__(self) -> dict[str, str]:
-        """For a worker, which has another current folder and loads the parts itself."""
+        """Pickles only the name. A worker has another current folder, and loads the parts itself."""
         name = str(Path(self.name).resolve()) if Path(self.name).is_dir() else self.name
         return {"name": name, "fingerprint": self.fingerprint}
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when a local folder is overwritten, too."""
+        """Identifies the encoder in cache keys. It changes when a local folder is overwritten."""
         folder = Path(self.name)
         files = sorted(folder.iterdir()) if folder.is_dir() else []
         stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
@@ -59,8 +70,8 @@ class Encoder:
         return Splitter(tokenizer, self.config)
 
     def new_model(self, layers: int) -> Any:
-        """The lowest layers, with their pretrained weights."""
-        model, loaded = self._load(
+        """A new model with the encoder's lowest layers and their pretrained weights."""
+        model, report = self._load(
             transformers.AutoModel,
             "model.safetensors",
             output_loading_info=True,
@@ -70,7 +81,7 @@ class Encoder:
             attn_implementation=attention_for(best_device()),
         )
         # transformers would leave these at random. The pooler is never used.
-        if missing := sorted(x for x in loaded["missing_keys"] if not x.startswith("pooler.")):
+        if missing := sorted(x for x in report["missing_keys"] if not x.startswith("pooler.")):
             raise ScanError(
                 f'The weights of "{self.name}" lack {missing[0]} and {len(missing) - 1} more. '
                 "Save the encoder itself, without a model around it, with save_pretrained."
@@ -81,13 +92,13 @@ class Encoder:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            # The Hub is not asked about what is here: that has no time limit, and a newer revision
+            # The Hub is not asked about a cached file: that has no time limit, and a newer revision
             # would not fit the cached features.
-            is_here = Path(self.name).is_dir() or isinstance(
+            is_local = Path(self.name).is_dir() or isinstance(
                 try_to_load_from_cache(self.name, file), str
             )
             return loader.from_pretrained(
-                self.name, trust_remote_code=False, local_files_only=is_here, **options
+                self.name, trust_remote_code=False, local_files_only=is_local, **options
             )
         except Exception as error:  # each family of models fails in its own way
             if is_out_of_memory(error):
@@ -101,3 +112,88 @@ class Encoder:
                 "on first use. Offline, name a local folder with its config, tokenizer and "
                 "safetensors weights."
             ) from error
+
+
+class TokenEncoder(nn.Module):
+    """Gives each token the mean of its word pieces' states, from several layers side by side."""
+
+    def __init__(self, encoder: Encoder, depths: Sequence[float]) -> None:
+        """`depths` names the layers, each as a share of the encoder's whole depth."""
+        super().__init__()
+        config = encoder.config
+        self._layers = sorted({max(1, round(depth * config.num_hidden_layers)) for depth in depths})
+        self._splitter = encoder.splitter
+        self.model = encoder.new_model(self._layers[-1])
+        # The word embeddings are much of the model, and training would touch few of their rows.
+        self.model.get_input_embeddings().requires_grad_(requires_grad=False)
+        self.size: int = config.hidden_size * len(self._layers)
+
+    def forward(
+        self,
+        texts: Sequence[Sequence[str]],
+        prompts: Sequence[str] | None = None,
+        *,
+        shrink: int = 1,
+        report: Callable[[float], None] = lambda share: None,
+    ) -> tuple[Tensor, Tensor]:
+        """The vectors of the texts' tokens, and of the piece just before each text's sentence.
+
+        After a prompt, that piece is the no-event slot. `shrink` divides the size of the batches.
+        """
+        windows = sorted(self._splitter.windows(texts, prompts), key=lambda w: -len(w.pieces))
+        device = self.model.device
+        tokens = torch.zeros(sum(map(len, texts)), self.size, device=device)
+        slots = torch.zeros(len(texts), self.size, device=device)
+        done, total = 0, sum(len(window.pieces) for window in windows)
+        budget = PIECES_PER_BATCH.get(device.type, PIECES_PER_BATCH_ELSEWHERE) // shrink
+        for batch in _batches(windows, budget, MAX_PADDING if device.type == "cpu" else torch.inf):
+            states, width = self._states(batch), len(batch[0].pieces)
+            cores = [n * width + at for n, w in enumerate(batch) for at in range(width)[w.core]]
+            leading = [n * width + max(0, w.text_start - 1) for n, w in enumerate(batch)]
+            rows = [row for window in batch for row in window.rows]
+            texts_of = self._tensor([window.text for window in batch])
+            tokens.index_add_(0, self._tensor(rows), states.index_select(0, self._tensor(cores)))
+            slots.index_add_(0, texts_of, states[self._tensor(leading)])
+            done += sum(len(window.pieces) for window in batch)
+            report(done / total)
+        rows = [row for window in windows for row in window.rows]
+        return self._means(tokens, rows), self._means(slots, [w.text for w in windows])
+
+    def _states(self, batch: list[Window]) -> Tensor:
+        """A row for each piece of each window, with every window padded to the first's length."""
+        width = len(batch[0].pieces)
+        ids = [w.pieces + [self._splitter.padding] * (width - len(w.pieces)) for w in batch]
+        positions = self._tensor(list(range(width)))
+        inputs = {
+            "input_ids": self._tensor(ids),
+            "attention_mask": (positions < self._tensor([[len(w.pieces)] for w in batch])).long(),
+        }
+        if self._splitter.has_segments and batch[0].text_start > 1:
+            text_starts = self._tensor([[w.text_start] for w in batch])
+            inputs["token_type_ids"] = (positions >= text_starts).long()
+        with mixed_precision(self.model.device):
+            states = self.model(**inputs, output_hidden_states=True).hidden_states
+        # Scales differ widely between encoders; one learning rate must suit them all.
+        layers = [states[layer].float().flatten(0, 1) for layer in self._layers]
+        return torch.cat([layer_norm(layer, layer.shape[-1:]) for layer in layers], dim=1)
+
+    def _means(self, sums: Tensor, rows: list[int]) -> Tensor:
+        """Divides each row of `sums`, in place, by the number of times that `rows` lists it."""
+        return sums.div_(self._tensor(rows).bincount(minlength=len(sums)).clamp(min=1)[:, None])
+
+    def _tensor(self, values: list[int] | list[list[int]]) -> Tensor:
+        return torch.tensor(values, dtype=torch.long, device=self.model.device)
+
+
+def _batches(windows: list[Window], budget: int, max_padding: float) -> Iterator[list[Window]]:
+    """Groups windows, which come longest first, into batches of at most `budget` padded pieces."""
+    batch: list[Window] = []
+    for window in windows:
+        width = len(batch[0].pieces) if batch else 0
+        is_full = (len(batch) + 1) * width > budget or width > max_padding * len(window.pieces)
+        if batch and is_full:
+            yield batch
+            batch = []
+        batch.append(window)
+    if batch:
+        yield batch

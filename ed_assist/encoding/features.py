@@ -1,4 +1,4 @@
-"""The frozen encoder's output for a corpus, computed once and kept on disk."""
+"""The frozen encoder's vectors for a corpus, computed once and cached on disk in shards."""
 
 import hashlib
 import io
@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -15,18 +16,17 @@ from numpy.typing import NDArray
 
 from ed_assist.core.arrays import Indexes
 from ed_assist.core.corpus import Sentence
-from ed_assist.encoding.encoder import Encoder
-from ed_assist.encoding.reader import Reader
+from ed_assist.encoding.encoder import Encoder, TokenEncoder
 from ed_assist.errors import ScanError
-from ed_assist.runtime.devices import Portions, best_device, on
-from ed_assist.runtime.disk import read_sealed, write_sealed
+from ed_assist.runtime.devices import BatchSplitter, best_device, to_tensor
+from ed_assist.runtime.disk import read_cache_file, write_cache_file
 from ed_assist.runtime.progress import Progress
-from ed_assist.runtime.workers import ALONE, Workers
+from ed_assist.runtime.workers import LOCAL, Workers
 
 #: A shard is named by its content, so a cancelled scan or a grown corpus reuses the finished ones.
 SENTENCES_PER_SHARD = 2048
-#: The layers that are joined. The shallow one knows the word and the deeper one its context; the
-#: top layers serve the pretraining task.
+#: The layers that are used, as shares of the depth. The shallow one represents the word and the
+#: deeper one its context; the top layers are specialised for the pretraining task.
 DEPTHS = (1 / 6, 4 / 6)
 HEADER_BYTES = 4096
 #: Raise this when the same text and encoder come to give other features.
@@ -35,16 +35,16 @@ CACHE_VERSION = 2
 
 @dataclass(frozen=True)
 class Shard:
-    """A sealed .npy file. A sentence has its mean, then a row for each token."""
+    """A cached .npy file. Each sentence has a row for its mean, then a row for each token."""
 
     path: Path
-    offset: int  # of the first row
-    size: int  # of a row
+    offset: int  # of the first row, in bytes
+    size: int  # the number of values in a row
 
     @classmethod
-    def at(cls, path: Path) -> "Shard | None":
-        """None when it is missing or damaged."""
-        if (data := read_sealed(path)) is None:
+    def open(cls, path: Path) -> "Shard | None":
+        """The shard at this path, or None if the file is missing or damaged."""
+        if (data := read_cache_file(path)) is None:
             return None
         header = io.BytesIO(data[:HEADER_BYTES])
         np.lib.format.read_magic(header)
@@ -62,7 +62,7 @@ class Shard:
 
 
 class Features:
-    """Read from disk for each batch, so that memory does not grow with the corpus."""
+    """A corpus's vectors. Each batch is read from disk, so memory does not grow with the corpus."""
 
     def __init__(self, shards: Sequence[Shard], lengths: Indexes, encoded: int = 0) -> None:
         self._shards, self._counts = shards, lengths + 1
@@ -74,16 +74,47 @@ class Features:
         self.encoded = encoded
 
     def read(self, sentences: Indexes) -> tuple[NDArray[np.float16], Indexes]:
-        """Their rows, and where each one's begin."""
+        """The rows of these sentences, and the position of each sentence's first row."""
         counts = self._counts[sentences]
         rows, starts = np.empty((counts.sum(), self.size), np.float16), np.cumsum(counts) - counts
-        for own, start, count in zip(sentences, starts, counts, strict=True):
-            shard = self._shards[self._shard_of[own]]
-            shard.read_into(rows[start : start + count], int(self._firsts[own]))
+        for index, start, count in zip(sentences, starts, counts, strict=True):
+            shard = self._shards[self._shard_of[index]]
+            shard.read_into(rows[start : start + count], int(self._firsts[index]))
         return rows, starts
 
 
+class Vectors(Protocol):
+    """An encoder's vectors for a batch of sentences."""
+
+    def words(self, sentence_of: Indexes, tokens: Indexes) -> torch.Tensor:
+        """The vectors of the words with these positions in the batch and in their sentences."""
+
+    def sentences(self) -> torch.Tensor:
+        """The mean vector of each sentence."""
+
+
+@dataclass(frozen=True)
+class ComputedVectors:
+    """The `Vectors` that an encoder has just computed, with their gradients."""
+
+    token_vectors: torch.Tensor
+    lengths: Indexes  # of the sentences
+
+    def words(self, sentence_of: Indexes, tokens: Indexes) -> torch.Tensor:
+        rows = (np.cumsum(self.lengths) - self.lengths)[sentence_of] + tokens
+        return self.token_vectors.index_select(0, to_tensor(rows, self.token_vectors.device))
+
+    def sentences(self) -> torch.Tensor:
+        vectors = self.token_vectors
+        counts = to_tensor(self.lengths, vectors.device)
+        sums = vectors.new_zeros(len(counts), vectors.shape[1])
+        sums = sums.index_add(0, torch.repeat_interleave(counts), vectors)
+        return sums / counts.clamp(min=1)[:, None]
+
+
 class CachedVectors:
+    """The `Vectors` of a batch, read from the cache."""
+
     def __init__(self, features: Features, sentences: Indexes, device: torch.device) -> None:
         (self._rows, self._starts), self._device = features.read(sentences), device
 
@@ -94,12 +125,7 @@ class CachedVectors:
         return self._take(self._starts)
 
     def _take(self, rows: Indexes) -> torch.Tensor:
-        return on(self._device, self._rows.take(rows, axis=0)).float()
-
-
-@lru_cache(maxsize=1)
-def _frozen_reader(encoder: Encoder) -> Reader:
-    return Reader(encoder, DEPTHS).to(best_device()).eval()
+        return to_tensor(self._rows.take(rows, axis=0), self._device).float()
 
 
 def load_features(
@@ -107,26 +133,28 @@ def load_features(
     encoder: Encoder,
     folder: Path,
     progress: Progress,
-    workers: Workers = ALONE,
+    workers: Workers = LOCAL,
     prompt: str | None = None,
 ) -> Features:
-    paths, found, tasks, encoded = [], {}, [], 0
+    """The sentences' features. The shards that the folder lacks are computed and stored there."""
+    paths, shards, tasks, encoded = [], {}, [], 0
     for first in range(0, len(sentences), SENTENCES_PER_SHARD):
         texts = [sentence.tokens for sentence in sentences[first : first + SENTENCES_PER_SHARD]]
-        read = [CACHE_VERSION, encoder.fingerprint, DEPTHS, texts, *filter(None, [prompt])]
-        key = hashlib.sha256(json.dumps(read).encode()).hexdigest()
+        inputs = [CACHE_VERSION, encoder.fingerprint, DEPTHS, texts, *filter(None, [prompt])]
+        key = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
         paths.append(path := folder.resolve() / f"features-{key[:32]}.npy")
-        if shard := Shard.at(path):
-            found[path] = shard
+        if shard := Shard.open(path):
+            shards[path] = shard
         else:
             part = progress.part(first / len(sentences), (first + len(texts)) / len(sentences))
             tasks.append((partial(_write_shard, encoder, texts, prompt, path), part))
             encoded += len(texts)
-    found |= {each.path: each for each in workers.run(tasks)}
-    lengths = np.array([len(each.tokens) for each in sentences])
-    return Features([found[path] for path in paths], lengths, encoded)
+    shards |= {shard.path: shard for shard in workers.run(tasks)}
+    lengths = np.array([len(sentence.tokens) for sentence in sentences])
+    return Features([shards[path] for path in paths], lengths, encoded)
 
 
+@torch.no_grad()
 def _write_shard(
     encoder: Encoder,
     texts: Sequence[Sequence[str]],
@@ -134,27 +162,20 @@ def _write_shard(
     path: Path,
     progress: Progress,
 ) -> Shard:
-    rows = _encode(_frozen_reader(encoder), texts, prompt, progress)
+    model, prompts = _frozen_model(encoder), [prompt] * len(texts) if prompt else None
+    token_vectors, _ = BatchSplitter().run(
+        lambda parts: model(texts, prompts, shrink=parts, report=progress), max_parts=256
+    )
+    lengths = np.array([len(tokens) for tokens in texts])
+    means = ComputedVectors(token_vectors, lengths).sentences().half().cpu().numpy()
+    starts = np.cumsum(lengths) - lengths
+    rows = np.insert(token_vectors.half().cpu().numpy(), starts, means, axis=0)
+    del token_vectors  # twice the size of `rows`
     np.save(packed := io.BytesIO(), rows)
-    write_sealed(path, packed.getbuffer())
+    write_cache_file(path, packed.getbuffer())
     return Shard(path, packed.tell() - rows.nbytes, rows.shape[1])
 
 
-@torch.no_grad()
-def _encode(
-    reader: Reader, texts: Sequence[Sequence[str]], prompt: str | None, progress: Progress
-) -> NDArray[np.float16]:
-    prompts = [prompt] * len(texts) if prompt else None
-    words, _ = Portions().run(
-        lambda parts: reader(texts, prompts, portions=parts, report=progress), 256
-    )
-    lengths = np.array([len(tokens) for tokens in texts])
-    means = sentence_means(words, lengths).half().cpu().numpy()
-    rows: NDArray[np.float16] = words.half().cpu().numpy()
-    return np.insert(rows, np.cumsum(lengths) - lengths, means, axis=0)
-
-
-def sentence_means(words: torch.Tensor, lengths: Indexes) -> torch.Tensor:
-    counts = torch.from_numpy(lengths).to(words.device)
-    sums = words.new_zeros(len(lengths), words.shape[1])
-    return sums.index_add(0, torch.repeat_interleave(counts), words) / counts.clamp(min=1)[:, None]
+@lru_cache(maxsize=1)
+def _frozen_model(encoder: Encoder) -> TokenEncoder:
+    return TokenEncoder(encoder, DEPTHS).to(best_device()).eval()

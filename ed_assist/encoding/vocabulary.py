@@ -1,4 +1,4 @@
-"""Whether an encoder's vocabulary fits a corpus. It loads no torch, so it can precede a scan."""
+"""Checks before a scan, and without torch, whether an encoder's vocabulary fits a corpus."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -12,9 +12,9 @@ SAMPLE_SENTENCES = 300
 MULTILINGUAL_ENCODER = "FacebookAI/xlm-roberta-base"
 SMALL_MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 #: An English vocabulary cuts an English word into about 1.1 pieces, and an Estonian one into 3.
-MOST_PIECES_PER_WORD = 1.6
-MOST_UNKNOWN = 0.05
-#: A vocabulary this large is multilingual. It cuts finely too, but no other would do better.
+MAX_PIECES_PER_WORD = 1.6
+MAX_UNKNOWN_SHARE = 0.05
+#: A vocabulary this large is multilingual. It cuts words finely too, but no other does better.
 MULTILINGUAL_SIZE = 100_000
 
 
@@ -22,17 +22,14 @@ def poor_fit(encoder: str, sentences: Sequence[Sentence]) -> str | None:
     """A warning that names a better encoder, or None if this one fits or cannot be read."""
     sampled = sentences[:: max(1, len(sentences) // SAMPLE_SENTENCES)]
     words = [token for sentence in sampled for token in sentence.tokens if token.isalpha()]
-    try:
-        tokenizer = _tokenizer(encoder)
-    except Exception:  # `tokenizers` raises nothing narrower, and the scan will give the cause
-        return None
-    if not words or tokenizer.get_vocab_size() >= MULTILINGUAL_SIZE:
+    tokenizer = load_tokenizer(encoder)
+    if not words or tokenizer is None or tokenizer.get_vocab_size() >= MULTILINGUAL_SIZE:
         return None
     pieces = tokenizer.encode(" ".join(words), add_special_tokens=False).tokens
     unknown = pieces.count(getattr(tokenizer.model, "unk_token", ""))
-    if unknown > MOST_UNKNOWN * len(pieces):
+    if unknown > MAX_UNKNOWN_SHARE * len(pieces):
         fault = f"does not know {unknown / len(pieces):.0%} of this corpus's word pieces"
-    elif len(pieces) > MOST_PIECES_PER_WORD * len(words):
+    elif len(pieces) > MAX_PIECES_PER_WORD * len(words):
         fault = f"cuts this corpus's words into {len(pieces) / len(words):.1f} pieces each"
     else:
         return None
@@ -43,8 +40,16 @@ def poor_fit(encoder: str, sentences: Sequence[Sentence]) -> str | None:
     )
 
 
+def load_tokenizer(encoder: str) -> Tokenizer | None:
+    """The encoder's tokenizer, which is downloaded if need be, or None if it cannot be had."""
+    try:
+        return _cached_tokenizer(encoder)
+    except Exception:  # `tokenizers` raises nothing narrower, and the scan will give the cause
+        return None
+
+
 @lru_cache(maxsize=2)
-def _tokenizer(encoder: str) -> Tokenizer:
+def _cached_tokenizer(encoder: str) -> Tokenizer:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache  # slow to import
 
     name = "tokenizer.json"

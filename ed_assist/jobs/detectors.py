@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from ed_assist.errors import ProjectError, ScanError
-from ed_assist.models.triggers.detector_file import read_blueprint
+from ed_assist.models.triggers.config import read_detector_config
 from ed_assist.runtime.disk import replacing
 from ed_assist.runtime.output import require_free
 from ed_assist.store import scans
@@ -25,7 +25,7 @@ def latest(database: Database, *, whole: bool = True) -> Path:
             "The project has no detector. A scan makes one, from the labels of the train split."
         )
     try:
-        read_blueprint(path_of(database, last.id), whole=whole)
+        read_detector_config(path_of(database, last.id), whole=whole)
     except ScanError as error:
         raise ProjectError(
             "The last scan's detector is missing, damaged or of an earlier kind. Scan again."

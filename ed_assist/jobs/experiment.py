@@ -63,7 +63,7 @@ def run_experiment(
         )
         for at, cell in enumerate(waiting)
     ]
-    for result, cell in zip(workers.each(tasks), waiting, strict=True):
+    for result, cell in zip(workers.results(tasks), waiting, strict=True):
         with database.write() as connection:
             cells.put(connection, cells.Finished(keys[cell], labels, cell, result))
     return (

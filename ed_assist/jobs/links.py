@@ -8,7 +8,7 @@ from ed_assist.core.link import LinkedDocument
 from ed_assist.encoding.encoder import Encoder
 from ed_assist.formats.support.loading import some_of
 from ed_assist.models.links import suggesting
-from ed_assist.models.links.describing import Described, describe
+from ed_assist.models.links.features import PairFeatures, describe
 from ed_assist.review import link_rule, linked
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
@@ -26,7 +26,7 @@ def run_links(
         cases = link_rule.stored(connection)
     documents = linked.all_revised(database)
 
-    def described(chosen: Sequence[LinkedDocument]) -> list[Described]:
+    def described(chosen: Sequence[LinkedDocument]) -> list[PairFeatures]:
         stretch = progress.part(0, 0.3, "Reading the text")
         return describe(chosen, Encoder(arguments["encoder"]), database.cache, stretch, workers)
 
@@ -55,7 +55,7 @@ def run_links(
     if found.crowded:
         lines.append(
             f"{ONLY_IMPLIED} {some_of(found.crowded)}, where two neighbouring sentences have over "
-            f"{suggesting.MOST_NEARBY_EVENTS} events. Check how the text is split into sentences."
+            f"{suggesting.MAX_NEARBY_EVENTS} events. Check how the text is split into sentences."
         )
     if found.out_of_time:
         lines.append(

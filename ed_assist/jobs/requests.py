@@ -11,8 +11,8 @@ from ed_assist.encoding import vocabulary
 from ed_assist.errors import ScanError
 from ed_assist.jobs import queue
 from ed_assist.models.links import SOLVER_SECONDS
-from ed_assist.models.triggers.detector_file import settings_for_use
-from ed_assist.models.triggers.settings import Settings, Threshold, chosen
+from ed_assist.models.triggers.config import detector_settings
+from ed_assist.models.triggers.settings import Settings, Threshold, updated_settings
 from ed_assist.research.experiments.plan import Plan
 from ed_assist.store import corpus, files, scans
 from ed_assist.store.database import Database
@@ -49,9 +49,9 @@ def submit_scan(
     _require_corpus(database)
     if detector is None:
         return queue.submit(
-            database, "scan", asdict(chosen(last_settings(database), preset, changes))
+            database, "scan", asdict(updated_settings(last_settings(database), preset, changes))
         )
-    settings = settings_for_use(detector, {**changes, "preset": preset} if preset else changes)
+    settings = detector_settings(detector, {**changes, "preset": preset} if preset else changes)
     return queue.submit(database, "scan", asdict(settings) | {"detector": str(detector.resolve())})
 
 

@@ -18,7 +18,7 @@ from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import ScanSummary, compare_queues
 from ed_assist.models.triggers.detector import Detector
 from ed_assist.models.triggers.finder import find_misses, find_with
-from ed_assist.models.triggers.findings import Findings, Suggested
+from ed_assist.models.triggers.finder import Findings, Suggested
 from ed_assist.models.triggers.settings import LearnFrom
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback

@@ -113,7 +113,7 @@ def run(
     heartbeat.start()
     try:
         sweep(database.cache)
-        with workers.at(scheduler or os.environ.get(SCHEDULER), database.cache) as reached:
+        with workers.connect(scheduler or os.environ.get(SCHEDULER), database.cache) as reached:
             message = _work(job.kind)(database, job.arguments, Progress(on_update), reached)
     except (CancelledError, KeyboardInterrupt):
         heartbeat.end(JobState.CANCELLED, "Cancelled. The suggestions are as they were.")

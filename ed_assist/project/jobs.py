@@ -12,7 +12,7 @@ import msgspec
 from ed_assist.jobs import detectors, queue, requests, worker
 from ed_assist.jobs.estimate import estimate
 from ed_assist.jobs.summary import ScanSummary
-from ed_assist.models.triggers.settings import Settings, chosen
+from ed_assist.models.triggers.settings import Settings, updated_settings
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.research.experiments.plan import Plan
 from ed_assist.review import linked
@@ -60,7 +60,7 @@ class Scans(Part):
 
     def log_encoder_warning(self, preset: str | None, changes: Mapping[str, object]) -> None:
         """Warns if the next scan's encoder fits the corpus badly, unless the last scan used it."""
-        encoder = chosen(self.last_settings(), preset, changes).encoder
+        encoder = updated_settings(self.last_settings(), preset, changes).encoder
         with self._database.read() as connection:
             last_scan = scans.latest(connection)
         is_new = last_scan is None or last_scan.settings["encoder"] != encoder

@@ -11,19 +11,19 @@ import numpy as np
 from msgspec import Struct
 
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of, splits_of
-from ed_assist.core.metrics import average_precision, match
+from ed_assist.core.metrics import Scores, average_precision
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.json_files import shaped
 from ed_assist.formats.support.loading import CorpusFile
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.research.hide_and_find import TOP, Method, word_list_ranking
-from ed_assist.research.hiding import Placed
+from ed_assist.models.triggers.data import IndexedTrigger
 from ed_assist.runtime.progress import Progress
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Shares and scores run from 0 to 100. Those that a method does not have are None."""
+    """A method's scores on real misses, from 0 to 100. A score that it does not have is None."""
 
     sentences: int  # that the second pass read
     misses: int
@@ -43,7 +43,7 @@ class Evaluation:
 
 
 @dataclass
-class Reread:
+class RevisedSentence:
     """A sentence as the second pass left it."""
 
     document: str
@@ -54,27 +54,27 @@ class Reread:
 
 
 class SecondPass:
-    """A corpus, and what its second pass found. Sentences are named by their index."""
+    """A corpus, and the misses that its second pass found. Sentences are identified by index."""
 
     def __init__(
         self, documents: Sequence[Document], revised: Sequence[CorpusFile], split: Split | None
     ) -> None:
         self.documents, self.sentences = documents, sentences_of(documents)
-        laid, strays = _laid_over(documents, revised)
+        aligned, unmatched = _aligned(documents, revised)
         splits = splits_of(documents)
         self.reread = {
             index: sentence
-            for index, sentence in laid.items()
+            for index, sentence in aligned.items()
             if sentence.checked and split in (None, splits[index])
         }
         self.splits = {splits[index] for index in self.reread}
         self.warning = ""
-        if strays:
+        if unmatched:
             self.warning = (
-                f"{len(strays):,} sentences of the second pass are not in the corpus, such as "
-                f'"{" ".join(strays[0].tokens[:12])}" in {strays[0].document}.'
+                f"{len(unmatched):,} sentences of the second pass are not in the corpus, such as "
+                f'"{" ".join(unmatched[0].tokens[:12])}" in {unmatched[0].document}.'
             )
-        if len(strays) > len(laid):
+        if len(unmatched) > len(aligned):
             raise FormatError(f"{self.warning} Name a second pass over the same text.")
         if not self.reread:
             raise FormatError(
@@ -92,15 +92,15 @@ class SecondPass:
                 "the first pass as the folder, and the second after --against."
             )
 
-    def cards(self, ranking: Sequence[Placed]) -> list[Placed]:
+    def cards(self, ranking: Sequence[IndexedTrigger]) -> list[IndexedTrigger]:
         """Each word's first suggestion, without the unread sentences and the doubtful words."""
-        by_word: dict[tuple[int, int], Placed] = {}
+        by_word: dict[tuple[int, int], IndexedTrigger] = {}
         for index, trigger in ranking:
             if index in self.reread and trigger.start not in self.reread[index].doubtful:
                 by_word.setdefault((index, trigger.start), (index, trigger))
         return list(by_word.values())
 
-    def finds(self, cards: Sequence[Placed]) -> list[Trigger | None]:
+    def finds(self, cards: Sequence[IndexedTrigger]) -> list[Trigger | None]:
         """For each card, the miss that it overlaps and that no earlier card has found."""
         unfound = {index: list(misses) for index, misses in self.misses.items()}
         finds = []
@@ -111,11 +111,11 @@ class SecondPass:
             finds.append(miss)
         return finds
 
-    def ap(self, ranking: Sequence[Placed]) -> float:
+    def ap(self, ranking: Sequence[IndexedTrigger]) -> float:
         hits = [miss is not None for miss in self.finds(self.cards(ranking))]
         return average_precision(hits, self.miss_count)
 
-    def figures(self, ranking: Sequence[Placed], seed: int, **others: float) -> Evaluation:
+    def figures(self, ranking: Sequence[IndexedTrigger], seed: int, **others: float) -> Evaluation:
         cards = self.cards(ranking)
         finds = self.finds(cards)
         typed = [x.type == miss.type for (_, x), miss in zip(cards, finds, strict=True) if miss]
@@ -137,15 +137,15 @@ class SecondPass:
             **others,
         )
 
-    def detection(self, predicted: Sequence[Placed]) -> dict[str, float]:
+    def detection(self, predicted: Sequence[IndexedTrigger]) -> dict[str, float]:
         gold = {(index, x) for index, sentence in self.reread.items() for x in sentence.triggers}
-        return vars(match({each for each in predicted if each[0] in self.reread}, gold))
+        return vars(Scores.from_sets({x for x in predicted if x[0] in self.reread}, gold))
 
 
 def evaluate(
     second: SecondPass, method: Method, settings: Settings, cache: Path, progress: Progress
 ) -> Evaluation:
-    """The method's figures, and those of the baselines that are no more costly than it."""
+    """Scores the method, and the baselines that cost no more than the method does."""
     if method is Method.WORD_LIST:
         return second.figures(word_list_ranking(second.sentences, settings.seed), settings.seed)
 
@@ -160,14 +160,14 @@ def evaluate(
     with suppress(ModuleNotFoundError):  # cleanlab is optional
         others["ap_cleanlab"] = second.ap(classified.by_cleanlab())
     if method is not Method.TOKEN_CLASSIFIER:
-        found = find_misses(second.documents, settings, cache, progress.part(0.6, 1))
-        ranking, others["ap_model_alone"] = found.ranking(), second.ap(found.by_model_alone())
-        if found.detector and Split.TRAIN not in second.splits:  # it has learned from train
-            others |= second.detection(found.predictions)
+        findings = find_misses(second.documents, settings, cache, progress.part(0.6, 1))
+        ranking, others["ap_model_alone"] = findings.ranking(), second.ap(findings.by_model_alone())
+        if findings.detector and Split.TRAIN not in second.splits:  # it has learned from train
+            others |= second.detection(findings.predictions)
     return second.figures(ranking, settings.seed, **others)
 
 
-def _misses(first: Sentence, second: Reread) -> Iterator[Trigger]:
+def _misses(first: Sentence, second: RevisedSentence) -> Iterator[Trigger]:
     """The labels that overlap none of the first pass. A span with two types is one miss."""
     for trigger in {(x.start, x.end): x for x in second.triggers}.values():
         is_doubtful = second.doubtful.issuperset(range(trigger.start, trigger.end))
@@ -183,8 +183,8 @@ class _Marks(Struct):
     doubtful: set[int] = set()
 
 
-def _read(file: CorpusFile) -> Iterator[list[Reread]]:
-    """Each document's sentences."""
+def _read(file: CorpusFile) -> Iterator[list[RevisedSentence]]:
+    """Yields each document's sentences, with the marks that a `oneie` file can carry."""
     marks: defaultdict[tuple[str, ...], deque[_Marks]] = defaultdict(deque)
     if file.format == "oneie":
         for _, line in shaped(file.source, _Marks, "a sentence of a second pass"):
@@ -194,52 +194,52 @@ def _read(file: CorpusFile) -> Iterator[list[Reread]]:
         for x in document.sentences:
             line = marks[x.tokens].popleft() if marks[x.tokens] else _Marks(x.tokens)
             checked = line.checked and x.annotated
-            sentences.append(Reread(document.id, x.tokens, [*x.triggers], line.doubtful, checked))
+            sentences.append(RevisedSentence(document.id, x.tokens, [*x.triggers], line.doubtful, checked))
         yield sentences
 
 
-def _laid_over(
+def _aligned(
     documents: Sequence[Document], revised: Sequence[CorpusFile]
-) -> tuple[dict[int, Reread], list[Reread]]:
-    """The second pass on the corpus's own tokens, and those of its sentences that have no place.
+) -> tuple[dict[int, RevisedSentence], list[RevisedSentence]]:
+    """The second pass on the corpus's tokens, by sentence index, and its unmatched sentences.
 
     Another format may cut tokens and sentences otherwise, so text is compared without its spaces:
     by whole documents, and where that fails, by sentences.
     """
-    blank = [Reread(document.id, x.tokens) for document in documents for x in document.sentences]
+    blank = [RevisedSentence(document.id, x.tokens) for document in documents for x in document.sentences]
     splits = splits_of(documents)
     by_text: defaultdict[str, list[range]] = defaultdict(list)
     sizes = [len(document.sentences) for document in documents]
     for size, end in zip(sizes, accumulate(sizes), strict=True):
         for run in {range(end - size, end), *(range(at, at + 1) for at in range(end - size, end))}:
             by_text[_text(blank[run.start : run.stop])].append(run)
-    laid: dict[int, Reread] = {}
+    aligned: dict[int, RevisedSentence] = {}
 
-    def lay(passage: Sequence[Reread], split: Split) -> bool:
+    def align(passage: Sequence[RevisedSentence], split: Split) -> bool:
         text, name = _text(passage), passage[0].document
-        free = [run for run in by_text[text] if text and laid.keys().isdisjoint(run)]
+        free = [run for run in by_text[text] if text and aligned.keys().isdisjoint(run)]
         if free:
             run = min(
                 free, key=lambda x: (blank[x[0]].document != name, splits[x[0]] != split, x[0])
             )
             _copy_labels(passage, blank[run.start : run.stop])
-            laid.update((index, blank[index]) for index in run)
+            aligned.update((index, blank[index]) for index in run)
         return bool(free) or not text
 
-    strays = []
+    unmatched = []
     for file in revised:
         for passage in _read(file):
-            if passage and not lay(passage, file.split):
-                strays += [sentence for sentence in passage if not lay([sentence], file.split)]
-    return laid, strays
+            if passage and not align(passage, file.split):
+                unmatched += [sentence for sentence in passage if not align([sentence], file.split)]
+    return aligned, unmatched
 
 
-def _text(passage: Sequence[Reread]) -> str:
+def _text(passage: Sequence[RevisedSentence]) -> str:
     return "".join("".join(token.split()) for sentence in passage for token in sentence.tokens)
 
 
-def _copy_labels(source: Sequence[Reread], target: Sequence[Reread]) -> None:
-    """Between two passages that have the same text, letter by letter."""
+def _copy_labels(source: Sequence[RevisedSentence], target: Sequence[RevisedSentence]) -> None:
+    """Copies labels and marks to a passage with the same text, aligned letter by letter."""
     letters = iter(
         (sentence, at)
         for sentence in target

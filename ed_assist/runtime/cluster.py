@@ -1,11 +1,11 @@
-"""Tasks on a Dask cluster whose machines share the project's cache folder."""
+"""Runs tasks on a Dask cluster whose machines share the project's cache folder."""
 
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -43,14 +43,14 @@ class Cluster(Workers):
     def __init__(self, client: Any, cache: Path) -> None:
         self._client, self._cache = client, cache.resolve()
 
-    def each(self, tasks: Sequence[Task[Result]]) -> Iterator[Result]:
-        """The tasks go by a file, since the corpus in them is too large for the scheduler."""
+    def results(self, tasks: Sequence[Task[Result]]) -> Iterator[Result]:
+        """Sends the tasks through a file, since their corpus is too large for the scheduler."""
         self._cache.mkdir(parents=True, exist_ok=True)
-        orders = partial_of(self._cache / "tasks")
+        task_file = partial_of(self._cache / "tasks")
         try:
-            orders.write_bytes(cloudpickle.dumps([work for work, _ in tasks]))
-            own = version("ed-assist")
-            futures = [self._client.submit(_work, orders, at, own) for at in range(len(tasks))]
+            task_file.write_bytes(cloudpickle.dumps([work for work, _ in tasks]))
+            submit = partial(self._client.submit, _run_task, task_file, version("ed-assist"))
+            futures = [submit(number) for number in range(len(tasks))]
             yield from self._follow(futures, [progress for _, progress in tasks])
         except KilledWorker as error:
             raise ScanError(
@@ -60,42 +60,42 @@ class Cluster(Workers):
         except (FutureCancelledError, ClosedClientError) as error:
             raise ScanError("The Dask scheduler has gone. Start it, and try again.") from error
         finally:
-            orders.unlink(missing_ok=True)
+            task_file.unlink(missing_ok=True)
 
-    def _follow(self, futures: list[Any], stretches: list[Progress]) -> Iterator[Any]:
-        for future, progress in zip(futures, stretches, strict=True):
+    def _follow(self, futures: list[Any], parts: list[Progress]) -> Iterator[Any]:
+        for future, progress in zip(futures, parts, strict=True):
             while not future.done():
                 idle = not self._client.scheduler_info()["workers"]
                 (replace(progress, stage="Waiting for Dask workers") if idle else progress)(0)
                 time.sleep(POLL_SECONDS)
             result, updates = future.result()
-            for each in updates:
-                progress(each.done, each.loss)
+            for update in updates:
+                progress(update.done, update.loss)
             yield result
 
 
-def _work(orders: Path, number: int, wanted_version: str) -> tuple[Any, list[Update]]:
-    """On a worker. Gives the result, and the losses on the way."""
-    if (own := version("ed-assist")) != wanted_version:
-        raise ScanError(f"A Dask worker has ed-assist {own}. Install {wanted_version} there.")
+def _run_task(task_file: Path, wanted_version: str, number: int) -> tuple[Any, list[Update]]:
+    """Runs one task on a worker, and returns its result with the updates that report a loss."""
+    if (installed := version("ed-assist")) != wanted_version:
+        raise ScanError(f"A Dask worker has ed-assist {installed}. Install {wanted_version} there.")
     updates: list[Update] = []
 
-    def note(update: Update) -> None:
-        # The file goes when the job is cancelled, and so the work ends too.
-        if not orders.exists():
+    def on_update(update: Update) -> None:
+        # The file is also removed when the job is cancelled, which ends the task here.
+        if not task_file.exists():
             raise ScanError(
-                f"A Dask worker does not see {orders.parent}. Put the project on a drive that "
+                f"A Dask worker does not see {task_file.parent}. Put the project on a drive that "
                 "all the machines have at the same path."
             )
         if update.loss is not None:
             updates.append(update)
 
     with _one_at_a_time:
-        (progress := Progress(note))(0)
-        torch.set_flush_denormal(True)  # as `Corpus` does, but it holds for one thread only
-        return _tasks_in(orders)[number](progress), updates
+        (progress := Progress(on_update))(0)
+        torch.set_flush_denormal(True)  # `EncodedCorpus` has set it for its own thread only
+        return _tasks_in(task_file)[number](progress), updates
 
 
 @lru_cache(maxsize=1)
-def _tasks_in(orders: Path) -> Any:
-    return cloudpickle.loads(orders.read_bytes())
+def _tasks_in(task_file: Path) -> Any:
+    return cloudpickle.loads(task_file.read_bytes())

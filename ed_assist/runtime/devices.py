@@ -16,14 +16,15 @@ def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
-def on(device: torch.device, array: NDArray[Any]) -> torch.Tensor:
+def to_tensor(array: NDArray[Any], device: torch.device) -> torch.Tensor:
     return torch.from_numpy(array).to(device)
 
 
 def half_precision(device: torch.device) -> torch.dtype | None:
-    """What an encoder computes in on CUDA. Older cards have no bfloat16."""
+    """The type in which an encoder computes on CUDA, or None on other devices."""
     if device.type != "cuda":
         return None
+    # Older cards have no bfloat16.
     native = torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float16
 
@@ -48,26 +49,26 @@ def is_out_of_memory(error: Exception) -> bool:
     )
 
 
-class Portions:
-    """Splits a batch into twice as many portions each time that memory runs out."""
+class BatchSplitter:
+    """Splits a batch into twice as many parts each time that memory runs out."""
 
     def __init__(self) -> None:
-        self._count = 1
+        self._parts = 1
 
-    def run(self, work: Callable[[int], Result], most: int) -> Result:
-        """`work` is given the number of portions, up to `most`, and must start afresh."""
+    def run(self, work: Callable[[int], Result], max_parts: int) -> Result:
+        """Calls `work` with the number of parts until it fits. Each call must start afresh."""
         while True:
             try:
-                return work(min(self._count, most))
+                return work(min(self._parts, max_parts))
             except (RuntimeError, MemoryError) as error:
-                if self._count >= most or not is_out_of_memory(error):
+                if self._parts >= max_parts or not is_out_of_memory(error):
                     raise
-            self._count *= 2
+            self._parts *= 2
 
 
 @contextmanager
-def refusing_out_of_memory() -> Iterator[None]:
-    """For memory that smaller batches could not make up for."""
+def out_of_memory_as_scan_error() -> Iterator[None]:
+    """Turns a lack of memory that smaller batches could not solve into a message for the user."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:

@@ -1,4 +1,4 @@
-"""Writing files so that a crash, or damage later on, is never taken for content."""
+"""Writes files so that a half-written or damaged one is never taken for a whole one."""
 
 import os
 import zlib
@@ -7,24 +7,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-SEAL_BYTES = 4
+CHECKSUM_BYTES = 4
 PARTIAL = ".partial"
 
 
 def partial_of(path: Path) -> Path:
-    """Hidden, and unlike any other writer's, also on a drive that machines share."""
+    """A hidden temporary name beside the path, which is unique even on a shared drive."""
     return path.with_name(f".{uuid4().hex}{PARTIAL}")
 
 
 def flush(path: Path) -> None:
-    """Without this, a power cut after a rename can leave the new name on an empty file."""
+    """Forces a file onto the disk, or a power cut after its rename could leave it empty."""
     with path.open("r+b") as file:
         os.fsync(file.fileno())
 
 
 @contextmanager
 def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
-    """A file to write that takes the place of `path` only when it is complete."""
+    """Yields a temporary path to write to, which replaces `path` if the block ends normally."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_of(path)
     try:
@@ -37,27 +37,27 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 
 
 def sweep(folder: Path) -> None:
-    """Removes what killed writers have left."""
+    """Removes the temporary files that killed processes have left in the folder."""
     for partial in folder.glob(f"*{PARTIAL}"):
         partial.unlink(missing_ok=True)
 
 
-def write_sealed(path: Path, data: bytes | memoryview, key: str = "") -> None:
-    """For a cache. The data comes first, and then a checksum of it and of `key`."""
+def write_cache_file(path: Path, data: bytes | memoryview, key: str = "") -> None:
+    """Writes the data, followed by a checksum of the data and the key."""
     with replacing(path, durable=False) as partial, partial.open("wb") as file:
         file.write(data)
-        file.write(_seal(data, key))
+        file.write(_checksum(data, key))
 
 
-def read_sealed(path: Path, key: str = "") -> memoryview | None:
-    """None when it is missing, damaged, or was written with another key."""
+def read_cache_file(path: Path, key: str = "") -> memoryview | None:
+    """A cache file's data, or None if the file is missing, damaged, or has another key."""
     try:
         stored = memoryview(path.read_bytes())
     except OSError:
         return None
-    data = stored[:-SEAL_BYTES]
-    return data if data and stored[-SEAL_BYTES:] == _seal(data, key) else None
+    data = stored[:-CHECKSUM_BYTES]
+    return data if data and stored[-CHECKSUM_BYTES:] == _checksum(data, key) else None
 
 
-def _seal(data: bytes | memoryview, key: str) -> bytes:
-    return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(SEAL_BYTES)
+def _checksum(data: bytes | memoryview, key: str) -> bytes:
+    return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(CHECKSUM_BYTES)

@@ -9,29 +9,34 @@ from ed_assist.errors import ScanError
 from ed_assist.runtime.progress import Progress
 
 Result = TypeVar("Result")
-#: The work, and its stretch of the progress bar.
+#: A function to run, and its part of the progress bar.
 Task = tuple[Callable[[Progress], Result], Progress]
 
 
 class Workers:
-    """This process alone."""
+    """Runs tasks one after another in this process. `Cluster` runs them on Dask instead."""
 
     def run(self, tasks: Sequence[Task[Result]]) -> list[Result]:
-        return list(self.each(tasks))
+        return list(self.results(tasks))
 
-    def each(self, tasks: Sequence[Task[Result]]) -> Iterator[Result]:
-        """A task may run twice, or elsewhere, so it seeds itself and changes nothing in memory."""
+    def results(self, tasks: Sequence[Task[Result]]) -> Iterator[Result]:
+        """Yields the tasks' results in order, each as soon as it is there.
+
+        A task may run twice or on another machine, so it must set its own seeds and leave this
+        process's objects unchanged.
+        """
         for work, progress in tasks:
             yield work(progress)
 
 
-ALONE = Workers()
+LOCAL = Workers()
 
 
 @contextmanager
-def at(scheduler: str | None, cache: Path) -> Iterator[Workers]:
+def connect(scheduler: str | None, cache: Path) -> Iterator[Workers]:
+    """The workers of the Dask scheduler at this address, or this process if there is none."""
     if not scheduler:
-        yield ALONE
+        yield LOCAL
         return
     try:
         from ed_assist.runtime.cluster import connected

@@ -17,7 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import CompoundSelect, Connection, Select, Text, cast, func, select
 
-from ed_assist.runtime.disk import read_sealed, write_sealed
+from ed_assist.runtime.disk import read_cache_file, write_cache_file
 from ed_assist.store import tables as t
 
 #: What makes two triggers the same.
@@ -34,12 +34,12 @@ def kept(
     with _reading:
         known, table = memory.get(name, (None, None))
         if table is None or known != key:
-            if data := read_sealed(folder / name, key):
+            if data := read_cache_file(folder / name, key):
                 table = pd.read_feather(io.BytesIO(data))
             else:
                 (table := read()).to_feather(packed := io.BytesIO())
                 with suppress(OSError):  # a full or read-only disk costs only time
-                    write_sealed(folder / name, packed.getbuffer(), key)
+                    write_cache_file(folder / name, packed.getbuffer(), key)
             memory[name] = key, table
     return table
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.metrics import of_counts
+from ed_assist.core.metrics import Scores
 from ed_assist.jobs.labelled import checksum, settled_documents
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.research.experiments.plan import METHODS, OURS, Cell, Result, Setting
@@ -127,7 +127,7 @@ def _f1(counts: statistics.Counts) -> statistics.Counts:
 
 
 def _means(counts: Sequence[Sequence[int]]) -> Row:
-    scores = pd.DataFrame([vars(of_counts(*each)) for each in counts])
+    scores = pd.DataFrame([vars(Scores.from_counts(*each)) for each in counts])
     deviation = float(scores["f1"].std()) if len(counts) > 1 else None
     return {str(name): float(x) for name, x in scores.mean().items()} | {"deviation": deviation}
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from ed_assist.core.metrics import Scores, of_counts
+from ed_assist.core.metrics import Scores
 from ed_assist.store import columns, event_types
 
 
@@ -26,7 +26,7 @@ class Gold:
         return own.assign(right=right)
 
     def scores(self, marked: pd.DataFrame) -> Scores:
-        return of_counts(int(marked["right"].sum()), len(marked), len(self.triggers))
+        return Scores.from_counts(int(marked["right"].sum()), len(marked), len(self.triggers))
 
 
 def original_and_revised(connection: Connection, document_ids: pd.Series) -> tuple[Gold, Gold]:

@@ -60,7 +60,7 @@ NUMBERS = {
 def choose_settings(last: Settings) -> Settings:
     """Shows the settings' fields, starting from `last`, and returns what they hold."""
     preset = st.radio("Start from", list(PRESETS), format_func=PRESETS.__getitem__, horizontal=True)
-    start = chosen(last, preset, {})
+    start = updated_settings(last, preset, {})
     key = hash(repr(start))  # another starting point resets the fields
     mode = st.radio(
         "Mode",
@@ -70,7 +70,7 @@ def choose_settings(last: Settings) -> Settings:
         horizontal=True,
         key=f"mode-{key}",
     )
-    base = chosen(last, preset, {"mode": mode})
+    base = updated_settings(last, preset, {"mode": mode})
     encoder = st.text_input(
         "Encoder: a Hugging Face name or a local folder",
         base.encoder,
@@ -110,7 +110,7 @@ def choose_settings(last: Settings) -> Settings:
         base.uncertainty_retraining,
         key=f"uncertainty-{key}-{base.uncertainty_retraining}",
     )
-    return chosen(base, None, changes)
+    return updated_settings(base, None, changes)
 
 
 def offer_a_better_encoder(project: Project, settings: Settings) -> str | None:

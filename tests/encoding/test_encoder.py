@@ -15,7 +15,7 @@ from ed_assist.core.corpus import Sentence
 from ed_assist.encoding.encoder import Encoder
 from ed_assist.encoding.features import DEPTHS, load_features
 from ed_assist.encoding.pieces import window_spans
-from ed_assist.encoding.reader import Reader
+from ed_assist.encoding.encoder import TokenEncoder
 from ed_assist.errors import ScanError
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.runtime.progress import Progress
@@ -28,7 +28,7 @@ def encoder():
 
 
 def encode(encoder, *sentences):
-    return Reader(encoder, DEPTHS).eval()(sentences)[0].detach().numpy()
+    return TokenEncoder(encoder, DEPTHS).eval()(sentences)[0].detach().numpy()
 
 
 def nearest(row, rows):
@@ -122,7 +122,7 @@ def test_each_family_of_encoders_reads_a_prompt_and_a_long_sentence(name, framed
     [window] = encoder.splitter.windows([["Paris", "burned"]], ["Attack"])
     assert " ".join(tokenizer.convert_ids_to_tokens(window.pieces)) == framed
     assert window.pieces[window.text_start - 1] == tokenizer.sep_token_id
-    words, slots = Reader(encoder, [1])([["袭击", ""] * 400, ["Paris"]], ["long " * 300, "Attack"])
+    words, slots = TokenEncoder(encoder, [1])([["袭击", ""] * 400, ["Paris"]], ["long " * 300, "Attack"])
     assert (words.shape, slots.shape) == ((801, 24), (2, 24))
     assert words.abs().sum(dim=1).min() > 0
 

@@ -17,12 +17,12 @@ from ed_assist.core.corpus import (
 )
 from ed_assist.errors import ScanError
 from ed_assist.models.triggers import finder, warm_start
-from ed_assist.models.triggers.findings import clear_of_one_another
-from ed_assist.models.triggers.folds import make_folds
-from ed_assist.models.triggers.layout import Layout
+from ed_assist.models.triggers.finder import without_overlaps
+from ed_assist.models.triggers.data import make_folds
+from ed_assist.models.triggers.data import Partition
 from ed_assist.models.triggers.settings import LearnFrom, Settings, Threshold
 from ed_assist.research.hide_and_find import Trial
-from ed_assist.research.hiding import Hiding
+from ed_assist.research.hide_and_find import Hiding
 from ed_assist.runtime.progress import Progress
 
 BRIEF = Settings(min_steps=40, samples=5)
@@ -84,7 +84,7 @@ def test_nothing_from_dev_or_test_reaches_the_detector(find):
     plain, other = find(DOCUMENTS), find(changed(relabelled, [Split.DEV, Split.TEST]))
     assert plain.predictions
     assert plain.predictions == other.predictions
-    assert plain.detector.blueprint == other.detector.blueprint, "nor its threshold"
+    assert plain.detector.config == other.detector.config, "nor its threshold"
     in_train = range(len(sentences_of(demo.documents(Split.TRAIN))))
     assert margins(plain, in_train) != margins(other, in_train), "the finder does learn from them"
 
@@ -165,8 +165,8 @@ def test_folds_keep_documents_whole_when_there_are_enough():
 
 def test_every_fold_gets_labels_beside_much_unlabelled_text():
     plain = Document("plain", (Sentence(("Rain",), annotated=False),) * 50)
-    layout = Layout([DOCUMENTS[0], *[plain] * 40], Settings())
-    assert [layout.label_count(rest) > 0 for rest, _ in layout.scoring_folds()] == [True] * 4
+    partition = Partition([DOCUMENTS[0], *[plain] * 40], Settings())
+    assert [partition.label_count(rest) > 0 for rest, _ in partition.scoring_folds()] == [True] * 4
 
 
 def test_suggestions_stay_clear_of_labels_verdicts_and_one_another():
@@ -174,7 +174,7 @@ def test_suggestions_stay_clear_of_labels_verdicts_and_one_another():
     sentence = Sentence(tuple("abcdefghijk"), (Trigger(2, 3, "A"),), rejections, unsettled=(8,))
     spans = [(0, 3, "A"), (1, 2, "A"), (2, 3, "B"), (5, 6, "A"), (5, 6, "B"), (7, 8, "B")]
     ranked = enumerate((0, Trigger(*span)) for span in [*spans, (8, 9, "B")])
-    chosen = list(clear_of_one_another(ranked, [sentence]))
+    chosen = list(without_overlaps(ranked, [sentence]))
     assert chosen == [(0, 0, Trigger(0, 2, "A")), (4, 0, Trigger(5, 6, "B"))]
 
 
@@ -220,7 +220,7 @@ def test_the_queue_holds_at_most_a_quarter_of_the_unlabelled_words_unless_it_is_
     usual = dev_words()
     assert 0 < len(usual) <= unlabelled // 4
     assert len(dev_words(depth=2)) == pytest.approx(2 * len(usual), rel=0.1)
-    monkeypatch.setattr("ed_assist.models.triggers.findings.LEAST_CHANCE", 0)
+    monkeypatch.setattr("ed_assist.models.triggers.finder.LEAST_CHANCE", 0)
     monkeypatch.setattr("ed_assist.models.triggers.sampling.SCORE_FLOOR", -50)
     assert len(dev_words()) == unlabelled // 4
 
@@ -229,7 +229,7 @@ def test_a_tuned_threshold_keeps_a_detector_that_has_few_of_its_labels(find):
     complete = [each for split in Split for each in demo.documents(split, with_misses=True)]
     trial = Trial(complete, 0.7, 0, Hiding.RANDOM, Split.TEST)
     tuned, fixed = (find(trial.given, threshold=x) for x in (Threshold.TUNED, Threshold.NO_EVENT))
-    assert tuned.detector.blueprint.tuned_threshold < 0 == fixed.detector.blueprint.tuned_threshold
+    assert tuned.detector.config.tuned_threshold < 0 == fixed.detector.config.tuned_threshold
     assert trial.detection(tuned.predictions).f1 > trial.detection(fixed.predictions).f1 + 10
 
 

@@ -11,15 +11,15 @@ from ed_assist.core.corpus import Rejection, Sentence, Split, Trigger, sentences
 from ed_assist.encoding import reader
 from ed_assist.errors import ScanError
 from ed_assist.models.triggers import training
-from ed_assist.models.triggers.blueprint import Blueprint
+from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.detector import detect
-from ed_assist.models.triggers.examples import Examples
+from ed_assist.models.triggers.data import Examples
 from ed_assist.models.triggers.finder import find_misses
 from ed_assist.models.triggers.loss import Targets
-from ed_assist.models.triggers.sampling import uniform_floors
-from ed_assist.models.triggers.scorers import Corpus, Scored
-from ed_assist.models.triggers.settings import Mode, Prompt, Settings, chosen
-from ed_assist.models.triggers.thinning import Thinning
+from ed_assist.models.triggers.sampling import uniform_thresholds
+from ed_assist.models.triggers.model import EncodedCorpus, ScorerOutput
+from ed_assist.models.triggers.settings import Mode, Prompt, Settings, updated_settings
+from ed_assist.models.triggers.training import WordSampler
 from ed_assist.runtime import devices
 from ed_assist.runtime.progress import Progress
 
@@ -39,7 +39,7 @@ DOCUMENTS = [
 def brief(mode, encoder, **changes):
     short = {"folds": 2, "samples": 3, "epochs": 1, "min_steps": 30, "batch_size": 8}
     quicker = {"mode": mode, "encoder": encoder, "encoder_learning_rate": 5e-4}
-    return chosen(Settings(), None, short | quicker | changes)
+    return updated_settings(Settings(), None, short | quicker | changes)
 
 
 @pytest.mark.parametrize("mode", Mode)
@@ -66,10 +66,10 @@ def test_each_mode_learns_types_and_spans(mode, small_encoder, tmp_path):
         Sentence(("Rebels", "opened", "fire", "and", "killed", "two"), labels),
         Sentence(("They", "met", "today"), (Trigger(1, 2, "Meet"),)),
     ]
-    blueprint = Blueprint.for_labels(sentences, brief(mode, small_encoder), {})
-    scorer = Corpus(blueprint.settings).read(sentences, tmp_path, Progress()).new_scorer(blueprint)
-    examples, both = Examples(sentences, blueprint.types), np.arange(2)
-    training.train(scorer, examples, training.Course(both, 80), Progress())
+    config = ModelConfig.from_labels(sentences, brief(mode, small_encoder), {})
+    scorer = EncodedCorpus(config.settings).load(sentences, tmp_path, Progress()).new_scorer(config)
+    examples, both = Examples(sentences, config.types), np.arange(2)
+    training.train(scorer, examples, training.TrainingPlan(both, 80), Progress())
     found = {(index, x) for index, x, _ in detect(scorer, examples, both, Progress())}
     assert found >= {(index, x) for index in (0, 1) for x in sentences[index].triggers}
 
@@ -79,8 +79,8 @@ def test_a_sampled_label_never_overrides_a_person():
     examples = Examples([sentence, Sentence(("f",))], ["A", "B"])
     batch = examples.batch(np.arange(2))
     scores = torch.tensor([[-5.0, 9], [9, 9], [9, 9], [1, -1], [2, -1], [-1, 3]])
-    targets = Targets.of(examples, batch, np.ones(6), torch.device("cpu"))
-    guided = training.with_sampled_labels(lambda _: Scored(scores[None], None), batch, targets)
+    targets = Targets.for_batch(examples, batch, np.ones(6), torch.device("cpu"))
+    guided = training.with_sampled_labels(lambda _: ScorerOutput(scores[None], None), batch, targets)
     assert torch.stack(guided.triggers).T.tolist() == [[0, 0], [4, 0], [5, 1]]
     assert guided.rejections is targets.rejections
 
@@ -95,16 +95,16 @@ def test_sampled_labels_come_in_every_other_step_after_the_burn_in(
     settings = brief(Mode.QUICK, small_encoder, uncertainty_retraining=True)
     scorer, examples = untrained(settings, tmp_path)
     training.train(
-        scorer, examples, training.Course(np.arange(40), 8), lambda *_: steps.append(".")
+        scorer, examples, training.TrainingPlan(np.arange(40), 8), lambda *_: steps.append(".")
     )
     assert "".join(steps) == "....s..s.."
 
 
 def untrained(settings, cache, descriptions=None):
     sentences = sentences_of(DOCUMENTS)
-    blueprint = Blueprint.for_labels(sentences, settings, descriptions or {})
-    scorer = Corpus(settings).read(sentences, cache, Progress()).new_scorer(blueprint)
-    return scorer, Examples(sentences, blueprint.types)
+    config = ModelConfig.from_labels(sentences, settings, descriptions or {})
+    scorer = EncodedCorpus(settings).load(sentences, cache, Progress()).new_scorer(config)
+    return scorer, Examples(sentences, config.types)
 
 
 def test_a_description_changes_its_own_types_scores(small_encoder, tmp_path):
@@ -120,14 +120,14 @@ def test_a_description_changes_its_own_types_scores(small_encoder, tmp_path):
 def test_a_prompt_is_trained_on_a_sentences_own_types_and_two_that_stand_for_the_rest():
     sentence = Sentence(("a", "b"), (Trigger(0, 1, "C"),), (Rejection(1, 2, "E"),))
     examples = Examples([sentence], "ABCDEFGH")
-    [asked] = training.asked_types(examples, examples.batch(np.arange(1)), np.random.default_rng(0))
+    [asked] = training.sample_types(examples, examples.batch(np.arange(1)), np.random.default_rng(0))
     assert (asked[2], asked[4], sorted(asked)) == (1, 1, [0, 0, 0, 0, 1, 1, 3, 3])
 
 
 def test_a_training_that_diverges_says_so(small_encoder, tmp_path):
     scorer, examples = untrained(brief(Mode.QUICK, small_encoder), tmp_path)
     with pytest.raises(ScanError, match="diverged"):
-        training.train(scorer, examples, training.Course(np.arange(40), 9, pace=1e30), Progress())
+        training.train(scorer, examples, training.TrainingPlan(np.arange(40), 9, pace=1e30), Progress())
 
 
 def test_the_uniform_threshold_follows_equation_6():
@@ -136,7 +136,7 @@ def test_the_uniform_threshold_follows_equation_6():
     shares = [
         torch.cat([own[:, 0], torch.zeros(1)]).softmax(0)[:-1] for own in scores.split([3, 2])
     ]
-    passing = scores > uniform_floors(scores, batch)
+    passing = scores > uniform_thresholds(scores, batch)
     assert passing[:, 0].tolist() == [False, True, True, True, False]
     assert passing[:, 0].tolist() == torch.cat([own > 1 / len(own) for own in shares]).tolist()
 
@@ -144,7 +144,7 @@ def test_the_uniform_threshold_follows_equation_6():
 def test_thinning_keeps_every_label_and_the_expected_number_of_words():
     examples = Examples(sentences_of(DOCUMENTS), TYPES)
     batch = examples.batch(np.arange(len(examples.sentences)))
-    kept, weights = Thinning(examples, batch.sentences, np.random.default_rng(0)).thin(batch)
+    kept, weights = WordSampler(examples, batch.sentences, np.random.default_rng(0)).thin(batch)
     assert set(examples.triggers[0]) <= set(kept.rows)
     assert len(kept.rows) < 0.8 * len(batch.rows)
     assert weights.sum() == pytest.approx(len(batch.rows), rel=0.08)
@@ -154,14 +154,14 @@ def test_thinning_keeps_every_label_and_the_expected_number_of_words():
 def test_running_out_of_memory_gets_smaller_batches_or_a_message(
     room, small_encoder, tmp_path, monkeypatch
 ):
-    forward = reader.Reader.forward
+    forward = reader.TokenEncoder.forward
 
     def cramped(self, texts, *rest, **options):
         if len(texts) > room:
             torch.empty(2**60, dtype=torch.uint8)
         return forward(self, texts, *rest, **options)
 
-    monkeypatch.setattr(reader.Reader, "forward", cramped)
+    monkeypatch.setattr(reader.TokenEncoder, "forward", cramped)
     settings = brief(Mode.FULL, small_encoder, min_steps=1, samples=1)
     if room:
         assert find_misses(DOCUMENTS[:6], settings, tmp_path, Progress()).suggestions
@@ -176,7 +176,7 @@ def test_training_works_in_mixed_precision(small_encoder, tmp_path, monkeypatch)
     scorer, examples = untrained(brief(Mode.FULL, small_encoder), tmp_path)
     losses = []
     training.train(
-        scorer, examples, training.Course(np.arange(4), 6), lambda _, loss: losses.append(loss)
+        scorer, examples, training.TrainingPlan(np.arange(4), 6), lambda _, loss: losses.append(loss)
     )
     assert losses[-1] < 0.8 * losses[0]
     assert devices.half_precision(torch.device("mps")) is None

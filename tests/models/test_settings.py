@@ -3,32 +3,32 @@ from dataclasses import replace
 import pytest
 
 from ed_assist import EdAssistError
-from ed_assist.models.triggers.settings import Gaussian, Mode, Settings, chosen
+from ed_assist.models.triggers.settings import Gaussian, Mode, Settings, updated_settings
 from ed_assist.models.triggers.timing import Size, Speed, in_words, scan_seconds
 
 
 def test_the_paper_preset_has_the_published_settings():
-    paper = chosen(Settings(seed=7, epochs=9), "paper", {})
+    paper = updated_settings(Settings(seed=7, epochs=9), "paper", {})
     assert (paper.mode, paper.learn_from, paper.threshold) == ("prompt", "train", "uniform")
     assert (paper.positive_margin, paper.negative_margin, paper.samples) == (10, 1, 20)
     assert (paper.batch_size, paper.learning_rate, paper.encoder_learning_rate) == (20, 1e-5, 1e-5)
     assert (paper.gaussian, paper.uncertainty_retraining, paper.seed) == ("scores", True, 7)
-    assert chosen(paper, None, {}) == paper
-    assert chosen(paper, "default", {}) == Settings(seed=7)
+    assert updated_settings(paper, None, {}) == paper
+    assert updated_settings(paper, "default", {}) == Settings(seed=7)
 
 
 def test_settings_are_kept_until_the_mode_changes():
-    tuned = chosen(Settings(), None, {"epochs": "9", "gaussian": "weights", "encoder": "other"})
+    tuned = updated_settings(Settings(), None, {"epochs": "9", "gaussian": "weights", "encoder": "other"})
     assert tuned == Settings(epochs=9, gaussian=Gaussian.WEIGHTS, encoder="other")
-    assert chosen(tuned, None, {"mode": "quick"}) == tuned
-    full = chosen(tuned, None, {"mode": "full"})
+    assert updated_settings(tuned, None, {"mode": "quick"}) == tuned
+    full = updated_settings(tuned, None, {"mode": "full"})
     assert (full.encoder, full.epochs, full.batch_size) == ("other", 2, 16)
 
 
 def test_a_margin_that_is_set_alone_holds_for_the_finder_too():
-    both = chosen(Settings(), None, {"negative_margin": "4"})
+    both = updated_settings(Settings(), None, {"negative_margin": "4"})
     assert (both.negative_margin, both.finder_negative_margin) == (4, 4)
-    assert chosen(both, None, {"finder_negative_margin": 3}).negative_margin == 4
+    assert updated_settings(both, None, {"finder_negative_margin": 3}).negative_margin == 4
 
 
 @pytest.mark.parametrize(
@@ -43,14 +43,14 @@ def test_a_margin_that_is_set_alone_holds_for_the_finder_too():
 )
 def test_a_bad_setting_is_named(changes, message):
     with pytest.raises(EdAssistError, match=message):
-        chosen(Settings(), None, changes)
+        updated_settings(Settings(), None, changes)
 
 
 def test_the_estimate_grows_with_the_work():
     size, speed = Size(8000, 200_000, 30, 0.8), Speed("cpu", 384, 2e-4, 3e-4, 8e-4, 2e-11)
 
     def seconds(mode=Mode.QUICK, size=size, again=False):
-        return scan_seconds(chosen(Settings(), None, {"mode": mode}), size, speed, again=again)
+        return scan_seconds(updated_settings(Settings(), None, {"mode": mode}), size, speed, again=again)
 
     assert 2 * seconds(again=True) < seconds() < seconds(Mode.FULL) / 10 < seconds(Mode.PROMPT) / 20
     assert seconds(size=replace(size, sentences=80_000, tokens=2_000_000)) > 8 * seconds()

@@ -5,7 +5,7 @@ import torch
 
 from ed_assist import demo
 from ed_assist.core.corpus import Split
-from ed_assist.core.metrics import of_counts
+from ed_assist.core.metrics import Scores
 from ed_assist.models.baselines import crf, self_pu
 from ed_assist.models.baselines.token_classifier import softmax_loss
 from ed_assist.models.triggers.loss import Targets
@@ -49,4 +49,4 @@ def test_each_method_learns(method, tmp_path_factory, monkeypatch):
     own = Cell(method, Setting.FULL, 1, 0)
     data = condition([each for split in Split for each in demo.documents(split)], own, {})
     result = cell.run_cell(own, data, {}, tmp_path_factory.getbasetemp() / "cells", Progress())
-    assert of_counts(*map(sum, zip(*result.tuned, strict=True))).f1 > 25
+    assert Scores.from_counts(*map(sum, zip(*result.tuned, strict=True))).f1 > 25

@@ -66,7 +66,7 @@ def test_a_worker_that_cannot_see_the_folder_says_so(cluster, tmp_path):
         progress(0.5)
 
     with (
-        workers.at(cluster.scheduler_address, tmp_path / "cache") as reached,
+        workers.connect(cluster.scheduler_address, tmp_path / "cache") as reached,
         pytest.raises(EdAssistError, match="at the same path"),
     ):
         reached.run([(unmount, Progress())])

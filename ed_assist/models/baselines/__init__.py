@@ -1,1 +1,1 @@
-"""Simpler ways to find misses, against which the finder is measured."""
+"""The methods that the finder is compared with. `base.py` says how to write one."""

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from ed_assist.encoding.features import load_features
 from ed_assist.models.baselines import token_classifier
-from ed_assist.models.baselines.lesson import Lesson
-from ed_assist.models.triggers.scorers import Scorer
+from ed_assist.models.baselines.base import TrainingRun
+from ed_assist.models.triggers.model import Scorer
 
-#: The best of their questions.
+#: The question that did best in their paper.
 QUESTION = "verb"
 
 
-def fit(lesson: Lesson) -> Scorer:
-    asked, reading = copy(lesson.corpus), lesson.progress.part(0, 0.5)
-    asked.features = load_features(
-        asked.sentences, asked.encoder, lesson.cache, reading, prompt=QUESTION
+def fit(run: TrainingRun) -> Scorer:
+    corpus, reading = copy(run.corpus), run.progress.part(0, 0.5)
+    corpus.features = load_features(
+        corpus.sentences, corpus.encoder, run.cache, reading, prompt=QUESTION
     )
     return token_classifier.fit(
-        replace(lesson, corpus=asked, progress=lesson.progress.part(0.5, 1))
+        replace(run, corpus=corpus, progress=run.progress.part(0.5, 1))
     )

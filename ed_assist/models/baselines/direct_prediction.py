@@ -1,9 +1,9 @@
 """DirectPred: algorithm 1 with the model's plain predictions in place of MC-Dropout samples."""
 
-from ed_assist.models.baselines.lesson import Lesson
+from ed_assist.models.baselines.base import TrainingRun
 from ed_assist.models.triggers.loss import margin_loss
-from ed_assist.models.triggers.scorers import Scorer
+from ed_assist.models.triggers.model import Scorer
 
 
-def fit(lesson: Lesson) -> Scorer:
-    return lesson.taught(lesson.corpus.new_scorer(lesson.blueprint), margin_loss, sampling=False)
+def fit(run: TrainingRun) -> Scorer:
+    return run.train(margin_loss, mc_dropout=False)

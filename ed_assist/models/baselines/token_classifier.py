@@ -14,34 +14,36 @@ from torch.nn.functional import cross_entropy, pad
 
 from ed_assist.core.arrays import Floats, Indexes
 from ed_assist.core.corpus import Document, Trigger
-from ed_assist.models.baselines.lesson import Lesson
-from ed_assist.models.triggers.blueprint import Blueprint
-from ed_assist.models.triggers.examples import Batch, Examples
-from ed_assist.models.triggers.layout import Layout
+from ed_assist.models.baselines.base import TrainingRun
+from ed_assist.models.triggers.config import ModelConfig
+from ed_assist.models.triggers.data import Batch, Examples, IndexedTrigger
+from ed_assist.models.triggers.data import Partition
 from ed_assist.models.triggers.loss import Targets
-from ed_assist.models.triggers.sampling import each_batch
-from ed_assist.models.triggers.scorers import Corpus, Scorer
+from ed_assist.models.triggers.sampling import map_batches
+from ed_assist.models.triggers.model import EncodedCorpus, Scorer
 from ed_assist.models.triggers.settings import Settings
-from ed_assist.models.triggers.training import Course, train
-from ed_assist.runtime.devices import refusing_out_of_memory
+from ed_assist.models.triggers.training import TrainingPlan, train
+from ed_assist.runtime.devices import out_of_memory_as_scan_error
 from ed_assist.runtime.progress import Progress
 
-LEAST_PROBABILITY = 1e-4
+MIN_PROBABILITY = 1e-4
 
 
 @dataclass(frozen=True)
 class Classified:
+    """The token classifier's out-of-sample probabilities."""
+
     examples: Examples
     rows: Indexes
     probabilities: Floats  # [rows, 1 + types]: no trigger, then the start of one of each type
 
-    def ranking(self) -> list[tuple[int, Trigger]]:
-        """Unlabelled words and types, likeliest first."""
-        places, types = (self.probabilities[:, 1:] > LEAST_PROBABILITY).nonzero()
-        order = np.argsort(-self.probabilities[places, types + 1], kind="stable")
-        return self._unlabelled(places[order], types[order])
+    def ranking(self) -> list[IndexedTrigger]:
+        """The unlabelled words with their types, likeliest first."""
+        positions, types = (self.probabilities[:, 1:] > MIN_PROBABILITY).nonzero()
+        order = np.argsort(-self.probabilities[positions, types + 1], type_id="stable")
+        return self._unlabelled(positions[order], types[order])
 
-    def by_cleanlab(self) -> list[tuple[int, Trigger]]:
+    def by_cleanlab(self) -> list[IndexedTrigger]:
         """Unlabelled words by cleanlab's label quality, worst first, with their likeliest types."""
         from cleanlab.token_classification.rank import get_label_quality_scores
 
@@ -49,34 +51,34 @@ class Classified:
         classes = np.zeros(len(examples.sentence_of), dtype=int)
         classes[examples.triggers[0]] = examples.triggers[1] + 1
         cuts = np.flatnonzero(np.diff(examples.sentence_of[self.rows])) + 1
-        labels = [own.tolist() for own in np.split(classes[self.rows], cuts)]
+        labels = [sentence.tolist() for sentence in np.split(classes[self.rows], cuts)]
         _, quality = get_label_quality_scores(labels, np.split(self.probabilities, cuts))
-        order = np.argsort(np.concatenate(quality), kind="stable")
+        order = np.argsort(np.concatenate(quality), type_id="stable")
         return self._unlabelled(order, self.probabilities[order, 1:].argmax(axis=1))
 
-    def _unlabelled(self, places: Indexes, types: Indexes) -> list[tuple[int, Trigger]]:
-        examples, rows = self.examples, self.rows[places]
+    def _unlabelled(self, positions: Indexes, types: Indexes) -> list[IndexedTrigger]:
+        examples, rows = self.examples, self.rows[positions]
         indexes = examples.sentence_of[rows]
         words = zip(
             indexes.tolist(), (rows - examples.starts[indexes]).tolist(), types, strict=True
         )
         return [
-            (index, Trigger(start, start + 1, examples.types[kind]))
-            for index, start, kind in words
+            (index, Trigger(start, start + 1, examples.types[type_id]))
+            for index, start, type_id in words
             if not any(x.start <= start < x.end for x in examples.sentences[index].triggers)
         ]
 
 
 def classes_of(targets: Targets) -> Tensor:
-    """For each word: 0 for no trigger, or else its type's place, from 1."""
+    """Each word's class: 0 for no trigger, or else 1 plus its type's position."""
     words, types = targets.triggers
     classes = torch.zeros_like(targets.tokens)
     classes[words] = types + 1
     return classes
 
 
-def fit(lesson: Lesson) -> Scorer:
-    return lesson.taught(lesson.corpus.new_scorer(lesson.blueprint), softmax_loss)
+def fit(run: TrainingRun) -> Scorer:
+    return run.train(softmax_loss)
 
 
 def softmax_loss(scores: Tensor, targets: Targets, _settings: Settings) -> Tensor:
@@ -85,7 +87,7 @@ def softmax_loss(scores: Tensor, targets: Targets, _settings: Settings) -> Tenso
     return (losses * torch.where(classes > 0, 1, targets.weights)).sum()
 
 
-@refusing_out_of_memory()
+@out_of_memory_as_scan_error()
 def classify(
     documents: Sequence[Document],
     wanted: Indexes,
@@ -93,25 +95,25 @@ def classify(
     cache: Path,
     progress: Progress,
 ) -> Classified:
-    """Out-of-sample probabilities for the `wanted` sentences."""
-    layout = Layout(documents, settings)
-    layout.require_labels()
-    corpus = Corpus(settings).read(layout.sentences, cache, progress.part(0, 0.5, "Reading"))
-    blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, {}).for_finder()
-    examples = Examples(layout.sentences, blueprint.types)
-    folds = [(rest, np.intersect1d(fold, wanted)) for rest, fold in layout.scoring_folds()]
-    folds = [(rest, fold) for rest, fold in folds if len(fold)]
+    """Classifies the words of the `wanted` sentences, each with a model that has not seen it."""
+    partition = Partition(documents, settings)
+    partition.require_labels()
+    corpus = EncodedCorpus(settings).load(partition.sentences, cache, progress.part(0, 0.5, "Reading"))
+    config = ModelConfig.from_labels(partition.sentences_at(partition.learnable), settings, {}).for_finder()
+    examples = Examples(partition.sentences, config.types)
+    folds = [(training, np.intersect1d(fold, wanted)) for training, fold in partition.scoring_folds()]
+    folds = [(training, fold) for training, fold in folds if len(fold)]
     parts: list[tuple[Indexes, Floats]] = []
-    for number, (rest, fold) in enumerate(folds):
+    for number, (training, fold) in enumerate(folds):
         part = progress.part(0.5, 1, "Training").part(
             number / len(folds), (number + 1) / len(folds)
         )
-        scorer = corpus.new_scorer(blueprint)
-        train(scorer, examples, Course.whole(examples, rest, settings), part, softmax_loss)
+        scorer = corpus.new_scorer(config)
+        train(scorer, examples, TrainingPlan.from_scratch(examples, training, settings), part, softmax_loss)
 
         def probabilities(batch: Batch, scorer: Scorer = scorer) -> tuple[Indexes, Floats]:
             return batch.rows, pad(scorer(batch).scores[0], (1, 0)).softmax(dim=1).cpu().numpy()
 
-        parts += each_batch(scorer, examples, fold, probabilities, Progress())
+        parts += map_batches(scorer, examples, fold, probabilities, Progress())
     rows, values = zip(*parts, strict=True)
     return Classified(examples, np.concatenate(rows), np.concatenate(values))

@@ -7,6 +7,8 @@ from ed_assist.core.corpus import Sentence
 
 
 class WordList:
+    """Counts each word's uses and labels. In unannotated text, only labelled uses count."""
+
     def __init__(self, sentences: Iterable[Sentence]) -> None:
         self.occurrences: Counter[str] = Counter()
         self._labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -21,8 +23,10 @@ class WordList:
                 self._labels[words[start]][event_type] += 1
 
     def labels(self, token: str) -> Mapping[str, int]:
+        """How many triggers of each type start with this word."""
         return self._labels.get(token.lower(), {})
 
     def rates(self, token: str) -> dict[str, float]:
+        """For each type, the share of this word's uses that start a trigger of it."""
         occurrences = self.occurrences[token.lower()]
         return {name: count / occurrences for name, count in self.labels(token).items()}

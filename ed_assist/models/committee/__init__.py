@@ -1,1 +1,1 @@
-"""Detectors of the paper's five kinds, on one frozen encoder. Their votes make candidates."""
+"""A committee of five kinds of detector on one frozen encoder, whose votes propose candidates."""

@@ -1,4 +1,4 @@
-"""Who sits on a committee. Kept free of torch so that the web process can import it."""
+"""The committee's members. This module imports no torch, so the web process can use it."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,12 +14,12 @@ class Kind(StrEnum):
 
 
 class View(StrEnum):
-    """What a member reads. On one encoder, members that read the same would vote alike."""
+    """The features that a member reads. Members with the same features would vote alike."""
 
     DEEP = "deep layer"
     SHALLOW = "shallow layer"
     BOTH = "both layers"
-    WORDS = "own word vectors"  # beside half of the deep layer
+    WORDS = "own word vectors"  # together with half of the deep layer
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Member:
         return f"committee: {self.kind}, {self.view}, depth {self.depth}"
 
 
-#: Any first five have every kind and every view. The paper varies the depth of each kind too.
+#: The first five members have every kind and every view. The paper varies the depth of each kind too.
 MEMBERS = [
-    Member(kind, list(View)[(turn + place) % len(View)], (1, 2, 1, 3)[turn], 5 * turn + place)
-    for turn, (place, kind) in product(range(len(View)), enumerate(Kind))
+    Member(kind, list(View)[(cycle + position) % len(View)], (1, 2, 1, 3)[cycle], 5 * cycle + position)
+    for cycle, (position, kind) in product(range(len(View)), enumerate(Kind))
 ]
 DEFAULT_SIZE = 10

@@ -1,4 +1,4 @@
-"""Trains the members, and has each predict on sentences that it has not learned from."""
+"""Trains the committee's members, and collects their predictions on unseen sentences."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,30 +11,30 @@ import torch
 from ed_assist.core.arrays import Indexes
 from ed_assist.core.corpus import Document, Trigger
 from ed_assist.models.baselines.token_classifier import softmax_loss
-from ed_assist.models.committee.edges import edges_of
+from ed_assist.models.committee.networks import edges_of
 from ed_assist.models.committee.members import Kind, Member
 from ed_assist.models.committee.networks import Network
-from ed_assist.models.triggers.blueprint import Blueprint
+from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.detector import detect
-from ed_assist.models.triggers.examples import Examples
-from ed_assist.models.triggers.layout import Layout
-from ed_assist.models.triggers.scorers import Corpus
+from ed_assist.models.triggers.data import Examples, Fold, IndexedTrigger
+from ed_assist.models.triggers.data import Partition
+from ed_assist.models.triggers.model import EncodedCorpus
 from ed_assist.models.triggers.settings import MIN_TRIGGERS, LearnFrom, Settings
-from ed_assist.models.triggers.training import Course, train
-from ed_assist.runtime.devices import best_device, refusing_out_of_memory
+from ed_assist.models.triggers.training import TrainingPlan, train
+from ed_assist.runtime.devices import best_device, out_of_memory_as_scan_error
 from ed_assist.runtime.progress import Progress
-from ed_assist.runtime.workers import ALONE, Workers
+from ed_assist.runtime.workers import LOCAL, Workers
 
 
 @dataclass(frozen=True)
 class Votes:
-    """Sentences are named by their index in `sentences_of(documents)`."""
+    """The members' predictions. Sentences are identified by their index in `sentences_of`."""
 
-    seen: list[int]
-    predictions: dict[Member, list[tuple[int, Trigger]]]
+    seen: list[int]  # the sentences that were voted on
+    predictions: dict[Member, list[IndexedTrigger]]
 
 
-@refusing_out_of_memory()
+@out_of_memory_as_scan_error()
 def vote(
     documents: Sequence[Document],
     members: Sequence[Member],
@@ -44,53 +44,56 @@ def vote(
     parses: Mapping[int, Sequence[int]] | None = None,
     *,
     on_train: bool = False,
-    workers: Workers = ALONE,
+    workers: Workers = LOCAL,
 ) -> Votes:
-    """As in the paper, members learn from train and vote on dev and test."""
+    """Trains each member on train, as in the paper, and has it vote on dev and test.
+
+    With `on_train`, the members also vote on train, one half at a time.
+    """
     settings = Settings(encoder=encoder, folds=2, batch_size=32, min_steps=150)
-    layout, tasks = _tasks(documents, settings, on_train=on_train)
+    partition, folds = _folds(documents, settings, on_train=on_train)
     reading = progress.part(0, 0.1, "Reading the corpus with the encoder")
-    corpus = Corpus(settings).read(layout.sentences, cache, reading, workers)
-    blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, {})
-    examples = Examples(layout.sentences, blueprint.types)
+    corpus = EncodedCorpus(settings).load(partition.sentences, cache, reading, workers)
+    config = ModelConfig.from_labels(partition.sentences_at(partition.learnable), settings, {})
+    examples = Examples(partition.sentences, config.types)
     edges = np.zeros((len(examples.sentence_of), 1), dtype=np.int64)
-    if any(each.kind is Kind.GRAPH for each in members):
+    if any(member.kind is Kind.GRAPH for member in members):
         edges = edges_of(
             examples, corpus.encoder, parses or {}, progress.part(0.1, 0.2, "Finding edges")
         )
 
-    def predictions_of(member: Member, own: Progress) -> list[tuple[int, Trigger]]:
-        seeded, predicted = replace(blueprint, settings=replace(settings, seed=member.seed)), []
-        for turn, (learned, scored) in enumerate(tasks):
-            part = own.part(turn / len(tasks), (turn + 1) / len(tasks))
+    def predictions_of(member: Member, member_progress: Progress) -> list[IndexedTrigger]:
+        seeded, predicted = replace(config, settings=replace(settings, seed=member.seed)), []
+        for number, (training, scored) in enumerate(folds):
+            part = member_progress.part(number / len(folds), (number + 1) / len(folds))
             torch.manual_seed(member.seed)
             network = Network(seeded, corpus, member, examples, edges).to(best_device())
-            course = Course.whole(examples, learned, settings)
-            train(network, examples, course, part.part(0, 0.9), softmax_loss)
-            found = detect(network, examples, scored, part.part(0.9, 1))
-            predicted += [(index, trigger) for index, trigger, _ in found]
+            plan = TrainingPlan.from_scratch(examples, training, settings)
+            train(network, examples, plan, part.part(0, 0.9), softmax_loss)
+            detections = detect(network, examples, scored, part.part(0.9, 1))
+            predicted += [(index, trigger) for index, trigger, _ in detections]
         return predicted
 
     voting, count = progress.part(0.2, 1), len(members)
     stages = (f"Committee member {at + 1} of {count}" for at in range(count))
     parts = (voting.part(at / count, (at + 1) / count, name) for at, name in enumerate(stages))
     predictions = workers.run(
-        [(partial(predictions_of, each), part) for each, part in zip(members, parts, strict=True)]
+        [(partial(predictions_of, x), part) for x, part in zip(members, parts, strict=True)]
     )
-    seen = np.concatenate([scored for _, scored in tasks])
+    seen = np.concatenate([scored for _, scored in folds])
     return Votes(seen.tolist(), dict(zip(members, predictions, strict=True)))
 
 
-def _tasks(
+def _folds(
     documents: Sequence[Document], settings: Settings, *, on_train: bool
-) -> tuple[Layout, list[tuple[Indexes, Indexes]]]:
-    """What to learn from and what to vote on. Without such splits, each half votes on the other."""
-    layout = Layout(documents, replace(settings, learn_from=LearnFrom.TRAIN))
-    if len(layout.held_out) and layout.label_count(layout.in_train) >= MIN_TRIGGERS:
-        return layout, [
-            (layout.in_train, layout.held_out),
-            *(layout.folds(layout.learned) if on_train else []),
+) -> tuple[Partition, list[Fold]]:
+    """The sentences to train and to vote on. Without usable splits, these are the two halves."""
+    partition = Partition(documents, replace(settings, learn_from=LearnFrom.TRAIN))
+    if len(partition.held_out) and partition.label_count(partition.train) >= MIN_TRIGGERS:
+        return partition, [
+            (partition.train, partition.held_out),
+            *(partition.folds(partition.learnable) if on_train else []),
         ]
-    layout = Layout(documents, settings)
-    layout.require_labels()
-    return layout, layout.folds(layout.learned)
+    partition = Partition(documents, settings)
+    partition.require_labels()
+    return partition, partition.folds(partition.learnable)

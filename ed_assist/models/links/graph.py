@@ -5,10 +5,33 @@ from functools import cache
 from itertools import pairwise
 
 from ed_assist.core.link import Link, Pair, Place, Relation
-from ed_assist.models.links.algebra import END, ORDERS, START
 
+START, END = 0, 1
+#: What each relation says of two events' endpoints. In (event, endpoint, event, endpoint), the
+#: first point is earlier than the second; only in `simultaneous` do they coincide.
+ORDERS = {
+    Relation.BEFORE: [(0, END, 1, START)],
+    Relation.AFTER: [(1, END, 0, START)],
+    Relation.INCLUDES: [(0, START, 1, START), (1, END, 0, END)],
+    Relation.IS_INCLUDED: [(1, START, 0, START), (0, END, 1, END)],
+    Relation.SIMULTANEOUS: [(a, end, 1 - a, end) for a in (0, 1) for end in (START, END)],
+}
+Interval = tuple[float, float]
 Point = tuple[Place, int]
 Chain = tuple[Link, ...]
+
+
+def relation_of(one: Interval, other: Interval) -> Relation:
+    """The relation of two intervals. It is vague for Allen's other relations, such as overlap."""
+    if one == other:
+        return Relation.SIMULTANEOUS
+    both = one, other
+    holding = (
+        relation
+        for relation, orders in ORDERS.items()
+        if all(both[a][x] < both[b][y] for a, x, b, y in orders)
+    )
+    return next(holding, Relation.VAGUE)
 
 
 def _orders(link: Link) -> list[tuple[Point, Point]]:
@@ -17,7 +40,7 @@ def _orders(link: Link) -> list[tuple[Point, Point]]:
 
 
 class Timeline:
-    """The events' starts and ends, with an edge from each point to those known to be no earlier."""
+    """A graph of the events' starts and ends, whose edges lead to points that are no earlier."""
 
     def __init__(self, links: Iterable[Link]) -> None:
         import networkx as nx  # slow to import, and most projects have no links
@@ -33,18 +56,20 @@ class Timeline:
         return link.relation is self.relation(link.pair)
 
     def relation(self, pair: Pair) -> Relation:
-        # Backwards, since simultaneous events also have the orders of `includes`.
+        """The relation that the links imply for the pair, or vague."""
+        # In reverse, since simultaneous events also have the orders of `includes`.
         for relation in reversed(ORDERS):
             if all(b in self._later(a) for a, b in _orders(Link(*pair, relation))):
                 return relation
         return Relation.VAGUE
 
     def implied(self, pairs: Iterable[Pair]) -> list[Link]:
-        found = (Link(*pair, self.relation(pair)) for pair in pairs)
-        return [each for each in found if each.relation is not Relation.VAGUE]
+        """The links that are implied for these pairs."""
+        links = (Link(*pair, self.relation(pair)) for pair in pairs)
+        return [link for link in links if link.relation is not Relation.VAGUE]
 
     def chain(self, link: Link) -> Chain:
-        """The links from which one that holds follows."""
+        """The given links from which an implied link follows."""
         return tuple(dict.fromkeys(x for a, b in _orders(link) for x in self._between(a, b)))
 
     def contradictions(self) -> list[Chain]:
@@ -53,12 +78,12 @@ class Timeline:
 
         groups = nx.strongly_connected_components(self._graph)
         group_of = {point: at for at, group in enumerate(groups) for point in group}
-        found: list[Chain] = []
+        chains: list[Chain] = []
         for link in (x for x in self._links if x.relation is not Relation.SIMULTANEOUS):
             for early, late in _orders(link):
-                if group_of[early] == group_of[late] and not any(link in x for x in found):
-                    found.append(tuple(dict.fromkeys([link, *self._between(late, early)])))
-        return found
+                if group_of[early] == group_of[late] and not any(link in x for x in chains):
+                    chains.append(tuple(dict.fromkeys([link, *self._between(late, early)])))
+        return chains
 
     def _between(self, early: Point, late: Point) -> Iterator[Link]:
         import networkx as nx
@@ -68,17 +93,17 @@ class Timeline:
                 yield link
 
 
-def sound(links: Sequence[Link]) -> Timeline:
-    """Without the links of any contradiction, from which anything would follow."""
+def consistent_timeline(links: Sequence[Link]) -> Timeline:
+    """The timeline without the links of any contradiction, from which anything would follow."""
     whole = Timeline(links)
     doubted = {link for chain in whole.contradictions() for link in chain}
-    return sound([each for each in links if each not in doubted]) if doubted else whole
+    return consistent_timeline([x for x in links if x not in doubted]) if doubted else whole
 
 
 def reduced(links: Iterable[Link]) -> list[Link]:
-    """Without those that the others imply."""
-    kept = [each for each in links if each.relation is not Relation.VAGUE]
-    for link in list(kept):
-        if Timeline(others := [each for each in kept if each != link]).holds(link):
-            kept = others
-    return kept
+    """The links that are not vague and do not follow from the others."""
+    needed = [link for link in links if link.relation is not Relation.VAGUE]
+    for link in list(needed):
+        if Timeline(others := [x for x in needed if x != link]).holds(link):
+            needed = others
+    return needed

@@ -1,4 +1,4 @@
-"""A corpus's missing links, each from a model that has not seen its document."""
+"""Suggests a corpus's missing links, each with a model that has not seen its document."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,88 +7,100 @@ from dataclasses import dataclass, field
 
 from ed_assist.core.link import Link, LinkedDocument, LinkSuggestion, Relation
 from ed_assist.models.links import SOLVER_SECONDS, graph, learning
-from ed_assist.models.links.describing import Described
+from ed_assist.models.links.features import PairFeatures
 from ed_assist.models.links.learning import Labels, Model
 from ed_assist.models.links.solver import RELATIONS, OutOfTimeError
 from ed_assist.runtime.progress import Progress
 
 FOLDS = 3
-#: Scikit-learn's C, as TimeBank-Dense's dev documents choose it for the first model.
-LOOSENESS = 0.1
-#: The integer program grows with the cube of this.
-MOST_NEARBY_EVENTS = 60
+#: Scikit-learn's C, as tuned for the first model on TimeBank-Dense's dev documents.
+INVERSE_REGULARIZATION = 0.1
+#: The limit for two neighbouring sentences. The integer program grows with its cube.
+MAX_NEARBY_EVENTS = 60
 
 
 @dataclass
-class Found:
+class LinkFindings:
+    """The result of a scan for links."""
+
     suggestions: dict[LinkedDocument, list[LinkSuggestion]] = field(default_factory=dict)
-    #: Documents that got only the links that are implied.
+    #: The names of the documents that got only implied links, by the cause.
     crowded: list[str] = field(default_factory=list)
     out_of_time: list[str] = field(default_factory=list)
 
 
 def suggest(
     documents: Sequence[LinkedDocument],
-    describe: Callable[[Sequence[LinkedDocument]], list[Described]],
+    compute_features: Callable[[Sequence[LinkedDocument]], list[PairFeatures]],
     progress: Progress,
     seconds: float = SOLVER_SECONDS,
-) -> Found:
-    found, usable = Found(), []
-    for own in documents:
-        implied = graph.sound(own.links).implied(own.open_pairs)
-        found.suggestions[own] = [LinkSuggestion(link, implied=True) for link in implied]
-        if _is_crowded(own):
-            found.crowded.append(own.name)
-        elif own.pairs:
-            usable.append(own)
-    if not any(each.is_full for each in usable):
-        return found
-    known = {each: learning.with_implied(each) for each in describe(usable)}
-    waiting = [each for each in known if each.document.open_pairs]
-    for fold in range(min(FOLDS, len(waiting))):
-        held_out = waiting[fold::FOLDS]
-        stretch = progress.part(fold / FOLDS, (fold + 1) / FOLDS, f"Fold {fold + 1} of {FOLDS}")
-        rest = {each: labels for each, labels in known.items() if each not in held_out}
-        if (model := _bootstrapped(rest, stretch, seconds)) is None:
+) -> LinkFindings:
+    """Suggests the implied links and, if some document is fully annotated, predicted ones too."""
+    findings, usable = LinkFindings(), []
+    for document in documents:
+        implied = graph.consistent_timeline(document.links).implied(document.open_pairs)
+        findings.suggestions[document] = [LinkSuggestion(link, implied=True) for link in implied]
+        if _is_crowded(document):
+            findings.crowded.append(document.name)
+        elif document.pairs:
+            usable.append(document)
+    if not any(document.is_full for document in usable):
+        return findings
+    known = {features: learning.with_implied(features) for features in compute_features(usable)}
+    to_predict = [features for features in known if features.document.open_pairs]
+    for fold in range(min(FOLDS, len(to_predict))):
+        held_out = to_predict[fold::FOLDS]
+        part = progress.part(fold / FOLDS, (fold + 1) / FOLDS, f"Fold {fold + 1} of {FOLDS}")
+        training = {x: labels for x, labels in known.items() if x not in held_out}
+        if (model := _bootstrap(training, part, seconds)) is None:
             continue
-        for each in held_out:
-            stretch(1)
+        for features in held_out:
+            part(1)
             try:
-                found.suggestions[each.document] = _of(model, each, known[each], seconds)
+                suggestions = _predict(model, features, known[features], seconds)
+                findings.suggestions[features.document] = suggestions
             except OutOfTimeError:
-                found.out_of_time.append(each.document.name)
-    return found
+                findings.out_of_time.append(features.document.name)
+    return findings
 
 
-def _bootstrapped(
-    known: dict[Described, Labels], progress: Progress, seconds: float
+def _bootstrap(
+    known: dict[PairFeatures, Labels], progress: Progress, seconds: float
 ) -> Model | None:
-    full = [(each, labels) for each, labels in known.items() if each.document.is_full and labels]
+    """Algorithm 1: learns from the full documents, labels the partial ones, and learns again.
+
+    Returns None if there is no full document.
+    """
+    full = [(x, labels) for x, labels in known.items() if x.document.is_full and labels]
     if not full:
         return None
-    partial = [each for each in known if not each.document.is_full]
-    model = learning.learn(full, [], LOOSENESS)
+    partial = [features for features in known if not features.document.is_full]
+    model = learning.learn(full, [], INVERSE_REGULARIZATION)
     for number in range(learning.ROUNDS if partial else 0):
         labelled = []
-        for at, each in enumerate(partial):
-            progress((number + at / len(partial) / 2) / learning.ROUNDS)
-            with suppress(OutOfTimeError):  # it is named when its own turn comes
-                labelled.append((each, learning.infer(model, each, known[each], seconds)))
-        model = learning.learn(full, labelled, LOOSENESS)
+        for done, features in enumerate(partial):
+            progress((number + done / len(partial) / 2) / learning.ROUNDS)
+            with suppress(OutOfTimeError):  # it is reported when the document is held out
+                labels = learning.infer(model, features, known[features], seconds)
+                labelled.append((features, labels))
+        model = learning.learn(full, labelled, INVERSE_REGULARIZATION)
     return model
 
 
-def _of(model: Model, described: Described, known: Labels, seconds: float) -> list[LinkSuggestion]:
-    document, inferred = described.document, learning.infer(model, described, known, seconds)
-    chances = dict(zip(document.pairs, model.chances(described), strict=True))
-    chosen = ((pair, known.get(pair, inferred[pair])) for pair in document.open_pairs)
-    return [
-        LinkSuggestion(Link(*pair, x), float(chances[pair][RELATIONS.index(x)]), pair in known)
-        for pair, x in chosen
-        if x is not Relation.VAGUE
-    ]
+def _predict(
+    model: Model, features: PairFeatures, known: Labels, seconds: float
+) -> list[LinkSuggestion]:
+    """The implied and the predicted links for a document's open pairs, with their confidence."""
+    document, inferred = features.document, learning.infer(model, features, known, seconds)
+    probabilities = dict(zip(document.pairs, model.probabilities(features), strict=True))
+    suggestions = []
+    for pair in document.open_pairs:
+        if (relation := known.get(pair, inferred[pair])) is not Relation.VAGUE:
+            confidence = float(probabilities[pair][RELATIONS.index(relation)])
+            suggestions.append(LinkSuggestion(Link(*pair, relation), confidence, pair in known))
+    return suggestions
 
 
 def _is_crowded(document: LinkedDocument) -> bool:
-    counts = Counter(sentence for sentence, _ in document.events)
-    return any(counts[at] + counts[at + 1] > MOST_NEARBY_EVENTS for at in counts)
+    events = Counter(sentence for sentence, _ in document.events)
+    return any(events[sentence] + events[sentence + 1] > MAX_NEARBY_EVENTS for sentence in events)

@@ -1,44 +1,89 @@
-"""A whole scan: cross-fitted models and the detector, or a saved detector alone."""
+"""A whole scan: trains a model for each fold, scores the corpus, and selects the suggestions."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
-from ed_assist.core.arrays import Indexes
-from ed_assist.core.corpus import Document
-from ed_assist.models.triggers import warm_start
-from ed_assist.models.triggers.blueprint import Blueprint
-from ed_assist.models.triggers.candidates import Candidates
-from ed_assist.models.triggers.detector import Detected, Detector, detect, tuned_threshold
-from ed_assist.models.triggers.examples import Examples
-from ed_assist.models.triggers.findings import Findings, conclude
-from ed_assist.models.triggers.layout import Layout
-from ed_assist.models.triggers.ranking import Labels
-from ed_assist.models.triggers.sampling import sample
-from ed_assist.models.triggers.scorers import Corpus, Scorer
+import numpy as np
+
+from ed_assist.core.arrays import Floats, Indexes
+from ed_assist.core.corpus import Document, Sentence, Split, Trigger
+from ed_assist.core.verdict import Signals
+from ed_assist.models.triggers.config import ModelConfig
+from ed_assist.models.triggers.data import Examples, Fold, IndexedTrigger, Partition
+from ed_assist.models.triggers.detector import Detection, Detector, detect, tune_threshold
+from ed_assist.models.triggers.model import EncodedCorpus, Scorer
+from ed_assist.models.triggers.ranking import LabelCounts, rank, reasons
+from ed_assist.models.triggers.sampling import Candidates, sample_candidates
 from ed_assist.models.triggers.settings import MIN_TRIGGERS, LearnFrom, Mode, Settings, Threshold
-from ed_assist.models.triggers.training import Course, train
-from ed_assist.runtime.devices import refusing_out_of_memory
+from ed_assist.models.triggers.training import TrainingPlan, train, train_from_checkpoint
+from ed_assist.runtime.devices import out_of_memory_as_scan_error
 from ed_assist.runtime.progress import Progress
-from ed_assist.runtime.workers import ALONE, Task, Workers
+from ed_assist.runtime.workers import LOCAL, Task, Workers
 
 #: Shares of a first scan's time, for the progress bar.
 ENCODING_SHARE = 0.55
 TRAINING_SHARE_OF_FOLD = 0.65
 RANKING_FROM = 0.92
+#: At the usual depth, a split's queue holds its words with at least this chance of being a miss,
+#: but no more than this share of its unlabelled words.
+MIN_CHANCE = 0.001
+MAX_QUEUE_SHARE = 0.25
+
+#: A candidate's position in `Candidates`, its sentence's index, and its trigger.
+Selected = tuple[int, int, Trigger]
+
+
+@dataclass(frozen=True, slots=True)
+class Suggested:
+    """A trigger that the finder suggests, with the evidence for it."""
+
+    sentence: int  # its index
+    trigger: Trigger
+    confidence: float
+    votes: int
+    score: float  # the chance that it is a missed trigger
+    why: str
+    new_word: bool  # the corpus as it came never labels this word
+    signals: Signals
 
 
 @dataclass(frozen=True)
-class _Found:
-    """By one model."""
+class Findings:
+    """The result of a scan. Sentences are identified by their index in `sentences_of`."""
 
-    candidates: Candidates | None
-    detector: Detector | None = None
-    detected: list[Detected] = field(default_factory=list)
+    suggestions: list[Suggested]  # best first
+    examples: Examples
+    candidates: Candidates  # every sampled word and type, labelled or not
+    detector: Detector | None  # None when train has too few labels
+    predictions: list[IndexedTrigger]  # the detector's, on dev and test
+    encoded: int  # the number of sentences whose features were not in the cache
+
+    def ranking(self) -> list[IndexedTrigger]:
+        return [(x.sentence, x.trigger) for x in self.suggestions]
+
+    def by_model_alone(self) -> list[IndexedTrigger]:
+        """A ranking as long as `ranking`, chosen and ordered by the model's margin alone."""
+        order = np.argsort(-self.candidates.margin, kind="stable")
+        best = _select(self.candidates, order, self.examples)
+        return [(index, trigger) for _, index, trigger in islice(best, len(self.suggestions))]
+
+    def token_scores(self) -> dict[int, list[tuple[int, str, float]]]:
+        """The heat map: each sentence's (token, type, confidence), where that is 2% or more."""
+        cells = defaultdict(list)
+        confidences = self.candidates.confidence.round(2)
+        shown = np.flatnonzero(confidences >= 0.02)
+        triggers = self.candidates.triggers(shown, self.examples)
+        for (index, trigger), confidence in zip(triggers, confidences[shown].tolist(), strict=True):
+            cells[index].append((trigger.start, trigger.type, confidence))
+        return cells
 
 
-@refusing_out_of_memory()
+@out_of_memory_as_scan_error()
 def find_misses(
     documents: Sequence[Document],
     settings: Settings,
@@ -48,96 +93,202 @@ def find_misses(
     *,
     warm: bool = False,
     with_detector: bool = True,
-    workers: Workers = ALONE,
+    workers: Workers = LOCAL,
 ) -> Findings:
-    """With `warm`, the models are kept in the cache, and those found there may be trained on."""
-    layout = Layout(documents, settings)
-    layout.require_labels()
-    cache = cache.resolve()
-    corpus, learning = _read(layout, settings, cache, progress, workers)
+    """Scans the documents for missed triggers, each with a model that was not trained on it.
 
-    def trained(
-        name: str, blueprint: Blueprint, seen: Examples, indexes: Indexes, part: Progress
+    The detector is one more model, trained on train alone. With `warm`, each model's weights are
+    saved in the cache, and a later scan may start from them.
+    """
+    partition, cache = Partition(documents, settings), cache.resolve()
+    partition.require_labels()
+    corpus, modelling = _encode(partition, settings, cache, progress, workers)
+
+    def config_for(indexes: Indexes) -> ModelConfig:
+        sentences = partition.sentences_at(indexes)
+        return ModelConfig.from_labels(sentences, settings, descriptions or {})
+
+    def fit(
+        name: str, config: ModelConfig, examples: Examples, indexes: Indexes, part: Progress
     ) -> Scorer:
-        scorer = corpus.new_scorer(blueprint)
-        training = part.part(0, TRAINING_SHARE_OF_FOLD)
+        scorer, part = corpus.new_scorer(config), part.part(0, TRAINING_SHARE_OF_FOLD)
         if warm:
-            kept = cache / f"{settings.mode}-{name.lower().replace(' ', '-')}.safetensors"
-            warm_start.fit(scorer, seen, indexes, kept, corpus.encoder.fingerprint, training)
+            path = cache / f"{settings.mode}-{name.lower().replace(' ', '-')}.safetensors"
+            train_from_checkpoint(scorer, examples, indexes, path, corpus.encoder.fingerprint, part)
         else:
-            train(scorer, seen, Course.whole(seen, indexes, settings), training)
+            train(scorer, examples, TrainingPlan.from_scratch(examples, indexes, settings), part)
         return scorer
 
-    blueprint = Blueprint.for_labels(layout.at(layout.learned), settings, descriptions or {})
-    blueprint = blueprint.for_finder()
-    examples = Examples(layout.sentences, blueprint.types)
-    labels = Labels(examples, layout.learned, layout.document_of)
-    listed = labels.listed()
+    finder_config = config_for(partition.learnable).for_finder()
+    examples = Examples(partition.sentences, finder_config.types)
+    labels = LabelCounts(examples, partition.learnable, partition.document_of)
+    known_types = labels.known_types()
 
-    def score_fold(name: str, rest: Indexes, fold: Indexes, part: Progress) -> _Found:
-        scorer = trained(name, blueprint, examples, rest, part)
-        return _Found(sample(scorer, examples, fold, listed, part.part(TRAINING_SHARE_OF_FOLD, 1)))
+    def score_fold(name: str, fold: Fold, part: Progress) -> Candidates:
+        training, scored = fold
+        scorer = fit(name, finder_config, examples, training, part)
+        sampling = part.part(TRAINING_SHARE_OF_FOLD, 1)
+        return sample_candidates(scorer, examples, scored, known_types, sampling)
 
-    def make_detector(part: Progress) -> _Found:
-        own = Blueprint.for_labels(layout.at(layout.in_train), settings, descriptions or {})
+    def make_detector(part: Progress) -> tuple[Detector, list[Detection]]:
+        config = config_for(partition.train)
         if is_tuned := settings.threshold is Threshold.TUNED:
-            own = own.for_finder()
-        seen = examples if own.types == blueprint.types else Examples(layout.sentences, own.types)
-        scorer = trained("detector", own, seen, layout.in_train, part.part(0, 0.55))
-        rest, fold = layout.folds(layout.in_train)[0]
-        if is_tuned and layout.label_count(rest) >= MIN_TRIGGERS:
+            config = config.for_finder()
+        has_all_types = config.types == finder_config.types
+        data = examples if has_all_types else Examples(partition.sentences, config.types)
+        scorer = fit("detector", config, data, partition.train, part.part(0, 0.55))
+        training, unseen = partition.folds(partition.train)[0]
+        if is_tuned and partition.label_count(training) >= MIN_TRIGGERS:
             # The finder's folds cannot serve here, since they have learned from dev and test.
             tuning = part.part(0.55, 0.95, "Detector's threshold")
-            threshold = tuned_threshold(trained("threshold", own, seen, rest, tuning), seen, fold)
-            scorer.blueprint = replace(own, tuned_threshold=threshold)
-        detected = detect(scorer, seen, layout.held_out, part.part(0.95, 1))
-        return _Found(None, Detector(scorer.blueprint, scorer.weights()), detected)
+            second = fit("threshold", config, data, training, tuning)
+            scorer.config = replace(config, tuned_threshold=tune_threshold(second, data, unseen))
+        detections = detect(scorer, data, partition.held_out, part.part(0.95, 1))
+        return Detector(scorer.config, scorer.weights()), detections
 
-    folds = layout.scoring_folds()
+    folds = partition.scoring_folds()
     models = len(folds) + 1
-    tasks: list[Task[_Found]] = []
-    for number, (rest, fold) in enumerate(folds):
+    tasks: list[Task[Candidates | tuple[Detector, list[Detection]]]] = []
+    for number, fold in enumerate(folds):
         stage = f"Fold {number + 1} of {len(folds)}"
-        part = learning.part(number / models, (number + 1) / models, stage)
-        tasks.append((partial(score_fold, stage, rest, fold), part))
-    if with_detector and layout.label_count(layout.in_train) >= MIN_TRIGGERS:
-        tasks.append((make_detector, learning.part(len(folds) / models, 1, "Detector")))
-    *_, last = found = workers.run(tasks)
+        part = modelling.part(number / models, (number + 1) / models, stage)
+        tasks.append((partial(score_fold, stage, fold), part))
+    if with_detector and partition.label_count(partition.train) >= MIN_TRIGGERS:
+        tasks.append((make_detector, modelling.part(len(folds) / models, 1, "Detector")))
+    results = workers.run(tasks)
+    candidates = Candidates.concatenate([x for x in results if isinstance(x, Candidates)])
+    detector, detections = results[-1] if isinstance(results[-1], tuple) else (None, [])
 
     progress.part(RANKING_FROM, 1, "Ranking")(0)
-    candidates = Candidates.joined([x.candidates for x in found if x.candidates is not None])
-    return conclude(
-        candidates, labels, layout, blueprint.settings, last.detector, last.detected, corpus.encoded
-    )
+    suggestions = _suggestions(candidates, labels, partition, finder_config.settings)
+    predictions = [(x.sentence, x.trigger) for x in detections]
+    return Findings(suggestions, examples, candidates, detector, predictions, corpus.encoded)
 
 
-@refusing_out_of_memory()
+@out_of_memory_as_scan_error()
 def find_with(
     detector: Detector,
     documents: Sequence[Document],
     cache: Path,
     progress: Progress,
-    workers: Workers = ALONE,
+    workers: Workers = LOCAL,
 ) -> Findings:
-    """Trains no model. The corpus's own labels, if it has any, still shape the order."""
-    settings = detector.blueprint.settings
-    layout = Layout(documents, replace(settings, learn_from=LearnFrom.ALL))
-    corpus, scoring = _read(layout, settings, cache, progress, workers)
+    """Scans with a saved detector, and trains nothing. The corpus's labels still shape the order."""
+    settings = detector.config.settings
+    partition = Partition(documents, replace(settings, learn_from=LearnFrom.ALL))
+    corpus, modelling = _encode(partition, settings, cache, progress, workers)
     scorer = detector.scorer(corpus)
-    examples = Examples(layout.sentences, detector.blueprint.types)
-    labels = Labels(examples, layout.readable, layout.document_of)
-    part = scoring.part(0, 1, "Scoring with the saved detector")
-    detected = detect(scorer, examples, layout.held_out, part.part(0, 0.1))
-    candidates = sample(scorer, examples, layout.readable, labels.listed(), part.part(0.1, 1))
+    examples = Examples(partition.sentences, detector.config.types)
+    labels = LabelCounts(examples, partition.nonempty, partition.document_of)
+    scoring = modelling.part(0, 1, "Scoring with the saved detector")
+    detections = detect(scorer, examples, partition.held_out, scoring.part(0, 0.1))
+    candidates = sample_candidates(
+        scorer, examples, partition.nonempty, labels.known_types(), scoring.part(0.1, 1)
+    )
     progress.part(RANKING_FROM, 1, "Ranking")(0)
-    return conclude(candidates, labels, layout, settings, detector, detected, corpus.encoded)
+    suggestions = _suggestions(candidates, labels, partition, settings)
+    predictions = [(x.sentence, x.trigger) for x in detections]
+    return Findings(suggestions, examples, candidates, detector, predictions, corpus.encoded)
 
 
-def _read(
-    layout: Layout, settings: Settings, cache: Path, progress: Progress, workers: Workers
-) -> tuple[Corpus, Progress]:
-    """The corpus, and the stretch of the progress bar that is left for the models."""
+def _encode(
+    partition: Partition, settings: Settings, cache: Path, progress: Progress, workers: Workers
+) -> tuple[EncodedCorpus, Progress]:
+    """The encoded corpus, and the part of the progress bar that is left for the models."""
     encoding = progress.part(0, ENCODING_SHARE, "Reading the corpus with the encoder")
-    corpus = Corpus(settings).read(layout.sentences, cache, encoding, workers)
+    corpus = EncodedCorpus(settings).load(partition.sentences, cache, encoding, workers)
     spent = ENCODING_SHARE if settings.mode is Mode.QUICK and corpus.encoded else 0
     return corpus, progress.part(spent, RANKING_FROM)
+
+
+def _suggestions(
+    candidates: Candidates, labels: LabelCounts, partition: Partition, settings: Settings
+) -> list[Suggested]:
+    """The queue of all splits, best first. `settings` are those of the model that scored."""
+    ranking = rank(candidates, labels, partition, settings.positive_margin)
+    chances = ranking.chances
+    queue = [
+        selected
+        for split in Split
+        for selected in _split_queue(candidates, chances, labels, partition, split, settings.depth)
+    ]
+    queue.sort(key=lambda selected: -chances[selected[0]])
+    positions = np.array([position for position, _, _ in queue], dtype=np.int64)
+    lengths = np.array([x.end - x.start for _, _, x in queue], dtype=np.int64)
+    columns = (
+        candidates.confidence[positions].tolist(),
+        candidates.votes[positions].tolist(),
+        chances[positions].tolist(),
+        reasons(labels, candidates.rows[positions], candidates.types[positions], lengths),
+        ranking.new_word[positions].tolist(),
+        map(Signals._make, ranking.signals[positions].tolist()),
+    )
+    return [
+        Suggested(index, trigger, *evidence)
+        for (_, index, trigger), *evidence in zip(queue, *columns, strict=True)
+    ]
+
+
+def _split_queue(
+    candidates: Candidates,
+    chances: Floats,
+    labels: LabelCounts,
+    partition: Partition,
+    split: Split,
+    depth: float,
+) -> Iterator[Selected]:
+    """The candidates that make up one split's queue, best first."""
+    examples, rows = labels.examples, candidates.rows
+    in_split = (partition.split_of == split)[examples.sentence_of]
+    unlabelled = in_split & ~labels.covered
+    likely = np.unique(rows[unlabelled[rows] & (chances >= MIN_CHANCE)])
+    max_words = math.ceil(depth * min(len(likely), MAX_QUEUE_SHARE * unlabelled.sum() // 1))
+    positions = np.flatnonzero(in_split[rows] & (chances > 0))
+    best_first = positions[np.argsort(-chances[positions], kind="stable")]
+    words: set[tuple[int, int]] = set()
+    for position, index, trigger in _select(candidates, best_first, examples):
+        words.add((index, trigger.start))
+        if len(words) > max_words:
+            return
+        yield position, index, trigger
+
+
+def _select(candidates: Candidates, positions: Indexes, examples: Examples) -> Iterator[Selected]:
+    ranked = zip(positions.tolist(), candidates.triggers(positions, examples), strict=True)
+    return without_overlaps(ranked, examples.sentences)
+
+
+def without_overlaps(
+    ranked: Iterable[tuple[int, IndexedTrigger]], sentences: Sequence[Sentence]
+) -> Iterator[Selected]:
+    """Shortens or drops the triggers that overlap a label, a verdict, or a better one of their type.
+
+    The triggers come best first, each with a number that is passed through.
+    """
+    # A labelled word is offered under a second type only where the corpus itself does that.
+    compatible_types = {
+        (one.type, other.type)
+        for sentence in sentences
+        for one in sentence.triggers
+        for other in sentence.triggers
+        if one.type != other.type and one.overlaps(other)
+    }
+    selected: defaultdict[int, list[Trigger]] = defaultdict(list)
+    for number, (index, whole) in ranked:
+        trigger = _shortened(whole, sentences[index], compatible_types)
+        better = selected[index]
+        if trigger and not any(x.type == trigger.type and x.overlaps(trigger) for x in better):
+            better.append(trigger)
+            yield number, index, trigger
+
+
+def _shortened(
+    trigger: Trigger, sentence: Sentence, compatible_types: Collection[tuple[str, str]]
+) -> Trigger | None:
+    """The part of the trigger before its first labelled, rejected or unsettled token, if any."""
+    labels = (x for x in sentence.triggers if (x.type, trigger.type) not in compatible_types)
+    rejections = (x for x in sentence.rejections if x.type in (None, trigger.type))
+    spans = [(x.start, x.end) for x in labels] + [(x.start, x.end) for x in rejections]
+    spans += [(token, token + 1) for token in sentence.unsettled]
+    end = min([trigger.end, *(start for start, stop in spans if stop > trigger.start)])
+    return Trigger(trigger.start, end, trigger.type) if end > trigger.start else None

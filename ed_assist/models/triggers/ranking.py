@@ -1,10 +1,11 @@
-"""The chance that a candidate is a missed trigger, before any verdict.
+"""Each candidate's chance of being a missed trigger before any verdict, and the reason shown.
 
-It is a weighted sum, in log-odds, of the model's score and of how the corpus labels the word
-elsewhere. Scarce labels nearby do not count against a word, since skipped passages are where real
-misses gather. `review/feedback.py` corrects the weights as verdicts come.
+The chance is a weighted sum, in log-odds, of the model's score and of how the corpus labels the
+word elsewhere. Scarce labels nearby do not count against a word, since skipped passages are where
+real misses gather. `review/feedback.py` corrects the weights as verdicts come.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +17,12 @@ from sklearn.linear_model import LogisticRegression
 
 from ed_assist.core.arrays import Flags, Floats, Indexes, ranges
 from ed_assist.core.verdict import Signals
-from ed_assist.models.triggers.candidates import Candidates
-from ed_assist.models.triggers.examples import Examples
-from ed_assist.models.triggers.layout import Layout
+from ed_assist.models.triggers.data import Examples, Partition
+from ed_assist.models.triggers.sampling import Candidates
 
-#: The first five were fitted to the real misses of three corpora together, and rounded. The next
-#: two follow from what they mean. The rest point different ways in different corpora, so only
-#: verdicts give them a weight.
+#: The first five weights were fitted to the real misses of three corpora together, and rounded.
+#: The next two were set from the signals' meaning. The other signals point different ways in
+#: different corpora, so only verdicts give them a weight.
 WEIGHTS = Signals(
     margin=0.15,
     log_chance=0.75,
@@ -33,26 +33,28 @@ WEIGHTS = Signals(
     labelled=-4.0,
 )
 INTERCEPT = -1.0
-#: A type is considered for a word, whatever the model says, above this rate of labels elsewhere.
-LISTED_RATE = 0.01
-#: In log-odds. A type that is further behind its word's best one is not suggested.
-MOST_BEHIND = 1.5
+#: A candidate word is always sampled for a type that more than this share of its other uses have.
+KNOWN_TYPE_RATE = 0.01
+#: A type is not suggested if its log-odds are further than this behind the word's best type.
+MAX_TYPE_GAP = 1.5
 #: The positive margin of the models that the weights were fitted with.
 FITTED_MARGIN = 2.0
 #: The `spelling` signal where there are no labels to learn it from.
 UNKNOWN_SPELLING = -2.0
-LONGEST_WORD = 16
+MAX_WORD_LENGTH = 16
+#: A word's labels elsewhere are given as the reason only above this share of its uses.
+MIN_REASON_RATE = 0.02
 
 
-class Labels:
-    """The labels that the finder may learn from: those of the `learned` sentences."""
+class LabelCounts:
+    """Counts how words are labelled in the sentences that the finder may learn from."""
 
-    def __init__(self, examples: Examples, learned: Indexes, document_of: Indexes) -> None:
+    def __init__(self, examples: Examples, learnable: Indexes, document_of: Indexes) -> None:
         self.examples = examples
         size = len(examples.sentence_of)
-        is_learned = np.isin(examples.sentence_of, learned)
+        is_learnable = np.isin(examples.sentence_of, learnable)
         self.triggers, rejections, self.originals = (
-            table[:, is_learned[table[0]]]
+            table[:, is_learnable[table[0]]]
             for table in (examples.triggers, examples.rejections, examples.originals)
         )
         #: For each row: its document, whether a label starts there, whether one covers it, and
@@ -61,58 +63,59 @@ class Labels:
         self.starts = np.bincount(self.triggers[0], minlength=size) > 0
         self.covered = np.bincount(ranges(self.triggers[0], self.triggers[2]), minlength=size) > 0
         rejected = np.bincount(rejections[0], minlength=size) > 0
-        self.counted = (is_learned & examples.heard) | self.starts | rejected
+        self.counted = (is_learnable & examples.annotated) | self.starts | rejected
 
     def elsewhere(self, keys: Indexes, rows: Indexes, types: Indexes) -> tuple[Indexes, Indexes]:
-        """Among the other rows with a row's key: the labels of its type, and all the uses."""
+        """For each row and type: how many other rows with the same key have a label of that type,
+        and how many such rows there are. `keys` has a key, such as the word, for every row."""
         width = len(self.examples.types)
         labelled = np.sort(keys[self.triggers[0]] * width + self.triggers[1])
         wanted = keys[rows] * width + types
         labels = np.searchsorted(labelled, wanted, "right") - np.searchsorted(labelled, wanted)
-        own_label = np.isin(rows * width + types, self.triggers[0] * width + self.triggers[1])
-        return labels - own_label, _count_others(keys, self.counted)[rows]
+        is_labelled = np.isin(rows * width + types, self.triggers[0] * width + self.triggers[1])
+        return labels - is_labelled, _count_others(keys, self.counted)[rows]
 
-    def listed(self) -> Indexes:
-        """Rows, ascending, and the types that their words carry elsewhere."""
+    def known_types(self) -> Indexes:
+        """A table of rows, ascending, and the types that their words are labelled elsewhere."""
         words = self.examples.words
         shape = len(self.examples.vocabulary), len(self.examples.types)
         pairs = words[self.triggers[0]], self.triggers[1]
         known = sparse.csr_array((np.ones(len(pairs[0])), pairs), shape)[words].tocoo()
         rows, types = known.row.astype(np.int64), known.col.astype(np.int64)
         labels, uses = self.elsewhere(words, rows, types)
-        return np.stack([rows, types])[:, labels > LISTED_RATE * uses]
+        return np.stack([rows, types])[:, labels > KNOWN_TYPE_RATE * uses]
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Each array has a row for each candidate."""
+    """The result of ranking. Each array has one entry for each candidate."""
 
     chances: Floats  # 0 for a type that is not worth suggesting
     signals: Floats  # with the columns of `Signals`
     new_word: Flags  # the corpus as it came never labels this word
 
 
-def rank(candidates: Candidates, labels: Labels, layout: Layout, positive_margin: float) -> Ranking:
-    """A word's likeliest type gets the word's chance, and its other types get less."""
+def rank(candidates: Candidates, labels: LabelCounts, partition: Partition, positive_margin: float) -> Ranking:
+    """Gives each word's likeliest type the word's chance, and its other types a lower one."""
     rows, words = candidates.rows, labels.examples.words
     # A model that was trained with a wider margin, such as a saved detector, has wider scores.
     margins = candidates.margin * (7 + FITTED_MARGIN) / (7 + positive_margin)
     of_any_type = np.log(np.bincount(rows, np.exp(margins.clip(-50, 50)))[rows])
-    signals = _signals(candidates, of_any_type, labels, layout)
+    signals = _signals(candidates, of_any_type, labels, partition)
     of_type = margins + np.log1p(labels.elsewhere(words, rows, candidates.types)[0])
     behind_best_type = pd.Series(of_type).groupby(rows).transform("max").to_numpy() - of_type
     chances = expit(INTERCEPT + signals @ WEIGHTS - behind_best_type)
-    chances[behind_best_type > MOST_BEHIND] = 0
+    chances[behind_best_type > MAX_TYPE_GAP] = 0
     return Ranking(chances, signals, ~np.isin(words[rows], words[labels.originals[0]]))
 
 
-def _signals(candidates: Candidates, margins: Floats, labels: Labels, layout: Layout) -> Floats:
-    """[candidates, signals]. `Signals` says what each one is."""
+def _signals(candidates: Candidates, margins: Floats, labels: LabelCounts, partition: Partition) -> Floats:
+    """The signals, [candidates, signals], that are described in `Signals`."""
     examples, rows = labels.examples, candidates.rows
     words, sentence_of = examples.words, examples.sentence_of
-    labelled, uses = (_count_others(words, each)[rows] for each in (labels.starts, labels.counted))
+    labelled, uses = (_count_others(words, x)[rows] for x in (labels.starts, labels.counted))
     tokens = [token for sentence in examples.sentences for token in sentence.tokens]
-    letters = np.array([len(token) for token in tokens]).clip(1, LONGEST_WORD)
+    letters = np.array([len(token) for token in tokens]).clip(1, MAX_WORD_LENGTH)
     spans = letters[ranges(rows, candidates.lengths)]
     longest = np.maximum.reduceat(spans, np.cumsum(candidates.lengths) - candidates.lengths)
     label_before = np.roll(labels.covered, 1) & (np.roll(sentence_of, 1) == sentence_of)
@@ -120,10 +123,10 @@ def _signals(candidates: Candidates, margins: Floats, labels: Labels, layout: La
     columns = {
         "margin": margins,
         "log_chance": log_expit(margins - FITTED_MARGIN),
-        "spelling": _by_spelling(labels, layout)[rows],
+        "spelling": _by_spelling(labels, partition)[rows],
         "label_rate": np.log((labelled + 0.1) / (uses + 2)),
         "length": np.log(longest),
-        "unannotated": ~examples.heard[rows],
+        "unannotated": ~examples.annotated[rows],
         "labelled": labels.covered[rows],
         "uses": np.log1p(uses),
         "bare_sentence": (np.bincount(sentence_of, labels.starts) == 0)[sentence_of[rows]],
@@ -133,18 +136,18 @@ def _signals(candidates: Candidates, margins: Floats, labels: Labels, layout: La
     return np.column_stack([columns[name] for name in Signals._fields]).round(2)
 
 
-def _by_spelling(labels: Labels, layout: Layout) -> Floats:
+def _by_spelling(labels: LabelCounts, partition: Partition) -> Floats:
     """For each row, the log-odds of a label from its word's letters alone, out of fold.
 
     Where words inflect, most are too rare to have a rate of their own, but share a stem or an
-    ending with words that have one.
+    ending with more common words.
     """
     examples = labels.examples
     words, size = examples.words, len(examples.vocabulary)
     affixes = CountVectorizer(analyzer=_affixes, binary=True).fit_transform(examples.vocabulary)
     log_odds = np.full(len(words), UNKNOWN_SPELLING)
-    for rest, fold in layout.scoring_folds():
-        seen = examples.batch(rest).rows
+    for training, fold in partition.scoring_folds():
+        seen = examples.batch(training).rows
         seen = seen[labels.counted[seen]]
         # One weighted example stands for a word's unlabelled uses, and one for its labelled uses.
         counts = np.bincount(words[seen] + size * labels.starts[seen], minlength=2 * size)
@@ -161,6 +164,42 @@ def _affixes(word: str) -> list[str]:
     """The word itself, its first three to six letters, and its last one to five."""
     marked = f"<{word}>"
     return [marked, *(marked[:n] for n in range(4, 8)), *(marked[-n:] for n in range(2, 7))]
+
+
+def reasons(labels: LabelCounts, rows: Indexes, types: Indexes, lengths: Indexes) -> Iterator[str]:
+    """For each suggested trigger, one line that tells the reviewer why it is suggested."""
+    words, documents = labels.examples.words, labels.documents
+    counts = (
+        *labels.elsewhere(words, rows, types),
+        *labels.elsewhere(_pair_keys(words, np.roll(words, -1)), rows, types),
+        labels.elsewhere(_pair_keys(words, documents), rows, types)[0],
+        labels.elsewhere(documents, rows, types)[0],
+    )
+    for type_id, length, labelled, uses, bigram_labelled, bigram_uses, word_here, type_here in zip(
+        *(column.tolist() for column in (types, lengths, *counts)), strict=True
+    ):
+        name = labels.examples.types[type_id]
+        if length > 1 and bigram_labelled:
+            subject = "its first two words are " if length > 2 else ""
+            yield subject + _how_often(name, bigram_labelled, bigram_uses)
+        elif labelled > MIN_REASON_RATE * uses:
+            subject = "its first word is " if length > 1 else ""
+            in_document = f", {word_here:,} in this document" if word_here else ""
+            yield subject + _how_often(name, labelled, uses) + in_document
+        else:
+            in_document = f"; this document has {type_here:,}" if type_here else ""
+            against = f"; {_how_often('so', labelled, uses)}" if uses and length == 1 else ""
+            yield f"reads like other {name} triggers{in_document}{against}"
+
+
+def _how_often(name: str, labelled: int, uses: int) -> str:
+    return f"labelled {name} {labelled:,} of {uses:,} time{'s' * (uses != 1)} elsewhere"
+
+
+def _pair_keys(firsts: Indexes, seconds: Indexes) -> Indexes:
+    """A key for each row, which is equal where both of the given keys are."""
+    pairs: Indexes = firsts * (seconds.max() + 1) + seconds
+    return pd.factorize(pairs)[0]
 
 
 def _count_others(keys: Indexes, flags: Flags) -> Indexes:

@@ -1,10 +1,10 @@
-"""What a scan can be told. Kept free of torch so that the web process can import it."""
+"""The settings of a scan. This module imports no torch, so the web process can use it."""
 
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta
@@ -12,11 +12,11 @@ from msgspec import Meta
 from ed_assist.errors import ScanError, choice
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-#: A type with fewer labels is named to the user, since little will be found for it.
+#: The user is warned about a type with fewer labels, since little will be found for it.
 FEW_EXAMPLES = 5
 #: With fewer labels than this in all, there is nothing to learn and a scan is refused.
 MIN_TRIGGERS = 10
-#: Points on a loss curve.
+#: The number of points on a loss curve.
 REPORTS_PER_TRAINING = 30
 MAX_SEED = 2**32 - 1
 
@@ -45,11 +45,11 @@ class Prompt(StrEnum):
 class Gaussian(StrEnum):
     OFF = "off"
     SCORES = "scores"  # equation 2 as it is written
-    WEIGHTS = "weights"  # its stated intent: distant words weigh less in the softmax
+    WEIGHTS = "weights"  # the equation's stated intent: distant words weigh less in the softmax
 
 
 class Threshold(StrEnum):
-    TUNED = "tuned"  # chosen on a part of train that a second model has not seen
+    TUNED = "tuned"  # chosen on a fold of train, with a second model that has not seen the fold
     NO_EVENT = "no-event"
     UNIFORM = "uniform"  # the paper's 1/N
 
@@ -60,6 +60,8 @@ Margin = Annotated[float, Meta(ge=0, le=50)]
 
 @dataclass(frozen=True)
 class Settings:
+    """The settings of a scan. Projects and saved detectors store them under these names."""
+
     mode: Mode = Mode.QUICK
     encoder: Annotated[str, Meta(min_length=1)] = DEFAULT_ENCODER
     learn_from: LearnFrom = LearnFrom.ALL
@@ -67,7 +69,7 @@ class Settings:
     folds: Annotated[int, Meta(ge=2, le=20)] = 4
     samples: Annotated[int, Meta(ge=1, le=200)] = 20  # the paper's K
     depth: Annotated[float, Meta(ge=0.1, le=10)] = 1.0  # multiplies the length of the queue
-    #: The paper's lambda+ and lambda-, and the narrower ones of `Blueprint.for_finder`.
+    #: The paper's lambda+ and lambda-, and the narrower margins of `ModelConfig.for_finder`.
     positive_margin: Margin = 10.0
     negative_margin: Margin = 1.0
     finder_positive_margin: Margin = 2.0
@@ -83,12 +85,12 @@ class Settings:
     min_steps: Annotated[int, Meta(ge=1, le=10**6)] = 80
     batch_size: Annotated[int, Meta(ge=1, le=1024)] = 64
     learning_rate: Rate = 3e-3
-    #: None suits it to the encoder's width.
+    #: With None, the rate is chosen from the encoder's hidden size.
     encoder_learning_rate: Rate | None = None
     weight_decay: Annotated[float, Meta(ge=0, le=1)] = 0.1
 
 
-#: Where a mode's defaults differ from those above.
+#: The defaults of the modes that fine-tune the encoder, where they differ from `Settings`.
 _FINE_TUNING = {
     "min_steps": 150,
     "batch_size": 16,
@@ -97,12 +99,7 @@ _FINE_TUNING = {
     "dropout": 0.1,
     "weight_decay": 0.01,
 }
-_MODE_DEFAULTS: dict[Mode, dict[str, Any]] = {
-    Mode.QUICK: {},
-    Mode.FULL: _FINE_TUNING,
-    Mode.PROMPT: _FINE_TUNING,
-}
-#: Section 4 of the paper, for MAVEN.
+#: The settings for MAVEN in section 4 of the paper.
 _PAPER = {
     "encoder": "google-bert/bert-base-cased",
     "learn_from": LearnFrom.TRAIN,
@@ -116,10 +113,10 @@ _PAPER = {
 }
 
 
-def chosen(last: Settings, preset: str | None, changes: Mapping[str, object]) -> Settings:
-    """The last settings with these changes, whose values may be text.
+def updated_settings(last: Settings, preset: str | None, changes: Mapping[str, object]) -> Settings:
+    """The last settings with the changes applied and checked. A changed value may be text.
 
-    A preset, or another mode, starts again from its own defaults.
+    Naming a preset or another mode first resets the settings to that preset's or mode's defaults.
     """
     values = asdict(last)
     if unknown := changes.keys() - values.keys():
@@ -128,8 +125,9 @@ def chosen(last: Settings, preset: str | None, changes: Mapping[str, object]) ->
     mode = last.mode if preset is None else Mode.PROMPT if paper else Mode.QUICK
     mode = choice(Mode, str(changes.get("mode", mode)), "mode")
     if preset is not None or mode is not last.mode:
-        kept = ["seed"] if preset else ["seed", "encoder", "learn_from"]
-        values = asdict(Settings(mode)) | _MODE_DEFAULTS[mode] | {k: values[k] for k in kept}
+        carried_over = ["seed"] if preset else ["seed", "encoder", "learn_from"]
+        defaults = asdict(Settings(mode)) | ({} if mode is Mode.QUICK else _FINE_TUNING)
+        values = defaults | {name: values[name] for name in carried_over}
     if paper:
         values |= _PAPER | ({"learning_rate": 1e-5} if mode is Mode.PROMPT else {})
     for name, value in changes.items():

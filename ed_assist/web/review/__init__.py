@@ -10,7 +10,7 @@ from typing import Any
 
 from ed_assist.core.verdict import Purpose, State
 from ed_assist.jobs.requests import last_settings
-from ed_assist.models.links.algebra import ORDERS
+from ed_assist.models.links.graph import ORDERS
 from ed_assist.project import Project
 from ed_assist.review import cards, link_cards, reading
 from ed_assist.review.cards import Offer

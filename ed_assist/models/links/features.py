@@ -1,4 +1,4 @@
-"""A row of features for each pair of events: simple ones, and the encoder's."""
+"""The features of each pair of events: indicators of words and attributes, and event vectors."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,62 +13,67 @@ from ed_assist.core.link import LinkedDocument, Pair, Place
 from ed_assist.encoding.encoder import Encoder
 from ed_assist.encoding.features import Features, load_features
 from ed_assist.runtime.progress import Progress
-from ed_assist.runtime.workers import ALONE, Workers
+from ed_assist.runtime.workers import LOCAL, Workers
 
+#: An event's vector is reduced to this many principal components.
 COMPONENTS = 96
-#: Of an event's vector, beside simple features of 1.
-LENGTH = 1.5
+#: The mean length of those vectors, next to indicator features of 1.
+VECTOR_NORM = 1.5
 WORDS_BEFORE = 3
+#: The words between two events are features if the events are at most this far apart.
 NEAR = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
+class PairFeatures:
+    """A document, with a row of features for each of its pairs."""
+
     document: LinkedDocument
-    rows: sparse.csr_array  # one for each of its pairs
+    rows: sparse.csr_array
 
 
-def describe(
+def pair_features(
     documents: Sequence[LinkedDocument],
     encoder: Encoder,
     cache: Path,
     progress: Progress,
-    workers: Workers = ALONE,
-) -> list[Described]:
-    """No label has a say in it. At least one document has a pair."""
-    sentences = [each for document in documents for each in document.sentences]
+    workers: Workers = LOCAL,
+) -> list[PairFeatures]:
+    """Computes each document's features, without using its links. Some document must have a pair."""
+    sentences = [sentence for document in documents for sentence in document.sentences]
     vectors = _event_vectors(documents, load_features(sentences, encoder, cache, progress, workers))
-    pairs = [(at, each, pair) for at, each in enumerate(documents) for pair in each.pairs]
-    counter = CountVectorizer(analyzer=lambda x: _simple(*x[1:]), binary=True, dtype=np.float32)
-    simple = counter.fit_transform(pairs)
+    pairs = [(at, x, pair) for at, x in enumerate(documents) for pair in x.pairs]
+    counter = CountVectorizer(analyzer=lambda x: _indicators(*x[1:]), binary=True, dtype=np.float32)
+    indicators = counter.fit_transform(pairs)
     dense = np.array([[vectors[at, place] for place in pair] for at, _, pair in pairs])
-    rows = sparse.csr_array(sparse.hstack([simple, dense.reshape(len(pairs), -1)], format="csr"))
-    ends = np.cumsum([len(each.pairs) for each in documents])
+    rows = sparse.csr_array(sparse.hstack([indicators, dense.reshape(len(pairs), -1)], format="csr"))
+    ends = np.cumsum([len(document.pairs) for document in documents])
     return [
-        Described(x, rows[end - len(x.pairs) : end]) for x, end in zip(documents, ends, strict=True)
+        PairFeatures(x, rows[end - len(x.pairs) : end]) for x, end in zip(documents, ends, strict=True)
     ]
 
 
 def _event_vectors(
     documents: Sequence[LinkedDocument], features: Features
 ) -> dict[tuple[int, Place], np.ndarray]:
-    found, first = dict[tuple[int, Place], np.ndarray](), 0
+    """The vector of each event's first word, by the document's position and the event's place."""
+    raw, first = dict[tuple[int, Place], np.ndarray](), 0
     for at, document in enumerate(documents):
         rows, starts = features.read(np.arange(first, first := first + len(document.sentences)))
-        found |= {(at, x): rows[starts[x[0]] + 1 + x[1]].astype("float32") for x in document.events}
-    vectors = np.array(list(found.values()))
+        raw |= {(at, x): rows[starts[x[0]] + 1 + x[1]].astype("float32") for x in document.events}
+    vectors = np.array(list(raw.values()))
     vectors = PCA(min(COMPONENTS, *vectors.shape), random_state=0).fit_transform(vectors)
-    vectors *= LENGTH / max(np.linalg.norm(vectors, axis=1).mean(), 1e-6)
-    return dict(zip(found, vectors, strict=True))
+    vectors *= VECTOR_NORM / max(np.linalg.norm(vectors, axis=1).mean(), 1e-6)
+    return dict(zip(raw, vectors, strict=True))
 
 
-def _simple(document: LinkedDocument, pair: Pair) -> Iterator[str]:
-    one, other = (_about(document, place) for place in pair)
+def _indicators(document: LinkedDocument, pair: Pair) -> Iterator[str]:
+    one, other = (_attributes(document, place) for place in pair)
     for name in one.keys() | other.keys():
-        own, others = one.get(name), other.get(name)
-        yield from (f"1 {name} {own}", f"2 {name} {others}")
+        first, second = one.get(name), other.get(name)
+        yield from (f"1 {name} {first}", f"2 {name} {second}")
         if not name.startswith("word"):
-            yield f"both {name} {own} {others}"
+            yield f"both {name} {first} {second}"
     yield f"same word {one['word'] == other['word']}"
     for side, (sentence, start) in enumerate(pair):
         for word in document.sentences[sentence].tokens[max(0, start - WORDS_BEFORE) : start]:
@@ -81,9 +86,9 @@ def _simple(document: LinkedDocument, pair: Pair) -> Iterator[str]:
                 yield f"between {word.lower()}"
 
 
-def _about(document: LinkedDocument, place: Place) -> dict[str, str]:
+def _attributes(document: LinkedDocument, place: Place) -> dict[str, str]:
     event, tokens = document.events[place], document.sentences[place[0]].tokens
-    tense, aspect = (event.traits.get(each) for each in ("tense", "aspect"))
+    tense, aspect = (event.traits.get(name) for name in ("tense", "aspect"))
     return {
         **event.traits,
         "type": event.type,
