@@ -43,7 +43,7 @@ with st.form(f"system-{len(systems)}", border=False):
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("The system's name", width=300)
         votes = st.checkbox("It votes, besides being scored in the report", value=True)
-    if st.form_submit_button("Add the system") and uploads:
+    if st.form_submit_button("Add the system"):
         with refusals():
             warnings = project.committee.add_system(name, sources_of(uploads), votes=votes)
             flash(f"Added {name.strip()}.")

@@ -1,3 +1,5 @@
+from pathlib import PurePosixPath
+
 import streamlit as st
 
 from ed_assist.core.corpus import Split
@@ -7,6 +9,9 @@ from ed_assist.transfer.splitting import Splitting
 from ed_assist.web import uploading
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, go_button, notice, refusals
+
+#: An opened row lists this many of its files. The search finds the others.
+MOST_LISTED = 20
 
 project = open_project_page("Corpus")
 rows, revised_splits = project.corpus.file_rows(), project.corpus.revised_splits()
@@ -28,6 +33,22 @@ def show_row(row: FileRow) -> None:
         st.rerun()
 
 
+def show_members(row: FileRow) -> None:
+    """Lets a row that sums up many files be opened, to move or withdraw one of them."""
+    folder = PurePosixPath(row.names[0]).parent
+    key = f"{project.uid}-{folder}-{row.summary.format}-{row.summary.split}"
+    if not st.toggle(f"Show these {len(row.members):,} files", key=f"open-{key}"):
+        return
+    members = row.members
+    with st.columns([1, 24])[1]:
+        if len(members) > MOST_LISTED:
+            typed = st.text_input("Part of a file's name", key=f"find-{key}", width=300).casefold()
+            members = [member for member in members if typed in member.summary.name.casefold()]
+            st.caption(f"Showing {min(len(members), MOST_LISTED)} of {len(members):,} matches.")
+        for member in members[:MOST_LISTED]:
+            show_row(member)
+
+
 def show_new_splits(result: Splitting) -> None:
     flash(str(result))
     for warning in result.warnings:
@@ -42,7 +63,7 @@ def split_by_document() -> None:
             "Lists of ids, one a line, with train, dev or test in each file's name",
             accept_multiple_files=True,
         )
-        if st.form_submit_button("Use these lists") and lists:
+        if st.form_submit_button("Use these lists"):
             with refusals():
                 show_new_splits(project.corpus.split_by_lists(uploading.sources_of(lists)))
     with drawing, st.form("draw", border=False):
@@ -58,6 +79,8 @@ def split_by_document() -> None:
 if rows:
     for row in rows:
         show_row(row)
+        if row.members:
+            show_members(row)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = st.pills(
             "Splits to revise: Review and Export start with these",

@@ -4,10 +4,34 @@ import streamlit as st
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, notice, refusals
 
-HINT = "What counts, what does not, and which word to mark. It is shown beside x card."
+HINT = "What counts, what does not, and which word to mark. It is shown beside each card."
 
 project = open_project_page("Event types")
 types = {event_type.name: event_type for event_type in project.event_types.listed()}
+
+# What was typed and not yet saved, by type. Streamlit forgets a field that is not on the screen.
+drafts: dict[str, str] = st.session_state.setdefault(f"guideline-drafts-{project.uid}", {})
+
+
+def edit_guideline(name: str) -> None:
+    saved = types[name].guideline
+    key = f"guideline-{project.uid}-{types[name].id}-{hash(saved)}"
+    guideline = st.text_area(
+        "Guideline",
+        drafts.get(name, saved),
+        180,
+        key=key,
+        placeholder=HINT,
+        on_change=lambda: drafts.update({name: st.session_state[key]}),
+    )
+    if st.button("Save the guideline", type="primary"):
+        project.set_event_type(name, guideline)
+        drafts.pop(name, None)
+        flash(f"Saved the guideline of {name}.")
+        st.rerun()
+    if unsaved := [name for name, draft in drafts.items() if draft != types[name].guideline]:
+        notice(f"Not saved yet: {', '.join(unsaved)}.", "warning")
+
 
 if warning := project.event_types.few_labels_warning():
     notice(warning, "warning")
@@ -16,13 +40,7 @@ editing, adding = st.columns(2, gap="large")
 with editing:
     st.subheader("Write a guideline", anchor=False)
     if types:
-        name = st.selectbox("Type", list(types))
-        with st.form(f"guideline-{project.uid}-{types[name].id}", border=False):
-            guideline = st.text_area("Guideline", types[name].guideline, 180, placeholder=HINT)
-            if st.form_submit_button("Save the guideline", type="primary"):
-                project.set_event_type(name, guideline)
-                flash(f"Saved the guideline of {name}.")
-                st.rerun()
+        edit_guideline(st.selectbox("Type", list(types)))
     else:
         st.text("Import a corpus, and its types will be listed here.")
 with adding:
@@ -44,10 +62,8 @@ if types:
     st.dataframe(table, hide_index=True, column_config=wide, row_height=15 + 20 * lines)
 
 with st.expander("Reasons that a reviewer can give"), st.form("reasons", border=False):
-    reasons = []
-    for column, (kind, saved) in zip(
-        st.columns(2), project.event_types.reasons().items(), strict=True
-    ):
+    saved_reasons, reasons = project.event_types.reasons(), []
+    for column, (kind, saved) in zip(st.columns(2), saved_reasons.items(), strict=True):
         typed = column.text_area(f"{kind}, one a line", "\n".join(saved), max_chars=500)
         reasons.append([" ".join(line.split()) for line in typed.splitlines() if line.strip()])
     if st.form_submit_button("Save the reasons"):

@@ -46,7 +46,8 @@ def show_form() -> None:
         started = st.button("Run", type="primary")
     st.caption(f"{ABOUT[setting]} Finished cells are kept, so a run goes on where one stopped.")
     if started:
-        kept, encoder = [percent / 100 for percent in shares], project.scans.last_settings().encoder
+        kept = [percent / 100 for percent in shares]
+        encoder = project.scans.last_settings().encoder
         plan = Plan(methods, setting, kept, seeds, encoder, types or None, sentences or None)
         project.jobs.start(project.experiments.submit(plan))
         st.rerun()

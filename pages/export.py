@@ -70,11 +70,7 @@ if not splits:
 if unsettled := sum(counts.splits[split].unsettled for split in splits):
     notice(f"Unsure or disputed, and so left out: {unsettled}.", "warning")
     cases = project.queue.unsettled(splits)
-    st.dataframe(
-        cases,
-        hide_index=True,
-        height=min(35 * len(cases) + 38, 215),
-    )
+    st.dataframe(cases, hide_index=True, height=min(35 * len(cases) + 38, 215))
     go_button("Settle them", "adjudicate", primary=False)
 
 sentences = sum(counts.splits[split].sentences for split in splits)

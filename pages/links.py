@@ -55,7 +55,7 @@ with changes, refusals():
             accept_multiple_files=True,
         )
         skip = st.checkbox("Go on without links to unknown events")
-        if st.form_submit_button("Add the table") and uploads:
+        if st.form_submit_button("Add the table"):
             flash("\n".join(project.links.add_tables(sources_of(uploads), skip_unknown=skip)))
             st.rerun()
 

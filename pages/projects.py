@@ -6,6 +6,7 @@ from ed_assist.demo import open_demo
 from ed_assist.project import Project
 from ed_assist.web import session, workspace
 from ed_assist.web.navigation import open_page
+from ed_assist.web.uploading import sources_of
 from ed_assist.web.widgets import notice, page_path, refusals
 
 
@@ -51,6 +52,7 @@ with trying:
 with st.expander("Restore a backup"), st.form("restore", border=False):
     backup = st.file_uploader("A backup. For one over 500 MB, use ed-assist restore")
     new_name = st.text_input("A name for the restored project", width=360)
-    if st.form_submit_button("Restore") and backup:
+    if st.form_submit_button("Restore"):
         with refusals():
-            enter(workspace.restore(new_name, backup.getvalue()))
+            [source] = sources_of([backup] if backup else [])
+            enter(workspace.restore(new_name, source.data))

@@ -15,6 +15,7 @@ annotators = [person.name for person in team if person.role is Role.ANNOTATOR]
 
 
 def choose_people(label: str, usual: list[str], key: str) -> list[str]:
+    """Offers the accounts, or takes any name in a project without accounts."""
     known = [person.name for person in team] or usual
     hint = "Choose people" if team else "Type each name, as they will give it on the Review page"
     return st.multiselect(
@@ -52,18 +53,12 @@ def show_round(round_: Round) -> None:
     st.dataframe(table, hide_index=True)
     if round_.closed_at:
         return
+    judged = f"Verdicts still missing: {missing:,}." if missing else "Every card has been judged."
     with st.container(horizontal=True):
         with st.popover(
             "Close the round", type="secondary" if missing else "primary", key=f"ask-{round_.id}"
         ):
-            st.text(
-                "Its verdicts then count, and its conflicts go to adjudication. "
-                + (
-                    f"Verdicts still missing: {missing:,}."
-                    if missing
-                    else "Every card has been judged."
-                )
-            )
+            st.text(f"Its verdicts then count, and its conflicts go to adjudication. {judged}")
             if st.button("Close it for good", key=f"close-{round_.id}"):
                 project.rounds.close(round_.id)
                 flash(f"Closed {round_.name}. Its conflicts are on the Adjudicate page.")

@@ -4,11 +4,14 @@ import io
 import json
 
 import pytest
+from typer.testing import CliRunner
 
-from ed_assist import EdAssistError
+from ed_assist import EdAssistError, Project
+from ed_assist.cli import app
 from ed_assist.core.corpus import Split
 from ed_assist.runtime import output
 from ed_assist.runtime.paths import APP_FOLDER
+from ed_assist.store import schema
 from ed_assist.study.detector_scores import model_scores
 from ed_assist.transfer import exporting
 from tests.corpora import demo_misses, json_lines, oneie_line, triggers_in, write_demo
@@ -28,14 +31,62 @@ def test_pages_and_commands_never_take_a_projects_database():
     assert offenders <= {"scribe.py"}  # it saves the review card's verdicts
 
 
+def cut_to_nothing(data):
+    return b""
+
+
+def cut_in_half(data):
+    return data[: len(data) // 2]
+
+
+def zero_the_second_half(data):
+    return cut_in_half(data).ljust(len(data), b"\0")
+
+
+@pytest.mark.parametrize("damage", [cut_to_nothing, cut_in_half])
+def test_a_cut_database_is_refused_untouched_with_the_advice_to_restore(empty_project, damage):
+    path = empty_project.database.path
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    for create in (False, True):
+        with pytest.raises(EdAssistError, match=r"damaged.*Restore a backup"):
+            Project(empty_project.folder, create=create)
+    assert path.read_bytes() == damaged
+
+
+@pytest.mark.parametrize("damage", [cut_to_nothing, cut_in_half, zero_the_second_half])
+def test_a_damaged_database_fails_its_check_and_replaces_no_backup(empty_project, tmp_path, damage):
+    empty_project.backups.write(backup := tmp_path / "nightly.zip")
+    good_backup, path = backup.read_bytes(), empty_project.database.path
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    for command in (["check"], ["backup", str(backup), "--overwrite"]):
+        result = CliRunner().invoke(app, [command[0], str(empty_project.folder), *command[1:]])
+        assert result.exit_code == 1
+        assert "Restore a backup" in f"{result.stdout} {result.exception}"
+    with pytest.raises(EdAssistError, match="Restore a backup"):  # as in a running server
+        empty_project.backups.write(backup, overwrite=True)
+    assert (backup.read_bytes(), path.read_bytes()) == (good_backup, damaged)
+
+
+def test_an_interrupted_creation_can_be_tried_again(tmp_path, monkeypatch):
+    def interrupt(connection):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "upgrade", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            Project(tmp_path, create=True)
+    assert list(tmp_path.iterdir()) == []
+    assert Project(tmp_path, create=True).status() == {}
+
+
 def test_the_top_of_the_demos_queue_is_mostly_its_misses(project):
-    misses, found = demo_misses(), project.suggestions()
-    assert sum((s.doc, s.sentence, s.start, s.type) in misses for s in found[:50]) >= 35
-    assert {each.split for each in found[:50]} == set(Split)
-    assert any(each.text == "taken into custody" for each in found)
-    assert [each.score for each in found] == sorted((each.score for each in found), reverse=True)
-    assert all(0 <= each.confidence <= 1 for each in found)
-    votes = {each.votes for each in found}
+    misses, queue = demo_misses(), project.suggestions()
+    assert sum((s.doc, s.sentence, s.start, s.type) in misses for s in queue[:50]) >= 35
+    assert {s.split for s in queue[:50]} == set(Split)
+    assert any(s.text == "taken into custody" for s in queue)
+    assert [s.score for s in queue] == sorted((s.score for s in queue), reverse=True)
+    assert all(0 <= s.confidence <= 1 for s in queue)
+    votes = {s.votes for s in queue}
     assert (min(votes), max(votes)) == (0, 20)
     assert len(votes) > 10, "dropout makes the samples differ"
 
@@ -44,13 +95,13 @@ def test_a_rescan_keeps_verdicts_and_ids_and_reuses_the_features(project):
     before = project.suggestions()
     project.decide([(s.id, "accept") for s in before[:10]], reviewer="ann")
     project.decide([(s.id, "reject") for s in before[10:15]], reviewer="ann")
-    waiting = {each.id for each in project.suggestions()}
+    waiting = {s.id for s in project.suggestions()}
     summary = project.scan()
     after = project.suggestions()
 
     assert (summary.accepted, summary.rejected, summary.encoded) == (10, 5, 0)
-    assert summary.added == len({each.id for each in after} - waiting)
-    assert summary.dropped == len(waiting - {each.id for each in after})
+    assert summary.added == len({s.id for s in after} - waiting)
+    assert summary.dropped == len(waiting - {s.id for s in after})
     counts = project.status().values()
     assert (sum(c.accepted for c in counts), sum(c.rejected for c in counts)) == (10, 5)
     ids = {(s.doc, s.sentence, s.start, s.type): s.id for s in before}
@@ -63,7 +114,7 @@ def test_a_rescan_keeps_verdicts_and_ids_and_reuses_the_features(project):
     )
     # A suggestion that has left the queue can still be decided again.
     project.decide([(before[12].id, "accept")], reviewer="ann")
-    assert sum(each.accepted for each in project.status().values()) == 11
+    assert sum(counts.accepted for counts in project.status().values()) == 11
 
 
 def test_an_export_holds_exactly_the_settled_acceptances(project, tmp_path):

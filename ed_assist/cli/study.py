@@ -100,7 +100,7 @@ def create(project: Folder, name: str) -> None:
 
 @release_app.command("list")
 def list_(project: Folder) -> None:
-    """Print table release's name, date, triggers added and checksum."""
+    """Print each release's name, date, triggers added and checksum."""
     for release in Project(project).releases.listed():
         print(release.name, f"{release.made_at:%Y-%m-%d}", len(release.changes), release.checksum)
 

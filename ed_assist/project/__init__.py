@@ -60,6 +60,7 @@ class Project:
         self.folder = Path(folder).expanduser().resolve()
         if self.folder.is_file():
             raise ProjectError(f"{folder} is a file. Name the project's folder first.")
+        self.database = database = Database(self.folder)
         if not is_project(self.folder):
             if not create:
                 raise ProjectError(
@@ -68,11 +69,11 @@ class Project:
                 )
             try:
                 self.folder.mkdir(parents=True, exist_ok=True)
+                database.create()
             except OSError as error:
                 raise ProjectError(
                     f"A project cannot be made at {folder}: {error.strerror}. Choose another path."
                 ) from error
-        self.database = database = Database(self.folder)
         database.migrate()
         with database.read() as connection:
             uid = identity.uid(connection)

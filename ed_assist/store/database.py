@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine, inspect
 from sqlalchemy import exc as failures
 
 from ed_assist.errors import ProjectError
-from ed_assist.runtime.disk import replacing
+from ed_assist.runtime.disk import partial_of, replacing
 from ed_assist.store import engines, schema, snapshots
 from ed_assist.store.tables import REVISION, now
 
@@ -35,6 +35,8 @@ def _refusal(engine: Engine, error: BaseException, *, write: bool) -> ProjectErr
     match getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None):
         case "SQLITE_BUSY" | "55P03":
             return StoreError(f"{said} Another task is writing to it. Try again when that is done.")
+        case str(code) if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return StoreError(f"{said} {snapshots.DAMAGE_ADVICE}")
         case "42501":
             return StoreError(f"{said} Make this user its owner, as with createdb --owner.")
         case "54000":
@@ -105,24 +107,38 @@ class Database:
         ]
         return [*(each for each in found if each != "ok"), *dict.fromkeys(lost)]
 
+    def create(self) -> None:
+        """Makes a new project's database, which takes its name only when it has its tables."""
+        partial = partial_of(self.path)
+        try:
+            with self._transaction(engines.sqlite(partial), write=True) as connection:
+                schema.upgrade(connection)
+            if not self.path.exists():  # another process may have created it meanwhile
+                partial.replace(self.path)
+        finally:
+            partial.unlink(missing_ok=True)
+
     def migrate(self) -> None:
+        """Upgrades the database to the current format. One without tables is refused."""
         with self.read() as connection:
             stored = schema.revision_of(connection)
-            if stored is None and not engines.is_sqlite(connection):
+            if stored is None and engines.is_sqlite(connection):
+                raise StoreError(f"{self.path} holds no project. {snapshots.DAMAGE_ADVICE}")
+            if stored is None:
                 raise ProjectError(
                     f"{engines.name_of(connection.engine)} holds no project. Correct "
                     f"{self.folder / engines.URL_FILE}, or restore a backup."
                 )
         if stored == REVISION:
             return
-        if stored is not None and stored > REVISION:
+        if stored > REVISION:
             raise ProjectError(
                 f"{self.folder} was saved by a newer ed-assist (format {stored}; this one "
                 f"reads up to {REVISION}). Upgrade ed-assist to open it."
             )
         with self.write() as connection:
             # Asked again: another process may have upgraded it while we waited for the lock.
-            if (stored := schema.revision_of(connection)) not in (None, REVISION):
+            if (stored := schema.revision_of(connection)) != REVISION:
                 self._keep_backup(f"format-{stored}")
             schema.upgrade(connection)
 

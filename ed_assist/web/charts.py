@@ -83,12 +83,12 @@ def losses(curves: Mapping[str, Sequence[float]], *, finished: bool = False) -> 
         reports = len(values) if finished else REPORTS_PER_TRAINING  # a warm start has few steps
         steps = [(step + 1) / reports for step in range(len(values))]
         figure.add_scatter(x=steps, y=list(values), name=name, mode="lines", line=line)
-    figure.update_xaxes(title="share of point model's training", tickformat=".0%", range=[0, 1])
+    figure.update_xaxes(title="share of each model's training", tickformat=".0%", range=[0, 1])
     _show(figure.update_yaxes(title="loss", rangemode="tozero"), showlegend=True, height=240)
 
 
 def curves(rows: Sequence[Mapping[str, Any]], threshold: str, key: str) -> None:
-    """F1 against the share of the labels kept, for point method."""
+    """F1 against the share of the labels kept, for each method."""
     figure = go.Figure()
     for number, name in enumerate(dict.fromkeys((x["method"], x["scope"]) for x in rows)):
         points = sorted(
@@ -124,7 +124,7 @@ def distributions(histograms: Sequence[Sequence[int]], key: str) -> None:
         shares = [count / max(1, sum(counts)) for count in counts]
         figure.add_bar(x=middles, y=shares, name=name, marker_color=colour)
     figure.update_xaxes(title="the model's chance of a trigger", tickformat=".0%")
-    figure.update_yaxes(title="share of point kind", tickformat=".0%", range=[0, 1])
+    figure.update_yaxes(title="share of each kind", tickformat=".0%", range=[0, 1])
     _show(figure, showlegend=True, height=220, key=key)
 
 

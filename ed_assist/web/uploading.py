@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from ed_assist.core.corpus import Split, sentences_of
+from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import CorpusFile, read_uploads, some_of
 from ed_assist.formats.support.source import Source
@@ -31,6 +32,9 @@ def file_line(file: ImportedFile) -> None:
 
 
 def sources_of(uploads: list[UploadedFile]) -> list[Source]:
+    """The uploaded files as sources. A form that was sent without any is refused."""
+    if not uploads:
+        raise EdAssistError("Choose a file first.")
     return [Source(PureWindowsPath(upload.name).name, upload.getvalue()) for upload in uploads]
 
 

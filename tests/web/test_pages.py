@@ -8,11 +8,14 @@ from ed_assist import Project, demo
 from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
 from ed_assist.runtime.paths import APP_FOLDER
-from ed_assist.store import event_types, identity
 from tests.browser import Server, card, go, start_reviewing, wait_until_saved
 from tests.corpora import json_lines, oneie_line
 
 MARKUP = "<script>x</script><img/src=/y> $5 and $6 ![x](y) **b**"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
 
 
 def upload(page, name, data):
@@ -94,9 +97,6 @@ def test_empty_pages_say_what_to_do_and_a_bad_upload_stores_nothing(
 def test_an_encoding_a_draw_lists_and_a_withdrawal_on_the_corpus_page(
     new_page, empty_project, tmp_path
 ):
-    def press(name):
-        page.get_by_role("button", name=name, exact=True).click()
-
     lines = (oneie_line("Café burnt", (1, 2, "Fire"), doc=f"d{n}") for n in range(10))
     with Server(tmp_path / "home", empty_project.folder) as server:
         page = new_page()
@@ -107,9 +107,9 @@ def test_an_encoding_a_draw_lists_and_a_withdrawal_on_the_corpus_page(
         page.keyboard.press("Enter")
         expect(page.locator(".sentence").first).to_contain_text("Café")
         expect(page.get_by_text("Event types (1): Fire")).to_be_visible()
-        press("Import")
+        press(page, "Import")
         page.get_by_text("Split by document").click()
-        press("Draw the splits")
+        press(page, "Draw the splits")
         expect(page.get_by_text("8 in train, 1 in dev, 1 in test")).to_be_visible()
         ids = {
             "name": "test.txt",
@@ -119,12 +119,76 @@ def test_an_encoding_a_draw_lists_and_a_withdrawal_on_the_corpus_page(
         with page.expect_response("**/upload_file/**"):
             page.get_by_test_id("stForm").locator("input[type=file]").set_input_files(ids)
         expect(page.get_by_text("test.txt")).to_be_visible()
-        press("Use these lists")
+        press(page, "Use these lists")
         expect(page.get_by_text("0 in train, 0 in dev, 10 in test")).to_be_visible()
-        press("Withdraw")
-        press("Withdraw from the project")
+        press(page, "Withdraw")
+        press(page, "Withdraw from the project")
         expect(page.get_by_text("Withdrew all.jsonl")).to_be_visible()
     assert empty_project.status() == {}
+
+
+def test_one_of_many_files_can_be_moved_or_withdrawn(new_page, empty_project, tmp_path):
+    def row(name):
+        line = page.get_by_text(f"{name}  ·  oneie")
+        return page.get_by_test_id("stHorizontalBlock").filter(has=line).last
+
+    for name in "abcde":
+        (file := tmp_path / f"{name}.jsonl").write_bytes(json_lines(oneie_line(name, doc=name)))
+        empty_project.import_files(file)
+    with Server(tmp_path / "home", empty_project.folder) as server:
+        page = new_page()
+        page.goto(f"{server.url}/corpus")
+        page.get_by_text("Show these 5 files").click()
+        row("c.jsonl").get_by_role("combobox").click()
+        page.get_by_role("option", name="dev").click()
+        expect(page.get_by_text("Show these 4 files")).to_be_visible()
+        expect(page.locator("[data-test-script-state=running]")).to_have_count(0)
+        row("d.jsonl").get_by_role("button", name="Withdraw").click()
+        press(page, "Withdraw from the project")
+        expect(page.get_by_text("Withdrew d.jsonl.")).to_be_visible()
+    splits = {row.summary.name[0]: row.split for row in empty_project.corpus.file_rows()}
+    assert splits == {"a": "train", "b": "train", "c": "dev", "e": "train"}
+
+
+def test_a_form_sent_without_its_file_says_so(new_page, project, tmp_path):
+    with Server(tmp_path / "home", project.folder) as server:
+        page = new_page()
+        for path, expander, button in [
+            ("committee", None, "Add the system"),
+            ("projects", "Restore a backup", "Restore"),
+        ]:
+            page.goto(f"{server.url}/{path}")
+            if expander:
+                page.get_by_text(expander).click()
+            press(page, button)
+            expect(page.locator(".notice.error")).to_contain_text("Choose a file first.")
+
+
+def test_an_unsaved_guideline_waits_while_another_type_is_chosen(new_page, empty_project, tmp_path):
+    def choose(name):
+        page.get_by_role("combobox").click()
+        page.get_by_role("option", name=name).click()
+        expect(page.locator("[data-test-script-state=running]")).to_have_count(0)
+
+    empty_project.set_event_type("Attack")
+    empty_project.set_event_type("Die", "Any death.")
+    with Server(tmp_path / "home", empty_project.folder) as server:
+        page = new_page()
+        page.goto(f"{server.url}/event_types")
+        guideline = page.get_by_label("Guideline", exact=True).first
+        guideline.fill("Violence")
+        choose("Die")
+        expect(guideline).to_have_value("Any death.")
+        expect(page.get_by_text("Not saved yet: Attack.")).to_be_visible()
+        choose("Attack")
+        expect(guideline).to_have_value("Violence")
+        expect(page.get_by_label("Guideline", exact=True)).to_have_count(1)
+        guideline.fill("Violence only.")
+        press(page, "Save the guideline")
+        expect(page.get_by_text("Saved the guideline of Attack.")).to_be_visible()
+        expect(page.get_by_text("Not saved yet")).to_have_count(0)
+    saved = {x.name: x.guideline for x in empty_project.event_types.listed()}
+    assert saved == {"Attack": "Violence only.", "Die": "Any death."}
 
 
 def test_review_says_when_the_format_cannot_hold_a_trigger(new_page, project, tmp_path):
@@ -143,10 +207,6 @@ def test_review_says_when_the_format_cannot_hold_a_trigger(new_page, project, tm
 
 
 def test_types_guidelines_and_the_splits_to_revise_reach_review(new_page, project, tmp_path):
-    def stored(query):
-        with project.database.read() as connection:
-            return query(connection)
-
     with Server(tmp_path / "home", project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/event_types")
@@ -154,11 +214,11 @@ def test_types_guidelines_and_the_splits_to_revise_reach_review(new_page, projec
         page.get_by_label("Its guideline").fill("Weddings only.")
         page.get_by_role("button", name="Add the type").click()
         expect(page.get_by_text("Marry (0)")).to_be_visible()
-        assert "Marry" in stored(event_types.ids)
+        assert "Marry" in project.event_types.names()
         go(page, "Corpus")
         page.get_by_test_id("stButtonGroup").get_by_text("train", exact=True).click()
         expect(page.get_by_text("Now revising dev, test")).to_be_visible()
-        assert stored(identity.revised_splits) == ["dev", "test"]
+        assert project.corpus.revised_splits() == ["dev", "test"]
         start_reviewing(page, server.url, "Ann")
         for _ in range(10):
             assert page.locator(".place b").inner_text() != "train"
@@ -170,15 +230,12 @@ def test_types_guidelines_and_the_splits_to_revise_reach_review(new_page, projec
 def test_train_estimates_the_time_takes_settings_and_hands_over_a_detector(
     new_page, project, tmp_path
 ):
-    def press(name):
-        page.get_by_role("button", name=name, exact=True).click()
-
     with Server(tmp_path / "home", project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/train")
         expect(page.get_by_text("in quick mode on this machine")).to_be_visible(timeout=120_000)
         with page.expect_download() as download:
-            press("Save the latest detector")
+            press(page, "Save the latest detector")
         page.get_by_text("Settings", exact=True).click()
         page.get_by_text("prompt", exact=True).click()
         expect(page.get_by_text("in prompt mode on this machine")).to_be_visible()
@@ -186,14 +243,14 @@ def test_train_estimates_the_time_takes_settings_and_hands_over_a_detector(
         expect(page.get_by_text("in quick mode on this machine")).to_be_visible()
         page.get_by_label("MC-Dropout samples").fill("3")
         page.keyboard.press("Enter")
-        press("Retrain")
+        press(page, "Retrain")
         expect(page.get_by_role("button", name="Cancel")).to_be_visible()
         expect(page.get_by_role("button", name="Retrain")).to_be_visible(timeout=120_000)
         assert max(each.votes for each in project.suggestions()) == 3
 
         page.get_by_text("Scan with a saved detector").click()
         upload(page, "shared.safetensors", download.value.path().read_bytes())
-        press("Scan with this detector")
+        press(page, "Scan with this detector")
         expect(page.get_by_text("Scanned with the saved detector shared")).to_be_visible(
             timeout=120_000
         )
