@@ -66,7 +66,7 @@ class Left:
 class Estimate:
     total: float
     variance: float
-    weight: float  # what each miss that the draws happened not to meet would add to the variance
+    weight: float  # what one more miss, anywhere in the queue, would add to the variance
     cards: int  # undecided
 
     @classmethod
@@ -98,19 +98,29 @@ class Estimate:
             cards,
         )
 
-    def left(self, z: float = INTERVAL_Z) -> Left:
-        """The upper end is a score bound like Wilson's, whose variance grows with the total.
+    def left(self) -> Left:
+        """The estimate with its 95% interval.
 
-        So it stays high when no drawn card was a miss: about four times the cards for each drawn.
+        The upper end supposes that any further misses are spread like those already estimated. It
+        is never below the bound for a sample in which no card was a miss.
         """
         total = min(max(self.total, 0), self.cards)
-        lean = z**2 * self.weight / 2
-        high = total + lean + math.sqrt(lean**2 + z**2 * self.variance)
-        return Left(total, max(total - z * math.sqrt(self.variance), 0), min(high, self.cards))
+        low = total - INTERVAL_Z * math.sqrt(self.variance)
+        typical_weight = min(self.variance / total, self.weight) if total else self.weight
+        high = max(self._upper_bound(INTERVAL_Z, typical_weight), INTERVAL_Z**2 * self.weight)
+        return Left(total, max(low, 0), min(high, self.cards))
 
     def reaches(self, goal: float, found: int) -> bool:
-        """Whether, with confidence, `found` is at least this share of the queue's misses."""
-        return found >= goal * (found + self.left(GOAL_Z).high)
+        """Whether, with confidence, `found` is at least this share of the queue's misses.
+
+        This is stricter than the interval: further misses may be anywhere in the queue.
+        """
+        return found >= goal * (found + min(self._upper_bound(GOAL_Z, self.weight), self.cards))
+
+    def _upper_bound(self, z: float, weight: float) -> float:
+        """A score bound like Wilson's, where each further miss adds `weight` to the variance."""
+        skew = z**2 * weight / 2
+        return max(self.total, 0) + skew + math.sqrt(skew**2 + z**2 * self.variance)
 
 
 def draw_probabilities(chances: Floats, size: int) -> Floats:
