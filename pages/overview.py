@@ -6,50 +6,38 @@ from ed_assist.web import charts, outlook_view
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import go_button, notice
 
-BUTTONS = {
-    "corpus": "Import a corpus",
-    "review": "Review suggestions",
-    "adjudicate": "Adjudicate",
-}
+#: The next step's button, for each page where it does not say "Go to" that page.
+BUTTONS = {"corpus": "Import a corpus", "review": "Review suggestions", "adjudicate": "Adjudicate"}
+RATIO_COLUMN = {"new / original": st.column_config.NumberColumn(format="%.1f%%")}
+ABOUT_CARDS = "A card is one word. Most of these are unlikely: nobody needs to finish them."
 
 project = open_project_page("Overview")
 counts = project.queue.tally()
 step = project.queue.next_step(counts)
-unsettled = sum(status.unsettled for status in counts.splits.values())
 
-with st.container(border=True, horizontal=True, vertical_alignment="center"):
-    st.text(f"Next: {step.advice}" if counts.splits else step.advice, width="stretch")
-    go_button(BUTTONS.get(step.page, f"Go to {step.page.capitalize()}"), step.page)
-if not counts.splits:
-    st.stop()
-if on_links := project.links.verdict_summary():
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.text(f"{on_links} The rest of this page is about triggers.", width="stretch")
-        go_button("Go to Links", "links", primary=False)
 
-revised = [counts.splits[split] for split in counts.revised_splits if split in counts.splits]
-found, original = (
-    sum(status.accepted for status in revised),
-    sum(status.triggers for status in revised),
-)
-with st.container(horizontal=True):
-    st.metric("Misses found", f"{found:,}", border=True)
-    st.metric(
-        "New over original labels", f"{found / original:.1%}" if original else "–", border=True
-    )
-    st.metric("Cards decided", f"{counts.cards_decided:,}", border=True)
-    about_cards = "A card is one word. Most of these are unlikely: nobody needs to finish them."
-    st.metric("Cards left", f"{counts.cards_left:,}", help=about_cards, border=True)
-if counts.scanned:
-    outlook_view.show(project, counts)
-if unsettled and step.page != "adjudicate":
-    with st.container(horizontal=True, vertical_alignment="center"):
-        notice(f"Unsure or disputed: {unsettled}.", "warning")
-        go_button("Settle them", "adjudicate", primary=False)
+def show_totals() -> None:
+    revised = [counts.splits[split] for split in counts.revised_splits if split in counts.splits]
+    accepted = sum(status.accepted for status in revised)
+    original = sum(status.triggers for status in revised)
+    ratio = f"{accepted / original:.1%}" if original else "–"
+    with st.container(horizontal=True):
+        st.metric("Misses found", f"{accepted:,}", border=True)
+        st.metric("New over original labels", ratio, border=True)
+        st.metric("Cards decided", f"{counts.cards_decided:,}", border=True)
+        st.metric("Cards left", f"{counts.cards_left:,}", help=ABOUT_CARDS, border=True)
 
-RATIO = {"new / original": st.column_config.NumberColumn(format="%.1f%%")}
-st.dataframe(
-    pd.DataFrame(
+
+def show_unsettled() -> None:
+    unsettled = sum(status.unsettled for status in counts.splits.values())
+    if unsettled and step.page != "adjudicate":
+        with st.container(horizontal=True, vertical_alignment="center"):
+            notice(f"Unsure or disputed: {unsettled}.", "warning")
+            go_button("Settle them", "adjudicate", primary=False)
+
+
+def show_splits() -> None:
+    table = pd.DataFrame(
         {
             "split": split.value,
             "sentences": status.sentences,
@@ -62,43 +50,62 @@ st.dataframe(
             "misses left in the queue": outlook_view.in_words(status.left),
         }
         for split, status in counts.splits.items()
-    ),
-    hide_index=True,
-    column_config=RATIO,
-)
-st.caption("The table counts suggestions. Taking another type both finds one and rejects one.")
+    )
+    st.dataframe(table, hide_index=True, column_config=RATIO_COLUMN)
+    st.caption("The table counts suggestions. Taking another type both finds one and rejects one.")
 
-left, right = st.columns(2, gap="large")
-with left:
+
+def show_acceptance() -> None:
     st.subheader("Acceptance down the ranking", anchor=False)
-    groups = counts.acceptance_down_the_ranking()
-    if groups.empty:
+    if (groups := counts.acceptance_down_the_ranking()).empty:
         st.caption(
             "Review some cards of the queue, and this will show where going on stops paying."
         )
     else:
         charts.acceptance(groups)
-with right:
-    st.subheader("Misses found by type", anchor=False)
-    misses = counts.misses()
-    if misses["found"].any():
-        charts.misses_by_type(misses, project.event_types.colours())
-    else:
-        st.caption("The triggers that you accept will be counted here.")
-
-bins = project.queue.reliability()
-if not bins.empty:
-    with left:
+    if not (bins := project.queue.reliability()).empty:
         st.subheader("Reliability of the chances", anchor=False)
         charts.reliability(bins)
         st.caption(
             "On the dotted line, the predicted chances were right. The mean gap from it is "
             f"{100 * calibration_error(bins):.0f} points, over {bins['cards'].sum():,} cards."
         )
-if misses["found"].any():
+
+
+def show_misses_by_type(misses: pd.DataFrame) -> None:
+    st.subheader("Misses found by type", anchor=False)
+    if misses["found"].any():
+        charts.misses_by_type(misses, project.event_types.colours())
+    else:
+        st.caption("The triggers that you accept will be counted here.")
+
+
+def show_misses_table(misses: pd.DataFrame) -> None:
     st.subheader("By split and type", anchor=False)
-    misses["new / original"] = (
-        100 * misses["found"] / misses["original"].where(misses["original"] > 0)
-    )
     table = misses[misses["found"] > 0].sort_values("found", ascending=False)
-    st.dataframe(table, hide_index=True, column_config=RATIO)
+    table["new / original"] = 100 * table["found"] / table["original"].where(table["original"] > 0)
+    st.dataframe(table, hide_index=True, column_config=RATIO_COLUMN)
+
+
+with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    st.text(f"Next: {step.advice}" if counts.splits else step.advice, width="stretch")
+    go_button(BUTTONS.get(step.page, f"Go to {step.page.capitalize()}"), step.page)
+if not counts.splits:
+    st.stop()
+if on_links := project.links.verdict_summary():
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.text(f"{on_links} The rest of this page is about triggers.", width="stretch")
+        go_button("Go to Links", "links", primary=False)
+show_totals()
+if counts.scanned:
+    outlook_view.show(project, counts)
+show_unsettled()
+show_splits()
+misses = counts.misses()
+left, right = st.columns(2, gap="large")
+with left:
+    show_acceptance()
+with right:
+    show_misses_by_type(misses)
+if misses["found"].any():
+    show_misses_table(misses)

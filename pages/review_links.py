@@ -17,7 +17,7 @@ if not project.links.any_suggestions():
 reviewer = session.require_reviewer()
 
 by_pile, by_document, by_confidence = st.columns([6, 3, 3])
-piles = [each.value for each in Pile if each != Pile.UNSETTLED or visitor.may(Role.ADJUDICATOR)]
+piles = [pile.value for pile in Pile if pile != Pile.UNSETTLED or visitor.may(Role.ADJUDICATOR)]
 pile = Pile(by_pile.segmented_control("Cards", piles, default=piles[0], required=True))
 document = by_document.text_input(
     "Document", placeholder="an id, or part of one", key="document", bind="query-params"
@@ -26,6 +26,7 @@ least = by_confidence.slider(
     "Predicted links from", 0, 100, 60, 5, format="%d%%", key="least", bind="query-params"
 )
 
+# A verdict given after a pile was opened is not offered again in that pile.
 if st.session_state.get("pile", (None, 0))[0] != (project.uid, pile):
     st.session_state["pile"] = (project.uid, pile), project.queue.last_verdict_id()
 splits = project.corpus.revised_splits()

@@ -54,6 +54,10 @@ class Server:
         self.kill()
 
 
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
 def go(page, name):
     page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
     expect(page.get_by_role("heading", level=1, name=name)).to_be_visible()

@@ -24,6 +24,16 @@ def show_running_job(project: Project) -> None:
         charts.losses(job.losses)
 
 
+@st.fragment(run_every=2)
+def show_job_in_sidebar(project: Project) -> None:
+    access.recheck(project)
+    job = project.jobs.latest()
+    if job and job.active:
+        st.progress(job.progress, f"{job.kind.capitalize()}: {job.progress:.0%}")
+    elif job:
+        st.caption(f"The {job.kind} {'is done' if job.state is JobState.DONE else 'stopped'}.")
+
+
 def show_job_result(job: Job | None, kind: str) -> None:
     """Shows how the job ended, if it has and is of this kind."""
     if job and job.kind == kind and not job.active:

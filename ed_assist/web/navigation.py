@@ -5,10 +5,11 @@ from typing import NamedTuple, NoReturn
 
 import streamlit as st
 
-from ed_assist.project import JobState, Project, Role
+from ed_assist.project import Project, Role
 from ed_assist.web import access, session, workspace
 from ed_assist.web import review as desk
 from ed_assist.web.access import Visitor
+from ed_assist.web.job_view import show_job_in_sidebar
 from ed_assist.web.widgets import leave_for, nothing_yet, notice, page_path, refusals, show_flashes
 
 
@@ -165,16 +166,6 @@ def _sidebar(project: Project, visitor: Visitor, *, has_card: bool) -> None:
             st.rerun()
     job = project.jobs.latest()
     if job and job.active and visitor.may(Role.LEAD):
-        _job_progress(project)
+        show_job_in_sidebar(project)
     if name and not has_card:
         desk.send_leftovers(project, name)
-
-
-@st.fragment(run_every=2)
-def _job_progress(project: Project) -> None:
-    access.recheck(project)
-    job = project.jobs.latest()
-    if job and job.active:
-        st.progress(job.progress, f"{job.kind.capitalize()}: {job.progress:.0%}")
-    elif job:
-        st.caption(f"The {job.kind} {'is done' if job.state is JobState.DONE else 'stopped'}.")

@@ -8,14 +8,18 @@ from ed_assist import Project, demo
 from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
 from ed_assist.runtime.paths import APP_FOLDER
-from tests.browser import Server, card, go, start_reviewing, wait_until_saved
+from tests.browser import (
+    Server,
+    card,
+    go,
+    press,
+    start_reviewing,
+    wait_until_drawn,
+    wait_until_saved,
+)
 from tests.corpora import json_lines, oneie_line
 
 MARKUP = "<script>x</script><img/src=/y> $5 and $6 ![x](y) **b**"
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def upload(page, name, data):
@@ -26,13 +30,13 @@ def upload(page, name, data):
 
 def test_markup_in_a_corpus_and_in_names_shows_as_typed(new_page, tmp_path):
     def marked_up(sentence):
-        triggers = tuple(replace(each, type=MARKUP + each.type) for each in sentence.triggers)
+        triggers = tuple(replace(x, type=MARKUP + x.type) for x in sentence.triggers)
         return replace(sentence, tokens=(*sentence.tokens, MARKUP), triggers=triggers)
 
     data = oneie.write(
         [
-            replace(each, id=MARKUP + each.id, sentences=tuple(map(marked_up, each.sentences)))
-            for each in demo.documents(Split.DEV)
+            replace(doc, id=MARKUP + doc.id, sentences=tuple(map(marked_up, doc.sentences)))
+            for doc in demo.documents(Split.DEV)
         ]
     )
     (tmp_path / "dev.jsonl").write_bytes(data)
@@ -142,7 +146,7 @@ def test_one_of_many_files_can_be_moved_or_withdrawn(new_page, empty_project, tm
         row("c.jsonl").get_by_role("combobox").click()
         page.get_by_role("option", name="dev").click()
         expect(page.get_by_text("Show these 4 files")).to_be_visible()
-        expect(page.locator("[data-test-script-state=running]")).to_have_count(0)
+        wait_until_drawn(page)
         row("d.jsonl").get_by_role("button", name="Withdraw").click()
         press(page, "Withdraw from the project")
         expect(page.get_by_text("Withdrew d.jsonl.")).to_be_visible()
@@ -168,7 +172,7 @@ def test_an_unsaved_guideline_waits_while_another_type_is_chosen(new_page, empty
     def choose(name):
         page.get_by_role("combobox").click()
         page.get_by_role("option", name=name).click()
-        expect(page.locator("[data-test-script-state=running]")).to_have_count(0)
+        wait_until_drawn(page)
 
     empty_project.set_event_type("Attack")
     empty_project.set_event_type("Die", "Any death.")

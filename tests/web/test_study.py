@@ -9,11 +9,11 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import cohen_kappa_score
 
+from ed_assist.project import Role
 from ed_assist.runtime.paths import APP_FOLDER
-from ed_assist.store.people import Role
 from ed_assist.web import workspace
 from ed_assist.web.navigation import MENU
-from tests.browser import Server, card, go, wait_until_saved
+from tests.browser import Server, card, go, press, wait_until_saved
 from tests.corpora import triggers_in, write_demo
 from tests.studies import PASSWORD, enrol, entry, open_round, real_cards, send
 
@@ -23,10 +23,6 @@ OPEN_BY_ADDRESS = """(path) => {
 }"""
 SOCKET_OPENS = """(url) => new Promise((tell) =>
   Object.assign(new WebSocket(url), { onopen: () => tell(true), onerror: () => tell(false) }))"""
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def fill(page, label, text):
@@ -127,7 +123,7 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         expect(ann.locator(".left")).to_have_text("0 of 4 done")
         ann.locator(".own .word").last.click()
         ann.keyboard.type("tattack\n")
-        found = shown(ann)
+        audit_find = shown(ann)
         ann.keyboard.type("a\n\n\n\n")
         expect(ann.get_by_text("The audit has been read")).to_be_visible()
 
@@ -149,7 +145,9 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         pytest.approx(kappa),
     )
     confirmed = [each[1:] for each in real if (first | rulings)[each] == "a"]
-    expected = sorted((f"{doc}-{at.split()[1]}", kind) for doc, at, _, kind in [*confirmed, found])
+    expected = sorted(
+        (f"{doc}-{at.split()[1]}", kind) for doc, at, _, kind in [*confirmed, audit_find]
+    )
     archive.extractall(tmp_path / "release")
     original, added = write_demo(tmp_path / "original"), []
     totals = {row["split"]: row for row in report["revision"] if row["set"] == "total"}
@@ -183,11 +181,14 @@ def test_an_annotator_reaches_no_leads_page_or_download_and_nobodys_verdicts(
     tokens = {"Lea": enrol(project, "Lea", Role.LEAD)} | {
         x: enrol(project, x) for x in ("Ann", "Bo")
     }
-    own = open_round(project)
+    round_id = open_round(project)
     send(
         project,
         "Bo",
-        *(entry(x, "accept", own, comment="Bo's secret") for x in real_cards(project, own)),
+        *(
+            entry(x, "accept", round_id, comment="Bo's secret")
+            for x in real_cards(project, round_id)
+        ),
     )
     with Server(tmp_path / "home", project.folder) as server:
         lead, ann, frames = signed_in(tokens["Lea"]), new_page(), []
@@ -215,11 +216,11 @@ def test_an_annotator_reaches_no_leads_page_or_download_and_nobodys_verdicts(
 
         refusals = dict.fromkeys(["read", "verdicts", "review_links"], "You are in the blind round")
         refusals |= {"projects": "one project only"}
-        for each in MENU[2:]:
+        for item in MENU[2:]:
             # As the back button does: by its address, without loading all the scripts again.
-            ann.evaluate(OPEN_BY_ADDRESS, f"/{each.name}")
-            expect(ann.get_by_role("heading", level=1)).to_have_text(each.title)
-            expect(ann.get_by_text(refusals.get(each.name, "This page is for the"))).to_be_visible()
+            ann.evaluate(OPEN_BY_ADDRESS, f"/{item.name}")
+            expect(ann.get_by_role("heading", level=1)).to_have_text(item.title)
+            expect(ann.get_by_text(refusals.get(item.name, "This page is for the"))).to_be_visible()
         ann.goto(f"{server.url}/export")
         press(ann, "Go to Review")
         expect(card(ann)).to_be_visible()

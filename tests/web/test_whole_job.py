@@ -6,14 +6,10 @@ from playwright.sync_api import expect
 
 from ed_assist import Project
 from ed_assist.store import verdicts
-from tests.browser import Server, card, give_name, go, start_reviewing, wait_until_saved
+from tests.browser import Server, card, give_name, go, press, start_reviewing, wait_until_saved
 from tests.corpora import triggers_in, write_demo
 
 SCAN_MS = 240_000
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def shown_trigger(page):
