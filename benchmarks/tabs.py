@@ -31,8 +31,8 @@ class Tab:
             open_timeout=PATIENCE_SECONDS,
         )
         self._http = HTTPConnection("127.0.0.1", port, timeout=PATIENCE_SECONDS)
-        self._page, self._desk, self._fragment = page, "", ""
-        #: What the desk was last told, and the page's title.
+        self._page, self._card, self._fragment = page, "", ""
+        #: What the review card was last told, and the page's title.
         self.data: dict[str, Any] = {}
         self.title = ""
 
@@ -41,13 +41,13 @@ class Tab:
             self._socket.close()
 
     def run(self, request: dict[str, Any] | None = None) -> None:
-        """The whole page or, with a request, the desk. Returns when the server has finished."""
+        """The whole page or, with a request, the card. Returns when the server has finished."""
         message = BackMsg()
         message.rerun_script.page_name = self._page
         if request is not None:
             message.rerun_script.fragment_id = self._fragment
             state = json.dumps({"request": request})
-            message.rerun_script.widget_states.widgets.add(id=self._desk, json_value=state)
+            message.rerun_script.widget_states.widgets.add(id=self._card, json_value=state)
         self._socket.send(message.SerializeToString())
         while True:
             answer = ForwardMsg.FromString(self._socket.recv(PATIENCE_SECONDS, decode=False))
@@ -57,7 +57,10 @@ class Tab:
             if element.heading.tag == "h1":
                 self.title = element.heading.body
             if element.HasField("bidi_component"):
-                self._desk, self._fragment = element.bidi_component.id, answer.delta.fragment_id
+                self._card, self._fragment = (
+                    element.bidi_component.id,
+                    answer.delta.fragment_id,
+                )
                 self.data = json.loads(element.bidi_component.json)
             ended = answer.HasField("script_finished")
             if ended and answer.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:

@@ -33,12 +33,12 @@ from ed_assist.web import workspace
 KEY_SECONDS = 0.5
 SECONDS = 90
 ACCEPTED_SHARE = 0.2
-#: As in outbox.js, and the timer of the desk's fragment.
+#: As in the card's server.js, and the timer of its fragment.
 KEYS_UNSENT, KEYS_AT_REST, PAUSE_SECONDS, TIMER_SECONDS = 15, 30, 0.25, 20
 
 
 class Annotator:
-    """Does what the desk's scripts do: keys on one thread, requests for cards on another."""
+    """Does what the card's scripts do: keys on one thread, requests for cards on another."""
 
     def __init__(self, tab: Tab, seed: int, over: threading.Event) -> None:
         self._tab, self._random, self._over = tab, random.Random(seed), over

@@ -1,7 +1,6 @@
 import streamlit as st
 
-from ed_assist.web import review as desk
-from ed_assist.web import session
+from ed_assist.web import review, session
 from ed_assist.web.navigation import open_project_page
 
 #: A longer menu is slow. The search narrows it.
@@ -40,6 +39,6 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
                 f"Part, of {len(parts):,}", 1, len(parts), key=f"part-{chosen}", width=150
             )
 if audit_id and what == "The audit":
-    desk.in_audit(project, reviewer, audit_id)
+    review.show_audit(project, reviewer, audit_id)
 else:
-    desk.read(project, reviewer, parts[part - 1])
+    review.show_document(project, reviewer, parts[part - 1])

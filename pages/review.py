@@ -2,15 +2,14 @@ import streamlit as st
 
 from ed_assist.core.corpus import Split
 from ed_assist.project import Filter, Role
-from ed_assist.web import review as desk
-from ed_assist.web import session
+from ed_assist.web import review, session
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet, notice
 
 project = open_project_page("Review")
 if blind_round := project.rounds.current_for(session.reviewer() or ""):
     st.text(f"Blind round: {blind_round.name}. Judge each card by the guideline alone.")
-    desk.in_round(project, session.require_reviewer(), blind_round)
+    review.show_round(project, session.require_reviewer(), blind_round)
     st.stop()
 if project.rounds.any_open():
     session.require_reviewer()
@@ -51,4 +50,4 @@ chosen = Filter(
     document=document.strip(),
     confidence=(lowest / 100, highest / 100),
 )
-desk.review(project, reviewer, chosen)
+review.show_queue(project, reviewer, chosen)

@@ -2,8 +2,7 @@ import streamlit as st
 
 from ed_assist.project import Role
 from ed_assist.review.link_cards import Choice, Pile
-from ed_assist.web import review as desk
-from ed_assist.web import session
+from ed_assist.web import review, session
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet
 
@@ -30,4 +29,4 @@ if st.session_state.get("pile", (None, 0))[0] != (project.uid, pile):
     st.session_state["pile"] = (project.uid, pile), project.queue.last_verdict_id()
 splits = project.corpus.revised_splits()
 chosen = Choice(pile, splits, document.strip(), least / 100, st.session_state["pile"][1])
-desk.review_links(project, reviewer, chosen)
+review.show_links(project, reviewer, chosen)

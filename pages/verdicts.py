@@ -3,8 +3,7 @@ import streamlit as st
 
 from ed_assist.core.verdict import Decision, State
 from ed_assist.project import Role
-from ed_assist.web import review as desk
-from ed_assist.web import session
+from ed_assist.web import review, session
 from ed_assist.web.navigation import open_project_page, require_corpus
 from ed_assist.web.widgets import nothing_yet, notice
 
@@ -92,4 +91,4 @@ if rows:
         notice(f"{said}. If you decide otherwise, it is disputed until someone settles it.")
     else:
         notice(f"{said}. A new decision replaces yours.")
-    desk.change(project, reviewer, entry, may_settle=may_settle)
+    review.show_past_verdict(project, reviewer, entry, may_settle=may_settle)

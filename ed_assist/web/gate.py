@@ -18,9 +18,9 @@ from ed_assist import accounts
 from ed_assist.errors import EdAssistError, ProjectError
 from ed_assist.project import Person, Project, Role, StoreError
 from ed_assist.web import workspace
-from ed_assist.web.review import express
+from ed_assist.web.review import posting
 
-OPEN_PATHS = ("/sign-in", "/join", "/_stcore/health", express.PATH)
+OPEN_PATHS = ("/sign-in", "/join", "/_stcore/health", posting.PATH)
 MAX_FORM_BYTES = 8192
 HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Frame-Options": "DENY"}
 _TEMPLATE = jinja2.Template(
@@ -155,5 +155,5 @@ ROUTES = [
     Route("/overview", lambda request: RedirectResponse(f"/?{request.url.query}")),
     Route("/sign-in", sign_in, methods=["GET", "POST"]),
     Route("/join", join, methods=["GET", "POST"]),
-    Route(express.PATH, express.receive, methods=["POST"]),
+    Route(posting.PATH, posting.receive, methods=["POST"]),
 ]

@@ -6,8 +6,7 @@ from typing import NamedTuple, NoReturn
 import streamlit as st
 
 from ed_assist.project import JobState, Project, Role
-from ed_assist.web import access, session, workspace
-from ed_assist.web import review as desk
+from ed_assist.web import access, review, session, workspace
 from ed_assist.web.access import Visitor
 from ed_assist.web.widgets import leave_for, nothing_yet, notice, page_path, refusals, show_flashes
 
@@ -167,7 +166,7 @@ def _sidebar(project: Project, visitor: Visitor, *, has_card: bool) -> None:
     if job and job.active and visitor.may(Role.LEAD):
         _job_progress(project)
     if name and not has_card:
-        desk.send_leftovers(project, name)
+        review.send_leftovers(project, name)
 
 
 @st.fragment(run_every=2)

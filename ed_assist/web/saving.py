@@ -1,4 +1,4 @@
-"""Stores the entries of browsers' outboxes."""
+"""Reads the entries of browsers' outboxes, and stores them as verdicts and reading marks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,19 +7,26 @@ from typing import Annotated, Any, Literal
 import msgspec
 from sqlalchemy import Connection
 
+from ed_assist import accounts
 from ed_assist.core.corpus import Trigger
 from ed_assist.core.verdict import Decision, Evidence, OnLink, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review.ledger import Ledger
-from ed_assist.store import corpus, readings
+from ed_assist.store import corpus, people, readings
+from ed_assist.store.database import Database
+from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
 from ed_assist.study import adjudication, blind
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
+Outbox = Sequence[dict[str, Any]]
 
 
-class Sent(msgspec.Struct):
-    """One entry of the browser's outbox: the fields of a verdict that a browser may set."""
+class VerdictEntry(msgspec.Struct):
+    """A verdict or an undo, as a browser sends it.
+
+    An outbox can outlive an upgrade, so entries of earlier releases must stay readable.
+    """
 
     uid: str
     decision: Decision
@@ -35,8 +42,8 @@ class Sent(msgspec.Struct):
     on_link: OnLink | None = None
 
 
-class Read(msgspec.Struct):
-    """An entry that says that a sentence has been read, or takes that back."""
+class ReadingEntry(msgspec.Struct):
+    """A mark that a sentence has been read, or the removal of that mark."""
 
     uid: str
     decision: Literal["read", "unread"]
@@ -45,67 +52,120 @@ class Read(msgspec.Struct):
 
 
 @dataclass(frozen=True)
+class Sender:
+    """The person at a browser, whose sign-in is checked when their outbox is saved."""
+
+    database: Database
+    reviewer: str
+    sign_in_token: str
+
+
+@dataclass(frozen=True)
 class Delivery:
+    """An outbox from a reviewer whose role is known."""
+
     reviewer: str
     may_settle: bool
-    outbox: Sequence[dict[str, Any]]
+    outbox: Outbox
 
 
 @dataclass
 class Receipt:
+    """The uids of an outbox's saved entries, and the reason for each refused one."""
+
     saved: list[str] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)
 
 
+def commit(
+    database: Database, outboxes: Sequence[tuple[Sender, Outbox]], *, shared_server: bool
+) -> list[Receipt]:
+    """Saves several people's outboxes in one transaction.
+
+    Someone who has been signed out gets an empty receipt, so their browser keeps its outbox.
+    """
+    with database.write() as connection:
+        needs_sign_in = shared_server or people.any_account(connection)
+        tokens = {sender.sign_in_token for sender, _ in outboxes}
+        signed_in = accounts.all_signed_in(connection, tokens) if needs_sign_in else {}
+        deliveries = []
+        for sender, outbox in outboxes:
+            person = signed_in.get(sender.sign_in_token)
+            if not needs_sign_in:
+                deliveries.append(Delivery(sender.reviewer, True, outbox))
+            elif person and person.name == sender.reviewer:
+                may_settle = person.role.covers(Role.ADJUDICATOR)
+                deliveries.append(Delivery(sender.reviewer, may_settle, outbox))
+            else:
+                deliveries.append(Delivery(sender.reviewer, False, []))
+        return save(connection, deliveries)
+
+
 def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt]:
-    """Stores the entries in order. One that is refused does not hold up the others."""
+    """Stores the entries in order. A refused entry does not hold up the others."""
     receipts = [Receipt() for _ in deliveries]
-    entries: list[tuple[Delivery, Receipt, Sent | Read]] = []
-    for delivery, receipt in zip(deliveries, receipts, strict=True):
-        for entry in delivery.outbox:
-            try:
-                kind: type[Sent | Read] = (
-                    Read if entry.get("decision") in ("read", "unread") else Sent
-                )
-                entries.append((delivery, receipt, msgspec.convert(entry, kind)))
-            except msgspec.ValidationError as error:
-                receipt.refused[str(entry.get("uid"))] = str(error)
-    sent = [each for _, _, each in entries if isinstance(each, Sent)]
-    uids = [uid for each in sent for uid in (each.uid, each.undoes) if uid]
-    ledger = Ledger(connection, (each.sentence_id for each in sent), uids)
-    for delivery, receipt, each in entries:
+    entries = [
+        (delivery, receipt, entry)
+        for delivery, receipt in zip(deliveries, receipts, strict=True)
+        for entry in _parse(delivery.outbox, receipt)
+    ]
+    verdicts = [entry for _, _, entry in entries if isinstance(entry, VerdictEntry)]
+    uids = [uid for entry in verdicts for uid in (entry.uid, entry.undoes) if uid]
+    ledger = Ledger(connection, (entry.sentence_id for entry in verdicts), uids)
+    for delivery, receipt, entry in entries:
         try:
-            if isinstance(each, Read):
-                _save_reading(connection, delivery.reviewer, each)
-            elif not ledger.has(each.uid):
-                _save_verdict(ledger, delivery.reviewer, each, delivery.may_settle)
+            if isinstance(entry, ReadingEntry):
+                _save_reading(connection, entry, delivery.reviewer)
+            elif not ledger.has(entry.uid):
+                _save_verdict(ledger, entry, delivery)
         except ProjectError as error:
-            receipt.refused[each.uid] = str(error)
+            receipt.refused[entry.uid] = str(error)
         else:
-            receipt.saved.append(each.uid)
+            receipt.saved.append(entry.uid)
     ledger.store()
     return receipts
 
 
-def _save_verdict(ledger: Ledger, reviewer: str, sent: Sent, may_settle: bool) -> None:
-    fields: dict[str, Any] = msgspec.structs.asdict(sent) | {"undoes": None}
-    if sent.decision is Decision.UNDO:
-        ledger.undo(reviewer, sent.undoes or "", sent.uid)
-    elif sent.round_id is not None:
-        blind.record(ledger, Verdict(reviewer, **fields), sent.round_id)
-    elif sent.purpose is Purpose.CHECK or (sent.purpose is Purpose.ADJUDICATION and not may_settle):
+def to_verdict(entry: VerdictEntry, reviewer: str) -> Verdict:
+    """The verdict that an outbox entry stands for. The entry must not be an undo."""
+    fields: dict[str, Any] = msgspec.structs.asdict(entry) | {"undoes": None}
+    return Verdict(reviewer, **fields)
+
+
+def _parse(outbox: Outbox, receipt: Receipt) -> list[VerdictEntry | ReadingEntry]:
+    """The well-formed entries. The others are refused on the receipt."""
+    entries: list[VerdictEntry | ReadingEntry] = []
+    for fields in outbox:
+        try:
+            if fields.get("decision") in ("read", "unread"):
+                entries.append(msgspec.convert(fields, ReadingEntry))
+            else:
+                entries.append(msgspec.convert(fields, VerdictEntry))
+        except msgspec.ValidationError as error:
+            receipt.refused[str(fields.get("uid"))] = str(error)
+    return entries
+
+
+def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> None:
+    if entry.decision is Decision.UNDO:
+        ledger.undo(delivery.reviewer, entry.undoes or "", entry.uid)
+        return
+    verdict = to_verdict(entry, delivery.reviewer)
+    is_ruling = entry.purpose is Purpose.ADJUDICATION
+    if entry.round_id is not None:
+        blind.record(ledger, verdict, entry.round_id)
+    elif entry.purpose is Purpose.CHECK or (is_ruling and not delivery.may_settle):
         raise ProjectError("Your role does not allow that. Ask the lead.")
+    elif not delivery.may_settle and adjudication.would_reopen(ledger, verdict):
+        raise ProjectError("An adjudicator has ruled otherwise on that word. Ask them.")
     else:
-        verdict = Verdict(reviewer, **fields)
-        if not may_settle and adjudication.would_reopen(ledger, verdict):
-            raise ProjectError("An adjudicator has ruled otherwise on that word. Ask them.")
         ledger.record(verdict)
 
 
-def _save_reading(connection: Connection, reader: str, sent: Read) -> None:
-    if not corpus.sentences_by_id(connection, [sent.sentence_id]):
+def _save_reading(connection: Connection, entry: ReadingEntry, reader: str) -> None:
+    if not corpus.sentences_by_id(connection, [entry.sentence_id]):
         raise ProjectError("That sentence is not in this project. Reload the page.")
-    read = sent.decision == "read"
-    readings.mark(connection, sent.sentence_id, reader, read=read)
-    if sent.audit is not None:
-        readings.mark_audited(connection, sent.audit, sent.sentence_id, reader, read=read)
+    read = entry.decision == "read"
+    readings.mark(connection, entry.sentence_id, reader, read=read)
+    if entry.audit is not None:
+        readings.mark_audited(connection, entry.audit, entry.sentence_id, reader, read=read)

@@ -42,8 +42,8 @@ def test_import_scan_review_export(new_page, tmp_path):
         expect(page.locator(".graph .stressed")).to_have_count(2)
         keys("a", "2", "a", "a")  # the last is against the one before, which is not yet sent
         expect(page.locator(".ask")).to_have_text("ate is before slept ?")
-        expect(page.locator(".clash")).to_contain_text("(sentence 0) after slept")
-        expect(page.locator(".clash")).to_contain_text("Nothing was saved")
+        expect(page.locator(".contradiction")).to_contain_text("(sentence 0) after slept")
+        expect(page.locator(".contradiction")).to_contain_text("Nothing was saved")
         wait_until_saved(page)
         keys("z")
         expect(page.locator(".ask")).to_have_text("arrived is before slept ?")
@@ -64,4 +64,4 @@ def test_import_scan_review_export(new_page, tmp_path):
     original = (tmp_path / "corpus/open.tml").read_text("utf-8").splitlines()
     added = [(3, "BEFORE", 1, 3), (4, "BEFORE", 2, 4), (5, "IS_INCLUDED", 3, 4)]
     line = '<TLINK lid="l{}" relType="{}" eventInstanceID="ei{}" relatedToEventInstance="ei{}"/>'
-    assert revised == [*original[:-1], *(line.format(*each) for each in added), original[-1]]
+    assert revised == [*original[:-1], *(line.format(*link) for link in added), original[-1]]

@@ -47,7 +47,7 @@ def test_markup_in_a_corpus_and_in_names_shows_as_typed(new_page, tmp_path):
         start_reviewing(page, server.url, MARKUP)
         page.keyboard.press("h")
         for part in (
-            ".own",
+            ".current",
             ".place",
             ".ask",
             "aside h3",
@@ -200,7 +200,7 @@ def test_review_says_when_the_format_cannot_hold_a_trigger(new_page, project, tm
         start_reviewing(page, server.url, "Ann")
         page.keyboard.press("Shift+ArrowRight")
         page.keyboard.press("a")
-        warning = page.locator(".desk .warning")
+        warning = page.locator(".review-session .warning")
         expect(warning).to_contain_text("in dygie a trigger is one token", timeout=40_000)
         page.keyboard.press("z")
         expect(warning).to_be_hidden()

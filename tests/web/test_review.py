@@ -1,5 +1,7 @@
+import json
 import re
 from dataclasses import replace
+from hashlib import blake2b
 
 import pytest
 from playwright.sync_api import expect
@@ -85,10 +87,10 @@ def test_undo_walks_back_through_verdicts_and_skips_even_after_a_reload(page, pr
 
 def test_a_sentences_other_card_is_marked_and_comes_next(page):
     for _ in range(50):
-        if not page.locator(".own .queued").count():
+        if not page.locator(".current .queued").count():
             keys(page, "s")
     sentence = key_of(page).split(":")[0]
-    marked = page.locator(".own .queued").all_inner_texts()
+    marked = page.locator(".current .queued").all_inner_texts()
     keys(page, "x")
     assert key_of(page).split(":")[0] == sentence
     assert page.locator("mark .word").first.inner_text() in marked
@@ -103,7 +105,7 @@ def test_a_verdict_that_would_not_mean_what_the_screen_says_is_stopped(page, pro
         while key_of(page).endswith(":0"):  # the span must be able to leave its word
             keys(page, "s")
         keys(page, *pressed)
-        expect(page.locator(".desk .error")).to_contain_text(message)
+        expect(page.locator(".review-session .error")).to_contain_text(message)
         keys(page, "Escape")
     assert standing(page, project) == []
 
@@ -112,7 +114,7 @@ def test_a_stray_click_keeps_the_comment(page, project):
     page.keyboard.type("mnote\n")
     page.locator(".context .word").first.click()
     keys(page, "Escape", "a")
-    assert [each.comment for each in standing(page, project)] == ["note"]
+    assert [verdict.comment for verdict in standing(page, project)] == ["note"]
 
 
 def test_a_held_key_or_a_double_click_decides_one_card(page, project):
@@ -133,8 +135,8 @@ def test_two_people_at_once_get_different_cards(page, new_page, server, project)
         wait_until_saved(page)
         wait_until_saved(other)
     verdicts = standing(page, project)
-    assert len({(each.sentence_id, each.shown.start) for each in verdicts}) == 60
-    assert sum(each.reviewer == "Bo" for each in verdicts) == 30
+    assert len({(verdict.sentence_id, verdict.shown.start) for verdict in verdicts}) == 60
+    assert sum(verdict.reviewer == "Bo" for verdict in verdicts) == 30
 
 
 def test_a_filter_changes_the_cards_gives_the_keys_back_and_survives_a_reload(page, project):
@@ -151,7 +153,7 @@ def test_a_filter_changes_the_cards_gives_the_keys_back_and_survives_a_reload(pa
 
 def test_the_heat_map_shows_the_cards_confidence_under_its_word(page):
     keys(page, "h")
-    column = page.locator(".heat th.flagged").evaluate("(cell) => cell.cellIndex")
+    column = page.locator(".heat th.asked").evaluate("(cell) => cell.cellIndex")
     cell = page.locator(".heat tr").nth(1).locator("> *").nth(column)
     expect(page.locator(".evidence b")).to_have_text(f"{cell.inner_text()}%")
 
@@ -192,14 +194,24 @@ def test_a_past_verdict_is_found_and_settled(page, project):
     expect(page.get_by_text("Your verdict is saved.")).to_be_visible()
     latest = history.entries(project.database)[0]
     assert (latest.state, latest.verdict.comment) == ("accepted", "zebra")
-    assert sum(each.unsettled for each in project.status().values()) == 0
+    assert sum(split.unsettled for split in project.status().values()) == 0
 
 
 def test_verdicts_left_in_the_outbox_are_saved_from_any_page(page, server, project):
     server.kill()
     keys(page, "a", "a")
+    # Every release must use these keys, or an upgrade would strand what waits in an outbox.
+    scope = blake2b(f'["{project.uid}","Ann"]'.encode(), digest_size=6).hexdigest()
+    waiting = {
+        key: json.loads(value)["uid"]
+        for key, value in page.evaluate("Object.entries(localStorage)")
+        if key.startswith("ed-assist:")
+    }
+    assert list(waiting) == [f"ed-assist:outbox:{scope}:{uid}" for uid in waiting.values()]
     page.goto("about:blank")
     server.start()
     page.goto(f"{server.url}/export")
     expect(page.get_by_text("Your verdict is saved.")).to_be_visible()
-    assert len(history.entries(project.database)) == 2
+    saved = [entry.verdict.uid for entry in history.entries(project.database)]
+    assert len(saved) == 2
+    assert set(saved) == set(waiting.values())

@@ -125,7 +125,7 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         expect(lead.get_by_text("The sentences are drawn")).to_be_visible()
         ann.goto(f"{server.url}/read")
         expect(ann.locator(".left")).to_have_text("0 of 4 done")
-        ann.locator(".own .word").last.click()
+        ann.locator(".current .word").last.click()
         ann.keyboard.type("tattack\n")
         found = shown(ann)
         ann.keyboard.type("a\n\n\n\n")
@@ -248,14 +248,14 @@ def test_a_document_is_read_through_by_keyboard(new_page, project, tmp_path, cli
         page = new_page()
         page.goto(f"{server.url}/read")
         fill(page, "Your name", "Ann")
-        label = page.locator(".own .labelled").first
+        label = page.locator(".current .labelled").first
         flagged = label.inner_text()
         page.keyboard.press("a")
-        expect(page.locator(".desk .error")).to_have_text("Choose a word first.")
+        expect(page.locator(".review-session .error")).to_have_text("Choose a word first.")
         label.click()
         page.keyboard.press("f")
         expect(page.locator(".flagged-label")).to_have_count(1)
-        expect(page.locator(".desk .error")).to_be_hidden()
+        expect(page.locator(".review-session .error")).to_be_hidden()
         page.keyboard.press("Enter")
         page.keyboard.press("ArrowRight")
         page.keyboard.type("tacq\na")
@@ -264,7 +264,7 @@ def test_a_document_is_read_through_by_keyboard(new_page, project, tmp_path, cli
         wait_until_saved(page)
         page.reload()
         expect(page.locator(".left")).to_contain_text("1 of")
-        expect(page.locator(".own .tag", has_text="+Acquire")).to_have_count(1)
+        expect(page.locator(".current .tag", has_text="+Acquire")).to_have_count(1)
     assert added[1:4:2] == ("sentence 1", "Acquire")
     assert project.status()["train"].accepted == 1
     [flag] = json.loads(cli("report", project.folder, "--json").stdout)["flags"]

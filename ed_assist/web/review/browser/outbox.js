@@ -1,0 +1,64 @@
+// Verdicts wait here, in browser storage, until the server says that it has stored them.
+
+/** @import { Answer, Entry, NewEntry } from "./types.js" */
+
+export class Outbox {
+  #prefix;
+  #lastTime = 0;
+
+  /** @param {string} scope Identifies the project and the reviewer. */
+  constructor(scope) {
+    this.#prefix = `ed-assist:outbox:${scope}:`;
+  }
+
+  /**
+   * All entries, oldest first. Each is a storage item, so two tabs never overwrite one another's.
+   * @returns {Entry[]}
+   */
+  entries() {
+    return Object.keys(localStorage)
+      .filter((key) => key.startsWith(this.#prefix))
+      .map((key) => JSON.parse(localStorage.getItem(key) ?? "null"))
+      .filter(Boolean)
+      .sort((one, other) => one.time - other.time);
+  }
+
+  /** The entries that are neither an undo nor undone. */
+  standing() {
+    const entries = this.entries();
+    const undone = new Set(entries.map((entry) => entry.undoes));
+    return entries.filter((entry) => entry.decision !== "undo" && !undone.has(entry.uid));
+  }
+
+  /**
+   * @param {NewEntry} fields
+   * @returns {Entry}
+   */
+  add(fields) {
+    // `crypto.randomUUID` is missing on a page that is served over plain HTTP.
+    const bytes = crypto.getRandomValues(new Uint8Array(16));
+    const uid = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+    const latest = Math.max(this.#lastTime, this.entries().at(-1)?.time ?? 0);
+    this.#lastTime = Math.max(Date.now(), latest + 1);
+    const entry = { ...fields, uid, time: this.#lastTime };
+    localStorage.setItem(this.#prefix + uid, JSON.stringify(entry));
+    return entry;
+  }
+
+  /**
+   * Drops the entries that the server has saved or refused.
+   * @param {Answer} answer
+   */
+  acknowledge({ saved, refused }) {
+    for (const uid of [...saved, ...Object.keys(refused)])
+      localStorage.removeItem(this.#prefix + uid);
+  }
+}
+
+/**
+ * The entry that undoes a verdict.
+ * @type {(verdict: Entry) => NewEntry}
+ */
+export function undoOf({ sentence_id, shown, uid }) {
+  return { decision: "undo", sentence_id, shown, undoes: uid };
+}

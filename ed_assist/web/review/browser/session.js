@@ -1,0 +1,246 @@
+// One person's review, whatever the kind of item: the outbox, the server, the keys and undo.
+
+import { el } from "./dom.js";
+import { listenForKeys } from "./keyboard.js";
+import { Outbox } from "./outbox.js";
+import { CardQueue } from "./queue.js";
+import { Requester, VerdictSender } from "./server.js";
+import { advice, emptyCard, exportWarning, saveIndicator, statusLine } from "./status.js";
+
+/** @import { Answer, NewEntry, OpenCard, View } from "./types.js" */
+
+/**
+ * @template Card
+ * @template {Answer} Deal
+ */
+export class ReviewSession {
+  /** @type {string | null} Why the last action was refused. */
+  error = null;
+  /** @type {string | undefined} Why the server cannot use its database. */
+  trouble;
+  /** @type {OpenCard | null} */
+  #openCard = null;
+  /** @type {Answer["filter"] | undefined} */
+  #filter;
+  /** @type {string | undefined} Undefined until the first deal. */
+  #setupRevision;
+  #singleCardDecided = false;
+  /** @type {Map<string, Card>} The card that each undo brought back, by the undo's uid. */
+  #reopened = new Map();
+  #parts = {
+    status: el("div.status"),
+    error: el("div.error", { role: "alert" }),
+    warning: el("div.warning", { role: "status" }),
+    card: el("div"),
+    advice: el("p.advice.faint"),
+  };
+  #root = el("div.review-session", {}, Object.values(this.#parts));
+  #stopListening = listenForKeys(this.#root, (name) => this.#actionFor(name));
+
+  /**
+   * @param {ParentNode} parent
+   * @param {Deal} answer
+   * @param {new (session: ReviewSession<Card, Deal>) => View<Card>} ViewClass
+   */
+  constructor(parent, answer, ViewClass) {
+    /** The last answer that came with cards. */
+    this.deal = answer;
+    /** Whether one past verdict is being changed, with no queue and no undo. */
+    this.isSingleCard = answer.mode === "change";
+    this.outbox = new Outbox(answer.scope);
+    /** @type {Requester} */
+    this.requester = new Requester(
+      () => this.#request(),
+      () => this.#drawStatus(),
+    );
+    /** @type {VerdictSender} */
+    this.sender = new VerdictSender(this.outbox, (allSaved) => {
+      if (!allSaved) this.requester.hurry();
+      this.#drawStatus();
+    });
+    /** @type {View<Card>} */
+    this.view = new ViewClass(this);
+    this.queue = new CardQueue(this.view, `${answer.mode}${answer.round ?? ""}:${answer.scope}`);
+    parent.append(this.#root);
+  }
+
+  close() {
+    this.#stopListening();
+    this.requester.close();
+    this.#root.remove();
+  }
+
+  /** @param {Deal} answer */
+  receive(answer) {
+    this.#reportRefusals(answer.refused);
+    this.outbox.acknowledge(answer);
+    this.sender.ticket = answer.ticket;
+    this.trouble = answer.trouble;
+    const complete = answer.dealt && this.#takeDeal(answer);
+    // After a failed write the request counts as unanswered, so that a timer paces the retries.
+    if (!answer.trouble) this.requester.answered(answer.answered, answer.rest);
+    if (!this.requester.waiting) {
+      if (answer.trouble) this.requester.request();
+      else if (!complete) this.requester.hurry();
+      else if (this.outbox.entries().length) this.requester.request();
+    }
+    if (this.#openCard) this.#drawStatus();
+    else this.draw();
+  }
+
+  /**
+   * Saves a verdict or a mark that was made on the card on screen.
+   * @param {NewEntry} fields
+   * @param {string} summary What the status line says of it.
+   */
+  record(fields, summary) {
+    const card = this.queue.current;
+    const entry = this.#send(fields);
+    this.error = null;
+    this.requester.request();
+    if (this.isSingleCard) this.#singleCardDecided = true;
+    else if (card) this.queue.remember({ card, entry, summary });
+  }
+
+  /** @param {string} reason Why the reviewer's action was not carried out. */
+  refuse(reason) {
+    this.error = reason;
+    this.#drawStatus();
+  }
+
+  /** Shows the next open card. */
+  moveOn() {
+    this.#showNext();
+    if (!this.#openCard) this.requester.hurry();
+  }
+
+  /** @param {string} subject What the card on screen asks about. */
+  skip(subject) {
+    const card = this.queue.current;
+    if (!card || this.isSingleCard) return;
+    this.queue.remember({ card, summary: `${subject} skipped` });
+    this.requester.request();
+    this.moveOn();
+  }
+
+  unskip() {
+    this.queue.unskip();
+    this.queue.restart();
+    this.view.cache?.clear(); // or an answer that is on its way would show an unskipped card first
+    this.requester.hurry();
+    this.show(null);
+  }
+
+  undo() {
+    const step = !this.isSingleCard && this.queue.stepBack();
+    if (!step) return;
+    const reversal = step.entry && this.#send(this.view.reversalOf(step.entry));
+    const verdict = step.entry?.onCard ? step.entry : undefined;
+    if (reversal && verdict) this.#reopened.set(reversal.uid, step.card);
+    this.requester.hurry();
+    // An undo is most often a slip of the last key, so what was typed comes back with the card.
+    this.show(this.queue.current, verdict);
+  }
+
+  /**
+   * Puts a card on screen afresh.
+   * @param {Card | null} card
+   */
+  show(card, verdict = this.deal.earlier) {
+    this.queue.current = card;
+    this.#openCard = card && this.view.open(card, verdict);
+    this.draw();
+  }
+
+  draw() {
+    if (this.#openCard) this.#openCard.draw(this.#parts.card);
+    else this.#parts.card.replaceChildren(this.isSingleCard ? "" : emptyCard(this));
+    this.#drawStatus();
+  }
+
+  /** @param {string} selector Of a text field on the card. The cursor goes to its end. */
+  focus(selector) {
+    const input = this.#root.querySelector(selector);
+    if (!(input instanceof HTMLInputElement)) return;
+    input.focus();
+    input.setSelectionRange(input.value.length, input.value.length);
+  }
+
+  /** @param {Answer["refused"]} reasons */
+  #reportRefusals(reasons) {
+    for (const { uid, undoes } of this.outbox.entries().filter(({ uid }) => uid in reasons)) {
+      this.queue.forget(uid);
+      this.error = `${undoes ? "Nothing was undone" : "A verdict was not saved"}. ${reasons[uid]}`;
+      const stillDecided = this.#reopened.get(uid);
+      if (stillDecided && this.queue.isCurrent(stillDecided)) this.show(null);
+    }
+  }
+
+  /**
+   * Returns false if the server left out something that this page does not have.
+   * @param {Deal} answer
+   */
+  #takeDeal(answer) {
+    if (answer.setup) this.#setupRevision = answer.setupRevision;
+    if (!this.#setupRevision) return false;
+    const { setup = this.deal.setup, unfit } = answer;
+    this.deal = { ...answer, setup, unfit: unfit ?? this.deal.unfit };
+    if (answer.filter !== this.#filter) this.#changeFilter(answer);
+    const hasAllCards = this.view.takeDeal();
+    if (!this.queue.current) this.#showNext();
+    return hasAllCards && this.#setupRevision === answer.setupRevision;
+  }
+
+  /** @param {Answer} answer */
+  #changeFilter({ mode, filter, scope }) {
+    this.#filter = filter;
+    this.#singleCardDecided = false;
+    if (this.view.historyPerFilter)
+      this.queue = new CardQueue(this.view, `${mode}:${filter}:${scope}`);
+    else this.queue.restart();
+    // The keys belong to the card again once a name, a filter or a row has been chosen.
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    if (this.isSingleCard) setTimeout(() => this.#root.scrollIntoView({ block: "nearest" }));
+  }
+
+  #showNext() {
+    this.show(this.#singleCardDecided ? null : this.queue.takeNext(this.outbox.standing()));
+  }
+
+  /** @param {NewEntry} fields */
+  #send(fields) {
+    const entry = this.outbox.add(fields);
+    this.sender.send();
+    this.view.onEntry?.(entry);
+    return entry;
+  }
+
+  #request() {
+    const { current, skipped } = this.queue;
+    return {
+      outbox: this.outbox.entries(),
+      have: [...(this.view.cache?.keys() ?? []), this.#setupRevision].filter(Boolean),
+      skipped,
+      showing: current && this.view.keyOf(current),
+    };
+  }
+
+  /** @type {(name: string) => ((event: KeyboardEvent) => void) | undefined} */
+  #actionFor(name) {
+    const action = name === "z" ? () => this.undo() : this.#openCard?.keys()[name];
+    if (!action || !this.#setupRevision) return undefined;
+    return (event) => {
+      this.error = null;
+      action(event);
+    };
+  }
+
+  #drawStatus() {
+    const parts = this.#parts;
+    if (!this.isSingleCard) parts.status.replaceChildren(...statusLine(this));
+    else parts.status.replaceChildren(...(this.#singleCardDecided ? [saveIndicator(this)] : []));
+    parts.error.textContent = this.trouble ?? this.error ?? "";
+    parts.warning.textContent = exportWarning(this);
+    parts.advice.textContent = this.deal.pace ? advice(this.deal.pace) : "";
+  }
+}

@@ -1,0 +1,110 @@
+// What a session shows around every kind of card: progress, saving, warnings and advice.
+
+import { button, el } from "./dom.js";
+import { sameTrigger } from "./text.js";
+
+/** @import { ReviewSession } from "./session.js" */
+/** @import { Answer, Pace } from "./types.js" */
+/** @typedef {ReviewSession<any, Answer>} Session Whatever its kind of card. */
+
+const WARNED_STEPS = 10;
+
+/** @param {Session} session */
+export function statusLine(session) {
+  const { deal, queue, view } = session;
+  const skipped = deal.left ? queue.skipped.length : 0;
+  const lastStep = queue.steps.at(-1);
+  return [
+    el("span.left", {}, view.progress?.() ?? cardCount(session)),
+    skipped ? button(".link", "", `bring back ${skipped} skipped`, () => session.unskip()) : "",
+    el("span.last.faint", {}, lastStep && `Last: ${lastStep.summary}`),
+    el("span.reviewer.faint", {}, `as ${deal.reviewer}`),
+    saveIndicator(session),
+  ];
+}
+
+/** @param {Session} session */
+function cardCount({ deal, outbox }) {
+  if (deal.left === undefined) return null;
+  const uncounted = outbox.standing().filter((entry) => entry.onCard).length;
+  const left = Math.max(0, deal.left - uncounted);
+  const { format } = new Intl.NumberFormat("en");
+  if (deal.done === undefined)
+    return [el("b", {}, format(left)), left === 1 ? " card left" : " cards left"];
+  const done = deal.done + uncounted;
+  return [el("b", {}, `${format(done)} of ${format(done + left)}`), " done"];
+}
+
+/** @param {Session} session */
+export function saveIndicator({ outbox, requester, sender, trouble }) {
+  const unsaved = sender.unsaved().length;
+  const attributes = { role: "status", "data-unsent": outbox.entries().length };
+  if (unsaved && (requester.timedOut || trouble)) {
+    const text = `⚠ ${unsaved} not saved yet: kept in this browser until the server answers`;
+    return el("span.saving.stuck", attributes, text);
+  }
+  return el("span.saving", attributes, unsaved ? `Saving ${unsaved}…` : "✓ All saved");
+}
+
+/** @param {Session} session */
+export function undoButton(session) {
+  const disabled = session.queue.steps.length ? null : "";
+  return button("", "Z", "Undo", () => session.undo(), { disabled });
+}
+
+/**
+ * What stands in place of a card when there is none to show.
+ * @param {Session} session
+ */
+export function emptyCard(session) {
+  const actions = el("div.actions", {}, undoButton(session));
+  return el("article.empty", {}, el("p", {}, whyEmpty(session)), actions);
+}
+
+/** @param {Session} session */
+function whyEmpty({ deal, outbox, queue, requester, view }) {
+  if (requester.waiting || outbox.entries().length) return "Fetching the next cards…";
+  if (!deal.left) return view.emptyText;
+  if (queue.skipped.length) return "You have skipped the cards that are left, or others hold them.";
+  return (
+    view.heldText ?? "The last cards are with other reviewers. They come back if left undecided."
+  );
+}
+
+/**
+ * Names the reviewer's recent acceptances that their file's format cannot hold.
+ * @param {Session} session
+ */
+export function exportWarning({ deal, queue }) {
+  const recent = queue.steps.slice(-WARNED_STEPS).flatMap((step) => step.entry ?? []);
+  const messages = (deal.unfit ?? [])
+    .filter(({ sentence_id, trigger }) =>
+      recent.some(
+        (entry) => entry.sentence_id === sentence_id && sameTrigger(trigger, entry.accepted),
+      ),
+    )
+    .map(({ message }) => message);
+  return messages.length ? `${messages.join(" ")} Undo to change it, or export as oneie.` : "";
+}
+
+/**
+ * What the next cards will bring, and whether to retrain or to stop.
+ * @param {Pace} pace
+ */
+export function advice(pace) {
+  const { cards, expected, goal_reached, not_yet_learned, recent_rate } = pace;
+  const sentences = [];
+  if (expected !== null && cards > 0) {
+    sentences.push(`About ${Math.round(expected)} of the next ${cards} cards will be misses.`);
+  }
+  if (goal_reached) {
+    sentences.push("The goal is reached, so you can stop and export.");
+  } else if (not_yet_learned >= pace.retrain_after) {
+    sentences.push(
+      `The model has not learned from ${not_yet_learned} verdicts yet: retrain on the Train page.`,
+    );
+  } else if (goal_reached === null && recent_rate !== null && recent_rate < pace.dry_rate) {
+    sentences.push("Going on finds little; it may be time to export.");
+  }
+  return sentences.join(" ");
+}

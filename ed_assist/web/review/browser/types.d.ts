@@ -1,0 +1,230 @@
+// What the server and the browser exchange, and what a view must supply.
+
+/** Identifies a card. The first number is its group: a sentence, or for links a document. */
+export type Key = [number, number];
+
+/** The view of one kind of item. The session does everything that is the same for all kinds. */
+export interface View<Card> {
+  /** The cards of the last deal, in the order in which to show them. */
+  readonly cards: Card[];
+  /** Takes the cards of `session.deal`. Returns false if some of them must be sent again. */
+  takeDeal(): boolean;
+  keyOf(card: Card): Key;
+  /** Whether one of the entries that the server has yet to count answers this card. */
+  isDecided(card: Card, unsent: Entry[]): boolean;
+  /** Prepares a card for the screen, filled in with an earlier verdict if there is one. */
+  open(card: Card, verdict?: Partial<Entry>): OpenCard;
+  /** The outbox entry that takes back `entry`. */
+  reversalOf(entry: Entry): NewEntry;
+  /** What the screen says when no card is left. */
+  readonly emptyText: string;
+
+  /** What the screen says when other people hold the cards that are left. */
+  readonly heldText?: string;
+  /** Whether each filter has an undo history of its own. */
+  readonly historyPerFilter?: boolean;
+  /** Dealt cards by revision. The server does not send these again. */
+  readonly cache?: Map<string, Card>;
+  /** Replaces the count of cards in the status line. */
+  progress?(): Child;
+  /** Called with every entry that the session adds to the outbox. */
+  onEntry?(entry: Entry): void;
+}
+
+/** The card on screen, with whatever the reviewer has changed on it. */
+export interface OpenCard {
+  keys(): Keys;
+  draw(container: HTMLElement): void;
+}
+
+/** Actions by the lower-case name of their key. */
+export type Keys = Record<string, ((event: KeyboardEvent) => void) | undefined>;
+export type Child = Node | string | number | boolean | null | undefined | Child[];
+export type SetState = (name: string, value: unknown) => void;
+
+/** What the server sends at every run of the component. */
+export interface Answer {
+  view: string;
+  mode: string;
+  /** Identifies the project and the reviewer. */
+  scope: string;
+  reviewer: string;
+  /** The number of the request that this answers. */
+  answered: number;
+  saved: string[];
+  /** The reason for each refused entry, by its uid. */
+  refused: Record<string, string>;
+  /** Lets the page post verdicts directly. Null under `streamlit run`. */
+  ticket: string | null;
+  /** Why the database could not be used. */
+  trouble?: string;
+  /** Whether cards come with this answer. */
+  dealt?: boolean;
+  /** Changes whenever the reviewer asks for other cards. */
+  filter: string | number;
+  /** Left out when the page already has this revision. */
+  setup?: object;
+  setupRevision: string;
+  /** Milliseconds that a busy server asks the page to wait before its next request. */
+  rest?: number;
+  left?: number;
+  done?: number;
+  purpose?: string;
+  round?: number;
+  /** The past verdict that is being changed. */
+  earlier?: Partial<Entry>;
+  pace?: Pace;
+  /** Accepted triggers that their file's format cannot hold. */
+  unfit?: { sentence_id: number; trigger: Trigger; message: string }[] | null;
+}
+
+export interface Pace {
+  cards: number;
+  expected: number | null;
+  goal_reached: boolean | null;
+  recent_rate: number | null;
+  not_yet_learned: number;
+  retrain_after: number;
+  dry_rate: number;
+}
+
+/** A verdict, an undo or a reading mark. Later releases must still read these from an outbox. */
+export interface NewEntry {
+  decision: string;
+  sentence_id: number;
+  shown?: Trigger;
+  accepted?: Trigger | null;
+  evidence?: Evidence | null;
+  reason?: string;
+  comment?: string;
+  purpose?: string;
+  round_id?: number;
+  undoes?: string;
+  audit?: number;
+  on_link?: { shown: LinkSuggestion; accepted: string | null };
+  /** Whether it answers the card itself, and not another word of the card's text. */
+  onCard?: boolean;
+  key?: Key;
+}
+
+export interface Entry extends NewEntry {
+  uid: string;
+  time: number;
+}
+
+/** One thing that can be undone: an entry, or else a skip. */
+export interface Step<Card> {
+  card: Card;
+  entry?: Entry;
+  summary: string;
+}
+
+// Triggers
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export interface Trigger extends Span {
+  type: string;
+}
+
+export interface Evidence {
+  confidence: number;
+  votes: number;
+  why: string;
+  accept_probability: number | null;
+}
+
+export interface Passage {
+  sentence_id: number;
+  tokens: string[];
+  labels: Trigger[];
+  accepted: Trigger[];
+}
+
+export interface TriggerCard {
+  sentence_id: number;
+  split: string;
+  document: string;
+  position: number;
+  passages: Passage[];
+  /** The first is the one suggested. A card for reading has none. */
+  offers: { trigger: Trigger; evidence: Evidence | null }[];
+  token_scores: [token: number, type: string, confidence: number][];
+  /** The verdicts that an adjudicator chooses between. */
+  sides: (Entry & { reviewer: string; shown: Trigger })[];
+}
+
+export interface TriggerSetup {
+  guides: { name: string; hue: number; guideline: string; examples: string[][] }[];
+  /** The reasons on offer, by the name of their group. */
+  reasons: Record<string, string[]>;
+  samples: number;
+  maxComment: number;
+}
+
+export interface TriggerDeal extends Answer {
+  setup: TriggerSetup;
+  /** The cards' revisions, in the order of the queue. */
+  order: string[];
+  chances: (number | null)[];
+  /** The cards that the page lacked, by revision. */
+  cards: Record<string, TriggerCard>;
+}
+
+export interface ReadingDeal extends Answer {
+  setup: TriggerSetup;
+  /** A document as one card, or one card for each sentence of an audit. */
+  sheets: TriggerCard[];
+  audit?: number;
+  read?: number[];
+  flags?: Entry[];
+}
+
+// Links
+
+/** Where an event stands in its document. */
+export type Place = [sentence: number, token: number];
+
+export interface Link {
+  first: Place;
+  second: Place;
+  relation: string;
+}
+
+export interface LinkSuggestion {
+  link: Link;
+  confidence: number | null;
+}
+
+export interface LinkCard {
+  key: Key;
+  shown: LinkSuggestion;
+  /** The links that imply the suggested one. */
+  chain: Link[];
+  sides: [reviewer: string, relation: string | null][];
+}
+
+export interface LinkedDocument {
+  id: number;
+  document: string;
+  split: string;
+  first_sentence_id: number;
+  sentences: string[][];
+  events: [Place, { end: number; type: string }][];
+  links: Link[];
+  cards: LinkCard[];
+}
+
+/** What each relation means: which endpoint (0 start, 1 end) of which event precedes which. */
+export type Orders = Record<
+  string,
+  [event: number, end: number, laterEvent: number, laterEnd: number][]
+>;
+
+export interface LinkDeal extends Answer {
+  setup: { orders: Orders };
+  sheets: LinkedDocument[];
+}

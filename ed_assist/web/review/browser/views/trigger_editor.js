@@ -1,0 +1,328 @@
+// Choosing a trigger's span, type, reason and comment. The trigger and reading views share this.
+
+import { button, el, percent, textInput } from "../dom.js";
+import { overlap, sameTrigger, textOf } from "../text.js";
+
+/** @import { ReviewSession } from "../session.js" */
+/** @import { Answer, Child, Keys, Passage, Trigger, TriggerCard, TriggerSetup } from "../types.js" */
+
+export const TYPE_KEYS = ["1", "2", "3"];
+const REASON_KEYS = ["4", "5", "6", "7", "8", "9", "0"];
+
+/** The trigger that would be accepted now. Its span behaves like a text selection. */
+export class Draft {
+  /**
+   * @param {Passage} passage
+   * @param {Trigger} trigger
+   */
+  constructor(passage, trigger, { adding = false, blank = false, reason = "", comment = "" } = {}) {
+    this.passage = passage;
+    this.anchor = trigger.start;
+    this.focus = trigger.end - 1;
+    this.type = trigger.type;
+    /** Whether it is a new trigger, and not an answer to the card's suggestion. */
+    this.adding = adding;
+    /** Whether no word has been chosen yet. */
+    this.blank = blank;
+    this.reason = reason;
+    this.comment = comment;
+  }
+
+  /** @returns {Trigger} */
+  get trigger() {
+    const ends = [this.anchor, this.focus];
+    return { start: Math.min(...ends), end: Math.max(...ends) + 1, type: this.type };
+  }
+
+  /** The reason and the comment, as they go into a verdict. */
+  get notes() {
+    return { reason: this.reason, comment: this.comment.trim().toWellFormed() };
+  }
+
+  /** @param {number} token */
+  select(token, extend = false) {
+    this.focus = Math.max(0, Math.min(this.passage.tokens.length - 1, token));
+    if (!extend || this.blank) this.anchor = this.focus;
+    this.blank = false;
+  }
+
+  /** @param {1 | -1} step */
+  move(step, extend = false) {
+    const { start, end } = this.trigger;
+    if (this.blank) this.select(step < 0 ? Infinity : 0);
+    else if (extend) this.select(this.focus + step, true);
+    else if (end - start > 1) this.select(step < 0 ? start : end - 1);
+    else this.select(start + step);
+  }
+}
+
+/**
+ * The passage that a card is about, among its neighbours.
+ * @param {TriggerCard} card
+ */
+export function passageOf(card) {
+  const [passage] = card.passages.filter(({ sentence_id }) => sentence_id === card.sentence_id);
+  return passage;
+}
+
+/** Changes the draft on one card, by keys and by the tools under the card. */
+export class TriggerEditor {
+  /** @type {"types" | "note" | null} */
+  panel = null;
+
+  /**
+   * @param {ReviewSession<any, Answer & { setup: TriggerSetup }>} session
+   * @param {TriggerCard} card
+   * @param {Draft} draft
+   */
+  constructor(session, card, draft) {
+    this.session = session;
+    this.card = card;
+    this.draft = draft;
+  }
+
+  get setup() {
+    return this.session.deal.setup;
+  }
+
+  /** @param {string} type */
+  guideOf(type) {
+    return this.setup.guides.find((guide) => guide.name === type);
+  }
+
+  /**
+   * The attribute that colours an element by its event type.
+   * @param {string} type
+   */
+  colour(type) {
+    return { "--hue": this.guideOf(type)?.hue ?? 0 };
+  }
+
+  /**
+   * A passage's accepted triggers, corrected by what this page has done since it was dealt.
+   * @param {Passage} passage
+   */
+  acceptedIn(passage) {
+    /** @param {Trigger} trigger */
+    const idOf = ({ start, type }) => `${start} ${type}`;
+    const triggers = new Map(passage.accepted.map((trigger) => [idOf(trigger), trigger]));
+    for (const { sentence_id, accepted, undone } of this.session.queue.changes) {
+      if (!accepted || sentence_id !== passage.sentence_id) continue;
+      if (undone) triggers.delete(idOf(accepted));
+      else triggers.set(idOf(accepted), accepted);
+    }
+    return [...triggers.values()];
+  }
+
+  /** The word's likeliest types: its open suggestions, then what else the model gave a score. */
+  likelyTypes() {
+    const { card, draft } = this;
+    const { start } = draft.adding ? draft.trigger : card.offers[0].trigger;
+    const offered = (draft.adding ? [] : card.offers).map(({ trigger, evidence }) => ({
+      type: trigger.type,
+      confidence: evidence?.confidence,
+    }));
+    const scored = (draft.passage.sentence_id === card.sentence_id ? card.token_scores : [])
+      .filter(([token, type]) => token === start && !offered.some((offer) => offer.type === type))
+      .map(([, type, confidence]) => ({ type, confidence }))
+      .sort((one, other) => other.confidence - one.confidence);
+    return [...offered, ...scored].slice(0, TYPE_KEYS.length);
+  }
+
+  /**
+   * Why the draft cannot be saved with this decision, or null if it can.
+   * @param {string} decision
+   */
+  objectionTo(decision) {
+    const { draft, setup } = this;
+    const labels = [
+      ...draft.passage.labels,
+      ...(draft.adding ? this.acceptedIn(draft.passage) : []),
+    ];
+    const duplicate = labels.find(
+      (label) => label.type === draft.type && overlap(label, draft.trigger),
+    );
+    if (decision === "accept" && duplicate) {
+      const text = textOf(draft.passage.tokens, duplicate);
+      return `“${text}” is already labelled ${duplicate.type}. Choose another span or type.`;
+    }
+    const oppositeReasons = { accept: setup.reasons.Rejected, not_event: setup.reasons.Missed }[
+      decision
+    ];
+    if (oppositeReasons?.includes(draft.reason)) {
+      return `“${draft.reason}” is a reason for the opposite verdict. Choose another, or press its key again to clear it.`;
+    }
+    return null;
+  }
+
+  keys() {
+    /** @type {(step: 1 | -1) => (event: KeyboardEvent) => void} */
+    const move = (step) => (event) => {
+      this.draft.move(step, event.shiftKey);
+      this.session.draw();
+    };
+    /** @type {Keys} */
+    const keys = {
+      t: () => this.togglePanel("types"),
+      w: () => this.togglePanel("note"),
+      m: () => this.#writeComment(),
+      arrowleft: move(-1),
+      arrowright: move(1),
+    };
+    for (const [index, key] of TYPE_KEYS.entries()) {
+      keys[key] = () => this.#setType(this.likelyTypes()[index]?.type);
+    }
+    for (const [index, key] of REASON_KEYS.entries()) {
+      keys[key] = () => this.#toggleReason(this.#reasons[index]);
+    }
+    return keys;
+  }
+
+  /** @param {"types" | "note"} panel */
+  togglePanel(panel) {
+    this.panel = this.panel === panel ? null : panel;
+    this.session.draw();
+    if (this.panel === "types") this.session.focus(".panel input");
+  }
+
+  closePanel() {
+    this.panel = null;
+    this.session.draw();
+  }
+
+  /**
+   * The rows of tools under the card, with the view's own buttons before and after the shared ones.
+   * @param {{ before?: Child, after?: Child }} extra
+   */
+  tools({ before, after } = {}) {
+    const { card, draft, panel } = this;
+    const types = (card.sides.length ? [] : this.likelyTypes()).map(
+      ({ type, confidence }, index) => {
+        const label = [type, confidence !== undefined && el("span.faint", {}, percent(confidence))];
+        const look = { ...this.colour(type), "aria-pressed": type === draft.type };
+        return button(".chip.offer", TYPE_KEYS[index], label, () => this.#setType(type), look);
+      },
+    );
+    /** @type {(key: string, label: string, name: "types" | "note") => HTMLElement} */
+    const toggle = (key, label, name) =>
+      button(".chip", key, label, () => this.togglePanel(name), { "aria-pressed": panel === name });
+    const comment = button(".chip", "M", "Comment", () => this.#writeComment());
+    const arrows = [el("kbd", {}, "←"), el("kbd", {}, "→")];
+    const hint = el("span.faint", {}, arrows, " move the span; Shift resizes");
+    return [
+      el("div.tools", {}, types, toggle("T", types.length ? "Other type" : "Type", "types")),
+      panel === "types" && this.#typePicker(),
+      el("div.tools", {}, before, toggle("W", "Reason", "note"), comment, after, hint),
+      (panel === "note" || draft.reason || draft.comment) && this.#notePanel(),
+    ];
+  }
+
+  get #reasons() {
+    return Object.values(this.setup.reasons).flat();
+  }
+
+  /** @param {string | undefined} type */
+  #setType(type) {
+    if (!type) return;
+    const { card, draft } = this;
+    // Each suggested type has a span of its own, which is used unless the reviewer has set one.
+    const offer = card.offers.find(({ trigger }) => trigger.type === type);
+    const untouched = card.offers.some(({ trigger }) => sameTrigger(trigger, draft.trigger));
+    if (offer && untouched && !draft.adding) draft.focus = offer.trigger.end - 1;
+    draft.type = type;
+    this.closePanel();
+  }
+
+  #toggleReason(reason = "") {
+    this.draft.reason = this.draft.reason === reason ? "" : reason;
+    this.session.draw();
+  }
+
+  #writeComment() {
+    this.panel = "note";
+    this.session.draw();
+    this.session.focus(".panel input");
+  }
+
+  #typePicker() {
+    const list = el("div.choices", { role: "listbox" });
+    /** @type {string[]} */
+    let matches = [];
+    let selected = 0;
+    /** @param {number} index */
+    const select = (index) => {
+      matches = matching(
+        this.setup.guides.map((guide) => guide.name),
+        input.value,
+      );
+      selected = Math.max(0, Math.min(index, matches.length - 1));
+      const options = matches.map((type) => {
+        const look = {
+          ...this.colour(type),
+          role: "option",
+          "aria-selected": type === matches[selected],
+        };
+        return button(".chip.offer", "", type, () => this.#setType(type), look);
+      });
+      list.replaceChildren(...options);
+      if (!matches.length) list.append("No such type. Types are added on the Event types page.");
+      options[selected]?.scrollIntoView({ block: "nearest" });
+    };
+    const input = textInput({
+      "aria-label": "Find a type",
+      placeholder: "Type a few letters, then Enter",
+      oninput: () => select(0),
+      onkeydown: (event) => {
+        if (event.key === "Enter") this.#setType(matches[selected]);
+        const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+        if (!step) return;
+        event.preventDefault();
+        select(selected + step);
+      },
+    });
+    select(0);
+    return el("div.panel", {}, input, list);
+  }
+
+  #notePanel() {
+    const { draft, setup } = this;
+    const input = textInput({
+      "aria-label": "Comment",
+      placeholder: "Comment (Enter returns to the keys)",
+      maxlength: setup.maxComment,
+      value: draft.comment,
+      oninput: () => {
+        draft.comment = input.value;
+      },
+      onkeydown: (event) => event.key === "Enter" && this.closePanel(),
+    });
+    /** @param {string} reason */
+    const reasonButton = (reason) => {
+      const key = REASON_KEYS[this.#reasons.indexOf(reason)];
+      const look = { "aria-pressed": draft.reason === reason };
+      return button(".chip", key, reason, () => this.#toggleReason(reason), look);
+    };
+    const groups = Object.entries(setup.reasons).map(([group, reasons]) =>
+      el("div.tools", {}, el("span.faint.group", {}, `${group}:`), reasons.map(reasonButton)),
+    );
+    return el("div.panel", {}, input, groups);
+  }
+}
+
+/**
+ * The types that contain the query: an exact match first, then those with a part that starts so.
+ * @type {(types: string[], query: string) => string[]}
+ */
+function matching(types, query) {
+  const typed = query.trim().toLowerCase();
+  /** @param {string} type */
+  const rank = (type) => {
+    const name = type.toLowerCase();
+    return name === typed
+      ? 2
+      : Number(name.split(/[.:_ -]/).some((part) => part.startsWith(typed)));
+  };
+  return types
+    .filter((type) => type.toLowerCase().includes(typed))
+    .sort((one, other) => rank(other) - rank(one));
+}

@@ -1,0 +1,101 @@
+"""The route to which browsers post verdicts, so that saving does not wait for a page to run."""
+
+import asyncio
+import secrets
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import cache
+from queue import SimpleQueue
+from typing import Any
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+
+from ed_assist.errors import ProjectError
+from ed_assist.store.database import Database
+from ed_assist.web import saving, workspace
+from ed_assist.web.saving import Outbox, Receipt, Sender
+
+PATH = "/verdicts"
+MAX_BYTES = 2**20
+
+_Pending = tuple[Sender, Outbox, Future[Receipt]]
+_senders_by_ticket: dict[str, Sender] = {}
+
+
+class Post(msgspec.Struct):
+    ticket: str
+    outbox: list[dict[str, Any]]
+
+
+@cache
+def ticket_for(sender: Sender) -> str:
+    """A secret with which a page can post in the sender's name, until the server restarts."""
+    ticket = secrets.token_urlsafe()
+    _senders_by_ticket[ticket] = sender
+    return ticket
+
+
+async def receive(request: Request) -> Response:
+    """Saves a posted outbox, and answers with its receipt."""
+    length = request.headers.get("content-length", "")
+    if not length.isdecimal() or int(length) > MAX_BYTES:
+        return PlainTextResponse("Send fewer verdicts at once.", 413)
+    try:
+        post = msgspec.json.decode(await request.body(), type=Post)
+    except msgspec.DecodeError as error:
+        return PlainTextResponse(f"That is no outbox: {error}.", 400)
+    if (sender := _senders_by_ticket.get(post.ticket)) is None:
+        return PlainTextResponse("That ticket is not this server's. Reload the page.", 403)
+    try:
+        receipt = await asyncio.wrap_future(writer_for(sender.database).submit(sender, post.outbox))
+    except ProjectError as error:
+        return PlainTextResponse(str(error), 503)
+    return Response(msgspec.json.encode(receipt), media_type="application/json")
+
+
+class BatchWriter:
+    """Writes a project's incoming verdicts in shared transactions, on a thread of its own.
+
+    All that arrives during one commit shares the next, so a hundred reviewers cost the disk little
+    more than one.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._pending = SimpleQueue[_Pending]()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def submit(self, sender: Sender, outbox: Outbox) -> Future[Receipt]:
+        """Queues an outbox. Its receipt comes once the transaction has been committed."""
+        future = Future[Receipt]()
+        future.set_running_or_notify_cancel()  # a browser that hangs up must not cancel it
+        self._pending.put((sender, outbox, future))
+        return future
+
+    def _run(self) -> None:
+        while True:
+            first = self._pending.get()
+            self._write([first, *(self._pending.get() for _ in range(self._pending.qsize()))])
+
+    def _write(self, batch: Sequence[_Pending]) -> None:
+        outboxes = [(sender, outbox) for sender, outbox, _ in batch]
+        try:
+            receipts = saving.commit(self._database, outboxes, shared_server=workspace.is_shared())
+        except Exception as error:  # raised again where the receipt is awaited
+            if len(batch) > 1 and not isinstance(error, ProjectError):
+                for pending in batch:  # one outbox that cannot be stored must not fail the others
+                    self._write([pending])
+            else:
+                for _, _, future in batch:
+                    future.set_exception(error)
+        else:
+            for (_, _, future), receipt in zip(batch, receipts, strict=True):
+                future.set_result(receipt)
+
+
+@cache
+def writer_for(database: Database) -> BatchWriter:
+    return BatchWriter(database)

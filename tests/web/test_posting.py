@@ -1,0 +1,70 @@
+from contextlib import closing
+from http.client import HTTPConnection
+from threading import Event
+
+import msgspec
+import pytest
+
+from benchmarks.tabs import Tab, verdict_on
+from ed_assist.review.cards import deal
+from ed_assist.store.people import Role
+from ed_assist.store.undecided import Filter
+from ed_assist.web import saving, workspace
+from ed_assist.web.review.posting import BatchWriter
+from tests.browser import Server
+from tests.kills import logged
+from tests.studies import enrol, entry
+
+
+def test_a_posted_verdict_is_stored_once_and_only_while_signed_in(project, tmp_path):
+    enrol(project, "Lea", Role.LEAD)
+    token = enrol(project, "Ann")
+    cookie = f"{workspace.cookie_of(project)}={token}"
+    with (
+        Server(tmp_path, project.folder) as server,
+        closing(Tab(server.port, cookie, "review")) as tab,
+    ):
+        tab.run()
+        good, ruling, huge, late = (
+            verdict_on(x, accept=True) for x in [*tab.data["cards"].values()][:4]
+        )
+        outbox = [good, ruling | {"purpose": "adjudication"}, huge | {"sentence_id": 2**70}]
+        assert tab.post(outbox) == tab.post(outbox) == [good["uid"]]
+
+        project.people.sign_out(token)
+        assert tab.post([late]) == []
+        tab.data["ticket"] = "made up"
+        with pytest.raises(RuntimeError, match="not this server's"):
+            tab.post([late])
+        with closing(HTTPConnection("127.0.0.1", server.port)) as plain:
+            plain.request("POST", "/verdicts", b"[")
+            assert plain.getresponse().status == 400
+    assert [(x.uid, x.reviewer) for x in logged(project)] == [(good["uid"], "Ann")]
+
+
+def test_outboxes_share_a_commit_and_one_that_fails_spares_the_others(project, monkeypatch):
+    def commit(database, outboxes, **options):
+        batches.append([sender.reviewer for sender, _ in outboxes])
+        committing.set()
+        assert all_submitted.wait(60)
+        if "Cy" in batches[-1]:
+            raise OverflowError
+        return real_commit(database, outboxes, **options)
+
+    def submit(name):
+        outbox = [msgspec.to_builtins(entry(next(cards), "not_event"))]
+        return writer.submit(saving.Sender(project.database, name, ""), outbox)
+
+    batches, real_commit, committing, all_submitted = [], saving.commit, Event(), Event()
+    monkeypatch.setattr(saving, "commit", commit)
+    writer = BatchWriter(project.database)
+    cards = iter(deal(project.database, "Ann", Filter()).suggestions)
+    receipts = {"Ann": submit("Ann")}
+    assert committing.wait(60)
+    receipts |= {name: submit(name) for name in ("Bo", "Cy", "Di")}
+    all_submitted.set()
+
+    assert isinstance(receipts.pop("Cy").exception(60), OverflowError)
+    saved = [(name, *receipt.result(60).saved) for name, receipt in receipts.items()]
+    assert [(verdict.reviewer, verdict.uid) for verdict in logged(project)] == saved
+    assert batches[:2] == [["Ann"], ["Bo", "Cy", "Di"]]
