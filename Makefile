@@ -16,11 +16,18 @@ run: .venv/installed
 test: .venv/installed-dev postgres
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --maxschedchunk 1 $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+# Biome and TypeScript check the review card's scripts. Nothing but `make lint` needs Node.
+node_modules/installed: package.json package-lock.json
+	@command -v npm >/dev/null || (echo "make lint needs Node 20 or newer, with npm." && false)
+	npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
 
 .venv/installed: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ed-assist needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'
