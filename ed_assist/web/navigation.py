@@ -6,8 +6,7 @@ from typing import NamedTuple, NoReturn
 import streamlit as st
 
 from ed_assist.project import Project, Role
-from ed_assist.web import access, session, workspace
-from ed_assist.web import review as desk
+from ed_assist.web import access, review, session, workspace
 from ed_assist.web.access import Visitor
 from ed_assist.web.job_view import show_job_in_sidebar
 from ed_assist.web.widgets import leave_for, nothing_yet, notice, page_path, refusals, show_flashes
@@ -168,4 +167,4 @@ def _sidebar(project: Project, visitor: Visitor, *, has_card: bool) -> None:
     if job and job.active and visitor.may(Role.LEAD):
         show_job_in_sidebar(project)
     if name and not has_card:
-        desk.send_leftovers(project, name)
+        review.send_leftovers(project, name)
