@@ -28,7 +28,7 @@ def test_pages_and_commands_never_take_a_projects_database():
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
         if isinstance(node, ast.Attribute) and node.attr in ("database", "_database")
     }
-    assert offenders <= {"scribe.py"}  # it saves the review card's verdicts
+    assert not offenders
 
 
 def cut_to_nothing(data):
