@@ -13,8 +13,7 @@ import typer
 from benchmarks.corpora import documents_of
 from benchmarks.trials import trial_on
 from ed_assist.models.triggers.settings import Settings
-from ed_assist.research.hide_and_find import Method, evaluate
-from ed_assist.research.hide_and_find import Hiding
+from ed_assist.research.hide_and_find import Hiding, Method, evaluate
 from ed_assist.runtime.progress import Progress
 
 FIGURES = ["ap", "ap_model_alone", "ap_word_list", "ap_exact_span", "recall_at_2n", "f1"]

@@ -24,14 +24,16 @@ VAGUE_WEIGHT = 0.1
 def main(folder: Path) -> None:
     with TemporaryDirectory() as cache:
         parts = load([folder], DEFAULT_ENCODER, Path(cache))
-    model = learning.learn([(x, x.document.given) for x in parts[Split.TRAIN]], [], INVERSE_REGULARIZATION)
+    model = learning.learn(
+        [(x, x.document.given) for x in parts[Split.TRAIN]], [], INVERSE_REGULARIZATION
+    )
     model, seconds = replace(model, vague=VAGUE_WEIGHT), {True: 0.0, False: 0.0}
     counts = Counter[str]()
-    for each in parts[None]:
-        scores, totals = learning.scores_of(model, each, learning.with_implied(each)), []
+    for features in parts[None]:
+        scores, totals = learning.scores_of(model, features, learning.with_implied(features)), []
         for lazily in seconds:
             started = time.process_time()
-            chosen = solver.solve(each.document.pairs, scores, float("inf"), lazily=lazily)
+            chosen = solver.solve(features.document.pairs, scores, float("inf"), lazily=lazily)
             seconds[lazily] += time.process_time() - started
             totals.append(sum(scores[at, solver.RELATIONS.index(x)] for at, x in enumerate(chosen)))
         counts.update(documents=1, other_optimum=int(abs(totals[0] - totals[1]) > 1e-4))

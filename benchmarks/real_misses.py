@@ -17,9 +17,9 @@ import typer
 from benchmarks.reviewer import Reviewer, best_cards, encoder_for, scanned, second_pass_of
 from ed_assist import Project
 from ed_assist.models.baselines.token_classifier import classify
+from ed_assist.models.triggers.data import IndexedTrigger
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.research.hide_and_find import Method, word_list_ranking
-from ed_assist.research.hide_and_find import IndexedTrigger
 from ed_assist.research.second_pass import SecondPass, evaluate
 from ed_assist.runtime.progress import Progress
 

@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 from ed_assist import Project
 from ed_assist.core.corpus import Document, Split
 from ed_assist.formats import oneie
-from ed_assist.research.hide_and_find import HIDDEN_SHARE, Trial
-from ed_assist.research.hide_and_find import Hiding
+from ed_assist.research.hide_and_find import HIDDEN_SHARE, Hiding, Trial
 
 
 def trial_on(

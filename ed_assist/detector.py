@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ed_assist.core.corpus import Sentence
 from ed_assist.formats.support.segmenting import tokens, word_edges
-from ed_assist.models.triggers.config import read_detector_config, detector_settings
+from ed_assist.models.triggers.config import detector_settings, read_detector_config
 
 
 @dataclass(frozen=True)

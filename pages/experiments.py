@@ -2,7 +2,7 @@ import math
 
 import streamlit as st
 
-from ed_assist.research.experiments.plan import METHODS, MAX_SEEDS, SHARES, Plan, Setting
+from ed_assist.research.experiments.plan import MAX_SEEDS, METHODS, SHARES, Plan, Setting
 from ed_assist.runtime import output
 from ed_assist.study import experiments
 from ed_assist.web import access, charts

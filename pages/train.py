@@ -6,7 +6,7 @@ import streamlit as st
 from ed_assist.core.corpus import Split
 from ed_assist.project import JobState
 from ed_assist.review.tally import OUTDATED_SCAN
-from ed_assist.study.detector_scores import models_table
+from ed_assist.study.scoring import models_table
 from ed_assist.web import charts, scan_form, workspace
 from ed_assist.web.job_view import show_running_job
 from ed_assist.web.navigation import open_project_page
@@ -37,11 +37,11 @@ def show_start_form() -> None:
             else "A scan learns from the labels and suggests the triggers that they miss. "
             "The first one also downloads the encoder."
         )
-        reachable = scan_form.show_estimate(project, settings)
+        scan_form.advise_on_mode(project, settings)
     if button.button("Retrain" if models else "Start scan", type="primary", width="stretch"):
         with refusals():
             start(asdict(settings))
-    if reachable and (better := scan_form.offer_a_better_encoder(project, settings)):
+    if better := scan_form.offer_a_better_encoder(project, settings):
         with refusals():
             start(asdict(settings) | {"encoder": better})
     if not workspace.is_shared():

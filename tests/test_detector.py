@@ -5,7 +5,7 @@ import safetensors.numpy
 
 from ed_assist import Detector, EdAssistError, Project, demo
 from ed_assist.core.corpus import Split, sentences_of
-from ed_assist.models.triggers import finder, warm_start
+from ed_assist.models.triggers import finder, training
 from tests.corpora import json_lines, oneie_line
 
 
@@ -25,6 +25,26 @@ def test_a_saved_detector_reads_strings_and_tokens(saved):
     assert nothing == [[], []]
     assert detector.predict([]) == []
     assert detector.predict(text)[0][0].confidence == pytest.approx(of_text[0].confidence, abs=1e-3)
+
+
+def test_a_detector_that_an_earlier_release_saved_predicts_what_it_did_there():
+    """The file is that release's detector for the demo, with a hidden size of 8."""
+    detector = Detector(Path(__file__).parent / "models" / "detector-format-1.safetensors")
+    texts = [
+        "Police arrested two men.",
+        "Rebels opened fire and killed four guards.",
+        "The ministers met on Monday.",
+        "It was a fine day.",
+    ]
+    by_text = detector.predict(texts)
+    assert [[(x.start, x.end, x.type) for x in predictions] for predictions in by_text] == [
+        [(7, 15, "Arrest"), (16, 23, "Arrest"), (23, 24, "Arrest")],
+        [(23, 29, "Die")],
+        [(14, 17, "Meet")],
+        [],
+    ]
+    confidences = [x.confidence for predictions in by_text for x in predictions]
+    assert confidences == pytest.approx([1, 0.5515, 0.7610, 1, 1], abs=0.002)
 
 
 def test_predict_reads_a_text_file(saved, cli, tmp_path):
@@ -51,7 +71,7 @@ def test_a_saved_detector_scans_an_unlabelled_project_without_training(
     project.import_files(tmp_path / name)
     with pytest.raises(EdAssistError, match="scan with a saved detector"):
         project.scan()
-    for module in (finder, warm_start):
+    for module in (finder, training):
         monkeypatch.delattr(module, "train")
 
     assert "Scanned with the saved detector news" in str(project.scan(detector=saved))

@@ -12,7 +12,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.runtime import output
 from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.store import schema
-from ed_assist.study.detector_scores import model_scores
+from ed_assist.study.scoring import model_scores
 from ed_assist.transfer import exporting
 from tests.corpora import demo_misses, json_lines, oneie_line, triggers_in, write_demo
 

@@ -12,9 +12,9 @@ from ed_assist.models.triggers.settings import Settings, updated_settings
 from ed_assist.project import Project
 from ed_assist.research.experiments.plan import (
     GROUPS,
-    MIN_SENTENCES,
-    METHODS,
     MAX_SEEDS,
+    METHODS,
+    MIN_SENTENCES,
     USUAL_METHODS,
     Plan,
     Setting,

@@ -28,8 +28,7 @@ from ed_assist.formats.support.loading import read_paths
 from ed_assist.models.triggers.settings import LearnFrom, Mode, Preset, Settings, updated_settings
 from ed_assist.project import Project
 from ed_assist.research import hide_and_find, second_pass
-from ed_assist.research.hide_and_find import HIDDEN_SHARE, Method, Trial
-from ed_assist.research.hide_and_find import Hiding
+from ed_assist.research.hide_and_find import HIDDEN_SHARE, Hiding, Method, Trial
 from ed_assist.research.second_pass import SecondPass
 from ed_assist.runtime.progress import Progress
 

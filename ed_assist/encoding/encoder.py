@@ -16,6 +16,28 @@ from ed_assist.encoding.pieces import Splitter, Window
 from ed_assist.errors import ScanError
 from ed_assist.runtime.devices import attention_for, best_device, is_out_of_memory, mixed_precision
 
+WEIGHTS_FILE = "model.safetensors"
+#: A tokenizer has at least one of these. Older models have no tokenizer.json.
+VOCABULARY_FILES = (
+    "tokenizer.json",
+    "vocab.txt",
+    "merges.txt",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+)
+DOWNLOAD_ADVICE = (
+    "Check the name on huggingface.co, and the network: an encoder is downloaded on first use. "
+    "Offline, name a local folder with its config, tokenizer and safetensors weights."
+)
+SAFETENSORS_ADVICE = (
+    "Other kinds of weights can run code, so they are never loaded. If you trust the model, load "
+    "it with transformers, write it and its tokenizer to a folder with save_pretrained, and name "
+    "that folder."
+)
+DAMAGE_ADVICE = (
+    "Its files are damaged, or its architecture is not supported. Get its files again, or choose "
+    "a BERT-style or RoBERTa-style model."
+)
 PIECES_PER_BATCH = {"cpu": 1024, "cuda": 16384}
 PIECES_PER_BATCH_ELSEWHERE = 4096
 #: On a CPU, a batch ends before a window that would be padded by more than this factor.
@@ -32,7 +54,7 @@ class Encoder:
         self.name = name
 
     def __getstate__(self) -> dict[str, str]:
-        """Pickles only the name. A worker has another current folder, and loads the parts itself."""
+        """Leaves out the loaded parts. A worker loads its own, from another current folder."""
         name = str(Path(self.name).resolve()) if Path(self.name).is_dir() else self.name
         return {"name": name, "fingerprint": self.fingerprint}
 
@@ -46,7 +68,7 @@ class Encoder:
 
     @cached_property
     def config(self) -> Any:
-        config = self._load(transformers.AutoConfig, "config.json")
+        config = self._load(transformers.AutoConfig, lambda: self._is_cached("config.json"))
         if config.is_encoder_decoder or not hasattr(config, "num_hidden_layers"):
             raise ScanError(
                 f'"{self.name}" is a {config.model_type} model, not a text encoder. '
@@ -56,7 +78,12 @@ class Encoder:
 
     @cached_property
     def splitter(self) -> Splitter:
-        tokenizer = self._load(transformers.AutoTokenizer, "tokenizer.json", add_prefix_space=True)
+        def is_downloaded() -> bool:
+            # The check of the vocabulary's fit downloads tokenizer.json without the settings.
+            has_settings = self._was_looked_up("tokenizer_config.json")
+            return has_settings and any(map(self._is_cached, VOCABULARY_FILES))
+
+        tokenizer = self._load(transformers.AutoTokenizer, is_downloaded, add_prefix_space=True)
         # Without its files, transformers builds a tokenizer to which every word is unknown.
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ScanError(
@@ -71,14 +98,17 @@ class Encoder:
 
     def new_model(self, layers: int) -> Any:
         """A new model with the encoder's lowest layers and their pretrained weights."""
+        shape: dict[str, Any] = {"num_hidden_layers": layers}
+        if isinstance(windows := getattr(self.config, "attention_window", None), list):
+            shape["attention_window"] = windows[:layers]  # Longformer has one for each layer
         model, report = self._load(
             transformers.AutoModel,
-            "model.safetensors",
+            lambda: self._is_cached(WEIGHTS_FILE),
             output_loading_info=True,
-            num_hidden_layers=layers,
             use_safetensors=True,
             dtype=torch.float32,
             attn_implementation=attention_for(best_device()),
+            **shape,
         )
         # transformers would leave these at random. The pooler is never used.
         if missing := sorted(x for x in report["missing_keys"] if not x.startswith("pooler.")):
@@ -88,29 +118,42 @@ class Encoder:
             )
         return model
 
-    def _load(self, loader: Any, file: str, **options: Any) -> Any:
+    def _is_cached(self, file: str) -> bool:
+        return isinstance(try_to_load_from_cache(self.name, file), str)
+
+    def _was_looked_up(self, file: str) -> bool:
+        """Whether the file is cached, or the Hub has said that the model has no such file."""
+        return try_to_load_from_cache(self.name, file) is not None
+
+    def _lacks_safetensors(self) -> bool:
+        if (folder := Path(self.name)).is_dir():
+            return not any(folder.glob("*.safetensors"))
+        return self._was_looked_up(WEIGHTS_FILE) and not self._is_cached(WEIGHTS_FILE)
+
+    def _load(self, loader: Any, is_downloaded: Callable[[], bool], **options: Any) -> Any:
+        """Loads one part of the encoder, and turns a failure into advice that fits its cause."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        is_local = Path(self.name).is_dir()
         try:
-            # The Hub is not asked about a cached file: that has no time limit, and a newer revision
-            # would not fit the cached features.
-            is_local = Path(self.name).is_dir() or isinstance(
-                try_to_load_from_cache(self.name, file), str
-            )
+            # The Hub is not asked about a downloaded part: that has no time limit, and a newer
+            # revision would not fit the cached features.
+            is_local = is_local or is_downloaded()
             return loader.from_pretrained(
                 self.name, trust_remote_code=False, local_files_only=is_local, **options
             )
         except Exception as error:  # each family of models fails in its own way
             if is_out_of_memory(error):
                 raise
-            cause = str(error).strip().partition("\n")[0]
+            cause, advice = str(error).strip().partition("\n")[0], DOWNLOAD_ADVICE
             if cause.startswith("Repo id"):
                 cause = "there is no such folder, and it is not a model's name."
+            elif loader is transformers.AutoModel and self._lacks_safetensors():
+                cause, advice = "it has no safetensors weights.", SAFETENSORS_ADVICE
+            elif is_local:
+                advice = DAMAGE_ADVICE
             raise ScanError(
-                f'The encoder "{self.name}" could not be loaded: {cause}\n'
-                "Check the name on huggingface.co, and the network: an encoder is downloaded "
-                "on first use. Offline, name a local folder with its config, tokenizer and "
-                "safetensors weights."
+                f'The encoder "{self.name}" could not be loaded: {cause}\n{advice}'
             ) from error
 
 

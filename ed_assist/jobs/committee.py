@@ -21,12 +21,17 @@ def run_committee(
     started = time.monotonic()
     with database.read() as connection:
         outcomes, stored = verdicts.outcomes(connection), files.listed(connection)
-    sentences, heads = list(all_sentences(database)), dict[tuple[str, ...], list[int]]()
+    sentences = list(all_sentences(database))
+    heads: dict[tuple[str, ...], list[int]] = {}  # by the sentence's tokens
     for file in stored:
         with database.read() as connection:
             source = files.source(connection, file)
         heads |= dict(parses_in(file.format, source))
-    parses = {at: own for at, x in enumerate(sentences) if (own := heads.get(x.sentence.tokens))}
+    parses = {
+        index: parse
+        for index, stored_sentence in enumerate(sentences)
+        if (parse := heads.get(stored_sentence.sentence.tokens))
+    }
     votes = vote(
         documents_of(database, sentences, outcomes),
         MEMBERS[: arguments["members"]],
@@ -39,8 +44,14 @@ def run_committee(
     )
     seen = frozenset(sentences[index].id for index in votes.seen)
     members = [
-        System(each.name, each.kind, True, seen, frozenset((sentences[i].id, x) for i, x in own))
-        for each, own in votes.predictions.items()
+        System(
+            member.name,
+            member.kind,
+            True,
+            seen,
+            frozenset((sentences[i].id, x) for i, x in triggers),
+        )
+        for member, triggers in votes.predictions.items()
     ]
     with database.write() as connection:
         systems.replace_committee(connection, members)

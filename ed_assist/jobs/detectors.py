@@ -17,7 +17,8 @@ def path_of(database: Database, scan_id: int) -> Path:
     return database.folder / MODELS / f"detector-{scan_id}.safetensors"
 
 
-def latest(database: Database, *, whole: bool = True) -> Path:
+def latest(database: Database, *, check_weights: bool = True) -> Path:
+    """The file of the last scan's detector. A missing or damaged one is refused."""
     with database.read() as connection:
         last = scans.latest(connection)
     if last is None or not last.summary["detector"]:
@@ -25,7 +26,7 @@ def latest(database: Database, *, whole: bool = True) -> Path:
             "The project has no detector. A scan makes one, from the labels of the train split."
         )
     try:
-        read_detector_config(path_of(database, last.id), whole=whole)
+        read_detector_config(path_of(database, last.id), check_weights=check_weights)
     except ScanError as error:
         raise ProjectError(
             "The last scan's detector is missing, damaged or of an earlier kind. Scan again."
@@ -34,6 +35,7 @@ def latest(database: Database, *, whole: bool = True) -> Path:
 
 
 def save(database: Database, target: Path, *, overwrite: bool) -> None:
+    """Copies the last scan's detector to a file of the user's."""
     source = latest(database)
     require_free(target, "detector.safetensors", overwrite=overwrite)
     try:
@@ -46,9 +48,9 @@ def save(database: Database, target: Path, *, overwrite: bool) -> None:
 
 
 def keep(database: Database, content: bytes, name: str) -> Path:
-    """Puts an uploaded detector where a worker can read it."""
-    plain = re.sub(r"[^\w-]+", "-", Path(name).stem)[:60]
-    path = database.cache / "uploaded" / f"{plain}.safetensors"
+    """Stores an uploaded detector where a worker can read it, and returns its path."""
+    safe_name = re.sub(r"[^\w-]+", "-", Path(name).stem)[:60]
+    path = database.cache / "uploaded" / f"{safe_name}.safetensors"
     with replacing(path) as partial:
         partial.write_bytes(content)
     return path

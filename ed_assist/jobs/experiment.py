@@ -1,4 +1,4 @@
-"""The experiment job: runs the cells that are not finished, and keeps each as it ends."""
+"""The experiment job: runs the cells that are not finished, and stores each as it ends."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -15,7 +15,7 @@ from ed_assist.errors import ScanError
 from ed_assist.formats.support.loading import read_paths, some_of
 from ed_assist.jobs.labelled import checksum, settled_documents
 from ed_assist.research.experiments.cell import run_cell
-from ed_assist.research.experiments.conditions import condition
+from ed_assist.research.experiments.conditions import make_condition
 from ed_assist.research.experiments.plan import METHODS, Cell, Plan, Result, Setting
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
@@ -26,34 +26,32 @@ from ed_assist.store.database import Database
 def run_experiment(
     database: Database, arguments: dict[str, Any], progress: Progress, workers: Workers
 ) -> str:
-    started, plan, cache = (
-        time.monotonic(),
-        msgspec.convert(arguments, Plan),
-        database.cache.resolve(),
-    )
+    started = time.monotonic()
+    plan, cache = msgspec.convert(arguments, Plan), database.cache.resolve()
     with database.read() as connection:
         finished = cells.by_key(connection)
-        guidelines = {each.name: each.guideline for each in event_types.listed(connection)}
+        guidelines = {x.name: x.guideline for x in event_types.listed(connection)}
     _require_labels(documents := settled_documents(database))
-    people = {path: _labels_of(path, guidelines) for path in plan.annotators}
+    people = {path: _annotators_labels(path, guidelines) for path in plan.annotators}
     labels, by_people = checksum(documents), checksum({x: [*y.items()] for x, y in people.items()})
 
     def key_of(cell: Cell) -> str:
+        """A checksum of all that the cell's result depends on. Finished cells are stored by it."""
         described = guidelines if "prompt" in METHODS[cell.method].changes else None
         return checksum([labels, cell, cell.settings, described, by_people])
 
-    def work(cell: Cell, stretch: Progress) -> Result:
-        return run_cell(cell, condition(documents, cell, people), guidelines, cache, stretch)
+    def work(cell: Cell, part: Progress) -> Result:
+        return run_cell(cell, make_condition(documents, cell, people), guidelines, cache, part)
 
-    keys = {each: key_of(each) for each in plan.cells()}
+    keys = {cell: key_of(cell) for cell in plan.cells()}
     if not any(guidelines.values()) and any(x.method == "prompt-description" for x in keys):
         raise ScanError("No type has a description. Write guidelines on the Event types page.")
     waiting = [cell for cell, key in keys.items() if key not in finished]
     if waiting and not plan.sentences and plan.setting is not Setting.SANITY:
         reading = progress.part(0, 0.1, "Reading the corpus with the encoder")
         load_features(sentences_of(documents), Encoder(plan.encoder), cache, reading, workers)
-    with database.write() as connection:  # so that these count as the latest
-        for key in (each for each in keys.values() if each in finished):
+    with database.write() as connection:  # stored again, to count as the latest results
+        for key in filter(finished.__contains__, keys.values()):
             cells.put(connection, finished[key])
     size = len(waiting)
     tasks = [
@@ -73,7 +71,7 @@ def run_experiment(
 
 
 def _require_labels(documents: Sequence[Document]) -> None:
-    labelled = {each.split for each in documents if any(x.triggers for x in each.sentences)}
+    labelled = {d.split for d in documents if any(x.triggers for x in d.sentences)}
     if missing := [split for split in Split if split not in labelled]:
         raise ScanError(
             f"An experiment needs labels in train, dev and test, and {missing[0]} has none. "
@@ -81,21 +79,23 @@ def _require_labels(documents: Sequence[Document]) -> None:
         )
 
 
-def _labels_of(path: str, types: Collection[str]) -> dict[tuple[str, ...], tuple[Trigger, ...]]:
-    """One person's."""
-    found: dict[tuple[str, ...], tuple[Trigger, ...]] = {}
+def _annotators_labels(
+    path: str, types: Collection[str]
+) -> dict[tuple[str, ...], tuple[Trigger, ...]]:
+    """One annotator's triggers, by the sentence's tokens, from a file or a folder."""
+    labels: dict[tuple[str, ...], tuple[Trigger, ...]] = {}
     for file in read_paths([Path(path)]):
         if unknown := sorted(file.labels().difference(types)):
             raise ScanError(
                 f"{path} has event types that the project lacks: {some_of(unknown)}. "
                 "Spell them as the project does."
             )
-        own = {each.tokens: each.triggers for each in sentences_of(file.documents)}
-        # A short sentence can stand in two files by chance.
-        if 2 * len(own.keys() & found.keys()) > min(len(own), len(found)):
+        in_file = {x.tokens: x.triggers for x in sentences_of(file.documents)}
+        # A short sentence can be in two files by chance.
+        if 2 * len(in_file.keys() & labels.keys()) > min(len(in_file), len(labels)):
             raise ScanError(
                 f"{file.source.name} has the same sentences as another file in {path}, which "
                 "counts as one person. Name each person's labels with an --annotator of their own."
             )
-        found |= own
-    return found
+        labels |= in_file
+    return labels

@@ -18,7 +18,10 @@ from ed_assist.store.database import Database
 def documents_of(
     database: Database, sentences: Sequence[StoredSentence], outcomes: Iterable[Outcome]
 ) -> list[Document]:
-    """With the settled verdicts. Unlabelled text counts as annotated once someone has read it."""
+    """The sentences as documents, with the settled verdicts applied.
+
+    Unlabelled text counts as annotated once someone has read it.
+    """
     with database.read() as connection:
         read = readings.read_ids(connection)
     groups = groupby(
@@ -27,24 +30,28 @@ def documents_of(
     return [
         Document(
             name,
-            tuple(replace(x.sentence, annotated=True) if x.id in read else x.sentence for x in own),
+            tuple(
+                replace(x.sentence, annotated=True) if x.id in read else x.sentence for x in rows
+            ),
             split,
         )
-        for (_, name, split), own in groups
+        for (_, name, split), rows in groups
     ]
 
 
 def settled_documents(database: Database) -> list[Document]:
-    """With the accepted triggers, and nothing else of the verdicts."""
+    """The corpus with its accepted triggers as labels, and without the other verdicts."""
     with database.read() as connection:
         outcomes = verdicts.outcomes(connection)
     return [
         Document(
-            each.id,
-            tuple(Sentence(x.tokens, x.triggers, annotated=x.annotated) for x in each.sentences),
-            each.split,
+            document.id,
+            tuple(
+                Sentence(x.tokens, x.triggers, annotated=x.annotated) for x in document.sentences
+            ),
+            document.split,
         )
-        for each in documents_of(database, list(all_sentences(database)), outcomes)
+        for document in documents_of(database, list(all_sentences(database)), outcomes)
     ]
 
 

@@ -8,7 +8,7 @@ from ed_assist.core.link import LinkedDocument
 from ed_assist.encoding.encoder import Encoder
 from ed_assist.formats.support.loading import some_of
 from ed_assist.models.links import suggesting
-from ed_assist.models.links.features import PairFeatures, describe
+from ed_assist.models.links.features import PairFeatures, pair_features
 from ed_assist.review import link_rule, linked
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
@@ -28,7 +28,9 @@ def run_links(
 
     def described(chosen: Sequence[LinkedDocument]) -> list[PairFeatures]:
         stretch = progress.part(0, 0.3, "Reading the text")
-        return describe(chosen, Encoder(arguments["encoder"]), database.cache, stretch, workers)
+        return pair_features(
+            chosen, Encoder(arguments["encoder"]), database.cache, stretch, workers
+        )
 
     seconds = arguments["seconds"]
     found = suggesting.suggest([*documents.values()], described, progress.part(0.3, 1), seconds)

@@ -22,25 +22,29 @@ WORKER = (sys.executable, "-P", "-m", "ed_assist.jobs.worker")
 
 
 def process_identity() -> dict[str, Any]:
-    """Ids are reused, so the start time goes with one."""
+    """Identifies this process. The start time is included because process ids are reused."""
     process = psutil.Process()
     return {"host": socket.gethostname(), "pid": process.pid, "started": process.create_time()}
 
 
 def _is_alive(job: Job) -> bool:
-    """Asks the system where it can: a laptop's sleep stops heartbeats, and kills nothing."""
+    """Whether the job's process still runs.
+
+    On the same host the system is asked, since a laptop's sleep stops the heartbeat too.
+    """
     if job.worker is None or job.worker["host"] != socket.gethostname():
         return job.silent_seconds < SILENT_SECONDS
     try:
         process = psutil.Process(job.worker["pid"])
-        same = abs(process.create_time() - job.worker["started"]) < 2
+        is_same = abs(process.create_time() - job.worker["started"]) < 2
         beating = job.silent_seconds < SILENT_SECONDS  # a clock change moves start times
-        return process.status() != psutil.STATUS_ZOMBIE and (same or beating)
+        return process.status() != psutil.STATUS_ZOMBIE and (is_same or beating)
     except psutil.Error:
         return False
 
 
-def _as_it_stands(job: Job | None) -> Job | None:
+def _with_current_state(job: Job | None) -> Job | None:
+    """The job, marked as interrupted if its process has died."""
     if job and job.active and not _is_alive(job):
         return replace(job, state=JobState.INTERRUPTED, message=INTERRUPTED)
     return job
@@ -48,12 +52,13 @@ def _as_it_stands(job: Job | None) -> Job | None:
 
 def latest(database: Database) -> Job | None:
     with database.read() as connection:
-        return _as_it_stands(jobs.latest(connection))
+        return _with_current_state(jobs.latest(connection))
 
 
 def submit(database: Database, kind: str, arguments: dict[str, Any]) -> int:
+    """Queues a job and returns its id. It is refused while another job is active."""
     with database.write() as connection:
-        if last := _as_it_stands(jobs.latest(connection)):
+        if last := _with_current_state(jobs.latest(connection)):
             if last.active:
                 raise ProjectError(
                     f"This project's {last.kind} is already running. "

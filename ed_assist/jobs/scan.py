@@ -17,12 +17,12 @@ from ed_assist.jobs.labelled import documents_of
 from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import ScanSummary, compare_queues
 from ed_assist.models.triggers.detector import Detector
-from ed_assist.models.triggers.finder import find_misses, find_with
-from ed_assist.models.triggers.finder import Findings, Suggested
+from ed_assist.models.triggers.finder import Findings, Suggested, find_misses, find_with
 from ed_assist.models.triggers.settings import LearnFrom
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import all_sentences
+from ed_assist.runtime.devices import best_device
 from ed_assist.runtime.disk import replacing, sweep
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
@@ -89,6 +89,7 @@ def run_scan(
         detector=found.detector is not None,
         seconds=round(time.monotonic() - started, 1),
         saved_detector=saved.name if saved else "",
+        device=best_device().type,
     )
     saving(1)
     finished_at = now()

@@ -1,4 +1,4 @@
-"""What a scan did."""
+"""The summary of a scan, and how the scan changed the queue."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ MOVED_PLACES = 10
 
 @dataclass(frozen=True)
 class ScanSummary:
+    """What a scan learned from and what it changed. Projects store the fields by name."""
+
     labels: int  # original triggers learned from
     accepted: int  # verdicts learned from
     rejected: int
@@ -21,6 +23,7 @@ class ScanSummary:
     detector: bool  # False when train had too few labels for one
     seconds: float
     saved_detector: str = ""  # the file's name, when nothing was trained
+    device: str = ""  # "cpu", "cuda" or "mps"; earlier releases did not record it
 
     def __str__(self) -> str:
         source = (
@@ -38,11 +41,11 @@ class ScanSummary:
 
 
 def compare_queues(before: Sequence[int], after: Sequence[int]) -> tuple[int, int, int]:
-    """Suggestions added, dropped and moved. Being pushed along by the first two is not moving."""
-    kept = set(before) & set(after)
-    was_at = {each: place for place, each in enumerate(s for s in before if s in kept)}
+    """Counts the added, dropped and moved suggestions. Moves are measured among the rest."""
+    in_both = set(before) & set(after)
+    was_at = {x: place for place, x in enumerate(s for s in before if s in in_both)}
     moved = sum(
-        abs(place - was_at[each]) > max(MOVED_PLACES, MOVED_SHARE * was_at[each])
-        for place, each in enumerate(s for s in after if s in kept)
+        abs(place - was_at[x]) > max(MOVED_PLACES, MOVED_SHARE * was_at[x])
+        for place, x in enumerate(s for s in after if s in in_both)
     )
-    return len(after) - len(kept), len(before) - len(kept), moved
+    return len(after) - len(in_both), len(before) - len(in_both), moved

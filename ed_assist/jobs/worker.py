@@ -15,7 +15,7 @@ from ed_assist.errors import EdAssistError, ProjectError, ScanError
 from ed_assist.jobs import queue
 from ed_assist.runtime import workers
 from ed_assist.runtime.disk import sweep
-from ed_assist.runtime.progress import Progress, Update
+from ed_assist.runtime.progress import Progress, RemainingTime, Update
 from ed_assist.store import jobs
 from ed_assist.store.database import Database, StoreError
 from ed_assist.store.jobs import Job, JobState
@@ -29,27 +29,33 @@ class CancelledError(ScanError):
 
 
 class Heartbeat(threading.Thread):
-    """Writes progress from a thread of its own, so that training never waits for the database."""
+    """Writes progress from a thread of its own, so that training never waits for the database.
+
+    While the job runs, its message is the time that it has left.
+    """
 
     def __init__(self, database: Database, job_id: int) -> None:
         super().__init__(daemon=True)
         self._database, self._job_id = database, job_id
         self._latest = Update("Loading the model's libraries", 0.0)
         self._losses: defaultdict[str, list[float]] = defaultdict(list)
+        self._remaining = RemainingTime()
         self._cancelled = False
         self._ended = threading.Event()
 
-    def note(self, update: Update) -> None:
+    def record(self, update: Update) -> None:
+        """Keeps an update for the next beat, or raises if the job has been cancelled."""
         if self._cancelled:
             raise CancelledError("The scan was cancelled. The suggestions are as they were.")
         self._latest = update
+        self._remaining.update(update.done)
         if update.loss is not None:
             self._losses[update.stage].append(round(update.loss, 4))
 
     def run(self) -> None:
         while not self._ended.wait(BEAT_SECONDS):
             with suppress(StoreError):  # a missed beat is made up by the next
-                self._write()
+                self._write(message=self._remaining.in_words())
 
     def end(self, state: JobState, message: str) -> None:
         self._ended.set()
@@ -74,7 +80,7 @@ def _claim(database: Database, job_id: int) -> Job:
     return job
 
 
-def _work(kind: str) -> Callable[[Database, dict[str, Any], Progress, workers.Workers], str]:
+def _runner(kind: str) -> Callable[[Database, dict[str, Any], Progress, workers.Workers], str]:
     # Imported here: they load torch, which takes seconds and must stay out of the web process.
     # Each kind has libraries of its own, which the others need not wait for.
     if kind == "committee":
@@ -102,19 +108,20 @@ def run(
     listener: Callable[[Update], None] | None = None,
     scheduler: str | None = None,
 ) -> str:
+    """Runs a queued job in this process, and returns its closing message."""
     job = _claim(database, job_id)
     heartbeat = Heartbeat(database, job_id)
 
     def on_update(update: Update) -> None:
-        heartbeat.note(update)
+        heartbeat.record(update)
         if listener:
             listener(update)
 
     heartbeat.start()
     try:
         sweep(database.cache)
-        with workers.connect(scheduler or os.environ.get(SCHEDULER), database.cache) as reached:
-            message = _work(job.kind)(database, job.arguments, Progress(on_update), reached)
+        with workers.connect(scheduler or os.environ.get(SCHEDULER), database.cache) as pool:
+            message = _runner(job.kind)(database, job.arguments, Progress(on_update), pool)
     except (CancelledError, KeyboardInterrupt):
         heartbeat.end(JobState.CANCELLED, "Cancelled. The suggestions are as they were.")
         raise
@@ -138,5 +145,5 @@ if __name__ == "__main__":
     # Uses every core, but gives way to the people who are reviewing meanwhile.
     with suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
-    with suppress(EdAssistError):  # already in the job's row
+    with suppress(EdAssistError):  # `run` has stored the message in the job's row
         run(Database(Path(sys.argv[1])), int(sys.argv[2]))

@@ -10,7 +10,6 @@ from collections.abc import Mapping
 import msgspec
 
 from ed_assist.jobs import detectors, queue, requests, worker
-from ed_assist.jobs.estimate import estimate
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.models.triggers.settings import Settings, updated_settings
 from ed_assist.project.part import Part, reading, with_database, writing
@@ -18,7 +17,7 @@ from ed_assist.research.experiments.plan import Plan
 from ed_assist.review import linked
 from ed_assist.store import cells, jobs, links, scans, systems, verdicts
 from ed_assist.store.jobs import JobState
-from ed_assist.study import agreement, detector_scores, experiments, predictions, rendering
+from ed_assist.study import agreement, experiments, predictions, rendering, scoring
 from ed_assist.transfer import linking
 
 
@@ -37,9 +36,8 @@ class Scans(Part):
     submit = with_database(requests.submit_scan)
     last_settings = with_database(requests.last_settings)
     encoder_warning = with_database(requests.encoder_warning)
-    estimated_seconds = with_database(estimate)
     is_outdated = reading(scans.is_outdated)
-    detector_scores = with_database(detector_scores.model_scores)
+    detector_scores = with_database(scoring.model_scores)
     latest_detector = with_database(detectors.latest)
     keep_detector = with_database(detectors.keep)
 

@@ -15,8 +15,8 @@ from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_
 from ed_assist.core.metrics import Scores, average_precision
 from ed_assist.errors import ScanError
 from ed_assist.models.baselines.word_list import WordList
-from ed_assist.models.triggers.settings import Settings
 from ed_assist.models.triggers.data import IndexedTrigger
+from ed_assist.models.triggers.settings import Settings
 from ed_assist.runtime.progress import Progress
 
 TOP = 100
@@ -64,7 +64,9 @@ def hide(
     """The documents without about this share of their labels."""
     generator = random.Random(seed)
     sentences = sentences_of(documents)
-    labels = [(i, x) for i, sentence in enumerate(sentences) for x in sorted(set(sentence.triggers))]
+    labels = [
+        (i, x) for i, sentence in enumerate(sentences) for x in sorted(set(sentence.triggers))
+    ]
     hidden: set[IndexedTrigger] = set()
     if hiding in (Hiding.RANDOM, Hiding.PASSAGES):
         splits = splits_of(documents)
@@ -110,7 +112,7 @@ def _passages(
 
 
 class Trial:
-    """A corpus with triggers hidden in every split, and the answers for the split that is scored."""
+    """A corpus with triggers hidden in every split, and the answers for the scored split."""
 
     def __init__(
         self, documents: Sequence[Document], share: float, seed: int, hiding: Hiding, split: Split
@@ -130,7 +132,7 @@ class Trial:
         self.hidden = {(i, x) for i, x in self.gold if x not in self.sentences[i].triggers}
 
     def hits(self, ranking: Sequence[IndexedTrigger]) -> list[bool]:
-        """For each of the scored split's suggestions, whether its start and type are a hidden one's."""
+        """Whether each suggestion in the scored split has a hidden trigger's start and type."""
         starts = {(index, x.start, x.type) for index, x in self.hidden}
         return [(index, x.start, x.type) in starts for index, x in ranking if index in self.scored]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ed_assist.core.corpus import Split
 from ed_assist.core.arrays import Floats
+from ed_assist.core.corpus import Split
 from ed_assist.core.link import LinkedDocument
 from ed_assist.encoding.encoder import Encoder
 from ed_assist.errors import FormatError

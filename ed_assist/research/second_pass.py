@@ -15,9 +15,9 @@ from ed_assist.core.metrics import Scores, average_precision
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.json_files import shaped
 from ed_assist.formats.support.loading import CorpusFile
+from ed_assist.models.triggers.data import IndexedTrigger
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.research.hide_and_find import TOP, Method, word_list_ranking
-from ed_assist.models.triggers.data import IndexedTrigger
 from ed_assist.runtime.progress import Progress
 
 
@@ -194,7 +194,9 @@ def _read(file: CorpusFile) -> Iterator[list[RevisedSentence]]:
         for x in document.sentences:
             line = marks[x.tokens].popleft() if marks[x.tokens] else _Marks(x.tokens)
             checked = line.checked and x.annotated
-            sentences.append(RevisedSentence(document.id, x.tokens, [*x.triggers], line.doubtful, checked))
+            sentences.append(
+                RevisedSentence(document.id, x.tokens, [*x.triggers], line.doubtful, checked)
+            )
         yield sentences
 
 
@@ -206,7 +208,9 @@ def _aligned(
     Another format may cut tokens and sentences otherwise, so text is compared without its spaces:
     by whole documents, and where that fails, by sentences.
     """
-    blank = [RevisedSentence(document.id, x.tokens) for document in documents for x in document.sentences]
+    blank = [
+        RevisedSentence(document.id, x.tokens) for document in documents for x in document.sentences
+    ]
     splits = splits_of(documents)
     by_text: defaultdict[str, list[range]] = defaultdict(list)
     sizes = [len(document.sentences) for document in documents]

@@ -7,7 +7,7 @@ from enum import StrEnum
 from ed_assist.core.corpus import Split
 from ed_assist.core.link import Event, Link, LinkSuggestion, Pair, Place, Relation
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
-from ed_assist.models.links.graph import sound
+from ed_assist.models.links.graph import consistent_timeline
 from ed_assist.review import link_rule, linked
 from ed_assist.review.link_rule import Case
 from ed_assist.store import corpus, holds, links
@@ -138,7 +138,7 @@ def sheet_of(
     # The graph must not give away the answer that a card asks for.
     asked = {each.link.pair for each in waiting}
     document = linked.revised(database, own, {k: x for k, x in cases.items() if k not in asked})
-    timeline, still_open, cards = sound(document.links), set(document.open_pairs), []
+    timeline, still_open, cards = consistent_timeline(document.links), set(document.open_pairs), []
     for each in waiting:
         pair = each.link.pair
         # Verdicts since the scan may imply it, or another relation, or no longer do.

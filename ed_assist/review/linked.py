@@ -10,7 +10,7 @@ from ed_assist.core.link import Event, Link, LinkedDocument, Pair, Place, Relati
 from ed_assist.core.verdict import State
 from ed_assist.formats import timeml
 from ed_assist.formats.timeml.links import has_links
-from ed_assist.models.links.graph import sound
+from ed_assist.models.links.graph import consistent_timeline
 from ed_assist.review import link_rule
 from ed_assist.review.link_rule import Case
 from ed_assist.store import corpus, files, links, verdicts
@@ -89,6 +89,6 @@ def _marked(document: LinkedDocument, mark: Mark) -> LinkedDocument:
         return replace(document, links=mark.links, is_full=mark.is_full)
     if not mark.is_full:
         return document
-    timeline = sound(document.links)
+    timeline = consistent_timeline(document.links)
     rest = (Link(*x, timeline.relation(x)) for x in document.pairs if x not in document.given)
     return replace(document, links=[*document.links, *rest], is_full=True)

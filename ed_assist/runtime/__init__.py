@@ -9,6 +9,6 @@ if "OMP_WAIT_POLICY" not in os.environ:
     os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
-# Otherwise transformers would ask a public service to convert a model that has no safetensors weights,
+# Otherwise transformers would ask a public service to convert a model without safetensors weights,
 # and that service would open a pull request on the model's page.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")

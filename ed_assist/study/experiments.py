@@ -1,4 +1,4 @@
-"""The finished cells of experiments, over their seeds, as rows and tables."""
+"""The results of experiments: their finished cells, averaged over the seeds, as rows and tables."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.metrics import Scores
+from ed_assist.core.metrics import precision_recall_f1
 from ed_assist.jobs.labelled import checksum, settled_documents
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.research.experiments.plan import METHODS, OURS, Cell, Result, Setting
@@ -43,37 +43,40 @@ OUTDATED = "The labels have changed since these cells ran. Run the experiment ag
 
 
 def are_outdated(database: Database) -> bool:
+    """Whether the project's labels have changed since the latest cells ran."""
     with database.read() as connection:
         finished = cells.of_latest_labels(connection)
     return bool(finished) and finished[0].labels != checksum(settled_documents(database))
 
 
 def rows(database: Database) -> list[Row]:
+    """A row for each method and condition, as `experiment results --json` prints it."""
     with database.read() as connection:
-        finished = cells.of_latest_labels(connection)
+        finished_cells = cells.of_latest_labels(connection)
     groups: dict[Cell, dict[int, Result]] = defaultdict(dict)
-    for each in finished:
-        groups[replace(each.cell, seed=0)][each.cell.seed] = each.result
+    for finished in finished_cells:
+        groups[replace(finished.cell, seed=0)][finished.cell.seed] = finished.result
     ordered = sorted(
         groups, key=lambda x: (_scope(x), x.kept, x.annotator, [*METHODS].index(x.method))
     )
-    people = _short_names({each.annotator for each in groups})
+    people = _short_names({cell.annotator for cell in groups})
     return [
-        _row(x, groups[x], groups.get(replace(x, method=OURS), {}))
-        | {"annotator": people[x.annotator]}
-        for x in ordered
+        _row(cell, groups[cell], groups.get(replace(cell, method=OURS), {}))
+        | {"annotator": people[cell.annotator]}
+        for cell in ordered
     ]
 
 
 def _short_names(paths: Collection[str]) -> dict[str, str]:
-    """With as many of their folders as it takes to tell them apart."""
-    depth, parts = 1, {each: PurePath(each).parts for each in paths}
-    while len({each[-depth:] for each in parts.values()}) < len({*parts.values()}):
+    """Each path's file name, with as many folders as it takes to tell the paths apart."""
+    depth, parts_of = 1, {path: PurePath(path).parts for path in paths}
+    while len({parts[-depth:] for parts in parts_of.values()}) < len({*parts_of.values()}):
         depth += 1
-    return {path: "/".join(own[-depth:]) for path, own in parts.items()}
+    return {path: "/".join(parts[-depth:]) for path, parts in parts_of.items()}
 
 
 def _scope(cell: Cell) -> str:
+    """The cell's limits and encoder in words, where they are not the defaults."""
     limits = [
         f"{count:,} {what}" for what in ("types", "sentences") if (count := getattr(cell, what))
     ]
@@ -81,7 +84,7 @@ def _scope(cell: Cell) -> str:
 
 
 def _row(cell: Cell, by_seed: Mapping[int, Result], ours: Mapping[int, Result]) -> Row:
-    results, shared = list(by_seed.values()), sorted(by_seed.keys() & ours.keys())
+    results, shared_seeds = list(by_seed.values()), sorted(by_seed.keys() & ours.keys())
     row: Row = {
         "method": cell.method,
         "setting": cell.setting,
@@ -92,96 +95,101 @@ def _row(cell: Cell, by_seed: Mapping[int, Result], ours: Mapping[int, Result]) 
         "seeds": len(results),
     }
     for name in THRESHOLDS:
-        tables = [np.array(getattr(each, name)) for each in results]
-        row[name] = _means([each.sum(axis=0) for each in tables])
-        row[name]["interval"] = statistics.with_interval(_f1, np.stack(tables, axis=1))[1]
+        counts = np.array([getattr(result, name) for result in results])  # [seed, document, counts]
+        row[name] = _mean_scores(counts.sum(axis=1))
+        row[name]["interval"] = statistics.with_interval(_mean_f1, counts.swapaxes(0, 1))[1]
         row[name]["p"] = None
-        if shared and cell.method != OURS:
-            own, others = (_pooled([x[seed] for seed in shared], name) for x in (by_seed, ours))
-            row[name]["p"] = statistics.paired_p(own[:, :2], others[:, :2], int(own[:, 2].sum()))
+        if shared_seeds and cell.method != OURS:
+            method, reference = (
+                np.sum([getattr(x[seed], name) for seed in shared_seeds], axis=0, dtype=float)
+                for x in (by_seed, ours)
+            )
+            gold = int(method[:, 2].sum())
+            row[name]["p"] = statistics.paired_p(method[:, :2], reference[:, :2], gold)
     for name in ("one", "several"):
-        counts = [getattr(each, name) for each in results]
-        row[f"f1_{name}"] = _means(counts)["f1"] if any(x[2] for x in counts) else None
-    right, sure = np.sum([each.confident or (0, 0) for each in results], axis=0).tolist()
-    found = [each.miss_ap for each in results if each.miss_ap is not None]
+        counts = np.array([getattr(result, name) for result in results])  # [seed, counts]
+        row[f"f1_{name}"] = _mean_scores(counts)["f1"] if counts[:, 2].any() else None
+    correct, sure = np.sum([result.confident or (0, 0) for result in results], axis=0).tolist()
+    miss_aps = [result.miss_ap for result in results if result.miss_ap is not None]
     return row | {
-        "confident_right": 100 * right / sure if sure else None,
-        "miss_ap": float(np.mean(found)) if found else None,
-        "histograms": np.sum([each.histograms for each in results], axis=0).tolist(),
+        "confident_right": 100 * correct / sure if sure else None,
+        "miss_ap": float(np.mean(miss_aps)) if miss_aps else None,
+        "histograms": np.sum([result.histograms for result in results], axis=0).tolist(),
     }
 
 
-def _pooled(results: Sequence[Result], name: str) -> statistics.Counts:
-    """[document, counts], summed over the seeds."""
-    total: statistics.Counts = np.sum(
-        [getattr(each, name) for each in results], axis=0, dtype=float
-    )
-    return total
+def _mean_f1(counts: statistics.Counts) -> statistics.Counts:
+    """The mean F1 over the seeds, from [..., seed, counts]."""
+    _, _, f1 = precision_recall_f1(*np.moveaxis(counts, -1, 0))
+    return np.asarray(f1.mean(axis=-1))
 
 
-def _f1(counts: statistics.Counts) -> statistics.Counts:
-    """The mean over the seeds, from [..., seed, counts]."""
-    each = 200 * counts[..., 0] / (counts[..., 1] + counts[..., 2]).clip(min=1)
-    found: statistics.Counts = each.mean(axis=-1)
-    return found
+def _mean_scores(counts: statistics.Counts) -> Row:
+    """The mean scores and the standard deviation of F1, from [seed, counts]."""
+    precision, recall, f1 = precision_recall_f1(*counts.T)
+    return {
+        "precision": float(precision.mean()),
+        "recall": float(recall.mean()),
+        "f1": float(f1.mean()),
+        "deviation": float(f1.std(ddof=1)) if len(counts) > 1 else None,
+    }
 
 
-def _means(counts: Sequence[Sequence[int]]) -> Row:
-    scores = pd.DataFrame([vars(Scores.from_counts(*each)) for each in counts])
-    deviation = float(scores["f1"].std()) if len(counts) > 1 else None
-    return {str(name): float(x) for name, x in scores.mean().items()} | {"deviation": deviation}
+def by_setting(all_rows: Sequence[Row]) -> dict[Setting, list[Row]]:
+    """The rows of each setting. A row with full labels ends its method's curves, if it has any."""
+    groups = {name: [row for row in all_rows if row["setting"] is name] for name in Setting}
+    full = groups[Setting.FULL]
+    for curves in (groups[Setting.MASKING], groups[Setting.REMOVAL]):
+        drawn = {(row["method"], row["scope"]) for row in curves}
+        curves += [row for row in full if (row["method"], row["scope"]) in drawn]
+        groups[Setting.FULL] = [row for row in groups[Setting.FULL] if row not in curves]
+    return {name: group for name, group in groups.items() if group}
 
 
-def by_setting(every: Sequence[Row]) -> dict[Setting, list[Row]]:
-    """A curve ends with everything kept, and such a row is not listed again by itself."""
-    found = {name: [each for each in every if each["setting"] is name] for name in Setting}
-    full = found[Setting.FULL]
-    for own in (found[Setting.MASKING], found[Setting.REMOVAL]):
-        drawn = {(each["method"], each["scope"]) for each in own}
-        own += [each for each in full if (each["method"], each["scope"]) in drawn]
-        found[Setting.FULL] = [each for each in found[Setting.FULL] if each not in own]
-    return {name: own for name, own in found.items() if own}
+def scores(setting: Setting, group: Sequence[Row]) -> Table:
+    """The main table of one setting: F1 with its interval and p-value."""
+    return Table(setting, setting.capitalize(), NOTE, pd.DataFrame(map(_score_cells, group)))
 
 
-def scores(setting: Setting, own: Sequence[Row]) -> Table:
-    return Table(setting, setting.capitalize(), NOTE, pd.DataFrame(map(_scores, own)))
-
-
-def details(setting: Setting, own: Sequence[Row]) -> Table:
+def details(setting: Setting, group: Sequence[Row]) -> Table:
+    """The table of one setting's other measurements."""
     about = f"{setting}-details", f"{setting.capitalize()} in detail", DETAILS_NOTE
-    return Table(*about, pd.DataFrame(map(_details, own)))
+    return Table(*about, pd.DataFrame(map(_detail_cells, group)))
 
 
 def of_other_systems(database: Database) -> list[Table]:
-    """One, or none."""
+    """A table of the imported systems' scores on test, or no table if there are none."""
     scored = (x for x in score_systems(database) if x.split is Split.TEST and x.system != FINDER)
     others = [{"system": x.system, **vars(x.scores)} for x in scored if x.labels == "revised"]
     note = "On test, from their prediction files."
-    return [Table("systems", "Other systems", note, pd.DataFrame(others).round(1))] * bool(others)
+    return (
+        [Table("systems", "Other systems", note, pd.DataFrame(others).round(1))] if others else []
+    )
 
 
-def tables(database: Database, every: Sequence[Row]) -> list[Table]:
-    own = [make(*each) for each in by_setting(every).items() for make in (scores, details)]
-    return own + of_other_systems(database)
+def tables(database: Database, all_rows: Sequence[Row]) -> list[Table]:
+    groups = by_setting(all_rows).items()
+    of_methods = [make(*group) for group in groups for make in (scores, details)]
+    return of_methods + of_other_systems(database)
 
 
-def _named(row: Row) -> Row:
+def _label_cells(row: Row) -> Row:
     line = {"method": row["method"] + (f" ({row['scope']})" if row["scope"] else "")}
     if row["setting"] is Setting.ANNOTATORS:
         line |= {"labels of": row["annotator"] or "simulated", "sentences": row["sentences"]}
     return line | {"kept": f"{row['kept']:.0%}"}
 
 
-def _scores(row: Row) -> Row:
-    line = _named(row) | {"seeds": row["seeds"]}
+def _score_cells(row: Row) -> Row:
+    line = _label_cells(row) | {"seeds": row["seeds"]}
     for name in THRESHOLDS:
         line[f"F1 {name}"] = figure(row[name]["f1"], ".1f", row[name]["interval"])
         line[f"p {name}"] = figure(row[name]["p"], ".4f")
     return line
 
 
-def _details(row: Row) -> Row:
-    line = _named(row)
+def _detail_cells(row: Row) -> Row:
+    line = _label_cells(row)
     for name in THRESHOLDS:
         line[f"P {name}"] = figure(row[name]["precision"], ".1f")
         line[f"R {name}"] = figure(row[name]["recall"], ".1f")

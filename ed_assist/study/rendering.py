@@ -10,6 +10,7 @@ from ed_assist.runtime.output import spreadsheet_csv
 from ed_assist.study.report import Report
 from ed_assist.study.tables import Table, tables_of
 
+#: pandas' own escaping leaves out brackets, stars, <, > and |.
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's end they would be its argument
@@ -30,26 +31,17 @@ def as_json(report: Report) -> bytes:
 
 
 def latex(table: Table) -> str:
-    """For the packages booktabs and graphicx. A table that is too wide shrinks to fit."""
+    """The table in LaTeX, for the packages booktabs and graphicx. A wide one shrinks to fit."""
 
     def text(value: object) -> str:
         return " ".join(str(value).split()).translate(_LATEX)
 
-    def line(cells: Iterable[object]) -> str:
-        return " & ".join(map(text, cells)) + r" \\"
-
-    columns = "".join("r" if kind.kind in "if" else "l" for kind in table.rows.dtypes)
+    styled = table.rows.style.hide(axis="index").format(text).format_index(text, axis="columns")
     lines = [
         r"\begin{table*}",
         r"\centering",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        line(table.rows.columns),
-        r"\midrule",
-        *map(line, table.rows.itertuples(index=False)),
-        r"\bottomrule",
-        r"\end{tabular}}",
+        styled.to_latex(hrules=True).rstrip() + "}",
         rf"\caption{{{text(f'{table.title}. {table.note}')}}}",
         r"\end{table*}",
     ]
@@ -61,8 +53,9 @@ def table_files(report: Report) -> dict[str, bytes]:
 
 
 def files_of(tables: Iterable[Table]) -> dict[str, bytes]:
+    """Each table as LaTeX and as CSV, by file name."""
     files = {}
-    for each in tables:
-        files[f"{each.name}.tex"] = latex(each).encode()
-        files[f"{each.name}.csv"] = spreadsheet_csv(each.rows)
+    for table in tables:
+        files[f"{table.name}.tex"] = latex(table).encode()
+        files[f"{table.name}.csv"] = spreadsheet_csv(table.rows)
     return files

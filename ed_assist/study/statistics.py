@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ed_assist.core.metrics import precision_recall_f1
+
 Counts = NDArray[np.float64]
 Interval = tuple[float, float]
 RESAMPLES = 2000
@@ -61,13 +63,14 @@ def paired_p(one: Counts, other: Counts, gold: int) -> float:
     first, second = one.sum(axis=0), other.sum(axis=0)
 
     def f1_gap(moved: Counts) -> Counts:
-        own, others = (first + moved).T, (second - moved).T
-        gap: Counts = np.abs(own[0] / (own[1] + gold) - others[0] / (others[1] + gold))
+        systems = (first + moved).T, (second - moved).T
+        first_f1, second_f1 = (precision_recall_f1(x[0], x[1], gold)[2] for x in systems)
+        gap: Counts = np.abs(first_f1 - second_f1)
         return gap
 
     random, observed = np.random.default_rng(0), f1_gap(np.zeros(2))
     swapped = random.binomial(differing.to_numpy(), 0.5, (SHUFFLES, len(gaps)))
-    as_large = int((f1_gap(swapped @ gaps) >= observed - 1e-12).sum())
+    as_large = int((f1_gap(swapped @ gaps) >= observed - 1e-10).sum())
     return (as_large + 1) / (SHUFFLES + 1)
 
 

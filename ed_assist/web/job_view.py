@@ -15,7 +15,8 @@ def show_running_job(project: Project) -> None:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
         stage = "Cancelling" if job.cancel_requested else job.stage
-        st.progress(job.progress, f"{stage} · {job.progress:.0%}")
+        time_left = f" · {job.message}" if job.message else ""
+        st.progress(job.progress, f"{stage} · {job.progress:.0%}{time_left}")
         if st.button("Cancel", disabled=job.cancel_requested):
             project.jobs.cancel(job.id)
             st.rerun()

@@ -1,10 +1,15 @@
-"""Choosing a scan's settings, and the time that it would take."""
+"""Choosing a scan's settings, with advice on its mode and encoder."""
+
+from concurrent.futures import Future, wait
+from threading import Thread
 
 import streamlit as st
 
-from ed_assist.encoding.vocabulary import MULTILINGUAL_ENCODER, SMALL_MULTILINGUAL_ENCODER
-from ed_assist.errors import ScanError
-from ed_assist.jobs.estimate import speed_of
+from ed_assist.encoding.vocabulary import (
+    MULTILINGUAL_ENCODER,
+    SMALL_MULTILINGUAL_ENCODER,
+    load_tokenizer,
+)
 from ed_assist.models.triggers.settings import (
     MAX_SEED,
     Gaussian,
@@ -14,18 +19,20 @@ from ed_assist.models.triggers.settings import (
     Prompt,
     Settings,
     Threshold,
-    chosen,
+    updated_settings,
 )
-from ed_assist.models.triggers.timing import in_words
 from ed_assist.project import Project
 from ed_assist.web import workspace
 from ed_assist.web.widgets import notice
 
+#: Long enough to read a tokenizer from disk, which saves the page a rerun.
+TOKENIZER_WAIT_SECONDS = 0.5
+TOKENIZER_RETRY_SECONDS = 300
 PRESETS = {None: "The last scan", Preset.DEFAULT: "The defaults", Preset.PAPER: "The paper"}
 MODES = {
     Mode.QUICK: "A frozen encoder. Suits a laptop.",
-    Mode.FULL: "Fine-tunes the encoder. Suits a GPU.",
-    Mode.PROMPT: "The paper's input: a pass for each type.",
+    Mode.FULL: "Fine-tunes the encoder. Suits a GPU; takes hours on a CPU.",
+    Mode.PROMPT: "The paper's input: a pass for each type. The slowest.",
 }
 CHOICES: dict[str, tuple[str, dict[str, str]]] = {
     "learn_from": (
@@ -113,8 +120,22 @@ def choose_settings(last: Settings) -> Settings:
     return updated_settings(base, None, changes)
 
 
+def advise_on_mode(project: Project, settings: Settings) -> None:
+    """Says when a mode is too slow for a CPU, and when a GPU makes a better one affordable."""
+    has_cuda = project.scans.any_finished() and project.scans.last_summary().device == "cuda"
+    if has_cuda and settings.mode is Mode.QUICK:
+        st.text("The last scan ran on a CUDA GPU, so the full mode is recommended: see Settings.")
+    elif not has_cuda and settings.mode is not Mode.QUICK:
+        st.text(
+            f"The {settings.mode} mode fine-tunes the encoder. On a CPU, that takes hours for a "
+            "corpus of some thousand sentences. A running scan shows the time that it has left."
+        )
+
+
 def offer_a_better_encoder(project: Project, settings: Settings) -> str | None:
     """Warns if the encoder fits the corpus badly, and returns the one chosen instead, if any."""
+    if not _has_tokenizer(settings.encoder):
+        return None
     if warning := project.scans.encoder_warning(settings.encoder):
         notice(warning, "warning")
         with st.container(horizontal=True):
@@ -125,29 +146,28 @@ def offer_a_better_encoder(project: Project, settings: Settings) -> str | None:
     return None
 
 
-def show_estimate(project: Project, settings: Settings) -> bool:
-    """Shows how long the scan would take, and returns whether the encoder could be loaded."""
-    timing = speed_of(settings.encoder)
-    if not timing.done():
+def _has_tokenizer(encoder: str) -> bool:
+    """Whether the tokenizer has loaded. While it downloads, the page goes on and reruns later."""
+    loading = _start_loading_tokenizer(encoder)
+    if wait([loading], timeout=TOKENIZER_WAIT_SECONDS).done:
+        return loading.result()
 
-        @st.fragment(run_every=1)
-        def wait() -> None:
-            if timing.done():
-                st.rerun()
-            st.text("Timing this machine…")
+    @st.fragment(run_every=1)
+    def rerun_when_loaded() -> None:
+        if loading.done():
+            st.rerun()
 
-        wait()
-        return False
-    try:
-        speed = timing.result()
-    except ScanError as error:
-        st.text(f"No estimate of the time. {error}")
-        return False
-    device = {"cpu": "CPU", "cuda": "CUDA GPU", "mps": "Apple GPU"}.get(speed.device, speed.device)
-    time = in_words(project.scans.estimated_seconds(settings, speed))
-    recommend = speed.device == "cuda" and settings.mode is Mode.QUICK
-    st.text(
-        f"Estimated time in {settings.mode} mode on this machine's {device}: {time}."
-        + (" With this GPU, the full mode is recommended: see Settings." if recommend else "")
-    )
-    return True
+    rerun_when_loaded()
+    return False
+
+
+@st.cache_resource(ttl=TOKENIZER_RETRY_SECONDS, show_spinner=False)
+def _start_loading_tokenizer(encoder: str) -> Future[bool]:
+    loading = Future[bool]()
+
+    def load() -> None:
+        loading.set_result(load_tokenizer(encoder) is not None)
+
+    # A daemon, so that a stalled download does not keep the server from stopping.
+    Thread(target=load, daemon=True).start()
+    return loading

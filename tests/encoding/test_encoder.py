@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
 from ed_assist.core.corpus import Sentence
-from ed_assist.encoding.encoder import Encoder
+from ed_assist.encoding.encoder import Encoder, TokenEncoder
 from ed_assist.encoding.features import DEPTHS, load_features
 from ed_assist.encoding.pieces import window_spans
-from ed_assist.encoding.encoder import TokenEncoder
 from ed_assist.errors import ScanError
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.runtime.progress import Progress
@@ -36,9 +35,9 @@ def nearest(row, rows):
 
 
 @given(st.integers(0, 2000), st.integers(4, 300))
-def test_windows_speak_for_each_piece_exactly_once(length, size):
-    windows = [(range(length)[span], kept) for span, kept in window_spans(length, size)]
-    assert [piece for window, kept in windows for piece in window[kept]] == list(range(length))
+def test_each_piece_is_in_the_core_of_exactly_one_window(length, size):
+    windows = [(range(length)[span], core) for span, core in window_spans(length, size)]
+    assert [piece for window, core in windows for piece in window[core]] == list(range(length))
     assert all(len(window) <= size for window, _ in windows)
 
 
@@ -122,7 +121,9 @@ def test_each_family_of_encoders_reads_a_prompt_and_a_long_sentence(name, framed
     [window] = encoder.splitter.windows([["Paris", "burned"]], ["Attack"])
     assert " ".join(tokenizer.convert_ids_to_tokens(window.pieces)) == framed
     assert window.pieces[window.text_start - 1] == tokenizer.sep_token_id
-    words, slots = TokenEncoder(encoder, [1])([["袭击", ""] * 400, ["Paris"]], ["long " * 300, "Attack"])
+    words, slots = TokenEncoder(encoder, [1])(
+        [["袭击", ""] * 400, ["Paris"]], ["long " * 300, "Attack"]
+    )
     assert (words.shape, slots.shape) == ((801, 24), (2, 24))
     assert words.abs().sum(dim=1).min() > 0
 
@@ -143,7 +144,7 @@ def test_words_are_cut_into_the_pieces_that_they_have_in_running_text(name):
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     running = tokenizer.tokenize(" ".join(["Then", *words]))[len(tokenizer.tokenize("Then")) :]
     [window] = Encoder(name).splitter.windows([words])
-    assert tokenizer.convert_ids_to_tokens(window.pieces[window.kept]) == running
+    assert tokenizer.convert_ids_to_tokens(window.pieces[window.core]) == running
     assert sorted(set(window.rows)) == list(range(len(words)))
 
 
@@ -175,7 +176,7 @@ def test_weights_under_other_names_are_refused_rather_than_left_at_random(small_
 def test_a_damaged_encoder_gets_a_message(small_encoder, tmp_path, file, change):
     path = shutil.copytree(small_encoder, tmp_path / "damaged") / file
     path.write_text(json.dumps(json.loads(path.read_bytes()) | change if change else {}))
-    with pytest.raises(ScanError, match="could not be loaded"):
+    with pytest.raises(ScanError, match=r"(?s)could not be loaded.*files are damaged"):
         encode(Encoder(str(path.parent)), ["Troops"])
 
 

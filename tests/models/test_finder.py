@@ -16,13 +16,11 @@ from ed_assist.core.corpus import (
     splits_of,
 )
 from ed_assist.errors import ScanError
-from ed_assist.models.triggers import finder, warm_start
+from ed_assist.models.triggers import finder, training
+from ed_assist.models.triggers.data import Partition, make_folds
 from ed_assist.models.triggers.finder import without_overlaps
-from ed_assist.models.triggers.data import make_folds
-from ed_assist.models.triggers.data import Partition
 from ed_assist.models.triggers.settings import LearnFrom, Settings, Threshold
-from ed_assist.research.hide_and_find import Trial
-from ed_assist.research.hide_and_find import Hiding
+from ed_assist.research.hide_and_find import Hiding, Trial
 from ed_assist.runtime.progress import Progress
 
 BRIEF = Settings(min_steps=40, samples=5)
@@ -61,11 +59,11 @@ def margins(findings, indexes):
 
 def test_no_sentence_is_scored_by_a_head_that_trained_on_it(find, monkeypatch):
     trained, scored = {}, []
-    real_train, real_sample = finder.train, finder.sample
+    real_train, real_sample = finder.train, finder.sample_candidates
 
-    def train(head, examples, course, *rest):
-        real_train(head, examples, course, *rest)
-        trained[head] = set(course.sentences)
+    def train(head, examples, plan, *rest):
+        real_train(head, examples, plan, *rest)
+        trained[head] = set(plan.sentences)
 
     def sample(head, examples, indexes, *rest):
         assert trained[head].isdisjoint(indexes)
@@ -73,7 +71,7 @@ def test_no_sentence_is_scored_by_a_head_that_trained_on_it(find, monkeypatch):
         return real_sample(head, examples, indexes, *rest)
 
     monkeypatch.setattr(finder, "train", train)
-    monkeypatch.setattr(finder, "sample", sample)
+    monkeypatch.setattr(finder, "sample_candidates", sample)
     for learn_from in LearnFrom:
         scored.clear()
         find(DOCUMENTS, learn_from=learn_from, min_steps=1)
@@ -220,7 +218,7 @@ def test_the_queue_holds_at_most_a_quarter_of_the_unlabelled_words_unless_it_is_
     usual = dev_words()
     assert 0 < len(usual) <= unlabelled // 4
     assert len(dev_words(depth=2)) == pytest.approx(2 * len(usual), rel=0.1)
-    monkeypatch.setattr("ed_assist.models.triggers.finder.LEAST_CHANCE", 0)
+    monkeypatch.setattr("ed_assist.models.triggers.finder.MIN_CHANCE", 0)
     monkeypatch.setattr("ed_assist.models.triggers.sampling.SCORE_FLOOR", -50)
     assert len(dev_words()) == unlabelled // 4
 
@@ -248,20 +246,20 @@ def test_the_reason_gives_the_corpuss_own_counts(find):
 
 
 def test_a_retraining_starts_warm_only_from_the_same_sentences_and_settings(tmp_path, monkeypatch):
-    courses = []
-    real_train = warm_start.train
+    plans = []
+    real_train = training.train
 
-    def train(scorer, examples, course, *rest):
-        courses.append(course)
-        real_train(scorer, examples, course, *rest)
+    def train(scorer, examples, plan, *rest):
+        plans.append(plan)
+        real_train(scorer, examples, plan, *rest)
 
     def scan(documents, **changes):
-        courses.clear()
+        plans.clear()
         settings = Settings(folds=2, batch_size=16, min_steps=10, samples=2, **changes)
         found = finder.find_misses(documents, settings, tmp_path, Progress(), warm=True)
-        return found, [course.pace < 1 for course in courses]
+        return found, [plan.rate_scale < 1 for plan in plans]
 
-    monkeypatch.setattr(warm_start, "train", train)
+    monkeypatch.setattr(training, "train", train)
     first, warm = scan(DOCUMENTS)
     assert warm == [False] * 4, "two folds, the detector, and the model for its threshold"
     again, warm = scan(DOCUMENTS)

@@ -8,16 +8,16 @@ import torch
 
 from ed_assist import Detector, demo
 from ed_assist.core.corpus import Rejection, Sentence, Split, Trigger, sentences_of
-from ed_assist.encoding import reader
+from ed_assist.encoding import encoder as encoding
 from ed_assist.errors import ScanError
 from ed_assist.models.triggers import training
 from ed_assist.models.triggers.config import ModelConfig
-from ed_assist.models.triggers.detector import detect
 from ed_assist.models.triggers.data import Examples
+from ed_assist.models.triggers.detector import detect
 from ed_assist.models.triggers.finder import find_misses
 from ed_assist.models.triggers.loss import Targets
-from ed_assist.models.triggers.sampling import uniform_thresholds
 from ed_assist.models.triggers.model import EncodedCorpus, ScorerOutput
+from ed_assist.models.triggers.sampling import uniform_thresholds
 from ed_assist.models.triggers.settings import Mode, Prompt, Settings, updated_settings
 from ed_assist.models.triggers.training import WordSampler
 from ed_assist.runtime import devices
@@ -80,7 +80,9 @@ def test_a_sampled_label_never_overrides_a_person():
     batch = examples.batch(np.arange(2))
     scores = torch.tensor([[-5.0, 9], [9, 9], [9, 9], [1, -1], [2, -1], [-1, 3]])
     targets = Targets.for_batch(examples, batch, np.ones(6), torch.device("cpu"))
-    guided = training.with_sampled_labels(lambda _: ScorerOutput(scores[None], None), batch, targets)
+    guided = training.with_sampled_labels(
+        lambda _: ScorerOutput(scores[None], None), batch, targets
+    )
     assert torch.stack(guided.triggers).T.tolist() == [[0, 0], [4, 0], [5, 1]]
     assert guided.rejections is targets.rejections
 
@@ -120,14 +122,18 @@ def test_a_description_changes_its_own_types_scores(small_encoder, tmp_path):
 def test_a_prompt_is_trained_on_a_sentences_own_types_and_two_that_stand_for_the_rest():
     sentence = Sentence(("a", "b"), (Trigger(0, 1, "C"),), (Rejection(1, 2, "E"),))
     examples = Examples([sentence], "ABCDEFGH")
-    [asked] = training.sample_types(examples, examples.batch(np.arange(1)), np.random.default_rng(0))
+    [asked] = training.sample_types(
+        examples, examples.batch(np.arange(1)), np.random.default_rng(0)
+    )
     assert (asked[2], asked[4], sorted(asked)) == (1, 1, [0, 0, 0, 0, 1, 1, 3, 3])
 
 
 def test_a_training_that_diverges_says_so(small_encoder, tmp_path):
     scorer, examples = untrained(brief(Mode.QUICK, small_encoder), tmp_path)
     with pytest.raises(ScanError, match="diverged"):
-        training.train(scorer, examples, training.TrainingPlan(np.arange(40), 9, pace=1e30), Progress())
+        training.train(
+            scorer, examples, training.TrainingPlan(np.arange(40), 9, rate_scale=1e30), Progress()
+        )
 
 
 def test_the_uniform_threshold_follows_equation_6():
@@ -141,10 +147,10 @@ def test_the_uniform_threshold_follows_equation_6():
     assert passing[:, 0].tolist() == torch.cat([own > 1 / len(own) for own in shares]).tolist()
 
 
-def test_thinning_keeps_every_label_and_the_expected_number_of_words():
+def test_sampling_words_keeps_every_label_and_the_expected_number_of_words():
     examples = Examples(sentences_of(DOCUMENTS), TYPES)
     batch = examples.batch(np.arange(len(examples.sentences)))
-    kept, weights = WordSampler(examples, batch.sentences, np.random.default_rng(0)).thin(batch)
+    kept, weights = WordSampler(examples, batch.sentences, np.random.default_rng(0)).sample(batch)
     assert set(examples.triggers[0]) <= set(kept.rows)
     assert len(kept.rows) < 0.8 * len(batch.rows)
     assert weights.sum() == pytest.approx(len(batch.rows), rel=0.08)
@@ -154,14 +160,14 @@ def test_thinning_keeps_every_label_and_the_expected_number_of_words():
 def test_running_out_of_memory_gets_smaller_batches_or_a_message(
     room, small_encoder, tmp_path, monkeypatch
 ):
-    forward = reader.TokenEncoder.forward
+    forward = encoding.TokenEncoder.forward
 
     def cramped(self, texts, *rest, **options):
         if len(texts) > room:
             torch.empty(2**60, dtype=torch.uint8)
         return forward(self, texts, *rest, **options)
 
-    monkeypatch.setattr(reader.TokenEncoder, "forward", cramped)
+    monkeypatch.setattr(encoding.TokenEncoder, "forward", cramped)
     settings = brief(Mode.FULL, small_encoder, min_steps=1, samples=1)
     if room:
         assert find_misses(DOCUMENTS[:6], settings, tmp_path, Progress()).suggestions
@@ -172,11 +178,16 @@ def test_running_out_of_memory_gets_smaller_batches_or_a_message(
 
 def test_training_works_in_mixed_precision(small_encoder, tmp_path, monkeypatch):
     """The CPU's bfloat16 stands in for a GPU's."""
-    monkeypatch.setattr(reader, "mixed_precision", lambda _: torch.autocast("cpu", torch.bfloat16))
+    monkeypatch.setattr(
+        encoding, "mixed_precision", lambda _: torch.autocast("cpu", torch.bfloat16)
+    )
     scorer, examples = untrained(brief(Mode.FULL, small_encoder), tmp_path)
     losses = []
     training.train(
-        scorer, examples, training.TrainingPlan(np.arange(4), 6), lambda _, loss: losses.append(loss)
+        scorer,
+        examples,
+        training.TrainingPlan(np.arange(4), 6),
+        lambda _, loss: losses.append(loss),
     )
     assert losses[-1] < 0.8 * losses[0]
     assert devices.half_precision(torch.device("mps")) is None

@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import pytest
 
 from ed_assist import EdAssistError
-from ed_assist.models.triggers.settings import Gaussian, Mode, Settings, updated_settings
-from ed_assist.models.triggers.timing import Size, Speed, in_words, scan_seconds
+from ed_assist.models.triggers.settings import Gaussian, Settings, updated_settings
 
 
 def test_the_paper_preset_has_the_published_settings():
@@ -18,7 +15,9 @@ def test_the_paper_preset_has_the_published_settings():
 
 
 def test_settings_are_kept_until_the_mode_changes():
-    tuned = updated_settings(Settings(), None, {"epochs": "9", "gaussian": "weights", "encoder": "other"})
+    tuned = updated_settings(
+        Settings(), None, {"epochs": "9", "gaussian": "weights", "encoder": "other"}
+    )
     assert tuned == Settings(epochs=9, gaussian=Gaussian.WEIGHTS, encoder="other")
     assert updated_settings(tuned, None, {"mode": "quick"}) == tuned
     full = updated_settings(tuned, None, {"mode": "full"})
@@ -44,15 +43,3 @@ def test_a_margin_that_is_set_alone_holds_for_the_finder_too():
 def test_a_bad_setting_is_named(changes, message):
     with pytest.raises(EdAssistError, match=message):
         updated_settings(Settings(), None, changes)
-
-
-def test_the_estimate_grows_with_the_work():
-    size, speed = Size(8000, 200_000, 30, 0.8), Speed("cpu", 384, 2e-4, 3e-4, 8e-4, 2e-11)
-
-    def seconds(mode=Mode.QUICK, size=size, again=False):
-        return scan_seconds(updated_settings(Settings(), None, {"mode": mode}), size, speed, again=again)
-
-    assert 2 * seconds(again=True) < seconds() < seconds(Mode.FULL) / 10 < seconds(Mode.PROMPT) / 20
-    assert seconds(size=replace(size, sentences=80_000, tokens=2_000_000)) > 8 * seconds()
-    said = [in_words(each) for each in (20, 70, 3000, 30_000)]
-    assert said == ["under a minute", "about 1 minute", "about 50 minutes", "about 8 hours"]

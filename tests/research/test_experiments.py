@@ -9,8 +9,9 @@ from ed_assist.core.corpus import Sentence, Split, Trigger, sentences_of
 from ed_assist.formats import oneie
 from ed_assist.jobs import experiment, worker
 from ed_assist.jobs.requests import submit_experiment
+from ed_assist.models.triggers.detector import Detection, best_threshold
 from ed_assist.research.experiments import cell
-from ed_assist.research.experiments.conditions import condition
+from ed_assist.research.experiments.conditions import make_condition
 from ed_assist.research.experiments.plan import Cell, Plan, Result, Setting
 from ed_assist.runtime.progress import Progress
 from ed_assist.store import cells
@@ -28,7 +29,7 @@ def labels(documents, split):
 
 
 def given(setting, kept, people=None, **options):
-    return condition(DOCUMENTS, Cell("ours", setting, kept, 0, **options), people or {}).given
+    return make_condition(DOCUMENTS, Cell("ours", setting, kept, 0, **options), people or {}).given
 
 
 @pytest.mark.parametrize("setting", [Setting.MASKING, Setting.REMOVAL])
@@ -58,27 +59,27 @@ def test_people_are_compared_on_the_sentences_that_all_of_them_labelled():
 
 def test_the_threshold_does_not_rise_when_half_of_the_labels_are_masked():
     trigger = Trigger(0, 1, "Attack")
-    found = [(at, trigger, 1 - at / 100) for at in range(100)]
+    found = [Detection(at, trigger, 1 - at / 100) for at in range(100)]
     for step in (1, 2):
         dev = [
             Sentence(("hit",), (trigger,) * (at < 60 and (at + 1) % step == 0)) for at in range(100)
         ]
-        assert cell.best_threshold(found, dev)[0] == pytest.approx(0.41)
+        assert best_threshold(found, dev)[0] == pytest.approx(0.41)
 
 
 def test_a_few_lucky_hits_do_not_set_the_threshold():
     """Of 300 triggers, every fifteenth has its label, and so have the first three by chance."""
     trigger = Trigger(0, 1, "Attack")
-    found = [(at, trigger, 1 - at / 1000) for at in range(1000)]
+    found = [Detection(at, trigger, 1 - at / 1000) for at in range(1000)]
     labelled = {0, 1, 2, *range(14, 300, 15)}
     dev = [Sentence(("hit",), (trigger,) * (at in labelled)) for at in range(1000)]
-    assert cell.best_threshold(found, dev)[0] == pytest.approx(0.701)
+    assert best_threshold(found, dev)[0] == pytest.approx(0.701)
 
 
 @pytest.mark.parametrize("method", ["ours", "token-classifier"])
 def test_a_corpus_whose_every_sentence_has_the_type_is_learned(method, tmp_path):
     own = Cell(method, Setting.SANITY, 1, 0)
-    result = cell.run_cell(own, condition(DOCUMENTS, own, {}), {}, tmp_path, Progress())
+    result = cell.run_cell(own, make_condition(DOCUMENTS, own, {}), {}, tmp_path, Progress())
     right, predicted, gold = map(sum, zip(*result.own, strict=True))
     assert 2 * right / (predicted + gold) > 0.6
     if method == "ours":

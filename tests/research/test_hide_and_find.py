@@ -8,8 +8,7 @@ from ed_assist import demo
 from ed_assist.core.corpus import Split, sentences_of
 from ed_assist.core.metrics import Scores, average_precision, match
 from ed_assist.models.triggers.settings import Settings
-from ed_assist.research.hide_and_find import Method, Trial, evaluate
-from ed_assist.research.hide_and_find import Hiding, hide
+from ed_assist.research.hide_and_find import Hiding, Method, Trial, evaluate, hide
 from ed_assist.runtime.progress import Progress
 from tests.corpora import write_demo
 

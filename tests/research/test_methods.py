@@ -10,7 +10,7 @@ from ed_assist.models.baselines import crf, self_pu
 from ed_assist.models.baselines.token_classifier import softmax_loss
 from ed_assist.models.triggers.loss import Targets
 from ed_assist.research.experiments import cell
-from ed_assist.research.experiments.conditions import condition
+from ed_assist.research.experiments.conditions import make_condition
 from ed_assist.research.experiments.plan import ABLATIONS, BASELINES, FROZEN, Cell, Setting
 from ed_assist.runtime.progress import Progress
 
@@ -47,6 +47,6 @@ def test_the_pu_risk_forgives_as_many_unlabelled_words_as_are_missing():
 def test_each_method_learns(method, tmp_path_factory, monkeypatch):
     monkeypatch.setitem(FROZEN, "min_steps", 60)
     own = Cell(method, Setting.FULL, 1, 0)
-    data = condition([each for split in Split for each in demo.documents(split)], own, {})
+    data = make_condition([each for split in Split for each in demo.documents(split)], own, {})
     result = cell.run_cell(own, data, {}, tmp_path_factory.getbasetemp() / "cells", Progress())
     assert Scores.from_counts(*map(sum, zip(*result.tuned, strict=True))).f1 > 25

@@ -17,7 +17,7 @@ from ed_assist.review.tally import Step, tally
 from ed_assist.store import engines, jobs, tables
 from ed_assist.store.undecided import Filter
 from ed_assist.study import experiments, releases
-from ed_assist.study.detector_scores import model_scores, models_table
+from ed_assist.study.scoring import model_scores, models_table
 from ed_assist.transfer import linking
 from tests.corpora import triggers_in
 from tests.studies import PASSWORD

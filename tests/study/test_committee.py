@@ -9,8 +9,8 @@ from ed_assist.formats import parses_in
 from ed_assist.formats.support.source import Source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_committee
-from ed_assist.models.committee.networks import edges_of
 from ed_assist.models.committee.members import MEMBERS, Kind, View
+from ed_assist.models.committee.networks import edges_of
 from ed_assist.models.triggers.data import Examples
 from ed_assist.review.labels import all_sentences
 from ed_assist.runtime.progress import Progress

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ed_assist.core.link import Link, Relation
-from ed_assist.models.links import scoring, solver
-from ed_assist.models.links.graph import Timeline, reduced, sound
+from ed_assist.models.links import evaluation, solver
+from ed_assist.models.links.graph import Timeline, consistent_timeline, reduced
 from ed_assist.models.links.solver import TRANSITIVITY
 
 BEFORE, AFTER, INCLUDES, INCLUDED, SAME, VAGUE = Relation
@@ -38,7 +38,9 @@ def test_true_links_never_contradict_and_imply_only_true_ones(seed):
     true = [Link(a, b, how(times[a], times[b])) for a, b in combinations(times, 2)]
     timeline = Timeline(each for each in true if random.random() < 0.6)
     assert timeline.contradictions() == []
-    for link in timeline.implied(combinations(times, 2)):
+    implied = timeline.implied(combinations(times, 2))
+    assert implied
+    for link in implied:
         assert link in true
         assert Timeline(timeline.chain(link)).holds(link)
 
@@ -47,7 +49,7 @@ def test_a_contradiction_is_listed_once_and_implies_nothing():
     circle = [Link(A, B, BEFORE), Link(B, C, SAME), Link(A, C, INCLUDES)]
     links = [*circle, Link(C, D, BEFORE)]
     assert list(map(set, Timeline(links).contradictions())) == [set(circle)]
-    assert sound(links).implied(combinations(PLACES, 2)) == [Link(C, D, BEFORE)]
+    assert consistent_timeline(links).implied(combinations(PLACES, 2)) == [Link(C, D, BEFORE)]
 
 
 def is_transitive(labels):
@@ -85,7 +87,9 @@ def test_a_solver_without_time_says_so():
 def test_scores_worked_out_by_hand():
     gold = {(A, B): BEFORE, (B, C): BEFORE, (A, C): BEFORE, (C, D): VAGUE, (D, (1, 0)): AFTER}
     said = {(A, B): BEFORE, (B, C): VAGUE, (A, C): BEFORE, (C, D): AFTER, (D, (1, 0)): VAGUE}
-    assert scoring.counts(gold, said).tolist() == [[2, 3, 2, 3], [0, 0, 0, 1], [2, 3, 2, 4]]
-    assert scoring.figures(scoring.counts(gold, said))[2] == pytest.approx([200 / 3, 50, 400 / 7])
+    assert evaluation.pair_counts(gold, said).tolist() == [[2, 3, 2, 3], [0, 0, 0, 1], [2, 3, 2, 4]]
+    assert evaluation.scores(evaluation.pair_counts(gold, said))[2] == pytest.approx(
+        [200 / 3, 50, 400 / 7]
+    )
     assert len(reduced(Link(*pair, x) for pair, x in gold.items())) == 3
-    assert scoring.awareness(gold, said).tolist() == [2, 3, 1, 3]
+    assert evaluation.awareness_counts(gold, said).tolist() == [2, 3, 1, 3]

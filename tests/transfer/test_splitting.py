@@ -3,7 +3,7 @@ import pytest
 from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.formats.support.source import Source
-from ed_assist.study.detector_scores import model_scores
+from ed_assist.study.scoring import model_scores
 from ed_assist.transfer import splitting
 from tests.corpora import accept, json_lines, oneie_line, triggers_in
 from tests.formats.samples import write

@@ -17,6 +17,4 @@ def fit(run: TrainingRun) -> Scorer:
     corpus.features = load_features(
         corpus.sentences, corpus.encoder, run.cache, reading, prompt=QUESTION
     )
-    return token_classifier.fit(
-        replace(run, corpus=corpus, progress=run.progress.part(0.5, 1))
-    )
+    return token_classifier.fit(replace(run, corpus=corpus, progress=run.progress.part(0.5, 1)))

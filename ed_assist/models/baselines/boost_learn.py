@@ -6,8 +6,8 @@ import numpy as np
 
 from ed_assist.models.baselines import localizer
 from ed_assist.models.baselines.base import TrainingRun
-from ed_assist.models.triggers.detector import detect
 from ed_assist.models.triggers.data import Examples
+from ed_assist.models.triggers.detector import detect
 from ed_assist.models.triggers.model import Scorer
 from ed_assist.runtime.progress import Progress
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import to_tensore_hot, pad
+from torch.nn.functional import one_hot, pad
 
 from ed_assist.models.baselines.base import TrainingRun
 from ed_assist.models.baselines.token_classifier import classes_of
 from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.data import Batch
 from ed_assist.models.triggers.loss import Targets
-from ed_assist.models.triggers.model import EncodedCorpus, QuickScorer, ScorerOutput, Scorer
+from ed_assist.models.triggers.model import EncodedCorpus, QuickScorer, Scorer, ScorerOutput
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.runtime.devices import to_tensor
 
@@ -65,7 +65,8 @@ class CrfScorer(QuickScorer):
         output = super().forward(batch)
         if self.training:
             return output
-        emissions, sentence_of = pad(output.scores[0], (1, 0)), to_tensor(batch.sentence_of, self.device)
+        emissions = pad(output.scores[0], (1, 0))
+        sentence_of = to_tensor(batch.sentence_of, self.device)
         log_marginals = marginals(emissions, self.transitions, sentence_of).clamp(min=1e-12).log()
         return replace(output, scores=(log_marginals[:, 1:] - log_marginals[:, :1])[None])
 

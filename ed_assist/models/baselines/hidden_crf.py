@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ed_assist.models.baselines import token_classifier
-from ed_assist.models.baselines.crf import RULED_OUT, CrfScorer
 from ed_assist.models.baselines.base import TrainingRun
+from ed_assist.models.baselines.crf import RULED_OUT, CrfScorer
 from ed_assist.models.triggers.data import Batch
 from ed_assist.models.triggers.loss import Targets
-from ed_assist.models.triggers.sampling import map_batches
 from ed_assist.models.triggers.model import Scorer
+from ed_assist.models.triggers.sampling import map_batches
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.runtime.progress import Progress
 
@@ -31,8 +31,8 @@ def fit(run: TrainingRun) -> Scorer:
         def classify(batch: Batch, classifier: Scorer = classifier) -> tuple[np.ndarray, Tensor]:
             return batch.rows, pad(classifier(batch).scores[0], (1, 0)).log_softmax(dim=1)
 
-        for rows, log_probabilities in map_batches(classifier, examples, unseen, classify, Progress()):
-            priors[rows] = log_probabilities.clamp(min=RULED_OUT).half().cpu()
+        for rows, log_priors in map_batches(classifier, examples, unseen, classify, Progress()):
+            priors[rows] = log_priors.clamp(min=RULED_OUT).half().cpu()
     scorer = run.build(CrfScorer)
 
     def objective(scores: Tensor, targets: Targets, _settings: Settings) -> Tensor:

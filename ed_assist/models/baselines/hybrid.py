@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, relu
 
-from ed_assist.models.baselines.base import TrainingRun
-from ed_assist.models.baselines.base import SequenceScorer
+from ed_assist.models.baselines.base import SequenceScorer, TrainingRun
 from ed_assist.models.baselines.token_classifier import softmax_loss
 from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.model import EncodedCorpus, Scorer

@@ -16,11 +16,10 @@ from ed_assist.core.arrays import Floats, Indexes
 from ed_assist.core.corpus import Document, Trigger
 from ed_assist.models.baselines.base import TrainingRun
 from ed_assist.models.triggers.config import ModelConfig
-from ed_assist.models.triggers.data import Batch, Examples, IndexedTrigger
-from ed_assist.models.triggers.data import Partition
+from ed_assist.models.triggers.data import Batch, Examples, IndexedTrigger, Partition
 from ed_assist.models.triggers.loss import Targets
-from ed_assist.models.triggers.sampling import map_batches
 from ed_assist.models.triggers.model import EncodedCorpus, Scorer
+from ed_assist.models.triggers.sampling import map_batches
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.models.triggers.training import TrainingPlan, train
 from ed_assist.runtime.devices import out_of_memory_as_scan_error
@@ -40,7 +39,7 @@ class Classified:
     def ranking(self) -> list[IndexedTrigger]:
         """The unlabelled words with their types, likeliest first."""
         positions, types = (self.probabilities[:, 1:] > MIN_PROBABILITY).nonzero()
-        order = np.argsort(-self.probabilities[positions, types + 1], type_id="stable")
+        order = np.argsort(-self.probabilities[positions, types + 1], kind="stable")
         return self._unlabelled(positions[order], types[order])
 
     def by_cleanlab(self) -> list[IndexedTrigger]:
@@ -53,7 +52,7 @@ class Classified:
         cuts = np.flatnonzero(np.diff(examples.sentence_of[self.rows])) + 1
         labels = [sentence.tolist() for sentence in np.split(classes[self.rows], cuts)]
         _, quality = get_label_quality_scores(labels, np.split(self.probabilities, cuts))
-        order = np.argsort(np.concatenate(quality), type_id="stable")
+        order = np.argsort(np.concatenate(quality), kind="stable")
         return self._unlabelled(order, self.probabilities[order, 1:].argmax(axis=1))
 
     def _unlabelled(self, positions: Indexes, types: Indexes) -> list[IndexedTrigger]:
@@ -98,10 +97,16 @@ def classify(
     """Classifies the words of the `wanted` sentences, each with a model that has not seen it."""
     partition = Partition(documents, settings)
     partition.require_labels()
-    corpus = EncodedCorpus(settings).load(partition.sentences, cache, progress.part(0, 0.5, "Reading"))
-    config = ModelConfig.from_labels(partition.sentences_at(partition.learnable), settings, {}).for_finder()
+    corpus = EncodedCorpus(settings).load(
+        partition.sentences, cache, progress.part(0, 0.5, "Reading")
+    )
+    config = ModelConfig.from_labels(
+        partition.sentences_at(partition.learnable), settings, {}
+    ).for_finder()
     examples = Examples(partition.sentences, config.types)
-    folds = [(training, np.intersect1d(fold, wanted)) for training, fold in partition.scoring_folds()]
+    folds = [
+        (training, np.intersect1d(fold, wanted)) for training, fold in partition.scoring_folds()
+    ]
     folds = [(training, fold) for training, fold in folds if len(fold)]
     parts: list[tuple[Indexes, Floats]] = []
     for number, (training, fold) in enumerate(folds):
@@ -109,7 +114,13 @@ def classify(
             number / len(folds), (number + 1) / len(folds)
         )
         scorer = corpus.new_scorer(config)
-        train(scorer, examples, TrainingPlan.from_scratch(examples, training, settings), part, softmax_loss)
+        train(
+            scorer,
+            examples,
+            TrainingPlan.from_scratch(examples, training, settings),
+            part,
+            softmax_loss,
+        )
 
         def probabilities(batch: Batch, scorer: Scorer = scorer) -> tuple[Indexes, Floats]:
             return batch.rows, pad(scorer(batch).scores[0], (1, 0)).softmax(dim=1).cpu().numpy()

@@ -34,9 +34,11 @@ class Member:
         return f"committee: {self.kind}, {self.view}, depth {self.depth}"
 
 
-#: The first five members have every kind and every view. The paper varies the depth of each kind too.
+#: The first five members have every kind and every view. The paper varies the depth too.
 MEMBERS = [
-    Member(kind, list(View)[(cycle + position) % len(View)], (1, 2, 1, 3)[cycle], 5 * cycle + position)
+    Member(
+        kind, list(View)[(cycle + position) % len(View)], (1, 2, 1, 3)[cycle], 5 * cycle + position
+    )
     for cycle, (position, kind) in product(range(len(View)), enumerate(Kind))
 ]
 DEFAULT_SIZE = 10

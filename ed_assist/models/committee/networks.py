@@ -14,8 +14,7 @@ from ed_assist.encoding.pieces import Window
 from ed_assist.models.committee.members import Kind, Member, View
 from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.data import Batch, Examples
-from ed_assist.models.triggers.model import PooledDropout
-from ed_assist.models.triggers.model import EncodedCorpus, ScorerOutput, Scorer
+from ed_assist.models.triggers.model import EncodedCorpus, PooledDropout, Scorer, ScorerOutput
 from ed_assist.runtime.devices import best_device, to_tensor
 from ed_assist.runtime.progress import Progress
 

@@ -8,16 +8,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ed_assist.core.arrays import Indexes
-from ed_assist.core.corpus import Document, Trigger
+from ed_assist.core.corpus import Document
 from ed_assist.models.baselines.token_classifier import softmax_loss
-from ed_assist.models.committee.networks import edges_of
 from ed_assist.models.committee.members import Kind, Member
-from ed_assist.models.committee.networks import Network
+from ed_assist.models.committee.networks import Network, edges_of
 from ed_assist.models.triggers.config import ModelConfig
+from ed_assist.models.triggers.data import Examples, Fold, IndexedTrigger, Partition
 from ed_assist.models.triggers.detector import detect
-from ed_assist.models.triggers.data import Examples, Fold, IndexedTrigger
-from ed_assist.models.triggers.data import Partition
 from ed_assist.models.triggers.model import EncodedCorpus
 from ed_assist.models.triggers.settings import MIN_TRIGGERS, LearnFrom, Settings
 from ed_assist.models.triggers.training import TrainingPlan, train

@@ -39,17 +39,20 @@ def pair_features(
     progress: Progress,
     workers: Workers = LOCAL,
 ) -> list[PairFeatures]:
-    """Computes each document's features, without using its links. Some document must have a pair."""
+    """Computes the documents' features, without their links. Some document must have a pair."""
     sentences = [sentence for document in documents for sentence in document.sentences]
     vectors = _event_vectors(documents, load_features(sentences, encoder, cache, progress, workers))
     pairs = [(at, x, pair) for at, x in enumerate(documents) for pair in x.pairs]
     counter = CountVectorizer(analyzer=lambda x: _indicators(*x[1:]), binary=True, dtype=np.float32)
     indicators = counter.fit_transform(pairs)
     dense = np.array([[vectors[at, place] for place in pair] for at, _, pair in pairs])
-    rows = sparse.csr_array(sparse.hstack([indicators, dense.reshape(len(pairs), -1)], format="csr"))
+    rows = sparse.csr_array(
+        sparse.hstack([indicators, dense.reshape(len(pairs), -1)], format="csr")
+    )
     ends = np.cumsum([len(document.pairs) for document in documents])
     return [
-        PairFeatures(x, rows[end - len(x.pairs) : end]) for x, end in zip(documents, ends, strict=True)
+        PairFeatures(x, rows[end - len(x.pairs) : end])
+        for x, end in zip(documents, ends, strict=True)
     ]
 
 

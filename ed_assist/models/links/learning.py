@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from ed_assist.core.link import Pair, Relation
 from ed_assist.models.links import SOLVER_SECONDS, graph, solver
 from ed_assist.models.links.features import PairFeatures
-from ed_assist.models.links.solver import RELATIONS, RELATION_COUNT, Floats
+from ed_assist.models.links.solver import RELATION_COUNT, RELATIONS, Floats
 
 Labels = Mapping[Pair, Relation]
 Labelled = Sequence[tuple[PairFeatures, Labels]]
@@ -49,7 +49,7 @@ def learn(full: Labelled, partial: Labelled, inverse_regularization: float) -> M
 
     The partial documents together weigh no more than the full ones, if there are any.
     """
-    rows, pairs, answers, sizes = [], [], [], list[int]()
+    rows, pairs, answers, sizes = [], list[Pair](), [], list[int]()
     for group in (full, partial):
         for features, labels in group:
             known = {at: pair for at, pair in enumerate(features.document.pairs) if pair in labels}
@@ -59,7 +59,8 @@ def learn(full: Labelled, partial: Labelled, inverse_regularization: float) -> M
         sizes.append(len(pairs) - sum(sizes))
     sample_weights = np.repeat([1.0, min(1, sizes[0] / sizes[1]) if all(sizes) else 1.0], sizes)
     matrix, relations, apart = sparse.vstack(rows, "csr"), np.array(answers), _apart(pairs)
-    weights, biases = np.zeros((2, matrix.shape[1], RELATION_COUNT)), np.full((2, RELATION_COUNT), -30.0)
+    weights = np.zeros((2, matrix.shape[1], RELATION_COUNT))
+    biases = np.full((2, RELATION_COUNT), -30.0)  # rules out a relation that is never seen
     for distance in (0, 1):
         chosen = np.flatnonzero(apart == distance)
         seen = np.unique(relations[chosen])

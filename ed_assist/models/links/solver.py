@@ -31,7 +31,7 @@ class OutOfTimeError(ScanError):
 
 
 def _transitivity() -> dict[tuple[Relation, Relation], frozenset[Relation]]:
-    """Tries every layout of three intervals, for which six points suffice. Vague allows anything."""
+    """Tries every layout of three intervals on six points, which suffice. Vague allows anything."""
     table = defaultdict(set)
     for a, b, c in product(combinations(range(6), 2), repeat=3):
         table[relation_of(a, b), relation_of(b, c)].add(relation_of(a, c))
@@ -120,13 +120,18 @@ class _Program:
         self._columns = np.arange(scores.size, dtype=np.int32)
         highs.addVars(scores.size, np.zeros(scores.size), np.ones(scores.size))
         highs.changeColsCost(scores.size, self._columns, -scores.ravel())
-        self._add(sparse.kron(sparse.eye_array(len(scores)), np.ones((1, RELATION_COUNT)), "csr"), 1)
+        self._add(
+            sparse.kron(sparse.eye_array(len(scores)), np.ones((1, RELATION_COUNT)), "csr"), 1
+        )
 
     def constrain(self, sides: Indexes, wanted: NDArray[np.bool_]) -> None:
         """Adds the transitivity constraints that `wanted`, [triangle, rule], selects."""
         triangle, rule = np.nonzero(wanted)
         terms = sparse.csr_array(RULES)[rule].tocoo()
-        columns = sides[triangle[terms.row], terms.col // RELATION_COUNT] * RELATION_COUNT + terms.col % RELATION_COUNT
+        columns = (
+            sides[triangle[terms.row], terms.col // RELATION_COUNT] * RELATION_COUNT
+            + terms.col % RELATION_COUNT
+        )
         rows = sparse.csr_array((terms.data, (terms.row, columns)), (len(rule), self._size))
         self._add(rows, -np.inf)
 

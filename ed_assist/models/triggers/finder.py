@@ -173,7 +173,7 @@ def find_with(
     progress: Progress,
     workers: Workers = LOCAL,
 ) -> Findings:
-    """Scans with a saved detector, and trains nothing. The corpus's labels still shape the order."""
+    """Scans with a saved detector, without training. The corpus's labels still shape the order."""
     settings = detector.config.settings
     partition = Partition(documents, replace(settings, learn_from=LearnFrom.ALL))
     corpus, modelling = _encode(partition, settings, cache, progress, workers)
@@ -261,7 +261,7 @@ def _select(candidates: Candidates, positions: Indexes, examples: Examples) -> I
 def without_overlaps(
     ranked: Iterable[tuple[int, IndexedTrigger]], sentences: Sequence[Sentence]
 ) -> Iterator[Selected]:
-    """Shortens or drops the triggers that overlap a label, a verdict, or a better one of their type.
+    """Shortens or drops triggers that overlap a label, a verdict, or a better one of their type.
 
     The triggers come best first, each with a number that is passed through.
     """

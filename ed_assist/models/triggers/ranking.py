@@ -95,7 +95,9 @@ class Ranking:
     new_word: Flags  # the corpus as it came never labels this word
 
 
-def rank(candidates: Candidates, labels: LabelCounts, partition: Partition, positive_margin: float) -> Ranking:
+def rank(
+    candidates: Candidates, labels: LabelCounts, partition: Partition, positive_margin: float
+) -> Ranking:
     """Gives each word's likeliest type the word's chance, and its other types a lower one."""
     rows, words = candidates.rows, labels.examples.words
     # A model that was trained with a wider margin, such as a saved detector, has wider scores.
@@ -109,7 +111,9 @@ def rank(candidates: Candidates, labels: LabelCounts, partition: Partition, posi
     return Ranking(chances, signals, ~np.isin(words[rows], words[labels.originals[0]]))
 
 
-def _signals(candidates: Candidates, margins: Floats, labels: LabelCounts, partition: Partition) -> Floats:
+def _signals(
+    candidates: Candidates, margins: Floats, labels: LabelCounts, partition: Partition
+) -> Floats:
     """The signals, [candidates, signals], that are described in `Signals`."""
     examples, rows = labels.examples, candidates.rows
     words, sentence_of = examples.words, examples.sentence_of

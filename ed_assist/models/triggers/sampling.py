@@ -76,7 +76,7 @@ def _sample_batch(scorer: Scorer, batch: Batch, known_types: Indexes) -> Candida
     chosen = torch.zeros_like(scores, dtype=torch.bool)
     is_candidate = chosen.scatter(1, best.indices, best.values > floor).numpy()
     words, types = batch.entries_in(known_types)
-    is_candidate[words, types] = is_candidate.any(axis=1)[words]
+    is_candidate[words, types] = is_candidate[words].any(axis=1)
     words, types = is_candidate.nonzero()
     if not len(words):
         return None

@@ -13,10 +13,10 @@ from ed_assist.core.metrics import average_precision
 from ed_assist.errors import ScanError
 from ed_assist.models.baselines.base import TrainingRun
 from ed_assist.models.triggers.config import ModelConfig
-from ed_assist.models.triggers.detector import TUNING_SLACK, Detection, best_threshold, detect
 from ed_assist.models.triggers.data import Batch, Examples
-from ed_assist.models.triggers.sampling import map_batches, sample_candidates
+from ed_assist.models.triggers.detector import TUNING_SLACK, Detection, best_threshold, detect
 from ed_assist.models.triggers.model import EncodedCorpus, Scorer
+from ed_assist.models.triggers.sampling import map_batches, sample_candidates
 from ed_assist.research.experiments.conditions import Condition
 from ed_assist.research.experiments.plan import BINS, METHODS, Cell, Counts, Result
 from ed_assist.runtime.devices import out_of_memory_as_scan_error

@@ -42,7 +42,9 @@ def make_condition(documents: Sequence[Document], cell: Cell, people: Annotation
     if cell.setting is Setting.SANITY:
         return _sanity_check(true, generator, doubled=cell.kept < 1)
     if cell.setting is Setting.REMOVAL:
-        given = _map_except_test(true, lambda x: x if generator.random() < cell.kept else _unused(x))
+        given = _map_except_test(
+            true, lambda x: x if generator.random() < cell.kept else _unused(x)
+        )
         return Condition(true, given, 1)
     if cell.setting is Setting.ANNOTATORS and people:
         return _one_persons_labels(true, people, cell.annotator)
