@@ -20,6 +20,9 @@ class Trigger:
     def overlaps(self, other: "Trigger") -> bool:
         return self.start < other.end and other.start < self.end
 
+    def shifted(self, tokens: int) -> "Trigger":
+        return Trigger(self.start + tokens, self.end + tokens, self.type)
+
 
 @dataclass(frozen=True, slots=True)
 class Rejection:

@@ -1,7 +1,8 @@
 """LDC's ACE files: the text in `.sgm`, and in `.apf.xml` offsets into it without its tags."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from html import unescape
 from itertools import count
 from pathlib import PurePosixPath
@@ -12,6 +13,7 @@ from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import Format, Reading
 from ed_assist.formats.support.passages import (
     RESAVED,
+    Located,
     Mark,
     Passage,
     Ruler,
@@ -20,8 +22,12 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one
-from ed_assist.formats.support.source import Source, spliced
+from ed_assist.formats.support.revision import (
+    Revision,
+    one_by_one,
+    shared_value,
+)
+from ed_assist.formats.support.source import Source, Splice, spliced
 from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, tag
 
 LABELS = ".apf.xml"
@@ -78,7 +84,7 @@ def _prose(sgm: str, ruler: Ruler, marks: Sequence[Mark]) -> str:
 
 def _mark(tree: Tree, charseq: Element, name: str = "") -> Mark:
     span = charseq.number("START"), charseq.number("END") + 1  # inclusive in the file
-    return Mark(charseq.place, name, [span], tree.text_of(charseq))
+    return Mark(charseq.place, name, [span], tree.text_of(charseq), origin=charseq)
 
 
 def _open(source: Source) -> tuple[Tree, Element, Ruler]:
@@ -99,12 +105,19 @@ def _open(source: Source) -> tuple[Tree, Element, Ruler]:
     return tree, documents[0], ruler
 
 
+def _type_of(event: Element) -> str:
+    return ":".join(filter(None, map(event.attributes.get, ["TYPE", "SUBTYPE"])))
+
+
+def _charseqs(element: Element, role: str) -> list[Element]:
+    return [charseq for holder in element.all(role) for charseq in holder.all("charseq")]
+
+
 def _anchors(tree: Tree, document: Element) -> list[Mark]:
     return [
-        _mark(tree, charseq, ":".join(filter(None, map(event.attributes.get, ["TYPE", "SUBTYPE"]))))
+        _mark(tree, charseq, _type_of(event))
         for event in document.all("event")
-        for anchor in event.all("anchor")
-        for charseq in anchor.all("charseq")
+        for charseq in _charseqs(event, "anchor")
     ]
 
 
@@ -118,33 +131,113 @@ def read(source: Source) -> Reading:
     return reading
 
 
-def _span(role: str, ruler: Ruler, start: int, end: int) -> list[str]:
-    while ruler.text.startswith(_FILLER, end):
-        end += 1
-    opening = tag("charseq", {"START": ruler.offset(start), "END": ruler.offset(end) - 1})
-    quoted = re.sub(FORBIDDEN, " ", ruler.text[start:end].replace(_FILLER, ""))
-    return [f"    <{role}>", f"      {opening}{escape(quoted)}</charseq>", f"    </{role}>"]
-
-
 def _revise(revision: Revision) -> Source:
-    tree, document, ruler = _open(revision.source)
-    taken = re.findall(r"-EV([0-9]{1,18})\b", tree.source.text)
-    numbers, lines = count(max(map(int, taken), default=0) + 1), []
-    for each in locate(revision, 0, ruler.text):
-        name = f"{document.attributes.get('DOCID', revision.source.path.stem)}-EV{next(numbers)}"
-        kinds = zip(
-            ["TYPE", "SUBTYPE"], revision.spell(each.type, FORBIDDEN).split(":", 1), strict=False
-        )
-        lines += [
-            tag("event", {"ID": name, **dict(kinds), **USUAL}),
-            "  " + tag("event_mention", {"ID": f"{name}-1"}),
-            *_span("extent", ruler, *each.sentence),
-            *_span("ldc_scope", ruler, *each.sentence),
-            *_span("anchor", ruler, each.start, each.end),
-            "  </event_mention>",
-            "</event>",
+    writer = _Writer(revision)
+    tree, document = writer.tree, writer.document
+    edits = locate(revision, 0, writer.ruler, _anchors(tree, document))
+    by_anchor = {charseq: located for located in edits for charseq in located.origins}
+    for event in document.all("event"):
+        if not by_anchor.keys().isdisjoint(_charseqs(event, "anchor")):
+            writer.correct(event, by_anchor)
+    for located in edits:
+        if not located.edit.before:
+            writer.add(located)
+    splices = [*writer.splices, tree.lines_into(document, writer.new_lines)]
+    return revision.source.with_companion(tree.edited(splices))
+
+
+class _Writer:
+    """Gathers the changes to one `.apf.xml`. An event's mentions corefer, and share its type."""
+
+    def __init__(self, revision: Revision) -> None:
+        self.revision = revision
+        self.tree, self.document, self.ruler = _open(revision.source)
+        self.splices: list[Splice] = []
+        self.new_lines: list[str] = []
+        taken = re.findall(r"-EV([0-9]{1,18})\b", self.tree.source.text)
+        prefix = self.document.attributes.get("DOCID", revision.source.path.stem)
+        self._ids = (f"{prefix}-EV{n}" for n in count(max(map(int, taken), default=0) + 1))
+
+    def add(self, located: Located) -> None:
+        event_id = next(self._ids)
+        spans = {"extent": located.sentence, "ldc_scope": located.sentence}
+        self.new_lines += [
+            self._event_tag({"ID": event_id, **self._type_attributes(located.type), **USUAL}),
+            "  " + tag("event_mention", {"ID": f"{event_id}-1"}),
         ]
-    return revision.source.with_companion(tree.edited([tree.lines_into(document, lines)]))
+        for role, span in (spans | {"anchor": (located.start, located.end)}).items():
+            self.new_lines += [f"    <{role}>", f"      {self._charseq(*span)}", f"    </{role}>"]
+        self.new_lines += ["  </event_mention>", "</event>"]
+
+    def correct(self, event: Element, edits: Mapping[Element, Located]) -> None:
+        """Edits an event's mentions. Those retyped apart from the others become a new event."""
+        tree, old_type = self.tree, _type_of(event)
+        wanted = {
+            anchor: edits[anchor].edit.type_after(old_type) if anchor in edits else old_type
+            for anchor in _charseqs(event, "anchor")
+        }
+        new_type = shared_value(old_type, wanted.values())
+        if new_type is None:
+            self.splices.append(tree.removal(event))
+            self.revision.drop("argument", len([*event.all("event_mention_argument")]))
+            return
+        if new_type != old_type:
+            self.splices += tree.set_attributes(event, self._type_attributes(new_type))
+        split_off = defaultdict(list)
+        for anchor, name in wanted.items():
+            mention = next(x for x in event.children if x.start <= anchor.start < x.end)
+            moves = [*self._moves(mention, anchor, edits[anchor])] if anchor in edits else []
+            if name == new_type:
+                self.splices += moves
+                continue
+            self.splices.append(tree.removal(mention))
+            self.revision.drop("coreference link")
+            if name is None:
+                self.revision.drop("argument", len([*mention.all("event_mention_argument")]))
+            else:
+                split_off[name].append(tree.markup(mention.start, mention.end, moves))
+        for name, mentions in split_off.items():
+            self._split_off(event, name, mentions)
+
+    def _split_off(self, event: Element, name: str, mentions: Sequence[str]) -> None:
+        """Adds a copy of an event that has another type, these mentions, and their arguments."""
+        attributes = {**event.attributes, "ID": next(self._ids), **self._type_attributes(name)}
+        # The id of an entity's mention starts with the id of the entity.
+        arguments = [
+            self.tree.markup(argument.start, argument.end)
+            for argument in event.all("event_argument")
+            if f'"{argument.attributes.get("REFID")}-' in "".join(mentions)
+        ]
+        children = [f"  {markup}" for markup in (*arguments, *mentions)]
+        self.new_lines += [self._event_tag(attributes), *children, "</event>"]
+
+    def _moves(self, mention: Element, anchor: Element, located: Located) -> Iterator[Splice]:
+        """Moves an anchor, and widens the mention's other spans where they no longer hold it."""
+        if not located.edit.moves:
+            return
+        yield anchor.start, anchor.end, self._charseq(located.start, located.end)
+        for holder in (x for x in mention.children if x.tag in ("extent", "ldc_scope")):
+            for charseq in holder.all("charseq"):
+                start, end = self.ruler.extent(_mark(self.tree, charseq))
+                if not start <= located.start < located.end <= end:
+                    wider = self._charseq(min(start, located.start), max(end, located.end))
+                    yield charseq.start, charseq.end, wider
+
+    def _type_attributes(self, name: str) -> dict[str, str | None]:
+        main, colon, subtype = self.revision.spell(name, FORBIDDEN).partition(":")
+        return {"TYPE": main, "SUBTYPE": subtype if colon else None}
+
+    def _event_tag(self, attributes: Mapping[str, str | None]) -> str:
+        return tag("event", {name: x for name, x in attributes.items() if x is not None})
+
+    def _charseq(self, start: int, end: int) -> str:
+        ruler = self.ruler
+        end = min(end, len(ruler.text))
+        while ruler.text.startswith(_FILLER, end):
+            end += 1
+        opening = tag("charseq", {"START": ruler.offset(start), "END": ruler.offset(end) - 1})
+        quoted = re.sub(FORBIDDEN, " ", ruler.text[start:end].replace(_FILLER, ""))
+        return f"{opening}{escape(quoted)}</charseq>"
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

@@ -9,8 +9,6 @@ from msgspec import Meta, Struct, field
 from ed_assist.core.corpus import Document
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Format, Parse, Reading, parse_of
 from ed_assist.formats.support.json_files import (
-    JsonEditor,
-    Record,
     first_fields,
     json_array,
     records,
@@ -18,12 +16,14 @@ from ed_assist.formats.support.json_files import (
 )
 from ed_assist.formats.support.mentions import (
     Mention,
-    changing_lines,
-    checked_sentence,
-    documents_of,
-    new_mention,
+    SentenceRecord,
+    read_sentences,
+    revise_sentences,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.revision import (
+    Revision,
+    one_by_one,
+)
 from ed_assist.formats.support.source import Source
 
 MENTIONS = "golden-event-mentions"
@@ -40,20 +40,16 @@ def recognises(source: Source) -> bool:
     return MENTIONS in first_fields(source)
 
 
-def _lines(source: Source) -> Iterator[tuple[str, tuple[Record, Item]]]:
-    """Without ids the file is one document, so that neighbours stay together in training."""
+def _lines(source: Source) -> Iterator[SentenceRecord]:
     stem = source.path.stem
     for record, item in shaped(source, Item, "an ace-json sentence"):
-        yield stem if item.doc_id is None else str(item.doc_id), (record, item)
+        # Without ids the file is one document, so that neighbours stay together in training.
+        document = stem if item.doc_id is None else str(item.doc_id)
+        yield SentenceRecord(document, record, item.words, item.mentions or [])
 
 
 def read(source: Source) -> Reading:
-    reading = Reading(legacy=source.legacy)
-    reading.documents = documents_of(
-        (name, checked_sentence(reading, record.place, item.words, item.mentions))
-        for name, (record, item) in _lines(source)
-    )
-    return reading
+    return read_sentences(source, _lines(source))
 
 
 def parses(source: Source) -> Iterator[Parse]:
@@ -65,12 +61,7 @@ def parses(source: Source) -> Iterator[Parse]:
 
 
 def _revise(revision: Revision) -> Source:
-    lines = changing_lines(revision, _lines(revision.source))
-    editor = JsonEditor(revision.source)
-    for place, additions in revision.by_sentence.items():
-        record, item = lines[place]
-        editor.append(record, [MENTIONS], [new_mention(item.words, x.trigger) for x in additions])
-    return editor.result()
+    return revise_sentences(revision, _lines(revision.source), MENTIONS)
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

@@ -31,7 +31,9 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.revision import (
+    Revision,
+)
 from ed_assist.formats.support.source import Source
 
 FIELDS = ("entities", "label", "labels")
@@ -69,11 +71,14 @@ class Line:
     spans: Mapping[str, Sequence[Item]]
 
     def marks(self, names: Mapping[str, str]) -> Iterator[Mark]:
-        for each in (each for own in self.spans.values() for each in own):
-            if isinstance(each, Entity):
-                each = each.start_offset, each.end_offset, str(each.label)
-            start, end, label = each
-            yield Mark(self.record.place, names.get(label, label), [(start, end)])
+        """Each mark's origin is its field, and its position there. `names` names label ids."""
+        for field, items in self.spans.items():
+            for at, item in enumerate(items):
+                if isinstance(item, Entity):
+                    item = item.start_offset, item.end_offset, str(item.label)
+                start, end, label = item
+                name = names.get(label, label)
+                yield Mark(self.record.place, name, [(start, end)], origin=(field, at))
 
 
 def recognises(source: Source) -> bool:
@@ -176,26 +181,49 @@ def _revise(revision: Revision, lines: Sequence[Line], ids: Iterator[int]) -> So
     owner, field, example = next(examples, (lines[0], next(iter(lines[0].spans), "label"), None))
     as_objects = isinstance(example, Entity) if example else field in ("entities", OLD_FIELD)
     numbered = isinstance(example.label, int) if isinstance(example, Entity) else field == OLD_FIELD
-    numbers = {name: number for number, name in _label_names(source).items()}
+    names = _label_names(source)
+    numbers = {name: number for number, name in names.items()}
     # A span of the old kind names its annotator.
     model = owner.record.value[field][0] if example and field == OLD_FIELD else {}
     user = {"user": model["user"]} if "user" in model else {}
     for document in revision.by_document:
-        line, items = lines[document], list[Any]()
+        line, removed_ids = lines[document], []
         ruler = Ruler(line.text, _counting(source))
-        for each in locate(revision, document, line.text):
-            start, end = ruler.offset(each.start), ruler.offset(each.end)
-            number = numbers.get(each.type, each.type)
-            if numbered and not number.isdecimal():
-                revision.left_out[each.addition] = "this export has no label id for its type"
-            elif as_objects:
-                label = int(number) if numbered else each.type
-                span = {"id": next(ids), "label": label, "start_offset": start, "end_offset": end}
-                items.append(span | user)
-            else:
-                items.append([start, end, each.type])
-        editor.append(line.record, [field], items)
+        for located in locate(revision, document, ruler, line.marks(names)):
+            edit, number = located.edit, numbers.get(located.type, located.type)
+            if numbered and not number.isdecimal() and (edit.retypes or not edit.before):
+                revision.left_out[edit] = "this export has no label id for its type"
+                continue
+            label = int(number) if numbered and number.isdecimal() else located.type
+            start, end = ruler.offset(located.start), ruler.offset(located.end)
+            offsets = {"start_offset": start, "end_offset": end}
+            if not edit.before:
+                new = {"id": next(ids), "label": label} | offsets | user if as_objects else None
+                editor.append(line.record, [field], new or [start, end, label])
+            for route in located.origins:
+                if not edit.after:
+                    editor.remove(line.record, route)
+                    removed_ids.append(line.record.at([*route, "id"]))
+                elif isinstance(line.record.at(route), dict):
+                    editor.update(
+                        line.record, route, edit.changed(type={"label": label}, span=offsets)
+                    )
+                else:
+                    editor.update(
+                        line.record, route, edit.changed(type={2: label}, span={0: start, 1: end})
+                    )
+        for at in _relations_naming(line.record, removed_ids):
+            editor.remove(line.record, ["relations", at])
+            revision.drop("relation")
     return editor.result()
+
+
+def _relations_naming(record: Record, span_ids: Sequence[object]) -> Iterator[int]:
+    """The positions of the relations that start or end at one of these spans."""
+    for at in range(len(record.items_at(["relations"]))):
+        ends = (record.at(["relations", at, end]) for end in ("from_id", "to_id"))
+        if any(name is not None and name in span_ids for name in ends):
+            yield at
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

@@ -1,6 +1,7 @@
 """DyGIE++: a document a line. A trigger's tokens are counted from the document's start."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, islice
 from typing import Annotated, Any
@@ -24,8 +25,21 @@ from ed_assist.formats.support.json_files import (
     json_lines,
     shaped,
 )
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.mentions import (
+    inclusive_span,
+    vacated_spans,
+)
+from ed_assist.formats.support.revision import (
+    Label,
+    Revision,
+    TriggerEdit,
+    additions,
+    one_by_one,
+)
 from ed_assist.formats.support.source import Source
+
+CLUSTERS = "event_clusters"
+_ONE_TOKEN = "a trigger is one token"
 
 
 class Event(Struct, array_like=True):
@@ -75,6 +89,17 @@ def _trigger(record: Record, event: Event) -> SpanTrigger:
     return SpanTrigger(token.index, token.index, token.type)
 
 
+def _labels(record: Record, line: Line) -> Iterator[Label[tuple[int, int]]]:
+    """Each label's origin is its sentence, and its position among that sentence's events."""
+    starts = line.starts()
+    for sentence, events in enumerate(line.events or []):
+        for at, event in enumerate(events):
+            first, last, name = astuple(_trigger(record, event))
+            yield Label(
+                sentence, Trigger(first, last + 1, name).shifted(-starts[sentence]), (sentence, at)
+            )
+
+
 def read(source: Source) -> Reading:
     reading = Reading()
     for record, line in _lines(source):
@@ -83,22 +108,21 @@ def read(source: Source) -> Reading:
                 f"{record.place}: there are {len(line.sentences)} sentences, but "
                 f"{len(line.events)} lists of events. Give each sentence one, even if empty."
             )
-        sentences, starts = [], line.starts()
-        for at, tokens in enumerate(line.sentences):
-            place, triggers = f"{record.place}, sentence {at}", []
-            for event in line.events[at] if line.events else []:
-                index, last, name = astuple(_trigger(record, event))
-                trigger = Trigger(index - starts[at], last - starts[at] + 1, name)
-                if not 0 <= trigger.start < len(tokens):
-                    reading.bad_triggers.append(
-                        f"{place}: a {name} trigger is token {index}, but the sentence has tokens "
-                        f"{starts[at]}–{starts[at + 1] - 1}. Check that offsets count from 0, at "
-                        "the start of the document."
-                    )
-                elif reading.admits(place, tokens, trigger, None):
-                    triggers.append(trigger)
-            annotated = line.events is not None
-            sentences.append(Sentence(interned(tokens), tuple(triggers), annotated=annotated))
+        starts, triggers = line.starts(), defaultdict(list)
+        for at, trigger, _, _ in _labels(record, line):
+            place, tokens = f"{record.place}, sentence {at}", line.sentences[at]
+            if not 0 <= trigger.start < len(tokens):
+                reading.bad_triggers.append(
+                    f"{place}: a {trigger.type} trigger is token {starts[at] + trigger.start}, but "
+                    f"the sentence has tokens {starts[at]}–{starts[at + 1] - 1}. Check that "
+                    "offsets count from 0, at the start of the document."
+                )
+            elif reading.admits(place, tokens, trigger, None):
+                triggers[at].append(trigger)
+        sentences = (
+            Sentence(interned(tokens), tuple(triggers[at]), annotated=line.events is not None)
+            for at, tokens in enumerate(line.sentences)
+        )
         reading.documents.append(Document(str(line.doc_key), tuple(sentences)))
     return reading
 
@@ -108,30 +132,61 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
     lines = (line for each in revisions for _, line in _lines(each.source))
     events = (event for line in lines for sentence in line.events or [] for event in sentence)
     as_spans = any(map(_is_span, islice(events, 1)))
-    return [_revise(each, as_spans) if each.additions else each.source for each in revisions]
+    return one_by_one(lambda revision: _revise(revision, as_spans))(revisions)
 
 
 def _revise(revision: Revision, as_spans: bool) -> Source:
-    lines, editor = revision.changing(_lines(revision.source)), JsonEditor(revision.source)
-    for document, additions in revision.by_document.items():
-        record, line = lines[document]
+    editor = JsonEditor(revision.source)
+    for (record, line), edits in revision.edited_documents(_lines(revision.source)):
+        _correct(revision, editor, record, line, revision.match(edits, _labels(record, line)))
         starts = line.starts()
         added: list[list[Any]] = [[] for _ in line.sentences]
-        for each in additions:
-            first = starts[each.sentence] + each.trigger.start
-            last = starts[each.sentence] + each.trigger.end - 1
+        for edit, trigger in additions(edits):
+            first, last = inclusive_span(starts, edit.sentence, trigger)
             if as_spans:
-                added[each.sentence].append([[first, last, each.trigger.type]])
+                added[edit.sentence].append([[first, last, trigger.type]])
             elif first == last:
-                added[each.sentence].append([[first, each.trigger.type]])
+                added[edit.sentence].append([[first, trigger.type]])
             else:
-                revision.left_out[each] = "a trigger is one token"
+                revision.left_out[edit] = _ONE_TOKEN
         if line.events is not None:
             for at, events in enumerate(added):
-                editor.append(record, ["events", at], events)
+                editor.append(record, ["events", at], *events)
         elif any(added):
             editor.put(record, ["events"], added)
     return editor.result()
+
+
+def _correct(
+    revision: Revision,
+    editor: JsonEditor,
+    record: Record,
+    line: Line,
+    edits: Mapping[tuple[int, int], TriggerEdit],
+) -> None:
+    """Retypes, moves and removes a document's events, also in its clusters of coreference."""
+    starts = line.starts()
+    for (sentence, at), edit in edits.items():
+        if edit.after is None:
+            editor.remove(record, ["events", sentence, at])
+            revision.drop("argument", len(record.items_at(["events", sentence, at])) - 1)
+            continue
+        first, last = inclusive_span(starts, sentence, edit.after)
+        offsets = [first, last] if _is_span((line.events or [])[sentence][at]) else [first]
+        if offsets[-1] != last:
+            revision.left_out[edit] = _ONE_TOKEN
+            continue
+        fields = edit.changed(type={len(offsets): edit.after.type}, span=dict(enumerate(offsets)))
+        editor.update(record, ["events", sentence, at, 0], fields)
+    made = {origin: edit for origin, edit in edits.items() if edit not in revision.left_out}
+    for old, new in vacated_spans(starts, _labels(record, line), made).items():
+        for cluster in range(len(record.items_at([CLUSTERS]))):
+            for at, span in enumerate(record.items_at([CLUSTERS, cluster])):
+                if span == list(old) and new:
+                    editor.put(record, [CLUSTERS, cluster, at], new)
+                elif span == list(old):
+                    editor.remove(record, [CLUSTERS, cluster, at])
+                    revision.drop("coreference link")
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -18,11 +20,19 @@ from ed_assist.formats.support.base import (
 from ed_assist.formats.support.json_files import (
     JsonEditor,
     Record,
+    Route,
     first_fields,
     json_lines,
     shaped,
 )
-from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.revision import (
+    Label,
+    Revision,
+    TriggerEdit,
+    additions,
+    one_by_one,
+    shared_value,
+)
 from ed_assist.formats.support.source import Source
 
 
@@ -48,6 +58,13 @@ class Line(Struct):
     events: list[Event] | None = None
     negative_triggers: list[Mention] | None = None
     candidates: list[Mention] | None = None
+
+    def labels(self) -> Iterator[Label[tuple[int, int]]]:
+        """Each label's origin is its event, and its position among that event's mentions."""
+        for number, event in enumerate(self.events or []):
+            for at, mention in enumerate(event.mention):
+                trigger = Trigger(*mention.offset, event.type)
+                yield Label(mention.sent_id, trigger, (number, at), mention.trigger_word)
 
 
 #: Gives a file's documents in MAVEN's shape. MAVEN-ERE has one of its own.
@@ -75,22 +92,15 @@ def read_lines(source: Source, lines_of: LineReader) -> Reading:
     reading = Reading(legacy=source.legacy)
     for number, (record, line) in enumerate(lines_of(source), 1):
         triggers = defaultdict(list)
-        for event in line.events or []:
-            for mention in event.mention:
-                trigger = Trigger(*mention.offset, event.type)
-                if not 0 <= mention.sent_id < len(line.content):
-                    reading.bad_triggers.append(
-                        f'{record.place}: trigger "{mention.trigger_word}" has sent_id '
-                        f"{mention.sent_id}, but the document has {len(line.content)} sentences. "
-                        "Check that sent_id counts from 0."
-                    )
-                elif reading.admits(
-                    f"{record.place}, sentence {mention.sent_id}",
-                    line.content[mention.sent_id].tokens,
-                    trigger,
-                    mention.trigger_word,
-                ):
-                    triggers[mention.sent_id].append(trigger)
+        for at, trigger, _, quoted in line.labels():
+            place = f"{record.place}, sentence {at}"
+            if not 0 <= at < len(line.content):
+                reading.bad_triggers.append(
+                    f'{record.place}: trigger "{quoted}" has sent_id {at}, but the document has '
+                    f"{len(line.content)} sentences. Check that sent_id counts from 0."
+                )
+            elif reading.admits(place, line.content[at].tokens, trigger, quoted):
+                triggers[at].append(trigger)
         # The test form hides its labels among `candidates`: it is unlabelled, not empty.
         annotated = line.candidates is None and line.events is not None
         sentences = tuple(
@@ -112,58 +122,132 @@ def revise_lines(
         for event in line.events or []
         if event.type_id is not None
     }
-    added_types = {addition.trigger.type for each in revisions for addition in each.additions}
-    for name in sorted(added_types - type_ids.keys()):
+    new_types = {x.after.type for revision in revisions for x in revision.edits if x.after}
+    for name in sorted(new_types - type_ids.keys()):
         type_ids[name] = max(type_ids.values(), default=0) + 1  # 0 means "no event" in MAVEN
 
-    return [
-        _revise(each, lines_of, type_ids, event_prefix) if each.additions else each.source
-        for each in revisions
-    ]
+    def revise_file(revision: Revision) -> Source:
+        editor = JsonEditor(revision.source)
+        for (record, line), edits in revision.edited_documents(lines_of(revision.source)):
+            _DocumentWriter(revision, editor, record, line, type_ids, event_prefix).write(edits)
+        return editor.result()
+
+    return one_by_one(revise_file)(revisions)
 
 
-def _revise(
-    revision: Revision, lines_of: LineReader, type_ids: dict[str, int], event_prefix: str
-) -> Source:
-    lines, editor = revision.changing(lines_of(revision.source)), JsonEditor(revision.source)
-    for document, additions in revision.by_document.items():
-        record, line = lines[document]
-        spans = {(each.sentence, (each.trigger.start, each.trigger.end)) for each in additions}
-        no_longer_negative = {
-            place
-            for place, negative in enumerate(line.negative_triggers or [])
-            if (negative.sent_id, negative.offset) in spans
+@dataclass(frozen=True)
+class _DocumentWriter:
+    """Makes the edits of one document. An event's mentions corefer, and share its type."""
+
+    revision: Revision
+    editor: JsonEditor
+    record: Record
+    line: Line
+    type_ids: Mapping[str, int]
+    event_prefix: str
+
+    def write(self, edits: Sequence[TriggerEdit]) -> None:
+        matched = self.revision.match(edits, self.line.labels())
+        removed_ids = []
+        for number in dict.fromkeys(number for number, _ in matched):
+            if not self._correct_event(number, matched):
+                removed_ids.append(self.record.at(["events", number, "id"]))
+        if removed_ids:
+            self._remove_relations(removed_ids)
+        for edit, _ in additions(edits):
+            mention = self._span_fields(edit) | {"id": self._new_id("mention", edit)}
+            self.editor.append(self.record, ["events"], self._new_event(edit, [mention]))
+        self._update_negatives(edits, matched)
+
+    def _correct_event(self, number: int, edits: Mapping[tuple[int, int], TriggerEdit]) -> bool:
+        """Edits an event's mentions, and returns whether the event remains.
+
+        Mentions that are retyped apart from the others become a new event.
+        """
+        editor, record, event = self.editor, self.record, (self.line.events or [])[number]
+        route: Route = ["events", number]
+        mention_edits = [edits.get((number, at)) for at in range(len(event.mention))]
+        wanted = [edit.type_after(event.type) if edit else event.type for edit in mention_edits]
+        name = shared_value(event.type, wanted)
+        if name is None:
+            editor.remove(record, route)
+            return False
+        if name != event.type:
+            editor.update(record, route, {"type": name, "type_id": self.type_ids[name]})
+        split_off = defaultdict(list)
+        for at, (edit, new_name) in enumerate(zip(mention_edits, wanted, strict=True)):
+            moved = self._span_fields(edit) if edit and edit.moves else {}
+            if new_name == name:
+                editor.update(record, [*route, "mention", at], moved)
+                continue
+            editor.remove(record, [*route, "mention", at])
+            self.revision.drop("coreference link")
+            if edit and new_name:
+                split_off[new_name].append((edit, record.at([*route, "mention", at]) | moved))
+        for members in split_off.values():
+            new = self._new_event(members[0][0], [mention for _, mention in members])
+            editor.append(record, ["events"], record.at(route) | new)
+        return True
+
+    def _remove_relations(self, event_ids: Sequence[object]) -> None:
+        """Removes the pairs that name these events from MAVEN-ERE's lists of relations."""
+        for field, value in self.record.value.items():
+            if not field.endswith("_relations"):
+                continue
+            for route in (
+                [[field, kind] for kind in value] if isinstance(value, dict) else [[field]]
+            ):
+                for at, pair in enumerate(self.record.items_at(route)):
+                    if isinstance(pair, list) and any(name in event_ids for name in pair):
+                        self.editor.remove(self.record, [*route, at])
+                        self.revision.drop("relation")
+
+    def _update_negatives(
+        self, edits: Sequence[TriggerEdit], matched: Mapping[tuple[int, int], TriggerEdit]
+    ) -> None:
+        """Takes new triggers off `negative_triggers`, and puts removed ones on it."""
+        if self.line.negative_triggers is None:
+            return
+        spans = {(x.sentence, x.after.start, x.after.end) for x in edits if x.after}
+        for at, negative in enumerate(self.line.negative_triggers):
+            if (negative.sent_id, *negative.offset) in spans:
+                self.editor.remove(self.record, ["negative_triggers", at])
+        spans |= {(x.sent_id, *x.offset) for x in self.line.negative_triggers}
+        unedited = (label for label in self.line.labels() if label.origin not in matched)
+        spans |= {(x.sentence, x.trigger.start, x.trigger.end) for x in unedited}
+        for (number, at), edit in matched.items():
+            if (span := (edit.sentence, edit.label.start, edit.label.end)) not in spans:
+                spans.add(span)
+                mention = self.record.at(["events", number, "mention", at])
+                self.editor.append(self.record, ["negative_triggers"], mention)
+
+    def _span_fields(self, edit: TriggerEdit) -> dict[str, Any]:
+        trigger, tokens = edit.label, self.line.content[edit.sentence].tokens
+        return {
+            "trigger_word": " ".join(tokens[trigger.start : trigger.end]),
+            "sent_id": edit.sentence,
+            "offset": [trigger.start, trigger.end],
         }
-        seed = revision.source.text[record.start : record.end]
-        if not revision.source.legacy:  # hashing a long record again for every id is slow
-            seed = hashlib.sha256(seed.encode()).hexdigest()
-        events = [_event(seed, line, each, type_ids) for each in additions]
-        editor.remove(record, ["negative_triggers"], no_longer_negative)
-        editor.append(record, ["events"], [x | {"id": event_prefix + x["id"]} for x in events])
-    return editor.result()
 
+    def _new_event(self, edit: TriggerEdit, mentions: list[Any]) -> dict[str, Any]:
+        return {
+            "id": self.event_prefix + self._new_id("event", edit),
+            "type": edit.label.type,
+            "type_id": self.type_ids[edit.label.type],
+            "mention": mentions,
+        }
 
-def _event(seed: str, line: Line, addition: Addition, type_ids: dict[str, int]) -> dict[str, Any]:
-    trigger = addition.trigger
-
-    def new_id(role: str) -> str:
-        """32 hex digits like MAVEN's own, and the same at every export."""
-        parts = (role, addition.sentence, trigger.start, trigger.end, trigger.type, seed)
+    def _new_id(self, role: str, edit: TriggerEdit) -> str:
+        """An id of 32 hex digits like MAVEN's own, which is the same at every export."""
+        trigger = edit.label
+        parts = (role, edit.sentence, trigger.start, trigger.end, trigger.type, self._seed)
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
-    tokens = line.content[addition.sentence].tokens
-    mention = {
-        "trigger_word": " ".join(tokens[trigger.start : trigger.end]),
-        "sent_id": addition.sentence,
-        "offset": [trigger.start, trigger.end],
-        "id": new_id("mention"),
-    }
-    return {
-        "id": new_id("event"),
-        "type": trigger.type,
-        "type_id": type_ids[trigger.type],
-        "mention": [mention],
-    }
+    @cached_property
+    def _seed(self) -> str:
+        text = self.revision.source.text[self.record.start : self.record.end]
+        # Legacy ids hash the whole record each time, which is slow for a long one.
+        return text if self.revision.source.legacy else hashlib.sha256(text.encode()).hexdigest()
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

@@ -8,8 +8,6 @@ from msgspec import Meta, Struct
 from ed_assist.core.corpus import Document
 from ed_assist.formats.support.base import JSON_SUFFIXES, MAX_SENTENCE_TOKENS, Format, Reading
 from ed_assist.formats.support.json_files import (
-    JsonEditor,
-    Record,
     first_fields,
     json_lines,
     records,
@@ -18,12 +16,15 @@ from ed_assist.formats.support.json_files import (
 from ed_assist.formats.support.mentions import (
     Mention,
     MentionIds,
-    changing_lines,
-    checked_sentence,
-    documents_of,
+    SentenceRecord,
     new_mention,
+    read_sentences,
+    revise_sentences,
 )
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.revision import (
+    Revision,
+    one_by_one,
+)
 from ed_assist.formats.support.source import Source
 
 
@@ -39,37 +40,20 @@ def recognises(source: Source) -> bool:
     return {"tokens", "event_mentions"} <= fields and "sentences" not in fields
 
 
-def _lines(source: Source) -> Iterator[tuple[str, tuple[Record, Line]]]:
-    """Each with its document's name."""
+def _lines(source: Source) -> Iterator[SentenceRecord]:
     for number, (record, line) in enumerate(shaped(source, Line, "a oneie sentence"), 1):
-        yield f"sentence {number}" if line.doc_id is None else str(line.doc_id), (record, line)
+        document = f"sentence {number}" if line.doc_id is None else str(line.doc_id)
+        yield SentenceRecord(document, record, line.tokens, line.event_mentions or [])
 
 
 def read(source: Source) -> Reading:
-    reading = Reading(legacy=source.legacy)
-    reading.documents = documents_of(
-        (name, checked_sentence(reading, record.place, line.tokens, line.event_mentions))
-        for name, (record, line) in _lines(source)
-    )
-    return reading
+    return read_sentences(source, _lines(source))
 
 
 def revise(revisions: Sequence[Revision]) -> list[Source]:
-    ids = MentionIds(record.value for each in revisions for record in records(each.source))
-    return [_revise(each, ids) if each.additions else each.source for each in revisions]
-
-
-def _revise(revision: Revision, ids: MentionIds) -> Source:
-    lines = changing_lines(revision, _lines(revision.source))
-    editor = JsonEditor(revision.source)
-    for place, additions in revision.by_sentence.items():
-        record, line = lines[place]
-        mentions = [
-            {"id": ids.new(record.value), **new_mention(line.tokens, each.trigger)}
-            for each in additions
-        ]
-        editor.append(record, ["event_mentions"], mentions)
-    return editor.result()
+    ids = MentionIds(record.value for x in revisions for record in records(x.source))
+    write = one_by_one(lambda x: revise_sentences(x, _lines(x.source), "event_mentions", ids))
+    return write(revisions)
 
 
 def write(documents: Sequence[Document]) -> bytes:

@@ -1,6 +1,6 @@
 """Prodigy: a task a line, with `text`, `tokens`, `spans` and the annotator's `answer`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -23,7 +23,10 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.revision import (
+    Revision,
+    one_by_one,
+)
 from ed_assist.formats.support.source import Source
 
 Answer = Literal["accept", "reject", "ignore"]
@@ -77,8 +80,8 @@ def _quoted(span: Span, tokens: list[Token]) -> str | None:
 def _passage(number: int, record: Record, task: Task) -> Passage:
     accepted, tokens = task.answer == "accept", task.tokens or []
     marks = [
-        Mark(record.place, span.label, [(span.start, span.end)], _quoted(span, tokens))
-        for span in task.spans or []
+        Mark(record.place, span.label, [(span.start, span.end)], _quoted(span, tokens), at)
+        for at, span in enumerate(task.spans or [])
         if accepted and span.answer == "accept"
     ]
     name = f"document {number}" if task.id is None else str(task.id)
@@ -99,20 +102,55 @@ def _revise(revision: Revision) -> Source:
         record, task = tasks[document]
         firsts = {start: at for at, (start, _) in enumerate(task.token_spans())}
         lasts = {end: at for at, (_, end) in enumerate(task.token_spans())}
-        spans = []
-        for each in locate(revision, document, task.text):
-            span: dict[str, Any] = {"start": each.start, "end": each.end}
+        passage = _passage(document + 1, record, task)
+        # The new fields of each corrected span, or None for a removed one.
+        corrections: dict[int, dict[str, object] | None] = {}
+        for located in locate(revision, document, passage.ruler, passage.marks):
+            edit, start, end = located.edit, located.start, located.end
+            span: dict[str, object] = {"start": start, "end": end}
             if task.answer != "accept":
-                revision.left_out[each.addition] = "only a task that was accepted has labels"
-            elif not task.tokens:
-                spans.append(span | {"label": each.type})
-            elif each.start in firsts and each.end in lasts:
-                span |= {"token_start": firsts[each.start], "token_end": lasts[each.end]}
-                spans.append(span | {"label": each.type})
-            else:
-                revision.left_out[each.addition] = "a span is made of the task's own tokens"
-        editor.append(record, ["spans"], spans)
+                revision.left_out[edit] = "only a task that was accepted has labels"
+                continue
+            if task.tokens and (edit.moves or not edit.before):
+                if start not in firsts or end not in lasts:
+                    revision.left_out[edit] = "a span is made of the task's own tokens"
+                    continue
+                span |= {"token_start": firsts[start], "token_end": lasts[end]}
+            label = {"label": located.type}
+            if not edit.before:
+                editor.append(record, ["spans"], span | label)
+            fields = edit.changed(type=label, span=span | {"text": task.text[start:end]})
+            corrections |= dict.fromkeys(located.origins, fields if edit.after else None)
+        _correct(revision, editor, record, corrections)
     return editor.result()
+
+
+def _correct(
+    revision: Revision,
+    editor: JsonEditor,
+    record: Record,
+    corrections: Mapping[int, Mapping[str, object] | None],
+) -> None:
+    """Changes or removes a task's spans, and the copies of them in its relations."""
+
+    def key(*route: str | int) -> str:
+        return repr([record.at([*route, name]) for name in ("start", "end", "label")])
+
+    for at, fields in corrections.items():
+        if fields is None:
+            editor.remove(record, ["spans", at])
+        else:
+            editor.update(record, ["spans", at], fields)
+    by_key = {key("spans", at): fields for at, fields in corrections.items()}
+    for at in range(len(record.items_at(["relations"]))):
+        ends = {x: by_key.get(key("relations", at, f"{x}_span"), {}) for x in ("head", "child")}
+        if None in ends.values():
+            editor.remove(record, ["relations", at])
+            revision.drop("relation")
+        for end, fields in ends.items():
+            if fields:
+                last_token = {end: fields["token_end"]} if "token_end" in fields else {}
+                editor.update(record, ["relations", at], {f"{end}_span": fields, **last_token})
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

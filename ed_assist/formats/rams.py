@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import Annotated
 
@@ -19,17 +19,30 @@ from ed_assist.formats.support.base import (
 from ed_assist.formats.support.json_files import (
     JsonEditor,
     Record,
+    Route,
     first_fields,
     json_lines,
     shaped,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.mentions import (
+    InclusiveSpan,
+    inclusive_span,
+    vacated_spans,
+)
+from ed_assist.formats.support.revision import (
+    Label,
+    Revision,
+    TriggerEdit,
+    additions,
+    one_by_one,
+    shared_value,
+)
 from ed_assist.formats.support.source import Source
 
-TRIGGERS = "evt_triggers"
+TRIGGERS, ARGUMENTS = "evt_triggers", "gold_evt_links"
 
 
-class Label(Struct, array_like=True):
+class ScoredType(Struct, array_like=True):
     """A score follows the type, and is not read."""
 
     type: str
@@ -38,10 +51,19 @@ class Label(Struct, array_like=True):
 class Line(Struct):
     doc_key: str | int
     sentences: list[Annotated[list[str], Meta(max_length=MAX_SENTENCE_TOKENS)]]
-    evt_triggers: list[tuple[int, int, list[Label]]] | None = None
+    evt_triggers: list[tuple[int, int, list[ScoredType]]] | None = None
 
     def starts(self) -> list[int]:
         return [0, *accumulate(map(len, self.sentences))]
+
+    def labels(self) -> Iterator[Label[tuple[int, int]]]:
+        """Each label's origin is its entry in `evt_triggers`, and its position among the types."""
+        starts = self.starts()
+        for entry, (first, last, types) in enumerate(self.evt_triggers or []):
+            sentence = bisect_right(starts, first) - 1
+            for position, scored in enumerate(types or [ScoredType("")]):
+                trigger = Trigger(first, last + 1, scored.type).shifted(-starts[sentence])
+                yield Label(sentence, trigger, (entry, position))
 
 
 def recognises(source: Source) -> bool:
@@ -56,20 +78,17 @@ def read(source: Source) -> Reading:
     reading = Reading()
     for record, line in _lines(source):
         starts, tokens, triggers = line.starts(), [*chain(*line.sentences)], defaultdict(list)
-        for first, last, labels in line.evt_triggers or []:
-            for label in labels or [Label("")]:
-                whole = Trigger(first, last + 1, label.type)
-                if not reading.admits(record.place, tokens, whole, None, within="passage"):
-                    continue
-                at = bisect_right(starts, first) - 1
-                if whole.end > starts[at + 1]:
-                    reading.bad_triggers.append(
-                        f"{record.place}: the {label.type} trigger at token {first} runs past the "
-                        "end of its sentence. Join the two sentences, or shorten it."
-                    )
-                else:
-                    own = Trigger(first - starts[at], whole.end - starts[at], label.type)
-                    triggers[at].append(own)
+        for at, trigger, _, _ in line.labels():
+            in_passage = trigger.shifted(starts[at])
+            if not reading.admits(record.place, tokens, in_passage, None, within="passage"):
+                continue
+            if in_passage.end > starts[at + 1]:
+                reading.bad_triggers.append(
+                    f"{record.place}: the {trigger.type} trigger at token {in_passage.start} runs "
+                    "past the end of its sentence. Join the two sentences, or shorten it."
+                )
+            else:
+                triggers[at].append(trigger)
         sentences = (
             Sentence(interned(each), tuple(triggers[at]), annotated=line.evt_triggers is not None)
             for at, each in enumerate(line.sentences)
@@ -79,15 +98,56 @@ def read(source: Source) -> Reading:
 
 
 def _revise(revision: Revision) -> Source:
-    lines, editor = revision.changing(_lines(revision.source)), JsonEditor(revision.source)
-    for document, additions in revision.by_document.items():
-        record, line = lines[document]
-        starts, items = line.starts(), []
-        for each in additions:
-            start, trigger = starts[each.sentence], each.trigger
-            items.append([start + trigger.start, start + trigger.end - 1, [[trigger.type, 1.0]]])
-        editor.append(record, [TRIGGERS], items)
+    editor = JsonEditor(revision.source)
+    for (record, line), edits in revision.edited_documents(_lines(revision.source)):
+        starts, matched = line.starts(), revision.match(edits, line.labels())
+        for entry in dict.fromkeys(entry for entry, _ in matched):
+            _correct_entry(editor, record, line, entry, matched)
+        for old, new in vacated_spans(starts, line.labels(), matched).items():
+            for at, link in enumerate(record.items_at([ARGUMENTS])):
+                if isinstance(link, list) and link[:1] == [list(old)]:
+                    if new:
+                        editor.put(record, [ARGUMENTS, at, 0], new)
+                    else:
+                        editor.remove(record, [ARGUMENTS, at])
+                        revision.drop("argument")
+        for edit, trigger in additions(edits):
+            span = inclusive_span(starts, edit.sentence, trigger)
+            editor.append(record, [TRIGGERS], [*span, [[trigger.type, 1.0]]])
     return editor.result()
+
+
+def _correct_entry(
+    editor: JsonEditor,
+    record: Record,
+    line: Line,
+    entry: int,
+    edits: Mapping[tuple[int, int], TriggerEdit],
+) -> None:
+    """Edits one entry's types. A type that moves away from the others gets its own entry."""
+    first, last, types = (line.evt_triggers or [])[entry]
+    wanted: list[InclusiveSpan | None] = [(first, last)] * len(types)
+    for position in range(len(types)):
+        if edit := edits.get((entry, position)):
+            after = edit.after
+            wanted[position] = (
+                inclusive_span(line.starts(), edit.sentence, after) if after else None
+            )
+    span = shared_value((first, last), wanted)
+    if span is None:
+        editor.remove(record, [TRIGGERS, entry])
+        return
+    editor.update(record, [TRIGGERS, entry], dict(enumerate(span)))
+    for position, (scored, new_span) in enumerate(zip(types, wanted, strict=True)):
+        route: Route = [TRIGGERS, entry, 2, position]
+        edit = edits.get((entry, position))
+        name = edit.type_after(scored.type) if edit else scored.type
+        if new_span == span:
+            editor.update(record, route, {0: name})
+            continue
+        editor.remove(record, route)
+        if new_span:
+            editor.append(record, [TRIGGERS], [*new_span, [[name, *record.at(route)[1:]]]])
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:
@@ -98,7 +158,7 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
             TRIGGERS: [],
             "ent_spans": [],
             "rel_triggers": [],
-            "gold_evt_links": [],
+            ARGUMENTS: [],
             "gold_rel_links": [],
         }
         for document in documents
@@ -114,5 +174,5 @@ FORMAT = Format(
     one_by_one(_revise),
     blank,
     holds_any=True,
-    label_fields=(TRIGGERS, "rel_triggers", "gold_evt_links"),
+    label_fields=(TRIGGERS, "rel_triggers", ARGUMENTS),
 )

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from ed_assist.core.corpus import Document, Sentence, Trigger
+from ed_assist.core.corpus import Document, Sentence
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import (
     JSON_SUFFIXES,
@@ -25,8 +25,18 @@ from ed_assist.formats.support.json_files import (
     records,
     shaped,
 )
-from ed_assist.formats.support.mentions import Mention, MentionIds, new_mention
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.mentions import (
+    Mention,
+    MentionIds,
+    correct_mention,
+    new_mention,
+)
+from ed_assist.formats.support.revision import (
+    Label,
+    Revision,
+    additions,
+    one_by_one,
+)
 from ed_assist.formats.support.source import Source
 
 
@@ -39,6 +49,12 @@ class Line(Struct):
 
     def edges(self) -> list[int]:
         return [0, *accumulate(len(tokens) for tokens, _ in self.sentences)]
+
+    def labels(self) -> Iterator[Label[int]]:
+        edges = self.edges()
+        for at, mention in enumerate(self.event_mentions or []):
+            sentence = bisect_right(edges, mention.trigger.start) - 1
+            yield mention.label(at, sentence, edges[sentence])
 
 
 def recognises(source: Source) -> bool:
@@ -59,19 +75,17 @@ def read(source: Source) -> Reading:
                 f"{len(line.tokens)}. Make `sentences` and `tokens` agree."
             )
         triggers = defaultdict(list)
-        for mention in line.event_mentions or []:
-            start, end, quoted = mention.trigger.start, mention.trigger.end, mention.trigger.text
-            whole = Trigger(start, end, mention.event_type)
-            if not reading.admits(record.place, line.tokens, whole, quoted, within="document"):
+        for at, trigger, _, quoted in line.labels():
+            in_document = trigger.shifted(edges[at])
+            if not reading.admits(record.place, line.tokens, in_document, quoted, "document"):
                 continue
-            at = bisect_right(edges, start) - 1
-            if end > edges[at + 1]:
+            if in_document.end > edges[at + 1]:
                 reading.bad_triggers.append(
                     f'{record.place}: trigger "{quoted}" runs past the end of sentence {at}. '
                     "Join the two sentences, or shorten it."
                 )
             else:
-                triggers[at].append(_moved(whole, -edges[at]))
+                triggers[at].append(trigger)
         sentences = tuple(
             Sentence(interned(line.tokens[start:end]), tuple(triggers[at]))
             for at, (start, end) in enumerate(pairwise(edges))
@@ -81,26 +95,22 @@ def read(source: Source) -> Reading:
     return reading
 
 
-def _moved(trigger: Trigger, by: int) -> Trigger:
-    return Trigger(trigger.start + by, trigger.end + by, trigger.type)
-
-
 def revise(revisions: Sequence[Revision]) -> list[Source]:
-    ids = MentionIds(record.value for each in revisions for record in records(each.source))
-    return [_revise(each, ids) if each.additions else each.source for each in revisions]
+    ids = MentionIds(record.value for x in revisions for record in records(x.source))
+    return one_by_one(lambda revision: _revise(revision, ids))(revisions)
 
 
 def _revise(revision: Revision, ids: MentionIds) -> Source:
-    lines, editor = revision.changing(_lines(revision.source)), JsonEditor(revision.source)
-    for document, additions in revision.by_document.items():
-        record, line = lines[document]
+    editor = JsonEditor(revision.source)
+    for (record, line), edits in revision.edited_documents(_lines(revision.source)):
         edges = line.edges()
-        mentions = [
-            {"id": ids.new(record.value)}
-            | new_mention(line.tokens, _moved(x.trigger, edges[x.sentence]), sent_idx=x.sentence)
-            for x in additions
-        ]
-        editor.append(record, ["event_mentions"], mentions)
+        for at, edit in revision.match(edits, line.labels()).items():
+            route, first_token = ("event_mentions", at), edges[edit.sentence]
+            correct_mention(revision, editor, record, route, edit, line.tokens, first_token)
+        for edit, trigger in additions(edits):
+            in_document = trigger.shifted(edges[edit.sentence])
+            mention = new_mention(line.tokens, in_document, sent_idx=edit.sentence)
+            editor.append(record, ["event_mentions"], {"id": ids.new(record.value)} | mention)
     return editor.result()
 
 

@@ -22,7 +22,7 @@ def require_free(target: Path, example: str, *, overwrite: bool) -> None:
 
 
 def write_all(files: Mapping[str, bytes], folder: Path, *, overwrite: bool) -> list[Path]:
-    """All of them or none."""
+    """Writes files into a folder by their names: all of them, or none."""
     targets = [folder.joinpath(*PurePosixPath(name).parts) for name in files]
     partials = list(map(disk.partial_of, targets))
     try:
@@ -40,11 +40,12 @@ def write_all(files: Mapping[str, bytes], folder: Path, *, overwrite: bool) -> l
         for partial, target in zip(partials, targets, strict=True):
             partial.replace(target)
     except OSError as error:
-        for partial in filter(os.path.exists, partials):
-            partial.unlink()
         raise ProjectError(
             f"{folder} cannot be written to: {error.strerror}. Make room, or choose another folder."
         ) from error
+    finally:  # also after Ctrl-C, since these hidden files hold corpus text
+        for partial in filter(os.path.exists, partials):
+            partial.unlink()
     return targets
 
 

@@ -62,7 +62,7 @@ def create(database: Database, name: str) -> Release:
 def _state(database: Database) -> object:
     with database.read() as connection:
         stored = files.listed(connection)
-    return stored, revisions.accepted_in(database, stored), accepted_links(database)
+    return stored, revisions.changes_by_file(database, stored), accepted_links(database)
 
 
 def cautions(release: Release) -> list[str]:

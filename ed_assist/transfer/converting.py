@@ -8,7 +8,10 @@ from pathlib import PurePosixPath
 
 from ed_assist.core.corpus import Document, Sentence
 from ed_assist.formats.support.base import JSON_SUFFIXES, Format
-from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.revision import (
+    Revision,
+    TriggerEdit,
+)
 from ed_assist.formats.support.source import READER_VERSION
 
 MAX_STEM_BYTES = 150
@@ -64,7 +67,7 @@ def _revision(name: str, documents: Sequence[Document], target: Format) -> Revis
         for each in documents
     ]
     additions = [
-        Addition(number, position, trigger)
+        TriggerEdit(None, trigger, number, position)
         for number, document in enumerate(documents)
         for position, sentence in enumerate(document.sentences)
         for trigger in sentence.triggers

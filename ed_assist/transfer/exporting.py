@@ -1,27 +1,28 @@
-"""Revised files: the imported ones, with the accepted triggers added."""
+"""Exports the imported files with the settled edits, in their own format or in another."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from ed_assist.core.corpus import Document, Split
+from ed_assist.core.edit import edited_labels
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.support.base import Format
-from ed_assist.formats.support.loading import some_of
-from ed_assist.formats.support.revision import Addition, Revision
-from ed_assist.formats.support.source import Source
-from ed_assist.review.linked import accepted_links
-from ed_assist.review.revisions import Accepted, Change, accepted_in, documents_of, revision_of
+from ed_assist.formats.support.revision import Revision, TriggerEdit
+from ed_assist.review import revisions
+from ed_assist.review.revisions import Change, FileChanges
 from ed_assist.runtime.output import write_all
+from ed_assist.store import event_types
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database
 from ed_assist.store.files import StoredFile
 from ed_assist.transfer.converting import Names, conversions
+from ed_assist.transfer.export_losses import loss_notes
 
 _log = logging.getLogger("ed_assist.exporting")  # a public name
 
@@ -32,113 +33,67 @@ class RevisedFile:
     split: Split
     data: bytes
     changes: Sequence[Change] = ()
-    #: What its format could not carry.
+    #: Messages about what the format could not hold, and what went with removed triggers.
     notes: Sequence[str] = ()
-    links: int = 0  # added
+    #: How many edits of links it holds.
+    links: int = 0
+
+
+@dataclass(frozen=True)
+class PlannedFile:
+    """A file to write: its revision, and what to say about it afterwards."""
+
+    revision: Revision
+    split: Split
+    #: Each is reported unless the writer leaves its edit out. A conversion has none of its own.
+    changes: Sequence[tuple[TriggerEdit | None, Change]] = ()
+    notes: Sequence[str] = ()
 
 
 def revised_files(
     database: Database, splits: Collection[Split], format: str | None = None
 ) -> list[RevisedFile]:
+    """The files of these splits with their edits, in `format` or else as they came in."""
     target = None if format is None else format_named(format)
     with database.read() as connection:
         files = stored_files.listed(connection)
-    accepted = accepted_in(database, files)
-    by_format, converted = defaultdict(list), []
+        types = [event_type.name for event_type in event_types.listed(connection)]
+    changes = revisions.changes_by_file(database, files)
+    by_format, to_convert = defaultdict(list), []
     for file in files:
         # A file of several splits is cut into one for each when a format is asked for.
         if target is None or (file.format == target.name and len(file.splits) == 1):
             by_format[FORMATS[file.format]].append(file)
         elif set(file.splits) & set(splits):
-            converted.append(file)
-    revised = [
-        result
-        for own, members in by_format.items()
-        for result in _from_store(database, own, members, splits, accepted)
-    ]
+            to_convert.append(file)
+    revised: list[RevisedFile] = []
+    for own_format, members in by_format.items():
+        # Every split is revised, so that a new id is the same whichever of them are exported.
+        if any(set(file.splits) & set(splits) for file in members):
+            planned = list(_in_place(database, members, splits, changes))
+            revised += (x for x in written(own_format, planned, types) if x.split in splits)
     if target:
-        names = Names([each.name for each in revised])
-        revised += _converted(database, target, converted, splits, accepted, names)
+        names = Names([file.name for file in revised])
+        planned = list(_converted(database, target, to_convert, splits, changes, names))
+        revised += written(target, planned, types)
     return sorted(revised, key=lambda file: list(Split).index(file.split))
 
 
-def _from_store(
-    database: Database,
-    own: Format,
-    files: Sequence[StoredFile],
-    splits: Collection[Split],
-    accepted: Accepted,
-) -> Iterator[RevisedFile]:
-    under = {x.name: next((s for s in x.splits if s in splits), x.split) for x in files}
-    if not set(under.values()) & set(splits):
-        return
-    # Every split is revised, so that a new id is the same whichever of them are exported.
-    links = accepted_links(database)
-    planned = [
-        (revision_of(database, x, accepted[x.id], links[x.id]), under[x.name], accepted[x.id])
-        for x in files
-    ]
-    notes = {
-        each.name: [
-            f"{each.name} holds {' and '.join(each.splits)}, and goes out whole. For a file for "
-            "each split, export it in a named format."
-        ]
-        for each in files
-        if len(each.splits) > 1
-    }
-    for each in in_own_format(own, planned):
-        if each.split in splits:
-            yield replace(each, notes=[*notes.get(each.name, []), *each.notes])
-
-
-def in_own_format(
-    own: Format, planned: Sequence[tuple[Revision, Split, Mapping[Addition, Change]]]
-) -> Iterator[RevisedFile]:
-    revisions = [revision for revision, _, _ in planned]
-    untouched = not any(each.additions or each.links for each in revisions)
-    sources = [each.source for each in revisions] if untouched else own.revise(revisions)
-    shared: set[tuple[str, bytes, Split]] = set()
-    for (revision, split, accepted), source in zip(planned, sources, strict=True):
-        changes = [x for key, x in accepted.items() if key not in revision.left_out]
-        first, *companions = _parts(source, split, changes, _losses(own, revision))
-        yield replace(first, links=len(revision.links) - len(revision.links_left_out))
-        yield from companions
-        for each in source.shared:
-            if (each.name, each.data, split) not in shared:
-                shared.add((each.name, each.data, split))
-                yield RevisedFile(each.name, split, each.data)
-
-
-def _parts(
-    source: Source, split: Split, changes: Sequence[Change], notes: Sequence[str]
-) -> list[RevisedFile]:
-    companions = [RevisedFile(each.name, split, each.data) for each in source.companions]
-    return [RevisedFile(source.name, split, source.data, changes, notes), *companions]
-
-
-def _losses(format: Format, revision: Revision) -> list[str]:
-    by_reason = defaultdict(list)
-    for addition, reason in revision.left_out.items():
-        document, trigger = revision.documents[addition.document], addition.trigger
-        words = document.sentences[addition.sentence].text(trigger.start, trigger.end)
-        where = f"{trigger.type}; {document.id}, sentence {addition.sentence}"
-        by_reason[reason].append(f'"{words}" ({where})')
-    links = [
-        f"{revision.source.name} lacks {len(revision.links_left_out):,} of the links, since it "
-        "lacks one of their events, or its eid."
-    ] * bool(revision.links_left_out)
-    return (
-        links
-        + [
-            f"{revision.source.name} lacks {len(lost):,} of the triggers, since in "
-            f"{format.name} {reason}: {some_of(lost)}. An export as oneie holds them all."
-            for reason, lost in by_reason.items()
-        ]
-        + [
-            f'In {format.name}, the type "{name}" is written {spelled}.'
-            for name, spelled in revision.respelled.items()
-        ]
-    )
+def _in_place(
+    database: Database, files: Sequence[StoredFile], splits: Collection[Split], changes: FileChanges
+) -> Iterator[PlannedFile]:
+    """Plans to edit the stored files themselves."""
+    links = revisions.link_edits(database)
+    for file in files:
+        revision = revisions.revision_of(database, file, changes[file.id], links.get(file.id, ()))
+        split = next((split for split in file.splits if split in splits), file.split)
+        notes = []
+        if len(file.splits) > 1:
+            notes.append(
+                f"{file.name} holds {' and '.join(file.splits)}, and goes out whole. For a file "
+                "for each split, export it in a named format."
+            )
+        yield PlannedFile(revision, split, list(changes[file.id].items()), notes)
 
 
 def _converted(
@@ -146,64 +101,89 @@ def _converted(
     target: Format,
     files: Sequence[StoredFile],
     splits: Collection[Split],
-    accepted: Accepted,
+    changes: FileChanges,
     names: Names,
-) -> Iterator[RevisedFile]:
+) -> Iterator[PlannedFile]:
+    """Plans new files in the target format, which hold the documents with their edited labels."""
     groups: dict[tuple[str, Split], tuple[list[Document], list[Change]]] = {}
     for file in files:
-        labelled = _labelled(database, file, accepted[file.id])
-        for split in (each for each in file.splits if each in splits):
+        edited = _edited_documents(database, file, changes[file.id])
+        for split in (split for split in file.splits if split in splits):
             name = file.name
             if FORMATS[file.format].per_document:
                 name = str(split)  # files of one document each are gathered into one
             elif len(file.splits) > 1:
                 name = str(PurePosixPath(name).with_stem(f"{PurePosixPath(name).stem}.{split}"))
-            documents, changes = groups.setdefault((name, split), ([], []))
-            documents += [each for each in labelled if each.split is split]
-            changes += [each for each in accepted[file.id].values() if each.split is split]
-    planned: list[tuple[Revision, Split, list[Change], list[str]]] = []
-    for (name, split), (documents, changes) in groups.items():
+            documents, rows = groups.setdefault((name, split), ([], []))
+            documents += [document for document in edited if document.split is split]
+            rows += [change for change in changes[file.id].values() if change.split is split]
+    for (name, split), (documents, rows) in groups.items():
         notes = [
             f"Files converted to {target.name} hold only their tokens and triggers: no entities, "
             "arguments, relations or other fields, and not the original spacing."
         ]
-        if not all(each.annotated for document in documents for each in document.sentences):
+        if not all(x.annotated for document in documents for x in document.sentences):
             notes.append("Once converted, unlabelled text looks like text without events.")
         for revision in conversions(name, split, documents, target, names):
-            planned.append((revision, split, changes, notes))
-            changes, notes = [], []
-    sources = target.revise([revision for revision, *_ in planned])
-    for (revision, split, changes, notes), source in zip(planned, sources, strict=True):
-        yield from _parts(source, split, changes, notes + _losses(target, revision))
+            yield PlannedFile(revision, split, [(None, change) for change in rows], notes)
+            rows, notes = [], []  # the group's first file reports for all of them
 
 
-def _labelled(
-    database: Database, file: StoredFile, additions: Iterable[Addition]
+def _edited_documents(
+    database: Database, file: StoredFile, edits: Iterable[TriggerEdit]
 ) -> list[Document]:
-    added = defaultdict(list)
-    for each in additions:
-        added[each.document, each.sentence].append(each.trigger)
+    by_sentence = defaultdict(list)
+    for edit in edits:
+        by_sentence[edit.document, edit.sentence].append(edit)
     return [
         replace(
             document,
             sentences=tuple(
-                replace(each, triggers=(*each.triggers, *added[number, at]))
-                if (number, at) in added
-                else each
-                for at, each in enumerate(document.sentences)
+                replace(
+                    sentence, triggers=edited_labels(sentence.triggers, by_sentence[number, at])
+                )
+                if (number, at) in by_sentence
+                else sentence
+                for at, sentence in enumerate(document.sentences)
             ),
         )
-        for number, document in documents_of(database, file).items()
+        for number, document in revisions.documents_of(database, file).items()
     ]
 
 
+def written(
+    format: Format, planned: Sequence[PlannedFile], types: Collection[str]
+) -> Iterator[RevisedFile]:
+    """Runs a format's writer, and yields each file with its companions and its folder's files.
+
+    `types` are the corpus's event types, among which the format may spell two alike.
+    """
+    to_write = [plan.revision for plan in planned]
+    has_edits = any(revision.edits or revision.links for revision in to_write)
+    sources = format.revise(to_write) if has_edits else [x.source for x in to_write]
+    shared: set[tuple[str, bytes, Split]] = set()
+    for plan, source, losses in zip(
+        planned, sources, loss_notes(format, to_write, types), strict=True
+    ):
+        revision, split = plan.revision, plan.split
+        changes = [change for edit, change in plan.changes if edit not in revision.left_out]
+        links = len(revision.links) - len(revision.links_left_out)
+        yield RevisedFile(source.name, split, source.data, changes, [*plan.notes, *losses], links)
+        yield from (RevisedFile(file.name, split, file.data) for file in source.companions)
+        for file in source.shared:
+            if (file.name, file.data, split) not in shared:
+                shared.add((file.name, file.data, split))
+                yield RevisedFile(file.name, split, file.data)
+
+
 def notes_on(files: Iterable[RevisedFile]) -> list[str]:
+    """The files' notes, each only once."""
     return list(dict.fromkeys(note for file in files for note in file.notes))
 
 
 def by_name(files: Iterable[RevisedFile]) -> dict[str, bytes]:
-    """A folder's own files, such as `annotation.conf`, come with each of its splits."""
-    found: dict[str, RevisedFile] = {}
+    """The files' contents by name. One that several splits share, unchanged, is there once."""
+    named: dict[str, RevisedFile] = {}
     for file in files:
         if Path(file.name).anchor or ".." in Path(file.name).parts:
             raise ProjectError(
@@ -211,20 +191,20 @@ def by_name(files: Iterable[RevisedFile]) -> dict[str, bytes]:
                 "Rename the file, and import it into a new project."
             )
         name = file.name
-        # Two imports can bring different ones under one name. Neither may be lost.
-        while found.setdefault(name.casefold(), replace(file, name=name)).data != file.data:
+        # Two imports can each bring their own `annotation.conf`. Neither may be lost.
+        while named.setdefault(name.casefold(), replace(file, name=name)).data != file.data:
             name = f"{file.split}/{name}"
-    return {file.name: file.data for file in found.values()}
+    return {file.name: file.data for file in named.values()}
 
 
 def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) -> list[Path]:
-    """Logs a warning for what could not be carried. By default, that goes to standard error."""
-    written = write_all(by_name(files), folder, overwrite=overwrite)
+    """Writes the files, and logs their notes as warnings, by default to standard error."""
+    paths = write_all(by_name(files), folder, overwrite=overwrite)
     for note in notes_on(files):
         _log.warning("%s", note)
-    return written
+    return paths
 
 
 def changes_table(files: Sequence[RevisedFile]) -> pd.DataFrame:
     rows = [asdict(change) for file in files for change in file.changes]
-    return pd.DataFrame(rows, columns=[field.name for field in fields(Change)])
+    return pd.DataFrame(rows, columns=[column.name for column in fields(Change)])

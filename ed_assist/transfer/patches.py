@@ -11,19 +11,24 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from ed_assist.core.corpus import Document, Split, Trigger
+from ed_assist.core.corpus import Document, Split, Trigger, sentences_of
+from ed_assist.core.edit import Edit
 from ed_assist.core.link import Link
 from ed_assist.errors import FormatError, ProjectError
 from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.support.gathering import from_paths, load_source
-from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.revision import (
+    Revision,
+    TriggerEdit,
+    additions,
+)
 from ed_assist.formats.support.source import Source
 from ed_assist.review import revisions
-from ed_assist.review.linked import accepted_links
 from ed_assist.store import files
 from ed_assist.store.database import Database
+from ed_assist.store.files import StoredFile
 from ed_assist.transfer import exporting
-from ed_assist.transfer.exporting import RevisedFile
+from ed_assist.transfer.exporting import PlannedFile, RevisedFile
 
 Position = Annotated[int, Meta(ge=0)]
 
@@ -36,6 +41,20 @@ class Added(Struct):
     type: Annotated[str, Meta(pattern=r"\S")]
 
 
+class Corrected(Struct):
+    """A trigger that is retyped or moved or, with no `after`, removed."""
+
+    document: Position
+    sentence: Position
+    before: Trigger
+    after: Trigger | None
+
+
+class CorrectedLink(Struct):
+    before: Link
+    after: Link | None
+
+
 class PatchedFile(Struct, omit_defaults=True):
     name: str
     split: Split
@@ -46,43 +65,61 @@ class PatchedFile(Struct, omit_defaults=True):
     content: str
     added: list[Added]
     links: list[Link] = []
+    corrected: list[Corrected] = []
+    corrected_links: list[CorrectedLink] = []
 
 
 class Patch(Struct):
-    #: The second has links, which a reader of the first would drop in silence.
-    patch: Literal["ed-assist 1", "ed-assist 2"]
+    #: Version 2 has links and version 3 corrections, which an older reader would drop in silence.
+    patch: Literal["ed-assist 1", "ed-assist 2", "ed-assist 3"]
     files: list[PatchedFile]
 
 
 def create(database: Database) -> bytes:
+    """The project's settled edits as a patch, in the oldest version that holds them."""
     with database.read() as connection:
         stored = files.listed(connection)
     if not stored:
         raise ProjectError("The project has no corpus to make a patch of. Import one first.")
-    accepted, links = revisions.accepted_in(database, stored), accepted_links(database)
-    listed = []
-    for file in stored:
-        with database.read() as connection:
-            source = files.source(connection, file)
-        # Read afresh, as whoever applies the patch will: the project may keep only some labels.
-        documents = FORMATS[file.format].read(source).documents
-        changed = {each.document for each in accepted[file.id]}
-        changed |= {0} if links[file.id] else set()
-        for position, own in revisions.documents_of(database, file, changed).items():
-            if _tokens(own) != _tokens(documents[position]):
-                raise ProjectError(
-                    f"This version splits {file.name} into other tokens than the one that imported "
-                    "it, so a patch would not apply. Make it with that version, or export instead."
-                )
-        added = [Added(x.document, x.sentence, *astuple(x.trigger)) for x in accepted[file.id]]
-        about = file.name, file.split, file.format, dict(file.options)
-        sums = _checksum(source), _content(documents)
-        listed.append(PatchedFile(*about, *sums, added, links[file.id]))
-    patch = Patch("ed-assist 2" if any(links.values()) else "ed-assist 1", listed)
+    changes, links = revisions.changes_by_file(database, stored), revisions.link_edits(database)
+    listed = [
+        _patched(
+            file, revisions.revision_of(database, file, changes[file.id], links.get(file.id, ()))
+        )
+        for file in stored
+    ]
+    patch = Patch("ed-assist 2" if links else "ed-assist 1", listed)
+    if any(file.corrected or file.corrected_links for file in listed):
+        patch.patch = "ed-assist 3"
     return msgspec.json.format(msgspec.json.encode(patch)) + b"\n"
 
 
+def _patched(file: StoredFile, revision: Revision) -> PatchedFile:
+    # Read afresh, as whoever applies the patch will: the project may keep only some labels.
+    documents = FORMATS[file.format].read(revision.source).documents
+    for position, stored in revision.documents.items():
+        if _tokens(stored) != _tokens(documents[position]):
+            raise ProjectError(
+                f"This version splits {file.name} into other tokens than the one that imported "
+                "it, so a patch would not apply. Make it with that version, or export instead."
+            )
+    edits, links = revision.edits, revision.links
+    return PatchedFile(
+        file.name,
+        file.split,
+        file.format,
+        dict(file.options),
+        _checksum(revision.source),
+        _content(documents),
+        [Added(x.document, x.sentence, *astuple(trigger)) for x, trigger in additions(edits)],
+        [x.label for x in links if not x.before],
+        [Corrected(x.document, x.sentence, x.before, x.after) for x in edits if x.before],
+        [CorrectedLink(x.before, x.after) for x in links if x.before],
+    )
+
+
 def apply(patch_file: Path, paths: Iterable[Path]) -> list[RevisedFile]:
+    """The files that a patch's project would export, made from the originals at `paths`."""
     try:
         text = load_source(patch_file, str(patch_file)).text.lstrip("\ufeff")
         patch = msgspec.json.decode(text, type=Patch)
@@ -92,21 +129,23 @@ def apply(patch_file: Path, paths: Iterable[Path]) -> list[RevisedFile]:
             "Name the patch first, and then the original corpus."
         ) from error
     given = defaultdict(list)
-    for source in (each for batch in from_paths(paths) for each in batch.sources):
+    for source in (source for batch in from_paths(paths) for source in batch.sources):
         given[source.path.name.casefold()].append(source)
         given[_checksum(source)].append(source)
     by_format = defaultdict(list)
     for file in patch.files:
-        by_format[format_named(file.format)].append((_revision(file, given), file.split))
+        by_format[format_named(file.format)].append(PlannedFile(_revision(file, given), file.split))
+    planned = [plan.revision for plans in by_format.values() for plan in plans]
+    sentences = sentences_of(x for revision in planned for x in revision.documents.values())
+    types = {trigger.type for sentence in sentences for trigger in sentence.triggers}
+    types |= {edit.label.type for revision in planned for edit in revision.edits}
     return [
-        revised
-        for format, planned in by_format.items()
-        for revised in exporting.in_own_format(format, [(*each, {}) for each in planned])
+        x for format, plans in by_format.items() for x in exporting.written(format, plans, types)
     ]
 
 
 def _revision(file: PatchedFile, given: Mapping[str, Sequence[Source]]) -> Revision:
-    """Finds the original by its name, or by its bytes if it has been renamed."""
+    """The patch's edits of an original, found by its name or, if renamed, by its bytes."""
     name = PurePosixPath(file.name).name.casefold()
     alike = [*given.get(name, ()), *given.get(file.checksum, ())]
     if not alike:
@@ -125,10 +164,13 @@ def _revision(file: PatchedFile, given: Mapping[str, Sequence[Source]]) -> Revis
             "triggers differ. Nothing was written. Use the unrevised original, and for raw text "
             "the same version of ed-assist."
         )
-    return Revision(source, _additions(file, documents), dict(enumerate(documents)), file.links)
+    links = [Edit(None, link) for link in file.links]
+    links += [Edit(link.before, link.after) for link in file.corrected_links]
+    return Revision(source, _edits(file, documents), dict(enumerate(documents)), links)
 
 
 def _as_in_patch(source: Source, file: PatchedFile) -> Source:
+    """An original under the name and with the options that it had in the patch's project."""
     path, wanted = PurePosixPath(file.name), FORMATS[file.format].shared
     stem = len(source.path.stem)
     companions = (
@@ -143,15 +185,23 @@ def _as_in_patch(source: Source, file: PatchedFile) -> Source:
     return Source(file.name, source.data, tuple(companions), tuple(shared), file.options)
 
 
-def _additions(file: PatchedFile, documents: Sequence[Document]) -> list[Addition]:
-    for x in file.added:
-        sentences = documents[x.document].sentences if x.document < len(documents) else ()
-        if x.sentence >= len(sentences) or not x.start < x.end <= len(sentences[x.sentence].tokens):
+def _edits(file: PatchedFile, documents: Sequence[Document]) -> list[TriggerEdit]:
+    """The edits of a file's triggers, once they are known to lie within its text."""
+    edits = [
+        TriggerEdit(None, Trigger(x.start, x.end, x.type), x.document, x.sentence)
+        for x in file.added
+    ]
+    edits += [TriggerEdit(x.before, x.after, x.document, x.sentence) for x in file.corrected]
+    for edit in edits:
+        sentences = documents[edit.document].sentences if edit.document < len(documents) else ()
+        length = len(sentences[edit.sentence].tokens) if edit.sentence < len(sentences) else 0
+        if not all(0 <= x.start < x.end <= length for x in (edit.before, edit.after) if x):
             raise FormatError(
-                f"The patch is damaged: it adds a trigger outside the text of {file.name} "
-                f"(document {x.document}, sentence {x.sentence}). Get the patch again."
+                f"The patch is damaged: it {'changes' if edit.before else 'adds'} a trigger "
+                f"outside the text of {file.name} (document {edit.document}, "
+                f"sentence {edit.sentence}). Get the patch again."
             )
-    return [Addition(x.document, x.sentence, Trigger(x.start, x.end, x.type)) for x in file.added]
+    return edits
 
 
 def _tokens(document: Document) -> list[tuple[str, ...]]:
@@ -163,6 +213,7 @@ def _checksum(source: Source) -> str:
 
 
 def _content(documents: Sequence[Document]) -> str:
+    """A checksum of the tokens and triggers alone, whatever the line ends and other fields."""
     digest = hashlib.sha256()
     for document in documents:
         labels = [sorted(map(astuple, sentence.triggers)) for sentence in document.sentences]

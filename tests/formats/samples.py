@@ -11,7 +11,7 @@ from pyarrow import parquet
 from ed_assist.core.corpus import Trigger, sentences_of
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import read_uploads
-from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.revision import Revision, TriggerEdit
 from ed_assist.formats.support.source import Source
 from tests.corpora import json_lines, oneie_line
 
@@ -22,7 +22,7 @@ ONE, TWO = "😀 Cafe\u0301 rebels opened fire.", "Two guards died there."
 TEXT = f"{ONE}\n{TWO}"
 TAGS = ["O", "O", "O", "B-Attack", "O", "O"]
 NAMES = ["O", "B-Attack", "I-Attack", "B-Die", "I-Die"]
-DIED = Addition(0, 1, Trigger(2, 3, "Die"))
+DIED = TriggerEdit(None, Trigger(2, 3, "Die"), 0, 1)
 OPENED = {"event_type": "Attack", "trigger": {"start": 3, "end": 4, "text": "opened"}}
 ROWS = [["Doc ID", "Text", "Trigger", "Type", "Note"], ["d", ONE, "opened", "Attack", "sure"]]
 ROWS += [["d", TWO, None, None, "a, b"]]
@@ -137,6 +137,13 @@ def hugging_face_parquet():
     saved = io.BytesIO()
     parquet.write_table(table, saved)
     return saved.getvalue()
+
+
+def as_bytes(samples):
+    return {
+        key: {name: x.encode() if isinstance(x, str) else x for name, x in files.items()}
+        for key, files in samples.items()
+    }
 
 
 def indented(value):
@@ -301,10 +308,7 @@ SAMPLES = {
     "table parquet": {"d.parquet": hugging_face_parquet()},
     "text": {"d.txt": TEXT},
 }
-SAMPLES = {
-    key: {name: x.encode() if isinstance(x, str) else x for name, x in files.items()}
-    for key, files in SAMPLES.items()
-}
+SAMPLES = as_bytes(SAMPLES)
 BINARY = ("table xlsx", "table parquet")
 
 
@@ -315,13 +319,25 @@ def read(files, format=None):
     return file
 
 
+def comparable(files):
+    """Files by name, with a workbook's documents for its bytes, which hold the time of saving."""
+    return {
+        name: read({name: data}).documents if name.endswith(".xlsx") else data
+        for name, data in files.items()
+    }
+
+
 def files_of(source):
     return {each.name: each.data for each in (source, *source.companions, *source.shared)}
 
 
-def revise(file, *additions):
-    """The revised files by name, and the reason for each addition that was left out."""
-    revision = Revision(file.source, additions, dict(enumerate(file.documents)))
+def adding(document, sentence, trigger):
+    return TriggerEdit(None, trigger, document, sentence)
+
+
+def revise(file, *edits):
+    """The revised files by name, and the reason for each edit that was left out."""
+    revision = Revision(file.source, edits, dict(enumerate(file.documents)))
     [source] = FORMATS[file.format].revise([revision])
     return files_of(source), revision.left_out
 

@@ -7,7 +7,6 @@ import pytest
 from ed_assist.core.corpus import Trigger, sentences_of
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.loading import read_uploads
-from ed_assist.formats.support.revision import Addition
 from ed_assist.formats.support.source import Source
 from tests.corpora import json_lines
 from tests.formats.samples import (
@@ -16,6 +15,7 @@ from tests.formats.samples import (
     SPAN,
     TEXT,
     WEBANNO,
+    adding,
     as_csv,
     labelled,
     read,
@@ -38,7 +38,7 @@ SUBTOKENS = HEADER + (
 
 
 def accepting(start, end, name="Die"):
-    return Addition(0, 0, Trigger(start, end, name))
+    return adding(0, 0, Trigger(start, end, name))
 
 
 def test_webanno_reads_stacked_escaped_and_partial_spans():
@@ -90,7 +90,7 @@ def test_flat_rows_of_one_task_count_once_and_an_open_task_is_unlabelled():
     assert triggers(file) == [("opened", "Attack")]
     assert [each.annotated for each in sentences_of(file.documents)] == [True, True, False]
     assert "several annotations: 1" in file.warnings[0]
-    files, _ = revise(file, Addition(1, 0, Trigger(1, 2, "Sink")))
+    files, _ = revise(file, adding(1, 0, Trigger(1, 2, "Sink")))
     assert triggers(read(files)) == [("opened", "Attack"), ("sank", "Sink")]
 
 

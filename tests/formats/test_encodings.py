@@ -3,11 +3,10 @@ import pytest
 from ed_assist import EdAssistError
 from ed_assist.core.corpus import Trigger
 from ed_assist.formats.support.loading import read_uploads
-from ed_assist.formats.support.revision import Addition
 from ed_assist.formats.support.source import Source
 from ed_assist.transfer import patches
 from tests.corpora import accept, json_lines, oneie_line
-from tests.formats.samples import BINARY, DIED, SAMPLES, read, revise, write
+from tests.formats.samples import BINARY, DIED, SAMPLES, adding, read, revise, write
 
 FOR_THE_FOLDER = (".conf", "typesystem.xml")
 
@@ -50,7 +49,7 @@ def test_a_wrong_encoding_is_named(written, named, message):
 def test_a_type_that_the_encoding_lacks_is_refused_with_a_way_out():
     file = read_as({"a.conll": "café\tO\nburnt\tB-Fire\n".encode("cp1252")}, "cp1252")
     with pytest.raises(EdAssistError, match=r'cannot take "火".*another format'):
-        revise(file, Addition(0, 0, Trigger(0, 1, "火")))
+        revise(file, adding(0, 0, Trigger(0, 1, "火")))
 
 
 def test_a_project_and_its_patch_keep_the_encoding(empty_project, tmp_path):

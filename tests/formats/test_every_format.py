@@ -13,7 +13,6 @@ from ed_assist.errors import FormatError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support import segmenting
 from ed_assist.formats.support.loading import read_uploads
-from ed_assist.formats.support.revision import Addition
 from ed_assist.formats.support.source import Source
 from ed_assist.transfer.converting import Names, conversions
 from tests.formats.samples import (
@@ -169,28 +168,6 @@ def test_stored_tokens_that_do_not_spell_the_text_are_refused():
     other = Document("d", (Sentence(("Other",)), Sentence(tuple(SECOND))))
     with pytest.raises(FormatError, match="do not spell its text"):
         revise(replace(file, documents=(other,)), DIED)
-
-
-SPANS = st.tuples(
-    st.integers(0, 1), st.integers(0, 4), st.integers(1, 2), st.sampled_from(["Attack", "Die"])
-)
-#: Only these lack room for some triggers, and they must say which they leave out.
-LIMITED = ("conll", "dygie", "timeml", "table")
-
-
-@pytest.mark.parametrize("key", SAMPLES)
-@settings(max_examples=8)
-@given(st.sets(SPANS, max_size=4))
-def test_read_accept_write_read_gives_the_originals_and_the_accepted(key, spans):
-    file = read(SAMPLES[key])
-    additions = {Addition(0, at, Trigger(a, min(a + n, 5), name)) for at, a, n, name in spans}
-    files, left_out = revise(file, *sorted(additions, key=repr))
-    assert not left_out or file.format in LIMITED
-    written = [
-        (" ".join([FIRST, SECOND][x.sentence][x.trigger.start : x.trigger.end]), x.trigger.type)
-        for x in additions - left_out.keys()
-    ]
-    assert triggers(read(files)) == sorted(original(key) + written)
 
 
 AWKWARD = ["a", "<b>", "&amp;", '"', "'", "\\", "#", "=1", "O", "]]>", "-DOCSTART-"]

@@ -14,9 +14,8 @@ from ed_assist import Project
 from ed_assist.core.corpus import Trigger
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import read_paths
-from ed_assist.formats.support.revision import Addition
 from ed_assist.transfer import patches
-from tests.formats.samples import read, revise, triggers
+from tests.formats.samples import adding, comparable, read, revise, triggers
 from tests.formats.test_round_trip import contents
 
 HERE = Path(__file__).parent
@@ -27,14 +26,6 @@ def old(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first-release")
     shutil.unpack_archive(HERE / "first-release.zip", folder)
     return folder
-
-
-def comparable(files):
-    """A workbook's bytes hold the time at which it was saved."""
-    return {
-        name: read({name: data}).documents if name.endswith(".xlsx") else data
-        for name, data in files.items()
-    }
 
 
 def test_an_old_project_gives_the_export_and_the_patch_that_it_gave(old, tmp_path):
@@ -54,7 +45,7 @@ def test_an_old_project_with_integer_types_can_now_be_exported():
     source = replace(file.source, options={})
     file = replace(file, source=source, documents=FORMATS["table"].read(source).documents)
     assert triggers(file) == [("attacked", "1"), ("burned", "2")]
-    unknown = Addition(0, 0, Trigger(0, 1, "Added"))
-    files, left_out = revise(file, Addition(0, 0, Trigger(3, 4, "2")), unknown)
+    unknown = adding(0, 0, Trigger(0, 1, "Added"))
+    files, left_out = revise(file, adding(0, 0, Trigger(3, 4, "2")), unknown)
     assert ("port", "Fire") in triggers(read(files))
     assert list(left_out) == [unknown]

@@ -8,15 +8,17 @@ import json
 import os
 import random
 import re
+from dataclasses import replace
 
 import pytest
 
 from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.loading import read_uploads
-from ed_assist.formats.support.revision import Addition
+from ed_assist.formats.support.revision import TriggerEdit
 from ed_assist.formats.support.source import Source
-from tests.formats.samples import SAMPLES, files_of, revise
+from tests.formats.linked_samples import LINKED
+from tests.formats.samples import SAMPLES, adding, files_of, revise
 from tests.formats.test_archives import tarred, zipped
 from tests.formats.test_reported_files import FAULTS
 
@@ -24,6 +26,7 @@ CASES = int(os.environ.get("ED_ASSIST_FUZZ_CASES", "15"))
 SECONDS_FOR_A_CASE = 60
 INPUTS = {
     **SAMPLES,
+    **LINKED,
     **{x.name: {x.name: x.read_bytes()} for x in sorted(FAULTS.iterdir()) if x.is_file()},
     "ace-headline": {x.name: x.read_bytes() for x in sorted((FAULTS / "ace-headline").iterdir())},
     "zip": {"d.zip": zipped(SAMPLES["brat"])},
@@ -77,16 +80,23 @@ MUTATIONS = [with_junk, cut_short, with_another_word, with_lines_moved, *[with_a
 
 
 def read_and_revise(files, rng):
-    for file in read_uploads([Source(*each) for each in files.items()]):
+    for file in read_uploads([Source(*file) for file in files.items()]):
         assert revise(file)[0] == files_of(file.source)
         additions = [
-            Addition(number, position, Trigger(start, start + 1, "Die"))
+            adding(number, position, Trigger(start, start + 1, "Die"))
             for number, document in enumerate(file.documents)
             for position, sentence in enumerate(document.sentences)
             if sentence.tokens
             for start in [rng.randrange(len(sentence.tokens))]
         ]
-        revise(file, *additions)
+        corrections = [
+            TriggerEdit(trigger, after, number, position)
+            for number, document in enumerate(file.documents)
+            for position, sentence in enumerate(document.sentences)
+            for trigger in sentence.triggers
+            for after in [rng.choice([None, replace(trigger, type="New"), Trigger(0, 1, "Die")])]
+        ]
+        revise(file, *additions, *corrections)
 
 
 @pytest.mark.parametrize("key", INPUTS)

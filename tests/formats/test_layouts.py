@@ -7,10 +7,9 @@ import pytest
 from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.loading import read_uploads
-from ed_assist.formats.support.revision import Addition
 from ed_assist.formats.support.source import Source
 from tests.corpora import json_lines
-from tests.formats.samples import read, revise, tokens, triggers, workbook
+from tests.formats.samples import adding, read, revise, tokens, triggers, workbook
 
 WORDS = [["The", "old", "ship", "sank", "there", "."], ["Two", "unions", "joined", "forces", "."]]
 TAGS = [["O", "O", "O", "B-Sink", "O", "O"], ["O", "O", "B-Merge", "I-Merge", "O"]]
@@ -90,7 +89,7 @@ def test_a_layout_is_read_and_revised_in_its_own_columns(name):
     file = read({name: LAYOUTS[name]})
     assert (tokens(file), triggers(file), file.doubts) == (WORDS, TRIGGERS, ())
     assert bool(file.warnings) == (name == "full stops.csv")
-    files, left_out = revise(file, Addition(0, 0, Trigger(1, 3, "Merge")))
+    files, left_out = revise(file, adding(0, 0, Trigger(1, 3, "Merge")))
     assert (tokens(read(files)), left_out) == (WORDS, {})
     assert triggers(read(files)) == sorted([*TRIGGERS, ("old ship", "Merge")])
 
@@ -112,7 +111,7 @@ def test_a_second_column_of_labels_is_named_and_can_be_chosen():
 def test_a_file_without_labels_takes_its_tag_column_from_the_others():
     texts = {"a.conll": "They O O\nfled B-Move O\n", "b.conll": "It O O\nsank O O\n"}
     files = read_uploads([Source(name, text.encode()) for name, text in texts.items()])
-    revised, _ = revise(files[1], Addition(0, 0, Trigger(1, 2, "Sink")))
+    revised, _ = revise(files[1], adding(0, 0, Trigger(1, 2, "Sink")))
     assert revised["b.conll"] == b"It O O\nsank B-Sink O\n"
 
 
@@ -126,14 +125,14 @@ def test_a_row_of_missing_values_has_no_trigger_and_is_filled(missing):
     head = "text,trigger,type,start\nThey fled.,fled,Move,5\nIt sank.,"
     file = read({"d.csv": head + ",".join([missing] * 3) + "\n"})
     assert (triggers(file), file.bad_triggers) == ([("fled", "Move")], ())
-    files, _ = revise(file, Addition(1, 0, Trigger(1, 2, "Sink")))
+    files, _ = revise(file, adding(1, 0, Trigger(1, 2, "Sink")))
     assert files["d.csv"].decode() == head + "sank,Sink,3\n"
 
 
 def test_a_word_listed_as_no_event_is_no_trigger_and_its_row_takes_the_type():
     file = read({"d.csv": "text,trigger,type\nIt sank.,sank,None\n"})
     assert (triggers(file), file.doubts) == ([], ())
-    files, _ = revise(file, Addition(0, 0, Trigger(1, 2, "Sink")))
+    files, _ = revise(file, adding(0, 0, Trigger(1, 2, "Sink")))
     assert files["d.csv"] == b"text,trigger,type\nIt sank.,sank,Sink\n"
 
 
@@ -149,8 +148,8 @@ def test_integer_types_are_named_by_an_option_or_pointed_out():
     files = {"d.csv": "text,trigger,type\nIt sank.,sank,1\n"}
     assert 'numbers such as "1" for event types' in read(files).warnings[0]
     file = read(files, "table:names=None,Sink")
-    unknown = Addition(0, 0, Trigger(2, 3, "Move"))
-    revised, left_out = revise(file, Addition(0, 0, Trigger(0, 1, "Sink")), unknown)
+    unknown = adding(0, 0, Trigger(2, 3, "Move"))
+    revised, left_out = revise(file, adding(0, 0, Trigger(0, 1, "Sink")), unknown)
     assert (triggers(file), list(left_out)) == ([("sank", "Sink")], [unknown])
     assert revised["d.csv"].endswith(b"\nIt sank.,It,1\n")
 
@@ -164,7 +163,7 @@ def test_a_quotation_over_two_rows_of_a_tsv_does_not_join_them():
 
 def test_spaces_after_commas_are_kept_in_a_revision_or_named_as_the_cause():
     file = read({"d.csv": 'id, text, trigger, type\n1, "Oh, it sank", NA, NA\n'})
-    files, _ = revise(file, Addition(0, 0, Trigger(3, 4, "Sink")))
+    files, _ = revise(file, adding(0, 0, Trigger(3, 4, "Sink")))
     assert files["d.csv"].endswith(b'\n1, "Oh, it sank", sank, Sink\n')
     file = read({"d.csv": "id,text,trigger,type,start,end\n1, It sank, sank, Sink, 3, 7\n"})
     assert "starts with a space that its offsets do not count" in file.bad_triggers[0]

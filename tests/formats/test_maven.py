@@ -7,8 +7,9 @@ from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import maven
 from ed_assist.formats.support.loading import read_source
-from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.revision import Revision
 from tests.corpora import source
+from tests.formats.samples import adding
 
 TOKENS = ["The", "siege", "ended", "and", "troops", "left"]
 
@@ -28,7 +29,7 @@ def document(name="Attack", type_id=23):
 
 
 def accepting(file, *triggers):
-    return Revision(file, [Addition(0, 1, trigger) for trigger in triggers])
+    return Revision(file, [adding(0, 1, trigger) for trigger in triggers])
 
 
 def test_triggers_are_read_into_their_sentences():

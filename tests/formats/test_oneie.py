@@ -8,9 +8,10 @@ from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import oneie
 from ed_assist.formats.support.loading import read_source
-from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
 from tests.corpora import json_lines, oneie_line, source
+from tests.formats.samples import adding
 
 FIRST = oneie_line("Rebels opened fire and two died", (1, 3, "Attack"))
 SECOND = oneie_line("The café 💥 exploded", number=1)
@@ -25,8 +26,8 @@ AS_SAVED = {
     "compact": b"\n".join(json.dumps(x, separators=(",", ":")).encode() for x in (FIRST, SECOND)),
     "null mentions": json_lines(FIRST, SECOND | {"event_mentions": None}),
 }
-DIED = Addition(0, 0, Trigger(5, 6, "Die"))
-EXPLODED = Addition(0, 1, Trigger(3, 4, "Attack"))
+DIED = adding(0, 0, Trigger(5, 6, "Die"))
+EXPLODED = adding(0, 1, Trigger(3, 4, "Attack"))
 
 
 def revise(data, *additions):
@@ -43,8 +44,8 @@ def test_a_file_as_people_save_it_reads_and_revises_like_a_clean_one(data):
     assert revise(data) == data
     [document] = documents(revise(data, DIED, EXPLODED))
     assert [each.triggers for each in document.sentences] == [
-        (Trigger(1, 3, "Attack"), DIED.trigger),
-        (EXPLODED.trigger,),
+        (Trigger(1, 3, "Attack"), DIED.after),
+        (EXPLODED.after,),
     ]
 
 
@@ -55,7 +56,7 @@ def test_a_revision_only_inserts_the_new_mention():
         b'{"id":"s-EV0","event_type":"Attack",'
         b'"trigger":{"start":1,"end":2,"text":"burned"},"arguments":[]}'
     )
-    revised = revise(data, Addition(0, 0, Trigger(1, 2, "Attack")))
+    revised = revise(data, adding(0, 0, Trigger(1, 2, "Attack")))
     assert revised == head + b'"event_mentions":[' + mention + b'], "note":"]}"}\r\n'
 
 
@@ -128,7 +129,7 @@ def test_a_revised_file_reads_back_with_exactly_the_additions(data, sentences, e
     original = "\n".join(json.dumps(line, ensure_ascii=escape) for line in lines).encode()
     places = [(at, token) for at, tokens in enumerate(sentences) for token in range(len(tokens))]
     chosen = sorted(data.draw(st.sets(st.sampled_from(places))))
-    additions = [Addition(0, at, Trigger(token, token + 1, 'A"]')) for at, token in chosen]
+    additions = [adding(0, at, Trigger(token, token + 1, 'A"]')) for at, token in chosen]
     [document] = documents(revise(original, *additions))
     assert [list(each.tokens) for each in document.sentences] == sentences
     assert [(at, x.start) for at, s in enumerate(document.sentences) for x in s.triggers] == chosen

@@ -7,7 +7,6 @@ import pytest
 from ed_assist.core.corpus import Trigger, sentences_of
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.loading import read_uploads
-from ed_assist.formats.support.revision import Addition
 from ed_assist.formats.support.source import Source
 from tests.corpora import json_lines
 from tests.formats.samples import (
@@ -19,6 +18,7 @@ from tests.formats.samples import (
     TEXT,
     TML,
     XMI,
+    adding,
     read,
     revise,
     task,
@@ -28,7 +28,7 @@ from tests.formats.samples import (
 
 
 def accepting(start, end, name="Die", sentence=0):
-    return Addition(0, sentence, Trigger(start, end, name))
+    return adding(0, sentence, Trigger(start, end, name))
 
 
 def annotated(file):

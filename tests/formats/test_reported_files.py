@@ -9,8 +9,7 @@ import pytest
 from ed_assist.core.corpus import Trigger, sentences_of
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.loading import read_paths
-from ed_assist.formats.support.revision import Addition
-from tests.formats.samples import files_of, read, revise, tokens, triggers
+from tests.formats.samples import adding, files_of, read, revise, tokens, triggers
 from tests.formats.test_archives import zipped
 
 FAULTS = Path(__file__).parent / "faults"
@@ -49,7 +48,7 @@ def test_a_file_comes_back_whole_and_takes_an_accepted_trigger(name):
     file = fault(name)
     assert revise(file) == (files_of(file.source), {})
     last = file.documents[-1].sentences
-    added = Addition(len(file.documents) - 1, len(last) - 1, Trigger(0, 1, "Attack"))
+    added = adding(len(file.documents) - 1, len(last) - 1, Trigger(0, 1, "Attack"))
     files, left_out = revise(file, added)
     assert not left_out
     assert triggers(read(files)) == sorted([*triggers(file), (last[-1].tokens[0], "Attack")])

@@ -41,7 +41,7 @@ def test_every_format_comes_back_with_only_the_accepted_changes(empty_project, t
     empty_project.export(tmp_path / "same")
     assert contents(tmp_path / "same") == contents(tmp_path / "all")
 
-    accept_everywhere(empty_project, DIED.trigger)
+    accept_everywhere(empty_project, DIED.after)
     empty_project.export(tmp_path / "new")
     for key in SAMPLES:
         [before], [after] = (read_paths([tmp_path / each / key]) for each in ("all", "new"))

@@ -8,9 +8,18 @@ from pyarrow import parquet
 
 from ed_assist.core.corpus import Trigger
 from ed_assist.errors import FormatError
-from ed_assist.formats.support.revision import Addition
 from tests.corpora import json_lines
-from tests.formats.samples import DIED, ROWS, SAMPLES, read, revise, tokens, triggers, workbook
+from tests.formats.samples import (
+    DIED,
+    ROWS,
+    SAMPLES,
+    adding,
+    read,
+    revise,
+    tokens,
+    triggers,
+    workbook,
+)
 
 
 def columns(tags):
@@ -18,7 +27,7 @@ def columns(tags):
 
 
 def accepting(start, end, name="X"):
-    return Addition(0, 0, Trigger(start, end, name))
+    return adding(0, 0, Trigger(start, end, name))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +80,7 @@ def test_parquet_and_xlsx_keep_their_other_cells():
     )
     assert after.schema.equals(before.schema, check_metadata=True)
     assert (after["id"], after["ner_tags"][1].as_py()) == (before["id"], [0, 0, 3, 0, 0])
-    files, _ = revise(read(SAMPLES["table xlsx"]), Addition(0, 1, Trigger(2, 3, "=1")))
+    files, _ = revise(read(SAMPLES["table xlsx"]), adding(0, 1, Trigger(2, 3, "=1")))
     sheet = openpyxl.load_workbook(io.BytesIO(files["d.xlsx"])).active
     assert [cell.value for cell in sheet[5]][2:] == ["died", "=1", "a, b"]
     assert (sheet["A1"].value, sheet["D5"].data_type) == ("Our events", "s")

@@ -4,12 +4,12 @@ import pytest
 
 from ed_assist import EdAssistError
 from ed_assist.transfer import exporting, patches
-from tests.formats.samples import DIED, FIRST, SAMPLES, SECOND, write
+from tests.formats.samples import DIED, FIRST, SAMPLES, SECOND, comparable, write
 from tests.formats.test_round_trip import accept_everywhere, contents
 
 
 def patch_of(project, tmp_path):
-    accept_everywhere(project, DIED.trigger)
+    accept_everywhere(project, DIED.after)
     (tmp_path / "patch.json").write_bytes(patches.create(project.database))
     return tmp_path / "patch.json"
 
@@ -24,9 +24,10 @@ def test_in_every_format_a_patch_gives_the_export_and_holds_no_text(empty_projec
     exporting.write_files(
         patches.apply(patch, [tmp_path / "all"]), tmp_path / "out", overwrite=False
     )
-    assert (
-        contents(tmp_path / "out") == contents(tmp_path / "exported") != contents(tmp_path / "all")
+    patched, exported, original = (
+        comparable(contents(tmp_path / x)) for x in ("out", "exported", "all")
     )
+    assert patched == exported != original
     assert not [word for word in FIRST + SECOND if len(word) > 3 and word in patch.read_text()]
 
 

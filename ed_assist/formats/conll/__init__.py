@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -20,7 +21,9 @@ from ed_assist.formats.support.base import (
     parse_of,
     too_long,
 )
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.revision import (
+    Revision,
+)
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.tags import PREFIXED, Scheme, looks_like_tag
 
@@ -266,27 +269,28 @@ def _lines_to_change(
 
 
 def revise(revisions: Sequence[Revision]) -> list[Source]:
-    layouts = [layout_of(each.source) for each in revisions]
-    files = [_lines_to_change(*each) for each in zip(revisions, layouts, strict=True)]
-    all_tags = sum((tags for tags, _ in files), Counter[str]())
+    layouts = [layout_of(revision.source) for revision in revisions]
+    files = list(map(_lines_to_change, revisions, layouts))
+    all_counts = sum((counts for counts, _ in files), Counter[str]())
     revised = []
-    for revision, layout, (own, changing) in zip(revisions, layouts, files, strict=True):
-        scheme, edits = Scheme.of(own, legacy=revision.source.legacy), []
-        if len(own) <= 1:  # a file without triggers follows the others
-            usual = Scheme.of(all_tags, legacy=revision.source.legacy)
+    for revision, layout, (counts, sentences) in zip(revisions, layouts, files, strict=True):
+        scheme, splices = Scheme.of(counts, legacy=revision.source.legacy), []
+        if len(counts) <= 1:  # a file without triggers follows the others
+            usual = Scheme.of(all_counts, legacy=revision.source.legacy)
             scheme = replace(usual, outside=scheme.outside)
-        known = {each.type for each in scheme.triggers_in(list(own))}
-        for place, rows in changing.items():
+        known = {trigger.type for trigger in scheme.triggers_in(list(counts))}
+        for place, rows in sentences.items():
+            spell = partial(_spelled, revision, known, all(row.tabbed for row in rows))
             tags = [row.cells[layout.tag] for row in rows]
-            tabbed = all(row.tabbed for row in rows)
-            for each in revision.by_sentence[place]:
-                forbidden = r"[^\S ]|^ | $" if tabbed or each.trigger.type in known else r"\s"
-                trigger = replace(each.trigger, type=revision.spell(each.trigger.type, forbidden))
-                if problem := scheme.add(tags, trigger):
-                    revision.left_out[each] = problem
-            edits += [(*x.span_of(layout.tag), tag) for x, tag in zip(rows, tags, strict=True)]
-        revised.append(revision.source.edited(edits))
+            tags = scheme.revise(revision, tags, revision.by_sentence[place], spell)
+            splices += [(*x.span_of(layout.tag), tag) for x, tag in zip(rows, tags, strict=True)]
+        revised.append(revision.source.edited(splices))
     return revised
+
+
+def _spelled(revision: Revision, known: Collection[str], tabbed: bool, name: str) -> str:
+    """A type as a tag can hold it. Spaces stay between tabs, or if the file has them already."""
+    return revision.spell(name, r"[^\S ]|^ | $" if tabbed or name in known else r"\s")
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

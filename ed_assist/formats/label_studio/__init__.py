@@ -1,9 +1,8 @@
 """Label Studio: spans over the text of each task, in any of its exports."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,13 +12,14 @@ from ed_assist.formats.label_studio import texts
 from ed_assist.formats.label_studio.tasks import (
     SPAN_TYPES,
     Export,
-    Result,
+    SpanResult,
     Task,
     is_flat,
     is_full,
     open_export,
 )
 from ed_assist.formats.label_studio.texts import Region, Text
+from ed_assist.formats.label_studio.writer import Controls, TaskWriter
 from ed_assist.formats.support.base import Format, Reading
 from ed_assist.formats.support.json_files import Record, json_array
 from ed_assist.formats.support.passages import (
@@ -32,7 +32,9 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.revision import (
+    Revision,
+)
 from ed_assist.formats.support.source import Source
 
 COUNTINGS = (
@@ -45,21 +47,6 @@ COUNTINGS = (
 SAMPLED_SPANS = 20
 _ADDRESS = re.compile(r"((https?|s3|gs|azure-blob)://|/data/|/tasks/\d+/)\S+|/data/upload/.*")
 _DESCRIPTION = "a span of text"
-
-
-@dataclass(frozen=True)
-class SpanResult:
-    """A result that labels a span."""
-
-    result: Result
-    region: Region
-    #: For each label, how the result writes it: a taxonomy's is its whole path.
-    labels: Mapping[str, Any]
-
-    @property
-    def target(self) -> str:
-        """The name of the text that it labels. Flat rows give only the name of the control."""
-        return self.result.to_name or self.result.from_name
 
 
 @dataclass(frozen=True)
@@ -80,7 +67,7 @@ def recognises(source: Source) -> bool:
 
 def _spans(source: Source, task: Task) -> Iterator[SpanResult]:
     labelled = {each.id for each in task.results if each.type == "labels"} - {None}
-    for result in task.results:
+    for position, result in enumerate(task.results):
         if result.type not in (["labels"] if source.legacy else SPAN_TYPES):
             continue
         record = Record(task.place, 0, 0, result.value)
@@ -91,7 +78,7 @@ def _spans(source: Source, task: Task) -> Iterator[SpanResult]:
         given = replace(record, value=value.get(result.type))
         entries = given.as_a(list[str | list[str]], f"a list of {result.type}") or [""]
         labels = {x if isinstance(x, str) else "".join(x[-1:]): x for x in entries}
-        yield SpanResult(result, record.as_a(Region, _DESCRIPTION), labels)
+        yield SpanResult(result, position, record.as_a(Region, _DESCRIPTION), labels)
 
 
 def _text(value: Any, *, is_html: bool) -> Text | None:
@@ -108,7 +95,8 @@ def _marks(source: Source, task: Task, text: Text, span: SpanResult) -> list[Mar
     # Label Studio quotes a line end as a backslash and a letter.
     if quoted and "\\" in quoted and not source.legacy and not re.search(r"\\[nr]", text.text):
         quoted = re.sub(r"\\[nr]", " ", quoted)
-    return [Mark(task.place, name, [text.span_of(span.region)], quoted) for name in span.labels]
+    offsets = [text.span_of(span.region)]
+    return [Mark(task.place, name, offsets, quoted, (span.position, name)) for name in span.labels]
 
 
 def _is_html(span: SpanResult) -> bool:
@@ -217,31 +205,14 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
         if revision.source.legacy or (not spans and is_full(revision.source)):
             others = (span for _, own, _ in files for each in own for span in each.spans)
             spans = [x for x in others if x.result.type == "labels" and x.result.to_name]
-        examples = {label: span for span in spans for label in span.labels}
-        added = defaultdict(list)
+        controls, edits = Controls(spans, export.columns), {}
         for document in revision.by_document:
-            task, text = found[document].task, found[document].text
-            for each in locate(revision, document, text.text):
-                value = text.region_of(each.start, each.end, counting)
-                value["text"] = text.text[each.start : each.end]
-                example = examples.get(each.type) or next(iter(spans), None)
-                result = _result(task, value, each.type, example)
-                if export.columns is None or result.from_name in export.columns:
-                    added[document].append(result)
-                else:
-                    revision.left_out[each.addition] = "a CSV file needs a column of spans"
-        revised.append(export.with_results(added))
+            task = found[document]
+            writer = TaskWriter(revision, task.task, task.text, counting, controls)
+            located = locate(revision, document, Ruler(task.text.text, counting), task.marks)
+            edits[document] = writer.write(task.spans, located)
+        revised.append(export.edited(edits))
     return revised
-
-
-def _result(task: Task, value: dict[str, Any], label: str, example: SpanResult | None) -> Result:
-    """Its id has ten characters like Label Studio's own, and is the same at every export."""
-    usual = Result("paragraphlabels" if "startOffset" in value else "labels")
-    control = example.result if example else usual
-    entry = [label] if control.type == "taxonomy" else label
-    value = value | {control.type: [example.labels.get(label, entry) if example else entry]}
-    result_id = hashlib.sha256(repr((task.name, value)).encode()).hexdigest()[:10]
-    return Result(control.type, control.from_name, control.to_name, value, result_id)
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

@@ -1,8 +1,9 @@
 """The tasks in Label Studio's exports: the full JSON, and the flat rows of JSON-MIN and CSV."""
 
+import dataclasses
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +12,16 @@ from typing import Any
 from msgspec import Struct, field
 
 from ed_assist.errors import FormatError
-from ed_assist.formats.support.json_files import JsonEditor, first_record, is_json, records, shaped
+from ed_assist.formats.label_studio.texts import Region
+from ed_assist.formats.support.json_files import (
+    JsonEditor,
+    Record,
+    Route,
+    first_record,
+    is_json,
+    records,
+    shaped,
+)
 from ed_assist.formats.support.sheets import Row, Sheet, open_sheet
 from ed_assist.formats.support.source import Source
 
@@ -29,6 +39,9 @@ class Result(Struct):
     #: Its shape depends on `type`: there are choices and relations too.
     value: Any = None
     id: str | int | None = None
+    #: The ids of a relation's two regions.
+    from_id: Any = None
+    to_id: Any = None
 
 
 class Annotation(Struct):
@@ -45,6 +58,23 @@ class FullTask(Struct):
 
 
 @dataclass(frozen=True)
+class SpanResult:
+    """A result that labels a span."""
+
+    result: Result
+    #: Its position among the results of its task.
+    position: int
+    region: Region
+    #: For each label, how the result writes it: a taxonomy's is its whole path.
+    labels: Mapping[str, Any]
+
+    @property
+    def target(self) -> str:
+        """The name of the text that it labels. Flat rows give only the name of the control."""
+        return self.result.to_name or self.result.from_name
+
+
+@dataclass(frozen=True)
 class Task:
     """A task, with the results of the one annotation that counts."""
 
@@ -57,10 +87,22 @@ class Task:
 
 
 @dataclass(frozen=True)
+class ResultEdits:
+    """What changes among the results of one task, which are known by their positions."""
+
+    added: list[Result] = dataclasses.field(default_factory=list)
+    #: New fields for the `value` of a result.
+    values: dict[int, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    #: A result's new `from_name`, where its new label belongs to another control.
+    controls: dict[int, str] = dataclasses.field(default_factory=dict)
+    removed: set[int] = dataclasses.field(default_factory=set)
+
+
+@dataclass(frozen=True)
 class Export:
     tasks: Sequence[Task]
-    #: Takes the results to add to some tasks, by position, and gives the revised file.
-    with_results: Callable[[Mapping[int, Sequence[Result]]], Source]
+    #: Takes the edits of some tasks, by position, and returns the revised file.
+    edited: Callable[[Mapping[int, ResultEdits]], Source]
     #: In CSV, the columns. Only the controls that have one can gain a result.
     columns: Collection[str] | None = None
 
@@ -106,19 +148,24 @@ def _full(source: Source) -> Export:
         tasks.append(Task(record.place, name, task.data, results, len(done)))
         places.append((record, "completions" if old else "annotations", chosen))
 
-    def with_results(added: Mapping[int, Sequence[Result]]) -> Source:
+    def edited(edits_by_task: Mapping[int, ResultEdits]) -> Source:
         editor = JsonEditor(source)
-        for at, results in added.items():
-            record, name, chosen = places[at]
+        for task, edits in edits_by_task.items():
+            record, name, chosen = places[task]
             order = ("id", "from_name", "to_name", "type", "value")
-            items = [{key: getattr(each, key) for key in order} for each in results]
-            if chosen is not None:
-                editor.append(record, [name, chosen, "result"], items)
-            else:
-                editor.append(record, [name], [{"result": items}])
+            added = [{key: getattr(result, key) for key in order} for result in edits.added]
+            if chosen is None:
+                editor.append(record, [name], *([{"result": added}] if added else []))
+                continue
+            route: Route = [name, chosen, "result"]
+            editor.update(record, route, {at: {"value": x} for at, x in edits.values.items()})
+            editor.update(record, route, {at: {"from_name": x} for at, x in edits.controls.items()})
+            for at in edits.removed:
+                editor.remove(record, [*route, at])
+            editor.append(record, route, *added)
         return editor.result()
 
-    return Export(tasks, with_results)
+    return Export(tasks, edited)
 
 
 def _flat(source: Source) -> Export:
@@ -134,16 +181,26 @@ def _flat(source: Source) -> Export:
     tasks = [_flat_task(name, [sheet.rows[x] for x in own], sheet) for name, own in rows_of.items()]
     last_rows = [own[-1] for own in rows_of.values()]
 
-    def with_results(added: Mapping[int, Sequence[Result]]) -> Source:
-        changes: defaultdict[int, dict[str, Any]] = defaultdict(dict)
-        for at, results in added.items():
-            row = last_rows[at]
-            for each in results:
-                old = changes[row].get(each.from_name, sheet.rows[row].cells.get(each.from_name))
-                changes[row][each.from_name] = _with_span(old, each.value, is_json(source))
+    def edited(edits_by_task: Mapping[int, ResultEdits]) -> Source:
+        editor = JsonEditor(source) if is_json(source) else None
+        json_rows = list(records(source)) if editor else []
+        changes: defaultdict[int, dict[str, str]] = defaultdict(dict)
+        for task, edits in edits_by_task.items():
+            row = last_rows[task]
+            for column, cell_edits in _by_column(tasks[task].results, edits).items():
+                cell = sheet.rows[row].cells.get(column)
+                if editor is None:
+                    changes[row][column] = _edited_cell(str(cell or ""), cell_edits)
+                elif isinstance(cell, str):
+                    editor.put(json_rows[row], [column], _edited_cell(cell, cell_edits))
+                else:
+                    _correct_spans(editor, json_rows[row], column, cell_edits)
+                    editor.append(json_rows[row], [column], *(x.value for x in cell_edits.added))
+        if editor:
+            return editor.result()
         return sheet.edited(changes, []) if changes else source
 
-    return Export(tasks, with_results, None if is_json(source) else sheet.columns)
+    return Export(tasks, edited, None if is_json(source) else sheet.columns)
 
 
 def _flat_task(name: str, rows: Sequence[Row], sheet: Sheet) -> Task:
@@ -169,9 +226,41 @@ def _decoded(row: Row, column: str, cell: Any) -> Any:
     return [each.value for each in found]
 
 
-def _with_span(cell: Any, span: Mapping[str, Any], as_list: bool) -> Any:
-    if as_list and not isinstance(cell, str):
-        return [*(cell if isinstance(cell, list) else []), span]
-    before = str(cell or "").strip().removesuffix("]") or "["
-    comma = "" if before.strip() == "[" else ", "
-    return f"{before}{comma}{json.dumps(span, ensure_ascii=False)}]"
+def _by_column(results: Sequence[Result], edits: ResultEdits) -> dict[str, ResultEdits]:
+    """A flat task's edits for each control's column, with positions that count within a cell."""
+    columns: defaultdict[str, ResultEdits] = defaultdict(ResultEdits)
+    counts = Counter[str]()
+    for at, result in enumerate(results):
+        column, position = result.from_name, counts[result.from_name]
+        counts[column] += 1
+        if at in edits.removed or at in edits.controls:
+            columns[column].removed.add(position)
+        elif at in edits.values:
+            columns[column].values[position] = edits.values[at]
+        if at in edits.controls:
+            moved = Result(value=result.value | edits.values.get(at, {}))
+            columns[edits.controls[at]].added.append(moved)
+    for result in edits.added:
+        columns[result.from_name].added.append(result)
+    return columns
+
+
+def _correct_spans(editor: JsonEditor, record: Record, column: str, edits: ResultEdits) -> None:
+    editor.update(record, [column], edits.values)
+    for at in edits.removed:
+        editor.remove(record, [column, at])
+
+
+def _edited_cell(cell: str, edits: ResultEdits) -> str:
+    """The text of a cell that holds its spans as JSON, after the edits."""
+    if edits.values or edits.removed:
+        opening = '{"spans": '  # the editor takes records, not a bare array
+        wrapped = Source("a cell of spans", f"{opening}{cell}}}".encode())
+        editor = JsonEditor(wrapped)
+        _correct_spans(editor, next(records(wrapped)), "spans", edits)
+        cell = editor.result().text[len(opening) : -1]
+    for result in edits.added:
+        before = cell.strip().removesuffix("]") or "["
+        comma = "" if before.strip() == "[" else ", "
+        cell = f"{before}{comma}{json.dumps(result.value, ensure_ascii=False)}]"
+    return cell

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from ed_assist.errors import FormatError
-from ed_assist.formats.support.source import Source
+from ed_assist.formats.support.source import Source, Splice
 
 Shape = TypeVar("Shape")
 
@@ -19,7 +19,6 @@ _GAP = re.compile(r"[\s\ufeff]*")
 # Prose can start with a bracket too.
 _OPENING = re.compile(r"""(\[\s*)?\{\s*["'}]|\[\s*\]\s*$""")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_DECODER = json.JSONDecoder()
 _PUNCTUATION = re.compile(r"[\s,:]*")
 
 #: Field names and array positions, from the record down.
@@ -41,6 +40,21 @@ class Record:
                 f"{self.place}: this is not {description}: {error}. "
                 "Mend the record, or check the format."
             ) from error
+
+    def at(self, route: Route) -> Any:
+        """The value at a route, or None if there is none."""
+        value = self.value
+        for step in route:
+            if isinstance(step, int):
+                value = value[step] if isinstance(value, list) and step < len(value) else None
+            else:
+                value = value.get(step) if isinstance(value, dict) else None
+        return value
+
+    def items_at(self, route: Route) -> list[Any]:
+        """The items of the array at a route. Empty if there is anything else, or nothing."""
+        value = self.at(route)
+        return value if isinstance(value, list) else []
 
 
 def shaped(source: Source, shape: type[Shape], description: str) -> Iterator[tuple[Record, Shape]]:
@@ -129,61 +143,94 @@ class Span(NamedTuple):
     end: int
 
 
+@dataclass
+class _ArrayChange:
+    """The items to remove from one array, and those to add at its end."""
+
+    record: Record
+    route: Route
+    removed: set[int] = field(default_factory=set)
+    added: list[Any] = field(default_factory=list)
+
+
 class JsonEditor:
-    """Gathers changes, each to a different value, and makes them all in `result`."""
+    """Changes JSON records in their text, so that every other character stays as it was.
+
+    Routes always refer to the original record. A change within a removed item has no effect.
+    """
 
     def __init__(self, source: Source) -> None:
         self._source, self._text = source, source.text
         self._escape = self._text.isascii()
-        self._edits: list[tuple[int, int, str]] = []
-        self._record = -1
-        self._known: dict[int, list[Span]] = {}
-
-    def result(self) -> Source:
-        return self._source.edited(self._edits)
+        self._splices: list[Splice] = []
+        self._arrays: dict[tuple[int, Route], _ArrayChange] = {}
+        self._record_start = -1
+        self._layout: dict[int, list[Span]] = {}
 
     def put(self, record: Record, route: Route, value: Any) -> None:
         """Replaces a value, or adds the last field of the route to its object."""
         text = self._dump(record, value)
         if old := self._find(record, route):
-            self._edits.append((*old, text))
+            self._splices.append((*old, text))
         elif owner := self._find(record, route[:-1]):
             comma, colon = self._separators(record)
             parts = self._children(owner.start)
             end = parts[-1].end if parts else owner.start + 1
             key = self._dump(record, route[-1])
-            self._edits.append((end, end, f"{comma if parts else ''}{key}{colon}{text}"))
+            self._splices.append((end, end, f"{comma if parts else ''}{key}{colon}{text}"))
 
-    def append(self, record: Record, route: Route, items: Sequence[Any]) -> None:
+    def update(self, record: Record, route: Route, fields: Mapping[Any, Any]) -> None:
+        """Gives new values to those of the fields, at any depth, that the record has."""
+        for step, value in fields.items():
+            old = record.at([*route, step])
+            if isinstance(value, list) and isinstance(old, list) and len(old) == len(value):
+                value = dict(enumerate(value))  # item by item, to keep the array's layout
+            if isinstance(value, dict):
+                self.update(record, [*route, step], value)
+            elif old is not None and old != value:
+                self.put(record, [*route, step], value)
+
+    def append(self, record: Record, route: Route, *items: Any) -> None:
         """Adds items to an array, which is created when it is missing or null."""
-        if not items:
-            return
-        array = self._find(record, route)
-        present = self._children(array.start) if array and self._text[array.start] == "[" else []
-        if not (array and present):
-            self.put(record, route, items)
-            return
-        indent = self._text[array.start + 1 : present[0].start]
-        comma = "," + indent if indent else self._separators(record)[0]
-        added = "".join(comma + self._dump(record, item) for item in items)
-        self._edits.append((present[-1].end, present[-1].end, added))
+        if items:
+            self._array(record, route).added.extend(items)
 
-    def remove(self, record: Record, route: Route, places: Collection[int]) -> None:
-        array = self._find(record, route)
-        if array is None or not places:
-            return
-        items = self._children(array.start)
-        kept = [place for place in range(len(items)) if place not in places]
-        # Each kept item but the last brings along the comma that followed it.
-        body = "".join(
-            self._text[items[at].start : items[at].end if at == kept[-1] else items[at + 1].start]
-            for at in kept
-        )
-        self._edits.append((items[0].start, items[-1].end, body))
+    def remove(self, record: Record, route: Route) -> None:
+        """Removes an item from its array."""
+        self._array(record, route[:-1]).removed.add(int(route[-1]))
 
     def add_records(self, last: Record, values: Sequence[Any]) -> None:
         gap = ("," if self._source.head.startswith("[") else "") + self._source.newline
-        self._edits.append((last.end, last.end, "".join(gap + self._dump(last, x) for x in values)))
+        added = "".join(gap + self._dump(last, value) for value in values)
+        self._splices.append((last.end, last.end, added))
+
+    def result(self) -> Source:
+        for change in self._arrays.values():
+            self._change_array(change)
+        self._arrays.clear()
+        return self._source.edited(self._splices)
+
+    def _array(self, record: Record, route: Route) -> _ArrayChange:
+        return self._arrays.setdefault((record.start, tuple(route)), _ArrayChange(record, route))
+
+    def _change_array(self, change: _ArrayChange) -> None:
+        record = change.record
+        array = self._find(record, change.route)
+        items = self._children(array.start) if array and self._text[array.start] == "[" else []
+        if not (array and items):
+            self.put(record, change.route, change.added)
+            return
+        indent = self._text[array.start + 1 : items[0].start]
+        comma = "," + indent if indent else self._separators(record)[0]
+        added = "".join(comma + self._dump(record, item) for item in change.added)
+        last = max(set(range(len(items))) - change.removed, default=None)
+        if last is None:
+            self._splices.append((items[0].start, items[-1].end, added.removeprefix(comma)))
+            return
+        # An item takes along the comma after it or, at the array's end, the comma before it.
+        inner = (at for at in change.removed if at < last)
+        self._splices += [(items[at].start, items[at + 1].start, "") for at in inner]
+        self._splices.append((items[last].end, items[-1].end, added))
 
     def _dump(self, record: Record, value: Any) -> str:
         return json.dumps(value, ensure_ascii=self._escape, separators=self._separators(record))
@@ -195,9 +242,9 @@ class JsonEditor:
         return ", " if colon.endswith(" ") else ",", colon
 
     def _enter(self, record: Record) -> None:
-        """Only one record's layout is kept, to spare memory."""
-        if record.start != self._record:
-            self._record, self._known = record.start, {}
+        """Forgets the layout of any other record, to spare memory."""
+        if record.start != self._record_start:
+            self._record_start, self._layout = record.start, {}
 
     def _find(self, record: Record, route: Route) -> Span | None:
         self._enter(record)
@@ -216,10 +263,10 @@ class JsonEditor:
 
     def _children(self, start: int) -> list[Span]:
         """The items of the valid array at `start`, or the object's keys and values in turn."""
-        if start not in self._known:
-            spans = self._known[start] = []
+        if start not in self._layout:
+            spans = self._layout[start] = []
             text, position = self._text, start + 1
             while (gap := _PUNCTUATION.match(text, position)) and text[gap.end()] not in "]}":
                 _, position = _DECODER.raw_decode(text, gap.end())
                 spans.append(Span(gap.end(), position))
-        return self._known[start]
+        return self._layout[start]

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,6 +20,7 @@ from ed_assist.formats.support.gathering import (
     from_uploads,
     spare_copies,
 )
+from ed_assist.formats.support.revision import tidy_type
 from ed_assist.formats.support.sheets import is_binary
 from ed_assist.formats.support.source import READER_VERSION, EncodingError, Source
 from ed_assist.formats.support.splits import SPLIT_WORDS, split_in_name, splits_in
@@ -255,7 +255,7 @@ def _file(source: Source, format: Format, split: Split) -> CorpusFile:
 def _with_tidy_labels(file: CorpusFile) -> CorpusFile:
     """Drops labels such as "None", and makes "Attack " the same event type as "Attack"."""
     labels = file.labels()
-    names = {x: unicodedata.normalize("NFC", x.strip()) for x in labels if not means_no_event(x)}
+    names = {x: tidy_type(x) for x in labels if not means_no_event(x)}
     if dropped := sorted(labels - names.keys()):
         note = f'{file.source.name}: spans labelled "{dropped[0]}" are read as having no event.'
         file = replace(file, warnings=(*file.warnings, note))

@@ -1,17 +1,33 @@
-"""The event mention that OneIE, WikiEvents and the ACE preprocessors have in common."""
+"""What the JSON formats that count tokens share, above all OneIE's event mention.
+
+WikiEvents and ace2005-preprocessing use the same mention. RAMS and DyGIE++ have none, and refer to
+a trigger by its span.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.formats.support.base import Reading, interned
-from ed_assist.formats.support.revision import Part, Revision
+from ed_assist.formats.support.json_files import JsonEditor, Record
+from ed_assist.formats.support.revision import (
+    Label,
+    Origin,
+    Revision,
+    TriggerEdit,
+    additions,
+    shared_value,
+)
+from ed_assist.formats.support.source import Source
 
 ID_FIELDS = ("sent_id", "wnd_id", "doc_id")
+
+#: A trigger's first and last token, counted from the start of its document.
+InclusiveSpan = tuple[int, int]
 
 
 class Span(Struct):
@@ -24,47 +40,22 @@ class Mention(Struct):
     event_type: str
     trigger: Span
 
-
-def checked_sentence(
-    reading: Reading, place: str, tokens: Sequence[str], mentions: Iterable[Mention] | None
-) -> Sentence:
-    triggers = []
-    for mention in mentions or []:
-        trigger = Trigger(mention.trigger.start, mention.trigger.end, mention.event_type)
-        if reading.admits(place, tokens, trigger, mention.trigger.text):
-            triggers.append(trigger)
-    return Sentence(interned(tokens), tuple(triggers))
+    def label(self, position: int, sentence: int, first_token: int = 0) -> Label[int]:
+        """This mention as a label of the sentence that starts at the record's `first_token`."""
+        trigger = Trigger(self.trigger.start, self.trigger.end, self.event_type)
+        return Label(sentence, trigger.shifted(-first_token), position, self.trigger.text)
 
 
-def documents_of(named: Iterable[tuple[str, Sentence]]) -> list[Document]:
-    """A sentence belongs to the document that it names, wherever it stands in the file."""
-    documents = defaultdict(list)
-    for name, sentence in named:
-        documents[name].append(sentence)
-    return [Document(name, tuple(sentences)) for name, sentences in documents.items()]
+class SentenceRecord(NamedTuple):
+    """A record that is one sentence, and the name of its document."""
 
+    document: str
+    record: Record
+    tokens: Sequence[str]
+    mentions: Sequence[Mention]
 
-def changing_lines(
-    revision: Revision, named: Iterable[tuple[str, Part]]
-) -> dict[tuple[int, int], Part]:
-    """The lines that gain a trigger, by their positions in `documents_of`."""
-    numbers: dict[str, int] = {}
-    sizes, found = Counter[str](), {}
-    for name, line in named:
-        place = numbers.setdefault(name, len(numbers)), sizes[name]
-        sizes[name] += 1
-        if place in revision.by_sentence:
-            found[place] = line
-    return found
-
-
-def new_mention(tokens: Sequence[str], trigger: Trigger, **more: int) -> dict[str, Any]:
-    text = " ".join(tokens[trigger.start : trigger.end])
-    return {
-        "event_type": trigger.type,
-        "trigger": {"start": trigger.start, "end": trigger.end, "text": text, **more},
-        "arguments": [],
-    }
+    def labels(self, sentence: int) -> list[Label[int]]:
+        return [mention.label(at, sentence) for at, mention in enumerate(self.mentions)]
 
 
 class MentionIds:
@@ -94,3 +85,86 @@ class MentionIds:
         name = next(name for name in names if name not in self._taken)
         self._taken.add(name)
         return int(name) if self._kind is int else name
+
+
+def read_sentences(source: Source, lines: Iterable[SentenceRecord]) -> Reading:
+    """Gathers sentences into the documents that they name, wherever they stand in the file."""
+    reading = Reading(legacy=source.legacy)
+    documents: defaultdict[str, list[Sentence]] = defaultdict(list)
+    for line in lines:
+        sentences = documents[line.document]
+        triggers = tuple(
+            label.trigger
+            for label in line.labels(len(sentences))
+            if reading.admits(line.record.place, line.tokens, label.trigger, label.quoted)
+        )
+        sentences.append(Sentence(interned(line.tokens), triggers))
+    reading.documents = [Document(name, tuple(sentences)) for name, sentences in documents.items()]
+    return reading
+
+
+def revise_sentences(
+    revision: Revision, lines: Iterable[SentenceRecord], field: str, ids: MentionIds | None = None
+) -> Source:
+    """Edits the mentions in each record's `field`. Without `ids`, a new mention has no id."""
+    numbers: dict[str, int] = {}
+    sizes, edited_lines = Counter[str](), {}
+    for line in lines:
+        place = numbers.setdefault(line.document, len(numbers)), sizes[line.document]
+        sizes[line.document] += 1
+        if place in revision.by_sentence:
+            edited_lines[place] = line
+    editor = JsonEditor(revision.source)
+    for (document, sentence), edits in revision.by_sentence.items():
+        line = edited_lines[document, sentence]
+        for at, edit in revision.match(edits, line.labels(sentence)).items():
+            correct_mention(revision, editor, line.record, (field, at), edit, line.tokens)
+        for _, trigger in additions(edits):
+            named = {"id": ids.new(line.record.value)} if ids else {}
+            editor.append(line.record, [field], named | new_mention(line.tokens, trigger))
+    return editor.result()
+
+
+def new_mention(tokens: Sequence[str], trigger: Trigger, **more: int) -> dict[str, Any]:
+    text = " ".join(tokens[trigger.start : trigger.end])
+    return {
+        "event_type": trigger.type,
+        "trigger": {"start": trigger.start, "end": trigger.end, "text": text, **more},
+        "arguments": [],
+    }
+
+
+def correct_mention(
+    revision: Revision,
+    editor: JsonEditor,
+    record: Record,
+    route: tuple[str, int],
+    edit: TriggerEdit,
+    tokens: Sequence[str],
+    first_token: int = 0,
+) -> None:
+    """Retypes, moves or removes the mention at `route`, whose sentence starts at `first_token`."""
+    if edit.after:
+        span = new_mention(tokens, edit.after.shifted(first_token))["trigger"]
+        fields = edit.changed(type={"event_type": edit.after.type}, span={"trigger": span})
+        editor.update(record, route, fields)
+    else:
+        editor.remove(record, route)
+        revision.drop("argument", len(record.items_at([*route, "arguments"])))
+
+
+def inclusive_span(starts: Sequence[int], sentence: int, trigger: Trigger) -> InclusiveSpan:
+    """A trigger's span in its document, given the first token of each sentence."""
+    return starts[sentence] + trigger.start, starts[sentence] + trigger.end - 1
+
+
+def vacated_spans(
+    starts: Sequence[int], labels: Iterable[Label[Origin]], edits: Mapping[Origin, TriggerEdit]
+) -> dict[InclusiveSpan, InclusiveSpan | None]:
+    """The spans that no label keeps, each with where its references now point, if anywhere."""
+    wanted = defaultdict(list)
+    for sentence, trigger, origin, _ in labels:
+        after = edits[origin].after if origin in edits else trigger
+        new = inclusive_span(starts, sentence, after) if after else None
+        wanted[inclusive_span(starts, sentence, trigger)].append(new)
+    return {old: new for old in wanted if (new := shared_value(old, wanted[old])) != old}

@@ -2,18 +2,25 @@
 
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from enum import Flag, auto
 from itertools import accumulate, pairwise
+from typing import Any
 
 from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.core.link import Place
 from ed_assist.errors import FormatError
 from ed_assist.formats.support import segmenting
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, interned, letters, too_long
-from ed_assist.formats.support.revision import Addition, Revision
+from ed_assist.formats.support.revision import (
+    NOT_IN_FILE,
+    Revision,
+    TriggerEdit,
+    tidy_type,
+)
 from ed_assist.formats.support.segmenting import BLANKS, SOLID, Span
 
 
@@ -42,6 +49,8 @@ class Mark:
     #: More than one for a discontinuous span.
     spans: Sequence[Span]
     quoted: str | None = None
+    #: Where the label stands in its file, in the terms of that format's writer.
+    origin: Any = None
 
 
 class Ruler:
@@ -70,6 +79,11 @@ class Ruler:
 
     def position(self, offset: int) -> int:
         return bisect_left(self._offsets, offset)
+
+    def extent(self, mark: Mark) -> Span:
+        """The positions of a mark's first character and of the one after its last."""
+        starts, ends = zip(*mark.spans, strict=True)
+        return self.position(min(starts)), self.position(max(ends))
 
     def holds(self, mark: Mark) -> bool:
         return all(0 <= start <= end <= self._offsets[-1] for start, end in mark.spans)
@@ -126,8 +140,7 @@ def read_passages(passages: Iterable[Passage], reading: Reading | None = None) -
             if problem := _problem(passage.ruler, mark):
                 reading.bad_triggers.append(f"{mark.place}: {problem}")
                 continue
-            start = passage.ruler.position(min(start for start, _ in mark.spans))
-            end = passage.ruler.position(max(end for _, end in mark.spans))
+            start, end = passage.ruler.extent(mark)
             labels.append((start, end, mark.type))
             if mark.quoted is not None:
                 continue
@@ -198,46 +211,78 @@ def _document(passage: Passage, labels: list[tuple[int, int, str]]) -> Document:
 
 @dataclass(frozen=True)
 class Located:
-    """An accepted trigger, and its sentence, as positions in the raw text."""
+    """An edit as positions in the raw text: those of its new span or, for a removal, its old."""
 
-    addition: Addition
+    edit: TriggerEdit
     start: int
     end: int
     sentence: Span
+    #: The origins of the marks that it changes. Empty for an addition.
+    origins: Sequence[Any]
 
     @property
     def type(self) -> str:
-        return self.addition.trigger.type
+        return self.edit.label.type
 
 
-def locate(revision: Revision, document: int, text: str) -> list[Located]:
-    """Lays the stored tokens over the text, so that no tokenizer has a say in an export."""
-    stored = revision.documents[document]
-    runs = list(SOLID.finditer(text))
-    words = [[BLANKS.sub("", token) for token in each.tokens] for each in stored.sentences]
-    if "".join(map("".join, words)) != "".join(run[0] for run in runs):
+class _VisibleText:
+    """Numbers the characters that are not blank, which stored tokens and raw text have alike."""
+
+    def __init__(self, text: str) -> None:
+        self.runs = list(SOLID.finditer(text))
+        self._before_run = [0, *accumulate(len(run[0]) for run in self.runs)]
+
+    def count_before(self, position: int) -> int:
+        at = bisect_right(self.runs, position, key=lambda run: run.end())
+        inside = max(0, position - self.runs[at].start()) if at < len(self.runs) else 0
+        return self._before_run[at] + inside
+
+    def span(self, first: int, stop: int) -> Span:
+        """Where the visible characters from number `first` until `stop` are in the raw text."""
+        before, runs = self._before_run, self.runs
+        opening, closing = bisect_right(before, first) - 1, bisect_left(before, stop) - 1
+        return (
+            runs[opening].start() + first - before[opening],
+            runs[closing].start() + stop - before[closing],
+        )
+
+
+def locate(revision: Revision, document: int, ruler: Ruler, marks: Iterable[Mark]) -> list[Located]:
+    """Finds a document's edits in its raw text, and among the marks that its reader gives.
+
+    The stored tokens are laid over the text, so that no tokenizer has a say in an export.
+    """
+    stored, visible = revision.documents[document], _VisibleText(ruler.text)
+    words = [[BLANKS.sub("", token) for token in x.tokens] for x in stored.sentences]
+    if "".join(map("".join, words)) != "".join(run[0] for run in visible.runs):
         raise FormatError(
             f"{revision.source.name}: the stored tokens of {stored.id} do not spell its text, so "
             "triggers cannot be placed in it. Export it in another format, such as oneie."
         )
-    # Both sides count only the characters that are not blank.
-    before_run = [0, *accumulate(len(run[0]) for run in runs)]
-    before_sentence = [0, *accumulate(sum(map(len, each)) for each in words)]
+    before_sentence = [0, *accumulate(sum(map(len, sentence)) for sentence in words)]
 
-    def span(first: int, stop: int) -> Span:
-        a, b = bisect_right(before_run, first) - 1, bisect_left(before_run, stop) - 1
-        return runs[a].start() + first - before_run[a], runs[b].start() + stop - before_run[b]
+    def visible_span(sentence: int, trigger: Trigger) -> Span:
+        first = before_sentence[sentence] + sum(map(len, words[sentence][: trigger.start]))
+        return first, first + sum(map(len, words[sentence][trigger.start : trigger.end]))
 
-    found = []
-    for addition in revision.by_document[document]:
-        at, trigger = addition.sentence, addition.trigger
-        first = before_sentence[at] + sum(map(len, words[at][: trigger.start]))
-        stop = before_sentence[at] + sum(map(len, words[at][: trigger.end]))
-        if first == stop:
-            revision.left_out[addition] = "a trigger needs a visible character"
+    edits, origins_of = revision.by_document[document], defaultdict(list)
+    for mark in marks if any(edit.before for edit in edits) else ():
+        if not _problem(ruler, mark):
+            span = tuple(map(visible.count_before, ruler.extent(mark)))
+            origins_of[span, tidy_type(mark.type)].append(mark.origin)
+    located = []
+    for edit in edits:
+        at, old = edit.sentence, edit.before
+        origins = origins_of[visible_span(at, old), tidy_type(old.type)] if old else []
+        first, stop = visible_span(at, edit.label)
+        if old and not origins:
+            revision.left_out[edit] = NOT_IN_FILE
+        elif first == stop:
+            revision.left_out[edit] = "a trigger needs a visible character"
         else:
-            found.append(Located(addition, *span(first, stop), span(*before_sentence[at : at + 2])))
-    return found
+            sentence = visible.span(*before_sentence[at : at + 2])
+            located.append(Located(edit, *visible.span(first, stop), sentence, origins))
+    return located
 
 
 def places(document: Document, text: str, offsets: Iterable[int]) -> list[Place | None]:
@@ -247,14 +292,8 @@ def places(document: Document, text: str, offsets: Iterable[int]) -> list[Place 
         for token, word in enumerate(sentence.tokens):
             starts[count] = at, token
             count += len(BLANKS.sub("", word))
-    runs = list(SOLID.finditer(text))
-    before_run = [0, *accumulate(len(run[0]) for run in runs)]
-    found = []
-    for offset in offsets:
-        at = bisect_right(runs, offset, key=lambda run: run.end())
-        inside = max(0, offset - runs[at].start()) if at < len(runs) else 0
-        found.append(starts.get(before_run[at] + inside))
-    return found
+    visible = _VisibleText(text)
+    return [starts.get(visible.count_before(offset)) for offset in offsets]
 
 
 def plain_text(document: Document, between: str = "\n") -> str:

@@ -1,70 +1,173 @@
-"""The edits to make in a file."""
+"""The edits that a writer makes in one file, and its account of what the format could not take.
+
+A writer reads its file again, to learn where each label stands. `Revision.match` pairs those
+labels with the edits, and the writer changes them in place.
+"""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ed_assist.core.corpus import Document, Trigger
+from ed_assist.core.edit import Edit
 from ed_assist.core.link import Link
 from ed_assist.formats.support.source import Source
 
-Part = TypeVar("Part")
+#: Where a label stands in its file, in the format's own terms, such as its position in an array.
+Origin = TypeVar("Origin")
+Value = TypeVar("Value")
+Key = TypeVar("Key")
+
+NOT_IN_FILE = "the label to change is not in the file"
 
 
-@dataclass(frozen=True)
-class Addition:
-    """An accepted trigger. `document` and `sentence` are positions in what the reader gave."""
+def tidy_type(name: str) -> str:
+    """An event type as a project knows it, which may differ from how its file spells it."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+@dataclass(frozen=True, slots=True)
+class TriggerEdit(Edit[Trigger]):
+    """An edit within one sentence. Its two positions count what the file's reader gave."""
 
     document: int
     sentence: int
+
+    @property
+    def retypes(self) -> bool:
+        return bool(self.before and self.after and self.before.type != self.after.type)
+
+    @property
+    def moves(self) -> bool:
+        old, new = self.before, self.after
+        return bool(old and new and (old.start, old.end) != (new.start, new.end))
+
+    def type_after(self, written: str) -> str | None:
+        """The type afterwards of a label that its file spells `written`. None for a removal."""
+        if self.after is None:
+            return None
+        return self.after.type if self.retypes else written
+
+    def changed(
+        self, *, type: Mapping[Key, object], span: Mapping[Key, object]
+    ) -> dict[Key, object]:
+        """Of the fields that give a label's type and its span, those that this edit changes."""
+        return {**(type if self.retypes else {}), **(span if self.moves else {})}
+
+
+class Label(NamedTuple, Generic[Origin]):
+    """A trigger as a reader found it, before any check."""
+
+    sentence: int
     trigger: Trigger
+    origin: Origin
+    #: The trigger's words, if the file quotes them.
+    quoted: str | None = None
 
 
 @dataclass(frozen=True)
 class Revision:
-    """What to add to a file. Its writer notes here what the format could not take as it was."""
+    """A file and the edits to make in it. Its writer fills in the last four fields."""
 
     source: Source
-    additions: Sequence[Addition]
-    #: The documents that gain a trigger, by position, with the tokens fixed at import.
+    edits: Sequence[TriggerEdit]
+    #: The edited documents by position, with the tokens that were fixed at import.
     documents: Mapping[int, Document] = field(default_factory=dict)
-    #: Accepted links, for a format whose file is one document.
-    links: Sequence[Link] = ()
-    links_left_out: list[Link] = field(default_factory=list)
-    left_out: dict[Addition, str] = field(default_factory=dict)
+    #: For a format whose file is one document. A moved event is known by either of its places.
+    links: Sequence[Edit[Link]] = ()
+    #: The edits that were not made, each with the reason.
+    left_out: dict[TriggerEdit, str] = field(default_factory=dict)
+    links_left_out: list[Edit[Link]] = field(default_factory=list)
+    #: How many arguments, relations and the like went with the triggers that they hung on.
+    dropped: Counter[str] = field(default_factory=Counter)
+    #: The event types that the format cannot spell, each with what was written instead.
     respelled: dict[str, str] = field(default_factory=dict)
 
     @cached_property
-    def by_document(self) -> dict[int, list[Addition]]:
+    def by_document(self) -> dict[int, list[TriggerEdit]]:
         groups = defaultdict(list)
-        for addition in self.additions:
-            groups[addition.document].append(addition)
+        for edit in self.edits:
+            groups[edit.document].append(edit)
         return dict(groups)
 
     @cached_property
-    def by_sentence(self) -> dict[tuple[int, int], list[Addition]]:
+    def by_sentence(self) -> dict[tuple[int, int], list[TriggerEdit]]:
         groups = defaultdict(list)
-        for addition in self.additions:
-            groups[addition.document, addition.sentence].append(addition)
+        for edit in self.edits:
+            groups[edit.document, edit.sentence].append(edit)
         return dict(groups)
 
-    def changing(self, documents: Iterable[Part]) -> dict[int, Part]:
-        """Of a reader's documents, those that gain a trigger, by position."""
-        return {at: each for at, each in enumerate(documents) if at in self.by_document}
+    def edited_documents(self, parsed: Iterable[Value]) -> list[tuple[Value, list[TriggerEdit]]]:
+        """Those of a file's parsed documents that have edits, each with its edits."""
+        edited = {at: document for at, document in enumerate(parsed) if at in self.by_document}
+        return [(edited[at], edits) for at, edits in self.by_document.items()]
+
+    def match(
+        self, edits: Iterable[TriggerEdit], labels: Iterable[Label[Origin]]
+    ) -> dict[Origin, TriggerEdit]:
+        """The edit to make at each origin. A label that a file repeats is edited everywhere."""
+
+        def key(sentence: int, trigger: Trigger) -> tuple[int, Trigger]:
+            return sentence, replace(trigger, type=tidy_type(trigger.type))
+
+        wanted = {key(edit.sentence, edit.before): edit for edit in edits if edit.before}
+        matched = {
+            label.origin: edit
+            for label in (labels if wanted else ())
+            if (edit := wanted.get(key(label.sentence, label.trigger)))
+        }
+        present = set(matched.values())
+        self.left_out.update((edit, NOT_IN_FILE) for edit in wanted.values() if edit not in present)
+        return matched
+
+    def retry_until_all_fit(
+        self, edits: Iterable[TriggerEdit], attempt: Callable[[list[TriggerEdit]], Value]
+    ) -> Value:
+        """The result of the first attempt that leaves out none of the edits that it was given.
+
+        For formats without overlaps, where a label that cannot move stays in another one's way.
+        """
+        pending = list(edits)
+        while True:
+            result = attempt(pending)
+            if self.left_out.keys().isdisjoint(pending):
+                return result
+            pending = [edit for edit in pending if edit not in self.left_out]
+
+    def drop(self, noun: str, count: int = 1) -> None:
+        """Records that so many things, such as arguments, went with a trigger."""
+        if count:
+            self.dropped[noun] += count
 
     def spell(self, name: str, forbidden: str) -> str:
-        """An event type's name, with `_` for the characters that the format forbids."""
+        """An event type's name, with `_` for each match of the pattern `forbidden`."""
         spelled = re.sub(forbidden, "_", name)
         if spelled != name:
             self.respelled[name] = spelled
         return spelled
 
 
+def additions(edits: Iterable[TriggerEdit]) -> Iterator[tuple[TriggerEdit, Trigger]]:
+    """The edits that add a trigger, each with that trigger."""
+    return ((edit, edit.after) for edit in edits if edit.after and not edit.before)
+
+
+def shared_value(original: Value, wanted: Iterable[Value | None]) -> Value | None:
+    """What becomes of a value that several labels share, such as the type of an event's mentions.
+
+    `wanted` has each label's value after its edit, or None if it is removed. The original stays
+    while any label keeps it. Labels that want another value than the result must be split off.
+    """
+    remaining = [value for value in wanted if value is not None]
+    return original if original in remaining else next(iter(remaining), None)
+
+
 def one_by_one(
     revise: Callable[[Revision], Source],
 ) -> Callable[[Sequence[Revision]], list[Source]]:
-    """For a format whose files share nothing."""
-    return lambda revisions: [revise(x) if x.additions or x.links else x.source for x in revisions]
+    """Makes a format's writer from one that takes a single file, and skips unedited files."""
+    return lambda revisions: [revise(x) if x.edits or x.links else x.source for x in revisions]

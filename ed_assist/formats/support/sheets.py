@@ -82,7 +82,7 @@ def _json(source: Source, is_header: IsHeader) -> Sheet | None:
                 if isinstance(old, list):
                     for place in (n for n, item in enumerate(old) if item != value[n]):
                         editor.put(found[at], [name, place], value[place])
-                    editor.append(found[at], [name], value[len(old) :])
+                    editor.append(found[at], [name], *value[len(old) :])
                 else:
                     editor.put(found[at], [name], value)
         editor.add_records(found[-1], [dict.fromkeys(columns) | dict(each) for each in added])
@@ -252,7 +252,8 @@ def _xlsx(source: Source, is_header: IsHeader) -> Sheet | None:
             numbered = [(body[at][0], cells) for at, cells in changes.items()]
             for number, cells in [*numbered, *enumerate(added, last + 1)]:
                 for name, value in cells.items():
-                    cell = book[title].cell(number, columns.index(name) + 1, value)
+                    cell = book[title].cell(number, columns.index(name) + 1)
+                    cell.value = value
                     if isinstance(value, str):
                         cell.data_type = "s"  # never a formula
             book.save(saved)

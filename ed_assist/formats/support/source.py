@@ -14,6 +14,9 @@ from ed_assist.errors import FormatError
 #: Stored among the options of every new import. See `Source.legacy`.
 READER_VERSION = {"reader": "2"}
 
+#: The start and the end of a part of a text, and what replaces it.
+Splice = tuple[int, int, str]
+
 
 class EncodingError(FormatError):
     """A file is not text in the encoding that it is being read with."""
@@ -90,8 +93,8 @@ class Source:
         others = (each for each in self.companions if each.name != new.name)
         return replace(self, companions=(*others, new))
 
-    def edited(self, edits: Iterable[tuple[int, int, str]]) -> "Source":
-        return self.holding(_pieces(self.text, edits))
+    def edited(self, splices: Iterable[Splice]) -> "Source":
+        return self.holding(_pieces(self.text, splices))
 
     def holding(self, pieces: Iterable[str], errors: str = "strict") -> "Source":
         """With another text, in its own encoding. Never joined, since that may take gigabytes."""
@@ -113,14 +116,15 @@ class Source:
         return self.holding([self.text, added])
 
 
-def spliced(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
-    """Makes (start, end, replacement) edits, which must not overlap."""
-    return text[:0].join(_pieces(text, edits))
+def spliced(text: AnyStr, splices: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
+    """The text with each (start, end, replacement) made, unless it lies in a replaced part."""
+    return text[:0].join(_pieces(text, splices))
 
 
-def _pieces(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> Iterator[AnyStr]:
+def _pieces(text: AnyStr, splices: Iterable[tuple[int, int, AnyStr]]) -> Iterator[AnyStr]:
     position = 0
-    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
-        yield from (text[position:start], replacement)
-        position = end
+    for start, end, replacement in sorted(splices, key=lambda splice: splice[:2]):
+        if start >= position:
+            yield from (text[position:start], replacement)
+            position = end
     yield text[position:]

@@ -1,8 +1,10 @@
 """The standoff lines of brat and BioNLP: `T` for a span of the text, `E` for an event on one."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
 from pathlib import PurePosixPath
 
@@ -10,6 +12,7 @@ from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import Reading
 from ed_assist.formats.support.passages import (
     RESAVED,
+    Located,
     Mark,
     Passage,
     Ruler,
@@ -17,13 +20,53 @@ from ed_assist.formats.support.passages import (
     locate,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision
-from ed_assist.formats.support.source import Source
+from ed_assist.formats.support.revision import (
+    Revision,
+)
+from ed_assist.formats.support.source import Source, Splice
 
 _OFFSETS = r"[0-9]{1,12} +[0-9]{1,12}"
 _SPAN = re.compile(rf"(T\S*)\s+(\S+)\s+({_OFFSETS}(?: *; *{_OFFSETS})*)(?:\s+(.*))?")
-_EVENT = re.compile(r"E\S*\s+\S+:(T[^\s:]*)(?:\s.*)?")
+_EVENT = re.compile(r"E\S*\s+(\S+):(T[^\s:]*)(?:\s.*)?")
 _OTHER = re.compile(r"[RAMN]\S*\s.*|[#*].*|")
+_LINE = re.compile(r"\ufeff*([^\S\r\n]*([^\r\n]*)(?:\r\n?|\n|\Z))")
+#: What the lines that can hang on a trigger are called, by their first character.
+_NOUNS = {"R": "relation", "A": "attribute", "M": "attribute", "N": "normalization", "#": "note"}
+
+
+@dataclass(frozen=True)
+class Line:
+    file: str
+    number: int
+    #: Where the line is in its file, with its line end.
+    extent: tuple[int, int]
+    #: Where `text` starts in the file.
+    start: int
+    text: str
+
+    @cached_property
+    def id(self) -> str:
+        return "".join(self.text.split()[:1])
+
+    @cached_property
+    def references(self) -> list[tuple[str, re.Match[str]]]:
+        """The ids that follow the line's type, each with its field, such as ` Agent:T1`."""
+        fields = list(re.finditer(r"\s+(\S+)", self.text))
+        return [(field[1].rpartition(":")[2], field) for field in fields[1:]]
+
+    def hangs_on(self, ids: Collection[str]) -> bool:
+        """Whether the line means nothing once the lines with these ids are gone."""
+        if event := _EVENT.fullmatch(self.text):
+            return event[2] in ids
+        named = [name for name, _ in self.references]
+        if self.id == "*":
+            remaining = [name for name in named if name not in ids]
+            return len(remaining) < min(2, len(named))
+        owners = named[: 2 if self.id.startswith("R") else 1]
+        return self.id[:1] in _NOUNS and any(name in ids for name in owners)
+
+    def splice(self, span: tuple[int, int], text: str) -> Splice:
+        return self.start + span[0], self.start + span[1], text
 
 
 @dataclass
@@ -33,75 +76,145 @@ class Annotations:
     named: dict[str, str] = field(default_factory=dict)
     ids: set[str] = field(default_factory=set)
 
+    def triggers(self, *, events: bool) -> list[Mark]:
+        """All the spans or, with `events`, only those that an event names."""
+        return [mark for name, mark in self.spans.items() if name in self.named or not events]
+
+
+def _lines(source: Source, suffixes: Sequence[str]) -> Iterator[Line]:
+    for file in filter(None, map(source.companion, suffixes)):
+        for number, match in enumerate(_LINE.finditer(file.text), 1):
+            yield Line(file.name, number, match.span(1), match.start(2), match[2].rstrip())
+
 
 def parse(source: Source, suffixes: Sequence[str]) -> Annotations:
-    found = Annotations()
-    for file in filter(None, map(source.companion, suffixes)):
-        for number, raw in enumerate(re.split(r"\r\n?|\n", file.text), 1):
-            line, place = raw.lstrip("\ufeff").strip(), f"{file.name}, line {number}"
-            if span := _SPAN.fullmatch(line):
-                edges = [int(each) for each in re.findall("[0-9]+", span[3])]
-                pieces = list(zip(edges[::2], edges[1::2], strict=True))
-                if span[1] in found.spans:
-                    raise FormatError(
-                        f"{place}: {span[1]} is already the id of {found.spans[span[1]].place}. "
-                        "Give one of them another id."
-                    )
-                found.spans[span[1]] = Mark(place, span[2], pieces, span[4])
-            elif event := _EVENT.fullmatch(line):
-                found.named.setdefault(event[1], place)
-            elif not _OTHER.fullmatch(line):
+    """The annotations in the companions with these endings. A mark's origin is its id."""
+    parsed = Annotations()
+    for line in _lines(source, suffixes):
+        place = f"{line.file}, line {line.number}"
+        if span := _SPAN.fullmatch(line.text):
+            edges = list(map(int, re.findall("[0-9]+", span[3])))
+            pieces = list(zip(edges[::2], edges[1::2], strict=True))
+            if span[1] in parsed.spans:
                 raise FormatError(
-                    f'{place}: "{line[:60]}" is not a standoff line, such as '
-                    '"T1 Attack 7 13 raided" or "E1 Attack:T1". Mend or remove it.'
+                    f"{place}: {span[1]} is already the id of {parsed.spans[span[1]].place}. "
+                    "Give one of them another id."
                 )
-            found.ids.update(line.split()[:1])
-    return found
+            parsed.spans[span[1]] = Mark(place, span[2], pieces, span[4], origin=span[1])
+        elif event := _EVENT.fullmatch(line.text):
+            parsed.named.setdefault(event[2], place)
+        elif not _OTHER.fullmatch(line.text):
+            raise FormatError(
+                f'{place}: "{line.text[:60]}" is not a standoff line, such as '
+                '"T1 Attack 7 13 raided" or "E1 Attack:T1". Mend or remove it.'
+            )
+        parsed.ids.add(line.id)
+    return parsed
 
 
-def _ruler(source: Source, found: Annotations) -> Ruler:
-    return Ruler(source.text, best_counting([(source.text, [*found.spans.values()])], RESAVED))
+def _ruler(source: Source, parsed: Annotations) -> Ruler:
+    return Ruler(source.text, best_counting([(source.text, [*parsed.spans.values()])], RESAVED))
 
 
 def read(source: Source, suffixes: Sequence[str], *, events: bool) -> Reading:
     """With `events`, only the spans that an event names are triggers."""
-    found, reading = parse(source, suffixes), Reading()
+    parsed, reading = parse(source, suffixes), Reading()
     reading.bad_triggers += (
         f"{place}: the event's trigger {name} has no line of its own. Add it, or remove the event."
-        for name, place in found.named.items()
-        if name not in found.spans
+        for name, place in parsed.named.items()
+        if name not in parsed.spans
     )
-    marks = [mark for name, mark in found.spans.items() if name in found.named or not events]
+    marks = parsed.triggers(events=events)
     # Without its last file, as in BioNLP's test sets, a text is unlabelled, not empty.
     annotated = source.companion(suffixes[-1]) is not None
-    passage = Passage(source.name, source.path.stem, _ruler(source, found), marks, annotated)
+    passage = Passage(source.name, source.path.stem, _ruler(source, parsed), marks, annotated)
     return read_passages([passage], reading)
 
 
 def revise(revision: Revision, suffixes: Sequence[str], *, events: bool) -> Source:
-    """Adds lines to the file with the last of these endings, which is created if need be."""
+    """Edits lines in place, and adds new ones to the file with the last of these endings."""
     source = revision.source
-    found = parse(source, suffixes)
-    ruler, lines = _ruler(source, found), []
-    span_ids, event_ids = (count(_highest(found, letter) + 1) for letter in "TE")
-    known = {mark.type for mark in found.spans.values()}
-    for each in locate(revision, 0, source.text):
+    parsed = parse(source, suffixes)
+    ruler, new_lines = _ruler(source, parsed), []
+    span_ids, event_ids = (count(_highest(parsed, letter) + 1) for letter in "TE")
+    known = {mark.type for mark in parsed.spans.values()}
+    types: dict[str, str] = {}
+    spans: dict[str, str] = {}
+    removed: set[str] = set()
+    for located in locate(revision, 0, ruler, parsed.triggers(events=events)):
+        edit = located.edit
+        if not edit.after:
+            removed.update(located.origins)
+            continue
         # A colon ends the type in an event's line.
-        forbidden = r"[\s:]" if events and each.type not in known else r"\s"
-        name, span_id = revision.spell(each.type, forbidden), f"T{next(span_ids)}"
-        # A line cannot quote a line end, so a span is cut in pieces there.
-        pieces = list(re.compile(r"\S(?:[^\r\n]*\S)?").finditer(source.text, each.start, each.end))
-        offsets = ";".join(f"{ruler.offset(x.start())} {ruler.offset(x.end())}" for x in pieces)
-        lines.append(f"{span_id}\t{name} {offsets}\t{' '.join(x[0] for x in pieces)}")
-        if events:
-            lines.append(f"E{next(event_ids)}\t{name}:{span_id}")
+        forbidden = r"[\s:]" if events and located.type not in known else r"\s"
+        name, span = revision.spell(located.type, forbidden), _offsets_and_quote(ruler, located)
+        types |= dict.fromkeys(located.origins if edit.retypes else (), name)
+        spans |= dict.fromkeys(located.origins if edit.moves else (), span)
+        if not edit.before:
+            span_id = f"T{next(span_ids)}"
+            new_lines.append(f"{span_id}\t{name} {span}")
+            if events:
+                new_lines.append(f"E{next(event_ids)}\t{name}:{span_id}")
+    if types or spans or removed:
+        lines, splices = list(_lines(source, suffixes)), defaultdict(list)
+        for line, splice in (
+            *_corrections(lines, types, spans),
+            *_removals(revision, lines, removed),
+        ):
+            splices[line.file].append(splice)
+        companions = (
+            x.edited(splices[x.name]) if x.name in splices else x for x in source.companions
+        )
+        source = replace(source, companions=tuple(companions))
     new = replace(empty_companion(source.name, suffixes[-1]), options=source.options)
     labels = source.companion(suffixes[-1]) or new
-    return source.with_companion(labels.with_lines(lines)) if lines else source
+    return source.with_companion(labels.with_lines(new_lines)) if new_lines else source
 
 
-def _highest(found: Annotations, letter: str) -> int:
-    numbered = (re.fullmatch(letter + "([0-9]{1,18})", name) for name in found.ids)
+def _offsets_and_quote(ruler: Ruler, located: Located) -> str:
+    # A line cannot quote a line end, so a span is cut in pieces there.
+    pieces = [*re.compile(r"\S(?:[^\r\n]*\S)?").finditer(ruler.text, located.start, located.end)]
+    offsets = ";".join(f"{ruler.offset(x.start())} {ruler.offset(x.end())}" for x in pieces)
+    return f"{offsets}\t{' '.join(piece[0] for piece in pieces)}"
+
+
+def _corrections(
+    lines: Sequence[Line], types: Mapping[str, str], spans: Mapping[str, str]
+) -> Iterator[tuple[Line, Splice]]:
+    """Gives `T` lines their new types and spans, and events the new types of their triggers."""
+    for line in lines:
+        if span := _SPAN.fullmatch(line.text):
+            if line.id in types:
+                yield line, line.splice(span.span(2), types[line.id])
+            if line.id in spans:
+                yield line, line.splice((span.start(3), span.end()), spans[line.id])
+        elif (event := _EVENT.fullmatch(line.text)) and event[2] in types:
+            yield line, line.splice(event.span(1), types[event[2]])
+
+
+def _removals(
+    revision: Revision, lines: Sequence[Line], span_ids: Collection[str]
+) -> Iterator[tuple[Line, Splice]]:
+    """Removes spans and the lines that hang on them, and takes them out of other events."""
+    ids = set(span_ids)
+    while more := {line.id for line in lines if line.hangs_on(ids)} - ids - {"*", "#"}:
+        ids |= more
+    for line in lines:
+        is_removed = line.id in ids or line.hangs_on(ids)
+        if is_removed:
+            yield line, (*line.extent, "")
+        if line.id.startswith(("E", "*")):
+            lost = [field for name, field in line.references if is_removed or name in ids]
+            revision.drop("equivalence" if line.id == "*" else "argument", len(lost))
+            if not is_removed:
+                yield from ((line, line.splice(field.span(), "")) for field in lost)
+        elif is_removed and line.id[0] in _NOUNS:
+            revision.drop(_NOUNS[line.id[0]])
+
+
+def _highest(parsed: Annotations, letter: str) -> int:
+    numbered = (re.fullmatch(letter + "([0-9]{1,18})", name) for name in parsed.ids)
     return max((int(each[1]) for each in numbered if each), default=0)
 
 

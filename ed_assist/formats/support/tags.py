@@ -2,11 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from ed_assist.core.corpus import Trigger
 from ed_assist.formats.support.base import means_no_event
+from ed_assist.formats.support.revision import (
+    Label,
+    Revision,
+    TriggerEdit,
+    additions,
+)
 
 #: The ways to join a letter to an event type, the most usual first.
 PREFIXED = re.compile(r"(?P<letter>[BIMESLU])(?P<dash>[-_])(?P<type>\S.*)")
@@ -53,7 +59,8 @@ def _pattern_of(labels: Collection[str]) -> re.Pattern[str]:
 class Scheme:
     """How a file spells its tags."""
 
-    outside: frozenset[str]
+    #: The tags of tokens that are no part of a trigger, the most usual first.
+    outside: tuple[str, ...]
     pattern: re.Pattern[str]
     #: The letters of a trigger's first, inner, last and only token. Empty for bare types.
     letters: str
@@ -63,7 +70,8 @@ class Scheme:
     def of(cls, tags: Iterable[str], *, legacy: bool = False) -> "Scheme":
         """The scheme of a file that has these tags, each as often as it occurs."""
         counts = Counter(tags)
-        outside = frozenset(["O", "_"]) if legacy else outside_tags(counts) | {"O"}
+        others = sorted({"_"} if legacy else outside_tags(counts) - {"O"})
+        outside = tuple(sorted(["O", *others], key=lambda tag: -counts[tag]))
         labels = sorted(counts.keys() - outside)
         pattern = _LEGACY_PREFIXED if legacy else _pattern_of(labels)
         found = list(filter(None, map(pattern.fullmatch, labels)))
@@ -98,8 +106,50 @@ class Scheme:
             open_type = name if letter in "BIM" else None
         return triggers
 
-    def add(self, tags: list[str], trigger: Trigger) -> str | None:
-        """Tags the trigger in place, or says why that cannot be done."""
+    def revise(
+        self,
+        revision: Revision,
+        tags: Sequence[str],
+        edits: Sequence[TriggerEdit],
+        spell: Callable[[str], str],
+        allowed: Collection[str] | None = None,
+    ) -> list[str]:
+        """One sentence's tags after those of its edits that tags can hold.
+
+        `spell` gives a new type as the file can write it. Where the file's tags are integers,
+        `allowed` has the tags that have a number.
+        """
+        labels = [Label(edits[0].sentence, trigger, trigger) for trigger in self.triggers_in(tags)]
+        written = {edit: trigger for trigger, edit in revision.match(edits, labels).items()}
+
+        def put(current: list[str], edit: TriggerEdit) -> None:
+            new, problem = list(current), None
+            if trigger := edit.after:
+                is_new_type = edit.retypes or not edit.before
+                name = spell(trigger.type) if is_new_type else written[edit].type
+                problem = self._add(new, replace(trigger, type=name))
+            if allowed and not set(new[edit.label.start : edit.label.end]) <= set(allowed):
+                problem = "the integer tags have no number for it"
+            if problem:
+                revision.left_out[edit] = problem
+            else:
+                current[:] = new
+
+        def correct(corrections: list[TriggerEdit]) -> list[str]:
+            current = list(tags)
+            for old in map(written.__getitem__, corrections):
+                current[old.start : old.end] = [self.outside[0]] * (old.end - old.start)
+            for edit in corrections:
+                put(current, edit)
+            return current
+
+        revised = revision.retry_until_all_fit(written, correct)
+        for edit, _ in additions(edits):
+            put(revised, edit)
+        return revised
+
+    def _add(self, tags: list[str], trigger: Trigger) -> str | None:
+        """Tags the trigger in place, or returns why that cannot be done."""
         start, end = trigger.start, trigger.end
         if any(tag not in self.outside for tag in tags[start:end]):
             return "a token has only one tag"

@@ -1,16 +1,20 @@
 """XML with the byte offsets of its parts, so that a file can be changed in place."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from xml.parsers import expat
 from xml.sax.saxutils import escape
 
 from ed_assist.errors import FormatError
-from ed_assist.formats.support.source import Source, spliced
+from ed_assist.formats.support.source import Source, Splice, spliced
 
 MAX_DEPTH = 100
 _TAG = re.compile(rb"""<(?:[^>"']+|"[^"]*"|'[^']*')*+>""")
+_ATTRIBUTE = re.compile(rb"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
+_QUOTED = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
+#: Characters that XML has no way to write.
+FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
 
 @dataclass(eq=False)
@@ -22,14 +26,17 @@ class Element:
     #: Where its content starts and ends. Both are the tag's end when it is like `<a/>`.
     inner_start: int
     inner_end: int = 0
+    end: int = 0
+    parent: "Element | None" = None
     children: list["Element"] = field(default_factory=list)
     #: Its text and its descendants', as positions in the tree's `text`.
     text_start: int = 0
     text_end: int = 0
 
-    def all(self, tag: str) -> Iterator["Element"]:
+    def all(self, tag: str | None = None) -> Iterator["Element"]:
+        """The descendants with this tag, or all of them, in the order of the file."""
         for child in self.children:
-            if child.tag == tag:
+            if tag in (None, child.tag):
                 yield child
             yield from child.all(tag)
 
@@ -82,13 +89,13 @@ class Tree:
     def text_of(self, element: Element) -> str:
         return self.text[element.text_start : element.text_end]
 
-    def edited(self, edits: Iterable[tuple[int, int, str]]) -> Source:
+    def edited(self, splices: Iterable[Splice]) -> Source:
         """An ASCII file stays ASCII, whatever encoding it declares."""
         encoding = "ascii" if self.data.isascii() else "utf-8"
-        encoded = ((a, b, text.encode(encoding, "xmlcharrefreplace")) for a, b, text in edits)
+        encoded = ((a, b, text.encode(encoding, "xmlcharrefreplace")) for a, b, text in splices)
         return self.source.holding([spliced(self.data, encoded).decode()], "xmlcharrefreplace")
 
-    def lines_into(self, parent: Element, lines: Iterable[str]) -> tuple[int, int, str]:
+    def lines_into(self, parent: Element, lines: Iterable[str]) -> Splice:
         """The edit that puts lines last in an element."""
         data, newline = self.data, self.source.newline
         added = "".join(newline + line for line in lines)
@@ -96,6 +103,35 @@ class Tree:
             return parent.inner_start - 2, parent.inner_start, f">{added}{newline}</{parent.tag}>"
         end = parent.inner_start + len(data[parent.inner_start : parent.inner_end].rstrip())
         return end, end, added
+
+    def set_attributes(self, element: Element, values: Mapping[str, object]) -> Iterator[Splice]:
+        """The splices that change or add an element's attributes. None removes one."""
+        written = _ATTRIBUTE.finditer(self.data, element.start, element.inner_start)
+        matches = {match[1].decode(): match for match in written}
+        end = element.start + len(self.data[element.start : element.inner_start].rstrip(b"/> "))
+        for name, value in values.items():
+            match = matches.get(name)
+            if match and value is None:
+                yield *match.span(), ""
+            elif match and str(value) != element.attributes[name]:
+                yield *match.span(2), _quoted(value)
+            elif not match and value is not None:
+                yield end, end, f" {name}={_quoted(value)}"
+
+    def removal(self, element: Element) -> Splice:
+        """The splice that removes an element, with its line if nothing else is on it."""
+        start = self.data.rfind(b"\n", 0, element.start)
+        ends_line = self.data.startswith((b"\r", b"\n"), element.end)
+        if start < 0 or not ends_line or self.data[start : element.start].strip():
+            return element.start, element.end, ""
+        return start - self.data.endswith(b"\r", 0, start), element.end, ""
+
+    def markup(self, start: int, end: int, splices: Iterable[Splice] = ()) -> str:
+        """The file between two positions, with those of the splices that lie there."""
+        inside = (
+            (a - start, b - start, x.encode()) for a, b, x in splices if start <= a <= b <= end
+        )
+        return spliced(self.data[start:end], inside).decode()
 
     def _place(self) -> str:
         return f"{self.source.name}, line {self._parser.CurrentLineNumber + self._skipped_lines}"
@@ -111,12 +147,15 @@ class Tree:
         opening = _TAG.match(self.data, self._at())
         assert opening, "the parser has just read it"
         element = Element(tag, attributes, self._place(), *opening.span(), text_start=self._length)
-        self._open[-1].children.append(element)
+        element.parent = self._open[-1]
+        element.parent.children.append(element)
         self._open.append(element)
 
     def _end(self, tag: str) -> None:
         element = self._open.pop()
         element.inner_end, element.text_end = max(self._at(), element.inner_start), self._length
+        is_empty = self.data.endswith(b"/>", 0, element.inner_start)
+        element.end = element.inner_start if is_empty else self.data.index(b">", self._at()) + 1
 
     def _characters(self, text: str) -> None:
         parent = None if self._in_cdata else self._open[-1]
@@ -137,11 +176,10 @@ def has_root(source: Source, tag: str) -> bool:
     return source.head.startswith("<") and bool(re.search(rf"<{tag}[\s>]", source.head))
 
 
-def tag(name: str, attributes: dict[str, object], *, empty: bool = False) -> str:
-    quotes = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
-    pairs = "".join(f' {key}="{escape(str(value), quotes)}"' for key, value in attributes.items())
+def _quoted(value: object) -> str:
+    return f'"{escape(str(value), _QUOTED)}"'
+
+
+def tag(name: str, attributes: Mapping[str, object], *, empty: bool = False) -> str:
+    pairs = "".join(f" {key}={_quoted(value)}" for key, value in attributes.items())
     return f"<{name}{pairs}{'/' * empty}>"
-
-
-#: Characters that XML has no way to write.
-FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"

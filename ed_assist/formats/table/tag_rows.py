@@ -6,13 +6,16 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 from ed_assist.core.corpus import Document, Sentence
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, too_long
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.revision import (
+    Revision,
+)
 from ed_assist.formats.support.sheets import Row, Sheet, integer_names
 from ed_assist.formats.support.source import Source, spliced
 from ed_assist.formats.support.tags import Scheme
@@ -140,21 +143,13 @@ def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Sour
     if names := next((x.names for each in documents for x in each if x.names), None):
         scheme = replace(Scheme.of(names, legacy=source.legacy), outside=scheme.outside)
     changes: dict[int, dict[str, Any]] = {}
-    for (document, position), additions in revision.by_sentence.items():
+    for (document, position), edits in revision.by_sentence.items():
         sentence = documents[document][position]
-        cell, tags = sheet.rows[sentence.row].cells.get(column), sentence.tags
+        cell = sheet.rows[sentence.row].cells.get(column)
         is_list = isinstance(cell, list) or _LIST.fullmatch(str(cell))
         holds_spaces = is_list or sentence.names or sentence.a_word_a_row
-        for each in additions:
-            name = each.trigger.type if holds_spaces else revision.spell(each.trigger.type, r"\s")
-            new = list(tags)
-            problem = scheme.add(new, replace(each.trigger, type=name))
-            if sentence.names and not set(new) <= set(sentence.names):
-                problem = "the integer tags have no number for it"
-            if problem:
-                revision.left_out[each] = problem
-            else:
-                tags = new
+        spell = str if holds_spaces else partial(revision.spell, forbidden=r"\s")
+        tags = scheme.revise(revision, sentence.tags, edits, spell, sentence.names)
         changed = {
             at: sentence.names.index(tag) if sentence.names else tag
             for at, tag in enumerate(tags)

@@ -3,15 +3,18 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import Reading, letters, means_no_event
-from ed_assist.formats.support.passages import Mark, Passage, Ruler, locate, read_passages
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.passages import Located, Mark, Passage, Ruler, locate, read_passages
+from ed_assist.formats.support.revision import (
+    Revision,
+)
 from ed_assist.formats.support.segmenting import Span
 from ed_assist.formats.support.sheets import Sheet, integer_names
 from ed_assist.formats.support.source import Source
@@ -156,25 +159,28 @@ def _mark(table: Table, text: Text, row: int) -> Mark | str:
     if not spans or spans[0][1] > len(text.words):
         return f'trigger "{trigger}" is not in its text, or not at its offsets. Mend the row.'
     span = text.start + spans[0][0], text.start + spans[0][1]
-    return Mark(table.sheet.rows[row].place, table.type(row), [span], trigger)
+    return Mark(table.sheet.rows[row].place, table.type(row), [span], trigger, origin=row)
 
 
 def _joined(texts: list[Text]) -> str:
     return _BETWEEN.join(text.words for text in texts)
 
 
+def _marks(table: Table, texts: list[Text], problems: list[str]) -> Iterator[Mark]:
+    """The triggers of a document's rows. What is wrong with any other row goes to `problems`."""
+    for text in texts:
+        for row in filterfalse(table.is_free, text.rows):
+            mark = _mark(table, text, row)
+            if isinstance(mark, Mark):
+                yield mark
+            else:
+                problems.append(f"{table.sheet.rows[row].place}: {mark}")
+
+
 def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
     table, reading, passages = Table(source, sheet, columns), Reading(), []
     for name, texts in table.documents():
-        marks = []
-        for text, row in ((each, row) for each in texts for row in each.rows):
-            if table.is_free(row):
-                continue
-            found = _mark(table, text, row)
-            if isinstance(found, Mark):
-                marks.append(found)
-            else:
-                reading.bad_triggers.append(f"{sheet.rows[row].place}: {found}")
+        marks = list(_marks(table, texts, reading.bad_triggers))
         place = sheet.rows[texts[0].rows[0]].place
         passages.append(Passage(place, name, Ruler(_joined(texts)), marks))
     return read_passages(passages, reading)
@@ -191,28 +197,47 @@ def _row_to_fill(table: Table, text: Text, span: Span, taken: Container[int]) ->
 
 
 def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Source:
-    """A trigger fills its text's empty row, or else gets a new row at the end."""
+    """Edits the triggers' rows. A new trigger fills its text's empty row, or is a new last row.
+
+    A removal empties its row's trigger, since the row may be the one that gives the text.
+    """
     table = Table(revision.source, sheet, columns)
     documents, added = table.documents(), []
     changes: dict[int, dict[str, Any]] = {}
     for document in revision.by_document:
         texts = documents[document][1]
-        for each in locate(revision, document, _joined(texts)):
-            text = next(text for text in reversed(texts) if text.start <= each.start)
-            start, end = each.start - text.start, each.end - text.start
-            words = text.words[start:end]
-            if "start" not in columns and table.occurrences(words, text.words) != [(start, end)]:
-                problem = 'a word that occurs twice in its text needs a column "start"'
-                revision.left_out[each.addition] = problem
+        for located in locate(revision, document, Ruler(_joined(texts)), _marks(table, texts, [])):
+            text = next(text for text in reversed(texts) if text.start <= located.start)
+            values = _new_values(table, text, located)
+            if isinstance(values, str):
+                revision.left_out[located.edit] = values
                 continue
-            if (name := table.type_cell(each.type)) is None:
-                revision.left_out[each.addition] = "the integer types have no number for it"
-                continue
-            values = {"trigger": table.guard(words), "type": name, "start": start, "end": end}
-            cells: dict[str, Any] = {columns[k]: v for k, v in values.items() if k in columns}
-            if (row := _row_to_fill(table, text, (each.start, each.end), changes)) is not None:
+            cells = {columns[role]: value for role, value in values.items() if role in columns}
+            if located.edit.before:
+                changes |= dict.fromkeys(located.origins, cells)
+            elif (
+                row := _row_to_fill(table, text, (located.start, located.end), changes)
+            ) is not None:
                 changes[row] = cells
             else:
                 copied = [columns[role] for role in ("text", "doc") if role in columns]
                 added.append({x: sheet.rows[text.rows[0]].cells.get(x) for x in copied} | cells)
     return sheet.edited(changes, added) if changes or added else revision.source
+
+
+def _new_values(table: Table, text: Text, located: Located) -> dict[str, Any] | str:
+    """The value that an edit gives to each role, or why the table cannot hold it."""
+    edit, values = located.edit, dict[str, Any]()
+    if not edit.after:
+        return dict.fromkeys(["trigger", "type", "start", "end"])
+    if edit.moves or not edit.before:
+        start, end = located.start - text.start, located.end - text.start
+        words = text.words[start:end]
+        if "start" not in table.columns and table.occurrences(words, text.words) != [(start, end)]:
+            return 'a word that occurs twice in its text needs a column "start"'
+        values |= {"trigger": table.guard(words), "start": start, "end": end}
+    if edit.retypes or not edit.before:
+        values["type"] = table.type_cell(located.type)
+        if values["type"] is None:
+            return "the integer types have no number for it"
+    return values

@@ -1,13 +1,11 @@
 """TimeML: `EVENT` elements in the text. An event's type is its `class`."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from collections.abc import Iterator, Sequence
 from xml.sax.saxutils import escape
 
 from ed_assist.core.corpus import Document
-from ed_assist.core.link import Event, Link, LinkedDocument, Place
+from ed_assist.core.link import Event, LinkedDocument, Place
 from ed_assist.formats.support.base import Format, Reading
 from ed_assist.formats.support.passages import (
     Mark,
@@ -18,15 +16,17 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.revision import (
+    Revision,
+    one_by_one,
+)
 from ed_assist.formats.support.source import Source
-from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, has_root, tag
-from ed_assist.formats.timeml.links import REL_TYPES, instances, placed_links, stated_links
+from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, has_root
+from ed_assist.formats.timeml.links import instances, placed_links, stated_links
+from ed_assist.formats.timeml.writer import Writer
 
-LEAVES = ("EVENT", "TIMEX3", "SIGNAL")
-#: The schema asks for these, and a verdict does not say them.
-UNKNOWN = {"tense": "NONE", "aspect": "NONE", "polarity": "POS", "pos": "UNKNOWN"}
-TRAITS = (*UNKNOWN, "modality")
+#: The attributes of an event's instance that the model of links reads.
+TRAITS = ("tense", "aspect", "polarity", "pos", "modality")
 
 
 def recognises(source: Source) -> bool:
@@ -40,20 +40,18 @@ def _body(tree: Tree) -> Element:
     return texts[0] if holds_all else tree.root
 
 
+def _marks(tree: Tree, body: Element) -> Iterator[Mark]:
+    for event in body.all("EVENT"):
+        span = event.text_start - body.text_start, event.text_end - body.text_start
+        name = event.attributes.get("class", "")
+        yield Mark(event.place, name, [span], tree.text_of(event), origin=event)
+
+
 def read(source: Source) -> Reading:
     tree = Tree(source)
     body = _body(tree)
-    marks = [
-        Mark(
-            event.place,
-            event.attributes.get("class", ""),
-            [(event.text_start - body.text_start, event.text_end - body.text_start)],
-            tree.text_of(event),
-        )
-        for event in body.all("EVENT")
-    ]
-    name = "".join(tree.text_of(each).strip() for each in tree.root.all("DOCID"))
-    ruler = Ruler(tree.text_of(body))
+    name = "".join(tree.text_of(element).strip() for element in tree.root.all("DOCID"))
+    ruler, marks = Ruler(tree.text_of(body)), list(_marks(tree, body))
     passage = Passage(source.name, name or source.path.stem, ruler, marks, wrapped=True)
     return read_passages([passage], Reading(warnings=stated_links(tree)[1]))
 
@@ -86,71 +84,16 @@ def read_links(source: Source, document: Document) -> tuple[LinkedDocument, dict
     return LinkedDocument(document.id, document.sentences, events, links), placed
 
 
-def _bytes_of(tree: Tree, start: int, end: int) -> tuple[int, int] | None:
-    """Where a span of the text is in the file, if an `EVENT` can go around it."""
-    data = tree.data
-    first, last = (
-        tree.pieces[bisect_right(tree.pieces, at, key=lambda piece: piece.position) - 1]
-        for at in (start, end - 1)
-    )
-    low = first.start + len(first.text[: start - first.position].encode())
-    high = last.start + len(last.text[: end - last.position].encode())
-    if data.startswith(b"&", last.start):
-        high = data.find(b";", last.start) + 1
-    if first.parent is None or first.parent.tag in LEAVES or b"<" in data[low:high]:
-        return None
-    return low, high
-
-
-def _new_ids(source: Source, prefix: str) -> Iterator[str]:
-    """Above every id in the file, even one that only a link names."""
-    taken = re.findall(rf"""["']{prefix}([0-9]{{1,18}})["']""", source.text)
-    return (f"{prefix}{number}" for number in count(max(map(int, taken), default=0) + 1))
-
-
 def _revise(revision: Revision) -> Source:
     tree = Tree(revision.source)
     body = _body(tree)
-    event_ids, instance_ids = _new_ids(tree.source, "e"), _new_ids(tree.source, "ei")
-    edits, lines, free_from = [], [], 0
-    instance_at: dict[Place, str] = {}
-
-    def instantiate(eid: str, place: Place) -> None:
-        instance_at[place] = next(instance_ids)
-        ids = {"eventID": eid, "eiid": instance_at[place]}
-        lines.append(tag("MAKEINSTANCE", {**ids, **UNKNOWN}, empty=True))
-
-    added = locate(revision, 0, tree.text_of(body)) if revision.additions else []
-    for each in sorted(added, key=lambda each: each.start):
-        span = _bytes_of(tree, body.text_start + each.start, body.text_start + each.end)
-        if span is None or span[0] < free_from:
-            revision.left_out[each.addition] = "an event cannot overlap another element"
-            continue
-        low, free_from = span
-        eid = next(event_ids)
-        opening = tag("EVENT", {"eid": eid, "class": revision.spell(each.type, FORBIDDEN)})
-        edits += [(low, low, opening), (free_from, free_from, "</EVENT>")]
-        instantiate(eid, (each.addition.sentence, each.addition.trigger.start))
-    linked, made = {place for link in revision.links for place in link.pair}, instances(tree)
-    placed = _placed_events(tree, revision.documents[0]) if linked else {}
-    for eid, place in placed.items():
-        if made[eid]:
-            instance_at[place] = made[eid][0].attributes["eiid"]
-        elif place in linked:
-            instantiate(eid, place)
-    link_ids = _new_ids(tree.source, "l")
-    for link in revision.links:
-        if link.first in instance_at and link.second in instance_at:
-            lines.append(_tlink(next(link_ids), link, instance_at))
-        else:
-            revision.links_left_out.append(link)
-    return tree.edited([*edits, tree.lines_into(tree.root, lines)])
-
-
-def _tlink(lid: str, link: Link, instance_at: Mapping[Place, str]) -> str:
-    ends = {"eventInstanceID": link.first, "relatedToEventInstance": link.second}
-    named = {name: instance_at[place] for name, place in ends.items()}
-    return tag("TLINK", {"lid": lid, "relType": REL_TYPES[link.relation][0], **named}, empty=True)
+    ruler = Ruler(tree.text_of(body))
+    edits = locate(revision, 0, ruler, _marks(tree, body)) if revision.edits else []
+    places_by_eid = _placed_events(tree, revision.documents[0]) if revision.links else {}
+    writer = Writer(revision, tree, body, places_by_eid)
+    writer.edit_events(edits)
+    writer.edit_links()
+    return writer.result()
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

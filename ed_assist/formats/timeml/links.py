@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ed_assist.core.link import Link, Place, Relation
 from ed_assist.errors import FormatError
@@ -32,6 +32,8 @@ class Stated:
     one: str
     other: str
     relation: Relation
+    #: Its `TLINK`, unless it comes from a table.
+    element: Element | None = field(default=None, compare=False)
 
 
 def instances(tree: Tree) -> dict[str, list[Element]]:
@@ -62,7 +64,7 @@ def stated_links(tree: Tree) -> tuple[list[Stated], list[str]]:
         elif one is None or other is None:
             continue  # it is a time's
         elif relation := _BY_TYPE.get(kind.strip().upper()):
-            links.append(Stated(each.place, events[one], events[other], relation))
+            links.append(Stated(each.place, events[one], events[other], relation, each))
         else:
             problems.append(f'{each.place}: a link\'s relType is "{kind}", which TimeML lacks.')
     advice = f"Links like it ({len(problems)}) stay in the file, and are not used until mended."

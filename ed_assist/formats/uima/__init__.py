@@ -17,7 +17,10 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.revision import (
+    Revision,
+    one_by_one,
+)
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.xml_tree import FORBIDDEN, has_root
 from ed_assist.formats.uima.cas import (
@@ -25,6 +28,8 @@ from ed_assist.formats.uima.cas import (
     SOFA,
     STRUCTURES,
     Annotation,
+    Changes,
+    Node,
     declaration,
     open_cas,
 )
@@ -44,17 +49,22 @@ def infer(sources: Sequence[Source]) -> list[dict[str, str]]:
     return [event_layer(sources[0], features, "uima")] * len(sources)
 
 
-def read(source: Source) -> Reading:
-    cas, layer, feature = open_cas(source), source.options["layer"], source.options["feature"]
-    marks = [
+def _marks(annotations: Sequence[Annotation], layer: str, feature: str) -> list[Mark]:
+    return [
         Mark(
-            x.place,
-            x.features.get(feature, "") if feature else short_name(layer),
-            [(x.begin, x.end)],
+            annotation.place,
+            annotation.features.get(feature, "") if feature else short_name(layer),
+            [(annotation.begin, annotation.end)],
+            origin=annotation.position,
         )
-        for x in cas.annotations
-        if x.layer == layer
+        for annotation in annotations
+        if annotation.layer == layer
     ]
+
+
+def read(source: Source) -> Reading:
+    cas = open_cas(source)
+    marks = _marks(cas.annotations, source.options["layer"], source.options["feature"])
     tokens, sentences = (
         [(each.begin, each.end) for each in cas.annotations if each.layer == name]
         for name in (f"{SEGMENTATION}.Token", f"{SEGMENTATION}.Sentence")
@@ -69,15 +79,56 @@ def _revise(revision: Revision) -> Source:
     source = revision.source
     cas, layer, feature = open_cas(source), source.options["layer"], source.options["feature"]
     ruler, added = Ruler(cas.text, Counting.UTF16), []
-    for each in locate(revision, 0, cas.text):
-        if feature or each.type == short_name(layer):
-            features = {feature: revision.spell(each.type, FORBIDDEN)} if feature else {}
-            added.append(
-                Annotation(layer, ruler.offset(each.start), ruler.offset(each.end), features)
-            )
-        else:
-            revision.left_out[each.addition] = f"the layer {layer} has no feature for a type"
-    return cas.with_added(added) if added else source
+    changed: dict[int, dict[str, object]] = {}
+    removed: set[int] = set()
+    for located in locate(revision, 0, ruler, _marks(cas.annotations, layer, feature)):
+        edit, begin, end = located.edit, ruler.offset(located.start), ruler.offset(located.end)
+        if not edit.after:
+            removed.update(located.origins)
+            continue
+        if not feature and located.type != short_name(layer):
+            revision.left_out[edit] = f"the layer {layer} has no feature for a type"
+            continue
+        features = {feature: revision.spell(located.type, FORBIDDEN)} if feature else {}
+        span: dict[str, object] = {"begin": begin, "end": end}
+        if not edit.before:
+            added.append(Annotation(layer, begin, end, features))
+        for position in located.origins:
+            changed[position] = edit.changed(type=features, span=span)
+            if edit.moves:
+                changed |= dict.fromkeys(_relations_ending_at(cas.nodes, position), span)
+    if removed:
+        removed = _with_dependents(revision, cas.nodes, removed)
+    return cas.edited(Changes(added, changed, removed)) if added or changed or removed else source
+
+
+def _relations_ending_at(nodes: Sequence[Node], position: int) -> list[int]:
+    """The relations whose dependent is at `position`. INCEpTION gives them that one's span."""
+    return [
+        at for at, x in enumerate(nodes) if nodes[position].id in x.references.get("Dependent", ())
+    ]
+
+
+def _with_dependents(revision: Revision, nodes: Sequence[Node], triggers: set[int]) -> set[int]:
+    """The triggers, the relations and slots that end at them, and what only they refer to."""
+    removed: set[int] = set()
+    more = triggers
+    while more:
+        removed |= more
+        ids = {nodes[at].id for at in removed}
+        referred: dict[bool, set[str]] = {True: set(), False: set()}
+        for at, node in enumerate(nodes):
+            referred[at in removed].update(*node.references.values())
+        orphans, more = referred[True] - referred[False], set()
+        for at, node in enumerate(nodes):
+            ends = ("Governor", "Dependent") if node.is_annotation else ("target",)
+            hangs = any(not ids.isdisjoint(node.references.get(name, ())) for name in ends)
+            if at not in removed and (hangs or (node.id in orphans and not node.is_annotation)):
+                more.add(at)
+    for node in (nodes[at] for at in removed - triggers):
+        if node.is_annotation or "target" in node.references:
+            revision.drop("relation" if node.is_annotation else "argument")
+    return removed
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

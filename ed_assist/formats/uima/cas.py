@@ -1,21 +1,23 @@
 """A UIMA CAS in its two forms, XMI and JSON: its text, its annotations, and adding to them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Any
 
 from msgspec import Struct, field
 
 from ed_assist.errors import FormatError
-from ed_assist.formats.support.json_files import JsonEditor, is_json, records
-from ed_assist.formats.support.source import Source
+from ed_assist.formats.support.json_files import JsonEditor, Route, is_json, records
+from ed_assist.formats.support.source import Source, Splice
 from ed_assist.formats.support.xml_tree import Element, Tree, tag
 
-STRUCTURES = "%FEATURE_STRUCTURES"
+STRUCTURES, ELEMENTS = "%FEATURE_STRUCTURES", "%ELEMENTS"
 SOFA = "uima.cas.Sofa"
 FIRST_VIEW = "_InitialView"
+_PRIMITIVE = re.compile(r"uima\.cas\.(Byte|Short|Integer|Long|Float|Double|String)(Array|List)?")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,29 @@ class Annotation:
     #: Those that hold a string.
     features: dict[str, str]
     place: str = ""
+    #: Its position among all the structures of the CAS.
+    position: int = -1
+
+
+@dataclass(frozen=True)
+class Node:
+    """Any structure of a CAS, as far as references go."""
+
+    id: str
+    is_annotation: bool
+    #: The ids that each of its features points to.
+    references: Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What to change in a CAS. Structures are known by their positions."""
+
+    added: Sequence[Annotation]
+    #: New values of `begin`, `end` and features.
+    changed: Mapping[int, Mapping[str, object]]
+    #: References to these structures are removed with them.
+    removed: Collection[int]
 
 
 def _no_text(source: Source) -> FormatError:
@@ -47,6 +72,7 @@ class XmiCas:
         if not (sofas and views and "sofaString" in sofas[0].attributes):
             raise _no_text(source)
         self._view, self.text = views[0], sofas[0].attributes["sofaString"]
+        positions = {element: at for at, element in enumerate(tree.root.children)}
         self.annotations = [
             Annotation(
                 kind,
@@ -54,6 +80,7 @@ class XmiCas:
                 each.number("end"),
                 {k: v for k, v in each.attributes.items() if _is_string(k, v)},
                 each.place,
+                positions[each],
             )
             for kind, each in ours
             if "end" in each.attributes
@@ -65,7 +92,49 @@ class XmiCas:
         uri = element.attributes.get(key) or self._tree.root.attributes.get(key, "")
         return f"{uri.removeprefix('http:///').removesuffix('.ecore').replace('/', '.')}.{name}"
 
-    def with_added(self, annotations: Sequence[Annotation]) -> Source:
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """The structures. A feature refers if it holds only ids and is not declared a number."""
+        elements = self._tree.root.children
+        ids = {element.attributes.get("xmi:id") for element in elements}
+        numbers = {"xmi:id", "sofa", "sofaNum", "begin", "end", *_primitives(self._tree.source)}
+        plain = {
+            (element.tag, name)
+            for element in elements
+            for name, value in element.attributes.items()
+            if name in numbers or (name != "members" and not ids.issuperset(value.split()))
+        }
+        return [
+            Node(
+                element.attributes.get("xmi:id", ""),
+                "end" in element.attributes,
+                {
+                    k: v.split()
+                    for k, v in element.attributes.items()
+                    if (element.tag, k) not in plain
+                },
+            )
+            for element in elements
+        ]
+
+    def edited(self, changes: Changes) -> Source:
+        tree, splices = self._tree, list[Splice]()
+        removed_ids = {self.nodes[at].id for at in changes.removed}
+        for at, element in enumerate(tree.root.children):
+            values = dict(changes.changed.get(at, {}))
+            for name, ids in self.nodes[at].references.items() if removed_ids else ():
+                if not removed_ids.isdisjoint(ids):
+                    values[name] = " ".join(x for x in ids if x not in removed_ids) or None
+            if at in changes.removed:
+                splices.append(tree.removal(element))
+            elif element is self._view and changes.added:
+                splices.append(self._additions(changes.added, removed_ids))
+            elif values:
+                splices += tree.set_attributes(element, values)
+        return tree.edited(splices)
+
+    def _additions(self, annotations: Sequence[Annotation], removed_ids: Collection[str]) -> Splice:
+        """The splice that puts annotations before the view, and among its members."""
         tree, view, data = self._tree, self._view, self._tree.data
         taken = re.findall(rb"""xmi:id\s*=\s*["']([0-9]{1,18})["']""", data)
         ids = [str(n) for n, _ in zip(count(max(map(int, taken), default=0) + 1), annotations)]
@@ -81,10 +150,23 @@ class XmiCas:
             span = {"xmi:id": name, "sofa": self._sofa, "begin": each.begin, "end": each.end}
             element = f"{prefixes.get(uri, 'added')}:{short}"
             added += tag(element, {**declared, **span, **each.features}, empty=True) + gap
-        members = " ".join([*view.attributes.get("members", "").split(), *ids])
+        members = " ".join(
+            x for x in (*view.attributes.get("members", "").split(), *ids) if x not in removed_ids
+        )
         empty = data.endswith(b"/>", 0, view.inner_start)
         opening = tag(view.tag, {**view.attributes, "members": members}, empty=empty)
-        return tree.edited([(view.start, view.inner_start, added + opening)])
+        return view.start, view.inner_start, added + opening
+
+
+def _primitives(source: Source) -> set[str]:
+    """The features that are numbers or strings, by the type system beside a file, if any."""
+    names = set()
+    for tree in map(Tree, source.shared):
+        for feature in tree.root.all("featureDescription"):
+            fields = {child.tag: tree.text_of(child).strip() for child in feature.children}
+            if _PRIMITIVE.fullmatch(fields.get("rangeTypeName", "")):
+                names.add(fields.get("name", ""))
+    return names
 
 
 def _is_string(name: str, value: str) -> bool:
@@ -131,28 +213,72 @@ class JsonCas:
                 each.end,
                 {k: v for k, v in fields.items() if isinstance(v, str) and _is_string(k, v)},
                 f"{source.name}, %ID {each.id}",
+                position,
             )
-            for each, fields in zip(
-                contents.structures, self._record.value[STRUCTURES], strict=True
+            for position, (each, fields) in enumerate(
+                zip(contents.structures, self._record.value[STRUCTURES], strict=True)
             )
             if each.sofa == self._sofa and each.end is not None
         ]
 
-    def with_added(self, annotations: Sequence[Annotation]) -> Source:
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """The structures. A reference's name starts with `@`, and an array lists its own."""
+        nodes = []
+        for at, structure in enumerate(self._contents.structures):
+            fields = self._record.at([STRUCTURES, at])
+            references = {
+                k[1:]: [str(v)] for k, v in fields.items() if k.startswith("@") and k != "@sofa"
+            }
+            if structure.type == "uima.cas.FSArray":
+                references[ELEMENTS] = [
+                    *map(str, self._record.items_at([STRUCTURES, at, ELEMENTS]))
+                ]
+            nodes.append(Node(str(structure.id), structure.end is not None, references))
+        return nodes
+
+    def edited(self, changes: Changes) -> Source:
         editor, record = JsonEditor(self._source), self._record
+        for at, values in changes.changed.items():
+            for name, value in values.items():
+                editor.put(record, [STRUCTURES, at, name], value)
+        if changes.removed:
+            self._remove(editor, changes.removed)
+        if changes.added:
+            self._add(editor, changes.added)
+        return editor.result()
+
+    def _remove(self, editor: JsonEditor, positions: Collection[int]) -> None:
+        record, removed_ids = self._record, {self.nodes[at].id for at in positions}
+        arrays: list[Route] = [["%VIEWS", view, "%MEMBERS"] for view in self._contents.views]
+        for at, node in enumerate(self.nodes):
+            if at in positions:
+                editor.remove(record, [STRUCTURES, at])
+                continue
+            for name, ids in node.references.items():
+                if name == ELEMENTS:
+                    arrays.append([STRUCTURES, at, ELEMENTS])
+                elif ids[0] in removed_ids:
+                    editor.put(record, [STRUCTURES, at, f"@{name}"], None)
+        for route in arrays:
+            for at, member in enumerate(record.items_at(route)):
+                if str(member) in removed_ids:
+                    editor.remove(record, [*route, at])
+
+    def _add(self, editor: JsonEditor, annotations: Sequence[Annotation]) -> None:
+        record = self._record
         first = max(each.id for each in self._contents.structures) + 1
         added = [
             {"%ID": n, "%TYPE": x.layer, "@sofa": self._sofa, "begin": x.begin, "end": x.end}
             | x.features
             for n, x in enumerate(annotations, first)
         ]
-        editor.append(record, [STRUCTURES], added)
-        editor.append(record, ["%VIEWS", FIRST_VIEW, "%MEMBERS"], [each["%ID"] for each in added])
+        editor.append(record, [STRUCTURES], *added)
+        editor.append(record, ["%VIEWS", FIRST_VIEW, "%MEMBERS"], *(each["%ID"] for each in added))
         # A file may declare only the types that it uses.
         layer, declared = annotations[0].layer, self._contents.types
         if declared is not None and layer not in declared:
             editor.put(record, ["%TYPES", layer], declaration(layer, [*annotations[0].features]))
-        return editor.result()
 
 
 def declaration(layer: str, features: Sequence[str]) -> dict[str, Any]:
