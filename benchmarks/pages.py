@@ -22,7 +22,7 @@ from benchmarks.files import SIZES, write_corpus
 from benchmarks.tabs import Tab
 from ed_assist import Project
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.verdict import Evidence
+from ed_assist.core.evidence import Evidence
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.review.labels import all_sentences
@@ -67,11 +67,11 @@ def invent_a_scan(database: Database, count: int) -> None:
         for part in in_parts(sorted(enumerate(found), key=lambda each: each[1][0])):
             ids = suggestions.ensure(connection, [each for _, each in part])
             rows = [
-                (rank, own, Evidence(scan_id, score, 5, score, "invented", False))
+                (rank, own, Evidence(score, 5, score, "invented", False))
                 for (rank, _), own in zip(part, ids, strict=True)
                 for score in [0.99 * (1 - rank / count) ** 12]
             ]
-            scans.add_rankings(connection, rows)
+            scans.add_rankings(connection, scan_id, rows)
         predicted = list(found)[: count // SUGGESTIONS_A_SENTENCE // PREDICTED_ONE_IN]
         scans.add_predictions(connection, scan_id, predicted)
         summary = ScanSummary(0, 0, 0, count, count, 0, 0, encoded=0, detector=True, seconds=1)

@@ -84,7 +84,7 @@ if rows:
     said = "; ".join(
         f"{other.verdict.reviewer}: {WORDS[other.verdict.decision]} ({other.text}, {other.type})"
         for other in entries
-        if other.verdict.is_about_the_same(entry.verdict)
+        if other.is_related_to(entry)
     )
     if entry.state is State.UNSETTLED and may_settle:
         notice(f"{said}. Your decision settles it.", "warning")

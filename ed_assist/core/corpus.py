@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import ClassVar
 
 
 class Split(StrEnum):
@@ -16,6 +17,12 @@ class Trigger:
     start: int
     end: int
     type: str
+    kind: ClassVar[str] = "trigger"
+
+    @property
+    def key(self) -> tuple[int, str]:
+        """The first token and the type. A suggestion keeps its id when only its end changes."""
+        return self.start, self.type
 
     def overlaps(self, other: "Trigger") -> bool:
         return self.start < other.end and other.start < self.end

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import ClassVar
 
 from ed_assist.core.corpus import Sentence
 
@@ -40,6 +41,16 @@ class Link:
     first: Place
     second: Place
     relation: Relation
+    kind: ClassVar[str] = "link"
+
+    @property
+    def start(self) -> int:
+        return self.first[1]
+
+    @property
+    def key(self) -> tuple[int, ...]:
+        """The two events. A suggestion keeps its id when only its relation changes."""
+        return *self.first, *self.second
 
     @classmethod
     def between(cls, one: Place, other: Place, relation: Relation) -> "Link":

@@ -4,15 +4,18 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from ed_assist.core.evidence import LinkEvidence
+from ed_assist.core.kinds import LINKS
 from ed_assist.core.link import LinkedDocument
+from ed_assist.core.verdict import State
 from ed_assist.encoding.encoder import Encoder
 from ed_assist.formats.support.loading import some_of
 from ed_assist.models.links import suggesting
 from ed_assist.models.links.describing import Described, describe
-from ed_assist.review import link_rule, linked
+from ed_assist.review import linked
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
-from ed_assist.store import links
+from ed_assist.store import suggestions, verdicts
 from ed_assist.store.database import Database
 
 ONLY_IMPLIED = "Only implied links are suggested in"
@@ -23,7 +26,9 @@ def run_links(
 ) -> str:
     started = time.monotonic()
     with database.read() as connection:
-        cases = link_rule.stored(connection)
+        settled = sum(
+            x.state is not State.UNSETTLED for x in verdicts.outcomes_of(connection, LINKS)
+        )
     documents = linked.all_revised(database)
 
     def described(chosen: Sequence[LinkedDocument]) -> list[Described]:
@@ -33,13 +38,15 @@ def run_links(
     seconds = arguments["seconds"]
     found = suggesting.suggest([*documents.values()], described, progress.part(0.3, 1), seconds)
     progress(1)  # the last moment at which it can be cancelled
+    suggested = [
+        (linkable.sentence_ids[x.link.first[0]], x.link, LinkEvidence(x.confidence, x.implied))
+        for linkable, document in documents.items()
+        for x in found.suggestions[document]
+    ]
     with database.write() as connection:
-        links.set_suggestions(
-            connection, {x.id: found.suggestions[y] for x, y in documents.items()}
-        )
+        suggestions.replace_current(connection, LINKS, suggested)
     kinds = [each.implied for own in found.suggestions.values() for each in own]
     full = sum(each.is_full for each in documents.values())
-    settled = sum(bool(each.settled) for x in documents for each in cases[x.id].values())
     new = sum(x.is_new for each in documents.values() for x in each.events.values())
     lines = [
         f"Links suggested in {time.monotonic() - started:.0f} s: {sum(kinds):,} implied and "

@@ -11,7 +11,8 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.verdict import Evidence
+from ed_assist.core.evidence import Evidence
+from ed_assist.core.kinds import TRIGGERS
 from ed_assist.jobs import detectors
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.jobs.requests import settings_of
@@ -80,7 +81,9 @@ def run_scan(
     summary = ScanSummary(
         labels=sum(len(each.sentence.triggers) for each in original if each.split in learned),
         accepted=sum(outcome.accepted is not None for outcome in taught),
-        rejected=sum(not outcome.accepted and bool(outcome.rejection) for outcome in taught),
+        rejected=sum(
+            not outcome.accepted and bool(TRIGGERS.rejection(outcome)) for outcome in taught
+        ),
         suggestions=len(after),
         added=added,
         dropped=dropped,
@@ -121,11 +124,8 @@ def _store(
         with _in_turn(database) as connection:
             wanted = [(ids[s.sentence], s.trigger) for _, s in batch]
             stored = suggestions.ensure(connection, wanted, queued=True)
-            rows = [
-                (rank, own, _evidence(scan_id, s))
-                for own, (rank, s) in zip(stored, batch, strict=True)
-            ]
-            scans.add_rankings(connection, rows)
+            rows = [(rank, own, _evidence(s)) for own, (rank, s) in zip(stored, batch, strict=True)]
+            scans.add_rankings(connection, scan_id, rows)
             ends = suggestions.ends(connection, stored)
         for own, (rank, s) in zip(stored, batch, strict=True):
             owner, x = sentences[s.sentence], s.trigger
@@ -144,8 +144,8 @@ def _store(
     return undecided.table_of(by_rank[rank] for rank in range(len(ranked))), new_ends
 
 
-def _evidence(scan_id: int, s: Suggested) -> Evidence:
-    return Evidence(scan_id, s.confidence, s.votes, s.score, s.why, s.new_word, signals=s.signals)
+def _evidence(s: Suggested) -> Evidence:
+    return Evidence(s.confidence, s.votes, s.score, s.why, s.new_word, signals=s.signals)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import msgspec
 
+from ed_assist.core.kinds import LINKS
 from ed_assist.jobs import detectors, queue, requests, worker
 from ed_assist.jobs.estimate import estimate
 from ed_assist.jobs.summary import ScanSummary
@@ -16,7 +17,7 @@ from ed_assist.models.triggers.settings import Settings, chosen
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.research.experiments.plan import Plan
 from ed_assist.review import linked
-from ed_assist.store import cells, jobs, links, scans, systems, verdicts
+from ed_assist.store import cells, jobs, links, scans, suggestions, systems, verdicts
 from ed_assist.store.jobs import JobState
 from ed_assist.study import agreement, detector_scores, experiments, predictions, rendering
 from ed_assist.transfer import linking
@@ -92,14 +93,18 @@ class Links(Part):
     add_tables = with_database(linking.add_tables)
     mark = with_database(linking.mark)
     submit_scan = with_database(requests.submit_link_scan)
-    any_suggestions = reading(links.any_suggestions)
     suggestions = with_database(linking.undecided)
     verdict_summary = with_database(linking.verdicts_told)
+
+    def any_suggestions(self) -> bool:
+        with self._database.read() as connection:
+            return suggestions.any_current(connection, LINKS)
 
     def agreement_summary(self) -> str | None:
         """How well reviewers agree on links, or None if no link has had two of them."""
         with self._database.read() as connection:
-            figures = agreement.on_links(verdicts.link_log(connection))
+            log = [logged.verdict for logged in verdicts.log_of(connection, LINKS)]
+        figures = agreement.measure(list(agreement.items_of(log).values()))
         return str(figures) if figures.items else None
 
 

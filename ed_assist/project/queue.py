@@ -74,10 +74,10 @@ class Queue(Part):
                 split=stored.split,
                 doc=stored.document,
                 sentence=stored.position,
-                start=row.trigger.start,
-                end=row.trigger.end,
-                text=stored.sentence.text(row.trigger.start, row.trigger.end),
-                type=row.trigger.type,
+                start=row.label.start,
+                end=row.label.end,
+                text=stored.sentence.text(row.label.start, row.label.end),
+                type=row.label.type,
                 confidence=row.evidence.confidence,
                 votes=row.evidence.votes,
                 score=score,
@@ -101,10 +101,10 @@ class Queue(Part):
                 raise ProjectError(f'The verdict "{answer}" is unknown. Use accept or reject.')
             if (row := suggestions.get(suggestion_id)) is None:
                 raise UnknownSuggestionError(suggestion_id)
-            accepted = row.trigger if answer == "accept" else None
+            accepted = row.label if answer == "accept" else None
             new_verdicts.append(
                 Verdict(
-                    reviewer, row.sentence_id, row.trigger, Decision(answer), accepted, row.evidence
+                    reviewer, row.sentence_id, row.label, Decision(answer), accepted, row.evidence
                 )
             )
         with self._database.write() as connection:
@@ -113,7 +113,7 @@ class Queue(Part):
     def unsettled(self, splits: Sequence[Split]) -> pd.DataFrame:
         """A row for each unsure or disputed case in these splits."""
         cases = {
-            (entry.verdict.sentence_id, entry.verdict.subject): (
+            entry.verdict.item: (
                 entry.split,
                 entry.document,
                 entry.excerpt,

@@ -12,7 +12,9 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.verdict import Evidence, Verdict
+from ed_assist.core.evidence import Evidence
+from ed_assist.core.item import Suggestion
+from ed_assist.core.verdict import Verdict
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import with_outcomes
@@ -32,7 +34,6 @@ from ed_assist.store.database import Database
 from ed_assist.store.draws import Draw
 from ed_assist.store.holds import Word
 from ed_assist.store.scans import Cell
-from ed_assist.store.suggestions import Ranked
 from ed_assist.store.undecided import Filter
 
 #: Sent ahead, so that review goes on through a burst of keys or a restart of the server.
@@ -84,14 +85,14 @@ class Guide:
 
 
 class Deal(NamedTuple):
-    suggestions: list[Ranked]  # the best one of each card
+    suggestions: list[Suggestion]  # the best one of each card
     cards_left: int
     expected_misses: float | None  # among these cards; None until verdicts support the chances
     goal_reached: bool | None  # None when no goal is set
 
 
-def word_of(suggestion: Ranked) -> Word:
-    return suggestion.sentence_id, suggestion.trigger.start
+def word_of(suggestion: Suggestion) -> Word:
+    return suggestion.sentence_id, suggestion.label.start
 
 
 def deal(
@@ -174,7 +175,7 @@ def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Ca
     bare, token_scores = in_context(connection, ids), scans.token_scores(connection, ids)
     offers = defaultdict(list)
     for suggestion in undecided.in_sentences(connection, ids):
-        offers[word_of(suggestion)].append(Offer(suggestion.trigger, suggestion.evidence))
+        offers[word_of(suggestion)].append(Offer(suggestion.label, suggestion.evidence))
     cards = []
     for own, first in shown:
         others = (

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit, logit
 
-from ed_assist.core.verdict import Signals
+from ed_assist.core.evidence import Signals
 
 Floats = NDArray[np.float64]
 SIGNALS = list(Signals._fields)

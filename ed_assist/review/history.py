@@ -1,20 +1,53 @@
-"""Past verdicts as a table that can be searched."""
+"""Past verdicts: gathered by item, and as a table that can be searched."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Generic
+
+from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split
+from ed_assist.core.item import E, L
+from ed_assist.core.kinds import TRIGGERS, kind_of
 from ed_assist.core.verdict import Decision, State, Verdict
-from ed_assist.review.rule import counted, standing
+from ed_assist.review.rule import counted, not_undone, standing
 from ed_assist.store import corpus, rounds, verdicts
 from ed_assist.store.database import Database
+from ed_assist.store.verdicts import Logged, StoredOutcome
 
 EXCERPT_CONTEXT = 5
 
 
 @dataclass(frozen=True)
+class Case(Generic[L, E]):
+    """An item that has been judged, with what everyone said."""
+
+    outcome: StoredOutcome[L, E]
+    #: The standing verdicts that an adjudicator chooses between. Some may be on related items.
+    sides: Sequence[Verdict[L, E]]
+    #: The item's own verdicts that count and were not undone, oldest first.
+    log: Sequence[Logged[L, E]]
+
+
+def cases(connection: Connection, outcomes: Sequence[StoredOutcome[L, E]]) -> list[Case[L, E]]:
+    """The case for each of these outcomes."""
+    logs = verdicts.logs(connection, (outcome.verdict.sentence_id for outcome in outcomes))
+    quorums, gathered = rounds.quorums(connection), []
+    for outcome in outcomes:
+        latest, log = outcome.verdict, logs[outcome.verdict.sentence_id]
+        of_kind = [x.verdict for x in log if x.verdict.shown.kind == latest.shown.kind]
+        live = not_undone(counted(of_kind, quorums))
+        sides = [x for x in standing(live) if kind_of(latest).are_related(x, latest)]
+        on_item = [x for x in log if x.verdict.item == latest.item and x.verdict in live]
+        gathered.append(Case(outcome, sides, on_item))
+    return gathered
+
+
+@dataclass(frozen=True)
 class Entry:
+    """A standing verdict on a trigger, as a row of the Verdicts page."""
+
     at: datetime
     verdict: Verdict
     state: State  # of its suggestion, after everyone's verdicts
@@ -32,6 +65,9 @@ class Entry:
     def disputed(self) -> bool:
         return self.state is State.UNSETTLED and self.verdict.decision is not Decision.UNSURE
 
+    def is_related_to(self, other: "Entry") -> bool:
+        return TRIGGERS.are_related(self.verdict, other.verdict)
+
     def mentions(self, query: str) -> bool:
         verdict = self.verdict
         notes = (verdict.reviewer, verdict.reason, verdict.comment)
@@ -42,31 +78,28 @@ class Entry:
 def entries(database: Database) -> list[Entry]:
     """The verdicts that still stand, newest first. Those of an open round are not shown."""
     with database.read() as connection:
-        log, closed = verdicts.log(connection), rounds.quorums(connection)
-        outcomes = verdicts.outcomes(connection)
-        sentences = corpus.sentences_by_id(connection, (o.verdict.sentence_id for o in outcomes))
-    states = {(o.verdict.sentence_id, o.verdict.subject): o.state for o in outcomes}
-    by_sentence = defaultdict(list)
-    for logged in log:
-        if logged.verdict.sentence_id in sentences:  # a withdrawn file's have no outcome
-            by_sentence[logged.verdict.sentence_id].append(logged.verdict)
-    current = {
-        verdict.uid: verdict
-        for each in by_sentence.values()
-        for verdict in standing(counted(each, closed))
-    }
-
-    found = []
-    for logged in reversed(log):
-        if verdict := current.get(logged.verdict.uid):
-            stored = sentences[verdict.sentence_id]
-            span, sentence = verdict.accepted or verdict.shown, stored.sentence
-            text = sentence.text(span.start, span.end)
-            before = sentence.text(max(0, span.start - EXCERPT_CONTEXT), span.start)
-            excerpt = f"{before} [{text}] {sentence.text(span.end, span.end + EXCERPT_CONTEXT)}"
-            state = states[verdict.sentence_id, verdict.subject]
-            place = (stored.split, stored.document)
-            found.append(
-                Entry(logged.at, verdict, state, *place, text, sentence.text(), excerpt.strip())
-            )
-    return found
+        judged = cases(connection, verdicts.outcomes(connection))
+        sentences = corpus.sentences_by_id(
+            connection, (x.outcome.verdict.sentence_id for x in judged)
+        )
+    by_id = {}
+    for case in judged:
+        standing_by_uid = {verdict.uid: verdict for verdict in case.sides}
+        for logged in case.log:
+            if verdict := standing_by_uid.get(logged.verdict.uid):
+                stored = sentences[verdict.sentence_id]
+                span, sentence = verdict.accepted or verdict.shown, stored.sentence
+                text = sentence.text(span.start, span.end)
+                before = sentence.text(max(0, span.start - EXCERPT_CONTEXT), span.start)
+                after = sentence.text(span.end, span.end + EXCERPT_CONTEXT)
+                by_id[logged.id] = Entry(
+                    logged.at,
+                    verdict,
+                    case.outcome.state,
+                    stored.split,
+                    stored.document,
+                    text,
+                    sentence.text(),
+                    f"{before} [{text}] {after}".strip(),
+                )
+    return [by_id[verdict_id] for verdict_id in sorted(by_id, reverse=True)]

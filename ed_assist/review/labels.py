@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ed_assist.core.corpus import Sentence
+from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.verdict import Outcome, State
 from ed_assist.errors import ProjectError
 from ed_assist.store import corpus
@@ -40,7 +41,7 @@ def revised(sentence: Sentence, outcomes: Sequence[Outcome]) -> Sentence:
         sentence,
         triggers=(*sentence.triggers, *accepted),
         accepted=tuple(accepted),
-        rejections=tuple(outcome.rejection for outcome in outcomes if outcome.rejection),
+        rejections=tuple(filter(None, map(TRIGGERS.rejection, outcomes))),
         unsettled=tuple(sorted(unsettled)),
     )
 

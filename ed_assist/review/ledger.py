@@ -1,14 +1,13 @@
-"""The one way in for verdicts: each is checked, logged, and its sentence settled again."""
+"""The one way in for verdicts: each is checked and logged, and its sentence is settled again."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from ed_assist.core.link import Relation
-from ed_assist.core.verdict import Decision, OnLink, Purpose, Verdict
+from ed_assist.core.kinds import KINDS, kind_of
+from ed_assist.core.verdict import AnyVerdict, Decision, Verdict
 from ed_assist.errors import ProjectError
-from ed_assist.review.rule import counted, not_undone, settle, standing
+from ed_assist.review.rule import Quorums, counted, not_undone, reopens_a_ruling, settle, standing
 from ed_assist.store import corpus, event_types, rounds, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import in_parts
@@ -17,35 +16,40 @@ MAX_COMMENT_LENGTH = 2000
 
 
 class Ledger:
-    """Takes verdicts one by one, and stores them together: many cost no more queries than one."""
+    """Takes verdicts one by one and stores them together, so that many cost no more queries."""
 
     def __init__(
         self, connection: Connection, sentence_ids: Iterable[int], uids: Iterable[str]
     ) -> None:
-        """`uids` are those of the verdicts to come, and of those that they undo."""
+        """`uids` are those of the verdicts to come, and of the verdicts that they undo."""
         self.connection = connection
         self._sentence_of = verdicts.sentences_of(connection, uids)
         ids = {*sentence_ids, *self._sentence_of.values()}
-        self.logs = verdicts.logs(connection, ids)
+        self.logs = _logs(connection, ids)
         self.closed_rounds = rounds.quorums(connection)
         self._sentences = corpus.sentences_by_id(connection, ids)
         self._types = event_types.ids(connection)
-        self._new: list[Verdict] = []
+        self._new: list[AnyVerdict] = []
 
     def has(self, uid: str) -> bool:
         return uid in self._sentence_of
 
-    def record(self, verdict: Verdict) -> None:
-        """Sending it again changes nothing."""
-        if not self.has(verdict.uid):
-            _check(verdict, self._sentences.get(verdict.sentence_id), self._types)
-            self._sentence_of[verdict.uid] = verdict.sentence_id
-            self.logs[verdict.sentence_id].append(verdict)
-            self._new.append(verdict)
+    def record(self, verdict: AnyVerdict, *, may_overrule: bool = True) -> None:
+        """Adds a verdict to the log. Recording the same one again changes nothing."""
+        if self.has(verdict.uid):
+            return
+        _check(verdict, self._sentences.get(verdict.sentence_id), self._types)
+        log = self.logs[verdict.sentence_id]
+        if not may_overrule and reopens_a_ruling(log, verdict, self.closed_rounds):
+            raise ProjectError("An adjudicator has ruled otherwise on that card. Ask them.")
+        self._sentence_of[verdict.uid] = verdict.sentence_id
+        log.append(verdict)
+        self._new.append(verdict)
 
     def undo(self, reviewer: str, undone_uid: str, uid: str) -> None:
+        """Reverses one of the reviewer's own verdicts, if it still stands."""
         log = self.logs[self._sentence_of[undone_uid]] if self.has(undone_uid) else []
-        undone = next((each for each in log if each.uid == undone_uid), None)
+        undone = next((verdict for verdict in log if verdict.uid == undone_uid), None)
         if undone is None or undone.reviewer != reviewer or undone.decision is Decision.UNDO:
             raise ProjectError("That is not a verdict of yours, so it cannot be undone.")
         if self.has(uid):
@@ -57,69 +61,67 @@ class Ledger:
         if all(verdict.uid != undone_uid for verdict in live):
             raise ProjectError("That verdict has been changed since. See the Verdicts page.")
         about = reviewer, undone.sentence_id, undone.shown, Decision.UNDO
-        undoing = Verdict(*about, undoes=undone_uid, uid=uid, round_id=undone.round_id)
-        self.record(replace(undoing, on_link=undone.on_link and OnLink(undone.on_link.shown)))
+        self.record(Verdict(*about, undoes=undone_uid, uid=uid, round_id=undone.round_id))
 
     def store(self) -> None:
+        """Writes the new verdicts, and the outcomes of their sentences."""
         for part in in_parts(self._new):
             verdicts.append(self.connection, part)
-        changed = {each.sentence_id: self.logs[each.sentence_id] for each in self._new}
-        _settle(self.connection, changed, self.closed_rounds)
+        changed = {verdict.sentence_id: self.logs[verdict.sentence_id] for verdict in self._new}
+        _store_outcomes(self.connection, changed, self.closed_rounds)
         self._new = []
 
 
-def record(connection: Connection, *new: Verdict) -> None:
-    ledger = Ledger(connection, (each.sentence_id for each in new), (each.uid for each in new))
+def record(connection: Connection, *new: AnyVerdict) -> None:
+    """Checks and stores these verdicts."""
+    ledger = Ledger(connection, (x.sentence_id for x in new), (x.uid for x in new))
     for verdict in new:
         ledger.record(verdict)
     ledger.store()
 
 
 def resettle(connection: Connection, sentence_ids: Iterable[int]) -> None:
+    """Works out these sentences' outcomes again from the log."""
     sentences = corpus.sentences_by_id(connection, sentence_ids).values()
-    logs = verdicts.logs(connection, (each.id for each in sentences if not each.withdrawn))
-    _settle(connection, logs, rounds.quorums(connection))
+    logs = _logs(connection, [sentence.id for sentence in sentences if not sentence.withdrawn])
+    _store_outcomes(connection, logs, rounds.quorums(connection))
 
 
-def _settle(
-    connection: Connection, logs: Mapping[int, list[Verdict]], closed: Mapping[int, int]
+def stale_sentences(connection: Connection) -> set[int]:
+    """The ids of the sentences whose stored outcomes do not follow from the log."""
+    sentences = corpus.sentences_by_id(connection, verdicts.judged_sentences(connection)).values()
+    logs = _logs(connection, [sentence.id for sentence in sentences if not sentence.withdrawn])
+    quorums = rounds.quorums(connection)
+    due = [outcome for log in logs.values() for outcome in settle(log, quorums)]
+    stored = [x for kind in KINDS.values() for x in verdicts.outcomes_of(connection, kind)]
+    one, other = (
+        {(x.verdict.sentence_id, x.verdict.uid, x.state) for x in y} for y in (due, stored)
+    )
+    return {sentence_id for sentence_id, _, _ in one ^ other}
+
+
+def _logs(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, list[AnyVerdict]]:
+    logs = verdicts.logs(connection, sentence_ids)
+    return {sentence_id: [x.verdict for x in log] for sentence_id, log in logs.items()}
+
+
+def _store_outcomes(
+    connection: Connection, logs: Mapping[int, list[AnyVerdict]], quorums: Quorums
 ) -> None:
-    verdicts.set_outcomes(connection, {own: settle(log, closed) for own, log in logs.items()})
+    outcomes = {sentence_id: settle(log, quorums) for sentence_id, log in logs.items()}
+    verdicts.set_outcomes(connection, outcomes)
 
 
-def _check(verdict: Verdict, stored: StoredSentence | None, known: Collection[str]) -> None:
+def _check(verdict: AnyVerdict, stored: StoredSentence | None, types: Collection[str]) -> None:
+    kind = kind_of(verdict)
     if stored is None:
         raise ProjectError("That sentence is not in this project. Reload the page.")
     if stored.withdrawn:
         raise ProjectError("That sentence's file has been withdrawn from the project.")
-    sentence, accepted = stored.sentence, verdict.accepted
-    if verdict.on_link:
-        _check_link(verdict, verdict.on_link, stored)
-    elif (accepted is not None) != (verdict.decision is Decision.ACCEPT):
-        raise ProjectError("An acceptance, and no other verdict, names the accepted trigger.")
+    if verdict.decision not in (*kind.decisions, Decision.UNDO):
+        raise ProjectError(f'"{verdict.decision}" is no verdict on a {kind.name}. Reload the page.')
+    if (verdict.accepted is not None) != (verdict.decision is Decision.ACCEPT):
+        raise ProjectError(f"An acceptance, and no other verdict, names the accepted {kind.name}.")
     if max(len(verdict.comment), len(verdict.reason)) > MAX_COMMENT_LENGTH:
         raise ProjectError(f"Shorten the comment to {MAX_COMMENT_LENGTH} characters.")
-    for trigger in filter(None, [verdict.shown, accepted]):
-        if not 0 <= trigger.start < trigger.end <= len(sentence.tokens):
-            raise ProjectError("That span is outside its sentence. Choose words within it.")
-        if trigger.type not in known:
-            raise ProjectError(f'There is no event type "{trigger.type}". Add it first.')
-    if verdict.decision is Decision.FLAG and verdict.shown not in sentence.triggers:
-        raise ProjectError("Only a label that the corpus came with can be flagged.")
-    for label in sentence.triggers if verdict.purpose is not Purpose.CHECK else ():
-        if accepted and label.type == accepted.type and label.overlaps(accepted):
-            raise ProjectError(
-                f'"{sentence.text(label.start, label.end)}" is already labelled {label.type}. '
-                "Choose another span or type."
-            )
-
-
-def _check_link(verdict: Verdict, on: OnLink, stored: StoredSentence) -> None:
-    first, second = on.shown.link.pair
-    if not (stored.position, verdict.shown.start) == first < second:
-        raise ProjectError("That link does not start at that event. Reload the page.")
-    accepting = verdict.decision is Decision.ACCEPT
-    if verdict.accepted or accepting != bool(on.accepted) or on.accepted is Relation.VAGUE:
-        raise ProjectError("An acceptance of a link, and no other verdict, names its relation.")
-    if verdict.round_id or verdict.decision in (Decision.FLAG, Decision.NOT_EVENT):
-        raise ProjectError("A link is accepted, rejected or left unsure, outside of rounds.")
+    kind.check(verdict, stored.sentence, stored.position, types)

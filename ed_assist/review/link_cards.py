@@ -1,21 +1,27 @@
 """Cards for links. They come a document at a time, with its text and its graph."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from sqlalchemy import Connection
+
 from ed_assist.core.corpus import Split
+from ed_assist.core.evidence import LinkEvidence
+from ed_assist.core.kinds import LINKS
 from ed_assist.core.link import Event, Link, LinkSuggestion, Pair, Place, Relation
+from ed_assist.core.verdict import Decision, State
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
 from ed_assist.models.links.graph import sound
-from ed_assist.review import link_rule, linked
-from ed_assist.review.link_rule import Case
-from ed_assist.store import corpus, holds, links
+from ed_assist.review import history, linked
+from ed_assist.review.history import Case
+from ed_assist.store import holds, links, suggestions, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.holds import WHOLE
 from ed_assist.store.links import Linkable
 
-#: The document's id, and a number for the pair.
+#: Names a card in the browser: the document's id, and a number for the pair of events.
 Key = tuple[int, int]
 #: The next document is sent ahead.
 SHEETS = 2
@@ -34,21 +40,25 @@ class Choice:
     splits: Collection[Split] = tuple(Split)
     document: str = ""  # part of its id
     least_confidence: float = 0.0  # of a predicted link
-    #: Own verdicts after this one are not offered for change again.
+    #: The reviewer's own verdicts after this one are not offered for change again.
     last_verdict_id: int = 0
 
 
 @dataclass(frozen=True)
 class LinkCard:
-    key: Key
+    id: int  # the suggestion's
     shown: LinkSuggestion
+    key: Key = (0, 0)
+    #: The links that imply this one.
     chain: Sequence[Link] = ()
-    #: Who said what. A second opinion is not told.
+    #: Each reviewer with their relation, or None if they were unsure.
     sides: Sequence[tuple[str, Relation | None]] = ()
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """One document with its cards."""
+
     id: int
     document: str
     split: Split
@@ -59,12 +69,6 @@ class Sheet:
     cards: Sequence[LinkCard]
 
 
-def key_of(document: int, pair: Pair) -> Key:
-    (sentence, start), (later, end) = pair
-    first = sentence * MAX_SENTENCE_TOKENS + start
-    return document, (2 * first + later - sentence) * MAX_SENTENCE_TOKENS + end
-
-
 def deal(
     database: Database,
     reviewer: str,
@@ -72,100 +76,129 @@ def deal(
     skipped: Collection[Key] = (),
     showing: Key | None = None,
 ) -> tuple[list[Sheet], int]:
-    """The document in sight and those with the most to find, and how many cards are left.
+    """The document on screen and the most promising ones, and how many cards are left.
 
-    The first is held against other reviewers.
+    The first document is held against other reviewers.
     """
     with database.read() as connection:
-        listed, cases = links.linkable(connection), link_rule.stored(connection)
-        stored, taken = links.suggestions(connection), holds.of_others(connection, reviewer)
-    in_sight = showing[0] if showing else None
-    named = [each for each in listed if each.name == chosen.document] or [
-        each for each in listed if chosen.document.casefold() in each.name.casefold()
-    ]
-    piles = {
-        each: _pile(stored.get(each.id, []), cases[each.id], reviewer, chosen)
-        for each in named
-        if each.split in chosen.splits
-    }
+        waiting, held = (
+            waiting_cards(connection, reviewer, chosen),
+            holds.of_others(connection, reviewer),
+        )
+    on_screen = showing[0] if showing else None
+
+    def priority(document: Linkable) -> tuple[bool, float]:
+        return document.id != on_screen, -sum(x.shown.confidence or 0.5 for x in waiting[document])
+
     sheets: list[Sheet] = []
-    passed, left = set(skipped), sum(map(len, piles.values()))
-    for own in sorted(piles, key=lambda x: (x.id != in_sight, -_promise(piles[x]))):
-        if len(sheets) == SHEETS or not (piles[own] or own.id == in_sight):
+    left = sum(map(len, waiting.values()))
+    for document in sorted(waiting, key=priority):
+        if len(sheets) == SHEETS or not (waiting[document] or document.id == on_screen):
             break
-        sheet = sheet_of(database, own, piles[own], cases[own.id], chosen.pile, reviewer)
-        left -= len(piles[own]) - len(sheet.cards)
-        cards = [each for each in sheet.cards if each.key not in passed]
-        if own.id == in_sight or (cards and (sheet.first_sentence_id, WHOLE) not in taken):
+        sheet = sheet_of(database, document, waiting[document], is_new=chosen.pile is Pile.NEW)
+        left -= len(waiting[document]) - len(sheet.cards)
+        cards = [card for card in sheet.cards if card.key not in skipped]
+        if document.id == on_screen or (cards and (sheet.first_sentence_id, WHOLE) not in held):
             sheets.append(replace(sheet, cards=cards))
     with database.write() as connection:
         holds.renew(connection, reviewer, [(x.first_sentence_id, WHOLE) for x in sheets[:1]])
     return sheets, left
 
 
-def _pile(
-    suggested: Sequence[LinkSuggestion], cases: Mapping[Pair, Case], reviewer: str, chosen: Choice
-) -> list[LinkSuggestion]:
+def waiting_cards(
+    connection: Connection, reviewer: str, chosen: Choice
+) -> Mapping[Linkable, list[LinkCard]]:
+    """The chosen documents, each with its chosen cards as they were stored."""
+    outcomes, by_sentence = verdicts.outcomes_of(connection, LINKS), defaultdict(list)
     if chosen.pile is Pile.NEW:
-        return [
-            each
-            for each in suggested
-            if each.link.pair not in cases
-            and (each.implied or (each.confidence or 0) >= chosen.least_confidence)
-        ]
+        judged = {outcome.verdict.item for outcome in outcomes}
+        for suggestion in suggestions.current(connection, LINKS):
+            shown = _shown(suggestion.label, suggestion.evidence)
+            is_likely = shown.implied or (shown.confidence or 0) >= chosen.least_confidence
+            if is_likely and suggestion.item not in judged:
+                by_sentence[suggestion.sentence_id].append(LinkCard(suggestion.id, shown))
+    else:
+        for case in history.cases(connection, outcomes):
+            if card := _judged_card(case, reviewer, chosen):
+                by_sentence[case.outcome.verdict.sentence_id].append(card)
+    listed = links.linkable(connection)
+    named = [x for x in listed if x.name == chosen.document] or [
+        x for x in listed if chosen.document.casefold() in x.name.casefold()
+    ]
+    return {
+        document: [card for at in document.sentence_ids for card in by_sentence.get(at, ())]
+        for document in named
+        if document.split in chosen.splits
+    }
 
-    def belongs(case: Case) -> bool:
-        own = [each.id for each in case.history if each.verdict.reviewer == reviewer]
-        if chosen.pile is Pile.OWN:
-            return bool(own) and own[-1] <= chosen.last_verdict_id
-        return not own if chosen.pile is Pile.OTHERS else case.settled is None
 
-    return [each.shown for each in cases.values() if belongs(each)]
+def _judged_card(case: Case[Link, LinkEvidence], reviewer: str, chosen: Choice) -> LinkCard | None:
+    """The card of a link that has verdicts, if it is in the chosen pile."""
+    mine = [logged.id for logged in case.log if logged.verdict.reviewer == reviewer]
+    belongs = {
+        Pile.OWN: bool(mine) and mine[-1] <= chosen.last_verdict_id,
+        Pile.OTHERS: not mine,
+        Pile.UNSETTLED: case.outcome.state is State.UNSETTLED,
+    }
+    if not belongs[chosen.pile]:
+        return None
+    sides = [
+        (x.reviewer, x.accepted.relation if x.accepted else _NO_LINK[x.decision])
+        for x in case.sides
+        if chosen.pile is Pile.UNSETTLED or x.reviewer == reviewer  # a second opinion is blind
+    ]
+    latest = case.outcome.verdict
+    return LinkCard(case.outcome.suggestion_id, _shown(latest.shown, latest.evidence), sides=sides)
 
 
-def _promise(pile: Sequence[LinkSuggestion]) -> float:
-    return sum(each.confidence or 0.5 for each in pile)
+_NO_LINK = {Decision.REJECT: Relation.VAGUE, Decision.UNSURE: None}
+
+
+def _shown(link: Link, evidence: LinkEvidence | None) -> LinkSuggestion:
+    return (
+        LinkSuggestion(link, evidence.confidence, evidence.implied)
+        if evidence
+        else LinkSuggestion(link)
+    )
 
 
 def sheet_of(
-    database: Database,
-    own: Linkable,
-    waiting: Sequence[LinkSuggestion],
-    cases: Mapping[Pair, Case],
-    pile: Pile = Pile.NEW,
-    reviewer: str = "",
+    database: Database, linkable: Linkable, waiting: Sequence[LinkCard], *, is_new: bool = True
 ) -> Sheet:
+    """The document with those of the cards that still apply, brought up to date with its graph."""
     # The graph must not give away the answer that a card asks for.
-    asked = {each.link.pair for each in waiting}
-    document = linked.revised(database, own, {k: x for k, x in cases.items() if k not in asked})
-    timeline, still_open, cards = sound(document.links), set(document.open_pairs), []
-    for each in waiting:
-        pair = each.link.pair
-        # Verdicts since the scan may imply it, or another relation, or no longer do.
+    document = linked.revised(database, linkable, {card.shown.link.pair for card in waiting})
+    timeline, open_pairs, cards = sound(document.links), set(document.open_pairs), []
+    for card in waiting:
+        shown, pair = card.shown, card.shown.link.pair
+        # Verdicts since the scan may imply the link, or another relation, or no longer do.
         implied = Link(*pair, timeline.relation(pair))
-        if implied.relation is not Relation.VAGUE and (pile is Pile.NEW or implied == each.link):
-            confidence = each.confidence if implied == each.link else None
-            card = LinkCard(key_of(own.id, pair), LinkSuggestion(implied, confidence, True))
-            card = replace(card, chain=timeline.chain(implied))
+        if implied.relation is not Relation.VAGUE and (is_new or implied == shown.link):
+            confidence = shown.confidence if implied == shown.link else None
+            shown, chain = LinkSuggestion(implied, confidence, True), timeline.chain(implied)
         else:
-            card = LinkCard(key_of(own.id, pair), replace(each, implied=False))
-        if pile is not Pile.NEW:
-            told = (
-                x for x in cases[pair].sides if pile is Pile.UNSETTLED or x.reviewer == reviewer
-            )
-            sides = [(x.reviewer, link_rule.answer_of(x)) for x in told]
-            cards += [replace(card, sides=sides)] * all(x in document.events for x in pair)
-        elif pair in still_open and (card.chain or card.shown.confidence is not None):
-            cards.append(card)
-    with database.read() as connection:
-        first = corpus.sentence_ids_of(connection, own.id).start
+            shown, chain = replace(shown, implied=False), ()
+        if is_new:
+            applies = pair in open_pairs and (bool(chain) or shown.confidence is not None)
+        else:
+            applies = all(place in document.events for place in pair)
+        if applies:
+            cards.append(replace(card, shown=shown, chain=chain, key=_key(linkable.id, pair)))
     return Sheet(
-        own.id,
-        own.name,
-        own.split,
-        first,
-        [each.tokens for each in document.sentences],
+        linkable.id,
+        linkable.name,
+        linkable.split,
+        linkable.sentence_ids.start,
+        [sentence.tokens for sentence in document.sentences],
         sorted(document.events.items()),
-        [each for each in document.links if each.relation is not Relation.VAGUE],
-        sorted(cards, key=lambda each: each.key),  # in the order of the text, to be read once
+        [link for link in document.links if link.relation is not Relation.VAGUE],
+        sorted(cards, key=lambda card: card.key),  # in the order of the text, to be read once
     )
+
+
+def _key(document_id: int, pair: Pair) -> Key:
+    (sentence, start), (second_sentence, second_start) = pair
+    first = sentence * MAX_SENTENCE_TOKENS + start
+    return document_id, (
+        2 * first + second_sentence - sentence
+    ) * MAX_SENTENCE_TOKENS + second_start

@@ -1,18 +1,17 @@
 """A project's TimeML documents with their links, as the verdicts have revised them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 
 from ed_assist.core.corpus import Document
+from ed_assist.core.kinds import LINKS
 from ed_assist.core.link import Event, Link, LinkedDocument, Pair, Place, Relation
 from ed_assist.core.verdict import State
 from ed_assist.formats import timeml
 from ed_assist.formats.timeml.links import has_links
 from ed_assist.models.links.graph import sound
-from ed_assist.review import link_rule
-from ed_assist.review.link_rule import Case
 from ed_assist.store import corpus, files, links, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.links import Linkable, Mark
@@ -44,22 +43,26 @@ def as_imported(database: Database, own: Linkable) -> tuple[LinkedDocument, dict
     return timeml.read_links(source, document)
 
 
-def revised(database: Database, own: Linkable, cases: Mapping[Pair, Case]) -> LinkedDocument:
+def revised(
+    database: Database, linkable: Linkable, hidden: Collection[Pair] = ()
+) -> LinkedDocument:
+    """The document with its accepted triggers, and its settled links but for the `hidden` pairs."""
+    ids = linkable.sentence_ids
     with database.read() as connection:
-        mark = links.marks(connection, own.id).get(own.id, Mark())
-        ids = corpus.sentence_ids_of(connection, own.id)
-        outcomes = verdicts.outcomes(connection, ids, State.ACCEPTED)
-    document = _marked(as_imported(database, own)[0], mark)
+        mark = links.marks(connection, linkable.id).get(linkable.id, Mark())
+        on_triggers = verdicts.outcomes(connection, ids, State.ACCEPTED)
+        on_links = verdicts.outcomes_of(connection, LINKS, ids)
+    document = _marked(as_imported(database, linkable)[0], mark)
     added = {
-        (each.verdict.sentence_id - ids.start, x.start): Event(x.end, x.type, is_new=True)
-        for each in outcomes
-        if (x := each.accepted)
+        (outcome.verdict.sentence_id - ids.start, x.start): Event(x.end, x.type, is_new=True)
+        for outcome in on_triggers
+        if (x := outcome.accepted)
     }
     events = {**added, **document.events}
     settled = {
-        pair: each.settled
-        for pair, each in cases.items()
-        if each.settled and all(place in events for place in pair)
+        link.pair: link
+        for link in map(LINKS.settled, on_links)
+        if link and link.pair not in hidden and all(place in events for place in link.pair)
     }
     kept = (x for x in document.links if x.pair not in settled or x.relation != Relation.VAGUE)
     return replace(document, events=events, links=list(dict.fromkeys([*kept, *settled.values()])))
@@ -67,20 +70,22 @@ def revised(database: Database, own: Linkable, cases: Mapping[Pair, Case]) -> Li
 
 def all_revised(database: Database) -> dict[Linkable, LinkedDocument]:
     with database.read() as connection:
-        listed, cases = links.linkable(connection), link_rule.stored(connection)
-    return {each: revised(database, each, cases[each.id]) for each in listed}
+        listed = links.linkable(connection)
+    return {linkable: revised(database, linkable) for linkable in listed}
 
 
 def accepted_links(database: Database) -> defaultdict[int, list[Link]]:
-    """For each file's id."""
+    """For each file's id, the accepted links whose events are both still there."""
+    by_document, by_file = defaultdict(set), defaultdict[int, list[Link]](list)
     with database.read() as connection:
-        listed, cases = links.linkable(connection), link_rule.stored(connection)
-    found = defaultdict[int, list[Link]](list)
-    for own in (each for each in listed if each.id in cases):
-        accepted = {each.accepted for each in cases[own.id].values()}
-        standing = revised(database, own, cases[own.id]).links  # a trigger may have been undone
-        found[own.file_id] = sorted(each for each in standing if each in accepted)
-    return found
+        listed = links.linkable(connection)
+        for outcome in verdicts.outcomes_of(connection, LINKS, state=State.ACCEPTED):
+            by_document[outcome.document_id].add(outcome.accepted)
+    for linkable in listed:
+        if accepted := by_document.get(linkable.id):
+            present = revised(database, linkable).links
+            by_file[linkable.file_id] = sorted(link for link in present if link in accepted)
+    return by_file
 
 
 def _marked(document: LinkedDocument, mark: Mark) -> LinkedDocument:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ed_assist.core.verdict import Evidence, Signals, State
+from ed_assist.core.evidence import Evidence, Signals
+from ed_assist.core.item import Suggestion
+from ed_assist.core.verdict import State
 from ed_assist.review.feedback import SIGNALS, Feedback
 from ed_assist.store import scans, suggestions, undecided, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.suggestions import Ranked
 from ed_assist.store.undecided import Filter
 from ed_assist.store.verdicts import StoredOutcome
 
@@ -82,7 +83,7 @@ def in_order(cards: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
     return cards.assign(chance=chance, order=order).iloc[np.argsort(-order, kind="stable")]
 
 
-def rated(connection: Connection, ids: list[int]) -> list[Ranked]:
+def rated(connection: Connection, ids: list[int]) -> list[Suggestion]:
     """Those of these suggestions that exist, decided or not, each with its present chance."""
     table = undecided.scan_table(connection)
     cards = table[table["id"].isin(ids)]
@@ -92,13 +93,13 @@ def rated(connection: Connection, ids: list[int]) -> list[Ranked]:
     ]
 
 
-def in_full(connection: Connection, cards: pd.DataFrame) -> list[Ranked]:
+def in_full(connection: Connection, cards: pd.DataFrame) -> list[Suggestion]:
     """These rows of `best_first`."""
     found = suggestions.by_ids(connection, cards["id"].tolist())
     return list(map(_with_chance, found, cards["chance"]))
 
 
-def _with_chance(suggestion: Ranked, chance: float | None) -> Ranked:
+def _with_chance(suggestion: Suggestion, chance: float | None) -> Suggestion:
     if suggestion.evidence is None or chance is None:
         return suggestion
     return replace(

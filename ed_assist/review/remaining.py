@@ -197,7 +197,7 @@ def _decided(connection: Connection, queue: pd.DataFrame) -> list[Draw]:
     in_queue = set(_undecided([card.word for draw in every for card in draw.cards], queue))
     # A rescan can bring a rejected word back under another type, which does not reopen its draw.
     outcomes = verdicts.outcomes(connection, {sentence_id for sentence_id, _ in in_queue})
-    unjudged = in_queue - {(x.verdict.sentence_id, x.verdict.shown.start) for x in outcomes}
+    unjudged = in_queue - {x.verdict.word for x in outcomes}
     return [
         draw
         for draw in every

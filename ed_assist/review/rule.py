@@ -1,34 +1,35 @@
-"""The one rule that turns verdicts into labels.
+"""The one rule that turns verdicts into outcomes, for every kind of item.
 
-A person's latest verdict stands. What everyone who judged agrees on is settled. A disagreement
-or an "unsure" is unsettled until an adjudication replaces the verdicts before it. So is what
-fewer people judged than its round asks for.
+A person's latest verdict stands. An item is settled when everyone who judged it agrees. After a
+disagreement or an "unsure" it is unsettled, until an adjudication replaces the verdicts before it.
+It is also unsettled if fewer people judged it than its round asks for.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
-from ed_assist.core.verdict import Decision, Outcome, Purpose, State, Verdict
+from ed_assist.core.item import E, L
+from ed_assist.core.kinds import kind_of
+from ed_assist.core.verdict import AnyVerdict, Decision, Outcome, Purpose, State, Verdict
+
+#: For each closed round's id, how many people were to judge each card.
+Quorums = Mapping[int, int]
 
 
-def settle(log: Sequence[Verdict], quorums: Mapping[int, int] | None = None) -> list[Outcome]:
-    """The outcome of each judged suggestion, from one sentence's verdicts in their order.
-
-    `quorums` has each closed round's reviewers for a card. An open round's verdicts wait.
-    """
+def settle(log: Sequence[Verdict[L, E]], quorums: Quorums | None = None) -> list[Outcome[L, E]]:
+    """The outcome of each judged item, from one sentence's verdicts in their order."""
     quorums = quorums or {}
     log = counted(log, quorums)
     current = standing(log)
-    needed = {each.subject: quorums[each.round_id] for each in not_undone(log) if each.round_id}
-    by_subject = defaultdict(list)
+    needed = {x.item: quorums[x.round_id] for x in not_undone(log) if x.round_id}
+    by_item = defaultdict(list)
     for verdict in current:
-        by_subject[verdict.subject].append(verdict)
+        by_item[verdict.item].append(verdict)
     outcomes = []
-    for subject, verdicts in by_subject.items():
+    for item, verdicts in by_item.items():
         decisions = {verdict.decision for verdict in verdicts}
-        disputed = any(_contradict(own, other) for own in verdicts for other in current)
-        too_few = _too_few(verdicts, current, needed.get(subject, 1))
+        disputed = any(_conflict(verdict, other) for verdict in verdicts for other in current)
+        too_few = _lacks_quorum(verdicts, current, needed.get(item, 1))
         if disputed or too_few or Decision.UNSURE in decisions:
             state = State.UNSETTLED
         elif Decision.ACCEPT in decisions:
@@ -41,61 +42,55 @@ def settle(log: Sequence[Verdict], quorums: Mapping[int, int] | None = None) -> 
     return outcomes
 
 
-def counted(log: Iterable[Verdict], closed_rounds: Mapping[int, int]) -> list[Verdict]:
-    return [
-        each
-        for each in log
-        if each.bears_on_labels and (each.round_id is None or each.round_id in closed_rounds)
-    ]
+def counted(log: Iterable[Verdict[L, E]], quorums: Quorums) -> list[Verdict[L, E]]:
+    """The verdicts that can change the corpus. Those of a round count once it is closed."""
+    return [x for x in log if x.affects_corpus and (x.round_id is None or x.round_id in quorums)]
 
 
-def not_undone(log: Sequence[Verdict]) -> list[Verdict]:
+def not_undone(log: Sequence[Verdict[L, E]]) -> list[Verdict[L, E]]:
+    """The log without its undos and the verdicts that they reverse."""
     undone = {verdict.undoes for verdict in log}
-    return [each for each in log if each.decision is not Decision.UNDO and each.uid not in undone]
+    return [x for x in log if x.decision is not Decision.UNDO and x.uid not in undone]
 
 
-def _too_few(own: Sequence[Verdict], current: Sequence[Verdict], needed: int) -> bool:
-    accepted = {each.accepted for each in own if each.accepted}
-    backing = [*own, *(each for each in current if each.accepted in accepted)]
-    adjudicated = any(each.purpose is Purpose.ADJUDICATION for each in backing)
-    return not adjudicated and len({each.reviewer for each in backing}) < needed
-
-
-def standing(log: Sequence[Verdict]) -> list[Verdict]:
+def standing(log: Sequence[Verdict[L, E]]) -> list[Verdict[L, E]]:
     """The verdicts of one sentence that were neither undone nor replaced."""
-    current: list[Verdict] = []
+    current: list[Verdict[L, E]] = []
     for verdict in not_undone(log):
-        remains = (_what_remains(earlier, verdict) for earlier in current)
-        current = [*filter(None, remains), verdict]
+        remaining = (_after(verdict, earlier) for earlier in current)
+        current = [*filter(None, remaining), verdict]
     return current
 
 
-def _what_remains(earlier: Verdict, later: Verdict) -> Verdict | None:
+def reopens_a_ruling(log: Sequence[AnyVerdict], new: AnyVerdict, quorums: Quorums) -> bool:
+    """Whether a new verdict would unsettle an item that an adjudicator has settled."""
+    ruled = {verdict.item for verdict in not_undone(log) if verdict.purpose is Purpose.ADJUDICATION}
+    before, after = (
+        {x.verdict.item for x in settle(verdicts, quorums) if x.state is State.UNSETTLED}
+        for verdicts in (log, [*log, new])
+    )
+    return not ruled.isdisjoint(after - before)
+
+
+def _after(later: Verdict[L, E], earlier: Verdict[L, E]) -> Verdict[L, E] | None:
+    """What is left of an earlier verdict. Only its author or an adjudicator can replace it."""
     if earlier.reviewer != later.reviewer and later.purpose is not Purpose.ADJUDICATION:
         return earlier
-    if earlier.subject == later.subject:
+    if earlier.item == later.item:
         return None
-    if not _contradict(earlier, later):
+    if not _conflict(earlier, later):
         return earlier
-    # Its "no" to the type that was shown may outlive the part that was overruled.
-    retyped = earlier.accepted is not None and earlier.accepted.type != earlier.shown.type
-    rejection = replace(earlier, decision=Decision.REJECT, accepted=None)
-    said_no = retyped or earlier.decision is Decision.NOT_EVENT
-    return rejection if said_no and not _contradict(rejection, later) else None
+    remainder = kind_of(earlier).remainder(earlier)
+    return remainder if remainder and not _conflict(remainder, later) else None
 
 
-def _contradict(one: Verdict, other: Verdict) -> bool:
-    return _opposes(one, other) or _opposes(other, one)
+def _conflict(one: AnyVerdict, other: AnyVerdict) -> bool:
+    return one.shown.kind == other.shown.kind and kind_of(one).conflict(one, other)
 
 
-def _opposes(verdict: Verdict, other: Verdict) -> bool:
-    """Whether `verdict` speaks against the trigger that `other` accepted."""
-    trigger = other.accepted
-    if trigger is None or verdict.accepted == trigger:
-        return False
-    if verdict.decision is Decision.NOT_EVENT:
-        return verdict.shown.start in (other.shown.start, trigger.start)
-    if verdict.subject in (other.subject, (trigger.start, trigger.type)):
-        return True
-    rival = verdict.accepted
-    return rival is not None and rival.type == trigger.type and rival.overlaps(trigger)
+def _lacks_quorum(on_item: Sequence[AnyVerdict], current: Sequence[AnyVerdict], size: int) -> bool:
+    """Someone who accepted the same label from another card counts too."""
+    accepted = {verdict.accepted for verdict in on_item if verdict.accepted}
+    backing = [*on_item, *(verdict for verdict in current if verdict.accepted in accepted)]
+    adjudicated = any(verdict.purpose is Purpose.ADJUDICATION for verdict in backing)
+    return not adjudicated and len({verdict.reviewer for verdict in backing}) < size

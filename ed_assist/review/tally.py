@@ -12,6 +12,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split
+from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.verdict import State
 from ed_assist.review import order
 from ed_assist.review.estimator import Left
@@ -86,13 +87,7 @@ class Tally:
     def cards_decided(self) -> int:
         """In the splits to revise, without the triggers that reviewers added by themselves."""
         judged = (o.verdict for o in self.outcomes if o.split in self.revised_splits)
-        return len(
-            {
-                (each.sentence_id, each.shown.start)
-                for each in judged
-                if each.evidence or each.round_id
-            }
-        )
+        return len({each.word for each in judged if each.evidence or each.round_id})
 
     @property
     def next_step(self) -> Step:
@@ -187,7 +182,7 @@ def tally(database: Database) -> Tally:
                 triggers=sum(each.triggers for each in own),
                 suggestions=left[split],
                 accepted=len({(o.verdict.sentence_id, o.accepted) for o in judged if o.accepted}),
-                rejected=sum(outcome.rejection is not None for outcome in judged),
+                rejected=sum(TRIGGERS.rejection(outcome) is not None for outcome in judged),
                 unsettled=sum(outcome.state is State.UNSETTLED for outcome in judged),
                 left=estimates.left(split),
             )

@@ -8,6 +8,7 @@ import pandas as pd
 from sqlalchemy import Connection, exists, func, insert, select
 
 from ed_assist.core.corpus import Split
+from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.verdict import State
 from ed_assist.store import columns, verdicts
 from ed_assist.store import tables as t
@@ -71,7 +72,7 @@ def finds(connection: Connection) -> pd.DataFrame:
         .join(t.verdicts, t.verdicts.c.suggestion_id == own.c.id)
         .join(t.sentences, t.sentences.c.id == own.c.sentence_id)
         .join(t.documents)
-        .where(t.outcomes.c.state == State.ACCEPTED, was_queued)
+        .where(t.outcomes.c.state == State.ACCEPTED, own.c.kind == TRIGGERS.name, was_queued)
         .group_by(*word)
     )
     return columns.fetch(connection, query, split=str)

@@ -20,7 +20,7 @@ ACCEPTED = (
         *(t.verdicts.c[f"accepted_{name}"].label(name) for name in ("start", "end", "type_id")),
     )
     .join(t.verdicts)
-    .where(t.outcomes.c.state == State.ACCEPTED)
+    .where(t.outcomes.c.state == State.ACCEPTED, t.verdicts.c.accepted_type_id.is_not(None))
     .distinct()
 )
 

@@ -1,14 +1,13 @@
 """What is stored of temporal links beside the files and the verdicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Table, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.link import Link, LinkSuggestion
+from ed_assist.core.link import Link
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -22,6 +21,7 @@ class Linkable:
     split: Split
     file_id: int
     checksum: str
+    sentence_ids: range
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,21 @@ class Mark:
 def linkable(connection: Connection) -> list[Linkable]:
     d, s = t.documents.c, t.sources.c
     files = select(s.id).where(t.PRESENT, s.format.startswith("timeml"))
-    query = select(d.id, d.name, d.split, s.id, s.checksum).join(t.sources)
-    rows = connection.execute(query.where(d.source_id.in_(files)).order_by(d.id))
-    return [Linkable(own, name, Split(split), *file) for own, name, split, *file in rows]
+    first, last = func.min(t.sentences.c.id), func.max(t.sentences.c.id)
+    query = select(d.id, d.name, d.split, s.id, s.checksum, first, last).select_from(t.documents)
+    query = query.join(t.sources).outerjoin(t.sentences).where(d.source_id.in_(files))
+    rows = connection.execute(query.group_by(d.id, s.id).order_by(d.id))
+    return [
+        Linkable(
+            document_id,
+            name,
+            Split(split),
+            file_id,
+            checksum,
+            range(low, high + 1) if low else range(0),
+        )
+        for document_id, name, split, file_id, checksum, low, high in rows
+    ]
 
 
 def any_marks(connection: Connection) -> bool:
@@ -52,25 +64,8 @@ def marks(connection: Connection, only: int | None = None) -> dict[int, Mark]:
     return {x.document_id: msgspec.convert(x, Mark, from_attributes=True) for x in rows}
 
 
-def set_marks(connection: Connection, new: Mapping[int, Mark]) -> None:
-    _put(connection, t.link_marks, {own: msgspec.to_builtins(x) for own, x in new.items()})
-
-
-def any_suggestions(connection: Connection) -> bool:
-    return connection.scalar(select(t.link_suggestions.c.document_id).limit(1)) is not None
-
-
-def suggestions(connection: Connection) -> dict[int, list[LinkSuggestion]]:
-    rows = connection.execute(select(t.link_suggestions))
-    return {own: msgspec.convert(found, list[LinkSuggestion]) for own, found in rows}
-
-
-def set_suggestions(connection: Connection, new: Mapping[int, Sequence[LinkSuggestion]]) -> None:
-    rows = {own: {"suggestions": msgspec.to_builtins(found)} for own, found in new.items()}
-    _put(connection, t.link_suggestions, rows)
-
-
-def _put(connection: Connection, table: Table, rows: Mapping[int, dict[str, Any]]) -> None:
-    for part in in_parts(rows):
-        connection.execute(delete(table).where(table.c.document_id.in_(part)))
-        connection.execute(insert(table), [rows[own] | {"document_id": own} for own in part])
+def set_marks(connection: Connection, by_document: Mapping[int, Mark]) -> None:
+    for part in in_parts(by_document):
+        connection.execute(delete(t.link_marks).where(t.link_marks.c.document_id.in_(part)))
+        rows = [msgspec.to_builtins(by_document[x]) | {"document_id": x} for x in part]
+        connection.execute(insert(t.link_marks), rows)

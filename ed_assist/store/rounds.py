@@ -8,6 +8,7 @@ from enum import StrEnum
 from sqlalchemy import Connection, insert, select, update
 
 from ed_assist.core.corpus import Trigger
+from ed_assist.core.item import Item
 from ed_assist.store import event_types
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
@@ -43,6 +44,10 @@ class RoundCard:
     trigger: Trigger
     origin: Origin
     sources: tuple[str, ...] = ()
+
+    @property
+    def item(self) -> Item:
+        return Item.of(self.sentence_id, self.trigger)
 
     @property
     def word(self) -> Word:

@@ -10,7 +10,7 @@ import pandas as pd
 from sqlalchemy import Connection, delete, insert, select, update
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.verdict import Evidence
+from ed_assist.core.evidence import Evidence
 from ed_assist.store import columns, event_types
 from ed_assist.store import tables as t
 from ed_assist.store.files import StoredDocument
@@ -68,11 +68,15 @@ def begin(
     return t.added(connection, t.scans, row | {"source_splits": splits.of_files})
 
 
-def add_rankings(connection: Connection, ranked: Sequence[tuple[int, int, Evidence]]) -> None:
-    """Each is a rank, a suggestion's id, and what the scan says of it."""
-    rows = [{"rank": rank, "suggestion_id": own, **vars(said)} for rank, own, said in ranked]
-    for row in rows:
-        del row["accept_probability"]  # it changes with every verdict
+def add_rankings(
+    connection: Connection, scan_id: int, ranked: Sequence[tuple[int, int, Evidence]]
+) -> None:
+    """Stores a scan's (rank, suggestion id, evidence)."""
+    rows = [
+        {"scan_id": scan_id, "rank": rank, "suggestion_id": suggestion_id}
+        | {name: getattr(evidence, name) for name in t.SCAN_EVIDENCE}
+        for rank, suggestion_id, evidence in ranked
+    ]
     connection.execute(insert(t.rankings), rows)
 
 

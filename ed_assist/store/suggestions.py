@@ -1,106 +1,123 @@
-"""Suggestions: their lasting ids, and what the current scan says of them."""
+"""Suggestions: a row with a lasting id for each item, and what the latest scan says of it.
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+A trigger's evidence is in `rankings`, so that a large scan can be written out of sight. Any other
+kind of item has its label and evidence in its own row, as JSON.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import (
-    Connection,
-    and_,
-    bindparam,
-    func,
-    insert,
-    select,
-    update,
-)
+import msgspec
+from sqlalchemy import Connection, and_, bindparam, func, insert, null, select, update
 
 from ed_assist.core.corpus import Trigger
-from ed_assist.core.verdict import Evidence, Signals
+from ed_assist.core.item import E, Item, L, Label, Suggestion
+from ed_assist.core.kinds import KINDS, Kind
 from ed_assist.store import event_types
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
-KIND = "trigger"
 CURRENT_SCAN = (
     select(func.max(t.scans.c.id)).where(t.scans.c.finished_at.is_not(None)).scalar_subquery()
 )
-
-
-@dataclass(frozen=True)
-class Ranked:
-    id: int
-    sentence_id: int
-    trigger: Trigger
-    evidence: Evidence | None  # None when the current scan does not suggest it
-
-
-def ensure(
-    connection: Connection, wanted: Sequence[tuple[int, Trigger]], *, queued: bool = False
-) -> list[int]:
-    """The id of each (sentence id, trigger), adding the new ones. A scan's are `queued`."""
-    type_ids = event_types.ids(connection)
-    keys = [(sentence_id, x.start, type_ids[x.type]) for sentence_id, x in wanted]
-    s = t.suggestions.c
-
-    def known() -> dict[tuple[int, int, int], int]:
-        nearby = select(s.sentence_id, s.start, s.type_id, s.id).where(
-            s.kind == KIND, s.sentence_id.in_({key[0] for key in keys})
-        )
-        return {(owner, at, kind): own for owner, at, kind, own in connection.execute(nearby).all()}
-
-    present = known()
-    new = {key: x.end for key, (_, x) in zip(keys, wanted, strict=True) if key not in present}
-    if new:
-        owners = t.sentences.c.id.in_({sentence_id for sentence_id, _, _ in new})
-        texts = connection.execute(select(t.sentences.c.id, t.sentences.c.tokens).where(owners))
-        tokens = dict(texts.all())
-        rows = [
-            {"sentence_id": owner, "start": start, "type_id": type_id, "end": end}
-            | {"kind": KIND, "word": tokens[owner][start].lower(), "queued": queued}
-            for (owner, start, type_id), end in new.items()
-        ]
-        connection.execute(insert(t.suggestions), rows)
-        present = known()
-    return [present[key] for key in keys]
-
-
-def ends(connection: Connection, ids: Collection[int]) -> dict[int, int]:
-    s = t.suggestions.c
-    return dict(connection.execute(select(s.id, s.end).where(s.id.in_(ids))).all())
-
-
-def set_ends(connection: Connection, changed: dict[int, int]) -> None:
-    if changed:
-        connection.execute(
-            update(t.suggestions).where(t.suggestions.c.id == bindparam("suggestion")),
-            [{"suggestion": suggestion, "end": end} for suggestion, end in changed.items()],
-        )
-
-
 _IN_CURRENT_SCAN = and_(
     t.rankings.c.suggestion_id == t.suggestions.c.id, t.rankings.c.scan_id == CURRENT_SCAN
 )
-WITH_EVIDENCE = select(
-    t.suggestions,
-    t.event_types.c.name,
-    *t.rankings.c["scan_id", "rank", "confidence", "votes", "score", "why", "new_word"],
-    t.rankings.c.signals,
-).select_from(t.suggestions.join(t.event_types).outerjoin(t.rankings, _IN_CURRENT_SCAN))
+_NAMED = select(t.suggestions, t.event_types.c.name.label("type")).outerjoin(t.event_types)
+#: The rows that `from_row` takes.
+WITH_EVIDENCE = _NAMED.add_columns(t.rankings).outerjoin(t.rankings, _IN_CURRENT_SCAN)
 
 
-def by_ids(connection: Connection, ids: Sequence[int]) -> list[Ranked]:
-    """In the order given, without those that do not exist."""
-    found = {
-        row.id: ranked(row)
+def ensure(
+    connection: Connection, wanted: Sequence[tuple[int, Label]], *, queued: bool = False
+) -> list[int]:
+    """The id for each (sentence id, label), adding the new items. A scan's are `queued`."""
+    items = [Item.of(*pair) for pair in wanted]
+    ids = _ids(connection, {item.sentence_id for item in items})
+    if new := {item: x for item, (_, x) in zip(items, wanted, strict=True) if item not in ids}:
+        sentence_ids, type_ids = {item.sentence_id for item in new}, event_types.ids(connection)
+        texts = select(*t.sentences.c["id", "tokens"]).where(t.sentences.c.id.in_(sentence_ids))
+        tokens, rows = {row.id: row.tokens for row in connection.execute(texts)}, []
+        for (kind, sentence_id, _), label in new.items():
+            row = {"kind": kind, "sentence_id": sentence_id, "start": label.start, "queued": queued}
+            row["word"] = tokens[sentence_id][label.start].lower()
+            if isinstance(label, Trigger):
+                row |= {"type_id": type_ids[label.type], "end": label.end, "label": None}
+            else:
+                row |= {"type_id": None, "end": None, "label": msgspec.to_builtins(label)}
+            rows.append(row)
+        connection.execute(insert(t.suggestions), rows)
+        ids |= _ids(connection, sentence_ids)
+    return [ids[item] for item in items]
+
+
+def _ids(connection: Connection, sentence_ids: Collection[int]) -> dict[Item, int]:
+    rows = connection.execute(_NAMED.where(t.suggestions.c.sentence_id.in_(sentence_ids))).all()
+    return {Item.of(row.sentence_id, _label(row)): row.id for row in rows}
+
+
+def _label(row: Any) -> Any:
+    if row.label is None:
+        return Trigger(row.start, row.end, row.type)
+    return msgspec.convert(row.label, KINDS[row.kind].label_type)
+
+
+def from_row(row: Any) -> Suggestion[Any, Any]:
+    stored = row.evidence
+    if row.scan_id is not None:
+        stored = {name: getattr(row, name) for name in ("scan_id", *t.SCAN_EVIDENCE)}
+    evidence = stored and msgspec.convert(stored, KINDS[row.kind].evidence_type)
+    return Suggestion(row.id, row.sentence_id, _label(row), evidence)
+
+
+def by_ids(connection: Connection, ids: Sequence[int]) -> list[Suggestion[Any, Any]]:
+    """The suggestions with these ids, of any kind, in the order given. Unknown ids are skipped."""
+    by_id = {
+        row.id: from_row(row)
         for part in in_parts(ids)
         for row in connection.execute(WITH_EVIDENCE.where(t.suggestions.c.id.in_(part)))
     }
-    return [found[each] for each in ids if each in found]
+    return [by_id[suggestion_id] for suggestion_id in ids if suggestion_id in by_id]
 
 
-def ranked(row: Any) -> Ranked:
-    evidence = None
-    if row.scan_id is not None:
-        said = row.scan_id, row.confidence, row.votes, row.score, row.why, row.new_word
-        evidence = Evidence(*said, signals=row.signals and Signals(*row.signals))
-    return Ranked(row.id, row.sentence_id, Trigger(row.start, row.end, row.name), evidence)
+def ends(connection: Connection, ids: Collection[int]) -> dict[int, int]:
+    """Where each of these suggested triggers ends."""
+    query = select(*t.suggestions.c["id", "end"]).where(t.suggestions.c.id.in_(ids))
+    return dict(connection.execute(query).all())
+
+
+def set_ends(connection: Connection, by_id: dict[int, int]) -> None:
+    _update(connection, [{"suggestion": key, "end": end} for key, end in by_id.items()])
+
+
+def current(connection: Connection, kind: Kind[L, E]) -> list[Suggestion[L, E]]:
+    """What the latest scan suggests, decided or not, for a kind other than triggers."""
+    return [from_row(row) for row in connection.execute(WITH_EVIDENCE.where(_is_current(kind)))]
+
+
+def any_current(connection: Connection, kind: Kind[L, E]) -> bool:
+    return connection.scalar(select(t.suggestions.c.id).where(_is_current(kind))) is not None
+
+
+def replace_current(
+    connection: Connection, kind: Kind[L, E], suggested: Iterable[tuple[int, L, E]]
+) -> None:
+    """Stores a scan's (sentence id, label, evidence), for a kind other than triggers."""
+    connection.execute(update(t.suggestions).where(_is_current(kind)).values(evidence=null()))
+    for part in in_parts(suggested):
+        ids = ensure(connection, [(sentence_id, label) for sentence_id, label, _ in part])
+        rows = [
+            {"suggestion": suggestion_id, "label": label, "evidence": evidence}
+            for suggestion_id, (_, label, evidence) in zip(ids, part, strict=True)
+        ]
+        _update(connection, msgspec.to_builtins(rows))
+
+
+def _is_current(kind: Kind[L, E]) -> Any:
+    return (t.suggestions.c.kind == kind.name) & t.suggestions.c.evidence.is_not(None)
+
+
+def _update(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        named = t.suggestions.c.id == bindparam("suggestion")
+        connection.execute(update(t.suggestions).where(named), rows)

@@ -1,8 +1,9 @@
 """The tables. A change here needs a migration in `db/versions` and a new `REVISION`."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_type_hints
 
 from sqlalchemy import (
     JSON,
@@ -25,7 +26,12 @@ from sqlalchemy import (
     insert,
 )
 
+from ed_assist.core.evidence import Evidence
+
 REVISION = "0007"
+SCAN_EVIDENCE = [
+    x.name for x in fields(Evidence) if x.name not in ("scan_id", "accept_probability")
+]
 #: The largest id that both databases can be asked about.
 MAX_ID = 2**31 - 1
 
@@ -71,6 +77,16 @@ def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
 
 def _link(name: str, table: str, *, nullable: bool = False, **options: Any) -> Column[int]:
     return Column(name, Integer, ForeignKey(f"{table}.id"), nullable=nullable, **options)
+
+
+def _evidence_columns() -> list[Column[Any]]:
+    """A column for each field that a scan fills in."""
+    plain = {float: Double, int: Integer, str: Text, bool: Boolean}
+    return [
+        _required(name, plain[kind]) if kind in plain else Column(name, JSON(none_as_null=True))
+        for name, kind in get_type_hints(Evidence).items()
+        if name in SCAN_EVIDENCE
+    ]
 
 
 project = Table(
@@ -153,10 +169,13 @@ suggestions = Table(
     _required("kind", Text),
     _link("sentence_id", "sentences"),
     _required("start", Integer),
-    _link("type_id", "event_types"),
-    _required("end", Integer),
+    _link("type_id", "event_types", nullable=True),  # of a trigger
+    Column("end", Integer),
     _required("word", Text, server_default=""),  # the first token, in lower case
     _required("queued", Boolean, server_default=false()),  # made by a scan, not by a verdict
+    # For any other kind of item. The evidence is None when the latest scan does not suggest it.
+    Column("label", JSON(none_as_null=True)),
+    Column("evidence", JSON(none_as_null=True)),
     UniqueConstraint("sentence_id", "start", "type_id", "kind"),
 )
 scans = Table(
@@ -179,12 +198,7 @@ rankings = Table(
     _link("scan_id", "scans", primary_key=True),
     Column("rank", Integer, primary_key=True),
     _link("suggestion_id", "suggestions"),
-    _required("confidence", Double),
-    _required("votes", Integer),
-    _required("score", Double),
-    _required("why", Text, server_default=""),
-    _required("new_word", Boolean, server_default=false()),
-    Column("signals", JSON(none_as_null=True)),
+    *_evidence_columns(),
     UniqueConstraint("suggestion_id", "scan_id"),
 )
 token_scores = Table(
@@ -217,7 +231,7 @@ verdicts = Table(
     _required("purpose", Text),
     _required("decision", Text),
     _link("suggestion_id", "suggestions", index=True),
-    _required("shown_end", Integer),
+    Column("shown_end", Integer),
     Column("evidence", JSON(none_as_null=True)),
     Column("accepted_start", Integer),
     Column("accepted_end", Integer),
@@ -226,7 +240,7 @@ verdicts = Table(
     _required("comment", Text),
     Column("undoes", Text),
     Column("round_id", Integer, index=True),  # SQLite cannot add a foreign key to a table in use
-    Column("on_link", JSON(none_as_null=True)),
+    Column("labels", JSON(none_as_null=True)),  # shown and accepted, unless they are triggers
 )
 outcomes = Table(
     "outcomes",
@@ -274,12 +288,6 @@ link_marks = Table(
     _link("document_id", "documents", primary_key=True),
     _required("is_full", Boolean),
     Column("links", JSON(none_as_null=True)),  # a table's, which replace the file's
-)
-link_suggestions = Table(
-    "link_suggestions",
-    metadata,
-    _link("document_id", "documents", primary_key=True),
-    _required("suggestions", JSON),
 )
 
 # People. Tokens are stored as hashes, so that a copy of the project lets nobody in.

@@ -10,10 +10,11 @@ import pandas as pd
 from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.verdict import Signals
+from ed_assist.core.evidence import Signals
+from ed_assist.core.item import Suggestion
 from ed_assist.store import columns
 from ed_assist.store import tables as t
-from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, Ranked, ranked
+from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, from_row
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def among(values: pd.Series, wanted: Collection[Any]) -> pd.Series:
     return pd.Series(found, values.index)
 
 
-def in_sentences(connection: Connection, sentence_ids: Iterable[int]) -> list[Ranked]:
+def in_sentences(connection: Connection, sentence_ids: Iterable[int]) -> list[Suggestion]:
     query = WITH_EVIDENCE.where(
         _s.sentence_id.in_(list(sentence_ids)),
         ~t.event_types.c.withdrawn,
@@ -141,7 +142,7 @@ def in_sentences(connection: Connection, sentence_ids: Iterable[int]) -> list[Ra
     )
     # Chosen and sorted here, or the database may walk the whole scan for the sake of its order.
     in_scan = (row for row in connection.execute(query) if row.rank is not None)
-    return [ranked(row) for row in sorted(in_scan, key=lambda row: row.rank)]
+    return [from_row(row) for row in sorted(in_scan, key=lambda row: row.rank)]
 
 
 def _placed(chosen: Filter) -> ColumnElement[bool]:

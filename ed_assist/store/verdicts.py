@@ -1,112 +1,152 @@
-"""The append-only log of verdicts, and the outcomes that follow from it."""
+"""The append-only log of verdicts, and the outcomes that follow from it.
+
+A trigger's span and type have columns, since large queries use them. The labels of any other kind
+of item are stored as JSON, so that a new kind needs no migration.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
-from typing import Any
+from typing import Any, Generic
 
 import msgspec
 from sqlalchemy import Connection, Select, delete, func, insert, select
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.verdict import Decision, Evidence, OnLink, Outcome, Purpose, State, Verdict
+from ed_assist.core.item import E, L
+from ed_assist.core.kinds import KINDS, TRIGGERS, Kind, kind_of
+from ed_assist.core.verdict import (
+    AnyOutcome,
+    AnyVerdict,
+    Decision,
+    Outcome,
+    Purpose,
+    State,
+    Verdict,
+)
 from ed_assist.store import event_types, suggestions
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
 
 @dataclass(frozen=True)
-class Logged:
+class Logged(Generic[L, E]):
+    """A verdict with its place in the log."""
+
     id: int
     at: datetime
-    verdict: Verdict
-    document_id: int
+    verdict: Verdict[L, E]
 
 
 @dataclass(frozen=True)
-class StoredOutcome(Outcome):
+class StoredOutcome(Outcome[L, E]):
+    """An outcome with where its item is in the corpus."""
+
+    suggestion_id: int
     split: Split
     document_id: int
-    word: str
+    word: str  # the item's first token, in lower case
 
 
 _accepted_types = t.event_types.alias()
 _LOG = (
     select(
         t.verdicts,
-        t.suggestions.c.sentence_id,
-        t.suggestions.c.start,
-        t.suggestions.c.word,
+        *t.suggestions.c["kind", "sentence_id", "start", "word"],
         t.sentences.c.document_id,
-        t.event_types.c.name,
+        t.event_types.c.name.label("shown_type"),
         _accepted_types.c.name.label("accepted_type"),
         t.documents.c.split,
     )
     .select_from(t.verdicts)
     .join(t.suggestions)
-    .join(t.event_types, t.event_types.c.id == t.suggestions.c.type_id)
+    .outerjoin(t.event_types, t.event_types.c.id == t.suggestions.c.type_id)
     .outerjoin(_accepted_types, _accepted_types.c.id == t.verdicts.c.accepted_type_id)
     .join(t.sentences, t.sentences.c.id == t.suggestions.c.sentence_id)
     .join(t.documents)
     .order_by(t.verdicts.c.id)
 )
+_ON_TRIGGER = t.verdicts.c.labels.is_(None)
+#: The verdicts on cards of the queue, and not on triggers that reviewers added unasked.
+_ON_CARD = _ON_TRIGGER & t.verdicts.c.evidence.is_not(None)
 
 
-def append(connection: Connection, new: Sequence[Verdict]) -> None:
-    shown = suggestions.ensure(connection, [(each.sentence_id, each.shown) for each in new])
+def append(connection: Connection, new: Sequence[AnyVerdict]) -> None:
+    item_ids = suggestions.ensure(connection, [(x.sentence_id, x.shown) for x in new])
     type_ids = event_types.ids(connection)
+    same = "uid", "reviewer", "purpose", "decision", "reason", "comment", "undoes", "round_id"
     rows = [
-        {
-            "uid": verdict.uid,
-            "reviewer": verdict.reviewer,
+        {name: getattr(verdict, name) for name in same}
+        | {
             "at": t.now(),
-            "purpose": verdict.purpose,
-            "decision": verdict.decision,
-            "suggestion_id": suggestion_id,
-            "shown_end": verdict.shown.end,
-            "evidence": verdict.evidence and vars(verdict.evidence),
-            "accepted_start": accepted and accepted.start,
-            "accepted_end": accepted and accepted.end,
-            "accepted_type_id": accepted and type_ids[accepted.type],
-            "reason": verdict.reason,
-            "comment": verdict.comment,
-            "undoes": verdict.undoes,
-            "round_id": verdict.round_id,
-            "on_link": msgspec.to_builtins(verdict.on_link),
+            "suggestion_id": item_id,
+            "evidence": msgspec.to_builtins(verdict.evidence),
         }
-        for verdict, suggestion_id in zip(new, shown, strict=True)
-        for accepted in [verdict.accepted]
+        | _label_columns(verdict, type_ids)
+        for verdict, item_id in zip(new, item_ids, strict=True)
     ]
     connection.execute(insert(t.verdicts), rows)
 
 
-def sentences_of(connection: Connection, uids: Iterable[str]) -> dict[str, int]:
-    """For each of these verdicts that is stored, its sentence's id."""
-    query = select(t.verdicts.c.uid, t.suggestions.c.sentence_id).join(t.suggestions)
+def _label_columns(verdict: AnyVerdict, type_ids: Mapping[str, int]) -> dict[str, Any]:
+    shown, accepted = verdict.shown, verdict.accepted
+    is_trigger = isinstance(shown, Trigger)
+    trigger = accepted if is_trigger else None
     return {
-        uid: sentence_id
-        for part in in_parts(uids)
-        for uid, sentence_id in connection.execute(query.where(t.verdicts.c.uid.in_(part)))
+        "shown_end": shown.end if is_trigger else None,
+        "accepted_start": trigger and trigger.start,
+        "accepted_end": trigger and trigger.end,
+        "accepted_type_id": trigger and type_ids[trigger.type],
+        "labels": None if is_trigger else msgspec.to_builtins([shown, accepted]),
     }
 
 
+def _verdict(row: Any) -> AnyVerdict:
+    kind = KINDS[row.kind]
+    if row.labels:
+        shown, accepted = (x and msgspec.convert(x, kind.label_type) for x in row.labels)
+    else:
+        shown, accepted = Trigger(row.start, row.shown_end, row.shown_type), None
+        if row.accepted_type is not None:
+            accepted = Trigger(row.accepted_start, row.accepted_end, row.accepted_type)
+    return Verdict(
+        reviewer=row.reviewer,
+        sentence_id=row.sentence_id,
+        shown=shown,
+        decision=Decision(row.decision),
+        accepted=accepted,
+        evidence=row.evidence and msgspec.convert(row.evidence, kind.evidence_type),
+        reason=row.reason,
+        comment=row.comment,
+        purpose=Purpose(row.purpose),
+        undoes=row.undoes,
+        uid=row.uid,
+        round_id=row.round_id,
+    )
+
+
+def _logged(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Logged[Any, Any]]:
+    return [Logged(row.id, row.at, _verdict(row)) for row in connection.execute(query)]
+
+
+def log_of(connection: Connection, kind: Kind[L, E]) -> list[Logged[L, E]]:
+    """Every verdict on one kind of item, oldest first."""
+    return _logged(connection, _LOG.where(t.suggestions.c.kind == kind.name))
+
+
 def log(connection: Connection) -> list[Logged]:
-    """Those on triggers."""
-    return _logged(connection, _LOG.where(t.verdicts.c.on_link.is_(None)))
+    """Every verdict on a trigger, oldest first."""
+    return log_of(connection, TRIGGERS)
 
 
-def link_log(connection: Connection) -> list[Logged]:
-    return _logged(connection, _LOG.where(t.verdicts.c.on_link.is_not(None)))
-
-
-def logs(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, list[Verdict]]:
-    """Each sentence's, in their order."""
-    found: dict[int, list[Verdict]] = {each: [] for each in sentence_ids}
-    for part in in_parts(found):
-        for row in connection.execute(_LOG.where(t.suggestions.c.sentence_id.in_(part))):
-            found[row.sentence_id].append(_verdict(row))
-    return found
+def logs(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, list[Logged[Any, Any]]]:
+    """Each sentence's verdicts of all kinds, oldest first."""
+    by_sentence: dict[int, list[Logged[Any, Any]]] = {x: [] for x in sentence_ids}
+    for part in in_parts(by_sentence):
+        for logged in _logged(connection, _LOG.where(t.suggestions.c.sentence_id.in_(part))):
+            by_sentence[logged.verdict.sentence_id].append(logged)
+    return by_sentence
 
 
 def in_round(connection: Connection, round_id: int, reviewer: str | None = None) -> list[Logged]:
@@ -117,12 +157,24 @@ def in_round(connection: Connection, round_id: int, reviewer: str | None = None)
 
 
 def in_sentences(connection: Connection, ids: range, reviewer: str) -> list[Logged]:
-    query = _LOG.where(t.sentences.c.id.in_(ids), t.verdicts.c.reviewer == reviewer)
+    """One reviewer's verdicts on the triggers of these sentences."""
+    query = _LOG.where(t.sentences.c.id.in_(ids), t.verdicts.c.reviewer == reviewer, _ON_TRIGGER)
     return _logged(connection, query)
 
 
-def _logged(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Logged]:
-    return [Logged(x.id, x.at, _verdict(x), x.document_id) for x in connection.execute(query)]
+def sentences_of(connection: Connection, uids: Iterable[str]) -> dict[str, int]:
+    """The sentence's id for each of these verdicts that is stored."""
+    query = select(t.verdicts.c.uid, t.suggestions.c.sentence_id).join(t.suggestions)
+    return {
+        uid: sentence_id
+        for part in in_parts(uids)
+        for uid, sentence_id in connection.execute(query.where(t.verdicts.c.uid.in_(part)))
+    }
+
+
+def judged_sentences(connection: Connection) -> set[int]:
+    query = select(t.suggestions.c.sentence_id).join_from(t.verdicts, t.suggestions)
+    return set(connection.scalars(query))
 
 
 def last_id(connection: Connection) -> int:
@@ -130,88 +182,84 @@ def last_id(connection: Connection) -> int:
 
 
 def latest_words(connection: Connection, reviewer: str, count: int) -> list[tuple[int, int]]:
-    """The sentence and first token of a reviewer's latest verdicts, newest first."""
+    """The sentence and first token of a reviewer's latest verdicts on cards, newest first."""
     query = select(*t.suggestions.c["sentence_id", "start"]).join_from(t.verdicts, t.suggestions)
-    query = query.where(t.verdicts.c.reviewer == reviewer).order_by(t.verdicts.c.id.desc())
-    return [(owner, start) for owner, start in connection.execute(query.limit(count))]
+    query = query.where(_ON_CARD, t.verdicts.c.reviewer == reviewer)
+    rows = connection.execute(query.order_by(t.verdicts.c.id.desc()).limit(count))
+    return [(sentence_id, start) for sentence_id, start in rows]
 
 
 def latest_times(connection: Connection, count: int) -> list[tuple[str, datetime]]:
-    """Who gave each of the latest verdicts on a card of the queue, and when."""
-    v = t.verdicts.c
-    query = select(v.reviewer, v.at).where(v.evidence.is_not(None)).order_by(v.id.desc())
-    return [(reviewer, at) for reviewer, at in connection.execute(query.limit(count))]
+    """Who gave each of the latest verdicts on cards, and when, newest first."""
+    query = select(*t.verdicts.c["reviewer", "at"]).where(_ON_CARD)
+    rows = connection.execute(query.order_by(t.verdicts.c.id.desc()).limit(count))
+    return [(reviewer, at) for reviewer, at in rows]
+
+
+_SETTLED = select(t.outcomes.c.state).join(t.verdicts).where(t.outcomes.c.state != State.UNSETTLED)
 
 
 def count_settled_after(connection: Connection, verdict_id: int) -> int:
-    o = t.outcomes.c
-    later = select(func.count()).where(o.verdict_id > verdict_id, o.state != State.UNSETTLED)
-    return connection.execute(later).scalar_one()
+    """How many suggested triggers have been settled since this verdict."""
+    later = _SETTLED.where(_ON_TRIGGER, t.outcomes.c.verdict_id > verdict_id)
+    return connection.execute(later.with_only_columns(func.count())).scalar_one()
 
 
 def latest_card_states(connection: Connection, count: int) -> list[State]:
-    """Of settled suggestions, without the triggers that reviewers added by themselves."""
-    o = t.outcomes.c
-    query = select(o.state).join(t.verdicts).where(o.state != State.UNSETTLED)
-    query = query.where(t.verdicts.c.evidence.is_not(None)).order_by(o.verdict_id.desc())
+    """The states of the cards that were settled last, newest first."""
+    query = _SETTLED.where(_ON_CARD).order_by(t.outcomes.c.verdict_id.desc())
     return [State(state) for state in connection.scalars(query.limit(count))]
 
 
-def set_outcomes(connection: Connection, settled: Mapping[int, Sequence[Outcome]]) -> None:
-    """In place of all that these sentences had."""
-    for part in in_parts(settled):
+def set_outcomes(connection: Connection, by_sentence: Mapping[int, Sequence[AnyOutcome]]) -> None:
+    """Replaces all the outcomes of these sentences."""
+    for part in in_parts(by_sentence):
         connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(part)))
-    v = t.verdicts.c
-    for some in in_parts(chain.from_iterable(settled.values())):
-        by_uid = {each.verdict.uid: each for each in some}
-        stored = connection.execute(select(v.uid, v.id, v.suggestion_id).where(v.uid.in_(by_uid)))
-        rows = [
-            {
-                "suggestion_id": suggestion_id,
-                "sentence_id": outcome.verdict.sentence_id,
-                "state": outcome.state,
-                "verdict_id": verdict_id,
-                "closes_from": outcome.closed_tokens.start,
-                "closes_to": outcome.closed_tokens.stop,
-            }
-            for uid, verdict_id, suggestion_id in stored
-            for outcome in [by_uid[uid]]
-        ]
+    stored = select(*t.verdicts.c["uid", "id", "suggestion_id"])
+    for some in in_parts(chain.from_iterable(by_sentence.values())):
+        by_uid, rows = {outcome.verdict.uid: outcome for outcome in some}, []
+        for row in connection.execute(stored.where(t.verdicts.c.uid.in_(by_uid))):
+            outcome = by_uid[row.uid]
+            closed = kind_of(outcome.verdict).closed_tokens(outcome)
+            rows.append(
+                {"suggestion_id": row.suggestion_id, "verdict_id": row.id, "state": outcome.state}
+                | {"sentence_id": outcome.verdict.sentence_id}
+                | {"closes_from": closed.start, "closes_to": closed.stop}
+            )
         connection.execute(insert(t.outcomes), rows)
 
 
-def outcomes(
-    connection: Connection, sentence_ids: Iterable[int] | None = None, state: State | None = None
-) -> list[StoredOutcome]:
-    query: Select[*tuple[Any, ...]] = _LOG.join(
-        t.outcomes, t.outcomes.c.verdict_id == t.verdicts.c.id
-    ).add_columns(t.outcomes.c.state)
+def outcomes_of(
+    connection: Connection,
+    kind: Kind[L, E],
+    sentence_ids: Iterable[int] | None = None,
+    state: State | None = None,
+) -> list[StoredOutcome[L, E]]:
+    """The outcomes of one kind of item, oldest first."""
+    query: Select[*tuple[Any, ...]] = (
+        _LOG.join(t.outcomes, t.outcomes.c.verdict_id == t.verdicts.c.id)
+        .add_columns(t.outcomes.c.state)
+        .where(t.suggestions.c.kind == kind.name)
+    )
     if sentence_ids is not None:
         query = query.where(t.outcomes.c.sentence_id.in_(list(sentence_ids)))
     if state:
         query = query.where(t.outcomes.c.state == state)
     return [
-        StoredOutcome(State(row.state), _verdict(row), Split(row.split), row.document_id, row.word)
+        StoredOutcome(
+            State(row.state),
+            _verdict(row),
+            row.suggestion_id,
+            Split(row.split),
+            row.document_id,
+            row.word,
+        )
         for row in connection.execute(query)
     ]
 
 
-def _verdict(row: Any) -> Verdict:
-    accepted = None
-    if row.accepted_type is not None:
-        accepted = Trigger(row.accepted_start, row.accepted_end, row.accepted_type)
-    return Verdict(
-        reviewer=row.reviewer,
-        sentence_id=row.sentence_id,
-        shown=Trigger(row.start, row.shown_end, row.name),
-        decision=Decision(row.decision),
-        accepted=accepted,
-        evidence=row.evidence and msgspec.convert(row.evidence, Evidence),
-        reason=row.reason,
-        comment=row.comment,
-        purpose=Purpose(row.purpose),
-        undoes=row.undoes,
-        uid=row.uid,
-        round_id=row.round_id,
-        on_link=row.on_link and msgspec.convert(row.on_link, OnLink),
-    )
+def outcomes(
+    connection: Connection, sentence_ids: Iterable[int] | None = None, state: State | None = None
+) -> list[StoredOutcome]:
+    """The outcomes of suggested triggers, oldest first."""
+    return outcomes_of(connection, TRIGGERS, sentence_ids, state)

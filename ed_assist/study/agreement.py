@@ -1,24 +1,21 @@
 """How far people agreed before adjudication."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from ed_assist.core.link import Relation
-from ed_assist.core.verdict import Decision, Purpose, Verdict
-from ed_assist.review import link_rule
+from ed_assist.core.item import E, Item, L
+from ed_assist.core.kinds import kind_of
+from ed_assist.core.verdict import Purpose, Verdict
 from ed_assist.review.rule import not_undone
-from ed_assist.store.verdicts import Logged
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
 
-#: The answers to "is this word a trigger of this type?"
-YES, NO, UNSURE = ANSWERS = range(3)
-Item = tuple[int, int, str]  # sentence id, first token, type
-Answers = Mapping[str, int]
+#: Each person's answer to one item.
+Answers = Mapping[str, Hashable]
 
 
 @dataclass(frozen=True)
@@ -42,35 +39,30 @@ class Agreement:
         )
 
 
-def items_of(log: Sequence[Verdict]) -> dict[Item, Answers]:
-    """The suggestions that two or more people judged, with each one's last answer.
+def items_of(log: Sequence[Verdict[L, E]]) -> dict[Item, Answers]:
+    """The items that two or more people judged, with each person's last answer.
 
     An answer in a blind round stands here, whatever its author said after the round.
     """
-    said: dict[Item, dict[str, Verdict]] = defaultdict(dict)
-    for each in not_undone(log):
-        if each.purpose is Purpose.REVIEW and each.bears_on_labels:
-            own = said[each.sentence_id, *each.subject]
-            earlier = own.get(each.reviewer)
-            if each.round_id or not (earlier and earlier.round_id):
-                own[each.reviewer] = each
+    latest: dict[Item, dict[str, Verdict[L, E]]] = defaultdict(dict)
+    for verdict in not_undone(log):
+        if verdict.purpose is Purpose.REVIEW and verdict.affects_corpus:
+            earlier = latest[verdict.item].get(verdict.reviewer)
+            if verdict.round_id or not (earlier and earlier.round_id):
+                latest[verdict.item][verdict.reviewer] = verdict
     return {
-        item: {name: _answer(verdict) for name, verdict in own.items()}
-        for item, own in said.items()
-        if len(own) > 1
+        item: {name: kind_of(verdict).answer(verdict) for name, verdict in by_person.items()}
+        for item, by_person in latest.items()
+        if len(by_person) > 1
     }
 
 
-def _answer(verdict: Verdict) -> int:
-    if verdict.decision is Decision.UNSURE:
-        return UNSURE
-    accepted, shown = verdict.accepted, verdict.shown
-    return YES if accepted and accepted.type == shown.type and accepted.overlaps(shown) else NO
-
-
-def measure(items: Sequence[Answers], answers: int = len(ANSWERS)) -> Agreement:
-    if not items:
+def measure(judged: Sequence[Answers]) -> Agreement:
+    if not judged:
         return Agreement(0, 0, None, None, None, None, None)
+    used = sorted({answer for item in judged for answer in item.values()}, key=str)
+    items = [{name: used.index(answer) for name, answer in item.items()} for item in judged]
+    answers = len(used)
     pairs = {pair: at for at, pair in enumerate(by_pair(items))}
     tables = np.zeros((len(items), len(pairs), answers, answers), dtype=np.int8)
     for at, item in enumerate(items):
@@ -85,21 +77,6 @@ def measure(items: Sequence[Answers], answers: int = len(ANSWERS)) -> Agreement:
         *statistics.with_interval(_mean_kappa, tables),
         *statistics.with_interval(statistics.alpha, coinciding),
     )
-
-
-def on_links(link_log: Iterable[Logged]) -> Agreement:
-    """On the relation, with a rejection and unsure as answers of their own."""
-    answers = [*Relation, None]
-    said = (
-        {
-            verdict.reviewer: answers.index(link_rule.answer_of(verdict))
-            for verdict in (each.verdict for each in case.history)
-            if verdict.purpose is Purpose.REVIEW
-        }
-        for own in link_rule.cases(link_log).values()
-        for case in own.values()
-    )
-    return measure([each for each in said if len(each) > 1], len(answers))
 
 
 def _mean_kappa(tables: statistics.Counts) -> statistics.Counts:
@@ -120,6 +97,7 @@ def by_pair(items: Iterable[Answers]) -> dict[tuple[str, str], list[Answers]]:
 
 def by_type(items: Mapping[Item, Answers]) -> dict[str, list[Answers]]:
     groups = defaultdict(list)
-    for (_, _, name), answers in items.items():
-        groups[name].append(answers)
+    for item, answers in items.items():
+        _, event_type = item.key
+        groups[str(event_type)].append(answers)
     return dict(sorted(groups.items()))

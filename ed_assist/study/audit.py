@@ -98,7 +98,7 @@ def estimates(connection: Connection) -> list[Estimate]:
     audits, log = readings.audits(connection), verdicts.log(connection)
     live = {each.uid for each in not_undone([entry.verdict for entry in log])}
     holding = {
-        (each.verdict.sentence_id, each.verdict.subject)
+        each.verdict.item
         for each in verdicts.outcomes(connection)
         if each.state in (State.ACCEPTED, State.UNSETTLED)
     }
@@ -106,12 +106,8 @@ def estimates(connection: Connection) -> list[Estimate]:
     ends = [each.last_verdict_id for each in audits[1:]]
     for audit, end in zip(audits, [*ends, math.inf], strict=False):
         own = (each.verdict for each in log if audit.last_verdict_id < each.id <= end)
-        finds = {
-            (x.sentence_id, x.subject)
-            for x in own
-            if x.purpose is Purpose.AUDIT and x.accepted and x.uid in live
-        }
-        by_sentence = Counter(owner for owner, _ in finds & holding)
+        finds = {x.item for x in own if x.purpose is Purpose.AUDIT and x.accepted and x.uid in live}
+        by_sentence = Counter(item.sentence_id for item in finds & holding)
         drawn = readings.drawn(connection, audit.id)
         counts = [by_sentence[each] for each, reader in drawn.items() if reader is not None]
         about = audit.drawn_at, audit.splits, audit.population, len(drawn), len(counts), sum(counts)

@@ -6,6 +6,7 @@ from itertools import islice
 
 from sqlalchemy import Connection
 
+from ed_assist.core.corpus import Trigger
 from ed_assist.core.verdict import Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review import cards
@@ -22,11 +23,11 @@ def cards_of(
 ) -> tuple[dict[int, RoundCard], dict[int, Verdict]]:
     """By card id: those that wait, in this reviewer's order, and the answers to the others."""
     log = not_undone([each.verdict for each in verdicts.in_round(connection, round_id, reviewer)])
-    said = {(each.sentence_id, each.subject): each for each in log}
+    said = {each.item: each for each in log}
     every, waiting, answers = rounds.cards(connection, round_id), {}, {}
     for each in rounds.assignments(connection, round_id, reviewer):
         if card := every.get(each.card_id):
-            if answer := said.get((card.sentence_id, (card.trigger.start, card.trigger.type))):
+            if answer := said.get(card.item):
                 answers[each.card_id] = answer
             elif not each.handed_on:
                 waiting[each.card_id] = card
@@ -73,22 +74,17 @@ def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
         return
     connection = ledger.connection
     own = {each.card_id for each in rounds.assignments(connection, round_id, verdict.reviewer)}
-    if not own or verdict.decision is Decision.FLAG:
+    if not own or verdict.decision is Decision.FLAG or not isinstance(verdict.shown, Trigger):
         raise ProjectError("That is not a card of yours in this round. Reload the page.")
     here = rounds.cards(connection, round_id, verdict.sentence_id)
-    on_card = [
-        card_id
-        for card_id, x in here.items()
-        if (x.trigger.start, x.trigger.type) == verdict.subject
-    ]
+    on_card = [card_id for card_id, x in here.items() if x.item == verdict.item]
     if not own.intersection(on_card) and verdict.accepted != verdict.shown:
         raise ProjectError("That is not a card of yours in this round. Reload the page.")
     if round_id in ledger.closed_rounds and own.intersection(on_card):
         said = {
-            (x.round_id, x.reviewer, x.subject)
-            for x in not_undone(ledger.logs[verdict.sentence_id])
+            (x.round_id, x.reviewer, x.item) for x in not_undone(ledger.logs[verdict.sentence_id])
         }
-        if (round_id, verdict.reviewer, verdict.subject) in said:
+        if (round_id, verdict.reviewer, verdict.item) in said:
             raise ProjectError("That round is closed. Change the verdict on the Verdicts page.")
     # Someone may also add, unasked, a label that is hidden for a check.
     is_check = any(here[each].origin.is_check for each in on_card) or (

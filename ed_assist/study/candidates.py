@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.kinds import TRIGGERS
 from ed_assist.review import order
 from ed_assist.review.feedback import Feedback
 from ed_assist.store import columns, event_types, rounds, scans, systems, undecided, verdicts
@@ -115,7 +116,7 @@ def _taken(connection: Connection) -> set[Word]:
     judged = {
         (each.verdict.sentence_id, token)
         for each in verdicts.outcomes(connection)
-        for token in (each.verdict.shown.start, *each.closed_tokens)
+        for token in (each.verdict.shown.start, *TRIGGERS.closed_tokens(each))
     }
     return judged | {
         card.word

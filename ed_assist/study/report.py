@@ -10,6 +10,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.item import Item
 from ed_assist.core.verdict import Decision, Purpose, State, Verdict
 from ed_assist.review import remaining
 from ed_assist.review.rule import counted, not_undone
@@ -36,7 +37,7 @@ def build(database: Database) -> Report:
         labels = corpus.label_counts(connection)
         judged = corpus.sentences_by_id(connection, (each.sentence_id for each in whole_log))
         origins = {
-            (card.sentence_id, (card.trigger.start, card.trigger.type)): card.origin
+            card.item: card.origin
             for round_id in closed
             for card in rounds.cards(connection, round_id).values()
             if not card.origin.is_check
@@ -70,20 +71,18 @@ def build(database: Database) -> Report:
 def _revision(
     labels: dict[tuple[Split, str], int],
     outcomes: Sequence[StoredOutcome],
-    origins: dict[tuple[int, tuple[int, str]], Origin],
+    origins: dict[Item, Origin],
 ) -> Iterator[dict[str, Any]]:
     """Table 2 of the paper. A case is an accepted trigger, or a judged word that led to none."""
     for split in Split:
         original = sum(count for (its, _), count in labels.items() if its is split)
         judged = [
-            (origins.get((each.verdict.sentence_id, each.verdict.subject), OUTSIDE), each)
+            (origins.get(each.verdict.item, OUTSIDE), each)
             for each in outcomes
             if each.split is split
         ]
         cases, counts = set[tuple[int, int | Trigger]](), {}
-        confirming = {
-            (x.verdict.sentence_id, x.verdict.shown.start) for _, x in judged if x.accepted
-        }
+        confirming = {x.verdict.word for _, x in judged if x.accepted}
         for name in (Origin.CHALLENGE, Origin.CONTROL, OUTSIDE):
             new = (
                 {
@@ -127,12 +126,12 @@ def _rounds(connection: Connection) -> dict[str, Any]:
 
 def _reasons(log: Sequence[Verdict], outcomes: Sequence[StoredOutcome]) -> list[dict[str, Any]]:
     """Each reason counts once for a case, and only where it is for the side that stands."""
-    states = {(each.verdict.sentence_id, each.verdict.subject): each.state for each in outcomes}
+    states = {each.verdict.item: each.state for each in outcomes}
     given = {
         ("missed" if each.accepted else "rejected", each.reason, key)
         for each in not_undone(log)
         if each.reason and each.decision is not Decision.UNSURE
-        if (state := states.get(key := (each.sentence_id, each.subject)))
+        if (state := states.get(key := each.item))
         if state is not State.UNSETTLED and (state is State.ACCEPTED) == bool(each.accepted)
     }
     counts = Counter((side, reason) for side, reason, _ in given)

@@ -63,10 +63,7 @@ def open_round(database: Database, plan: Plan) -> int:
             *zip(suggested["sentence_id"], suggested["start"], strict=True),
             *zip(pool.words["sentence_id"], pool.words["start"], strict=True),
             *(x.word for each in earlier for x in rounds.cards(connection, each.id).values()),
-            *(
-                (x.verdict.sentence_id, x.verdict.shown.start)
-                for x in verdicts.outcomes(connection)
-            ),
+            *(x.verdict.word for x in verdicts.outcomes(connection)),
         }
         each_gets = len(chosen) * plan.reviewers / len(team)
         count = max(1, round(each_gets * checks.SHARE / (1 - checks.SHARE)))

@@ -4,7 +4,6 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,18 +13,14 @@ import msgspec
 from ed_assist.errors import ProjectError
 from ed_assist.jobs import detectors, queue
 from ed_assist.review import ledger
-from ed_assist.review.rule import settle
 from ed_assist.runtime.output import require_free
 from ed_assist.store import (
-    corpus,
     files,
     jobs,
     people,
     releases,
-    rounds,
     scans,
     snapshots,
-    verdicts,
 )
 from ed_assist.store.database import Database
 from ed_assist.store.engines import URL_FILE
@@ -93,12 +88,12 @@ def problems(database: Database) -> list[str]:
     found = [
         f"{name} differs from what was stored. Restore a backup." for name in _changed(database)
     ]
-    if stale := _stale_sentences(database):
+    with database.read() as connection:
+        stale, scan = ledger.stale_sentences(connection), scans.latest(connection)
+    if stale:
         found.append(
             f"Sentences whose labels do not follow from the log: {len(stale):,}. Use --repair."
         )
-    with database.read() as connection:
-        scan = scans.latest(connection)
     if scan and scan.summary["detector"]:
         try:
             detectors.latest(database)
@@ -109,9 +104,8 @@ def problems(database: Database) -> list[str]:
 
 def repair(database: Database) -> None:
     """Works out again from the log what the verdicts come to."""
-    stale = _stale_sentences(database)
     with database.write() as connection:
-        ledger.resettle(connection, stale)
+        ledger.resettle(connection, ledger.stale_sentences(connection))
 
 
 def _changed(database: Database) -> Iterator[str]:
@@ -135,19 +129,3 @@ def _changed(database: Database) -> Iterator[str]:
             found = {}
         if found != release.checksums:
             yield f"The release {release.name}"
-
-
-def _stale_sentences(database: Database) -> set[int]:
-    with database.read() as connection:
-        log, stored = verdicts.log(connection), verdicts.outcomes(connection)
-        closed = rounds.quorums(connection)
-        sentences = corpus.sentences_by_id(connection, (each.verdict.sentence_id for each in log))
-    by_sentence = defaultdict(list)
-    for each in log:
-        if not sentences[each.verdict.sentence_id].withdrawn:
-            by_sentence[each.verdict.sentence_id].append(each.verdict)
-    due = [outcome for own in by_sentence.values() for outcome in settle(own, closed)]
-    one, other = (
-        {(x.verdict.sentence_id, x.verdict.uid, x.state) for x in each} for each in (due, stored)
-    )
-    return {sentence_id for sentence_id, _, _ in one ^ other}

@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import asdict
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
 import pandas as pd
 
 from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.kinds import LINKS
+from ed_assist.core.link import Link
 from ed_assist.formats.support.json_files import json_array
 from ed_assist.review import order
 from ed_assist.review.labels import with_outcomes
 from ed_assist.store import corpus, event_types, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.undecided import Filter
+from ed_assist.store.verdicts import Logged
 
 #: The queue's long tail would bury a tool that shows all of a sentence's suggestions at once.
 LEAST_CHANCE = 0.1
@@ -42,7 +46,7 @@ def label_studio_tasks(database: Database, splits: Collection[Split]) -> bytes:
         stored = revised[sentence_id]
         tokens = stored.sentence.tokens
         result = [
-            _region(tokens, x.trigger) | {"id": f"suggestion-{x.id}", "score": chance}
+            _region(tokens, x.label) | {"id": f"suggestion-{x.id}", "score": chance}
             for x, chance in own
         ] + [
             _region(tokens, x) | {"id": f"label-{number}", "readonly": True}
@@ -79,28 +83,35 @@ def label_studio_config(database: Database) -> bytes:
 def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
     """Every verdict, also those that were changed or undone, oldest first."""
     with database.read() as connection:
-        on_links = verdicts.link_log(connection)
-        log = sorted([*verdicts.log(connection), *on_links], key=lambda each: each.id)
-        places = corpus.sentences_by_id(connection, (each.verdict.sentence_id for each in log))
+        on_triggers, on_links = verdicts.log(connection), verdicts.log_of(connection, LINKS)
+        log: list[Logged[Any, Any]] = sorted([*on_triggers, *on_links], key=lambda x: x.id)
+        sentences = corpus.sentences_by_id(connection, (x.verdict.sentence_id for x in log))
+    # A link's row names its first event, which is an original trigger or an accepted one.
+    events = {(x.verdict.sentence_id, y.start): y for x in on_triggers if (y := x.verdict.accepted)}
+    events |= {(x.id, y.start): y for x in sentences.values() for y in x.sentence.triggers}
     rows = []
-    for each in log:
-        verdict, place = each.verdict, places[each.verdict.sentence_id]
-        row: dict[str, object] = {
+    for logged in log:
+        verdict, stored = logged.verdict, sentences[logged.verdict.sentence_id]
+        if stored.split not in splits:
+            continue
+        row = vars(verdict) | (asdict(verdict.evidence) if verdict.evidence else {})
+        row |= {
             "id": verdict.uid,
-            "when_utc": f"{each.at:%Y-%m-%d %H:%M:%S}",
+            "when_utc": f"{logged.at:%Y-%m-%d %H:%M:%S}",
             "verdict": verdict.decision.value,
-            "split": place.split.value,
-            "doc": place.document,
-            "sentence": place.position,
-            "withdrawn": place.withdrawn,
+            "split": stored.split.value,
+            "doc": stored.document,
+            "sentence": stored.position,
+            "withdrawn": stored.withdrawn,
         }
-        for prefix, x in (("", verdict.shown), ("accepted_", verdict.accepted)):
-            if x:
-                span = {"start": x.start, "end": x.end, "text": place.sentence.text(x.start, x.end)}
-                row |= {prefix + name: value for name, value in {**span, "type": x.type}.items()}
-        if on := verdict.on_link:
-            own = *on.shown.link.second, on.shown.link.relation, on.shown.implied, on.accepted
-            row |= dict(zip(LINK_COLUMNS, own, strict=True), confidence=on.shown.confidence)
-        if place.split in splits:
-            rows.append(vars(verdict) | (vars(verdict.evidence) if verdict.evidence else {}) | row)
+        shown, accepted = verdict.shown, verdict.accepted
+        if isinstance(shown, Link):
+            row |= {"to_sentence": shown.second[0], "to_start": shown.second[1]}
+            row |= {"relation": shown.relation, "accepted_relation": accepted and accepted.relation}
+            shown, accepted = events.get(verdict.word), None
+        for prefix, trigger in (("", shown), ("accepted_", accepted)):
+            if trigger:
+                span = asdict(trigger) | {"text": stored.sentence.text(trigger.start, trigger.end)}
+                row |= {prefix + name: value for name, value in span.items()}
+        rows.append(row)
     return pd.DataFrame(rows, columns=LOG_COLUMNS + LINK_COLUMNS * bool(on_links), dtype=object)

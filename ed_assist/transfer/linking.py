@@ -1,19 +1,21 @@
 """Setting a project up for temporal links, and what its documents' links come to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
+from ed_assist.core.kinds import LINKS
 from ed_assist.core.link import Event, Link, Place, Relation
+from ed_assist.core.verdict import State
 from ed_assist.errors import FormatError, ProjectError
 from ed_assist.formats.support.loading import some_of
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.timeml.links import Stated, read_link_table, tabled_links
 from ed_assist.models.links.graph import Timeline
-from ed_assist.review import link_cards, link_rule, linked
-from ed_assist.store import links
+from ed_assist.review import link_cards, linked
+from ed_assist.store import links, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.links import Linkable, Mark
 
@@ -80,12 +82,10 @@ def verdicts_told(database: Database) -> str | None:
     if not linked.any_links(database):
         return None
     with database.read() as connection:
-        listed, by_document = links.linkable(connection), link_rule.stored(connection)
-    cases = [each for own in listed for each in by_document[own.id].values()]
-    accepted, settled = sum(bool(x.accepted) for x in cases), sum(bool(x.settled) for x in cases)
+        states = Counter(outcome.state for outcome in verdicts.outcomes_of(connection, LINKS))
     return (
-        f"Temporal links: {accepted:,} accepted, {settled - accepted:,} rejected and "
-        f"{len(cases) - settled:,} unsettled."
+        f"Temporal links: {states[State.ACCEPTED]:,} accepted, {states[State.REJECTED]:,} rejected "
+        f"and {states[State.UNSETTLED]:,} unsettled."
     )
 
 
@@ -109,13 +109,13 @@ def overview(database: Database) -> tuple[pd.DataFrame, Sequence[tuple[str, Sequ
 
 def undecided(database: Database) -> Iterator[dict[str, object]]:
     with database.read() as connection:
-        stored, cases = links.suggestions(connection), link_rule.stored(connection)
+        waiting = link_cards.waiting_cards(connection, "", link_cards.Choice())
     for own in documents(database):
-        waiting = [x for x in stored.get(own.id, []) if x.link.pair not in cases[own.id]]
-        sheet = link_cards.sheet_of(database, own, waiting, cases[own.id])
+        sheet = link_cards.sheet_of(database, own, waiting[own])
         events = dict(sheet.events)
         for card in sheet.cards:
             yield {
+                "id": card.id,
                 "doc": own.name,
                 **_described(card.shown.link, sheet.sentences, events),
                 "confidence": card.shown.confidence,

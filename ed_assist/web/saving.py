@@ -1,21 +1,30 @@
 """Stores the entries of browsers' outboxes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import msgspec
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Trigger
-from ed_assist.core.verdict import Decision, Evidence, OnLink, Purpose, Verdict
+from ed_assist.core.evidence import Evidence, LinkEvidence
+from ed_assist.core.link import LinkSuggestion, Relation
+from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review.ledger import Ledger
 from ed_assist.store import corpus, readings
 from ed_assist.store.tables import MAX_ID
-from ed_assist.study import adjudication, blind
+from ed_assist.study import blind
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
+
+
+class OnLink(msgspec.Struct):
+    """The part of an entry that makes it a verdict on a link."""
+
+    shown: LinkSuggestion
+    accepted: Relation | None = None
 
 
 class Sent(msgspec.Struct):
@@ -88,18 +97,24 @@ def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt
 
 
 def _save_verdict(ledger: Ledger, reviewer: str, sent: Sent, may_settle: bool) -> None:
-    fields: dict[str, Any] = msgspec.structs.asdict(sent) | {"undoes": None}
     if sent.decision is Decision.UNDO:
         ledger.undo(reviewer, sent.undoes or "", sent.uid)
     elif sent.round_id is not None:
-        blind.record(ledger, Verdict(reviewer, **fields), sent.round_id)
+        blind.record(ledger, _verdict(reviewer, sent), sent.round_id)
     elif sent.purpose is Purpose.CHECK or (sent.purpose is Purpose.ADJUDICATION and not may_settle):
         raise ProjectError("Your role does not allow that. Ask the lead.")
     else:
-        verdict = Verdict(reviewer, **fields)
-        if not may_settle and adjudication.would_reopen(ledger, verdict):
-            raise ProjectError("An adjudicator has ruled otherwise on that word. Ask them.")
-        ledger.record(verdict)
+        ledger.record(_verdict(reviewer, sent), may_overrule=may_settle)
+
+
+def _verdict(reviewer: str, sent: Sent) -> AnyVerdict:
+    fields: dict[str, Any] = msgspec.structs.asdict(sent) | {"undoes": None}
+    if on_link := fields.pop("on_link"):
+        shown, relation = on_link.shown, on_link.accepted
+        fields["shown"] = shown.link
+        fields["accepted"] = relation and replace(shown.link, relation=relation)
+        fields["evidence"] = LinkEvidence(shown.confidence, shown.implied)
+    return Verdict(reviewer, **fields)
 
 
 def _save_reading(connection: Connection, reader: str, sent: Read) -> None:

@@ -31,7 +31,7 @@ def words(dealt):
 
 
 def record(project, suggestion, decision, accepted=None):
-    shown = (suggestion.sentence_id, suggestion.trigger)
+    shown = (suggestion.sentence_id, suggestion.label)
     verdict = Verdict("ann", *shown, decision, accepted, suggestion.evidence)
     with project.database.write() as connection:
         ledger.record(connection, verdict)
@@ -71,7 +71,7 @@ def test_only_not_an_event_closes_a_words_other_types(project, decision, remains
     with project.database.read() as connection:
         built = cards.build(
             connection,
-            [(s.sentence_id, cards.Offer(s.trigger, s.evidence)) for s in deal_all(connection)],
+            [(s.sentence_id, cards.Offer(s.label, s.evidence)) for s in deal_all(connection)],
         )
     card = next(each for each in built if len(each.offers) > 1)
     shown = card.offers[0].trigger
@@ -108,7 +108,7 @@ def test_an_impossible_trigger_is_refused(project, accepted, message):
 
 def test_a_verdict_that_was_changed_since_cannot_be_undone(project):
     best = deal(project)[0]
-    first = record(project, best, Decision.ACCEPT, best.trigger)
+    first = record(project, best, Decision.ACCEPT, best.label)
     record(project, best, Decision.NOT_EVENT)
     with project.database.write() as connection, pytest.raises(ProjectError, match="changed since"):
         undo(connection, "ann", first.uid, "u1")
@@ -117,7 +117,7 @@ def test_a_verdict_that_was_changed_since_cannot_be_undone(project):
 def test_accepted_triggers_count_toward_a_new_types_examples(project):
     project.set_event_type("Marry")
     best = deal(project)[0]
-    record(project, best, Decision.ACCEPT, replace(best.trigger, type="Marry"))
+    record(project, best, Decision.ACCEPT, replace(best.label, type="Marry"))
     with project.database.read() as connection:
         assert "Marry (1)" in few_examples(event_types.listed(connection))
 
@@ -126,7 +126,7 @@ def test_the_overview_shows_acceptance_falling_and_says_when_to_stop(project):
     assert tally(project.database).next_step is Step.REVIEW
     for place, each in reversed(list(enumerate(deal(project)[:60]))):
         if place < 13:
-            record(project, each, Decision.ACCEPT, each.trigger)
+            record(project, each, Decision.ACCEPT, each.label)
         else:
             record(project, each, Decision.NOT_EVENT)
     counts = tally(project.database)

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
-from ed_assist.core.verdict import Decision, Signals, Verdict
+from ed_assist.core.evidence import Signals
+from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.review import cards as cards_of_queue
 from ed_assist.review import ledger, order
 from ed_assist.review.feedback import Feedback
@@ -48,10 +49,8 @@ def test_verdicts_on_a_word_move_the_words_with_its_stem_or_ending():
 
 def test_a_card_that_is_accepted_under_another_type_counts_as_a_miss(project):
     best = cards_of_queue.deal(project.database, "ann", Filter()).suggestions[0]
-    retyped = replace(best.trigger, type="Meet" if best.trigger.type != "Meet" else "Die")
-    verdict = Verdict(
-        "ann", best.sentence_id, best.trigger, Decision.ACCEPT, retyped, best.evidence
-    )
+    retyped = replace(best.label, type="Meet" if best.label.type != "Meet" else "Die")
+    verdict = Verdict("ann", best.sentence_id, best.label, Decision.ACCEPT, retyped, best.evidence)
     with project.database.write() as connection:
         ledger.record(connection, verdict)
         [row] = order.judged_cards(connection).to_dict("records")

@@ -38,8 +38,8 @@ def answers(suggestions):
 
 
 def judge(project, suggestion, decision, reviewer="ann", **fields):
-    accepted = suggestion.trigger if decision is Decision.ACCEPT else None
-    about = reviewer, suggestion.sentence_id, suggestion.trigger, decision, accepted
+    accepted = suggestion.label if decision is Decision.ACCEPT else None
+    about = reviewer, suggestion.sentence_id, suggestion.label, decision, accepted
     with project.database.write() as connection:
         ledger.record(connection, Verdict(*about, suggestion.evidence, **fields))
 

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ed_assist.core.corpus import Rejection, Trigger
+from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.verdict import Decision, Purpose, Verdict
 from ed_assist.review.rule import settle
 
@@ -57,12 +58,15 @@ def test_rejecting_one_type_leaves_the_others_open():
 
 def test_choosing_another_type_rejects_the_one_shown():
     [outcome] = settle([accept("ann", FIRE, FIRE_AS_DIE)])
-    assert (outcome.accepted, outcome.rejection) == (FIRE_AS_DIE, Rejection(3, 4, "Attack"))
+    assert (outcome.accepted, TRIGGERS.rejection(outcome)) == (
+        FIRE_AS_DIE,
+        Rejection(3, 4, "Attack"),
+    )
 
 
 def test_widening_the_span_rejects_nothing():
     [outcome] = settle([accept("ann", FIRE, OPENED_FIRE)])
-    assert (outcome.accepted, outcome.rejection) == (OPENED_FIRE, None)
+    assert (outcome.accepted, TRIGGERS.rejection(outcome)) == (OPENED_FIRE, None)
 
 
 def test_a_change_of_mind_about_the_word_keeps_the_rejected_type():
@@ -92,5 +96,9 @@ def test_accepted_triggers_of_a_type_never_overlap_or_stand_rejected(log):
     assert not any(
         a != b and a.type == b.type and a.overlaps(b) for a in triggers for b in triggers
     )
-    rejections = {(o.rejection.start, o.rejection.type) for o in settle(log) if o.rejection}
+    rejections = {
+        (TRIGGERS.rejection(o).start, TRIGGERS.rejection(o).type)
+        for o in settle(log)
+        if TRIGGERS.rejection(o)
+    }
     assert not any({(x.start, x.type), (x.start, None)} & rejections for x in triggers)

@@ -1,8 +1,10 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import astuple
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -15,10 +17,11 @@ from ed_assist.jobs.requests import last_settings
 from ed_assist.review import history, order
 from ed_assist.review.tally import Step, tally
 from ed_assist.store import engines, jobs, tables
+from ed_assist.store.database import Database
 from ed_assist.store.undecided import Filter
 from ed_assist.study import experiments, releases
 from ed_assist.study.detector_scores import model_scores, models_table
-from ed_assist.transfer import linking
+from ed_assist.transfer import backups, interchange, linking
 from tests.corpora import triggers_in
 from tests.studies import PASSWORD
 
@@ -68,11 +71,11 @@ def test_a_project_stored_in_format_0003_keeps_its_drawn_splits_and_withdrawal(t
 
 
 @pytest.mark.on_both
-@pytest.mark.parametrize("version", ["0004", "0005", "0006"])
+@pytest.mark.parametrize("version", ["0004", "0005", "0006", "0007"])
 def test_a_stored_study_opens_whole(tmp_path, store, version):
     counts = counts_of(project := store(opened(version, tmp_path)))
     assert (counts["train"][3:], counts["dev"]) == ((18, 1, 2, 0), (1, 11, 8, 1, 1, 1, 0))
-    assert counts["train"][:3] == ((5, 41, 32) if version == "0006" else (3, 37, 25))
+    assert counts["train"][:3] == ((5, 41, 32) if version >= "0006" else (3, 37, 25))
     assert project.people.sign_in("Ann", PASSWORD)
     assert releases.named(project.database, "v1").checksum.startswith("35be419c")
 
@@ -107,12 +110,32 @@ def test_an_upgrade_keeps_every_stored_value(tmp_path, stored):
     with closing(sqlite3.connect(project.database.path)) as connection:
         connection.execute("ATTACH ? AS old", [str(stored)])
         listed = connection.execute("SELECT name FROM old.sqlite_master WHERE type = 'table'")
-        for name in {name for (name,) in listed} - {"alembic_version"}:
-            own = ", ".join(
-                f'"{x[1]}"' for x in connection.execute(f"PRAGMA old.table_info({name})")
-            )
-            lost = f"SELECT {own} FROM old.{name} EXCEPT SELECT {own} FROM main.{name}"
-            assert connection.execute(lost).fetchall() == [], name
+        # Links are stored in another way since format 0007. The test below follows them.
+        for name in {name for (name,) in listed} - {"alembic_version", "link_suggestions"}:
+            names = [row[1] for row in connection.execute(f"PRAGMA old.table_info({name})")]
+            kept = ", ".join(f'"{column}"' for column in names if column != "on_link")
+            old = f"SELECT {kept} FROM old.{name}" + " WHERE on_link IS NULL" * ("on_link" in names)
+            assert connection.execute(f"{old} EXCEPT SELECT {kept} FROM {name}").fetchall() == []
+    assert project.database.damage() == []
+
+
+@pytest.mark.on_both
+def test_the_links_of_format_0006_open_with_their_verdicts_and_suggestions(tmp_path, store):
+    """The JSON beside the project holds what the release that made it gave."""
+    folder = Path(__file__).parent
+    before = json.loads((folder / "links-0006.json").read_text(encoding="utf-8"))
+    shutil.copy(folder / "links-0006.sqlite", tmp_path / "project.sqlite")
+    # The old format is moved as it is, so that each database upgrades it.
+    store(SimpleNamespace(database=Database(tmp_path)))
+    project = Project(tmp_path)
+    assert project.links.verdict_summary() == before["summary"]
+    suggestions = json.loads(json.dumps(list(project.links.suggestions())))
+    assert len({suggestion.pop("id") for suggestion in suggestions}) == len(suggestions)
+    assert suggestions == before["suggestions"]
+    assert interchange.verdict_log(project.database, list(Split)).to_csv() == before["log"]
+    project.export(tmp_path / "out")
+    assert (tmp_path / "out" / "open.tml").read_text(encoding="utf-8") == before["export"]
+    assert backups.problems(project.database) == []
 
 
 def test_every_format_has_its_stored_project():

@@ -6,6 +6,7 @@ import pytest
 
 from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.kinds import LINKS
 from ed_assist.core.link import Link, LinkSuggestion, Relation
 from ed_assist.formats.support.source import Source
 from ed_assist.jobs import worker
@@ -173,9 +174,29 @@ def test_a_dispute_is_left_out_until_it_is_settled(stories):
     for name in ("Ann", "Bo"):
         judge(stories, name, ATE, SLEPT, "reject")
     with stories.database.read() as connection:
-        agreed = agreement.on_links(verdicts.link_log(connection))
+        log = [logged.verdict for logged in verdicts.log_of(connection, LINKS)]
+    agreed = agreement.measure(list(agreement.items_of(log).values()))
     assert "1 accepted, 1 rejected and 0 unsettled" in linking.verdicts_told(stories.database)
     assert (agreed.items, agreed.observed, agreed.kappa) == (2, 0.5, pytest.approx(1 / 3))
+
+
+def test_an_annotator_cannot_reopen_an_adjudicated_link(stories):
+    judge(stories, "Cy", SPOKE, SLEPT, purpose="adjudication")
+    entry = judge(stories, "Ann", SPOKE, SLEPT)
+    entry["on_link"]["accepted"] = "after"
+    assert "has ruled otherwise" in send(stories, "Bo", entry | {"uid": "new"})[0]
+
+
+@pytest.mark.on_both
+def test_a_suggested_link_keeps_its_id_and_can_be_decided_by_it(stories):
+    scan(stories, table=False)
+    [suggested] = linking.undecided(stories.database)
+    scan(stories, table=False)
+    assert list(linking.undecided(stories.database)) == [suggested]
+    stories.decide([(suggested["id"], "accept")], reviewer="Ann")
+    assert list(linking.undecided(stories.database)) == []
+    assert exported(stories)["open.tml"].count(b"<TLINK") == 3
+    assert stories.status()["train"].accepted == 0, "that counts triggers"
 
 
 def test_a_document_marked_as_full_has_no_open_pair(stories):

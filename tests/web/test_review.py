@@ -133,7 +133,7 @@ def test_two_people_at_once_get_different_cards(page, new_page, server, project)
         wait_until_saved(page)
         wait_until_saved(other)
     verdicts = standing(page, project)
-    assert len({(each.sentence_id, each.shown.start) for each in verdicts}) == 60
+    assert len({each.word for each in verdicts}) == 60
     assert sum(each.reviewer == "Bo" for each in verdicts) == 30
 
 

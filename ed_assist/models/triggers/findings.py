@@ -10,7 +10,7 @@ import numpy as np
 
 from ed_assist.core.arrays import Floats, Indexes
 from ed_assist.core.corpus import Sentence, Split, Trigger
-from ed_assist.core.verdict import Signals
+from ed_assist.core.evidence import Signals
 from ed_assist.models.triggers.candidates import Candidates
 from ed_assist.models.triggers.detector import Detected, Detector
 from ed_assist.models.triggers.examples import Examples

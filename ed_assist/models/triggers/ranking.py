@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from ed_assist.core.arrays import Flags, Floats, Indexes, ranges
-from ed_assist.core.verdict import Signals
+from ed_assist.core.evidence import Signals
 from ed_assist.models.triggers.candidates import Candidates
 from ed_assist.models.triggers.examples import Examples
 from ed_assist.models.triggers.layout import Layout

@@ -73,7 +73,7 @@ def _sample(scorer: Scorer, batch: Batch, listed: Indexes) -> Candidates | None:
     floor = SCORE_FLOOR - FLOOR_PER_DOUBLING * math.log2(max(1, scorer.blueprint.settings.depth))
     chosen = none.scatter(1, best.indices, best.values > floor).numpy()
     listed_words, listed_types = within(listed, batch)
-    chosen[listed_words, listed_types] = chosen.any(axis=1)[listed_words]
+    chosen[listed_words, listed_types] = chosen[listed_words].any(axis=1)
     words, types = chosen.nonzero()
     if not len(words):
         return None

@@ -33,7 +33,7 @@ def review(project: Project, reviewer: str, chosen: Filter) -> None:
     def answer(request: Request, crowd: int) -> dict[str, Any]:
         wishes = chosen, request.skipped, request.showing
         deal = cards.deal(project.database, reviewer, *wishes, crowd)
-        shown = [(x.sentence_id, Offer(x.trigger, x.evidence)) for x in deal.suggestions]
+        shown = [(x.sentence_id, Offer(x.label, x.evidence)) for x in deal.suggestions]
         with project.database.read() as connection:
             built, current_pace = cards.build(connection, shown), asdict(pace(connection))
         current_pace |= {"cards": len(built), "expected": deal.expected_misses}

@@ -1,0 +1,145 @@
+"""Signals, drawn cards and a goal for the queue; and rows for links, as for any kind of item.
+
+In format 0006 a document's link suggestions were one JSON value, and a verdict on a link was stored
+as one on its first event, with the link in `on_link`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+JSON = sa.JSON(none_as_null=True)
+
+
+def upgrade() -> None:
+    _add_signals_and_draws()
+    with _altering("suggestions") as table:
+        table.alter_column("type_id", nullable=True)
+        table.alter_column("end", nullable=True)
+        table.add_column(sa.Column("label", JSON))
+        table.add_column(sa.Column("evidence", JSON))
+    with _altering("verdicts") as table:
+        table.alter_column("shown_end", nullable=True)
+        table.add_column(sa.Column("labels", JSON))
+    _Links(op.get_bind()).move()
+    with _altering("verdicts") as table:
+        table.drop_column("on_link")
+    op.drop_table("link_suggestions")
+
+
+def _add_signals_and_draws() -> None:
+    op.add_column("project", sa.Column("goal", sa.Double))
+    op.add_column("rankings", sa.Column("signals", sa.JSON))
+    op.add_column("scans", sa.Column("turnover", sa.JSON))
+    queued = sa.Column("queued", sa.Boolean, nullable=False, server_default=sa.false())
+    op.add_column("suggestions", queued)
+    op.execute(
+        "UPDATE suggestions SET queued = true WHERE id IN (SELECT suggestion_id FROM rankings "
+        "UNION SELECT suggestion_id FROM verdicts WHERE evidence IS NOT NULL)"
+    )
+    op.create_table(
+        "draws",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("scan_id", sa.Integer, nullable=False),
+        sa.Column("last_verdict_id", sa.Integer, nullable=False),
+        sa.Column("arrangement", sa.Text, nullable=False),
+        sa.Column("frames", sa.JSON, nullable=False),
+        sa.Column("cards", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_draws"),
+        sa.ForeignKeyConstraint(["scan_id"], ["scans.id"], name="fk_draws_scan_id"),
+    )
+
+
+@contextmanager
+def _altering(name: str) -> Iterator[Any]:
+    """SQLite alters a table by copying it, so the rows that refer to it must wait meanwhile."""
+    is_sqlite = op.get_bind().dialect.name == "sqlite"
+    if is_sqlite:
+        op.execute("PRAGMA defer_foreign_keys = ON")
+    with op.batch_alter_table(name) as table:
+        yield table
+    if is_sqlite:
+        op.execute("PRAGMA defer_foreign_keys = OFF")
+
+
+class _Links:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+        (metadata := sa.MetaData()).reflect(connection)
+        self._tables = metadata.tables
+        self._ids: dict[tuple[int, ...], int] = {}
+
+    def move(self) -> None:
+        for document_id, suggestions in self._rows(sa.select(self._tables["link_suggestions"])):
+            sentences = self._tables["sentences"].c
+            in_document = sa.select(sentences.position, sentences.id)
+            ids = dict(self._rows(in_document.where(sentences.document_id == document_id)))
+            for shown in suggestions:
+                self._item_id(ids[shown["link"]["first"][0]], shown["link"], _evidence(shown))
+        self._move_verdicts()
+
+    def _move_verdicts(self) -> None:
+        verdicts, suggestions = self._tables["verdicts"], self._tables["suggestions"]
+        log = sa.select(verdicts, suggestions.c.sentence_id).join(suggestions)
+        by_item = defaultdict(list)
+        for row in self._rows(log.where(verdicts.c.on_link.is_not(None)).order_by(verdicts.c.id)):
+            shown, relation = row.on_link["shown"], row.on_link["accepted"]
+            item_id = self._item_id(row.sentence_id, shown["link"], sa.null())
+            labels = [shown["link"], relation and shown["link"] | {"relation": relation}]
+            moved = {"suggestion_id": item_id, "labels": labels, "evidence": _evidence(shown)}
+            update = sa.update(verdicts).filter_by(id=row.id).values(shown_end=None, **moved)
+            self._connection.execute(update)
+            by_item[item_id].append(row)
+        withdrawn = self._withdrawn_sentences()
+        for item_id, rows in by_item.items():
+            if rows[0].sentence_id not in withdrawn and (outcome := _outcome(rows)):
+                item = {"suggestion_id": item_id, "sentence_id": rows[0].sentence_id}
+                row = item | outcome | {"closes_from": 0, "closes_to": 0}
+                self._connection.execute(sa.insert(self._tables["outcomes"]).values(row))
+
+    def _item_id(self, sentence_id: int, link: dict[str, Any], evidence: Any) -> int:
+        key = sentence_id, *link["first"], *link["second"]
+        if key not in self._ids:
+            row = {"kind": "link", "sentence_id": sentence_id, "start": link["first"][1]}
+            new = sa.insert(self._tables["suggestions"]).values(
+                label=link, evidence=evidence, **row
+            )
+            primary_key: Any = self._connection.execute(new).inserted_primary_key
+            self._ids[key] = primary_key[0]
+        return self._ids[key]
+
+    def _withdrawn_sentences(self) -> set[int]:
+        sentences, documents, sources = map(self._tables.__getitem__, _PLACE)
+        query = sa.select(sentences.c.id).select_from(sentences.join(documents).join(sources))
+        return set(self._connection.scalars(query.where(sources.c.withdrawn)))
+
+    def _rows(self, query: sa.Select[*tuple[Any, ...]]) -> Sequence[Any]:
+        return self._connection.execute(query).all()
+
+
+_PLACE = "sentences", "documents", "sources"
+
+
+def _evidence(shown: dict[str, Any]) -> dict[str, Any]:
+    return {"confidence": shown["confidence"], "implied": shown["implied"]}
+
+
+def _outcome(log: Sequence[Any]) -> dict[str, Any] | None:
+    """The rule of this format for one link: each person's last answer since any adjudication."""
+    undone, standing = {row.undoes for row in log}, list[Any]()
+    for row in log:
+        if row.decision != "undo" and row.uid not in undone:
+            is_ruling = row.purpose == "adjudication"
+            standing = [x for x in standing if x.reviewer != row.reviewer and not is_ruling] + [row]
+    if not standing:
+        return None
+    (decision, _), *others = {(row.decision, row.on_link["accepted"]) for row in standing}
+    states = {"accept": "accepted", "reject": "rejected", "unsure": "unsettled"}
+    return {"state": "unsettled" if others else states[decision], "verdict_id": standing[-1].id}

@@ -1,0 +1,55 @@
+"""Items, which are the questions that review asks, and a model's suggestions for them."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Generic, NamedTuple, Protocol
+
+from typing_extensions import TypeVar
+
+from ed_assist.core.corpus import Trigger
+from ed_assist.core.evidence import Evidence
+
+
+class Label(Protocol):
+    """Something that a corpus can have, and so can lack: a trigger, or a link between events."""
+
+    #: The name of the kind of item that asks about such a label. See `core/kinds`.
+    kind: ClassVar[str]
+
+    @property
+    def start(self) -> int:
+        """The first token that the label is anchored to, in its sentence."""
+
+    @property
+    def key(self) -> tuple[int | str, ...]:
+        """What tells this label's item from the others of its kind in the sentence."""
+
+
+#: A kind's label and its evidence. Left unnamed, they are those of triggers.
+L = TypeVar("L", bound=Label, default=Trigger)
+E = TypeVar("E", default=Evidence)
+
+
+class Item(NamedTuple):
+    """One question about the corpus, such as whether a word is a trigger of Attack."""
+
+    kind: str
+    sentence_id: int
+    key: tuple[int | str, ...]
+
+    @classmethod
+    def of(cls, sentence_id: int, label: Label) -> "Item":
+        return cls(label.kind, sentence_id, label.key)
+
+
+@dataclass(frozen=True)
+class Suggestion(Generic[L, E]):
+    """An item with the label that a model proposes. The id belongs to the item, and lasts."""
+
+    id: int
+    sentence_id: int
+    label: L
+    evidence: E | None  # None when the latest scan does not suggest it
+
+    @property
+    def item(self) -> Item:
+        return Item.of(self.sentence_id, self.label)

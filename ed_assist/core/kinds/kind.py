@@ -1,0 +1,54 @@
+"""What review needs to know about a kind of item. Everything else is written once, for all."""
+
+from collections.abc import Collection, Hashable
+from typing import Generic
+
+from ed_assist.core.corpus import Sentence
+from ed_assist.core.edit import Edit
+from ed_assist.core.item import E, L
+from ed_assist.core.verdict import Decision, Outcome, Verdict
+
+
+class Kind(Generic[L, E]):
+    """The defaults suit a kind whose items are independent, and add a label when accepted."""
+
+    label_type: type[L]
+    evidence_type: type[E]
+    decisions: Collection[Decision] = (Decision.ACCEPT, Decision.REJECT, Decision.UNSURE)
+
+    @property
+    def name(self) -> str:
+        return self.label_type.kind
+
+    def check(
+        self, verdict: Verdict[L, E], sentence: Sentence, position: int, types: Collection[str]
+    ) -> None:
+        """Raises a `ProjectError` if the verdict's labels cannot be in this sentence.
+
+        `position` is the sentence's place in its document, and `types` are the event types.
+        """
+        raise NotImplementedError
+
+    def answer(self, verdict: Verdict[L, E]) -> Hashable:
+        """The answer that agreement between people is measured on."""
+        raise NotImplementedError
+
+    def are_related(self, one: Verdict[L, E], other: Verdict[L, E]) -> bool:
+        """Whether an adjudicator should see two verdicts side by side."""
+        return one.item == other.item
+
+    def conflict(self, one: Verdict[L, E], other: Verdict[L, E]) -> bool:
+        """Whether two verdicts in one sentence cannot both hold."""
+        return one.item == other.item and one.accepted != other.accepted
+
+    def remainder(self, overruled: Verdict[L, E]) -> Verdict[L, E] | None:
+        """The part of a verdict that may still hold when one on another item overrules it."""
+        return None
+
+    def closed_tokens(self, outcome: Outcome[L, E]) -> range:
+        """The tokens whose suggested triggers leave the queue because of this outcome."""
+        return range(0)
+
+    def edit(self, outcome: Outcome[L, E]) -> Edit[L] | None:
+        """What the outcome changes in the corpus, if anything."""
+        return Edit(None, outcome.accepted) if outcome.accepted else None
