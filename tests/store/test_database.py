@@ -74,7 +74,11 @@ def test_a_project_stored_in_format_0003_keeps_its_drawn_splits_and_withdrawal(t
 @pytest.mark.parametrize("version", ["0004", "0005", "0006", "0007"])
 def test_a_stored_study_opens_whole(tmp_path, store, version):
     counts = counts_of(project := store(opened(version, tmp_path)))
-    assert (counts["train"][3:], counts["dev"]) == ((18, 1, 2, 0), (1, 11, 8, 1, 1, 1, 0))
+    assert (counts["train"][3:], counts["dev"]) == (
+        ((12, 1, 2, 0), (1, 11, 8, 2, 1, 1, 0))  # scanned again
+        if version == "0007"
+        else ((18, 1, 2, 0), (1, 11, 8, 1, 1, 1, 0))
+    )
     assert counts["train"][:3] == ((5, 41, 32) if version >= "0006" else (3, 37, 25))
     assert project.people.sign_in("Ann", PASSWORD)
     assert releases.named(project.database, "v1").checksum.startswith("35be419c")
