@@ -1,6 +1,6 @@
 """A database as a whole: its format, its upgrade, and its copy in another."""
 
-from sqlalchemy import Connection, func, insert, inspect, select, text
+from sqlalchemy import JSON, Connection, MetaData, Table, func, insert, inspect, select, text
 
 from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.store import engines
@@ -29,15 +29,25 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
 
 
 def copy(source: Connection, empty: Connection) -> None:
-    """In the source's format, which may lack some of today's tables and columns."""
+    """Copies a database in its own format, whose tables and columns may differ from today's."""
     upgrade(empty, revision_of(source) or "head")
-    made = inspect(empty)
-    for table in (each for each in metadata.sorted_tables if made.has_table(each.name)):
-        query = select(*(table.c[each["name"]] for each in made.get_columns(table.name)))
+    (stored := MetaData()).reflect(empty, only=lambda name, _: name != "alembic_version")
+    for table in stored.sorted_tables:
+        _use_todays_types(table)
         size = 1 if table.name in BULKY else ROWS_PER_COPY
-        with source.execute(query.execution_options(yield_per=size)) as rows:
+        with source.execute(select(table).execution_options(yield_per=size)) as rows:
             for part in rows.mappings().partitions():
                 empty.execute(insert(table), [dict(row) for row in part])
         if not engines.is_sqlite(empty) and "id" in table.c:
             counter = func.pg_get_serial_sequence(table.name, "id")
             empty.execute(select(func.setval(counter, func.max(table.c.id))))
+
+
+def _use_todays_types(table: Table) -> None:
+    """A reflected column has one database's type, where a copy needs a type that suits both."""
+    today = metadata.tables.get(table.name)
+    for column in table.columns:
+        if today is not None and column.name in today.c:
+            column.type = today.c[column.name].type
+        elif isinstance(column.type, JSON):
+            column.type = JSON(none_as_null=True)

@@ -124,7 +124,8 @@ def test_accepted_triggers_count_toward_a_new_types_examples(project):
 
 def test_the_overview_shows_acceptance_falling_and_says_when_to_stop(project):
     assert tally(project.database).next_step is Step.REVIEW
-    for place, each in reversed(list(enumerate(deal(project)[:60]))):
+    best = deal(project, chosen=Filter(confidence=(0.01, 1)))[:60]  # a filter, so none is drawn
+    for place, each in reversed(list(enumerate(best))):
         if place < 13:
             record(project, each, Decision.ACCEPT, each.label)
         else:
