@@ -15,7 +15,9 @@ def sample_of(misses, size, random, chances=CHANCES):
     return Sample(Frame.of(chances, probabilities), cards, int(misses[places].sum()))
 
 
-@given(st.lists(st.floats(0, 1, allow_subnormal=False), min_size=1, max_size=60), st.integers(1, 70))
+@given(
+    st.lists(st.floats(0, 1, allow_subnormal=False), min_size=1, max_size=60), st.integers(1, 70)
+)
 def test_a_draw_has_its_size_and_can_take_any_card(chances, size):
     probabilities = draw_probabilities(np.array(chances), size)
     assert 0 < probabilities.min() <= probabilities.max() <= 1
