@@ -3,11 +3,12 @@
 /** @import { Child } from "./types.js" */
 
 /**
+ * Listeners start with "on", and CSS variables with "--". Null and undefined are left out.
  * @typedef {Record<string, unknown> & {
  *   onclick?: (event: MouseEvent) => unknown,
  *   onmousedown?: (event: MouseEvent) => unknown,
  *   onkeydown?: (event: KeyboardEvent) => unknown,
- * }} Attributes Listeners start with "on", and CSS variables with "--". Null and undefined are left out.
+ * }} Attributes
  */
 
 /**

@@ -7,7 +7,8 @@
 const IMPORT = /^(import [^;]+ from )"(\.[^"]+)"/gm;
 
 /**
- * Imports `entry`, and through it the other modules. They must not import one another in a cycle.
+ * Imports `entry`, and through it the other modules. They may refer to one another only by
+ * `import … from "./path.js"`, and not in a cycle.
  * @param {Record<string, string>} sources Each module's text, by its path.
  * @param {string} entry
  */

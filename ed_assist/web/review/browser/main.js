@@ -19,7 +19,7 @@ const VIEWS = {
   links: LinkView,
 };
 
-/** On a page without cards: sends what was in the outbox when the page opened, and shows nothing. */
+/** Sends what was in the outbox when a page without cards opened. It shows nothing. */
 class LeftoverSender {
   #outbox;
   #uids;

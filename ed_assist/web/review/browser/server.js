@@ -1,4 +1,4 @@
-// The two ways to the server: verdicts are posted at once, and cards are requested through Streamlit.
+// Two ways to the server: verdicts are posted at once, and cards are requested through Streamlit.
 
 /** @import { Outbox } from "./outbox.js" */
 /** @import { SetState } from "./types.js" */

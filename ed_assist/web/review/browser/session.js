@@ -89,7 +89,7 @@ export class ReviewSession {
   }
 
   /**
-   * Saves a verdict or a mark that was made on the card on screen.
+   * Saves a verdict or a reading mark, as a step that can be undone.
    * @param {NewEntry} fields
    * @param {string} summary What the status line says of it.
    */
@@ -126,7 +126,7 @@ export class ReviewSession {
   unskip() {
     this.queue.unskip();
     this.queue.restart();
-    this.view.cache?.clear(); // or an answer that is on its way would show an unskipped card first
+    this.view.cache?.clear(); // or an answer on its way would show some other card first
     this.requester.hurry();
     this.show(null);
   }

@@ -218,7 +218,7 @@ export interface LinkedDocument {
   cards: LinkCard[];
 }
 
-/** What each relation means: which endpoint (0 start, 1 end) of which event precedes which. */
+/** What each relation means, as pairs of endpoints in order of time. An end is 0 for the start. */
 export type Orders = Record<
   string,
   [event: number, end: number, laterEvent: number, laterEnd: number][]

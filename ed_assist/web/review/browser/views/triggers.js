@@ -1,4 +1,4 @@
-// The view of suggested triggers: in the queue, in a round, for adjudication, and to change a verdict.
+// The view of suggested triggers: in the queue, a round or adjudication, or to change a verdict.
 
 import { button, centre, el } from "../dom.js";
 import { undoOf } from "../outbox.js";
@@ -211,7 +211,7 @@ class OpenTriggerCard {
     this.editor.closePanel();
   }
 
-  /** @param {Trigger | undefined} trigger The span and type that one side of a conflict accepted. */
+  /** @param {Trigger | undefined} trigger What one side of a conflict accepted. */
   #takeSide(trigger) {
     if (!trigger) return;
     this.answer = new Draft(this.passage, trigger, this.answer);
