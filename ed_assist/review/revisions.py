@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ed_assist.core.corpus import Document, Split, Trigger
 from ed_assist.core.edit import Edit
+from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.link import Link
 from ed_assist.formats.support.revision import Revision, TriggerEdit
 from ed_assist.review.linked import accepted_links
@@ -52,10 +53,10 @@ def trigger_edits(database: Database) -> dict[int, dict[Edit[Trigger], Credit]]:
     edits: dict[int, dict[Edit[Trigger], Credit]] = defaultdict(dict)
     with database.read() as connection:
         for outcome in verdicts.outcomes(connection):
-            if outcome.accepted:
+            if edit := TRIGGERS.edit(outcome):
                 verdict = outcome.verdict
                 credit = Credit(verdict.reviewer, verdict.reason, verdict.comment)
-                edits[verdict.sentence_id][Edit(None, outcome.accepted)] = credit
+                edits[verdict.sentence_id][edit] = credit
     return edits
 
 
