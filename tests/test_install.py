@@ -30,4 +30,4 @@ def test_the_wheel_serves_the_demo_outside_the_checkout(
     with Server(tmp_path / "home", command=command) as server:
         page = new_page()
         start_reviewing(page, server.url, "Ann")
-        expect(card(page)).to_contain_text("of 20")
+        expect(card(page)).to_contain_text("% confidence")
