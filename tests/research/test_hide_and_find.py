@@ -6,7 +6,7 @@ from sklearn.metrics import average_precision_score
 
 from ed_assist import demo
 from ed_assist.core.corpus import Split, sentences_of
-from ed_assist.core.metrics import Scores, average_precision, match
+from ed_assist.core.metrics import Scores, average_precision
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.research.hide_and_find import Hiding, Method, Trial, evaluate, hide
 from ed_assist.runtime.progress import Progress
@@ -22,8 +22,8 @@ def test_average_precision_counts_answers_that_were_never_suggested():
 
 
 def test_precision_recall_and_f1():
-    assert match({1, 2}, {2, 3, 4, 5}) == Scores(50, 25, pytest.approx(100 / 3))
-    assert match(set(), {1}) == Scores(0, 0, 0)
+    assert Scores.from_sets({1, 2}, {2, 3, 4, 5}) == Scores(50, 25, pytest.approx(100 / 3))
+    assert Scores.from_sets(set(), {1}) == Scores(0, 0, 0)
 
 
 def test_hiding_takes_its_share_by_the_seed():

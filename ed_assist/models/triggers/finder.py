@@ -12,7 +12,7 @@ import numpy as np
 
 from ed_assist.core.arrays import Floats, Indexes
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger
-from ed_assist.core.verdict import Signals
+from ed_assist.core.evidence import Signals
 from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.data import Examples, Fold, IndexedTrigger, Partition
 from ed_assist.models.triggers.detector import Detection, Detector, detect, tune_threshold

@@ -16,7 +16,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from ed_assist.core.arrays import Flags, Floats, Indexes, ranges
-from ed_assist.core.verdict import Signals
+from ed_assist.core.evidence import Signals
 from ed_assist.models.triggers.data import Examples, Partition
 from ed_assist.models.triggers.sampling import Candidates
 

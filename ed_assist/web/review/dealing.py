@@ -57,7 +57,7 @@ class Dealer:
             self.request.showing,
             self.reviewers_present,
         )
-        offers = [(row.sentence_id, Offer(row.trigger, row.evidence)) for row in deal.suggestions]
+        offers = [(row.sentence_id, Offer(row.label, row.evidence)) for row in deal.suggestions]
         with self.database.read() as connection:
             dealt, recent_pace = cards.build(connection, offers), pace(connection)
         outlook = {
