@@ -148,6 +148,18 @@ def test_words_are_cut_into_the_pieces_that_they_have_in_running_text(name):
     assert sorted(set(window.rows)) == list(range(len(words)))
 
 
+def test_longformer_loads_with_fewer_layers_than_its_attention_windows(small_encoder, tmp_path):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(small_encoder)
+    sizes = {"hidden_size": 24, "num_hidden_layers": 3, "intermediate_size": 8}
+    config = transformers.LongformerConfig(attention_window=[8, 8, 8], pad_token_id=0, **sizes)
+    for part in (tokenizer, transformers.AutoModel.from_config(config)):
+        part.save_pretrained(tmp_path)
+    encoder, short = Encoder(str(tmp_path)), ["Troops", "withdrew"]
+    together = encode(encoder, ["Troops", "withdrew", "today"], short)
+    assert together.shape == (5, 48)
+    np.testing.assert_allclose(together[3:], encode(encoder, short), atol=0.01)
+
+
 def test_attention_is_eager_on_mps_where_the_fused_kind_has_no_dropout(small_encoder, monkeypatch):
     def attention():
         return Encoder(small_encoder).new_model(1).config._attn_implementation

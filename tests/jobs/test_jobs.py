@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from ed_assist import EdAssistError
-from ed_assist.jobs import queue
+from ed_assist.jobs import queue, worker
 from ed_assist.jobs.requests import last_settings, submit_scan
 from ed_assist.jobs.summary import compare_queues
 
@@ -31,6 +31,18 @@ def test_a_cancelled_scan_changes_nothing_and_blocks_a_second_only_while_it_runs
     assert wait_for(project, lambda job: not job.active).state == "cancelled"
     assert project.suggestions() == before
     assert submit_scan(project.database, {"seed": 1}) == job.id + 1
+
+
+def test_a_running_jobs_message_is_the_time_that_it_has_left(project, monkeypatch):
+    def run_scan(_database, _arguments, progress, _workers):
+        progress(0.5)
+        progress(0.9)
+        return wait_for(project, lambda job: job.message).message + ", and then done"
+
+    monkeypatch.setattr("ed_assist.runtime.progress.MIN_MEASURED_SECONDS", 0)
+    monkeypatch.setattr("ed_assist.jobs.scan.run_scan", run_scan)
+    worker.run(project.database, submit_scan(project.database, {}))
+    assert queue.latest(project.database).message == "under a minute left, and then done"
 
 
 def test_a_killed_worker_is_shown_as_interrupted(project):
