@@ -22,9 +22,8 @@ from ed_assist.review import order
 from ed_assist.review.labels import all_sentences
 from ed_assist.store.database import Database
 from ed_assist.store.engines import is_project
-from ed_assist.store.holds import Word
-from ed_assist.store.rounds import Origin
-from ed_assist.store.undecided import Filter
+from ed_assist.store.review_queue import CardFilter, Word
+from ed_assist.store.study import Origin
 from ed_assist.study.candidates import FINDER, pool
 
 SPLITS = (Split.DEV, Split.TEST)
@@ -52,7 +51,7 @@ def measure(database: Database, documents: Sequence[Document], split: Split) -> 
     with database.read() as connection:
         found = pool(connection, [split])
         cards = found.of(Origin.CHALLENGE) + found.of(Origin.CONTROL)
-        queue = order.best_first(connection, Filter([split]))
+        queue = order.best_first(connection, CardFilter([split]))
     ranked = list(dict.fromkeys(zip(queue["sentence_id"], queue["start"], strict=True)))
 
     def counted(words: Sequence[Word]) -> dict[str, int]:

@@ -22,7 +22,7 @@ from ed_assist.core.corpus import Document, Trigger
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import FORMATS
 from ed_assist.review import labels, ledger
-from ed_assist.store import event_types
+from ed_assist.store import corpus as stored_corpus
 from ed_assist.transfer.converting import Names, conversions
 
 SIZES = (50_000, 500_000)
@@ -46,7 +46,7 @@ def accept_some(folder: Path) -> None:
     database = Project(folder).database
     bare = [each.id for each in labels.all_sentences(database) if not each.sentence.triggers]
     with database.write() as connection:
-        trigger = Trigger(0, 1, min(event_types.ids(connection)))
+        trigger = Trigger(0, 1, min(stored_corpus.event_type_ids(connection)))
         for own in bare[:: len(bare) * REVISED_ONE_IN // bare[-1]]:
             ledger.record(connection, Verdict("simulated", own, trigger, Decision.ACCEPT, trigger))
 

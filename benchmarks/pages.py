@@ -26,7 +26,8 @@ from ed_assist.core.evidence import Evidence
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.review.labels import all_sentences
-from ed_assist.store import event_types, files, identity, scans, suggestions, systems
+from ed_assist.store import corpus as stored_corpus
+from ed_assist.store import files, project_settings, scans, study, suggestions
 from ed_assist.store.database import Database, in_parts
 from ed_assist.store.tables import now
 from ed_assist.transfer import splitting
@@ -58,11 +59,14 @@ def invent_a_scan(database: Database, count: int) -> None:
     chance = random.Random(0)
     bare = [x for x in all_sentences(database) if x.sentence.tokens and not x.sentence.triggers]
     with database.write() as connection:
-        types, found = list(event_types.ids(connection)), dict[tuple[int, Trigger], None]()
+        types, found = (
+            list(stored_corpus.event_type_ids(connection)),
+            dict[tuple[int, Trigger], None](),
+        )
         while len(found) < count:
             start = chance.randrange(len((each := chance.choice(bare)).sentence.tokens))
             found[each.id, Trigger(start, start + 1, chance.choice(types))] = None
-        splits = scans.Splits.of(files.documents(connection))
+        splits = scans.SplitSnapshot.of(files.documents(connection))
         scan_id = scans.begin(connection, asdict(Settings()), splits, 0)
         for part in in_parts(sorted(enumerate(found), key=lambda each: each[1][0])):
             ids = suggestions.ensure(connection, [each for _, each in part])
@@ -79,8 +83,8 @@ def invent_a_scan(database: Database, count: int) -> None:
         seen = frozenset(each.id for each in bare if each.split != "train")
         for number in range(COMMITTEE):
             own = frozenset(x for x in predicted if x[0] in seen and chance.random() < 0.7)
-            systems.add(connection, systems.System(f"member {number}", "cnn", True, seen, own))
-        identity.set_study(connection, on=True)
+            study.add_system(connection, study.System(f"member {number}", "cnn", True, seen, own))
+        project_settings.set_study(connection, on=True)
 
 
 def visit(port: int, page: str, title: str) -> float:

@@ -23,7 +23,7 @@ from ed_assist.review import estimator, order
 from ed_assist.review.estimator import Estimate, Frame, Left, Sample
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.remaining import SPACING, SPACING_TO_CONFIRM
-from ed_assist.store.undecided import Filter
+from ed_assist.store.review_queue import CardFilter
 
 REVIEWS, GOAL_REVIEWS, RESCANNED_REVIEWS = 200, 100, 8
 TOP, DRAWN, GOAL = 100, 100, 0.9
@@ -37,7 +37,7 @@ def answered_queue(project: Project, second: SecondPass) -> pd.DataFrame:
         reviewer.found.update(filter(None, [miss]))
         accepted[card[0].id] = miss is not None
     with project.database.read() as connection:
-        cards = order.best_first(connection, Filter([SPLIT])).drop_duplicates("card")
+        cards = order.best_first(connection, CardFilter([SPLIT])).drop_duplicates("card")
     return cards.assign(accepted=cards["id"].map(accepted)).reset_index(drop=True)
 
 

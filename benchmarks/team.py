@@ -26,7 +26,7 @@ from ed_assist import Project
 from ed_assist.core.corpus import Split
 from ed_assist.jobs import queue
 from ed_assist.jobs.requests import submit_scan
-from ed_assist.store import identity, verdicts
+from ed_assist.store import project_settings, verdicts
 from ed_assist.store.jobs import JobState
 from ed_assist.web import workspace
 
@@ -130,7 +130,7 @@ def main(scanned: Path, people: int, store: str) -> None:
                 stack.enter_context(parts["postgres"].Postgres()).new_database()
             )
         with project.database.write() as connection:
-            identity.set_revised_splits(connection, list(Split))
+            project_settings.set_revised_splits(connection, list(Split))
             earlier = len(verdicts.log(connection))
         parts["studies"].enrol(project, "lead", parts["studies"].Role.LEAD)
         tokens = [parts["studies"].enrol(project, f"simulated {n}") for n in range(people)]

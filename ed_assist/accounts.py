@@ -16,7 +16,7 @@ from sqlalchemy import Connection
 
 from ed_assist.errors import ProjectError
 from ed_assist.review.labels import clean_name
-from ed_assist.store import identity, people
+from ed_assist.store import people, project_settings
 from ed_assist.store.database import Database
 from ed_assist.store.people import Invitation, Person, Role
 from ed_assist.store.tables import now
@@ -102,7 +102,7 @@ class People:
             people.cancel_invitation(connection, name)
             people.cancel_invitation(connection, "")  # the first lead's has no name
             if not people.any_account(connection):
-                identity.set_study(connection, on=True)
+                project_settings.set_study(connection, on=True)
             person_id = people.put(connection, name, invitation.role, password_hash)
             return _new_sign_in(connection, person_id)
 

@@ -52,7 +52,7 @@ def show_files(splits: list[Split], format: str | None) -> None:
 
 
 project = open_project_page("Export")
-counts = project.queue.tally()
+counts = project.queue.status()
 
 with st.container(horizontal=True, gap="large"):
     splits = st.pills(

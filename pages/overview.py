@@ -1,7 +1,7 @@
 import pandas as pd
 import streamlit as st
 
-from ed_assist.review.reliability import calibration_error
+from ed_assist.review.order import calibration_error
 from ed_assist.web import charts, outlook_view
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import go_button, notice
@@ -12,7 +12,7 @@ RATIO_COLUMN = {"new / original": st.column_config.NumberColumn(format="%.1f%%")
 ABOUT_CARDS = "A card is one word. Most of these are unlikely: nobody needs to finish them."
 
 project = open_project_page("Overview")
-counts = project.queue.tally()
+counts = project.queue.status()
 step = project.queue.next_step(counts)
 
 

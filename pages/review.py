@@ -1,7 +1,7 @@
 import streamlit as st
 
 from ed_assist.core.corpus import Split
-from ed_assist.project import Filter, Role
+from ed_assist.project import CardFilter, Role
 from ed_assist.web import review, session
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet, notice
@@ -44,7 +44,7 @@ lowest, highest = by_confidence.slider(
     "Confidence", 0, 100, (0, 100), 5, format="%d%%", key="confidence", bind="query-params"
 )
 
-chosen = Filter(
+chosen = CardFilter(
     splits=[Split(split) for split in splits] or revised_splits,
     types=chosen_types,
     document=document.strip(),

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from ed_assist.project import Role
-from ed_assist.review.link_cards import Choice, Pile
+from ed_assist.review.link_cards import CardGroup, LinkFilter
 from ed_assist.web import review, session
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet
@@ -15,9 +15,13 @@ if not project.links.any_suggestions():
     nothing_yet("No links have been suggested yet. They come from a scan.", "Go to Links", "links")
 reviewer = session.require_reviewer()
 
-by_pile, by_document, by_confidence = st.columns([6, 3, 3])
-piles = [pile.value for pile in Pile if pile != Pile.UNSETTLED or visitor.may(Role.ADJUDICATOR)]
-pile = Pile(by_pile.segmented_control("Cards", piles, default=piles[0], required=True))
+by_group, by_document, by_confidence = st.columns([6, 3, 3])
+groups = [
+    group.value
+    for group in CardGroup
+    if group != CardGroup.UNSETTLED or visitor.may(Role.ADJUDICATOR)
+]
+group = CardGroup(by_group.segmented_control("Cards", groups, default=groups[0], required=True))
 document = by_document.text_input(
     "Document", placeholder="an id, or part of one", key="document", bind="query-params"
 )
@@ -25,9 +29,9 @@ least = by_confidence.slider(
     "Predicted links from", 0, 100, 60, 5, format="%d%%", key="least", bind="query-params"
 )
 
-# A verdict given after a pile was opened is not offered again in that pile.
-if st.session_state.get("pile", (None, 0))[0] != (project.uid, pile):
-    st.session_state["pile"] = (project.uid, pile), project.queue.last_verdict_id()
+# A verdict given after a group was opened is not offered again in that group.
+if st.session_state.get("group", (None, 0))[0] != (project.uid, group):
+    st.session_state["group"] = (project.uid, group), project.queue.last_verdict_id()
 splits = project.corpus.revised_splits()
-chosen = Choice(pile, splits, document.strip(), least / 100, st.session_state["pile"][1])
+chosen = LinkFilter(group, splits, document.strip(), least / 100, st.session_state["group"][1])
 review.show_links(project, reviewer, chosen)

@@ -23,12 +23,12 @@ def choose_people(label: str, usual: list[str], key: str) -> list[str]:
     )
 
 
-def hand_on(round_: Round, names: list[str]) -> None:
+def reassign(round_: Round, names: list[str]) -> None:
     absent = st.selectbox("The undecided cards of", names, key=f"absent-{round_.id}")
     others = [name for name in annotators if name != absent]
     takers = choose_people("go to", others, f"takers-{round_.id}-{absent}")
     if st.button("Hand them on", key=f"hand-{round_.id}"):
-        moved, staying = project.rounds.hand_on(round_.id, absent, takers)
+        moved, staying = project.rounds.reassign(round_.id, absent, takers)
         if moved or not staying:
             flash(f"Cards handed on: {moved:,}.")
         if staying:
@@ -64,7 +64,7 @@ def show_round(round_: Round) -> None:
                 flash(f"Closed {round_.name}. Its conflicts are on the Adjudicate page.")
                 st.rerun()
         with st.popover("Hand on cards", key=f"handing-{round_.id}"):
-            hand_on(round_, names)
+            reassign(round_, names)
 
 
 def plan_round() -> None:

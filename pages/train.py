@@ -5,7 +5,7 @@ import streamlit as st
 
 from ed_assist.core.corpus import Split
 from ed_assist.project import JobState
-from ed_assist.review.tally import OUTDATED_SCAN
+from ed_assist.review.status import OUTDATED_SCAN
 from ed_assist.study.scoring import models_table
 from ed_assist.web import charts, scan_form, workspace
 from ed_assist.web.job_view import show_running_job
@@ -13,7 +13,7 @@ from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import download_later, go_button, notice, refusals
 
 project = open_project_page("Train")
-counts = project.queue.tally()
+counts = project.queue.status()
 job, models = project.jobs.latest(), project.scans.detector_scores(Split.DEV)
 if job and job.kind != "scan" and not job.active:
     job = None
@@ -31,7 +31,7 @@ def show_start_form() -> None:
         settings = scan_form.choose_settings(project.scans.settings_to_offer())
     with about:
         st.text(
-            f"Verdicts since the last scan: {counts.pace.not_yet_learned:,}. A retraining "
+            f"Verdicts since the last scan: {counts.recent.not_yet_learned:,}. A retraining "
             "learns from them, keeps every verdict, and reuses the last scan's work."
             if models
             else "A scan learns from the labels and suggests the triggers that they miss. "

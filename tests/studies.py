@@ -5,10 +5,10 @@ from uuid import uuid4
 import msgspec
 
 from ed_assist.core.corpus import Split
-from ed_assist.store import rounds as stored_rounds
+from ed_assist.project import outboxes
+from ed_assist.store import study
 from ed_assist.store.people import Role
-from ed_assist.study import blind, rounds
-from ed_assist.web import saving
+from ed_assist.study import rounds
 
 PASSWORD = "correct horse battery"
 HELD_OUT = (Split.DEV, Split.TEST)
@@ -27,12 +27,12 @@ def open_round(project, people=("Ann", "Bo"), cards=18, reviewers=2, name="First
 
 def waiting(project, round_id, person):
     with project.database.read() as connection:
-        return list(blind.cards_of(connection, round_id, person)[0].values())
+        return list(rounds.assigned_cards(connection, round_id, person)[0].values())
 
 
 def real_cards(project, round_id):
     with project.database.read() as connection:
-        cards = stored_rounds.cards(connection, round_id).values()
+        cards = study.round_cards(connection, round_id).values()
     return [each for each in cards if not each.origin.is_check]
 
 
@@ -47,5 +47,5 @@ def send(project, person, *entries, may_settle=False):
     """Gives the refusals."""
     with project.database.write() as connection:
         outbox = msgspec.to_builtins(entries)
-        [receipt] = saving.save(connection, [saving.Delivery(person, may_settle, outbox)])
+        [receipt] = outboxes.save(connection, [outboxes.Delivery(person, may_settle, outbox)])
     return [*receipt.refused.values()]

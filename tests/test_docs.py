@@ -15,7 +15,7 @@ from ed_assist.models.triggers.settings import Settings
 from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.store.tables import REVISION
 from tests.corpora import write_demo
-from tests.temporal.stories import write_corpus
+from tests.stories import write_corpus
 
 PAGES = [APP_FOLDER / "README.md", *sorted((APP_FOLDER / "docs").glob("*.md"))]
 

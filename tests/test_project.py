@@ -11,7 +11,7 @@ from ed_assist.cli import app
 from ed_assist.core.corpus import Split
 from ed_assist.runtime import output
 from ed_assist.runtime.paths import APP_FOLDER
-from ed_assist.store import schema
+from ed_assist.store import engines
 from ed_assist.study.scoring import model_scores
 from ed_assist.transfer import exporting
 from tests.corpora import demo_misses, json_lines, oneie_line, triggers_in, write_demo
@@ -72,7 +72,7 @@ def test_an_interrupted_creation_can_be_tried_again(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(schema, "upgrade", interrupt)
+        patch.setattr(engines, "upgrade", interrupt)
         with pytest.raises(KeyboardInterrupt):
             Project(tmp_path, create=True)
     assert list(tmp_path.iterdir()) == []

@@ -23,7 +23,7 @@ def demo(port: Port = server.DEFAULT_PORT, browser: OpenBrowser = True) -> None:
     server.require_free_port(server.LOOPBACK, port)
     project = open_demo()
     job = project.jobs.latest()
-    if not project.queue.tally().scanned and not (job and job.active):
+    if not project.queue.status().scanned and not (job and job.active):
         with progress_bar() as listener:
             summary = project.scan(on_progress=listener)
         tell(str(summary))

@@ -15,7 +15,7 @@ from ed_assist.errors import FormatError, UnknownSuggestionError
 from ed_assist.formats.support.gathering import load_source
 from ed_assist.formats.support.json_files import records
 from ed_assist.project import Project
-from ed_assist.review.tally import OUTDATED_SCAN
+from ed_assist.review.status import OUTDATED_SCAN
 from ed_assist.study.tables import figure
 
 app = typer.Typer()
@@ -38,7 +38,7 @@ def suggestions(
     undecided = opened.suggestions(split, limit, sample=sample)
     for suggestion in undecided:
         print(json.dumps(asdict(suggestion)))
-    if not undecided and not opened.queue.tally().scanned:
+    if not undecided and not opened.queue.status().scanned:
         tell("There are no suggestions yet. They come from ed-assist scan.")
     _mention_an_outdated_scan(opened)
 

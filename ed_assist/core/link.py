@@ -120,5 +120,5 @@ class LinkedDocument:
     def text(self, place: Place) -> str:
         return self.sentences[place[0]].text(place[1], self.events[place].end)
 
-    def told(self, link: Link) -> str:
+    def describe(self, link: Link) -> str:
         return f'"{self.text(link.first)}" {link.relation} "{self.text(link.second)}"'

@@ -10,9 +10,9 @@ from ed_assist.models.committee.voting import vote
 from ed_assist.review.labels import all_sentences
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
-from ed_assist.store import files, systems, verdicts
+from ed_assist.store import files, study, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.systems import System
+from ed_assist.store.study import System
 
 
 def run_committee(
@@ -54,7 +54,7 @@ def run_committee(
         for member, triggers in votes.predictions.items()
     ]
     with database.write() as connection:
-        systems.replace_committee(connection, members)
+        study.replace_committee(connection, members)
     return (
         f"A committee of {len(members)} voted on {len(seen):,} sentences in "
         f"{time.monotonic() - started:.0f} s. Sentences with a parse: {len(parses):,} of "

@@ -9,12 +9,11 @@ from ed_assist.models.triggers.config import read_detector_config
 from ed_assist.runtime.disk import replacing
 from ed_assist.runtime.output import require_free
 from ed_assist.store import scans
-from ed_assist.store.database import Database
-from ed_assist.store.snapshots import MODELS
+from ed_assist.store.database import MODELS_FOLDER, Database
 
 
 def path_of(database: Database, scan_id: int) -> Path:
-    return database.folder / MODELS / f"detector-{scan_id}.safetensors"
+    return database.folder / MODELS_FOLDER / f"detector-{scan_id}.safetensors"
 
 
 def latest(database: Database, *, check_weights: bool = True) -> Path:

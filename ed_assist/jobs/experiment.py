@@ -19,7 +19,7 @@ from ed_assist.research.experiments.conditions import make_condition
 from ed_assist.research.experiments.plan import METHODS, Cell, Plan, Result, Setting
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
-from ed_assist.store import cells, event_types
+from ed_assist.store import corpus, jobs
 from ed_assist.store.database import Database
 
 
@@ -29,8 +29,8 @@ def run_experiment(
     started = time.monotonic()
     plan, cache = msgspec.convert(arguments, Plan), database.cache.resolve()
     with database.read() as connection:
-        finished = cells.by_key(connection)
-        guidelines = {x.name: x.guideline for x in event_types.listed(connection)}
+        finished = jobs.cells_by_key(connection)
+        guidelines = {x.name: x.guideline for x in corpus.event_types(connection)}
     _require_labels(documents := settled_documents(database))
     people = {path: _annotators_labels(path, guidelines) for path in plan.annotators}
     labels, by_people = checksum(documents), checksum({x: [*y.items()] for x, y in people.items()})
@@ -52,7 +52,7 @@ def run_experiment(
         load_features(sentences_of(documents), Encoder(plan.encoder), cache, reading, workers)
     with database.write() as connection:  # stored again, to count as the latest results
         for key in filter(finished.__contains__, keys.values()):
-            cells.put(connection, finished[key])
+            jobs.put_cell(connection, finished[key])
     size = len(waiting)
     tasks = [
         (
@@ -63,7 +63,7 @@ def run_experiment(
     ]
     for result, cell in zip(workers.results(tasks), waiting, strict=True):
         with database.write() as connection:
-            cells.put(connection, cells.Finished(keys[cell], labels, cell, result))
+            jobs.put_cell(connection, jobs.FinishedCell(keys[cell], labels, cell, result))
     return (
         f"Cells run: {size:,}, in {time.monotonic() - started:.0f} s. "
         f"Kept from before: {len(keys) - size:,}."

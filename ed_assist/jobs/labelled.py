@@ -10,7 +10,7 @@ import msgspec
 from ed_assist.core.corpus import Document, Sentence
 from ed_assist.core.verdict import Outcome
 from ed_assist.review.labels import all_sentences, with_outcomes
-from ed_assist.store import readings, verdicts
+from ed_assist.store import study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 
@@ -23,7 +23,7 @@ def documents_of(
     Unlabelled text counts as annotated once someone has read it.
     """
     with database.read() as connection:
-        read = readings.read_ids(connection)
+        read = study.read_sentence_ids(connection)
     groups = groupby(
         with_outcomes(sentences, outcomes), lambda x: (x.document_id, x.document, x.split)
     )

@@ -12,7 +12,7 @@ from ed_assist.encoding.encoder import Encoder
 from ed_assist.formats.support.loading import some_of
 from ed_assist.models.links import suggesting
 from ed_assist.models.links.features import PairFeatures, pair_features
-from ed_assist.review import linked
+from ed_assist.review import link_documents
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
 from ed_assist.store import suggestions, verdicts
@@ -29,7 +29,7 @@ def run_links(
         settled = sum(
             x.state is not State.UNSETTLED for x in verdicts.outcomes_of(connection, LINKS)
         )
-    documents = linked.all_revised(database)
+    documents = link_documents.all_revised(database)
 
     def described(chosen: Sequence[LinkedDocument]) -> list[PairFeatures]:
         stretch = progress.part(0, 0.3, "Reading the text")

@@ -27,11 +27,11 @@ from ed_assist.runtime.devices import best_device
 from ed_assist.runtime.disk import replacing, sweep
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
-from ed_assist.store import event_types, files, scans, suggestions, undecided, verdicts
+from ed_assist.store import corpus, files, review_queue, scans, suggestions, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database, in_parts
+from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.tables import now
-from ed_assist.store.undecided import Filter
 
 ROWS_PER_WRITE = 500
 
@@ -44,8 +44,8 @@ def run_scan(
     with database.read() as connection:
         outcomes = verdicts.outcomes(connection)
         last_verdict_id = verdicts.last_id(connection)
-        descriptions = {each.name: each.guideline for each in event_types.listed(connection)}
-        splits = scans.Splits.of(files.documents(connection))
+        descriptions = {each.name: each.guideline for each in corpus.event_types(connection)}
+        splits = scans.SplitSnapshot.of(files.documents(connection))
     original = [each for each in all_sentences(database) if each.source_id in splits.of_files]
     documents = documents_of(database, original, outcomes)
 
@@ -60,7 +60,7 @@ def run_scan(
 
     saving = progress.part(0.97, 1, "Saving the suggestions")
     with database.write() as connection:
-        event_types.ensure(connection, found.examples.types)
+        corpus.ensure_event_types(connection, found.examples.types)
         scan_id = scans.begin(connection, arguments, splits, last_verdict_id)
     table, new_ends = _store(database, scan_id, original, found, saving)
     sweep(detectors.path_of(database, scan_id).parent)
@@ -73,7 +73,9 @@ def run_scan(
     with database.read() as connection:
         feedback = Feedback(order.judged_cards(connection, outdated=False))
     with database.read() as connection:
-        before, after = (undecided.table(connection, Filter(), each) for each in (None, table))
+        before, after = (
+            review_queue.undecided(connection, CardFilter(), each) for each in (None, table)
+        )
     before, after = order.in_order(before, feedback), order.in_order(after, feedback)
     with database.read() as connection:
         turnover = remaining.turnover(connection, before, after)
@@ -98,7 +100,7 @@ def run_scan(
     finished_at = now()
     with database.read() as connection:
         scans.predictions(connection, scan_id, finished_at)  # kept now, so that no page waits
-        undecided.keep(connection, table, finished_at)
+        review_queue.cache_scan_table(connection, table, finished_at)
     with database.write() as connection:
         suggestions.set_ends(connection, new_ends)
         scans.finish(connection, scan_id, asdict(summary), turnover, finished_at)
@@ -142,7 +144,7 @@ def _store(
     for predicted in in_parts(((ids[i], x) for i, x in found.predictions), ROWS_PER_WRITE):
         with _in_turn(database) as connection:
             scans.add_predictions(connection, scan_id, predicted)
-    return undecided.table_of(by_rank[rank] for rank in range(len(ranked))), new_ends
+    return review_queue.scan_table_of(by_rank[rank] for rank in range(len(ranked))), new_ends
 
 
 def _evidence(s: Suggested) -> Evidence:

@@ -11,27 +11,28 @@ from ed_assist.errors import ProjectError, choice
 from ed_assist.formats.support.loading import read_paths
 from ed_assist.jobs import detectors
 from ed_assist.jobs.summary import ScanSummary
+from ed_assist.project.cards import Cards
 from ed_assist.project.corpus import Backups, Corpus, EventTypes, Exports
 from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Scans
+from ed_assist.project.outboxes import Outboxes
 from ed_assist.project.queue import Queue, Suggestion
 from ed_assist.project.study import Audits, Releases, Rounds, Study
-from ed_assist.review.tally import SplitStatus
+from ed_assist.review.status import SplitStatus
 from ed_assist.runtime.progress import Update
 from ed_assist.store import files as stored_files
-from ed_assist.store import identity
+from ed_assist.store import project_settings
 from ed_assist.store.database import Database, StoreError
 from ed_assist.store.engines import is_project
 from ed_assist.store.jobs import Job, JobState
 from ed_assist.store.people import Person, Role
-from ed_assist.store.releases import Release
-from ed_assist.store.rounds import Origin, Round
-from ed_assist.store.undecided import Filter
+from ed_assist.store.review_queue import CardFilter
+from ed_assist.store.study import Origin, Release, Round
 from ed_assist.transfer import exporting, importing
 from ed_assist.transfer.importing import ImportReport
 
 # With the values that the parts take and return, since their callers may not import the store.
 __all__ = [
-    "Filter",
+    "CardFilter",
     "Job",
     "JobState",
     "Origin",
@@ -76,10 +77,10 @@ class Project:
                 ) from error
         database.migrate()
         with database.read() as connection:
-            uid = identity.uid(connection)
+            uid = project_settings.uid(connection)
         if uid is None:
             with database.write() as connection:
-                uid = identity.create(connection)
+                uid = project_settings.create(connection)
         self.uid = uid
 
         self.corpus = Corpus(database)
@@ -87,6 +88,8 @@ class Project:
         self.jobs = Jobs(database)
         self.scans = Scans(database)
         self.queue = Queue(database)
+        self.cards = Cards(database)
+        self.outboxes = Outboxes(database)
         self.links = Links(database)
         self.exports = Exports(database)
         self.backups = Backups(database)
@@ -196,7 +199,7 @@ class Project:
 
     def status(self) -> dict[Split, SplitStatus]:
         """The counts of sentences, labels, suggestions and verdicts in each split."""
-        return self.queue.tally().splits
+        return self.queue.status().splits
 
 
 def _split(name: str) -> Split:

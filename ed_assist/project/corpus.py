@@ -8,9 +8,9 @@ from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.review import labels
-from ed_assist.review.reading import parts_of
+from ed_assist.review.cards import document_parts
 from ed_assist.runtime import output
-from ed_assist.store import event_types, files, identity
+from ed_assist.store import corpus, files, project_settings
 from ed_assist.transfer import backups, exporting, importing, interchange, patches, splitting
 from ed_assist.transfer.importing import ImportedFile
 
@@ -35,11 +35,11 @@ class Corpus(Part):
 
     add = with_database(importing.store_files)
     has_files = reading(files.any_present)
-    parts_of = reading(parts_of)
+    parts_of = reading(document_parts)
     split_by_lists = with_database(splitting.by_lists)
     split_by_draw = with_database(splitting.by_draw)
-    revised_splits = reading(identity.revised_splits)
-    set_revised_splits = writing(identity.set_revised_splits)
+    revised_splits = reading(project_settings.revised_splits)
+    set_revised_splits = writing(project_settings.set_revised_splits)
 
     def splits_to_study(self) -> list[Split]:
         """The default splits of a round or an audit: those being revised, dev and test if any."""
@@ -73,7 +73,10 @@ class Corpus(Part):
     def document_titles(self) -> dict[int, tuple[str, str]]:
         """Each document's name and a unique title, by id. The splits being revised come first."""
         with self._database.read() as connection:
-            documents, revised = files.documents(connection), identity.revised_splits(connection)
+            documents, revised = (
+                files.documents(connection),
+                project_settings.revised_splits(connection),
+            )
         titles, seen = {}, Counter[str]()
         for document in sorted(documents, key=lambda document: document.split not in revised):
             name = document.name
@@ -86,8 +89,8 @@ class Corpus(Part):
 class EventTypes(Part):
     """The event types with their guidelines, and the reasons that a verdict can give."""
 
-    listed = reading(event_types.listed)
-    reasons = reading(identity.reasons)
+    listed = reading(corpus.event_types)
+    reasons = reading(project_settings.reasons)
 
     def names(self) -> list[str]:
         return [event_type.name for event_type in self.listed()]
@@ -101,10 +104,10 @@ class EventTypes(Part):
     def set_guideline(self, name: str, guideline: str) -> None:
         """Sets a type's guideline, and adds the type if it is new."""
         with self._database.write() as connection:
-            if name not in event_types.ids(connection):
+            if name not in corpus.event_type_ids(connection):
                 name = labels.clean_name(name, "the event type")
-            event_types.ensure(connection, [name])
-            event_types.set_guideline(connection, name, guideline.strip())
+            corpus.ensure_event_types(connection, [name])
+            corpus.set_guideline(connection, name, guideline.strip())
 
     def add(self, name: str, guideline: str) -> None:
         """Adds a type, unless there is one whose name differs at most in case."""
@@ -122,7 +125,7 @@ class EventTypes(Part):
                 f"Give up to {MAX_REASONS} reasons in all, each once: each has a key."
             )
         with self._database.write() as connection:
-            identity.set_reasons(connection, missed, rejected)
+            project_settings.set_reasons(connection, missed, rejected)
 
 
 class Exports(Part):

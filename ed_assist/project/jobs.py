@@ -15,11 +15,10 @@ from ed_assist.jobs.summary import ScanSummary
 from ed_assist.models.triggers.settings import Settings, updated_settings
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.research.experiments.plan import Plan
-from ed_assist.review import linked
-from ed_assist.store import cells, jobs, links, scans, suggestions, systems, verdicts
+from ed_assist.review import link_cards, link_documents
+from ed_assist.store import jobs, links, scans, study, suggestions, verdicts
 from ed_assist.store.jobs import JobState
 from ed_assist.study import agreement, experiments, predictions, rendering, scoring
-from ed_assist.transfer import linking
 
 
 class Jobs(Part):
@@ -71,28 +70,28 @@ class Committee(Part):
     """The systems that vote on a round's candidates: trained members, and imported predictions."""
 
     submit = with_database(requests.submit_committee)
-    listed = reading(systems.listed)
+    listed = reading(study.systems)
     add_system = with_database(predictions.add)
-    remove_system = writing(systems.remove)
+    remove_system = writing(study.remove_system)
 
     def imported_systems(self) -> dict[str, int]:
         """The number of sentences matched, by the name of each system that came as a file."""
-        imported = (system for system in self.listed() if system.kind == systems.FILE)
+        imported = (system for system in self.listed() if system.kind == study.IMPORTED)
         return {system.name: len(system.sentence_ids) for system in imported}
 
 
 class Links(Part):
     """The temporal links of TimeML documents."""
 
-    exist = with_database(linked.any_links)
-    documents = reading(links.linkable)
-    require_documents = with_database(linking.documents)
-    overview = with_database(linking.overview)
-    add_tables = with_database(linking.add_tables)
-    mark = with_database(linking.mark)
+    exist = with_database(link_documents.any_links)
+    documents = reading(links.timeml_documents)
+    require_documents = with_database(link_documents.require_documents)
+    overview = with_database(link_documents.overview)
+    add_tables = with_database(link_documents.add_tables)
+    mark = with_database(link_documents.mark)
     submit_scan = with_database(requests.submit_link_scan)
-    suggestions = with_database(linking.undecided)
-    verdict_summary = with_database(linking.verdicts_told)
+    suggestions = with_database(link_cards.undecided)
+    verdict_summary = with_database(link_documents.verdict_summary)
 
     def any_suggestions(self) -> bool:
         with self._database.read() as connection:
@@ -110,7 +109,7 @@ class Experiments(Part):
     """The experiments on how much missing labels hurt each training method."""
 
     submit = with_database(requests.submit_experiment)
-    finished_cells = reading(cells.count)
+    finished_cells = reading(jobs.count_cells)
     rows = with_database(experiments.rows)
     are_outdated = with_database(experiments.are_outdated)
     other_systems_tables = with_database(experiments.of_other_systems)

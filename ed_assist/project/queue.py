@@ -10,11 +10,19 @@ from ed_assist.core.verdict import Decision, State, Verdict
 from ed_assist.errors import ProjectError, UnknownSuggestionError
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.review import history, labels, ledger, order, remaining
-from ed_assist.review.reliability import reliability
-from ed_assist.review.tally import DRY_RATE, OUTDATED_SCAN, RECENT, Step, Tally, forecast, tally
-from ed_assist.store import corpus, identity, readings, rounds, undecided, verdicts
+from ed_assist.review.order import reliability
+from ed_assist.review.status import (
+    DRY_RATE,
+    OUTDATED_SCAN,
+    RECENT,
+    ReviewStatus,
+    Step,
+    forecast,
+    review_status,
+)
+from ed_assist.store import corpus, project_settings, review_queue, study, verdicts
+from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.tables import MAX_ID
-from ed_assist.store.undecided import Filter
 from ed_assist.transfer import export_losses
 
 
@@ -48,11 +56,12 @@ class NextStep:
 class Queue(Part):
     """The suggested triggers, and the verdicts on them."""
 
-    tally = with_database(tally)
+    status = with_database(review_status)
     forecast = with_database(forecast)
-    set_goal = writing(identity.set_goal)
+    set_goal = writing(project_settings.set_goal)
     history = with_database(history.entries)
     last_verdict_id = reading(verdicts.last_id)
+    export_losses_if_ready = with_database(export_losses.unfit_if_ready)
     export_losses = with_database(export_losses.unfit)
 
     def suggestions(
@@ -63,10 +72,10 @@ class Queue(Part):
             raise ProjectError("A sample must be decided whole, so give it no limit.")
         drawn = None if sample is None else remaining.sample(self._database, splits, sample)
         with self._database.read() as connection:
-            queue = order.best_first(connection, Filter(splits))[:limit]
+            queue = order.best_first(connection, CardFilter(splits))[:limit]
             if drawn is not None:
-                queue = undecided.of_words(queue, drawn)
-            ranked = order.in_full(connection, queue)
+                queue = review_queue.rows_of_words(queue, drawn)
+            ranked = order.as_suggestions(connection, queue)
             sentences = corpus.sentences_by_id(connection, (row.sentence_id for row in ranked))
         return [
             Suggestion(
@@ -94,7 +103,7 @@ class Queue(Part):
         decisions = list(decisions)
         ids = [suggestion_id for suggestion_id, _ in decisions if 0 < suggestion_id <= MAX_ID]
         with self._database.read() as connection:
-            suggestions = {row.id: row for row in order.rated(connection, ids)}
+            suggestions = {row.id: row for row in order.suggestions_with_chances(connection, ids)}
         new_verdicts = []
         for suggestion_id, answer in decisions:
             if answer not in ("accept", "reject"):
@@ -129,11 +138,11 @@ class Queue(Part):
         with self._database.read() as connection:
             return reliability(order.judged_cards(connection))
 
-    def next_step(self, counts: Tally) -> NextStep:
+    def next_step(self, counts: ReviewStatus) -> NextStep:
         """The next step of the study if it has had a round, and otherwise of the review."""
         with self._database.read() as connection:
-            all_rounds = rounds.listed(connection)
-            audited = bool(readings.audits(connection)) and not readings.audit_waits(connection)
+            all_rounds = study.rounds(connection)
+            audited = bool(study.audits(connection)) and not study.is_audit_unfinished(connection)
         if not all_rounds:
             return _next_step_of_review(counts)
         if any(round_.closed_at is None for round_ in all_rounds):
@@ -145,7 +154,7 @@ class Queue(Part):
         return NextStep("Make a release, and take its report.", "releases")
 
 
-def _next_step_of_review(counts: Tally) -> NextStep:
+def _next_step_of_review(counts: ReviewStatus) -> NextStep:
     match counts.next_step:
         case Step.IMPORT:
             return NextStep("This project has no corpus yet.", "corpus")
@@ -163,7 +172,7 @@ def _next_step_of_review(counts: Tally) -> NextStep:
             return NextStep(advice, "review")
         case Step.RETRAIN:
             return NextStep(
-                f"The model has not yet learned from {counts.pace.not_yet_learned:,} verdicts. "
+                f"The model has not yet learned from {counts.recent.not_yet_learned:,} verdicts. "
                 "Retrain to improve the queue; review can go on meanwhile.",
                 "train",
             )

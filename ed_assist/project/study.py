@@ -6,21 +6,19 @@ import pandas as pd
 
 from ed_assist.core.verdict import State
 from ed_assist.project.part import Part, reading, with_database, writing
-from ed_assist.store import identity, readings, verdicts
-from ed_assist.store import releases as stored_releases
-from ed_assist.store import rounds as stored_rounds
-from ed_assist.store.rounds import Round
-from ed_assist.study import audit, blind, candidates, releases, report, rounds, tables
+from ed_assist.store import project_settings, study, verdicts
+from ed_assist.store.study import Round
+from ed_assist.study import audit, candidates, releases, report, rounds, tables
 from ed_assist.study.report import Report
 
 
 class Study(Part):
     """The study's settings and its report."""
 
-    is_on = reading(identity.is_study)
-    switch = writing(identity.set_study)
-    is_rounds_only = reading(identity.is_rounds_only)
-    set_rounds_only = writing(identity.set_rounds_only)
+    is_on = reading(project_settings.is_study)
+    switch = writing(project_settings.set_study)
+    is_rounds_only = reading(project_settings.is_rounds_only)
+    set_rounds_only = writing(project_settings.set_rounds_only)
 
     def report(self, release: str | None = None, *, pseudonyms: bool = False) -> Report:
         """The study's figures as they are now, or as frozen with the named release."""
@@ -34,19 +32,19 @@ class Study(Part):
 class Rounds(Part):
     """Blind rounds, in which several people judge the same cards without seeing any score."""
 
-    listed = reading(stored_rounds.listed)
-    any_open = reading(stored_rounds.any_open)
-    open_for = reading(stored_rounds.open_for)
-    current_for = reading(blind.present_round)
+    listed = reading(study.rounds)
+    any_open = reading(study.any_round_open)
+    open_for = reading(study.open_rounds_of)
+    current_for = reading(rounds.current_round)
     candidates = reading(candidates.pool)
     open = with_database(rounds.open_round)
-    hand_on = with_database(rounds.hand_on)
+    reassign = with_database(rounds.reassign)
     close = with_database(rounds.close)
 
     def progress(self, round_: Round) -> tuple[pd.DataFrame, list[str], int]:
         """A table with a row for each reviewer, their names, and the verdicts still missing."""
         with self._database.read() as connection:
-            standings = rounds.standings(connection, round_)
+            standings = rounds.progress(connection, round_)
         table = pd.DataFrame([tables.reviewer(asdict(standing)) for standing in standings])
         missing = sum(standing.cards - standing.done for standing in standings)
         return table, [standing.person for standing in standings], missing
@@ -57,11 +55,11 @@ class Audits(Part):
 
     population = with_database(audit.Population.of)
     draw = with_database(audit.draw)
-    is_unfinished = reading(readings.audit_waits)
+    is_unfinished = reading(study.is_audit_unfinished)
 
     def latest_id(self) -> int | None:
         with self._database.read() as connection:
-            audits = readings.audits(connection)
+            audits = study.audits(connection)
         return audits[-1].id if audits else None
 
     def estimates(self) -> pd.DataFrame:
@@ -74,7 +72,7 @@ class Audits(Part):
 class Releases(Part):
     """Releases: named, frozen copies of the revised corpus with its patch and its report."""
 
-    listed = reading(stored_releases.listed)
+    listed = reading(study.releases)
     named = with_database(releases.named)
     create = with_database(releases.create)
     files = with_database(releases.downloads)
@@ -83,6 +81,6 @@ class Releases(Part):
         """What a release made now would lack, such as "open rounds (2)"."""
         with self._database.read() as connection:
             unsettled = verdicts.outcomes(connection, state=State.UNSETTLED)
-            open_rounds = [x for x in stored_rounds.listed(connection) if x.closed_at is None]
+            open_rounds = [x for x in study.rounds(connection) if x.closed_at is None]
         counts = {"unsettled cases": len(unsettled), "open rounds": len(open_rounds)}
         return [f"{what} ({count:,})" for what, count in counts.items() if count]

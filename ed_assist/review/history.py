@@ -12,7 +12,7 @@ from ed_assist.core.item import E, L
 from ed_assist.core.kinds import TRIGGERS, kind_of
 from ed_assist.core.verdict import Decision, State, Verdict
 from ed_assist.review.rule import counted, not_undone, standing
-from ed_assist.store import corpus, rounds, verdicts
+from ed_assist.store import corpus, study, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.verdicts import Logged, StoredOutcome
 
@@ -33,7 +33,7 @@ class Case(Generic[L, E]):
 def cases(connection: Connection, outcomes: Sequence[StoredOutcome[L, E]]) -> list[Case[L, E]]:
     """The case for each of these outcomes."""
     logs = verdicts.logs(connection, (outcome.verdict.sentence_id for outcome in outcomes))
-    quorums, gathered = rounds.quorums(connection), []
+    quorums, gathered = study.quorums(connection), []
     for outcome in outcomes:
         latest, log = outcome.verdict, logs[outcome.verdict.sentence_id]
         of_kind = [x.verdict for x in log if x.verdict.shown.kind == latest.shown.kind]

@@ -8,7 +8,7 @@ from ed_assist.core.kinds import KINDS, kind_of
 from ed_assist.core.verdict import AnyVerdict, Decision, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review.rule import Quorums, counted, not_undone, reopens_a_ruling, settle, standing
-from ed_assist.store import corpus, event_types, rounds, verdicts
+from ed_assist.store import corpus, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import in_parts
 
@@ -26,9 +26,9 @@ class Ledger:
         self._sentence_of = verdicts.sentences_of(connection, uids)
         ids = {*sentence_ids, *self._sentence_of.values()}
         self.logs = _logs(connection, ids)
-        self.closed_rounds = rounds.quorums(connection)
+        self.closed_rounds = study.quorums(connection)
         self._sentences = corpus.sentences_by_id(connection, ids)
-        self._types = event_types.ids(connection)
+        self._types = corpus.event_type_ids(connection)
         self._new: list[AnyVerdict] = []
 
     def has(self, uid: str) -> bool:
@@ -84,14 +84,14 @@ def resettle(connection: Connection, sentence_ids: Iterable[int]) -> None:
     """Works out these sentences' outcomes again from the log."""
     sentences = corpus.sentences_by_id(connection, sentence_ids).values()
     logs = _logs(connection, [sentence.id for sentence in sentences if not sentence.withdrawn])
-    _store_outcomes(connection, logs, rounds.quorums(connection))
+    _store_outcomes(connection, logs, study.quorums(connection))
 
 
 def stale_sentences(connection: Connection) -> set[int]:
     """The ids of the sentences whose stored outcomes do not follow from the log."""
     sentences = corpus.sentences_by_id(connection, verdicts.judged_sentences(connection)).values()
     logs = _logs(connection, [sentence.id for sentence in sentences if not sentence.withdrawn])
-    quorums = rounds.quorums(connection)
+    quorums = study.quorums(connection)
     due = [outcome for log in logs.values() for outcome in settle(log, quorums)]
     stored = [x for kind in KINDS.values() for x in verdicts.outcomes_of(connection, kind)]
     one, other = (

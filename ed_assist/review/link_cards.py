@@ -1,7 +1,7 @@
 """Cards for links. They come a document at a time, with its text and its graph."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -14,20 +14,20 @@ from ed_assist.core.link import Event, Link, LinkSuggestion, Pair, Place, Relati
 from ed_assist.core.verdict import Decision, State
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
 from ed_assist.models.links.graph import consistent_timeline
-from ed_assist.review import history, linked
+from ed_assist.review import history, link_documents
 from ed_assist.review.history import Case
-from ed_assist.store import holds, links, suggestions, verdicts
+from ed_assist.store import links, review_queue, suggestions, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.holds import WHOLE
-from ed_assist.store.links import Linkable
+from ed_assist.store.links import TimeMLDocument
+from ed_assist.store.review_queue import WHOLE_SENTENCE
 
 #: Names a card in the browser: the document's id, and a number for the pair of events.
 Key = tuple[int, int]
 #: The next document is sent ahead.
-SHEETS = 2
+DOCUMENTS_PER_BATCH = 2
 
 
-class Pile(StrEnum):
+class CardGroup(StrEnum):
     NEW = "New"
     OTHERS = "Second opinion"
     OWN = "My verdicts"
@@ -35,8 +35,8 @@ class Pile(StrEnum):
 
 
 @dataclass(frozen=True)
-class Choice:
-    pile: Pile = Pile.NEW
+class LinkFilter:
+    group: CardGroup = CardGroup.NEW
     splits: Collection[Split] = tuple(Split)
     document: str = ""  # part of its id
     least_confidence: float = 0.0  # of a predicted link
@@ -56,7 +56,7 @@ class LinkCard:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class DocumentCards:
     """One document with its cards."""
 
     id: int
@@ -69,13 +69,13 @@ class Sheet:
     cards: Sequence[LinkCard]
 
 
-def deal(
+def next_batch(
     database: Database,
     reviewer: str,
-    chosen: Choice,
+    chosen: LinkFilter,
     skipped: Collection[Key] = (),
     showing: Key | None = None,
-) -> tuple[list[Sheet], int]:
+) -> tuple[list[DocumentCards], int]:
     """The document on screen and the most promising ones, and how many cards are left.
 
     The first document is held against other reviewers.
@@ -83,34 +83,42 @@ def deal(
     with database.read() as connection:
         waiting, held = (
             waiting_cards(connection, reviewer, chosen),
-            holds.of_others(connection, reviewer),
+            review_queue.reserved_by_others(connection, reviewer),
         )
     on_screen = showing[0] if showing else None
 
-    def priority(document: Linkable) -> tuple[bool, float]:
+    def priority(document: TimeMLDocument) -> tuple[bool, float]:
         return document.id != on_screen, -sum(x.shown.confidence or 0.5 for x in waiting[document])
 
-    sheets: list[Sheet] = []
+    sheets: list[DocumentCards] = []
     left = sum(map(len, waiting.values()))
     for document in sorted(waiting, key=priority):
-        if len(sheets) == SHEETS or not (waiting[document] or document.id == on_screen):
+        if len(sheets) == DOCUMENTS_PER_BATCH or not (
+            waiting[document] or document.id == on_screen
+        ):
             break
-        sheet = sheet_of(database, document, waiting[document], is_new=chosen.pile is Pile.NEW)
+        sheet = document_cards(
+            database, document, waiting[document], is_new=chosen.group is CardGroup.NEW
+        )
         left -= len(waiting[document]) - len(sheet.cards)
         cards = [card for card in sheet.cards if card.key not in skipped]
-        if document.id == on_screen or (cards and (sheet.first_sentence_id, WHOLE) not in held):
+        if document.id == on_screen or (
+            cards and (sheet.first_sentence_id, WHOLE_SENTENCE) not in held
+        ):
             sheets.append(replace(sheet, cards=cards))
     with database.write() as connection:
-        holds.renew(connection, reviewer, [(x.first_sentence_id, WHOLE) for x in sheets[:1]])
+        review_queue.reserve(
+            connection, reviewer, [(x.first_sentence_id, WHOLE_SENTENCE) for x in sheets[:1]]
+        )
     return sheets, left
 
 
 def waiting_cards(
-    connection: Connection, reviewer: str, chosen: Choice
-) -> Mapping[Linkable, list[LinkCard]]:
+    connection: Connection, reviewer: str, chosen: LinkFilter
+) -> Mapping[TimeMLDocument, list[LinkCard]]:
     """The chosen documents, each with its chosen cards as they were stored."""
     outcomes, by_sentence = verdicts.outcomes_of(connection, LINKS), defaultdict(list)
-    if chosen.pile is Pile.NEW:
+    if chosen.group is CardGroup.NEW:
         judged = {outcome.verdict.item for outcome in outcomes}
         for suggestion in suggestions.current(connection, LINKS):
             shown = _shown(suggestion.label, suggestion.evidence)
@@ -121,7 +129,7 @@ def waiting_cards(
         for case in history.cases(connection, outcomes):
             if card := _judged_card(case, reviewer, chosen):
                 by_sentence[case.outcome.verdict.sentence_id].append(card)
-    listed = links.linkable(connection)
+    listed = links.timeml_documents(connection)
     named = [x for x in listed if x.name == chosen.document] or [
         x for x in listed if chosen.document.casefold() in x.name.casefold()
     ]
@@ -132,20 +140,23 @@ def waiting_cards(
     }
 
 
-def _judged_card(case: Case[Link, LinkEvidence], reviewer: str, chosen: Choice) -> LinkCard | None:
+def _judged_card(
+    case: Case[Link, LinkEvidence], reviewer: str, chosen: LinkFilter
+) -> LinkCard | None:
     """The card of a link that has verdicts, if it is in the chosen pile."""
     mine = [logged.id for logged in case.log if logged.verdict.reviewer == reviewer]
     belongs = {
-        Pile.OWN: bool(mine) and mine[-1] <= chosen.last_verdict_id,
-        Pile.OTHERS: not mine,
-        Pile.UNSETTLED: case.outcome.state is State.UNSETTLED,
+        CardGroup.OWN: bool(mine) and mine[-1] <= chosen.last_verdict_id,
+        CardGroup.OTHERS: not mine,
+        CardGroup.UNSETTLED: case.outcome.state is State.UNSETTLED,
     }
-    if not belongs[chosen.pile]:
+    if not belongs[chosen.group]:
         return None
     sides = [
         (x.reviewer, x.accepted.relation if x.accepted else _NO_LINK[x.decision])
         for x in case.sides
-        if chosen.pile is Pile.UNSETTLED or x.reviewer == reviewer  # a second opinion is blind
+        if chosen.group is CardGroup.UNSETTLED
+        or x.reviewer == reviewer  # a second opinion is blind
     ]
     latest = case.outcome.verdict
     return LinkCard(case.outcome.suggestion_id, _shown(latest.shown, latest.evidence), sides=sides)
@@ -162,12 +173,18 @@ def _shown(link: Link, evidence: LinkEvidence | None) -> LinkSuggestion:
     )
 
 
-def sheet_of(
-    database: Database, linkable: Linkable, waiting: Sequence[LinkCard], *, is_new: bool = True
-) -> Sheet:
+def document_cards(
+    database: Database,
+    linkable: TimeMLDocument,
+    waiting: Sequence[LinkCard],
+    *,
+    is_new: bool = True,
+) -> DocumentCards:
     """The document with those of the cards that still apply, brought up to date with its graph."""
     # The graph must not give away the answer that a card asks for.
-    document = linked.revised(database, linkable, {card.shown.link.pair for card in waiting})
+    document = link_documents.revised(
+        database, linkable, {card.shown.link.pair for card in waiting}
+    )
     timeline, open_pairs, cards = consistent_timeline(document.links), set(document.open_pairs), []
     for card in waiting:
         shown, pair = card.shown, card.shown.link.pair
@@ -184,7 +201,7 @@ def sheet_of(
             applies = all(place in document.events for place in pair)
         if applies:
             cards.append(replace(card, shown=shown, chain=chain, key=_key(linkable.id, pair)))
-    return Sheet(
+    return DocumentCards(
         linkable.id,
         linkable.name,
         linkable.split,
@@ -202,3 +219,33 @@ def _key(document_id: int, pair: Pair) -> Key:
     return document_id, (
         2 * first + second_sentence - sentence
     ) * MAX_SENTENCE_TOKENS + second_start
+
+
+def undecided(database: Database) -> Iterator[dict[str, object]]:
+    with database.read() as connection:
+        waiting = waiting_cards(connection, "", LinkFilter())
+    for own in link_documents.require_documents(database):
+        sheet = document_cards(database, own, waiting[own])
+        events = dict(sheet.events)
+        for card in sheet.cards:
+            yield {
+                "id": card.id,
+                "doc": own.name,
+                **_link_as_json(card.shown.link, sheet.sentences, events),
+                "confidence": card.shown.confidence,
+                "implied_by": [_link_as_json(x, sheet.sentences, events) for x in card.chain],
+            }
+
+
+def _link_as_json(
+    link: Link, sentences: Sequence[Sequence[str]], events: Mapping[Place, Event]
+) -> dict[str, object]:
+    first, second = (
+        {
+            "sentence": at,
+            "start": start,
+            "text": " ".join(sentences[at][start : events[at, start].end]),
+        }
+        for at, start in link.pair
+    )
+    return {"first": first, "relation": link.relation, "second": second}

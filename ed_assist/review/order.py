@@ -12,9 +12,9 @@ from ed_assist.core.evidence import Evidence, Signals
 from ed_assist.core.item import Suggestion
 from ed_assist.core.verdict import State
 from ed_assist.review.feedback import SIGNALS, Feedback
-from ed_assist.store import scans, suggestions, undecided, verdicts
+from ed_assist.store import review_queue, scans, suggestions, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.undecided import Filter
+from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.verdicts import StoredOutcome
 
 JUDGED = ["score", "new_word", "word", "type", "document", "accepted", "shown", *SIGNALS]
@@ -47,7 +47,7 @@ def judged_cards(connection: Connection, *, outdated: bool | None = None) -> pd.
     return pd.DataFrame(rows, columns=JUDGED)
 
 
-def recent_feedback(database: Database, *, in_a_crowd: bool = False) -> Feedback:
+def recent_feedback(database: Database, *, large_team: bool = False) -> Feedback:
     """In a large project or a crowd it may be a few seconds behind the verdicts."""
     started = time.monotonic()
     until, feedback = _recent_fits.get(database, (0, None))
@@ -55,15 +55,15 @@ def recent_feedback(database: Database, *, in_a_crowd: bool = False) -> Feedback
         with database.read() as connection:
             judged = judged_cards(connection)
         feedback, now = Feedback(judged), time.monotonic()
-        if in_a_crowd or len(judged) > MANY_JUDGED:
+        if large_team or len(judged) > MANY_JUDGED:
             _recent_fits[database] = now + FIT_LIFE * (now - started), feedback
     return feedback
 
 
-def best_first(connection: Connection, chosen: Filter) -> pd.DataFrame:
+def best_first(connection: Connection, chosen: CardFilter) -> pd.DataFrame:
     """The rows of `undecided.table`, with each one's `chance` and `order`."""
     feedback = Feedback(judged_cards(connection))
-    return in_order(undecided.table(connection, chosen), feedback)
+    return in_order(review_queue.undecided(connection, chosen), feedback)
 
 
 def best_words(cards: pd.DataFrame, feedback: Feedback, count: int) -> pd.DataFrame:
@@ -83,9 +83,9 @@ def in_order(cards: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
     return cards.assign(chance=chance, order=order).iloc[np.argsort(-order, kind="stable")]
 
 
-def rated(connection: Connection, ids: list[int]) -> list[Suggestion]:
+def suggestions_with_chances(connection: Connection, ids: list[int]) -> list[Suggestion]:
     """Those of these suggestions that exist, decided or not, each with its present chance."""
-    table = undecided.scan_table(connection)
+    table = review_queue.scan_table(connection)
     cards = table[table["id"].isin(ids)]
     chances = dict(zip(cards["id"], Feedback(judged_cards(connection)).rate(cards)[0], strict=True))
     return [
@@ -93,7 +93,7 @@ def rated(connection: Connection, ids: list[int]) -> list[Suggestion]:
     ]
 
 
-def in_full(connection: Connection, cards: pd.DataFrame) -> list[Suggestion]:
+def as_suggestions(connection: Connection, cards: pd.DataFrame) -> list[Suggestion]:
     """These rows of `best_first`."""
     found = suggestions.by_ids(connection, cards["id"].tolist())
     return list(map(_with_chance, found, cards["chance"]))
@@ -105,3 +105,21 @@ def _with_chance(suggestion: Suggestion, chance: float | None) -> Suggestion:
     return replace(
         suggestion, evidence=replace(suggestion.evidence, accept_probability=float(chance))
     )
+
+
+RELIABILITY_BINS = 10
+
+
+def reliability(judged: pd.DataFrame) -> pd.DataFrame:
+    """For each tenth of the range: the mean chance `shown`, the share `accepted`, the `cards`."""
+    known = judged[["shown", "accepted"]].dropna().astype(float)
+    bins = known.groupby(
+        (known["shown"] * RELIABILITY_BINS).astype(int).clip(0, RELIABILITY_BINS - 1)
+    )
+    return bins.mean().assign(cards=bins.size()).reset_index(drop=True)
+
+
+def calibration_error(bins: pd.DataFrame) -> float:
+    """The mean gap between the chance shown and the share accepted."""
+    gaps = (bins["shown"] - bins["accepted"]).abs()
+    return float((gaps * bins["cards"]).sum() / bins["cards"].sum())

@@ -18,11 +18,9 @@ from ed_assist.errors import ProjectError
 from ed_assist.review import estimator, order
 from ed_assist.review.estimator import Estimate, Frame, Left, Sample
 from ed_assist.review.feedback import Feedback
-from ed_assist.store import columns, draws, identity, rounds, scans, undecided, verdicts
+from ed_assist.store import columns, project_settings, review_queue, scans, study, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.draws import Draw, DrawnCard
-from ed_assist.store.holds import Word
-from ed_assist.store.undecided import Filter
+from ed_assist.store.review_queue import CardFilter, Draw, DrawnCard, Word
 
 #: In Review, one card in so many is a drawn one: usually, and while the estimate says that the
 #: goal is reached but is not yet sure, when only more draws can end the review.
@@ -57,11 +55,11 @@ class Estimates:
     """For each split, what its decided draws say."""
 
     def __init__(self, connection: Connection) -> None:
-        queue = undecided.table(connection, Filter())[["document", "card", *WORD]]
-        finds, rescans = draws.finds(connection), scans.turnovers(connection)
-        self._goal = identity.goal(connection)
+        queue = review_queue.undecided(connection, CardFilter())[["document", "card", *WORD]]
+        finds, rescans = review_queue.accepted_words(connection), scans.turnovers(connection)
+        self._goal = project_settings.goal(connection)
         self._found = finds["split"].value_counts().to_dict()
-        accepted = set(undecided.words(finds))
+        accepted = set(review_queue.words(finds))
         samples = defaultdict(list)
         since = {split: np.sort(finds["since"][finds["split"] == split]) for split in Split}
         for draw in _decided(connection, queue):
@@ -78,7 +76,7 @@ class Estimates:
                 samples[split].append(sample)
         self._drawn = {split: sum(len(x.cards) for x in own) for split, own in samples.items()}
         self._cards = {
-            split: undecided.count_cards(undecided.in_splits(connection, queue, [split]))
+            split: review_queue.count_cards(review_queue.in_splits(connection, queue, [split]))
             for split in Split
         }
         self._estimates = {
@@ -101,7 +99,7 @@ class Estimates:
 
 def outlook(connection: Connection) -> Outlook:
     """For the splits to revise."""
-    return Estimates(connection).outlook(identity.revised_splits(connection))
+    return Estimates(connection).outlook(project_settings.revised_splits(connection))
 
 
 def sample(database: Database, splits: Collection[Split], size: int) -> list[Word]:
@@ -109,11 +107,14 @@ def sample(database: Database, splits: Collection[Split], size: int) -> list[Wor
     if size < 1:
         raise ProjectError(f"A sample cannot have {size} cards. Ask for one or more.")
     with database.read() as connection:
-        if rounds.any_open(connection):
+        if study.any_round_open(connection):
             raise ProjectError("A round is open, and holds a part of the queue. Close it first.")
-        position, queue = draws.position(connection), undecided.table(connection, Filter(splits))
+        position, queue = (
+            review_queue.version(connection),
+            review_queue.undecided(connection, CardFilter(splits)),
+        )
         cards = _rated_cards(connection, queue, Feedback(order.judged_cards(connection)))
-        earlier = draws.listed(connection)
+        earlier = review_queue.draws(connection)
     if cards.empty:
         return []
     alike = (x for x in earlier if len(x.cards) == size and x.frames.keys() == set(cards["split"]))
@@ -122,7 +123,7 @@ def sample(database: Database, splits: Collection[Split], size: int) -> list[Wor
             return waiting
     [draw] = _draw(cards, position, size, times=1)
     with database.write() as connection:
-        draws.add(connection, [draw])
+        review_queue.add_draws(connection, [draw])
     return [card.word for card in draw.cards]
 
 
@@ -138,13 +139,13 @@ def due(
 
     `queue` is the whole queue of some splits, and `free` the part that this reviewer may be dealt.
     """
-    if free.empty or rounds.any_open(connection):
+    if free.empty or study.any_round_open(connection):
         return {}, []
-    drawn = [card.word for draw in draws.listed(connection) for card in draw.cards]
+    drawn = [card.word for draw in review_queue.draws(connection) for card in draw.cards]
     waiting, new = _undecided(drawn, free), []
     if (lacking := math.ceil(CARDS_AHEAD / spacing) - len(waiting)) > 0:
         cards = _rated_cards(connection, queue, feedback)
-        new = _draw(cards, draws.position(connection), size=1, times=lacking)
+        new = _draw(cards, review_queue.version(connection), size=1, times=lacking)
         waiting = _undecided(waiting + [draw.cards[0].word for draw in new], free)
     # The cards are reordered after each verdict, so the count goes on from the last drawn one.
     latest, was_drawn = verdicts.latest_words(connection, reviewer, spacing - 1), set(drawn)
@@ -161,7 +162,7 @@ def turnover(
     """
 
     def expected(queue: pd.DataFrame, other: pd.DataFrame, split: Split) -> float:
-        cards = undecided.in_splits(connection, queue, [split]).drop_duplicates("card")
+        cards = review_queue.in_splits(connection, queue, [split]).drop_duplicates("card")
         in_both = np.isin(columns.word_keys(cards), columns.word_keys(other))
         return float(cards["chance"].to_numpy()[~in_both].sum())
 
@@ -185,7 +186,7 @@ def _draw(cards: pd.DataFrame, position: tuple[int, int], size: int, times: int)
     new = []
     for _ in range(times):
         rows = cards.iloc[estimator.draw(cards["probability"].to_numpy(), _random)]
-        words, splits = undecided.words(rows), map(Split, rows["split"])
+        words, splits = review_queue.words(rows), map(Split, rows["split"])
         drawn = map(DrawnCard, words, splits, rows["chance"], rows["probability"])
         new.append(Draw(*position, frames, list(drawn)))
     return new
@@ -193,7 +194,7 @@ def _draw(cards: pd.DataFrame, position: tuple[int, int], size: int, times: int)
 
 def _decided(connection: Connection, queue: pd.DataFrame) -> list[Draw]:
     """The draws that have no card left to decide."""
-    every, (scan_id, _) = draws.listed(connection), draws.position(connection)
+    every, (scan_id, _) = review_queue.draws(connection), review_queue.version(connection)
     in_queue = set(_undecided([card.word for draw in every for card in draw.cards], queue))
     # A rescan can bring a rejected word back under another type, which does not reopen its draw.
     outcomes = verdicts.outcomes(connection, {sentence_id for sentence_id, _ in in_queue})
@@ -208,5 +209,5 @@ def _decided(connection: Connection, queue: pd.DataFrame) -> list[Draw]:
 
 def _undecided(words: Sequence[Word], queue: pd.DataFrame) -> list[Word]:
     """Those of these words that have a card in the queue, each once."""
-    still_open = set(undecided.words(undecided.of_words(queue, words)))
+    still_open = set(review_queue.words(review_queue.rows_of_words(queue, words)))
     return [word for word in dict.fromkeys(words) if word in still_open]

@@ -9,7 +9,7 @@ from ed_assist.core.edit import Edit
 from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.link import Link
 from ed_assist.formats.support.revision import Revision, TriggerEdit
-from ed_assist.review.linked import accepted_links
+from ed_assist.review.link_documents import accepted_links
 from ed_assist.store import corpus, verdicts
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database, in_parts

@@ -22,16 +22,16 @@ from ed_assist.store import tables as t
 
 #: What makes two triggers the same.
 SPAN = ["sentence_id", "start", "end", "type_id"]
-_reading = threading.RLock()
+_cache_lock = threading.RLock()
 
 
-def kept(
+def cached(
     connection: Connection, name: str, version: object, read: Callable[[], pd.DataFrame]
 ) -> pd.DataFrame:
     """The table of this name. It is `read` only when none of this `version` has been kept."""
     folder, key = connection.get_execution_options()["cache"] / "columns", repr(version)
     memory = _memory(folder)
-    with _reading:
+    with _cache_lock:
         known, table = memory.get(name, (None, None))
         if table is None or known != key:
             if data := read_cache_file(folder / name, key):
@@ -75,7 +75,7 @@ def documents(connection: Connection) -> pd.DataFrame:
     """`id`, `source_id` and `split`, without those of withdrawn files."""
     query = select(*t.documents.c["id", "source_id", "split"]).join(t.sources).where(t.PRESENT)
     version = _last_import(connection), connection.scalar(select(t.project.c.arrangement))
-    return kept(connection, "documents", version, lambda: fetch(connection, query, split=str))
+    return cached(connection, "documents", version, lambda: fetch(connection, query, split=str))
 
 
 def documents_in(connection: Connection, splits: Iterable[str]) -> pd.Series:
@@ -88,13 +88,17 @@ def sentences(connection: Connection) -> pd.DataFrame:
     length = func.json_array_length(t.sentences.c.tokens).label("length")
     query = select(*t.sentences.c["id", "document_id", "annotated"], length).order_by("id")
     version = _last_import(connection)
-    return kept(connection, "sentences", version, lambda: fetch(connection, query, annotated=bool))
+    return cached(
+        connection, "sentences", version, lambda: fetch(connection, query, annotated=bool)
+    )
 
 
 def triggers(connection: Connection) -> pd.DataFrame:
     """The original ones: `id`, ascending, with `SPAN` and `document_id`. Withdrawn ones too."""
     query = select(t.triggers, t.sentences.c.document_id).join(t.sentences).order_by("id")
-    return kept(connection, "triggers", _last_import(connection), lambda: fetch(connection, query))
+    return cached(
+        connection, "triggers", _last_import(connection), lambda: fetch(connection, query)
+    )
 
 
 def present_triggers(connection: Connection) -> pd.DataFrame:

@@ -1,14 +1,17 @@
 """The imported corpus: documents, sentences and their original triggers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select
+import numpy as np
+import pandas as pd
+from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, update
 
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
+from ed_assist.core.verdict import State
 from ed_assist.formats.support.base import interned
-from ed_assist.store import columns, event_types
+from ed_assist.store import columns
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -28,7 +31,7 @@ class StoredSentence:
     withdrawn: bool
 
 
-PLACED_SENTENCES = t.sentences.join(t.documents).join(t.sources)
+SENTENCES_WITH_FILES = t.sentences.join(t.documents).join(t.sources)
 
 
 def add_documents(connection: Connection, source_id: int, documents: Sequence[Document]) -> None:
@@ -49,7 +52,7 @@ def add_documents(connection: Connection, source_id: int, documents: Sequence[Do
         .order_by(t.documents.c.position, t.sentences.c.position)
     ).all()
     sentences = sentences_of(documents)
-    type_ids = event_types.ensure(connection, {x.type for s in sentences for x in s.triggers})
+    type_ids = ensure_event_types(connection, {x.type for s in sentences for x in s.triggers})
     labels = (
         {"sentence_id": owner, "start": x.start, "end": x.end, "type_id": type_ids[x.type]}
         for owner, sentence in zip(ids, sentences, strict=True)
@@ -122,7 +125,7 @@ def _sentences(connection: Connection, chosen: ColumnElement[bool]) -> list[Stor
     query = select(
         *(s.id, d.source_id, d.split, d.id, d.name, d.position, s.position),
         *(s.tokens, s.annotated, t.sources.c.withdrawn),
-    ).select_from(PLACED_SENTENCES)
+    ).select_from(SENTENCES_WITH_FILES)
     rows = connection.execute(query.where(chosen).order_by(s.id)).all()
     return [
         StoredSentence(
@@ -135,10 +138,94 @@ def _sentences(connection: Connection, chosen: ColumnElement[bool]) -> list[Stor
 
 
 def label_counts(connection: Connection) -> dict[tuple[Split, str], int]:
-    names = {own: name for name, own in event_types.ids(connection).items()}
+    names = {own: name for name, own in event_type_ids(connection).items()}
     triggers = columns.triggers(connection)
     counts: dict[tuple[Split, str], int] = {}
     for split, documents in columns.documents(connection).groupby("split")["id"]:
         own = triggers["type_id"][triggers["document_id"].isin(documents)].value_counts()
         counts |= {(Split(str(split)), names[k]): n for k, n in zip(own.index, own, strict=True)}
     return counts
+
+
+#: The triggers that verdicts have added, with the columns of `columns.SPAN`.
+ACCEPTED_TRIGGERS = (
+    select(
+        t.outcomes.c.sentence_id,
+        *(t.verdicts.c[f"accepted_{name}"].label(name) for name in ("start", "end", "type_id")),
+    )
+    .join(t.verdicts)
+    .where(t.outcomes.c.state == State.ACCEPTED, t.verdicts.c.accepted_type_id.is_not(None))
+    .distinct()
+)
+
+
+@dataclass(frozen=True)
+class EventType:
+    id: int
+    name: str
+    guideline: str
+    labels: int  # original and accepted triggers
+
+    @property
+    def colour(self) -> int:
+        return self.id - 1
+
+
+def event_type_ids(connection: Connection) -> dict[str, int]:
+    return {row.name: row.id for row in connection.execute(select(t.event_types))}
+
+
+def ensure_event_types(connection: Connection, names: Iterable[str]) -> dict[str, int]:
+    """Every type's id, after adding those of `names` that are new."""
+    names, c = set(names), t.event_types.c
+    if back := names.intersection(connection.scalars(select(c.name).where(c.withdrawn))):
+        connection.execute(update(t.event_types).where(c.name.in_(back)).values(withdrawn=False))
+    if new := sorted(names - event_type_ids(connection).keys()):
+        connection.execute(insert(t.event_types), [{"name": n, "guideline": ""} for n in new])
+    return event_type_ids(connection)
+
+
+def set_guideline(connection: Connection, name: str, guideline: str) -> None:
+    named = t.event_types.c.name == name
+    connection.execute(update(t.event_types).where(named).values(guideline=guideline))
+
+
+def withdraw_unused_types(connection: Connection, sentence_ids: Select[int]) -> None:
+    """Withdraws the types that only these sentences, now withdrawn, have a use for."""
+    theirs = select(t.triggers.c.type_id).where(t.triggers.c.sentence_id.in_(sentence_ids))
+    unused = [each.id for each in event_types(connection) if not each.labels and not each.guideline]
+    chosen = t.event_types.c.id.in_(unused) & t.event_types.c.id.in_(theirs)
+    connection.execute(update(t.event_types).where(chosen).values(withdrawn=True))
+
+
+def event_types(connection: Connection) -> list[EventType]:
+    """By name."""
+    original = np.bincount(columns.present_triggers(connection)["type_id"])
+    labels = Counter(dict(enumerate(original.tolist())))
+    labels.update(connection.scalars(select(ACCEPTED_TRIGGERS.subquery().c.type_id)))
+    rows = sorted(connection.execute(select(t.event_types)), key=lambda row: row.name)
+    return [
+        EventType(r.id, r.name, r.guideline, labels[r.id])
+        for r in rows
+        if labels[r.id] or not r.withdrawn
+    ]
+
+
+def trigger_examples(
+    connection: Connection, size: int
+) -> dict[int, list[tuple[list[str], int, int]]]:
+    """By a type's id: tokens, start and end of some of its triggers, spread over the corpus."""
+    triggers = columns.present_triggers(connection)
+    spread = np.argsort((triggers["id"].to_numpy() % 97).astype(np.int8), kind="stable")
+    types = pd.Series(triggers["type_id"].to_numpy()[spread])
+    chosen = triggers.iloc[spread[types.groupby(types).cumcount() < size]]
+    texts = select(t.sentences.c.id, t.sentences.c.tokens)
+    tokens = {
+        own: words
+        for part in in_parts(chosen["sentence_id"].unique().tolist())
+        for own, words in connection.execute(texts.where(t.sentences.c.id.in_(part)))
+    }
+    found = defaultdict(list)
+    for owner, start, end, type_id in chosen[columns.SPAN].itertuples(index=False):
+        found[type_id].append((tokens[owner], start, end))
+    return found

@@ -1,24 +1,31 @@
 """Opens a project's database, brings it up to date, and hands out short transactions."""
 
+import shutil
+import sqlite3
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from sqlalchemy import Connection, Engine, inspect
 from sqlalchemy import exc as failures
+from sqlalchemy.exc import DBAPIError
 
 from ed_assist.errors import ProjectError
 from ed_assist.runtime.disk import partial_of, replacing
-from ed_assist.store import engines, schema, snapshots
+from ed_assist.store import engines
+from ed_assist.store.engines import BUSY_SECONDS, DATABASE_FILE
 from ed_assist.store.tables import REVISION, now
 
-Item = TypeVar("Item")
+T = TypeVar("T")
 
 
-def in_parts(items: Iterable[Item], size: int = 5000) -> Iterator[list[Item]]:
+def in_parts(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
     """Databases cap a query's parameters, and many rows at once take memory."""
     rest = iter(items)
     while part := list(islice(rest, size)):
@@ -29,14 +36,14 @@ class StoreError(ProjectError):
     """The database could not be reached. The same request may succeed later."""
 
 
-def _refusal(engine: Engine, error: BaseException, *, write: bool) -> ProjectError:
+def _explain_failure(engine: Engine, error: BaseException, *, write: bool) -> ProjectError:
     cause = str(error).partition("\n")[0]
     said = f"{engines.name_of(engine)} could not be {'written' if write else 'read'}: {cause}."
     match getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None):
         case "SQLITE_BUSY" | "55P03":
             return StoreError(f"{said} Another task is writing to it. Try again when that is done.")
         case str(code) if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            return StoreError(f"{said} {snapshots.DAMAGE_ADVICE}")
+            return StoreError(f"{said} {DAMAGE_ADVICE}")
         case "42501":
             return StoreError(f"{said} Make this user its owner, as with createdb --owner.")
         case "54000":
@@ -83,7 +90,7 @@ class Database:
         except failures.IntegrityError:
             raise  # our fault, not the disk's
         except (failures.DBAPIError, failures.TimeoutError) as error:
-            raise _refusal(engine, getattr(error, "orig", error), write=write) from error
+            raise _explain_failure(engine, getattr(error, "orig", error), write=write) from error
         except UnicodeEncodeError as error:
             shown = error.object[:200].encode(errors="backslashreplace").decode()
             raise ProjectError(
@@ -94,7 +101,7 @@ class Database:
         """What the database itself finds wrong, in a few lines. PostgreSQL guards its own."""
         try:
             with self.read() as connection:
-                if schema.revision_of(connection) is None:
+                if engines.revision_of(connection) is None:
                     return ["it is not a project's"]
                 if not engines.is_sqlite(connection):
                     return []
@@ -112,7 +119,7 @@ class Database:
         partial = partial_of(self.path)
         try:
             with self._transaction(engines.sqlite(partial), write=True) as connection:
-                schema.upgrade(connection)
+                engines.upgrade(connection)
             if not self.path.exists():  # another process may have created it meanwhile
                 partial.replace(self.path)
         finally:
@@ -121,9 +128,9 @@ class Database:
     def migrate(self) -> None:
         """Upgrades the database to the current format. One without tables is refused."""
         with self.read() as connection:
-            stored = schema.revision_of(connection)
+            stored = engines.revision_of(connection)
             if stored is None and engines.is_sqlite(connection):
-                raise StoreError(f"{self.path} holds no project. {snapshots.DAMAGE_ADVICE}")
+                raise StoreError(f"{self.path} holds no project. {DAMAGE_ADVICE}")
             if stored is None:
                 raise ProjectError(
                     f"{engines.name_of(connection.engine)} holds no project. Correct "
@@ -138,9 +145,9 @@ class Database:
             )
         with self.write() as connection:
             # Asked again: another process may have upgraded it while we waited for the lock.
-            if (stored := schema.revision_of(connection)) != REVISION:
+            if (stored := engines.revision_of(connection)) != REVISION:
                 self._keep_backup(f"format-{stored}")
-            schema.upgrade(connection)
+            engines.upgrade(connection)
 
     def move_to(self, url: str) -> Path:
         """Into an empty PostgreSQL database. Gives the backup that is made first."""
@@ -149,9 +156,9 @@ class Database:
             raise ProjectError(f"The project is in {engine.url.database} already.")
         with self.write():  # nobody else writes until the folder names the new database
             with self.read() as source, self._transaction(engine, write=True) as target:
-                _require_fit(target)
+                _require_empty_utf8(target)
                 backup = self._keep_backup("before-move")
-                schema.copy(source, target)
+                engines.copy_database(source, target)
                 target.exec_driver_sql("ANALYZE")
             with replacing(self.folder / engines.URL_FILE) as partial:
                 partial.touch(0o600)  # it may hold a password
@@ -161,11 +168,11 @@ class Database:
 
     def _keep_backup(self, occasion: str) -> Path:
         target = self.folder / "backups" / f"{occasion}-{now():%Y%m%d-%H%M%S}.zip"
-        snapshots.write(self.folder, target)
+        write_backup(self.folder, target)
         return target
 
 
-def _require_fit(target: Connection) -> None:
+def _require_empty_utf8(target: Connection) -> None:
     name = engines.name_of(target.engine)
     if inspect(target).get_table_names():
         raise ProjectError(
@@ -177,3 +184,91 @@ def _require_fit(target: Connection) -> None:
             f"{name} is in {encoding}, which cannot hold all text, so nothing was moved. "
             "Create one with: createdb --encoding UTF8 --template template0"
         )
+
+
+MODELS_FOLDER = "models"
+DAMAGE_ADVICE = "The file is damaged, and was left as it is. Restore a backup into a new folder."
+
+
+def write_backup(folder: Path, target: Path) -> None:
+    """Writes a backup. A damaged database is refused, so that it never replaces a good backup.
+
+    Others may go on writing. On SQLite their verdicts wait while its pages are copied.
+    """
+    try:
+        with (
+            replacing(target) as partial,
+            TemporaryDirectory(prefix=".", dir=target.parent) as scratch,
+        ):
+            _copy_as_sqlite(folder, copy := Path(scratch) / DATABASE_FILE)
+            with zipfile.ZipFile(
+                partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+            ) as archive:
+                archive.write(copy, DATABASE_FILE)
+                for model in sorted((folder / MODELS_FOLDER).glob("*.safetensors")):
+                    archive.write(model, f"{MODELS_FOLDER}/{model.name}", zipfile.ZIP_STORED)
+    except (OSError, sqlite3.Error, DBAPIError) as error:
+        cause = getattr(error, "strerror", None) or getattr(error, "orig", error)
+        raise ProjectError(
+            f"The backup {target} could not be written: {cause}. "
+            "Check that its folder is writable and that the disk has room."
+        ) from error
+
+
+def _copy_as_sqlite(folder: Path, copy: Path) -> None:
+    """Always as SQLite, so that a backup can be restored anywhere."""
+    engine = engines.of_project(folder)
+    if engines.is_sqlite(engine):
+        _copy_sqlite(folder / DATABASE_FILE, copy)
+        return
+    with (
+        engine.execution_options(write=False).begin() as source,
+        engines.sqlite(copy).execution_options(write=True).begin() as target,
+    ):
+        engines.copy_database(source, target)
+
+
+def _copy_sqlite(original: Path, copy: Path) -> None:
+    with (
+        closing(sqlite3.connect(original, BUSY_SECONDS)) as source,
+        closing(sqlite3.connect(copy)) as snapshot,
+    ):
+        try:
+            source.backup(snapshot)
+            # Checking the copy holds up nobody's verdicts.
+            is_whole = snapshot.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+            has_tables = snapshot.execute("SELECT 1 FROM sqlite_master").fetchone() is not None
+        except sqlite3.OperationalError:
+            raise  # the disk's fault, or a lock's
+        except sqlite3.DatabaseError:
+            is_whole = has_tables = False
+    if not (is_whole and has_tables):
+        raise ProjectError(f"No backup of {original} was written. {DAMAGE_ADVICE}")
+
+
+def unpack_backup(backup: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(backup) as archive:
+            members = [
+                x for x in archive.infolist() if _belongs_in_backup(PurePosixPath(x.filename))
+            ]
+            if DATABASE_FILE not in archive.namelist():
+                raise zipfile.BadZipFile(f"it holds no {DATABASE_FILE}")
+            if (size := sum(member.file_size for member in members)) > shutil.disk_usage(
+                folder
+            ).free:
+                raise ProjectError(
+                    f"{backup.name} unpacks to {size / 1e9:,.1f} GB, more than the disk has free."
+                )
+            archive.extractall(folder, members)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise ProjectError(
+            f"{backup.name} is not a whole backup: {error}. Choose one from ed-assist backup."
+        ) from error
+
+
+def _belongs_in_backup(name: PurePosixPath) -> bool:
+    return str(name) == DATABASE_FILE or (str(name.parent), name.suffix) == (
+        MODELS_FOLDER,
+        ".safetensors",
+    )

@@ -16,7 +16,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import CorpusFile
 from ed_assist.formats.support.source import Source
-from ed_assist.store import columns, corpus, event_types
+from ed_assist.store import columns, corpus
 from ed_assist.store import tables as t
 
 Packed = tuple[bytes, list[tuple[str, bytes]], list[tuple[str, bytes]]]
@@ -56,10 +56,12 @@ def checksum(format: str, source: Source) -> str:
     """Where a file is one document, its name is its id, and so is part of what it holds."""
     if not FORMATS[format].per_document:
         return hashlib.sha256(source.data).hexdigest()
-    return hashlib.sha256(msgpack.encode(_named([source, *source.companions]))).hexdigest()
+    return hashlib.sha256(
+        msgpack.encode(_names_and_bytes([source, *source.companions]))
+    ).hexdigest()
 
 
-def _named(sources: Iterable[Source]) -> list[tuple[str, bytes]]:
+def _names_and_bytes(sources: Iterable[Source]) -> list[tuple[str, bytes]]:
     return sorted((each.path.name, each.data) for each in sources)
 
 
@@ -68,11 +70,15 @@ def _contents(file: CorpusFile) -> bytes:
     source = file.source
     if not FORMATS[file.format].per_document:
         return source.data
-    packed: Packed = source.data, _named(source.companions), _named(source.shared)
+    packed: Packed = (
+        source.data,
+        _names_and_bytes(source.companions),
+        _names_and_bytes(source.shared),
+    )
     return zlib.compress(msgpack.encode(packed))
 
 
-def _described(file: CorpusFile, name: str) -> dict[str, object]:
+def _source_row(file: CorpusFile, name: str) -> dict[str, object]:
     options = file.source.options
     format = f"{file.format}:{json.dumps(options)}" if options else file.format
     return {
@@ -84,8 +90,8 @@ def _described(file: CorpusFile, name: str) -> dict[str, object]:
 
 
 def add(connection: Connection, file: CorpusFile, name: str) -> None:
-    row = _described(file, name) | {"imported_at": t.now()}
-    source_id = t.added(connection, t.sources, row)
+    row = _source_row(file, name) | {"imported_at": t.now()}
+    source_id = t.insert_row(connection, t.sources, row)
     connection.execute(insert(t.source_contents), {"source_id": source_id, "data": _contents(file)})
     corpus.add_documents(connection, source_id, file.documents)
 
@@ -151,7 +157,7 @@ def set_split(connection: Connection, file_id: int, split: Split) -> None:
     connection.execute(update(t.sources).where(t.sources.c.id == file_id).values(split=split))
     in_file = t.documents.c.source_id == file_id
     connection.execute(update(t.documents).where(in_file).values(split=split))
-    _rearranged(connection)
+    _renew_arrangement(connection)
 
 
 def set_document_splits(connection: Connection, splits: Mapping[int, Split]) -> None:
@@ -160,10 +166,10 @@ def set_document_splits(connection: Connection, splits: Mapping[int, Split]) -> 
             update(t.documents).where(t.documents.c.id == bindparam("document")),
             [{"document": document, "split": split} for document, split in splits.items()],
         )
-        _rearranged(connection)
+        _renew_arrangement(connection)
 
 
-def _rearranged(connection: Connection) -> None:
+def _renew_arrangement(connection: Connection) -> None:
     connection.execute(update(t.project).values(arrangement=uuid4().hex))
 
 
@@ -180,17 +186,17 @@ def withdraw(connection: Connection, chosen: Iterable[StoredFile]) -> None:
         name = f"/withdrawn/{file.id}/{file.name}"  # no imported name starts at the root
         own = update(t.sources).where(t.sources.c.id == file.id)
         connection.execute(own.values(withdrawn=True, name=name))
-    _rearranged(connection)
-    gone = select(t.sentences.c.id).select_from(corpus.PLACED_SENTENCES).where(~t.PRESENT)
+    _renew_arrangement(connection)
+    gone = select(t.sentences.c.id).select_from(corpus.SENTENCES_WITH_FILES).where(~t.PRESENT)
     connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(gone)))
-    event_types.withdraw_unused(connection, gone)
+    corpus.withdraw_unused_types(connection, gone)
 
 
 def restore(connection: Connection, withdrawn: StoredFile, file: CorpusFile, name: str) -> None:
     """Brings back a withdrawn file whose documents are those of `file`."""
-    row = _described(file, name) | {"withdrawn": False}
+    row = _source_row(file, name) | {"withdrawn": False}
     connection.execute(update(t.sources).where(t.sources.c.id == withdrawn.id).values(row))
     own = t.source_contents.c.source_id == withdrawn.id
     connection.execute(update(t.source_contents).where(own).values(data=_contents(file)))
     set_split(connection, withdrawn.id, file.split)
-    event_types.ensure(connection, file.labels())
+    corpus.ensure_event_types(connection, file.labels())

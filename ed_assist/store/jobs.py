@@ -5,8 +5,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, select, update
+import msgspec
+from sqlalchemy import Connection, delete, func, insert, select, update
 
+from ed_assist.research.experiments.plan import Cell, Result
 from ed_assist.store import tables as t
 
 
@@ -44,7 +46,7 @@ class Job:
 
 
 def add(connection: Connection, kind: str, arguments: dict[str, Any]) -> int:
-    return t.added(
+    return t.insert_row(
         connection,
         t.jobs,
         {
@@ -82,3 +84,32 @@ def beat(connection: Connection, job_id: int, **values: Any) -> None:
 
 def any_of(connection: Connection, kind: str) -> bool:
     return connection.scalar(select(t.jobs.c.id).filter_by(kind=kind).limit(1)) is not None
+
+
+@dataclass(frozen=True)
+class FinishedCell:
+    key: str
+    labels: str
+    cell: Cell
+    result: Result
+
+
+def put_cell(connection: Connection, finished: FinishedCell) -> None:
+    connection.execute(delete(t.cells).filter_by(key=finished.key))
+    connection.execute(insert(t.cells), msgspec.to_builtins(finished))
+
+
+def count_cells(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(t.cells)).scalar_one()
+
+
+def cells_by_key(connection: Connection) -> dict[str, FinishedCell]:
+    """Oldest first."""
+    rows = connection.execute(select(t.cells).order_by(t.cells.c.id))
+    return {row.key: msgspec.convert(row, FinishedCell, from_attributes=True) for row in rows}
+
+
+def cells_of_latest_labels(connection: Connection) -> list[FinishedCell]:
+    """Cells from before the labels changed cannot be set beside these."""
+    every = list(cells_by_key(connection).values())
+    return [each for each in every if each.labels == every[-1].labels]

@@ -13,7 +13,7 @@ from ed_assist.store.database import in_parts
 
 
 @dataclass(frozen=True)
-class Linkable:
+class TimeMLDocument:
     """A TimeML file, which is one document."""
 
     id: int  # the document's
@@ -25,13 +25,13 @@ class Linkable:
 
 
 @dataclass(frozen=True)
-class Mark:
+class LinkSettings:
     is_full: bool = False
     #: From a table of links. They replace the file's own.
     links: list[Link] | None = None
 
 
-def linkable(connection: Connection) -> list[Linkable]:
+def timeml_documents(connection: Connection) -> list[TimeMLDocument]:
     d, s = t.documents.c, t.sources.c
     files = select(s.id).where(t.PRESENT, s.format.startswith("timeml"))
     first, last = func.min(t.sentences.c.id), func.max(t.sentences.c.id)
@@ -39,7 +39,7 @@ def linkable(connection: Connection) -> list[Linkable]:
     query = query.join(t.sources).outerjoin(t.sentences).where(d.source_id.in_(files))
     rows = connection.execute(query.group_by(d.id, s.id).order_by(d.id))
     return [
-        Linkable(
+        TimeMLDocument(
             document_id,
             name,
             Split(split),
@@ -51,20 +51,20 @@ def linkable(connection: Connection) -> list[Linkable]:
     ]
 
 
-def any_marks(connection: Connection) -> bool:
+def any_settings(connection: Connection) -> bool:
     present = select(t.documents.c.id).select_from(t.link_marks.join(t.documents).join(t.sources))
     return connection.scalar(present.where(t.PRESENT).limit(1)) is not None
 
 
-def marks(connection: Connection, only: int | None = None) -> dict[int, Mark]:
+def settings(connection: Connection, only: int | None = None) -> dict[int, LinkSettings]:
     query = select(t.link_marks)
     if only is not None:
         query = query.filter_by(document_id=only)
     rows = connection.execute(query)
-    return {x.document_id: msgspec.convert(x, Mark, from_attributes=True) for x in rows}
+    return {x.document_id: msgspec.convert(x, LinkSettings, from_attributes=True) for x in rows}
 
 
-def set_marks(connection: Connection, by_document: Mapping[int, Mark]) -> None:
+def set_settings(connection: Connection, by_document: Mapping[int, LinkSettings]) -> None:
     for part in in_parts(by_document):
         connection.execute(delete(t.link_marks).where(t.link_marks.c.document_id.in_(part)))
         rows = [msgspec.to_builtins(by_document[x]) | {"document_id": x} for x in part]

@@ -70,7 +70,7 @@ def put(connection: Connection, name: str, role: Role, password_hash: str) -> in
         end_sign_ins(connection, known.person.id)
         return known.person.id
     row = {"name": name, "folded_name": name.casefold(), **values}
-    return t.added(connection, t.people, row)
+    return t.insert_row(connection, t.people, row)
 
 
 def change(connection: Connection, person_id: int, **values: Any) -> None:

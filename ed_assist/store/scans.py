@@ -11,25 +11,25 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.evidence import Evidence
-from ed_assist.store import columns, event_types
+from ed_assist.store import columns, corpus
 from ed_assist.store import tables as t
 from ed_assist.store.files import StoredDocument
 from ed_assist.store.suggestions import CURRENT_SCAN
 
-Cell = tuple[int, str, float]  # token, type, confidence
+TokenScore = tuple[int, str, float]  # token, type, confidence
 #: For each split, the misses expected in the words that a scan added, and in those it dropped.
 Turnover = dict[Split, tuple[float, float]]
 
 
 @dataclass(frozen=True)
-class Splits:
+class SplitSnapshot:
     """Where the documents stood at one time."""
 
     of_files: dict[int, Split]
     moved: dict[int, Split]  # the documents that were not in their file's
 
     @classmethod
-    def of(cls, documents: Sequence[StoredDocument]) -> "Splits":
+    def of(cls, documents: Sequence[StoredDocument]) -> "SplitSnapshot":
         of_files = {each.source_id: each.split for each in documents}
         return cls(of_files, {x.id: x.split for x in documents if x.split != of_files[x.source_id]})
 
@@ -53,7 +53,7 @@ class StoredScan:
     id: int
     finished_at: datetime
     settings: dict[str, Any]
-    splits: Splits
+    splits: SplitSnapshot
     last_verdict_id: int
     summary: dict[str, Any]
 
@@ -61,11 +61,11 @@ class StoredScan:
 def begin(
     connection: Connection,
     settings: dict[str, Any],
-    splits: Splits,
+    splits: SplitSnapshot,
     last_verdict_id: int,
 ) -> int:
     row = {"settings": settings, "last_verdict_id": last_verdict_id, "moved": splits.moved}
-    return t.added(connection, t.scans, row | {"source_splits": splits.of_files})
+    return t.insert_row(connection, t.scans, row | {"source_splits": splits.of_files})
 
 
 def add_rankings(
@@ -81,7 +81,7 @@ def add_rankings(
 
 
 def add_token_scores(
-    connection: Connection, scan_id: int, cells: Sequence[tuple[int, Sequence[Cell]]]
+    connection: Connection, scan_id: int, cells: Sequence[tuple[int, Sequence[TokenScore]]]
 ) -> None:
     rows = [{"scan_id": scan_id, "sentence_id": owner, "cells": each} for owner, each in cells]
     connection.execute(insert(t.token_scores), rows)
@@ -90,7 +90,7 @@ def add_token_scores(
 def add_predictions(
     connection: Connection, scan_id: int, predicted: Sequence[tuple[int, Trigger]]
 ) -> None:
-    type_ids = event_types.ids(connection)
+    type_ids = corpus.event_type_ids(connection)
     rows = [
         {"sentence_id": owner, "start": x.start, "end": x.end, "type_id": type_ids[x.type]}
         for owner, x in predicted
@@ -161,11 +161,18 @@ def last_verdict_learned(connection: Connection) -> int:
 def _scan(row: Any) -> StoredScan:
     parts = ({int(k): Split(v) for k, v in each.items()} for each in (row.source_splits, row.moved))
     return StoredScan(
-        row.id, row.finished_at, row.settings, Splits(*parts), row.last_verdict_id, row.summary
+        row.id,
+        row.finished_at,
+        row.settings,
+        SplitSnapshot(*parts),
+        row.last_verdict_id,
+        row.summary,
     )
 
 
-def token_scores(connection: Connection, sentence_ids: Collection[int]) -> dict[int, list[Cell]]:
+def token_scores(
+    connection: Connection, sentence_ids: Collection[int]
+) -> dict[int, list[TokenScore]]:
     c = t.token_scores.c
     rows = connection.execute(
         select(t.token_scores).where(c.scan_id == CURRENT_SCAN, c.sentence_id.in_(sentence_ids))
@@ -177,4 +184,4 @@ def predictions(connection: Connection, scan_id: int, finished_at: datetime) -> 
     """With the columns of `columns.SPAN`."""
     query = select(*t.predictions.c[*columns.SPAN]).filter_by(scan_id=scan_id)
     name = f"predictions-{scan_id}"
-    return columns.kept(connection, name, finished_at, lambda: columns.fetch(connection, query))
+    return columns.cached(connection, name, finished_at, lambda: columns.fetch(connection, query))

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, and_, bindparam, func, insert, null, select, 
 from ed_assist.core.corpus import Trigger
 from ed_assist.core.item import E, Item, L, Label, Suggestion
 from ed_assist.core.kinds import KINDS, Kind
-from ed_assist.store import event_types
+from ed_assist.store import corpus
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -35,7 +35,10 @@ def ensure(
     items = [Item.of(*pair) for pair in wanted]
     ids = _ids(connection, {item.sentence_id for item in items})
     if new := {item: x for item, (_, x) in zip(items, wanted, strict=True) if item not in ids}:
-        sentence_ids, type_ids = {item.sentence_id for item in new}, event_types.ids(connection)
+        sentence_ids, type_ids = (
+            {item.sentence_id for item in new},
+            corpus.event_type_ids(connection),
+        )
         texts = select(*t.sentences.c["id", "tokens"]).where(t.sentences.c.id.in_(sentence_ids))
         tokens, rows = {row.id: row.tokens for row in connection.execute(texts)}, []
         for (kind, sentence_id, _), label in new.items():

@@ -75,7 +75,7 @@ def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
     return Column(name, kind, nullable=False, **options)
 
 
-def _link(name: str, table: str, *, nullable: bool = False, **options: Any) -> Column[int]:
+def _foreign_key(name: str, table: str, *, nullable: bool = False, **options: Any) -> Column[int]:
     return Column(name, Integer, ForeignKey(f"{table}.id"), nullable=nullable, **options)
 
 
@@ -119,14 +119,14 @@ PRESENT = ~sources.c.withdrawn
 source_contents = Table(
     "source_contents",
     metadata,
-    _link("source_id", "sources", primary_key=True),
+    _foreign_key("source_id", "sources", primary_key=True),
     _required("data", LargeBinary),
 )
 documents = Table(
     "documents",
     metadata,
     _id(),
-    _link("source_id", "sources"),
+    _foreign_key("source_id", "sources"),
     _required("position", Integer),
     _required("name", Text, index=True),
     _required("split", Text, server_default="train"),
@@ -136,7 +136,7 @@ sentences = Table(
     "sentences",
     metadata,
     _id(),
-    _link("document_id", "documents"),
+    _foreign_key("document_id", "documents"),
     _required("position", Integer),
     _required("annotated", Boolean),
     _required("tokens", JSON),
@@ -154,10 +154,10 @@ triggers = Table(
     "triggers",
     metadata,
     _id(),
-    _link("sentence_id", "sentences", index=True),
+    _foreign_key("sentence_id", "sentences", index=True),
     _required("start", Integer),
     _required("end", Integer),
-    _link("type_id", "event_types", index=True),
+    _foreign_key("type_id", "event_types", index=True),
 )
 
 # What the finder says. A scan's rows stay out of sight until it has a `finished_at`.
@@ -167,9 +167,9 @@ suggestions = Table(
     metadata,
     _id(),
     _required("kind", Text),
-    _link("sentence_id", "sentences"),
+    _foreign_key("sentence_id", "sentences"),
     _required("start", Integer),
-    _link("type_id", "event_types", nullable=True),  # of a trigger
+    _foreign_key("type_id", "event_types", nullable=True),  # of a trigger
     Column("end", Integer),
     _required("word", Text, server_default=""),  # the first token, in lower case
     _required("queued", Boolean, server_default=false()),  # made by a scan, not by a verdict
@@ -195,28 +195,28 @@ scans = Table(
 rankings = Table(
     "rankings",
     metadata,
-    _link("scan_id", "scans", primary_key=True),
+    _foreign_key("scan_id", "scans", primary_key=True),
     Column("rank", Integer, primary_key=True),
-    _link("suggestion_id", "suggestions"),
+    _foreign_key("suggestion_id", "suggestions"),
     *_evidence_columns(),
     UniqueConstraint("suggestion_id", "scan_id"),
 )
 token_scores = Table(
     "token_scores",
     metadata,
-    _link("scan_id", "scans", primary_key=True),
-    _link("sentence_id", "sentences", primary_key=True),
+    _foreign_key("scan_id", "scans", primary_key=True),
+    _foreign_key("sentence_id", "sentences", primary_key=True),
     _required("cells", JSON),  # [token, type, confidence] for each token's best types
 )
 predictions = Table(  # the detector's, on dev and test
     "predictions",
     metadata,
     _id(),
-    _link("scan_id", "scans", index=True),
-    _link("sentence_id", "sentences"),
+    _foreign_key("scan_id", "scans", index=True),
+    _foreign_key("sentence_id", "sentences"),
     _required("start", Integer),
     _required("end", Integer),
-    _link("type_id", "event_types"),
+    _foreign_key("type_id", "event_types"),
 )
 
 # What people say. `verdicts` is append-only, and `outcomes` can be rebuilt from it.
@@ -230,12 +230,12 @@ verdicts = Table(
     _required("at", DateTime),
     _required("purpose", Text),
     _required("decision", Text),
-    _link("suggestion_id", "suggestions", index=True),
+    _foreign_key("suggestion_id", "suggestions", index=True),
     Column("shown_end", Integer),
     Column("evidence", JSON(none_as_null=True)),
     Column("accepted_start", Integer),
     Column("accepted_end", Integer),
-    _link("accepted_type_id", "event_types", nullable=True),
+    _foreign_key("accepted_type_id", "event_types", nullable=True),
     _required("reason", Text),
     _required("comment", Text),
     Column("undoes", Text),
@@ -245,10 +245,10 @@ verdicts = Table(
 outcomes = Table(
     "outcomes",
     metadata,
-    _link("suggestion_id", "suggestions", primary_key=True),
-    _link("sentence_id", "sentences", index=True),
+    _foreign_key("suggestion_id", "suggestions", primary_key=True),
+    _foreign_key("sentence_id", "sentences", index=True),
     _required("state", Text),
-    _link("verdict_id", "verdicts"),
+    _foreign_key("verdict_id", "verdicts"),
     # The tokens whose suggestions of other types leave the queue with this one.
     _required("closes_from", Integer),
     _required("closes_to", Integer),
@@ -256,7 +256,7 @@ outcomes = Table(
 holds = Table(  # cards that are in one reviewer's hand for now
     "holds",
     metadata,
-    _link("sentence_id", "sentences", primary_key=True),
+    _foreign_key("sentence_id", "sentences", primary_key=True),
     Column("start", Integer, primary_key=True),
     _required("reviewer", Text),
     _required("until", DateTime),
@@ -265,7 +265,7 @@ draws = Table(  # cards drawn at random, to estimate what is left
     "draws",
     metadata,
     _id(),
-    _link("scan_id", "scans"),
+    _foreign_key("scan_id", "scans"),
     _required("last_verdict_id", Integer),
     _required("arrangement", Text),
     _required("frames", JSON),
@@ -275,7 +275,7 @@ draws = Table(  # cards drawn at random, to estimate what is left
 readings = Table(  # sentences that someone has read for missed triggers
     "readings",
     metadata,
-    _link("sentence_id", "sentences", primary_key=True),
+    _foreign_key("sentence_id", "sentences", primary_key=True),
     Column("reader", Text, primary_key=True),
     _required("at", DateTime),
 )
@@ -285,7 +285,7 @@ readings = Table(  # sentences that someone has read for missed triggers
 link_marks = Table(
     "link_marks",
     metadata,
-    _link("document_id", "documents", primary_key=True),
+    _foreign_key("document_id", "documents", primary_key=True),
     _required("is_full", Boolean),
     Column("links", JSON(none_as_null=True)),  # a table's, which replace the file's
 )
@@ -316,7 +316,7 @@ sign_ins = Table(
     "sign_ins",
     metadata,
     Column("token_hash", Text, primary_key=True),
-    _link("person_id", "people"),
+    _foreign_key("person_id", "people"),
     _required("until", DateTime),
 )
 
@@ -349,11 +349,11 @@ round_cards = Table(
     "round_cards",
     metadata,
     _id(),
-    _link("round_id", "rounds"),
-    _link("sentence_id", "sentences", index=True),
+    _foreign_key("round_id", "rounds"),
+    _foreign_key("sentence_id", "sentences", index=True),
     _required("start", Integer),
     _required("end", Integer),
-    _link("type_id", "event_types"),
+    _foreign_key("type_id", "event_types"),
     _required("origin", Text),
     _required("sources", JSON),  # the voters who proposed it
     UniqueConstraint("round_id", "sentence_id", "start"),
@@ -361,7 +361,7 @@ round_cards = Table(
 assignments = Table(
     "assignments",
     metadata,
-    _link("card_id", "round_cards", primary_key=True),
+    _foreign_key("card_id", "round_cards", primary_key=True),
     Column("reviewer", Text, primary_key=True),
     _required("place", Double),  # at random, in this reviewer's order
     _required("handed_on", Boolean),
@@ -379,8 +379,8 @@ audits = Table(
 audit_sentences = Table(
     "audit_sentences",
     metadata,
-    _link("audit_id", "audits", primary_key=True),
-    _link("sentence_id", "sentences", primary_key=True),
+    _foreign_key("audit_id", "audits", primary_key=True),
+    _foreign_key("sentence_id", "sentences", primary_key=True),
     _required("place", Integer),
     Column("reader", Text),
 )
@@ -427,7 +427,7 @@ jobs = Table(
 )
 
 
-def added(connection: Connection, table: Table, row: Mapping[str, object]) -> int:
+def insert_row(connection: Connection, table: Table, row: Mapping[str, object]) -> int:
     """The new row's id. RETURNING would need SQLite 3.35, which some Linux servers lack."""
     key: Any = connection.execute(insert(table), row).inserted_primary_key
     return int(key[0])

@@ -25,7 +25,7 @@ from ed_assist.core.verdict import (
     State,
     Verdict,
 )
-from ed_assist.store import event_types, suggestions
+from ed_assist.store import corpus, suggestions
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -74,7 +74,7 @@ _ON_CARD = _ON_TRIGGER & t.verdicts.c.evidence.is_not(None)
 
 def append(connection: Connection, new: Sequence[AnyVerdict]) -> None:
     item_ids = suggestions.ensure(connection, [(x.sentence_id, x.shown) for x in new])
-    type_ids = event_types.ids(connection)
+    type_ids = corpus.event_type_ids(connection)
     same = "uid", "reviewer", "purpose", "decision", "reason", "comment", "undoes", "round_id"
     rows = [
         {name: getattr(verdict, name) for name in same}

@@ -18,13 +18,13 @@ from ed_assist.errors import ProjectError
 from ed_assist.review import cards
 from ed_assist.review.cards import Card
 from ed_assist.review.rule import not_undone
-from ed_assist.store import columns, holds, readings, verdicts
+from ed_assist.store import columns, review_queue, study, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.holds import WHOLE
+from ed_assist.store.review_queue import WHOLE_SENTENCE
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
 
-DEALT = 8
+BATCH_SIZE = 8
 
 
 @dataclass(frozen=True)
@@ -77,25 +77,30 @@ def draw(database: Database, splits: Sequence[Split], size: int) -> None:
             if each.split in splits
         }
         drawn = random.sample(population.index.tolist(), size)
-        readings.add_audit(connection, splits, len(population), len(accepted), drawn)
+        study.add_audit(connection, splits, len(population), len(accepted), drawn)
 
 
-def deal(connection: Connection, audit_id: int, reader: str) -> tuple[list[Card], int, int]:
+def next_batch(connection: Connection, audit_id: int, reader: str) -> tuple[list[Card], int, int]:
     """The next sentences, held against other readers; how many wait; how many are done.
 
     They come in the order of the draw, so that an unfinished audit is a random sample too.
     """
-    drawn, taken = readings.drawn(connection, audit_id), holds.of_others(connection, reader)
+    drawn, taken = (
+        study.audit_sentences(connection, audit_id),
+        review_queue.reserved_by_others(connection, reader),
+    )
     waiting = [each for each, read_by in drawn.items() if read_by is None]
-    dealt = list(islice((each for each in waiting if (each, WHOLE) not in taken), DEALT))
-    holds.renew(connection, reader, [(each, WHOLE) for each in dealt])
-    shown = cards.in_context(connection, dealt)
+    dealt = list(
+        islice((each for each in waiting if (each, WHOLE_SENTENCE) not in taken), BATCH_SIZE)
+    )
+    review_queue.reserve(connection, reader, [(each, WHOLE_SENTENCE) for each in dealt])
+    shown = cards.blank_cards(connection, dealt)
     return [shown[each] for each in dealt], len(waiting), len(drawn) - len(waiting)
 
 
 def estimates(connection: Connection) -> list[Estimate]:
     """Oldest first. A find that an adjudicator has overruled is none."""
-    audits, log = readings.audits(connection), verdicts.log(connection)
+    audits, log = study.audits(connection), verdicts.log(connection)
     live = {each.uid for each in not_undone([entry.verdict for entry in log])}
     holding = {
         each.verdict.item
@@ -108,7 +113,7 @@ def estimates(connection: Connection) -> list[Estimate]:
         own = (each.verdict for each in log if audit.last_verdict_id < each.id <= end)
         finds = {x.item for x in own if x.purpose is Purpose.AUDIT and x.accepted and x.uid in live}
         by_sentence = Counter(item.sentence_id for item in finds & holding)
-        drawn = readings.drawn(connection, audit.id)
+        drawn = study.audit_sentences(connection, audit.id)
         counts = [by_sentence[each] for each, reader in drawn.items() if reader is not None]
         about = audit.drawn_at, audit.splits, audit.population, len(drawn), len(counts), sum(counts)
         if not counts:

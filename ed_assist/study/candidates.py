@@ -12,10 +12,9 @@ from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.kinds import TRIGGERS
 from ed_assist.review import order
 from ed_assist.review.feedback import Feedback
-from ed_assist.store import columns, event_types, rounds, scans, systems, undecided, verdicts
-from ed_assist.store.holds import Word
-from ed_assist.store.rounds import Origin, RoundCard
-from ed_assist.store.undecided import Filter
+from ed_assist.store import columns, corpus, review_queue, scans, study, verdicts
+from ed_assist.store.review_queue import CardFilter, Word
+from ed_assist.store.study import Origin, RoundCard
 
 FINDER = "the localization model"
 #: The finder votes for as many words as it has above this confidence. It takes them from the top of
@@ -47,9 +46,9 @@ class Pool:
 
 def pool(connection: Connection, splits: Collection[Split], types: Collection[str] = ()) -> Pool:
     """Without the words that have a verdict or are in an open round."""
-    voting = [each for each in systems.listed(connection) if each.votes]
+    voting = [each for each in study.systems(connection) if each.votes]
     scanned = scans.latest(connection) is not None
-    known = [each.name for each in event_types.listed(connection)]
+    known = [each.name for each in corpus.event_types(connection)]
     every = columns.sentences(connection)
     in_splits = every["id"][every["document_id"].isin(columns.documents_in(connection, splits))]
     proposals = [_finder_votes(connection, splits), *(each.predictions for each in voting)]
@@ -58,7 +57,9 @@ def pool(connection: Connection, splits: Collection[Split], types: Collection[st
         ignore_index=True,
     )
     words = _most_voted(votes)
-    taken = columns.word_keys(columns.table_of(_taken(connection), ["sentence_id", "start"]))
+    taken = columns.word_keys(
+        columns.table_of(_unavailable_words(connection), ["sentence_id", "start"])
+    )
     words = words[~words["word"].isin(taken) & ~_overlaps(words, columns.triggers(connection))]
     words = words.assign(type=pd.Categorical.from_codes(words["type"], pd.Index(known)))
     if types:
@@ -74,8 +75,8 @@ def pool(connection: Connection, splits: Collection[Split], types: Collection[st
 
 
 def _finder_votes(connection: Connection, splits: Collection[Split]) -> pd.DataFrame:
-    queue = undecided.table(connection, Filter(splits))
-    count = undecided.count_cards(queue[queue["confidence"] > FINDER_CONFIDENCE])
+    queue = review_queue.undecided(connection, CardFilter(splits))
+    count = review_queue.count_cards(queue[queue["confidence"] > FINDER_CONFIDENCE])
     return order.best_words(queue, Feedback(order.judged_cards(connection)), count)
 
 
@@ -112,7 +113,7 @@ def _overlaps(words: pd.DataFrame, labels: pd.DataFrame) -> NDArray[np.bool_]:
     return np.greater(begun, over)
 
 
-def _taken(connection: Connection) -> set[Word]:
+def _unavailable_words(connection: Connection) -> set[Word]:
     judged = {
         (each.verdict.sentence_id, token)
         for each in verdicts.outcomes(connection)
@@ -120,7 +121,7 @@ def _taken(connection: Connection) -> set[Word]:
     }
     return judged | {
         card.word
-        for each in rounds.listed(connection)
-        for card in rounds.cards(connection, each.id).values()
+        for each in study.rounds(connection)
+        for card in study.round_cards(connection, each.id).values()
         if each.closed_at is None or card.origin.is_check
     }

@@ -14,7 +14,7 @@ from ed_assist.core.metrics import precision_recall_f1
 from ed_assist.jobs.labelled import checksum, settled_documents
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.research.experiments.plan import METHODS, OURS, Cell, Result, Setting
-from ed_assist.store import cells
+from ed_assist.store import jobs
 from ed_assist.store.database import Database
 from ed_assist.study import statistics
 from ed_assist.study.candidates import FINDER
@@ -45,14 +45,14 @@ OUTDATED = "The labels have changed since these cells ran. Run the experiment ag
 def are_outdated(database: Database) -> bool:
     """Whether the project's labels have changed since the latest cells ran."""
     with database.read() as connection:
-        finished = cells.of_latest_labels(connection)
+        finished = jobs.cells_of_latest_labels(connection)
     return bool(finished) and finished[0].labels != checksum(settled_documents(database))
 
 
 def rows(database: Database) -> list[Row]:
     """A row for each method and condition, as `experiment results --json` prints it."""
     with database.read() as connection:
-        finished_cells = cells.of_latest_labels(connection)
+        finished_cells = jobs.cells_of_latest_labels(connection)
     groups: dict[Cell, dict[int, Result]] = defaultdict(dict)
     for finished in finished_cells:
         groups[replace(finished.cell, seed=0)][finished.cell.seed] = finished.result

@@ -15,10 +15,10 @@ from ed_assist.formats.support.json_files import first_fields, shaped
 from ed_assist.formats.support.loading import read_uploads, some_of
 from ed_assist.formats.support.source import Source
 from ed_assist.review.labels import all_sentences, clean_name
-from ed_assist.store import event_types, systems
+from ed_assist.store import corpus, study
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
-from ed_assist.store.systems import System
+from ed_assist.store.study import System
 
 RESERVED = re.compile(r"(?i)the localization model|committee\b.*")
 
@@ -51,11 +51,11 @@ def add(database: Database, name: str, sources: Sequence[Source], *, votes: bool
             "export as oneie has them."
         )
     with database.write() as connection:
-        if RESERVED.fullmatch(name) or name in {x.name for x in systems.listed(connection)}:
+        if RESERVED.fullmatch(name) or name in {x.name for x in study.systems(connection)}:
             raise ProjectError(
                 f'The name "{name}" is taken. Choose another, or remove that system.'
             )
-        known = {each.name for each in event_types.listed(connection)}
+        known = {each.name for each in corpus.event_types(connection)}
         spelled = {_letters(each): each for each in known}
         triggers = frozenset(
             (
@@ -66,7 +66,7 @@ def add(database: Database, name: str, sources: Sequence[Source], *, votes: bool
             for x in predicted[at][1].triggers
         )
         seen = frozenset(owner for owner, _ in matched)
-        systems.add(connection, System(name, systems.FILE, votes, seen, triggers))
+        study.add_system(connection, System(name, study.IMPORTED, votes, seen, triggers))
     warnings = []
     if strays:
         warnings.append(

@@ -9,11 +9,11 @@ import pandas as pd
 from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError
 from ed_assist.review import revisions
-from ed_assist.review.linked import accepted_links
+from ed_assist.review.link_documents import accepted_links
 from ed_assist.runtime import output
-from ed_assist.store import files, releases
+from ed_assist.store import files, study
 from ed_assist.store.database import Database
-from ed_assist.store.releases import Release
+from ed_assist.store.study import Release
 from ed_assist.store.tables import now
 from ed_assist.study import report
 from ed_assist.transfer import exporting, patches
@@ -36,11 +36,11 @@ def create(database: Database, name: str) -> Release:
         raise ProjectError(
             "Name the release with up to 60 letters, digits, dots and dashes, as in v1.0."
         )
-    before = _state(database)
+    before = _current_labels(database)
     patch = patches.create(database)
     revised = exporting.revised_files(database, list(Split))
     figures = report.build(database)
-    if _state(database) != before:
+    if _current_labels(database) != before:
         raise ProjectError("The labels changed while the release was made. Make it again.")
     contents = exporting.by_name(revised)
     checksums = {file: hashlib.sha256(data).hexdigest() for file, data in sorted(contents.items())}
@@ -51,15 +51,15 @@ def create(database: Database, name: str) -> Release:
     release = Release(name, now(), checksum, checksums, changes, figures)
     archive = output.zip_of(contents | {CHECKSUMS: listing})
     with database.write() as connection:
-        if any(each.name.casefold() == name.casefold() for each in releases.listed(connection)):
+        if any(each.name.casefold() == name.casefold() for each in study.releases(connection)):
             raise ProjectError(
                 f'There is already a release "{name}", which is final. Choose another name.'
             )
-        releases.add(connection, release, patch, archive)
+        study.add_release(connection, release, patch, archive)
     return release
 
 
-def _state(database: Database) -> object:
+def _current_labels(database: Database) -> object:
     with database.read() as connection:
         stored = files.listed(connection)
     return stored, revisions.changes_by_file(database, stored), accepted_links(database)
@@ -76,7 +76,7 @@ def cautions(release: Release) -> list[str]:
 
 def named(database: Database, name: str) -> Release:
     with database.read() as connection:
-        known = {each.name: each for each in releases.listed(connection)}
+        known = {each.name: each for each in study.releases(connection)}
     if name not in known:
         raise ProjectError(
             f'There is no release "{name}". Choose from: {", ".join(known) or "none yet"}.'
@@ -90,7 +90,7 @@ def file_names(release: Release) -> tuple[str, str]:
 
 def downloads(database: Database, release: Release) -> dict[str, bytes]:
     with database.read() as connection:
-        patch, archive = releases.patch_and_archive(connection, release.name)
+        patch, archive = study.patch_and_archive(connection, release.name)
     return dict(zip(file_names(release), (archive, patch), strict=True))
 
 

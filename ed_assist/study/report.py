@@ -14,14 +14,13 @@ from ed_assist.core.item import Item
 from ed_assist.core.verdict import Decision, Purpose, State, Verdict
 from ed_assist.review import remaining
 from ed_assist.review.rule import counted, not_undone
-from ed_assist.store import corpus, rounds, verdicts
+from ed_assist.store import corpus, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
-from ed_assist.store.rounds import Origin
+from ed_assist.store.study import Origin
 from ed_assist.store.verdicts import StoredOutcome
 from ed_assist.study import agreement, audit, scoring
-from ed_assist.study.methods import paragraph
-from ed_assist.study.rounds import standings
+from ed_assist.study.rounds import progress
 
 Report = dict[str, Any]
 OUTSIDE = "other"
@@ -30,16 +29,16 @@ OUTSIDE = "other"
 def build(database: Database) -> Report:
     """An open round is left out, since its verdicts are still blind."""
     with database.read() as connection:
-        outcomes, closed = verdicts.outcomes(connection), rounds.quorums(connection)
+        outcomes, closed = verdicts.outcomes(connection), study.quorums(connection)
         whole_log = [each.verdict for each in verdicts.log(connection)]
-        study = _rounds(connection)
+        round_figures = _round_figures(connection)
         audits, outlook = audit.estimates(connection), remaining.outlook(connection)
         labels = corpus.label_counts(connection)
         judged = corpus.sentences_by_id(connection, (each.sentence_id for each in whole_log))
         origins = {
             card.item: card.origin
             for round_id in closed
-            for card in rounds.cards(connection, round_id).values()
+            for card in study.round_cards(connection, round_id).values()
             if not card.origin.is_check
         }
     sentences = {own: each for own, each in judged.items() if not each.withdrawn}
@@ -48,7 +47,7 @@ def build(database: Database) -> Report:
     items = agreement.items_of(log)
     by_type, by_pair = agreement.by_type(items), agreement.by_pair(items.values())
     figures = {
-        "revision": list(_revision(labels, outcomes, origins)),
+        "revision": list(_revision_rows(labels, outcomes, origins)),
         "agreement": asdict(agreement.measure(list(items.values())))
         | {
             "by_type": [{"type": k, **asdict(agreement.measure(v))} for k, v in by_type.items()],
@@ -62,13 +61,13 @@ def build(database: Database) -> Report:
         "audits": audits,
         "systems": scoring.score_systems(database),
         "people": list(dict.fromkeys(each.reviewer for each in not_undone(log))),
-        **study,
+        **round_figures,
     }
     report: Report = msgspec.json.decode(msgspec.json.encode(figures))
-    return report | {"methods": paragraph(report)}
+    return report | {"methods": methods_paragraph(report)}
 
 
-def _revision(
+def _revision_rows(
     labels: dict[tuple[Split, str], int],
     outcomes: Sequence[StoredOutcome],
     origins: dict[Item, Origin],
@@ -104,10 +103,10 @@ def _revision(
             }
 
 
-def _rounds(connection: Connection) -> dict[str, Any]:
-    every, listed, people = rounds.listed(connection), [], []
+def _round_figures(connection: Connection) -> dict[str, Any]:
+    every, listed, people = study.rounds(connection), [], []
     for each in (each for each in every if each.closed_at):
-        cards = rounds.cards(connection, each.id).values()
+        cards = study.round_cards(connection, each.id).values()
         real = [card for card in cards if not card.origin.is_check]
         about = {"name": each.name, "reviewers": each.reviewers, "voters": each.voters}
         proposed = Counter(name for card in real for name in card.sources)
@@ -120,7 +119,7 @@ def _rounds(connection: Connection) -> dict[str, Any]:
                 "proposed_by": proposed,
             }
         )
-        people += [{"round": each.name, **asdict(x)} for x in standings(connection, each)]
+        people += [{"round": each.name, **asdict(x)} for x in progress(connection, each)]
     return {"rounds": listed, "reviewers": people, "open_rounds": len(every) - len(listed)}
 
 
@@ -171,3 +170,142 @@ def with_pseudonyms(report: Report) -> Report:
     report["agreement"]["by_pair"].sort(key=lambda row: row["pair"])
     report["reviewers"].sort(key=lambda row: (row["round"], row["person"]))
     return report
+
+
+def methods_paragraph(report: Report) -> str:
+    if not report["revision"]:
+        return "No verdict counts yet, so there is nothing to describe."
+    parts = (
+        _describe_candidates,
+        _describe_review,
+        _describe_agreement,
+        _describe_result,
+        _describe_queue,
+        _describe_audit,
+    )
+    return " ".join(sentence for part in parts for sentence in part(report))
+
+
+def _count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def _proposed_in(report: Report, *sets: str) -> int:
+    return sum(row["proposed"] for row in report["revision"] if row["set"] in sets)
+
+
+def _describe_candidates(report: Report) -> Iterator[str]:
+    yield "We looked for unlabelled triggers with ed-assist."
+    voters = {name: kind for each in report["rounds"] for name, kind in each["voters"].items()}
+    kinds = Counter(voters.values())
+    files, finder = kinds.pop(study.IMPORTED, 0), kinds.pop("localization", 0)
+    sources = ["the trigger localization model of Liu et al. (2023)"] * finder
+    if kinds:
+        sources.append(f"{_count(kinds.total(), 'detector')} ({', '.join(kinds)})")
+    if files:
+        sources.append(f"the predictions of {_count(files, 'other system')}")
+    if sources:
+        yield f"Candidates came from {_joined(sources)}."
+    if kinds:
+        yield (
+            "The detectors share one frozen encoder, so they are less independent than separately "
+            "trained models."
+        )
+    if len(voters) > 1:
+        yield (
+            "Those that more than half of the voters proposed form the challenge set, and the rest "
+            "the control set."
+        )
+    for each in report["rounds"]:
+        taken = [
+            f"{each['chosen'].get(name, 0):,} of {n:,} {name}"
+            for name, n in each["candidates"].items()
+            if n
+        ]
+        cut = each["cards"] < sum(each["candidates"].values())
+        yield (
+            f"{each['name']} took {_joined(taken)} candidates"
+            + (
+                ": those with the most votes, and then the localization model's best."
+                if cut
+                else "."
+            )
+        )
+
+
+def _describe_review(report: Report) -> Iterator[str]:
+    if report["rounds"]:
+        sizes = " or ".join(map(str, sorted({each["reviewers"] for each in report["rounds"]})))
+        people = len({row["person"] for row in report["reviewers"] if row["done"]})
+        yield (
+            f"In {_count(len(report['rounds']), 'blind round')}, "
+            f"{_count(people, 'person', 'people')} judged "
+            f"{_count(_proposed_in(report, 'challenge', 'control'), 'candidate')}, each assigned "
+            f"to {sizes} of them, in random order and without seeing scores, votes or one "
+            "another's verdicts."
+        )
+    if checks := sum(row["checks"] for row in report["reviewers"]):
+        passed = sum(row["checks_passed"] for row in report["reviewers"])
+        yield f"They answered {passed:,} of {_count(checks, 'disguised check')} rightly."
+    if outside := _proposed_in(report, "other"):
+        yield (
+            f"Other cases, which someone added unasked or judged with the scores in view, number "
+            f"{outside:,}; outside a round, one verdict settled a case."
+        )
+
+
+def _describe_agreement(report: Report) -> Iterator[str]:
+    agreed = report["agreement"]
+    key, name = ("kappa", "Cohen's κ") if agreed["people"] == 2 else ("alpha", "Krippendorff's α")
+    if agreed[key] is not None:
+        ends = agreed[f"{key}_interval"]
+        interval = f" (95% interval {ends[0]:.2f} to {ends[1]:.2f})" if ends else ""
+        yield (
+            f"Before adjudication, {name} was {agreed[key]:.2f}{interval}, over "
+            f"{_count(agreed['items'], 'case')}."
+        )
+    if report["adjudicated"]:
+        yield f"Adjudication settled {_count(report['adjudicated'], 'case')}."
+    if report["unsettled"]:
+        yield f"We left out {_count(report['unsettled'], 'unsettled case')}."
+
+
+def _describe_result(report: Report) -> Iterator[str]:
+    added = [
+        f"{_count(row['confirmed'], 'trigger')} to {row['split']}"
+        + (f" ({row['ul_rate']:.1%} of its {row['original']:,} labels)" if row["original"] else "")
+        for row in report["revision"]
+        if row["set"] == "total"
+    ]
+    yield f"The revision adds {_joined(added)}, and removes none."
+    if flagged := len({(x["doc"], x["sentence"], x["start"], x["type"]) for x in report["flags"]}):
+        yield f"Readers flagged {_count(flagged, 'original label')} as wrong."
+
+
+def _describe_queue(report: Report) -> Iterator[str]:
+    queue = report["queue"]
+    if queue["drawn"] and (left := queue["left"]):
+        yield (
+            f"From {_count(queue['drawn'], 'card')} drawn at random, we estimate that the queue "
+            f"for {_joined(queue['splits'])} still holds {left['estimate']:,.0f} misses (95% "
+            f"interval {left['low']:,.0f} to {left['high']:,.0f}), beside the {queue['found']:,} "
+            "found in it. Misses that the model did not put in the queue are not counted."
+        )
+    if queue["goal"] is not None:
+        outcome = "was reached" if queue["reached"] else "has not been shown to be reached"
+        yield f"Our goal was to find {queue['goal']:.0%} of the queue's misses, and it {outcome}."
+
+
+def _describe_audit(report: Report) -> Iterator[str]:
+    for each in [each for each in report["audits"] if each["read"]][-1:]:
+        low, high = each["remaining_interval"]
+        yield (
+            f"An audit read {each['read']:,} random sentences of the {each['population']:,} in "
+            f"{_joined(each['splits'])} without suggestions, and found {each['found']:,} more. It "
+            f"puts the misses that then remained at {each['remaining']:,.0f} (95% interval "
+            f"{low:,.0f} to {high:,.0f})."
+        )

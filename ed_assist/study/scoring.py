@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split
 from ed_assist.core.metrics import Scores
-from ed_assist.store import columns, event_types, scans, systems
+from ed_assist.store import columns, corpus, scans, study
 from ed_assist.store.database import Database
 from ed_assist.store.scans import StoredScan
 from ed_assist.study import statistics
@@ -45,7 +45,7 @@ def original_and_revised(connection: Connection, document_ids: pd.Series) -> tup
     sentences = columns.sentences(connection)
     sentences = sentences[sentences["annotated"] & sentences["document_id"].isin(document_ids)]
     original = _in_sentences(columns.triggers(connection), sentences)
-    accepted = _in_sentences(columns.fetch(connection, event_types.ACCEPTED), sentences)
+    accepted = _in_sentences(columns.fetch(connection, corpus.ACCEPTED_TRIGGERS), sentences)
     revised = pd.concat([original, accepted]).drop_duplicates()
     return Gold(sentences, original), Gold(sentences, revised)
 
@@ -158,15 +158,15 @@ def _counts(marked: pd.DataFrame, units: pd.Series) -> statistics.Counts:
 
 def _systems(connection: Connection) -> list[_System]:
     """The last scan's detector and the imported systems. Committee members are not scored."""
-    type_ids, to_score = event_types.ids(connection), []
+    type_ids, to_score = corpus.event_type_ids(connection), []
     if (scan := scans.latest(connection)) and scan.summary["detector"]:
         held_out = scan.splits.had_in(HELD_OUT, columns.documents(connection))
         sentences = columns.sentences(connection)
         seen = sentences["id"][sentences["document_id"].isin(held_out)]
         predicted = scans.predictions(connection, scan.id, scan.finished_at)
         to_score.append(_System(FINDER, seen, predicted[predicted["sentence_id"].isin(seen)]))
-    for system in systems.listed(connection):
-        if system.kind == systems.FILE:
+    for system in study.systems(connection):
+        if system.kind == study.IMPORTED:
             types = system.predictions["type"].cat
             # A type that the project lacks gets an id that no label has.
             ids = [type_ids.get(name, -1 - at) for at, name in enumerate(types.categories)]

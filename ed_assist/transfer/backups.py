@@ -14,15 +14,8 @@ from ed_assist.errors import ProjectError
 from ed_assist.jobs import detectors, queue
 from ed_assist.review import ledger
 from ed_assist.runtime.output import require_free
-from ed_assist.store import (
-    files,
-    jobs,
-    people,
-    releases,
-    scans,
-    snapshots,
-)
-from ed_assist.store.database import Database
+from ed_assist.store import files, jobs, people, scans, study
+from ed_assist.store.database import Database, unpack_backup, write_backup
 from ed_assist.store.engines import URL_FILE
 from ed_assist.store.jobs import JobState
 
@@ -31,7 +24,7 @@ def back_up(database: Database, target: Path, *, overwrite: bool = False) -> Non
     if target.resolve() in (database.path, database.folder / URL_FILE):
         raise ProjectError(f"{target} is the project's own database. Name another file.")
     require_free(target, "backup.zip", overwrite=overwrite)
-    snapshots.write(database.folder, target)
+    write_backup(database.folder, target)
 
 
 def as_bytes(database: Database) -> bytes:
@@ -50,7 +43,7 @@ def restore(backup: Path, folder: Path) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".restoring-", dir=folder.parent) as scratch:
             (unpacked := Path(scratch).resolve() / "project").mkdir()
-            snapshots.unpack(backup, unpacked)
+            unpack_backup(backup, unpacked)
             database = Database(unpacked)
             if damage := database.damage():
                 raise ProjectError(
@@ -110,7 +103,7 @@ def repair(database: Database) -> None:
 
 def _changed(database: Database) -> Iterator[str]:
     with database.read() as connection:
-        stored, released = files.listed(connection), releases.listed(connection)
+        stored, released = files.listed(connection), study.releases(connection)
     for file in stored:
         try:
             with database.read() as connection:
@@ -121,7 +114,7 @@ def _changed(database: Database) -> Iterator[str]:
             yield f"The imported file {file.name}"
     for release in released:
         with database.read() as connection:
-            _, data = releases.patch_and_archive(connection, release.name)
+            _, data = study.patch_and_archive(connection, release.name)
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 found = {x: hashlib.sha256(archive.read(x)).hexdigest() for x in release.checksums}

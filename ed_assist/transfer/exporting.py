@@ -17,7 +17,7 @@ from ed_assist.formats.support.revision import Revision, TriggerEdit
 from ed_assist.review import revisions
 from ed_assist.review.revisions import Change, FileChanges
 from ed_assist.runtime.output import write_all
-from ed_assist.store import event_types
+from ed_assist.store import corpus
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database
 from ed_assist.store.files import StoredFile
@@ -57,7 +57,7 @@ def revised_files(
     target = None if format is None else format_named(format)
     with database.read() as connection:
         files = stored_files.listed(connection)
-        types = [event_type.name for event_type in event_types.listed(connection)]
+        types = [event_type.name for event_type in corpus.event_types(connection)]
     changes = revisions.changes_by_file(database, files)
     by_format, to_convert = defaultdict(list), []
     for file in files:

@@ -14,10 +14,10 @@ from ed_assist.formats.support.loading import CorpusFile, some_of
 from ed_assist.models.triggers.settings import FEW_EXAMPLES
 from ed_assist.review import ledger
 from ed_assist.review.labels import all_sentences
-from ed_assist.store import corpus, event_types
+from ed_assist.store import corpus
 from ed_assist.store import files as stored_files
+from ed_assist.store.corpus import EventType
 from ed_assist.store.database import Database, in_parts
-from ed_assist.store.event_types import EventType
 from ed_assist.store.files import StoredFile
 
 #: Shorter sentences, such as "Read more", repeat by chance.
@@ -96,7 +96,7 @@ def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport
             imported.append(describe(file, name))
             added.append(file)
             warnings += [f"Left out: {message}" for message in file.bad_triggers]
-        types = event_types.listed(connection)
+        types = corpus.event_types(connection)
     if imported:
         with database.read() as connection:
             stored_files.counts(connection)  # fills the cache, so that no page has to

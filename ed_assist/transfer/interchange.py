@@ -14,9 +14,9 @@ from ed_assist.core.link import Link
 from ed_assist.formats.support.json_files import json_array
 from ed_assist.review import order
 from ed_assist.review.labels import with_outcomes
-from ed_assist.store import corpus, event_types, verdicts
+from ed_assist.store import corpus, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.undecided import Filter
+from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.verdicts import Logged
 
 #: The queue's long tail would bury a tool that shows all of a sentence's suggestions at once.
@@ -33,9 +33,9 @@ LINK_COLUMNS = ["to_sentence", "to_start", "relation", "implied", "accepted_rela
 def label_studio_tasks(database: Database, splits: Collection[Split]) -> bytes:
     """A task for each sentence with a likely suggestion, best first. Its labels are read-only."""
     with database.read() as connection:
-        queue = order.best_first(connection, Filter(splits))
+        queue = order.best_first(connection, CardFilter(splits))
         queue = queue[queue["order"] >= LEAST_CHANCE].drop_duplicates(["sentence_id", "start"])
-        ranked = order.in_full(connection, queue)
+        ranked = order.as_suggestions(connection, queue)
         original = corpus.sentences_by_id(connection, queue["sentence_id"].tolist())
         revised = {x.id: x for x in with_outcomes(original.values(), verdicts.outcomes(connection))}
     suggested = defaultdict(list)
@@ -68,7 +68,7 @@ def _region(tokens: Sequence[str], trigger: Trigger) -> dict[str, Any]:
 def label_studio_config(database: Database) -> bytes:
     """The labelling screen that those tasks need."""
     with database.read() as connection:
-        names = [each.name for each in event_types.listed(connection)]
+        names = [each.name for each in corpus.event_types(connection)]
     lines = [
         "<View>",
         '  <Labels name="label" toName="text">',

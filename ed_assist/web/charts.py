@@ -11,7 +11,7 @@ import streamlit as st
 
 from ed_assist.models.triggers.settings import REPORTS_PER_TRAINING
 from ed_assist.research.experiments.plan import BINS, METHODS, OURS
-from ed_assist.review.tally import DRY_RATE
+from ed_assist.review.status import DRY_RATE
 from ed_assist.web.widgets import hue
 
 ACCENT = "#23919d"

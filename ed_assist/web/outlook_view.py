@@ -5,7 +5,7 @@ import streamlit as st
 from ed_assist.project import Project
 from ed_assist.review.estimator import Left
 from ed_assist.review.remaining import SPACING, Outlook
-from ed_assist.review.tally import NEXT_MISSES, Forecast, Tally
+from ed_assist.review.status import NEXT_MISSES, Forecast, ReviewStatus
 from ed_assist.study.tables import figure
 from ed_assist.web.widgets import go_button, notice
 
@@ -17,7 +17,7 @@ def in_words(left: Left | None) -> str:
     return figure(left.estimate, ",.0f", (left.low, left.high)) if left else "–"
 
 
-def show(project: Project, counts: Tally) -> None:
+def show(project: Project, counts: ReviewStatus) -> None:
     outlook = counts.outlook
     splits = [split for split in outlook.splits if split in counts.splits]
     with st.container(border=True):

@@ -14,7 +14,7 @@ from ed_assist.research.experiments import cell
 from ed_assist.research.experiments.conditions import make_condition
 from ed_assist.research.experiments.plan import Cell, Plan, Result, Setting
 from ed_assist.runtime.progress import Progress
-from ed_assist.store import cells
+from ed_assist.store import jobs
 from ed_assist.study import experiments
 
 DOCUMENTS = [each for split in Split for each in demo.documents(split)]
@@ -116,7 +116,7 @@ def test_an_interrupted_experiment_goes_on_and_new_labels_start_it_again(project
     assert "Kept from before: 0" in run()
     assert not experiments.are_outdated(project.database)
     with project.database.read() as connection:
-        assert len(cells.of_latest_labels(connection)) == 2
+        assert len(jobs.cells_of_latest_labels(connection)) == 2
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,17 @@ from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review import cards, ledger, order
-from ed_assist.review.tally import Step, tally
-from ed_assist.store import event_types, holds, undecided, verdicts
-from ed_assist.store.undecided import Filter
+from ed_assist.review.status import Step, review_status
+from ed_assist.store import corpus, review_queue, verdicts
+from ed_assist.store.review_queue import CardFilter
 from ed_assist.transfer.importing import few_examples
 
 pytestmark = pytest.mark.on_both
-ANY = Filter()
+ANY = CardFilter()
 
 
 def deal(project, reviewer="ann", chosen=ANY, **options):
-    return cards.deal(project.database, reviewer, chosen, **options)[0]
+    return cards.next_batch(project.database, reviewer, chosen, **options)[0]
 
 
 def undo(connection, reviewer, undone_uid, uid):
@@ -40,14 +40,14 @@ def record(project, suggestion, decision, accepted=None):
 
 def test_a_word_is_dealt_once_and_held_against_others(project):
     first = words(deal(project))
-    assert len(set(first)) == cards.DEALT
-    soon = {sentence for sentence, _ in first[: cards.HELD]}
+    assert len(set(first)) == cards.BATCH_SIZE
+    soon = {sentence for sentence, _ in first[: cards.RESERVED_CARDS]}
     assert words(deal(project, "bo"))[0] == next(word for word in first if word[0] not in soon)
-    assert words(deal(project))[: cards.HELD] == first[: cards.HELD]
+    assert words(deal(project))[: cards.RESERVED_CARDS] == first[: cards.RESERVED_CARDS]
 
 
 def test_the_cards_of_someone_who_left_come_back(project, monkeypatch):
-    monkeypatch.setattr(holds, "HOLD_TIME", timedelta(seconds=-1))
+    monkeypatch.setattr(review_queue, "RESERVATION_TIME", timedelta(seconds=-1))
     assert deal(project, "ann") == deal(project, "bo")
 
 
@@ -55,15 +55,15 @@ def test_each_filter_narrows_the_queue(project):
     by_id = {each.id: each for each in project.suggestions()}
     document = project.suggestions("dev")[0].doc
     for chosen, holds_for in [
-        (Filter(splits=[Split.TEST]), lambda s: s.split == "test"),
-        (Filter(types=["Die"]), lambda s: s.type == "Die"),
-        (Filter(document=document[2:].upper()), lambda s: s.doc == document),
-        (Filter(confidence=(0.2, 0.6)), lambda s: 0.2 <= s.confidence <= 0.6),
+        (CardFilter(splits=[Split.TEST]), lambda s: s.split == "test"),
+        (CardFilter(types=["Die"]), lambda s: s.type == "Die"),
+        (CardFilter(document=document[2:].upper()), lambda s: s.doc == document),
+        (CardFilter(confidence=(0.2, 0.6)), lambda s: 0.2 <= s.confidence <= 0.6),
     ]:
         dealt = [by_id[each.id] for each in deal(project, chosen=chosen)]
         assert dealt[0] == next(filter(holds_for, by_id.values()))
         assert all(map(holds_for, dealt))
-    assert deal(project, chosen=Filter(document="%")) == []
+    assert deal(project, chosen=CardFilter(document="%")) == []
 
 
 @pytest.mark.parametrize(("decision", "remains"), [("reject", True), ("not_event", False)])
@@ -81,7 +81,7 @@ def test_only_not_an_event_closes_a_words_other_types(project, decision, remains
 
 
 def deal_all(connection):
-    return order.in_full(connection, order.best_first(connection, ANY))
+    return order.as_suggestions(connection, order.best_first(connection, ANY))
 
 
 def test_a_verdict_sent_twice_is_stored_once_and_only_its_author_can_undo_it(project):
@@ -119,26 +119,26 @@ def test_accepted_triggers_count_toward_a_new_types_examples(project):
     best = deal(project)[0]
     record(project, best, Decision.ACCEPT, replace(best.label, type="Marry"))
     with project.database.read() as connection:
-        assert "Marry (1)" in few_examples(event_types.listed(connection))
+        assert "Marry (1)" in few_examples(corpus.event_types(connection))
 
 
 def test_the_overview_shows_acceptance_falling_and_says_when_to_stop(project):
-    assert tally(project.database).next_step is Step.REVIEW
-    best = deal(project, chosen=Filter(confidence=(0.01, 1)))[:60]  # a filter, so none is drawn
+    assert review_status(project.database).next_step is Step.REVIEW
+    best = deal(project, chosen=CardFilter(confidence=(0.01, 1)))[:60]  # a filter, so none is drawn
     for place, each in reversed(list(enumerate(best))):
         if place < 13:
             record(project, each, Decision.ACCEPT, each.label)
         else:
             record(project, each, Decision.NOT_EVENT)
-    counts = tally(project.database)
+    counts = review_status(project.database)
     assert counts.acceptance_down_the_ranking()["rate"].tolist() == [1, 0.3, 0, 0, 0, 0]
     assert counts.misses()["found"].sum() == 13
-    assert (counts.cards_decided, counts.pace.recent_rate) == (60, 13 / 50)
+    assert (counts.cards_decided, counts.recent.recent_rate) == (60, 13 / 50)
     assert counts.next_step is Step.RETRAIN
 
 
 def test_a_crowd_shares_the_queue_and_nobody_gets_anothers_card(project):
-    hands = [words(deal(project, f"person {n}", crowd=6)) for n in range(6)]
+    hands = [words(deal(project, f"person {n}", reviewers_present=6)) for n in range(6)]
     assert all(hands)
     assert len({word for hand in hands for word in hand}) == sum(map(len, hands))
 
@@ -147,6 +147,6 @@ def test_the_best_words_are_the_head_of_the_whole_order(project):
     project.decide([(each.id, "reject") for each in project.suggestions(limit=5)], reviewer="ann")
     with project.database.read() as connection:
         whole = order.best_first(connection, ANY).drop_duplicates("card")["id"].tolist()
-        known = undecided.table(connection, ANY), order.recent_feedback(project.database)
+        known = review_queue.undecided(connection, ANY), order.recent_feedback(project.database)
     for count in (0, 1, 7, len(whole) + 1):
         assert order.best_words(*known, count)["id"].tolist() == whole[:count]

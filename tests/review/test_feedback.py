@@ -10,8 +10,8 @@ from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.review import cards as cards_of_queue
 from ed_assist.review import ledger, order
 from ed_assist.review.feedback import Feedback
-from ed_assist.review.reliability import calibration_error, reliability
-from ed_assist.store.undecided import Filter
+from ed_assist.review.order import calibration_error, reliability
+from ed_assist.store.review_queue import CardFilter
 
 
 def cards(words, score=0.5, accepted=False, **signals):
@@ -48,7 +48,7 @@ def test_verdicts_on_a_word_move_the_words_with_its_stem_or_ending():
 
 
 def test_a_card_that_is_accepted_under_another_type_counts_as_a_miss(project):
-    best = cards_of_queue.deal(project.database, "ann", Filter()).suggestions[0]
+    best = cards_of_queue.next_batch(project.database, "ann", CardFilter()).suggestions[0]
     retyped = replace(best.label, type="Meet" if best.label.type != "Meet" else "Die")
     verdict = Verdict("ann", best.sentence_id, best.label, Decision.ACCEPT, retyped, best.evidence)
     with project.database.write() as connection:

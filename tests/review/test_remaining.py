@@ -7,9 +7,9 @@ from ed_assist import EdAssistError
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.verdict import Decision, Purpose, Verdict
 from ed_assist.review import cards, ledger, remaining
-from ed_assist.review.tally import Step, forecast, tally
-from ed_assist.store import draws, identity
-from ed_assist.store.undecided import Filter
+from ed_assist.review.status import Step, forecast, review_status
+from ed_assist.store import project_settings, review_queue
+from ed_assist.store.review_queue import CardFilter
 from ed_assist.study import report
 from tests.corpora import accept, demo_misses, json_lines
 
@@ -46,12 +46,12 @@ def judge(project, suggestion, decision, reviewer="ann", **fields):
 
 def drawn_words(project):
     with project.database.read() as connection:
-        return {card.word for draw in draws.listed(connection) for card in draw.cards}
+        return {card.word for draw in review_queue.draws(connection) for card in draw.cards}
 
 
 def set_goal(project, share):
     with project.database.write() as connection:
-        identity.set_goal(connection, share)
+        project_settings.set_goal(connection, share)
 
 
 def test_a_script_draws_a_sample_and_gets_an_estimate_once_it_is_decided(project, cli, tmp_path):
@@ -75,14 +75,14 @@ def test_a_script_draws_a_sample_and_gets_an_estimate_once_it_is_decided(project
 @pytest.mark.on_both
 def test_the_interval_holds_through_more_review_and_a_rescan(project):
     def holds():
-        left = tally(project.database).outlook.left
+        left = review_status(project.database).outlook.left
         return left.low <= len(words(project.suggestions()) & MISSES) <= left.high
 
     project.decide(answers(project.suggestions(sample=150)), reviewer="ann")
     assert holds()
-    before = tally(project.database).outlook
+    before = review_status(project.database).outlook
     project.decide(answers(project.suggestions(limit=15)), reviewer="ann")
-    after = tally(project.database).outlook
+    after = review_status(project.database).outlook
     assert after.found > before.found
     assert after.left.estimate == pytest.approx(before.left.estimate - after.found + before.found)
     project.scan()
@@ -90,7 +90,9 @@ def test_the_interval_holds_through_more_review_and_a_rescan(project):
 
 
 def test_only_what_leaves_the_queue_after_the_draw_lowers_the_estimate(project):
-    unsure = cards.deal(project.database, "ann", Filter([Split.TRAIN], ["Die"])).suggestions[0]
+    unsure = cards.next_batch(
+        project.database, "ann", CardFilter([Split.TRAIN], ["Die"])
+    ).suggestions[0]
     judge(project, unsure, Decision.UNSURE)
     project.decide(answers(project.suggestions("train", sample=60)), reviewer="ann")
     before = project.status()["train"].left
@@ -110,16 +112,16 @@ def test_moving_documents_to_another_split_voids_the_draws(project):
 def test_review_deals_a_drawn_card_in_every_ten_although_it_reorders_after_each(project):
     judged = []
     for _ in range(30):
-        first = cards.deal(project.database, "ann", Filter()).suggestions[0]
+        first = cards.next_batch(project.database, "ann", CardFilter()).suggestions[0]
         judge(project, first, Decision.NOT_EVENT)
         judged.append(cards.word_of(first))
     places = [at for at, word in enumerate(judged) if word in drawn_words(project)]
     assert np.diff([-1, *places, 30]).max() == 10
-    assert tally(project.database).outlook.drawn >= 3
+    assert review_status(project.database).outlook.drawn >= 3
 
 
 def test_nothing_is_drawn_from_a_part_of_a_split(project):
-    cards.deal(project.database, "ann", Filter(types=["Die"]))
+    cards.next_batch(project.database, "ann", CardFilter(types=["Die"]))
     assert not drawn_words(project)
 
 
@@ -127,12 +129,12 @@ def test_a_goal_is_reached_only_with_confidence_and_the_report_says_so(project):
     set_goal(project, 0.5)
     project.decide(answers(project.suggestions(limit=60)), reviewer="ann")
     project.decide(answers(project.suggestions(sample=5)), reviewer="ann")
-    assert not cards.deal(project.database, "ann", Filter()).goal_reached
+    assert not cards.next_batch(project.database, "ann", CardFilter()).goal_reached
     assert "has not been shown to be reached" in report.build(project.database)["methods"]
 
     project.decide(answers(project.suggestions(sample=400)), reviewer="ann")
-    assert cards.deal(project.database, "ann", Filter()).goal_reached
-    assert tally(project.database).next_step is Step.EXPORT
+    assert cards.next_batch(project.database, "ann", CardFilter()).goal_reached
+    assert review_status(project.database).next_step is Step.EXPORT
     figures = report.build(project.database)
     assert "find 50% of the queue's misses, and it was reached" in figures["methods"]
     assert figures["queue"]["found"] >= len(words(project.suggestions()) & MISSES)

@@ -10,7 +10,7 @@ from ed_assist.jobs.requests import submit_committee, submit_experiment
 from ed_assist.research.experiments.plan import Plan
 from ed_assist.runtime import workers
 from ed_assist.runtime.progress import Progress
-from ed_assist.store import systems
+from ed_assist.store import study
 from ed_assist.study import experiments
 from tests.browser import free_port
 
@@ -37,7 +37,7 @@ def test_a_cluster_suggests_and_votes_as_one_machine_though_a_worker_dies(
         job_id = submit_committee(own.database, 2, on_train=False)
         worker.run(own.database, job_id, None, scheduler)
         with own.database.read() as connection:
-            return [each.predictions.to_dict() for each in systems.listed(connection)]
+            return [each.predictions.to_dict() for each in study.systems(connection)]
 
     alone = Project(shutil.copytree(project.folder, tmp_path / "alone"))
     shutil.rmtree(project.database.cache)

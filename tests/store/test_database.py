@@ -14,14 +14,14 @@ from sqlalchemy import literal, select
 from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split
 from ed_assist.jobs.requests import last_settings
-from ed_assist.review import history, order
-from ed_assist.review.tally import Step, tally
+from ed_assist.review import history, link_cards, link_documents, order
+from ed_assist.review.status import Step, review_status
 from ed_assist.store import engines, jobs, tables
 from ed_assist.store.database import Database
-from ed_assist.store.undecided import Filter
+from ed_assist.store.review_queue import CardFilter
 from ed_assist.study import experiments, releases
 from ed_assist.study.scoring import model_scores, models_table
-from ed_assist.transfer import backups, interchange, linking
+from ed_assist.transfer import backups, interchange
 from tests.corpora import triggers_in
 from tests.studies import PASSWORD
 
@@ -51,7 +51,7 @@ def test_a_project_stored_in_format_0001_opens_whole(tmp_path):
     assert (project.suggestions()[0].id, project.suggestions()[0].text) == (3, "discuss")
     assert history.entries(project.database)[0].verdict.comment == "Ask the lead."
     with project.database.read() as connection:
-        assert order.best_first(connection, Filter())["word"].iloc[0] == "discuss"
+        assert order.best_first(connection, CardFilter())["word"].iloc[0] == "discuss"
     [revised] = project.export(tmp_path / "out", split="dev")
     assert ("jeweller-attacked-in-fennick-5", 13, 14, "Die") in triggers_in(revised)
 
@@ -86,8 +86,8 @@ def test_a_stored_study_opens_whole(tmp_path, store, version):
 
 def test_stored_links_and_cells_open_whole(tmp_path):
     database = opened("0006", tmp_path).database
-    assert "1 accepted" in linking.verdicts_told(database)
-    assert [each["relation"] for each in linking.undecided(database)] == ["before"]
+    assert "1 accepted" in link_documents.verdict_summary(database)
+    assert [each["relation"] for each in link_cards.undecided(database)] == ["before"]
     assert [each["method"] for each in experiments.rows(database)] == ["ours"]
 
 
@@ -95,7 +95,7 @@ def test_a_scan_of_the_last_release_keeps_its_ids_and_asks_for_a_new_one(tmp_pat
     project = opened("0006", tmp_path)
     before, verdicts = project.suggestions(), history.entries(project.database)
     assert "A new scan will improve" in cli("status", tmp_path).stderr
-    assert tally(project.database).next_step is Step.SCAN
+    assert review_status(project.database).next_step is Step.SCAN
     project.decide([(before[0].id, "reject")], reviewer="ann")
     assert last_settings(project.database).threshold == "tuned"
 
@@ -105,7 +105,7 @@ def test_a_scan_of_the_last_release_keeps_its_ids_and_asks_for_a_new_one(tmp_pat
     assert len(kept) > 5
     assert [ids[x.doc, x.sentence, x.start, x.type] for x in kept] == [x.id for x in kept]
     assert history.entries(project.database)[1:] == verdicts
-    assert not tally(project.database).outdated
+    assert not review_status(project.database).outdated
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.stem)

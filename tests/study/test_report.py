@@ -11,8 +11,8 @@ from ed_assist import EdAssistError, demo
 from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
 from ed_assist.formats.support.source import Source
-from ed_assist.store import systems
-from ed_assist.store.rounds import Origin
+from ed_assist.store import study
+from ed_assist.store.study import Origin
 from ed_assist.study import candidates, predictions, releases, rendering, report, rounds
 from ed_assist.transfer import patches
 from tests.corpora import accept, demo_misses, json_lines, oneie_line, write_demo
@@ -90,7 +90,7 @@ def test_prediction_files_of_three_shapes_give_the_same_system(project):
     with project.database.read() as connection:
         [(seen, predicted)] = {
             (tuple(x.sentence_ids), tuple(x.predictions.itertuples()))
-            for x in systems.listed(connection)
+            for x in study.systems(connection)
         }
     assert (len(seen), len(predicted)) == (93, sum(len(each.triggers) for each in sentences))
 

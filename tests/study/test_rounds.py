@@ -5,10 +5,11 @@ import msgspec
 import pytest
 
 from ed_assist import EdAssistError
+from ed_assist.review import cards as review_cards
 from ed_assist.review import history
-from ed_assist.store import rounds as stored_rounds
-from ed_assist.store.rounds import Origin
-from ed_assist.study import adjudication, blind, report, rounds
+from ed_assist.store import study
+from ed_assist.store.study import Origin
+from ed_assist.study import report, rounds
 from tests.studies import entry, open_round, real_cards, send, waiting
 
 pytestmark = pytest.mark.on_both
@@ -16,12 +17,12 @@ pytestmark = pytest.mark.on_both
 
 def dealt(project, round_id, person):
     with project.database.read() as connection:
-        return blind.deal(connection, round_id, person, [])[0]
+        return rounds.next_batch(connection, round_id, person, [])[0]
 
 
 def unsettled(project):
     with project.database.read() as connection:
-        return adjudication.deal(connection, [])[0]
+        return review_cards.unsettled_cards(connection, [])[0]
 
 
 def accepted(project):
@@ -126,10 +127,10 @@ def test_an_absent_persons_cards_go_to_someone_who_has_not_had_them(project):
     own = open_round(project)
     done, late, *_ = real_cards(project, own)
     send(project, "Ann", entry(done, "accept", own))
-    assert rounds.hand_on(project.database, own, "Ann", ["Bo"]) == (0, 17)
-    assert rounds.hand_on(project.database, own, "Ann", ["Bo", "Cy"]) == (17, 0)
+    assert rounds.reassign(project.database, own, "Ann", ["Bo"]) == (0, 17)
+    assert rounds.reassign(project.database, own, "Ann", ["Bo", "Cy"]) == (17, 0)
     assert [len(waiting(project, own, each)) for each in ("Ann", "Bo", "Cy")] == [0, 20, 19]
-    assert rounds.hand_on(project.database, own, "Cy", ["Ann"]) == (0, 17)
+    assert rounds.reassign(project.database, own, "Cy", ["Ann"]) == (0, 17)
     assert not send(project, "Ann", entry(late, "accept", own))  # it was still in her outbox
 
 
@@ -156,7 +157,7 @@ def test_an_undo_brings_the_card_back_and_the_guidelines_are_frozen(project):
     assert not send(project, "Ann", first, entry(hand[0], "undo", undoes=first["uid"]))
     assert waiting(project, own, "Ann") == hand
     with project.database.read() as connection:
-        assert stored_rounds.listed(connection)[0].guidelines["Attack"] == "Before."
+        assert study.rounds(connection)[0].guidelines["Attack"] == "Before."
 
 
 @pytest.mark.parametrize(

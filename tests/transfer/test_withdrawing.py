@@ -4,7 +4,7 @@ from ed_assist import EdAssistError
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.review import history
 from ed_assist.review.labels import all_sentences
-from ed_assist.store import event_types
+from ed_assist.store import corpus
 from ed_assist.transfer import export_losses, interchange
 from tests.corpora import accept, write_demo
 from tests.formats.samples import SAMPLES, write
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.on_both
 
 def types_of(project):
     with project.database.read() as connection:
-        return {each.name: each.labels for each in event_types.listed(connection)}
+        return {each.name: each.labels for each in corpus.event_types(connection)}
 
 
 def test_a_withdrawn_file_leaves_all_but_the_log_and_returns_with_its_verdicts(project, tmp_path):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from ed_assist import Project
 from tests.browser import Server, card, give_name, go, wait_until_drawn, wait_until_saved
-from tests.temporal.stories import write_corpus
+from tests.stories import write_corpus
 
 
 def test_import_scan_review_export(new_page, tmp_path):

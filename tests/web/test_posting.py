@@ -6,10 +6,11 @@ import msgspec
 import pytest
 
 from benchmarks.tabs import Tab, verdict_on
-from ed_assist.review.cards import deal
+from ed_assist.project.outboxes import Outboxes, Sender
+from ed_assist.review.cards import next_batch
 from ed_assist.store.people import Role
-from ed_assist.store.undecided import Filter
-from ed_assist.web import saving, workspace
+from ed_assist.store.review_queue import CardFilter
+from ed_assist.web import workspace
 from ed_assist.web.review.posting import BatchWriter
 from tests.browser import Server
 from tests.kills import logged
@@ -43,22 +44,22 @@ def test_a_posted_verdict_is_stored_once_and_only_while_signed_in(project, tmp_p
 
 
 def test_outboxes_share_a_commit_and_one_that_fails_spares_the_others(project, monkeypatch):
-    def commit(database, outboxes, **options):
+    def commit(part, outboxes, **options):
         batches.append([sender.reviewer for sender, _ in outboxes])
         committing.set()
         assert all_submitted.wait(60)
         if "Cy" in batches[-1]:
             raise OverflowError
-        return real_commit(database, outboxes, **options)
+        return real_commit(part, outboxes, **options)
 
     def submit(name):
         outbox = [msgspec.to_builtins(entry(next(cards), "not_event"))]
-        return writer.submit(saving.Sender(project.database, name, ""), outbox)
+        return writer.submit(Sender(name, ""), outbox)
 
-    batches, real_commit, committing, all_submitted = [], saving.commit, Event(), Event()
-    monkeypatch.setattr(saving, "commit", commit)
-    writer = BatchWriter(project.database)
-    cards = iter(deal(project.database, "Ann", Filter()).suggestions)
+    batches, real_commit, committing, all_submitted = [], Outboxes.commit, Event(), Event()
+    monkeypatch.setattr(Outboxes, "commit", commit)
+    writer = BatchWriter(project.outboxes)
+    cards = iter(next_batch(project.database, "Ann", CardFilter()).suggestions)
     receipts = {"Ann": submit("Ann")}
     assert committing.wait(60)
     receipts |= {name: submit(name) for name in ("Bo", "Cy", "Di")}

@@ -9,24 +9,23 @@ starts again from the first card whenever `filter` changes.
 
 from ed_assist.core.verdict import Purpose, State
 from ed_assist.models.links.graph import ORDERS
-from ed_assist.project import Project
+from ed_assist.project import CardFilter, Project, Round
+from ed_assist.project.cards import CardSource, revision
 from ed_assist.review import link_cards
 from ed_assist.review.history import Entry
-from ed_assist.store.rounds import Round
-from ed_assist.store.undecided import Filter
 from ed_assist.web.review.component import mount
-from ed_assist.web.review.dealing import Dealer, revision, trigger_setup
+from ed_assist.web.widgets import hue
 
 
-def show_queue(project: Project, reviewer: str, card_filter: Filter) -> None:
+def show_queue(project: Project, reviewer: str, card_filter: CardFilter) -> None:
     """Shows the suggested triggers that pass the filter."""
     options = {
         "view": "triggers",
         "mode": "review",
         "filter": revision(card_filter),
-        "setup": trigger_setup(project.database),
+        "setup": project.cards.trigger_setup(hue),
     }
-    mount(project, reviewer, options, lambda dealer: dealer.queue(card_filter))
+    mount(project, reviewer, options, lambda source: source.queue(card_filter))
 
 
 def show_round(project: Project, reviewer: str, blind_round: Round) -> None:
@@ -36,9 +35,9 @@ def show_round(project: Project, reviewer: str, blind_round: Round) -> None:
         "mode": "round",
         "filter": blind_round.id,
         "round": blind_round.id,
-        "setup": trigger_setup(project.database, blind_round.guidelines),
+        "setup": project.cards.trigger_setup(hue, blind_round.guidelines),
     }
-    mount(project, reviewer, options, lambda dealer: dealer.round(blind_round.id))
+    mount(project, reviewer, options, lambda source: source.round(blind_round.id))
 
 
 def show_adjudication(project: Project, reviewer: str) -> None:
@@ -48,9 +47,9 @@ def show_adjudication(project: Project, reviewer: str) -> None:
         "mode": "adjudicate",
         "filter": "",
         "purpose": Purpose.ADJUDICATION,
-        "setup": trigger_setup(project.database),
+        "setup": project.cards.trigger_setup(hue),
     }
-    mount(project, reviewer, options, Dealer.adjudication)
+    mount(project, reviewer, options, CardSource.adjudication)
 
 
 def show_past_verdict(project: Project, reviewer: str, entry: Entry, *, may_settle: bool) -> None:
@@ -62,9 +61,9 @@ def show_past_verdict(project: Project, reviewer: str, entry: Entry, *, may_sett
         "filter": entry.verdict.uid,
         "earlier": entry.verdict,
         "purpose": Purpose.ADJUDICATION if settles else Purpose.REVIEW,
-        "setup": trigger_setup(project.database),
+        "setup": project.cards.trigger_setup(hue),
     }
-    mount(project, reviewer, options, lambda dealer: dealer.past_verdict(entry.verdict))
+    mount(project, reviewer, options, lambda source: source.past_verdict(entry.verdict))
 
 
 def show_document(project: Project, reviewer: str, sentence_ids: range) -> None:
@@ -74,9 +73,9 @@ def show_document(project: Project, reviewer: str, sentence_ids: range) -> None:
         "mode": "read",
         "filter": sentence_ids.start,
         "purpose": Purpose.READING,
-        "setup": trigger_setup(project.database),
+        "setup": project.cards.trigger_setup(hue),
     }
-    mount(project, reviewer, options, lambda dealer: dealer.document(sentence_ids))
+    mount(project, reviewer, options, lambda source: source.document(sentence_ids))
 
 
 def show_audit(project: Project, reviewer: str, audit_id: int) -> None:
@@ -87,14 +86,14 @@ def show_audit(project: Project, reviewer: str, audit_id: int) -> None:
         "filter": audit_id,
         "audit": audit_id,
         "purpose": Purpose.AUDIT,
-        "setup": trigger_setup(project.database),
+        "setup": project.cards.trigger_setup(hue),
     }
-    mount(project, reviewer, options, lambda dealer: dealer.audit(audit_id))
+    mount(project, reviewer, options, lambda source: source.audit(audit_id))
 
 
-def show_links(project: Project, reviewer: str, card_filter: link_cards.Choice) -> None:
+def show_links(project: Project, reviewer: str, card_filter: link_cards.LinkFilter) -> None:
     """Shows the temporal links that pass the filter."""
-    settles = card_filter.pile is link_cards.Pile.UNSETTLED
+    settles = card_filter.group is link_cards.CardGroup.UNSETTLED
     options = {
         "view": "links",
         "mode": "links",
@@ -102,7 +101,7 @@ def show_links(project: Project, reviewer: str, card_filter: link_cards.Choice) 
         "purpose": Purpose.ADJUDICATION if settles else Purpose.REVIEW,
         "setup": {"orders": {relation.value: order for relation, order in ORDERS.items()}},
     }
-    mount(project, reviewer, options, lambda dealer: dealer.links(card_filter))
+    mount(project, reviewer, options, lambda source: source.links(card_filter))
 
 
 def send_leftovers(project: Project, reviewer: str) -> None:

@@ -12,14 +12,12 @@ from typing import Any
 import msgspec
 import streamlit as st
 
-from ed_assist.project import Project
-from ed_assist.review.cards import CROWD
-from ed_assist.store.database import StoreError
-from ed_assist.transfer import export_losses
+from ed_assist.project import Project, StoreError
+from ed_assist.project.cards import Answer, CardSource, Request, revision
+from ed_assist.project.outboxes import Receipt, Sender
+from ed_assist.review.cards import SMALL_TEAM
 from ed_assist.web import access, workspace
-from ed_assist.web.review import dealing, posting
-from ed_assist.web.review.dealing import Deal, Dealer, Request, revision
-from ed_assist.web.saving import Receipt, Sender
+from ed_assist.web.review import posting
 from ed_assist.web.widgets import flash
 
 BROWSER_FOLDER = Path(__file__).with_name("browser")
@@ -27,43 +25,50 @@ BROWSER_FOLDER = Path(__file__).with_name("browser")
 PRESENT_SECONDS = 45
 #: In a large team, each browser rests between two requests for this long per reviewer.
 REST_SECONDS_PER_REVIEWER = 0.25
-#: One deal of cards must last this long.
+#: One batch of cards must last this long.
 MAX_REST_SECONDS = 15
 
 _last_seen: defaultdict[Path, dict[str, float]] = defaultdict(dict)
 
 
-# The timer renews the reviewer's hold. It also makes Streamlit rerun the page when a restarted
-# server is back; without one, it can go on calling a fragment that the new server never had.
+# The timer renews the reviewer's reservations. It also makes Streamlit rerun the page when a
+# restarted server is back; without one, it can go on calling a fragment that the server never had.
 @st.fragment(run_every=20)
 def mount(
-    project: Project, reviewer: str, options: dict[str, Any], deal: Callable[[Dealer], Deal] | None
+    project: Project,
+    reviewer: str,
+    options: dict[str, Any],
+    fetch: Callable[[CardSource], Answer] | None,
 ) -> None:
-    """Shows the component. `options` go to the browser, and `deal` answers each of its requests."""
+    """Shows the component. `options` go to the browser, and `fetch` answers its requests."""
     access.recheck(project)
     mode, round_id = options["mode"], options.get("round")
     # Outside a reviewer's round, a card would show scores, or the labels that it hides as checks.
-    if deal and round_id != dealing.open_round_id(project.database, reviewer):
+    if fetch and round_id != _current_round_id(project, reviewer):
         st.rerun()
     scope = revision([project.uid, reviewer])  # names the outbox, so it must never change
     key = f"review-{mode}-{round_id}-{options.get('audit')}-{scope}"
     request = msgspec.convert(st.session_state.get(key, {}).get("request") or {}, Request)
-    sender = Sender(project.database, reviewer, access.token_of(project))
+    sender = Sender(reviewer, access.token_of(project))
 
     answer = {**options, "scope": scope, "reviewer": reviewer, "answered": request.number}
-    answer["ticket"] = posting.ticket_for(sender) if workspace.has_gate() else None
+    answer["ticket"] = (
+        posting.ticket_for(project.outboxes, sender) if workspace.has_gate() else None
+    )
     answer["setupRevision"] = revision(options.get("setup"))
     if answer["setupRevision"] in request.have:
         del answer["setup"]
     receipt = Receipt()
     try:
         if request.outbox:
-            receipt = posting.writer_for(project.database).submit(sender, request.outbox).result()
-        if deal:
-            dealer = Dealer(project.database, reviewer, request, _count_present(project, reviewer))
-            answer |= _deal_or_repeat(deal, dealer, asked=(key, options["filter"], request.number))
-        if deal and mode != "round":
-            answer["unfit"] = export_losses.unfit_if_ready(project.database)
+            receipt = posting.writer_for(project.outboxes).submit(sender, request.outbox).result()
+        if fetch:
+            source = project.cards.source(reviewer, request, _count_present(project, reviewer))
+            answer |= _fetch_or_repeat(
+                fetch, source, asked=(key, options["filter"], request.number)
+            )
+        if fetch and mode != "round":
+            answer["unfit"] = project.queue.export_losses_if_ready()
     except StoreError as error:
         # Without new cards, the browser needs its outbox to know which of the old are decided.
         answer["trouble"], receipt = str(error), Receipt()
@@ -73,6 +78,11 @@ def mount(
         _refresh_page(receipt)
 
 
+def _current_round_id(project: Project, reviewer: str) -> int | None:
+    current_round = project.rounds.current_for(reviewer)
+    return current_round.id if current_round else None
+
+
 def _count_present(project: Project, reviewer: str) -> int:
     """Notes that this reviewer is present, and returns how many are."""
     last_seen = _last_seen[project.folder]
@@ -80,15 +90,17 @@ def _count_present(project: Project, reviewer: str) -> int:
     return sum(now - seen < PRESENT_SECONDS for seen in list(last_seen.values()))
 
 
-def _deal_or_repeat(deal: Callable[[Dealer], Deal], dealer: Dealer, asked: object) -> Deal:
-    """A new deal or, when only the timer has fired in a large team, the last deal again."""
-    present = dealer.reviewers_present
-    rest = min(MAX_REST_SECONDS, REST_SECONDS_PER_REVIEWER * present) if present > CROWD else 0
-    last_asked, dealt_at, dealt = st.session_state.get("last_deal", (None, 0, {}))
-    if not rest or asked != last_asked or time.monotonic() - dealt_at > PRESENT_SECONDS:
-        dealt = deal(dealer) | {"dealt": True, "rest": round(1000 * rest)}
-        st.session_state["last_deal"] = asked, time.monotonic(), dealt
-    return dict(dealt)
+def _fetch_or_repeat(
+    fetch: Callable[[CardSource], Answer], source: CardSource, asked: object
+) -> Answer:
+    """A new batch or, when only the timer has fired in a large team, the last batch again."""
+    present = source.reviewers_present
+    rest = min(MAX_REST_SECONDS, REST_SECONDS_PER_REVIEWER * present) if present > SMALL_TEAM else 0
+    last_asked, fetched_at, batch = st.session_state.get("last_batch", (None, 0, {}))
+    if not rest or asked != last_asked or time.monotonic() - fetched_at > PRESENT_SECONDS:
+        batch = fetch(source) | {"dealt": True, "rest": round(1000 * rest)}
+        st.session_state["last_batch"] = asked, time.monotonic(), batch
+    return dict(batch)
 
 
 def _refresh_page(receipt: Receipt) -> None:

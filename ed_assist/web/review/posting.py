@@ -14,15 +14,14 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from ed_assist.errors import ProjectError
-from ed_assist.store.database import Database
-from ed_assist.web import saving, workspace
-from ed_assist.web.saving import Outbox, Receipt, Sender
+from ed_assist.project.outboxes import Outbox, Outboxes, Receipt, Sender
+from ed_assist.web import workspace
 
 PATH = "/verdicts"
 MAX_BYTES = 2**20
 
 _Pending = tuple[Sender, Outbox, Future[Receipt]]
-_senders_by_ticket: dict[str, Sender] = {}
+_senders_by_ticket: dict[str, tuple[Outboxes, Sender]] = {}
 
 
 class Post(msgspec.Struct):
@@ -31,10 +30,10 @@ class Post(msgspec.Struct):
 
 
 @cache
-def ticket_for(sender: Sender) -> str:
+def ticket_for(outboxes: Outboxes, sender: Sender) -> str:
     """A secret with which a page can post in the sender's name, until the server restarts."""
     ticket = secrets.token_urlsafe()
-    _senders_by_ticket[ticket] = sender
+    _senders_by_ticket[ticket] = outboxes, sender
     return ticket
 
 
@@ -47,10 +46,11 @@ async def receive(request: Request) -> Response:
         post = msgspec.json.decode(await request.body(), type=Post)
     except msgspec.DecodeError as error:
         return PlainTextResponse(f"That is no outbox: {error}.", 400)
-    if (sender := _senders_by_ticket.get(post.ticket)) is None:
+    if post.ticket not in _senders_by_ticket:
         return PlainTextResponse("That ticket is not this server's. Reload the page.", 403)
+    outboxes, sender = _senders_by_ticket[post.ticket]
     try:
-        receipt = await asyncio.wrap_future(writer_for(sender.database).submit(sender, post.outbox))
+        receipt = await asyncio.wrap_future(writer_for(outboxes).submit(sender, post.outbox))
     except ProjectError as error:
         return PlainTextResponse(str(error), 503)
     return Response(msgspec.json.encode(receipt), media_type="application/json")
@@ -63,8 +63,8 @@ class BatchWriter:
     more than one.
     """
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, outboxes: Outboxes) -> None:
+        self._outboxes = outboxes
         self._pending = SimpleQueue[_Pending]()
         threading.Thread(target=self._run, daemon=True).start()
 
@@ -83,7 +83,7 @@ class BatchWriter:
     def _write(self, batch: Sequence[_Pending]) -> None:
         outboxes = [(sender, outbox) for sender, outbox, _ in batch]
         try:
-            receipts = saving.commit(self._database, outboxes, shared_server=workspace.is_shared())
+            receipts = self._outboxes.commit(outboxes, shared_server=workspace.is_shared())
         except Exception as error:  # raised again where the receipt is awaited
             if len(batch) > 1 and not isinstance(error, ProjectError):
                 for pending in batch:  # one outbox that cannot be stored must not fail the others
@@ -97,5 +97,5 @@ class BatchWriter:
 
 
 @cache
-def writer_for(database: Database) -> BatchWriter:
-    return BatchWriter(database)
+def writer_for(outboxes: Outboxes) -> BatchWriter:
+    return BatchWriter(outboxes)

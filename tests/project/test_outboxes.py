@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from tests.stories import story
 from tests.studies import send
-from tests.temporal.stories import story
 
 # Sentence 1 is "Zoë & Al arrived, then ate, then spoke.", and sentence 2 is "Rain fell."
 TRIGGER_ENTRIES = """[

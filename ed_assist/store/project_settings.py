@@ -9,7 +9,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.store import tables as t
 
 #: Section 6.3 of the paper.
-USUAL_REASONS = {
+DEFAULT_REASONS = {
     "Missed": ["negligence", "light verb", "rare word", "coreference"],
     "Rejected": ["compound noun", "outside the definition", "model error"],
 }
@@ -66,7 +66,7 @@ def set_rounds_only(connection: Connection, *, on: bool) -> None:
 
 
 def reasons(connection: Connection) -> dict[str, list[str]]:
-    return connection.scalar(select(t.project.c.reasons)) or USUAL_REASONS
+    return connection.scalar(select(t.project.c.reasons)) or DEFAULT_REASONS
 
 
 def set_reasons(connection: Connection, missed: list[str], rejected: list[str]) -> None:

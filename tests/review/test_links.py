@@ -14,13 +14,13 @@ from ed_assist.jobs.requests import submit_link_scan
 from ed_assist.models.links import learning
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.research import link_benchmark
-from ed_assist.review import link_cards, linked
-from ed_assist.review.link_cards import Choice, Pile
+from ed_assist.review import link_cards, link_documents
+from ed_assist.review.link_cards import CardGroup, LinkFilter
 from ed_assist.store import verdicts
 from ed_assist.study import agreement
-from ed_assist.transfer import backups, exporting, interchange, linking, patches
+from ed_assist.transfer import backups, exporting, interchange, patches
+from tests.stories import VERBS, story, write_corpus
 from tests.studies import send
-from tests.temporal.stories import VERBS, story, write_corpus
 
 ARRIVED, ATE, SPOKE, SLEPT = ((0, token) for token in (3, 6, 9, 12))
 FELL = 1, 1
@@ -34,7 +34,9 @@ def stories(empty_project, tmp_path):
 
 
 def add_table(project, data, skip=False):
-    return linking.add_tables(project.database, [Source("dense.txt", data)], skip_unknown=skip)
+    return link_documents.add_tables(
+        project.database, [Source("dense.txt", data)], skip_unknown=skip
+    )
 
 
 def scan(project, table=True, seconds=60):
@@ -43,10 +45,10 @@ def scan(project, table=True, seconds=60):
     return worker.run(project.database, submit_link_scan(project.database, seconds))
 
 
-def sheet(project, reviewer="Ann", pile=Pile.NEW):
-    own = next(x for x in linking.documents(project.database) if x.name == "open")
-    chosen = Choice(pile, document="open", last_verdict_id=10**6)
-    return link_cards.deal(project.database, reviewer, chosen, showing=(own.id, 0))[0][0]
+def sheet(project, reviewer="Ann", group=CardGroup.NEW):
+    own = next(x for x in link_documents.require_documents(project.database) if x.name == "open")
+    chosen = LinkFilter(group, document="open", last_verdict_id=10**6)
+    return link_cards.next_batch(project.database, reviewer, chosen, showing=(own.id, 0))[0][0]
 
 
 def judge(project, reviewer, first, second, decision="accept", relation="before", **fields):
@@ -89,7 +91,7 @@ def test_without_full_documents_only_implied_links_are_suggested(stories):
     [card] = sheet(stories).cards
     assert card.shown == LinkSuggestion(Link(ARRIVED, SPOKE, Relation.BEFORE), None, True)
     assert [each.pair for each in card.chain] == [(ARRIVED, ATE), (ATE, SPOKE)]
-    [(name, chain)] = linking.overview(stories.database)[1]
+    [(name, chain)] = link_documents.overview(stories.database)[1]
     assert (name, len(chain)) == ("wrong", 3)
 
 
@@ -163,11 +165,11 @@ def test_an_event_without_an_instance_gets_one(empty_project, tmp_path):
 def test_a_dispute_is_left_out_until_it_is_settled(stories):
     before = exported(stories)
     judge(stories, "Ann", SPOKE, SLEPT)
-    second = sheet(stories, "Bo", Pile.OTHERS)
+    second = sheet(stories, "Bo", CardGroup.OTHERS)
     assert ([each.sides for each in second.cards], len(second.links)) == ([[]], 2)
     judge(stories, "Bo", SPOKE, SLEPT, relation="includes")
     assert exported(stories) == before
-    [card] = sheet(stories, "Cy", Pile.UNSETTLED).cards
+    [card] = sheet(stories, "Cy", CardGroup.UNSETTLED).cards
     assert card.sides == [("Ann", "before"), ("Bo", "includes")]
     judge(stories, "Cy", SPOKE, SLEPT, relation="after", purpose="adjudication")
     assert b'"AFTER"' in exported(stories)["open.tml"]
@@ -176,7 +178,9 @@ def test_a_dispute_is_left_out_until_it_is_settled(stories):
     with stories.database.read() as connection:
         log = [logged.verdict for logged in verdicts.log_of(connection, LINKS)]
     agreed = agreement.measure(list(agreement.items_of(log).values()))
-    assert "1 accepted, 1 rejected and 0 unsettled" in linking.verdicts_told(stories.database)
+    assert "1 accepted, 1 rejected and 0 unsettled" in link_documents.verdict_summary(
+        stories.database
+    )
     assert (agreed.items, agreed.observed, agreed.kappa) == (2, 0.5, pytest.approx(1 / 3))
 
 
@@ -190,18 +194,18 @@ def test_an_annotator_cannot_reopen_an_adjudicated_link(stories):
 @pytest.mark.on_both
 def test_a_suggested_link_keeps_its_id_and_can_be_decided_by_it(stories):
     scan(stories, table=False)
-    [suggested] = linking.undecided(stories.database)
+    [suggested] = link_cards.undecided(stories.database)
     scan(stories, table=False)
-    assert list(linking.undecided(stories.database)) == [suggested]
+    assert list(link_cards.undecided(stories.database)) == [suggested]
     stories.decide([(suggested["id"], "accept")], reviewer="Ann")
-    assert list(linking.undecided(stories.database)) == []
+    assert list(link_cards.undecided(stories.database)) == []
     assert exported(stories)["open.tml"].count(b"<TLINK") == 3
     assert stories.status()["train"].accepted == 0, "that counts triggers"
 
 
 def test_a_document_marked_as_full_has_no_open_pair(stories):
-    linking.mark(stories.database, ["open"], is_full=True)
-    [own] = (x for x in linked.all_revised(stories.database).values() if x.is_full)
+    link_documents.mark(stories.database, ["open"], is_full=True)
+    [own] = (x for x in link_documents.all_revised(stories.database).values() if x.is_full)
     assert (own.given[ARRIVED, SPOKE], own.given[ATE, SLEPT]) == ("before", "vague")
     assert own.open_pairs == []
 
@@ -211,7 +215,7 @@ def test_a_solver_that_runs_out_of_time_leaves_the_implied_links(stories, tmp_pa
     (tmp_path / "late.tml").write_text(reverse, "utf-8")
     stories.import_files(tmp_path / "late.tml")
     assert "in late: the solver ran out" in scan(stories, seconds=0)
-    own = [each for each in linking.undecided(stories.database) if each["doc"] == "late"]
+    own = [each for each in link_cards.undecided(stories.database) if each["doc"] == "late"]
     assert [(x["relation"], len(x["implied_by"])) for x in own] == [("after", 2)]
 
 
@@ -226,14 +230,14 @@ def test_a_solver_that_runs_out_of_time_leaves_the_implied_links(stories, tmp_pa
 def test_a_bad_table_is_refused_whole(stories, row, message):
     with pytest.raises(EdAssistError, match=message):
         add_table(stories, b"full1\te1\te2\tb\n" + row)
-    assert not any(each.is_full for each in linked.all_revised(stories.database).values())
+    assert not any(each.is_full for each in link_documents.all_revised(stories.database).values())
 
 
 def test_a_table_as_people_save_it(stories, tmp_path):
     saved = b'\xef\xbb\xbf"full0",e2,e1,A\r\n\r\nfull0  e1  e9  b\r\nelse\te1\te2\tb'
     done, left_out, absent = add_table(stories, saved, skip=True)
     assert ("1, with 1 pairs" in done, "e9" in left_out, "else" in absent) == (True,) * 3
-    [own] = (x for x in linked.all_revised(stories.database).values() if x.is_full)
+    [own] = (x for x in link_documents.all_revised(stories.database).values() if x.is_full)
     assert own.links == [Link(ARRIVED, ATE, Relation.BEFORE)]
     with pytest.raises(EdAssistError, match="table of temporal links"):
         stories.import_files(tmp_path / "dense.txt")
@@ -242,7 +246,7 @@ def test_a_table_as_people_save_it(stories, tmp_path):
 def test_a_table_that_is_not_whole_is_warned_of_and_can_be_taken_back(stories):
     assert "fewer pairs than the file has links for: open" in add_table(stories, b"open e1 e4 b")[1]
     assert len(sheet(stories).links) == 1
-    linking.mark(stories.database, ["open"], is_full=False)
+    link_documents.mark(stories.database, ["open"], is_full=False)
     assert len(sheet(stories).links) == 2
 
 
@@ -251,7 +255,7 @@ def test_a_link_to_an_unknown_event_is_named_and_kept(empty_project, tmp_path):
     warning = empty_project.import_files(path).warnings[0]
     assert warning.startswith('a.tml, line 5: a link names "ei7", which is no event.')
     assert exported(empty_project) == {"a.tml": path.read_bytes()}
-    assert not linked.any_links(empty_project.database)
+    assert not link_documents.any_links(empty_project.database)
 
 
 def test_the_benchmark_gives_nine_systems(tmp_path):

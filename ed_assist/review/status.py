@@ -17,9 +17,9 @@ from ed_assist.core.verdict import State
 from ed_assist.review import order
 from ed_assist.review.estimator import Left
 from ed_assist.review.remaining import Estimates, Outlook
-from ed_assist.store import corpus, files, identity, scans, undecided, verdicts
+from ed_assist.store import corpus, files, project_settings, review_queue, scans, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.undecided import Filter
+from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.verdicts import StoredOutcome
 
 OUTDATED_SCAN = (
@@ -58,7 +58,7 @@ class Forecast:
 
 
 @dataclass(frozen=True)
-class Pace:
+class RecentVerdicts:
     recent_rate: float | None  # of the last cards accepted; None until there are enough
     not_yet_learned: int  # settled verdicts since the last scan
 
@@ -72,7 +72,7 @@ class Step(Enum):
 
 
 @dataclass(frozen=True)
-class Tally:
+class ReviewStatus:
     splits: dict[Split, SplitStatus]
     revised_splits: list[Split]
     cards_left: int  # in the splits to revise
@@ -80,7 +80,7 @@ class Tally:
     labels: dict[tuple[Split, str], int]
     scanned: bool  # every imported file has been
     outdated: bool  # the last scan has the ranking of an earlier release
-    pace: Pace
+    recent: RecentVerdicts
     outlook: Outlook  # for the splits to revise
 
     @property
@@ -97,9 +97,9 @@ class Tally:
             return Step.SCAN
         if self.outlook.reached:
             return Step.EXPORT
-        if self.pace.not_yet_learned >= RETRAIN_AFTER:
+        if self.recent.not_yet_learned >= RETRAIN_AFTER:
             return Step.RETRAIN
-        dry = self.pace.recent_rate is not None and self.pace.recent_rate < DRY_RATE
+        dry = self.recent.recent_rate is not None and self.pace.recent_rate < DRY_RATE
         goes_on = self.outlook.goal is not None or not dry
         return Step.REVIEW if self.cards_left and goes_on else Step.EXPORT
 
@@ -130,11 +130,11 @@ class Tally:
         return pd.DataFrame(rows, columns=["first", "last", "accepted", "rate"])
 
 
-def pace(connection: Connection) -> Pace:
+def recent_verdicts(connection: Connection) -> RecentVerdicts:
     recent = verdicts.latest_card_states(connection, RECENT)
     rate = recent.count(State.ACCEPTED) / RECENT if len(recent) == RECENT else None
     learned_until = scans.last_verdict_learned(connection)
-    return Pace(rate, verdicts.count_settled_after(connection, learned_until))
+    return RecentVerdicts(rate, verdicts.count_settled_after(connection, learned_until))
 
 
 def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
@@ -143,7 +143,7 @@ def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
     if not feedback.is_calibrated:
         return None
     with database.read() as connection:
-        cards = undecided.table(connection, Filter(splits)).drop_duplicates("card")
+        cards = review_queue.undecided(connection, CardFilter(splits)).drop_duplicates("card")
         times = pd.DataFrame(verdicts.latest_times(connection, 200), columns=["reviewer", "at"])
     expected = np.cumsum(-np.sort(-feedback.rate(cards)[0]))
     upcoming = expected[:NEXT_CARDS]
@@ -158,19 +158,19 @@ def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
     return Forecast(len(upcoming), upcoming[-1], needed, minutes)
 
 
-def tally(database: Database) -> Tally:
+def review_status(database: Database) -> ReviewStatus:
     with database.read() as connection:
         counts = files.counts(connection)
         outcomes = verdicts.outcomes(connection)
-        open_rows = undecided.table(connection, Filter())[["document", "card"]]
-        left = {each: len(undecided.in_splits(connection, open_rows, [each])) for each in Split}
-        revised_splits = identity.revised_splits(connection)
-        cards_left = undecided.count_cards(
-            undecided.in_splits(connection, open_rows, revised_splits)
+        open_rows = review_queue.undecided(connection, CardFilter())[["document", "card"]]
+        left = {each: len(review_queue.in_splits(connection, open_rows, [each])) for each in Split}
+        revised_splits = project_settings.revised_splits(connection)
+        cards_left = review_queue.count_cards(
+            review_queue.in_splits(connection, open_rows, revised_splits)
         )
         labels = corpus.label_counts(connection)
         last_scan = scans.latest(connection)
-        current_pace, outdated = pace(connection), scans.is_outdated(connection)
+        current_pace, outdated = recent_verdicts(connection), scans.is_outdated(connection)
         estimates = Estimates(connection)
     splits = {}
     for split in Split:
@@ -188,7 +188,7 @@ def tally(database: Database) -> Tally:
             )
     scanned = last_scan is not None and all(file in last_scan.splits.of_files for file, _ in counts)
     outlook = estimates.outlook(revised_splits)
-    return Tally(
+    return ReviewStatus(
         splits,
         revised_splits,
         cards_left,

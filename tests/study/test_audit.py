@@ -51,7 +51,7 @@ def test_unlabelled_text_is_learned_from_once_it_has_been_read(empty_project, tm
 def test_an_audit_counts_the_finds_in_the_sentences_that_were_read(project):
     def dealt(reader):
         with project.database.write() as connection:
-            return [each.sentence_id for each in audit.deal(connection, 1, reader)[0]]
+            return [each.sentence_id for each in audit.next_batch(connection, 1, reader)[0]]
 
     project.decide([(each.id, "accept") for each in project.suggestions("dev", 3)], reviewer="Ann")
     audit.draw(project.database, [Split.DEV], 20)

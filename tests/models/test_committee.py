@@ -14,7 +14,7 @@ from ed_assist.models.committee.networks import edges_of
 from ed_assist.models.triggers.data import Examples
 from ed_assist.review.labels import all_sentences
 from ed_assist.runtime.progress import Progress
-from ed_assist.store import systems
+from ed_assist.store import study
 
 
 def test_the_twenty_members_are_every_kind_with_every_view():
@@ -24,7 +24,7 @@ def test_the_twenty_members_are_every_kind_with_every_view():
 def test_each_kind_learns_from_train_and_votes_on_the_rest(project):
     worker.run(project.database, submit_committee(project.database, 5, on_train=False))
     with project.database.read() as connection:
-        members = systems.listed(connection)
+        members = study.systems(connection)
     held_out = [x.id for x in all_sentences(project.database) if x.split is not Split.TRAIN]
     documents = [
         x for split in (Split.DEV, Split.TEST) for x in demo.documents(split, with_misses=True)

@@ -13,12 +13,12 @@ from ed_assist.core.evidence import Evidence, LinkEvidence
 from ed_assist.core.link import LinkSuggestion, Relation
 from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
+from ed_assist.project.part import Part
 from ed_assist.review.ledger import Ledger
-from ed_assist.store import corpus, people, readings
-from ed_assist.store.database import Database
+from ed_assist.store import corpus, people, study
 from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
-from ed_assist.study import blind
+from ed_assist.study import rounds
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 Outbox = Sequence[dict[str, Any]]
@@ -64,7 +64,6 @@ class ReadingEntry(msgspec.Struct):
 class Sender:
     """The person at a browser, whose sign-in is checked when their outbox is saved."""
 
-    database: Database
     reviewer: str
     sign_in_token: str
 
@@ -86,28 +85,31 @@ class Receipt:
     refused: dict[str, str] = field(default_factory=dict)
 
 
-def commit(
-    database: Database, outboxes: Sequence[tuple[Sender, Outbox]], *, shared_server: bool
-) -> list[Receipt]:
-    """Saves several people's outboxes in one transaction.
+class Outboxes(Part):
+    """Saving what reviewers have decided in their browsers."""
 
-    Someone who has been signed out gets an empty receipt, so their browser keeps its outbox.
-    """
-    with database.write() as connection:
-        needs_sign_in = shared_server or people.any_account(connection)
-        tokens = {sender.sign_in_token for sender, _ in outboxes}
-        signed_in = accounts.all_signed_in(connection, tokens) if needs_sign_in else {}
-        deliveries = []
-        for sender, outbox in outboxes:
-            person = signed_in.get(sender.sign_in_token)
-            if not needs_sign_in:
-                deliveries.append(Delivery(sender.reviewer, True, outbox))
-            elif person and person.name == sender.reviewer:
-                may_settle = person.role.covers(Role.ADJUDICATOR)
-                deliveries.append(Delivery(sender.reviewer, may_settle, outbox))
-            else:
-                deliveries.append(Delivery(sender.reviewer, False, []))
-        return save(connection, deliveries)
+    def commit(
+        self, outboxes: Sequence[tuple[Sender, Outbox]], *, shared_server: bool
+    ) -> list[Receipt]:
+        """Saves several people's outboxes in one transaction.
+
+        Someone who has been signed out gets an empty receipt, so their browser keeps its outbox.
+        """
+        with self._database.write() as connection:
+            needs_sign_in = shared_server or people.any_account(connection)
+            tokens = {sender.sign_in_token for sender, _ in outboxes}
+            signed_in = accounts.all_signed_in(connection, tokens) if needs_sign_in else {}
+            deliveries = []
+            for sender, outbox in outboxes:
+                person = signed_in.get(sender.sign_in_token)
+                if not needs_sign_in:
+                    deliveries.append(Delivery(sender.reviewer, True, outbox))
+                elif person and person.name == sender.reviewer:
+                    may_settle = person.role.covers(Role.ADJUDICATOR)
+                    deliveries.append(Delivery(sender.reviewer, may_settle, outbox))
+                else:
+                    deliveries.append(Delivery(sender.reviewer, False, []))
+            return save(connection, deliveries)
 
 
 def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt]:
@@ -167,7 +169,7 @@ def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> No
     verdict = to_verdict(entry, delivery.reviewer)
     is_ruling = entry.purpose is Purpose.ADJUDICATION
     if entry.round_id is not None:
-        blind.record(ledger, verdict, entry.round_id)
+        rounds.record(ledger, verdict, entry.round_id)
     elif entry.purpose is Purpose.CHECK or (is_ruling and not delivery.may_settle):
         raise ProjectError("Your role does not allow that. Ask the lead.")
     else:
@@ -178,6 +180,6 @@ def _save_reading(connection: Connection, entry: ReadingEntry, reader: str) -> N
     if not corpus.sentences_by_id(connection, [entry.sentence_id]):
         raise ProjectError("That sentence is not in this project. Reload the page.")
     read = entry.decision == "read"
-    readings.mark(connection, entry.sentence_id, reader, read=read)
+    study.mark_read(connection, entry.sentence_id, reader, read=read)
     if entry.audit is not None:
-        readings.mark_audited(connection, entry.audit, entry.sentence_id, reader, read=read)
+        study.mark_audited(connection, entry.audit, entry.sentence_id, reader, read=read)

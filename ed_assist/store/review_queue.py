@@ -1,0 +1,276 @@
+"""What the current scan suggests, and which of that is still open."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    and_,
+    cast,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    or_,
+    select,
+)
+
+from ed_assist.core.corpus import Split
+from ed_assist.core.evidence import Signals
+from ed_assist.core.item import Suggestion
+from ed_assist.core.kinds import TRIGGERS
+from ed_assist.core.verdict import State
+from ed_assist.store import columns, verdicts
+from ed_assist.store import tables as t
+from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, from_row
+
+
+@dataclass(frozen=True)
+class CardFilter:
+    """Empty parts let everything through."""
+
+    splits: Collection[Split] = ()
+    types: Collection[str] = ()
+    document: str = ""  # part of its id
+    confidence: tuple[float, float] = (0.0, 1.0)
+
+    @property
+    def is_whole_splits(self) -> bool:
+        return not self.types and not self.document and self.confidence == (0.0, 1.0)
+
+
+_s, _o, _v = t.suggestions.c, t.outcomes.c, t.verdicts.c
+_ROW = (
+    *_s["id", "sentence_id", "start", "end", "word"],
+    t.event_types.c.name.label("type"),
+    t.sentences.c.document_id.label("document"),
+    *t.rankings.c["confidence", "score", "new_word", "signals"],
+)
+#: The name of the scan's table in the cache. Change it with the table's columns.
+_CACHE_NAME = "queue"
+#: When an outcome takes a suggestion out of the queue.
+_CLOSING = (
+    _o.sentence_id == _s.sentence_id,
+    _v.id == _o.verdict_id,
+    or_(
+        _o.suggestion_id == _s.id,
+        and_(_o.closes_from <= _s.start, _s.start < _o.closes_to),
+        and_(
+            _v.accepted_type_id == _s.type_id,
+            _v.accepted_start < _s.end,
+            _s.start < _v.accepted_end,
+        ),
+    ),
+)
+_IN_OPEN_ROUND = (
+    t.rounds.c.closed_at.is_(None),
+    t.round_cards.c.round_id == t.rounds.c.id,
+    t.round_cards.c.sentence_id == _s.sentence_id,
+    t.round_cards.c.start == _s.start,
+)
+
+
+def scan_table(connection: Connection) -> pd.DataFrame:
+    """All that the current scan suggests, best first. Those of one word share a `card`."""
+    scan = select(t.scans.c.id, t.scans.c.finished_at).where(t.scans.c.id == CURRENT_SCAN)
+    scan_id, finished_at = connection.execute(scan).first() or (None, None)
+    joined = t.rankings.join(t.suggestions).join(t.event_types).join(t.sentences)
+    query = select(*_ROW).select_from(joined).where(t.rankings.c.scan_id == scan_id)
+    return columns.cached(
+        connection,
+        _CACHE_NAME,
+        finished_at,
+        lambda: scan_table_of(connection.execute(query.order_by(t.rankings.c.rank))),
+    )
+
+
+def scan_table_of(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
+    """A scan's table, from rows in the order of `_ROW`. Each signal becomes a column."""
+    kinds = dict.fromkeys(["word", "type", "document"], "category")
+    kinds |= {"confidence": "float64", "score": "float64", "new_word": "bool", "signals": "object"}
+    table = columns.table_of(rows, [each.name for each in _ROW], **kinds)
+    stored = [signals or Signals() for signals in table.pop("signals")]
+    signals = np.array(stored, dtype=np.float32).reshape(len(table), len(Signals._fields))
+    table[list(Signals._fields)] = signals
+    return table.assign(card=pd.factorize(columns.word_keys(table))[0])
+
+
+def cache_scan_table(connection: Connection, table: pd.DataFrame, finished_at: datetime) -> None:
+    """Spares every process the reading of a scan that is about to become the current one."""
+    columns.cached(connection, _CACHE_NAME, finished_at, lambda: table)
+
+
+def undecided(
+    connection: Connection, chosen: CardFilter, scan: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The open rows of the current scan's table, or of another's."""
+    scan = scan_table(connection) if scan is None else scan
+    closed = select(_s.id).where(*_CLOSING).union_all(select(_s.id).where(*_IN_OPEN_ROUND))
+    passed_over = select(t.documents.c.id).join(t.sources).where(~_documents_passing(chosen))
+    types = select(t.event_types.c.name).where(~t.event_types.c.withdrawn)
+    if chosen.types:
+        types = types.where(t.event_types.c.name.in_(chosen.types))
+    return scan[
+        ~scan["id"].isin(columns.numbers(connection, closed))
+        & ~_is_in(scan["document"], connection.scalars(passed_over).all())
+        & _is_in(scan["type"], connection.scalars(types).all())
+        & scan["confidence"].between(*chosen.confidence)
+    ]
+
+
+def count_cards(open_rows: pd.DataFrame) -> int:
+    return int(np.count_nonzero(np.bincount(open_rows["card"])))
+
+
+def words(rows: pd.DataFrame) -> list[tuple[int, int]]:
+    """Each row's sentence and first token."""
+    return list(zip(rows["sentence_id"].tolist(), rows["start"].tolist(), strict=True))
+
+
+def rows_of_words(rows: pd.DataFrame, wanted: Iterable[tuple[int, int]]) -> pd.DataFrame:
+    """Those rows whose sentence and first token are among these."""
+    keys = columns.word_keys(columns.table_of(wanted, ["sentence_id", "start"]))
+    return rows[pd.Index(columns.word_keys(rows)).isin(keys)]
+
+
+def in_splits(connection: Connection, rows: pd.DataFrame, splits: Iterable[Split]) -> pd.DataFrame:
+    return rows[_is_in(rows["document"], columns.documents_in(connection, splits))]
+
+
+def _is_in(values: pd.Series, wanted: Collection[Any]) -> pd.Series:
+    """`isin` for a categorical column, which asks once for each category."""
+    found = values.cat.categories.isin(wanted)[values.cat.codes.to_numpy()]
+    return pd.Series(found, values.index)
+
+
+def undecided_in_sentences(connection: Connection, sentence_ids: Iterable[int]) -> list[Suggestion]:
+    query = WITH_EVIDENCE.where(
+        _s.sentence_id.in_(list(sentence_ids)),
+        ~t.event_types.c.withdrawn,
+        ~exists().where(*_CLOSING),
+        ~exists().where(*_IN_OPEN_ROUND),
+    )
+    # Chosen and sorted here, or the database may walk the whole scan for the sake of its order.
+    in_scan = (row for row in connection.execute(query) if row.rank is not None)
+    return [from_row(row) for row in sorted(in_scan, key=lambda row: row.rank)]
+
+
+def _documents_passing(chosen: CardFilter) -> ColumnElement[bool]:
+    placed = t.PRESENT
+    if chosen.splits:
+        placed &= t.documents.c.split.in_(chosen.splits)
+    if chosen.document:
+        # A whole id means that document alone: "doc-1" is not also "doc-10".
+        others = t.documents.alias()
+        is_whole_id = exists().where(others.c.name == chosen.document)
+        has_part = t.documents.c.name.icontains(chosen.document, autoescape=True)
+        placed &= or_(t.documents.c.name == chosen.document, ~is_whole_id & has_part)
+    return placed
+
+
+#: An open review page renews its hold well within this time, even in a background tab.
+RESERVATION_TIME = timedelta(minutes=3)
+
+Word = tuple[int, int]  # sentence id and token
+#: In place of a token, which no card has: the hold is on a whole sentence.
+WHOLE_SENTENCE = -1
+
+
+def reserve(connection: Connection, reviewer: str, words: Collection[Word]) -> None:
+    """In place of this reviewer's holds, those of these words that nobody else has."""
+    h = t.holds.c
+    connection.execute(delete(t.holds).where((h.reviewer == reviewer) | (h.until < t.now())))
+    held = select(h.sentence_id, h.start).where(h.sentence_id.in_({own for own, _ in words}))
+    free = sorted(set(words) - {(a, b) for a, b in connection.execute(held)})
+    if rows := [{"sentence_id": owner, "start": start} for owner, start in free]:
+        own = insert(t.holds).values(reviewer=reviewer, until=t.now() + RESERVATION_TIME)
+        connection.execute(own, rows)
+
+
+def _is_reserved_by_others(reviewer: str) -> ColumnElement[bool]:
+    return (t.holds.c.reviewer != reviewer) & (t.holds.c.until >= t.now())
+
+
+def keys_reserved_by_others(connection: Connection, reviewer: str) -> NDArray[np.int64]:
+    """As `columns.word_keys` has them."""
+    h = t.holds.c
+    keys = select(cast(h.sentence_id, BigInteger) * literal(2**32, BigInteger) + h.start)
+    return columns.numbers(connection, keys.where(_is_reserved_by_others(reviewer)))
+
+
+def reserved_by_others(connection: Connection, reviewer: str) -> set[Word]:
+    h = t.holds.c
+    held = select(h.sentence_id, h.start).where(_is_reserved_by_others(reviewer))
+    return {(owner, start) for owner, start in connection.execute(held)}
+
+
+#: Drawn anew when documents change splits or are withdrawn, which makes earlier draws void.
+_ARRANGEMENT = select(t.project.c.arrangement).scalar_subquery()
+
+
+@dataclass(frozen=True)
+class DrawnCard:
+    word: Word
+    split: Split
+    chance: float  # of being accepted, at the time
+    probability: float  # of being drawn
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One or more cards, drawn together from the undecided cards of some splits."""
+
+    scan_id: int
+    last_verdict_id: int
+    frames: Mapping[Split, Mapping[str, float]]  # the fields of an `estimator.Frame`
+    cards: Sequence[DrawnCard]
+
+
+def version(connection: Connection) -> tuple[int, int]:
+    """The current scan's id and the last verdict's, which together say what the queue holds."""
+    return connection.scalar(select(CURRENT_SCAN)) or 0, verdicts.last_id(connection)
+
+
+def add_draws(connection: Connection, new: Sequence[Draw]) -> None:
+    if new:
+        rows = msgspec.to_builtins(new, str_keys=True)
+        connection.execute(insert(t.draws).values(arrangement=_ARRANGEMENT), rows)
+
+
+def draws(connection: Connection) -> list[Draw]:
+    """Oldest first, without the void ones."""
+    query = select(t.draws).where(t.draws.c.arrangement == _ARRANGEMENT).order_by(t.draws.c.id)
+    return msgspec.convert(connection.execute(query).all(), list[Draw], from_attributes=True)
+
+
+def accepted_words(connection: Connection) -> pd.DataFrame:
+    """The words that have been in the queue and are now accepted triggers.
+
+    Each has `sentence_id`, `start`, `split`, and `since`: the id of the first verdict on it, which
+    took it out of the queue even if it was settled only later.
+    """
+    own, of_word = t.suggestions, t.suggestions.alias()
+    was_queued = exists().where(
+        of_word.c.sentence_id == own.c.sentence_id, of_word.c.start == own.c.start, of_word.c.queued
+    )
+    word = own.c.sentence_id, own.c.start, t.documents.c.split
+    query = (
+        select(*word, func.min(t.verdicts.c.id).label("since"))
+        .select_from(t.outcomes)
+        .join(own, own.c.id == t.outcomes.c.suggestion_id)
+        .join(t.verdicts, t.verdicts.c.suggestion_id == own.c.id)
+        .join(t.sentences, t.sentences.c.id == own.c.sentence_id)
+        .join(t.documents)
+        .where(t.outcomes.c.state == State.ACCEPTED, own.c.kind == TRIGGERS.name, was_queued)
+        .group_by(*word)
+    )
+    return columns.fetch(connection, query, split=str)

@@ -1,0 +1,307 @@
+"""What committee members and other systems predict."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+from uuid import uuid4
+
+import pandas as pd
+from sqlalchemy import Connection, delete, insert, select, update
+
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.item import Item
+from ed_assist.store import columns, corpus, verdicts
+from ed_assist.store import tables as t
+from ed_assist.store.database import in_parts
+from ed_assist.store.review_queue import Word
+
+#: The kind of a system that came as a file. The others are the committee's kinds.
+IMPORTED = "file"
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    kind: str
+    votes: bool  # on the candidates; one that does not is only scored
+    sentence_ids: frozenset[int]
+    predictions: frozenset[tuple[int, Trigger]]
+
+
+@dataclass(frozen=True)
+class StoredSystem:
+    name: str
+    kind: str
+    votes: bool
+    sentence_ids: pd.Series
+    predictions: pd.DataFrame  # `sentence_id`, `start`, `end` and `type`, in that order
+
+
+def add_system(connection: Connection, system: System) -> None:
+    predictions = [(owner, x.start, x.end, x.type) for owner, x in sorted(system.predictions)]
+    row = vars(system) | {"sentence_ids": sorted(system.sentence_ids), "predictions": predictions}
+    added = t.insert_row(connection, t.systems, row | {"uid": uuid4().hex})
+    _load_system(connection, connection.execute(select(*_SYSTEM_COLUMNS).filter_by(id=added)).one())
+
+
+def remove_system(connection: Connection, name: str) -> None:
+    connection.execute(delete(t.systems).filter_by(name=name))
+
+
+def replace_committee(connection: Connection, members: Iterable[System]) -> None:
+    connection.execute(delete(t.systems).where(t.systems.c.kind != IMPORTED))
+    for each in members:
+        add_system(connection, each)
+
+
+_SYSTEM_COLUMNS = t.systems.c["id", "uid", "name", "kind", "votes"]
+
+
+def systems(connection: Connection) -> list[StoredSystem]:
+    rows = connection.execute(select(*_SYSTEM_COLUMNS).order_by(t.systems.c.id)).all()
+    return [_load_system(connection, row) for row in rows]
+
+
+def _load_system(connection: Connection, row: Any) -> StoredSystem:
+    def stored(column: str) -> Any:
+        return connection.scalar(select(t.systems.c[column]).filter_by(id=row.id))
+
+    def read_seen() -> pd.DataFrame:
+        return pd.DataFrame({"id": stored("sentence_ids")}, dtype="int64")
+
+    def read_predictions() -> pd.DataFrame:
+        names = ["sentence_id", "start", "end", "type"]
+        return columns.table_of(stored("predictions"), names, type="category")
+
+    seen = columns.cached(connection, f"system-{row.id}-seen", row.uid, read_seen)
+    predictions = columns.cached(connection, f"system-{row.id}", row.uid, read_predictions)
+    return StoredSystem(row.name, row.kind, row.votes, seen["id"], predictions)
+
+
+class Origin(StrEnum):
+    CHALLENGE = "challenge"  # more than half of the voters propose it
+    CONTROL = "control"
+    LABEL = "label"  # a check: an existing label, shown as a suggestion
+    UNLIKELY = "unlikely"  # a check: a word that nobody takes for a trigger
+
+    @property
+    def is_check(self) -> bool:
+        return self in (Origin.LABEL, Origin.UNLIKELY)
+
+
+@dataclass(frozen=True)
+class Round:
+    id: int
+    name: str
+    reviewers: int
+    guidelines: dict[str, str]
+    voters: dict[str, str]
+    candidates: dict[str, int]
+    opened_at: datetime
+    closed_at: datetime | None
+
+
+@dataclass(frozen=True)
+class RoundCard:
+    sentence_id: int
+    trigger: Trigger
+    origin: Origin
+    sources: tuple[str, ...] = ()
+
+    @property
+    def item(self) -> Item:
+        return Item.of(self.sentence_id, self.trigger)
+
+    @property
+    def word(self) -> Word:
+        return self.sentence_id, self.trigger.start
+
+
+@dataclass(frozen=True)
+class Assignment:
+    card_id: int
+    reviewer: str
+    place: float
+    handed_on: bool = False
+
+
+def add_round(
+    connection: Connection,
+    name: str,
+    reviewers: int,
+    voters: Mapping[str, str],
+    candidates: Mapping[Origin, int],
+    chosen: Sequence[RoundCard],
+) -> int:
+    guidelines = {each.name: each.guideline for each in corpus.event_types(connection)}
+    row = {"name": name, "reviewers": reviewers, "guidelines": guidelines, "voters": voters}
+    round_id = t.insert_row(
+        connection, t.rounds, row | {"opened_at": t.now(), "candidates": candidates}
+    )
+    type_ids = corpus.event_type_ids(connection)
+    rows = [
+        {"sentence_id": each.sentence_id, "start": x.start, "end": x.end}
+        | {"type_id": type_ids[x.type], "origin": each.origin, "sources": each.sources}
+        for each in chosen
+        for x in [each.trigger]
+    ]
+    connection.execute(insert(t.round_cards).values(round_id=round_id), rows)
+    return round_id
+
+
+def close_round(connection: Connection, round_id: int) -> None:
+    connection.execute(update(t.rounds).filter_by(id=round_id).values(closed_at=t.now()))
+
+
+def rounds(connection: Connection) -> list[Round]:
+    return [Round(*row) for row in connection.execute(select(t.rounds).order_by(t.rounds.c.id))]
+
+
+def any_round_open(connection: Connection) -> bool:
+    return connection.scalar(select(t.rounds.c.id).filter_by(closed_at=None)) is not None
+
+
+def quorums(connection: Connection) -> dict[int, int]:
+    """For each closed round, how many people were to judge a card."""
+    closed = select(t.rounds.c.id, t.rounds.c.reviewers).where(t.rounds.c.closed_at.is_not(None))
+    return dict(connection.execute(closed).all())
+
+
+def open_rounds_of(connection: Connection, reviewer: str) -> list[Round]:
+    a = t.assignments.c
+    own = select(t.round_cards.c.round_id).join(t.assignments).where(a.reviewer == reviewer)
+    query = select(t.rounds).where(t.rounds.c.closed_at.is_(None), t.rounds.c.id.in_(own))
+    return [Round(*row) for row in connection.execute(query.order_by(t.rounds.c.id))]
+
+
+def round_cards(
+    connection: Connection, round_id: int, sentence_id: int | None = None
+) -> dict[int, RoundCard]:
+    """By id, without those of withdrawn files."""
+    c = t.round_cards.c
+    placed = t.round_cards.join(t.event_types).join(t.sentences).join(t.documents).join(t.sources)
+    query = select(t.round_cards, t.event_types.c.name).select_from(placed)
+    if sentence_id is not None:
+        query = query.where(c.sentence_id == sentence_id)
+    return {
+        x.id: RoundCard(
+            x.sentence_id, Trigger(x.start, x.end, x.name), Origin(x.origin), tuple(x.sources)
+        )
+        for x in connection.execute(query.where(c.round_id == round_id, t.PRESENT).order_by(c.id))
+    }
+
+
+def assign(connection: Connection, new: Iterable[Assignment]) -> None:
+    for part in in_parts(new):
+        connection.execute(insert(t.assignments), [vars(each) for each in part])
+
+
+def assignments(
+    connection: Connection, round_id: int, reviewer: str | None = None
+) -> list[Assignment]:
+    query = select(t.assignments).join(t.round_cards).where(t.round_cards.c.round_id == round_id)
+    if reviewer is not None:
+        query = query.where(t.assignments.c.reviewer == reviewer)
+    return [Assignment(*row) for row in connection.execute(query.order_by(t.assignments.c.place))]
+
+
+def mark_reassigned(connection: Connection, reviewer: str, card_ids: Iterable[int]) -> None:
+    a = t.assignments.c
+    for part in in_parts(card_ids):
+        own = update(t.assignments).where(a.reviewer == reviewer, a.card_id.in_(part))
+        connection.execute(own.values(handed_on=True))
+
+
+@dataclass(frozen=True)
+class Audit:
+    id: int
+    splits: list[str]
+    population: int
+    accepted: int
+    last_verdict_id: int
+    drawn_at: datetime
+
+
+def mark_read(connection: Connection, sentence_id: int, reader: str, *, read: bool) -> None:
+    own = {"sentence_id": sentence_id, "reader": reader}
+    connection.execute(delete(t.readings).filter_by(**own))
+    if read:
+        connection.execute(insert(t.readings), own | {"at": t.now()})
+
+
+def read_sentence_ids(connection: Connection, among: range | None = None) -> set[int]:
+    query = select(t.readings.c.sentence_id)
+    if among is not None:
+        query = query.where(t.readings.c.sentence_id.in_(among))
+    return set(connection.scalars(query))
+
+
+def add_audit(
+    connection: Connection,
+    splits: Sequence[Split],
+    population: int,
+    accepted: int,
+    drawn: Sequence[int],
+) -> None:
+    row = {"splits": splits, "population": population, "accepted": accepted, "drawn_at": t.now()}
+    row["last_verdict_id"] = verdicts.last_id(connection)
+    audit_id = t.insert_row(connection, t.audits, row)
+    rows = [{"sentence_id": each, "place": place} for place, each in enumerate(drawn)]
+    connection.execute(insert(t.audit_sentences).values(audit_id=audit_id), rows)
+
+
+def audits(connection: Connection) -> list[Audit]:
+    return [Audit(*row) for row in connection.execute(select(t.audits).order_by(t.audits.c.id))]
+
+
+def audit_sentences(connection: Connection, audit_id: int) -> dict[int, str | None]:
+    """Each sentence with its reader, if it has had one, in the order of the draw."""
+    a = t.audit_sentences.c
+    placed = t.audit_sentences.join(t.sentences).join(t.documents).join(t.sources)
+    query = select(a.sentence_id, a.reader).select_from(placed)
+    return dict(
+        connection.execute(query.where(a.audit_id == audit_id, t.PRESENT).order_by(a.place)).all()
+    )
+
+
+def is_audit_unfinished(connection: Connection) -> bool:
+    """Whether the last audit has sentences that nobody has read."""
+    return any(
+        None in audit_sentences(connection, each.id).values() for each in audits(connection)[-1:]
+    )
+
+
+def mark_audited(
+    connection: Connection, audit_id: int, sentence_id: int, reader: str, *, read: bool
+) -> None:
+    own = update(t.audit_sentences).filter_by(audit_id=audit_id, sentence_id=sentence_id)
+    before, after = (None, reader) if read else (reader, None)
+    connection.execute(own.filter_by(reader=before).values(reader=after))
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    made_at: datetime
+    checksum: str
+    checksums: dict[str, str]
+    changes: list[dict[str, Any]]
+    report: dict[str, Any]
+
+
+def add_release(connection: Connection, release: Release, patch: bytes, archive: bytes) -> None:
+    connection.execute(insert(t.releases), vars(release) | {"patch": patch, "archive": archive})
+
+
+def releases(connection: Connection) -> list[Release]:
+    columns = t.releases.c["name", "made_at", "checksum", "checksums", "changes", "report"]
+    return [Release(*row) for row in connection.execute(select(*columns).order_by(t.releases.c.id))]
+
+
+def patch_and_archive(connection: Connection, name: str) -> tuple[bytes, bytes]:
+    row = connection.execute(
+        select(t.releases.c.patch, t.releases.c.archive).filter_by(name=name)
+    ).one()
+    return row.patch, row.archive
