@@ -1,4 +1,7 @@
-"""The plain values that every part shares. Offsets count tokens; ends are exclusive."""
+"""A corpus as plain values: documents, sentences and triggers.
+
+Offsets count tokens from the start of their sentence, and ends are exclusive.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +16,8 @@ class Split(StrEnum):
 
 @dataclass(frozen=True, slots=True, order=True)
 class Trigger:
+    """The tokens of a sentence that express an event, and that event's type."""
+
     start: int
     end: int
     type: str
@@ -21,6 +26,7 @@ class Trigger:
         return self.start < other.end and other.start < self.end
 
     def shifted(self, tokens: int) -> "Trigger":
+        """The same trigger, counted so many tokens further on."""
         return Trigger(self.start + tokens, self.end + tokens, self.type)
 
 
@@ -35,6 +41,8 @@ class Rejection:
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
+    """A sentence's tokens, and what is known about its triggers."""
+
     tokens: tuple[str, ...]
     triggers: tuple[Trigger, ...] = ()
     rejections: tuple[Rejection, ...] = ()
@@ -42,7 +50,7 @@ class Sentence:
     unsettled: tuple[int, ...] = ()
     #: False when nobody has labelled the sentence, so that having no trigger says nothing.
     annotated: bool = True
-    #: Those of `triggers` that came from review.
+    #: The triggers, among `triggers`, that came from review.
     accepted: tuple[Trigger, ...] = ()
 
     def text(self, start: int = 0, end: int | None = None) -> str:

@@ -1,4 +1,7 @@
-"""The registry of corpus formats. A format is one module and one entry here."""
+"""The registry of corpus formats, and how a file's format is recognised.
+
+A format is one module or package beside this file, and one entry in `FORMATS`.
+"""
 
 import re
 from collections.abc import Iterable
@@ -31,8 +34,8 @@ from ed_assist.formats.support.source import READER_VERSION, Source
 
 #: In the order of recognition: the loosest shapes come last.
 FORMATS = {
-    each.name: each
-    for each in (
+    format.name: format
+    for format in (
         bionlp.FORMAT,
         brat.FORMAT,
         ace_apf.FORMAT,
@@ -57,8 +60,8 @@ FORMATS = {
 _SAVE_AS_TEXT = "Save its text as a .txt file, and import that."
 _SAVE_AS_TABLE = "Save it as XLSX or CSV, and import that."
 _UNPACK = "Unpack it yourself, and import the folder."
-#: The first bytes of each kind of file, its name, and what to do with it.
-_KINDS = [
+#: For files that are no corpus: the first bytes of each kind, its name, and what to do with it.
+_OTHER_FILES = [
     (rb"%PDF-", "a PDF", _SAVE_AS_TEXT),
     (rb"\{\\rtf", "an RTF document", _SAVE_AS_TEXT),
     (rb"PK\x03\x04.*(word/|opendocument\.text)", "a word processor's document", _SAVE_AS_TEXT),
@@ -93,29 +96,30 @@ def parses_in(format: str, source: Source) -> Iterable[Parse]:
 
 
 def recognised(source: Source) -> Format | None:
-    found = next((each for each in FORMATS.values() if each.recognises(source)), None)
+    """The first format whose shape the file has, or None."""
+    format = next((x for x in FORMATS.values() if x.recognises(source)), None)
     # JSON of an unknown shape is not prose, whatever it is called.
-    return None if found is text.FORMAT and is_json(source) else found
+    return None if format is text.FORMAT and is_json(source) else format
 
 
 def format_of(source: Source, name: str | None = None) -> Format:
-    """The named format, or else the one that the content shows."""
+    """The named format, or else the one that the content shows. Refuses a file that has none."""
     if not source.companions and not source.data.strip(b"\xef\xbb\xbf \t\r\n"):
         raise FormatError(f"{source.name} is empty. Choose a file with sentences in it.")
-    refuse_foreign(source)
+    _refuse_other_files(source)
     named = None if name is None else format_named(name)
     if named and named.recognises(source):
         return named
-    found = recognised(source)
+    shown = recognised(source)
     has_options = source.options.keys() - {"encoding", *READER_VERSION}
-    if named and found and found is not text.FORMAT and not has_options:
+    if named and shown and shown is not text.FORMAT and not has_options:
         raise FormatError(
-            f"{source.name} is in the {found.name} format, not {named.name}. "
-            f"Name {found.name}, or leave the format to be recognised."
+            f"{source.name} is in the {shown.name} format, not {named.name}. "
+            f"Name {shown.name}, or leave the format to be recognised."
         )
     # The only format with this ending can best say what is wrong with the file.
-    by_suffix = [each for each in FORMATS.values() if source.suffix in each.suffixes]
-    if chosen := named or found or (by_suffix[0] if len(by_suffix) == 1 else None):
+    by_suffix = [x for x in FORMATS.values() if source.suffix in x.suffixes]
+    if chosen := named or shown or (by_suffix[0] if len(by_suffix) == 1 else None):
         return chosen
     raise _unrecognised(source)
 
@@ -136,8 +140,9 @@ def _unrecognised(source: Source) -> FormatError:
     return FormatError(f'{problem} It starts with "{"".join(lines[:1])[:60]}". {advice}')
 
 
-def refuse_foreign(source: Source) -> None:
+def _refuse_other_files(source: Source) -> None:
+    """Refuses a file that is no corpus in any format, such as a PDF, with fitting advice."""
     ends = source.data[:_BYTES_AT_EACH_END] + source.data[-_BYTES_AT_EACH_END:]
-    for signature, kind, advice in _KINDS:
+    for signature, kind, advice in _OTHER_FILES:
         if re.match(signature, ends, re.DOTALL):
             raise FormatError(f"{source.name} is {kind}, which cannot be imported. {advice}")

@@ -31,8 +31,8 @@ from ed_assist.formats.support.source import Source, Splice, spliced
 from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, tag
 
 LABELS = ".apf.xml"
-#: The DTD asks for these, and a verdict does not say them.
-USUAL = {
+#: The DTD asks for these attributes of an event, and a verdict does not say them.
+DEFAULT_ATTRIBUTES = {
     "MODALITY": "Asserted",
     "POLARITY": "Positive",
     "GENERICITY": "Specific",
@@ -42,6 +42,7 @@ _TAG = re.compile(r"<[^<>]*>")
 _NOT_PROSE = re.compile(r"<(HEADLINE|SPEAKER|POSTER|POSTDATE|SUBJECT)>[^<]*</\1>")
 _HEADER = re.compile(r"<(DOCID|DOCNO|DOCTYPE|DATETIME|ENDTIME)\b[^<>]*>([^<]*)")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos);")
+#: Pads an entity such as `&amp;` to its length in the file. Tokens take it for a blank.
 _FILLER = "\u2060"
 
 
@@ -50,18 +51,19 @@ def recognises(source: Source) -> bool:
 
 
 def _spaces(text: str) -> str:
+    """Spaces in place of a text, with its line ends kept."""
     return re.sub(r"[^\r\n]", " ", text)
 
 
 def _text(sgm: str) -> str:
-    """As long as the text that the offsets count, but with no header and `&` for `&amp;`."""
-    text = _TAG.sub("", _HEADER.sub(lambda found: _spaces(found[2]), sgm))
-    return _ENTITY.sub(lambda found: unescape(found[0]).ljust(len(found[0]), _FILLER), text)
+    """The text that offsets count, with spaces for the header and a padded `&` for `&amp;`."""
+    text = _TAG.sub("", _HEADER.sub(lambda match: _spaces(match[2]), sgm))
+    return _ENTITY.sub(lambda match: unescape(match[0]).ljust(len(match[0]), _FILLER), text)
 
 
 def _unlabelled_parts(sgm: str) -> Iterator[tuple[int, int]]:
     """The headline and the speakers' and posters' names, as spans of the text without tags."""
-    parts = [found.span() for found in _NOT_PROSE.finditer(sgm)]
+    parts = [match.span() for match in _NOT_PROSE.finditer(sgm)]
     if (start := sgm.find("<TEXT>")) < (end := sgm.rfind("</TEXT>")) and start >= 0:
         parts = [(0, start), *(x for x in parts if start < x[0] and x[1] <= end), (end, len(sgm))]
     done = length = 0
@@ -77,7 +79,7 @@ def _prose(sgm: str, ruler: Ruler, marks: Sequence[Mark]) -> str:
     blanked = (
         (start, end, _spaces(ruler.text[start:end]))
         for start, end in _unlabelled_parts(sgm)
-        if not any(start <= each < end for each in starts)
+        if not any(start <= x < end for x in starts)
     )
     return spliced(ruler.text, blanked)
 
@@ -88,6 +90,7 @@ def _mark(tree: Tree, charseq: Element, name: str = "") -> Mark:
 
 
 def _open(source: Source) -> tuple[Tree, Element, Ruler]:
+    """The parsed labels, their `<document>`, and a ruler over the text that they count."""
     labels = source.companion(LABELS)
     if labels is None:
         raise FormatError(f"{source.name} has no {LABELS} file beside it. Add that file too.")
@@ -97,7 +100,7 @@ def _open(source: Source) -> tuple[Tree, Element, Ruler]:
         raise FormatError(
             f"{labels.name} has {len(documents)} <document> elements. It should have one."
         )
-    quotes = [_mark(tree, each) for each in tree.root.all("charseq")]
+    quotes = [_mark(tree, charseq) for charseq in tree.root.all("charseq")]
     # LDC's files have neither CR nor a byte-order mark, so by default those do not count.
     ruler = Ruler(text, best_counting([(text, quotes)], RESAVED[::-1]))
     if not source.legacy:
@@ -162,7 +165,9 @@ class _Writer:
         event_id = next(self._ids)
         spans = {"extent": located.sentence, "ldc_scope": located.sentence}
         self.new_lines += [
-            self._event_tag({"ID": event_id, **self._type_attributes(located.type), **USUAL}),
+            self._event_tag(
+                {"ID": event_id, **self._type_attributes(located.type), **DEFAULT_ATTRIBUTES}
+            ),
             "  " + tag("event_mention", {"ID": f"{event_id}-1"}),
         ]
         for role, span in (spans | {"anchor": (located.start, located.end)}).items():

@@ -22,7 +22,7 @@ def recognises(source: Source) -> bool:
 
 
 def infer(sources: Sequence[Source]) -> list[dict[str, str]]:
-    """A file with no event, among files that have some, holds entities and not triggers."""
+    """Chooses `lines=E` if any file has an event, since spans without one are then entities."""
     lines = sources[0].options.get("lines")
     if lines not in (None, "E", "T"):
         raise FormatError(f'The brat option "lines" cannot be "{lines}". Use E or T.')

@@ -111,6 +111,7 @@ def _label_names(source: Source) -> dict[str, str]:
 
 
 def _depends_on_counting(line: Line, counting: Counting) -> bool:
+    """Whether a line's spans cover other text under `counting` than in characters."""
     if line.text.isascii() and "\r" not in line.text:
         return False
     plain, other = Ruler(line.text), Ruler(line.text, counting)
@@ -167,17 +168,20 @@ def read(source: Source) -> Reading:
 
 
 def revise(revisions: Sequence[Revision]) -> list[Source]:
-    files = [_lines(each.source) for each in revisions]
-    spans = [x for lines in files for line in lines for own in line.spans.values() for x in own]
-    taken = (str(each.id) for each in spans if isinstance(each, Entity))
-    ids = count(max((int(each) for each in taken if each.isdecimal()), default=0) + 1)
-    return [_revise(*each, ids) for each in zip(revisions, files, strict=True)]
+    """Edits the files. New spans are numbered above every id in any of them."""
+    files = [_lines(revision.source) for revision in revisions]
+    spans = [x for lines in files for line in lines for items in line.spans.values() for x in items]
+    taken = (str(span.id) for span in spans if isinstance(span, Entity))
+    ids = count(max((int(name) for name in taken if name.isdecimal()), default=0) + 1)
+    return [_revise(x, lines, ids) for x, lines in zip(revisions, files, strict=True)]
 
 
 def _revise(revision: Revision, lines: Sequence[Line], ids: Iterator[int]) -> Source:
-    """New spans go into the field, and take the shape, of the file's first span."""
+    """Edits one file. New spans go into the field, and take the shape, of the file's first span."""
     source, editor = revision.source, JsonEditor(revision.source)
-    examples = ((line, name, own[0]) for line in lines for name, own in line.spans.items() if own)
+    examples = (
+        (line, name, items[0]) for line in lines for name, items in line.spans.items() if items
+    )
     owner, field, example = next(examples, (lines[0], next(iter(lines[0].spans), "label"), None))
     as_objects = isinstance(example, Entity) if example else field in ("entities", OLD_FIELD)
     numbered = isinstance(example.label, int) if isinstance(example, Entity) else field == OLD_FIELD
@@ -227,7 +231,7 @@ def _relations_naming(record: Record, span_ids: Sequence[object]) -> Iterator[in
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:
-    lines = ({"id": each.id, "text": plain_text(each), "label": []} for each in documents)
+    lines = ({"id": x.id, "text": plain_text(x), "label": []} for x in documents)
     return Source(name, json_lines(lines))
 
 

@@ -43,7 +43,7 @@ _ONE_TOKEN = "a trigger is one token"
 
 
 class Event(Struct, array_like=True):
-    """Its arguments follow the trigger, and are not read."""
+    """An event's trigger. The arguments that follow it in the array are not read."""
 
     #: `[index, type]` or `[first, last, type]`. A model's scores may follow.
     trigger: list[Any]
@@ -66,6 +66,7 @@ class Line(Struct):
     events: list[list[Event]] | None = None
 
     def starts(self) -> list[int]:
+        """The number of each sentence's first token, and then the document's length."""
         return [0, *accumulate(map(len, self.sentences))]
 
 
@@ -128,8 +129,8 @@ def read(source: Source) -> Reading:
 
 
 def revise(revisions: Sequence[Revision]) -> list[Source]:
-    """Writes triggers as spans where the files do, and otherwise as one token."""
-    lines = (line for each in revisions for _, line in _lines(each.source))
+    """Edits the files. New triggers are spans if the files' own are, and otherwise one token."""
+    lines = (line for revision in revisions for _, line in _lines(revision.source))
     events = (event for line in lines for sentence in line.events or [] for event in sentence)
     as_spans = any(map(_is_span, islice(events, 1)))
     return one_by_one(lambda revision: _revise(revision, as_spans))(revisions)

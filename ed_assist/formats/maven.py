@@ -67,7 +67,7 @@ class Line(Struct):
                 yield Label(mention.sent_id, trigger, (number, at), mention.trigger_word)
 
 
-#: Gives a file's documents in MAVEN's shape. MAVEN-ERE has one of its own.
+#: Parses a file's documents into MAVEN's shape. MAVEN-ERE has its own such function.
 LineReader = Callable[[Source], Iterator[tuple[Record, Line]]]
 
 
@@ -89,6 +89,7 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
 
 
 def read_lines(source: Source, lines_of: LineReader) -> Reading:
+    """Reads a file whose documents `lines_of` gives in MAVEN's shape."""
     reading = Reading(legacy=source.legacy)
     for number, (record, line) in enumerate(lines_of(source), 1):
         triggers = defaultdict(list)
@@ -115,6 +116,7 @@ def read_lines(source: Source, lines_of: LineReader) -> Reading:
 def revise_lines(
     revisions: Sequence[Revision], lines_of: LineReader, event_prefix: str = ""
 ) -> list[Source]:
+    """Edits the files. A type keeps the number that any of them gives it, or gets the next."""
     type_ids = {
         event.type: event.type_id
         for revision in revisions

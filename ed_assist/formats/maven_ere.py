@@ -21,7 +21,7 @@ class Line(Struct):
     tokens: list[Annotated[list[str], Meta(max_length=MAX_SENTENCE_TOKENS)]]
     id: str | int | None = None
     events: list[maven.Event] | None = None
-    #: The test form has these in place of events. Some of them are there only to distract.
+    #: The test form has unlabelled candidates in place of events.
     event_mentions: list[maven.Mention] | None = None
 
 

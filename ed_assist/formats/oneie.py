@@ -57,6 +57,7 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
 
 
 def write(documents: Sequence[Document]) -> bytes:
+    """Documents with their triggers, as a new file."""
     return json_lines(
         {
             "doc_id": document.id,

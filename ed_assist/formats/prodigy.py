@@ -56,10 +56,10 @@ class Task(Struct):
     id: str | int | None = None
 
     def token_spans(self) -> list[tuple[int, int]]:
-        """None if they have slipped against the text, whose words they would then cut wrongly."""
+        """The tokens' offsets. Empty if any does not fit the text, which they would miscut."""
         tokens = self.tokens or []
-        fit = all(self.text[each.start : each.end] == each.text for each in tokens)
-        return [(each.start, each.end) for each in tokens if fit]
+        fit = all(self.text[token.start : token.end] == token.text for token in tokens)
+        return [(token.start, token.end) for token in tokens if fit]
 
 
 def recognises(source: Source) -> bool:
@@ -72,12 +72,14 @@ def _tasks(source: Source) -> list[tuple[Record, Task]]:
 
 
 def _quoted(span: Span, tokens: list[Token]) -> str | None:
+    """A span's words, from its own `text` or else from its tokens."""
     if span.text is not None or not tokens or span.token_start is None or span.token_end is None:
         return span.text
     return " ".join(token.text for token in tokens[span.token_start : span.token_end + 1])
 
 
 def _passage(number: int, record: Record, task: Task) -> Passage:
+    """A task as raw text. Each mark's origin is its position in `spans`."""
     accepted, tokens = task.answer == "accept", task.tokens or []
     marks = [
         Mark(record.place, span.label, [(span.start, span.end)], _quoted(span, tokens), at)
@@ -90,7 +92,7 @@ def _passage(number: int, record: Record, task: Task) -> Passage:
 
 def read(source: Source) -> Reading:
     tasks = _tasks(source)
-    reading = read_passages(_passage(n, *each) for n, each in enumerate(tasks, 1))
+    reading = read_passages(_passage(n, *task) for n, task in enumerate(tasks, 1))
     if any(task.spans and task.answer is None for _, task in tasks):
         reading.unread_labels = 'in the spans of tasks that lack "answer": "accept"'
     return reading

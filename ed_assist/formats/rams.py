@@ -43,7 +43,7 @@ TRIGGERS, ARGUMENTS = "evt_triggers", "gold_evt_links"
 
 
 class ScoredType(Struct, array_like=True):
-    """A score follows the type, and is not read."""
+    """One type of a trigger. The score that follows it in the array is not read."""
 
     type: str
 
@@ -54,6 +54,7 @@ class Line(Struct):
     evt_triggers: list[tuple[int, int, list[ScoredType]]] | None = None
 
     def starts(self) -> list[int]:
+        """The number of each sentence's first token, and then the passage's length."""
         return [0, *accumulate(map(len, self.sentences))]
 
     def labels(self) -> Iterator[Label[tuple[int, int]]]:
@@ -90,8 +91,8 @@ def read(source: Source) -> Reading:
             else:
                 triggers[at].append(trigger)
         sentences = (
-            Sentence(interned(each), tuple(triggers[at]), annotated=line.evt_triggers is not None)
-            for at, each in enumerate(line.sentences)
+            Sentence(interned(words), tuple(triggers[at]), annotated=line.evt_triggers is not None)
+            for at, words in enumerate(line.sentences)
         )
         reading.documents.append(Document(str(line.doc_key), tuple(sentences)))
     return reading

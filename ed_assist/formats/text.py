@@ -14,7 +14,7 @@ from ed_assist.formats.support.source import EncodingError, Source
 
 
 def recognises(source: Source) -> bool:
-    """Anything at all is text, so only the name can say that it is meant as such."""
+    """Whether a file ends in `.txt`. Any content is text, so only the name can tell."""
     return source.suffix == ".txt"
 
 

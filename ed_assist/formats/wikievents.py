@@ -42,12 +42,13 @@ from ed_assist.formats.support.source import Source
 
 class Line(Struct):
     tokens: list[str]
-    #: Each is its tokens and its text. Their character offsets are unreliable, and not read.
+    #: Each sentence's tokens and text. The tokens' character offsets are unreliable, and not read.
     sentences: list[tuple[Annotated[list[Any], Meta(max_length=MAX_SENTENCE_TOKENS)], str]]
     event_mentions: list[Mention] | None
     doc_id: str | int | None = None
 
     def edges(self) -> list[int]:
+        """The number of each sentence's first token, and then the document's length."""
         return [0, *accumulate(len(tokens) for tokens, _ in self.sentences)]
 
     def labels(self) -> Iterator[Label[int]]:
@@ -126,8 +127,11 @@ def _blank_line(document: Document) -> dict[str, Any]:
         "tokens": tokens,
         "text": " ".join(tokens),
         "sentences": [
-            [[[token, at := next(starts), at + len(token)] for token in each.tokens], each.text()]
-            for each in document.sentences
+            [
+                [[token, at := next(starts), at + len(token)] for token in sentence.tokens],
+                sentence.text(),
+            ]
+            for sentence in document.sentences
         ],
         "entity_mentions": [],
         "relation_mentions": [],

@@ -1,4 +1,4 @@
-"""Backing a project up, restoring it, and checking that it is whole."""
+"""Backs a project up, restores it, moves it to PostgreSQL, and checks that it is whole."""
 
 import hashlib
 import io
@@ -46,7 +46,7 @@ def as_bytes(database: Database) -> bytes:
 
 
 def restore(backup: Path, folder: Path) -> None:
-    """Into a new folder, which appears only when it is whole. Everyone signs in again."""
+    """Restores a backup into a new folder, which appears only when whole. All sign in again."""
     if folder.exists():
         raise ProjectError(
             f"{folder} already exists. Restore into a new folder, so that nothing is lost."
@@ -76,7 +76,7 @@ def restore(backup: Path, folder: Path) -> None:
 
 
 def move(database: Database, url: str) -> Path:
-    """To PostgreSQL. Gives the backup of the project as it was."""
+    """Moves a project's database to PostgreSQL, and returns the backup that was made first."""
     try:
         return database.move_to(url)
     except OSError as error:
@@ -87,14 +87,14 @@ def move(database: Database, url: str) -> Path:
 
 
 def problems(database: Database) -> list[str]:
-    """Each with what to do about it."""
+    """A message for each fault in a project, with what to do about it."""
     if damage := database.damage():
-        return [f"The database is damaged: {each}. Restore a backup." for each in damage]
-    found = [
+        return [f"The database is damaged: {fault}. Restore a backup." for fault in damage]
+    messages = [
         f"{name} differs from what was stored. Restore a backup." for name in _changed(database)
     ]
     if stale := _stale_sentences(database):
-        found.append(
+        messages.append(
             f"Sentences whose labels do not follow from the log: {len(stale):,}. Use --repair."
         )
     with database.read() as connection:
@@ -103,18 +103,19 @@ def problems(database: Database) -> list[str]:
         try:
             detectors.latest(database)
         except ProjectError as error:
-            found.append(str(error))
-    return found
+            messages.append(str(error))
+    return messages
 
 
 def repair(database: Database) -> None:
-    """Works out again from the log what the verdicts come to."""
+    """Settles again, from the log of verdicts, the sentences whose labels do not follow from it."""
     stale = _stale_sentences(database)
     with database.write() as connection:
         ledger.resettle(connection, stale)
 
 
 def _changed(database: Database) -> Iterator[str]:
+    """The names of the imported files and releases that no longer have their checksums."""
     with database.read() as connection:
         stored, released = files.listed(connection), releases.listed(connection)
     for file in stored:
@@ -130,10 +131,12 @@ def _changed(database: Database) -> Iterator[str]:
             _, data = releases.patch_and_archive(connection, release.name)
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                found = {x: hashlib.sha256(archive.read(x)).hexdigest() for x in release.checksums}
+                checksums = {
+                    x: hashlib.sha256(archive.read(x)).hexdigest() for x in release.checksums
+                }
         except (zipfile.BadZipFile, zlib.error, KeyError):
-            found = {}
-        if found != release.checksums:
+            checksums = {}
+        if checksums != release.checksums:
             yield f"The release {release.name}"
 
 

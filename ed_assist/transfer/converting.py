@@ -1,4 +1,4 @@
-"""Writes documents in a format that they did not come in: its blank form, and then a revision."""
+"""Plans a conversion to another format: a file without labels, and the edits that add them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ class Names:
 
 
 def file_stem(document_id: str) -> str:
-    """One harmless part of a path, on every system."""
+    """A document's id as a file name that is harmless on every system."""
     stem = re.sub(r"[^\w.-]", "_", document_id).encode()[:MAX_STEM_BYTES].decode(errors="ignore")
     stem = stem.strip(".") or "document"
     return f"_{stem}" if _RESERVED.match(stem) else stem
@@ -43,28 +43,31 @@ def file_stem(document_id: str) -> str:
 def conversions(
     name: str, folder: str, documents: Sequence[Document], target: Format, names: Names
 ) -> list[Revision]:
-    """One file like `name`, or one in `folder` for each document, with its triggers to add."""
+    """The revisions that write documents: one file like `name`, or one each in `folder`."""
     # Several formats have no way to write an empty sentence, or to keep like ids apart.
     ids = Names()
-    kept = [
-        replace(each, id=ids.free(each.id or "document"), sentences=sentences)
-        for each in documents
-        if (sentences := tuple(x for x in each.sentences if x.tokens))
+    writable = [
+        replace(document, id=ids.free(document.id or "document"), sentences=sentences)
+        for document in documents
+        if (sentences := tuple(x for x in document.sentences if x.tokens))
     ]
     if target.per_document:
-        stems = [f"{folder}/{file_stem(each.id)}" for each in kept]
+        stems = [f"{folder}/{file_stem(document.id)}" for document in writable]
         files = [names.free(stem, target.suffixes[0]) for stem in stems]
-        return [_revision(file, [each], target) for file, each in zip(files, kept, strict=True)]
+        return [
+            _revision(file, [document], target)
+            for file, document in zip(files, writable, strict=True)
+        ]
     path = PurePosixPath(name)
     fits = path.suffix.lower() in set(JSON_SUFFIXES) & set(target.suffixes)
     file = names.free(str(path.with_suffix("")), path.suffix if fits else target.suffixes[0])
-    return [_revision(file, kept, target)] if kept else []
+    return [_revision(file, writable, target)] if writable else []
 
 
 def _revision(name: str, documents: Sequence[Document], target: Format) -> Revision:
     bare = [
-        replace(each, sentences=tuple(Sentence(x.tokens) for x in each.sentences))
-        for each in documents
+        replace(document, sentences=tuple(Sentence(x.tokens) for x in document.sentences))
+        for document in documents
     ]
     additions = [
         TriggerEdit(None, trigger, number, position)

@@ -1,4 +1,4 @@
-"""Puts files that have been read into a project, all of them or none, and takes them out."""
+"""Stores files that have been read in a project, all of them or none, and withdraws them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -49,12 +49,12 @@ class ImportReport:
 
 def describe(file: CorpusFile, name: str | None = None) -> ImportedFile:
     sentences = sentences_of(file.documents)
-    counts = len(file.documents), len(sentences), sum(len(each.triggers) for each in sentences)
+    counts = len(file.documents), len(sentences), sum(len(x.triggers) for x in sentences)
     return ImportedFile(name or file.source.name, file.format, file.split, *counts)
 
 
 def grouped(files: Sequence[ImportedFile]) -> list[tuple[ImportedFile, list[int]]]:
-    """Lines for a list of files, each with the positions of those that it sums up."""
+    """The lines of a list of files, each with the positions of the files that it sums up."""
     groups = defaultdict(list)
     for at, file in enumerate(files):
         groups[PurePosixPath(file.name).parent, file.format, file.split].append(at)
@@ -71,20 +71,21 @@ def grouped(files: Sequence[ImportedFile]) -> list[tuple[ImportedFile, list[int]
 
 
 def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport:
+    """Adds files to a project in one transaction. One that is already there is passed over."""
     imported, added, warnings = [], [], []
     with database.write() as connection:
         stored = stored_files.listed(connection)
         withdrawn = stored_files.listed(connection, withdrawn=True)
-        known = {each.checksum: (each.name, each.split) for each in stored}
-        taken = {each.name.casefold(): each.split for each in stored}
+        known = {x.checksum: (x.name, x.split) for x in stored}
+        taken = {x.name.casefold(): x.split for x in stored}
         for file in files:
             checksum = stored_files.checksum(file.format, file.source)
             if checksum in known:
                 warnings.append(_already_imported(file, *known[checksum]))
                 continue
             name = _free_name(file, taken)
-            alike = (each for each in withdrawn if each.checksum == checksum)
-            if same := next((each for each in alike if _reads_alike(connection, each, file)), None):
+            alike = (x for x in withdrawn if x.checksum == checksum)
+            if same := next((x for x in alike if _reads_alike(connection, x, file)), None):
                 stored_files.restore(connection, same, file, name)
                 ledger.resettle(
                     connection, stored_files.sentence_ids_with_verdicts(connection, same.id)
@@ -108,48 +109,55 @@ def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport
 
 
 def _reads_alike(connection: Connection, stored: StoredFile, file: CorpusFile) -> bool:
+    """Whether a stored file has the documents and labels that `file` has just been read to."""
     ids = corpus.document_ids(connection, stored.id)
-    found = (x for part in in_parts(ids) for x in corpus.documents_by_id(connection, part).values())
-    own = [(each.id, each.sentences) for each in file.documents if each.sentences]
-    return len(ids) == len(file.documents) and own == [(x.id, x.sentences) for x in found]
+    stored_documents = (
+        x for part in in_parts(ids) for x in corpus.documents_by_id(connection, part).values()
+    )
+    read = [(x.id, x.sentences) for x in file.documents if x.sentences]
+    return len(ids) == len(file.documents) and read == [
+        (x.id, x.sentences) for x in stored_documents
+    ]
 
 
 def named_files(connection: Connection, name: str) -> list[StoredFile]:
     """The file of this name, or all those in the folder of this name."""
     stored = stored_files.listed(connection)
     folder = name.rstrip("/") + "/"
-    found = [each for each in stored if each.name == name or each.name.startswith(folder)]
-    if not found:
-        known = some_of([each.name for each in stored])
+    matches = [file for file in stored if file.name == name or file.name.startswith(folder)]
+    if not matches:
+        known = some_of([file.name for file in stored])
         raise ProjectError(f"The project has no {name}. Choose from: {known}.")
-    return found
+    return matches
 
 
 def withdraw(database: Database, names: Iterable[str]) -> list[str]:
     """Takes files out of the corpus, the queue and the exports. Their verdicts stay in the log."""
     with database.write() as connection:
-        chosen = {each.id: each for name in names for each in named_files(connection, name)}
+        chosen = {file.id: file for name in names for file in named_files(connection, name)}
         stored_files.withdraw(connection, list(chosen.values()))
-    return [each.name for each in chosen.values()]
+    return [file.name for file in chosen.values()]
 
 
 def cautions(files: Sequence[CorpusFile]) -> list[str]:
-    found = [warning for file in files for warning in file.warnings]
+    """The readers' warnings about files, and a warning about any unlabelled text in them."""
+    warnings = [warning for file in files for warning in file.warnings]
     unlabelled = [
         file.source.name
         for file in files
         if not all(sentence.annotated for sentence in sentences_of(file.documents))
     ]
     if unlabelled:
-        found.append(
+        warnings.append(
             f"There is text that nobody has labelled, or whose labels are withheld, in "
             f"{some_of(unlabelled)}. It gets suggestions for all of its events, and only your "
             "verdicts on it are learned from."
         )
-    return found
+    return warnings
 
 
 def may_hold_entities(file: CorpusFile) -> bool:
+    """Whether a file's labels may be entities, so that the user should choose the types."""
     # brat's E lines say which spans are events.
     return FORMATS[file.format].any_spans and file.source.options.get("lines") != "E"
 
@@ -160,7 +168,8 @@ def _labels(files: Sequence[CorpusFile]) -> str | None:
 
 
 def few_examples(types: Iterable[EventType]) -> str | None:
-    few = [f"{each.name} ({each.labels})" for each in types if each.labels < FEW_EXAMPLES]
+    """A warning about the event types that have too few labels to learn from, if any."""
+    few = [f"{x.name} ({x.labels})" for x in types if x.labels < FEW_EXAMPLES]
     if not few:
         return None
     return (
@@ -177,7 +186,7 @@ def _already_imported(file: CorpusFile, name: str, split: Split) -> str:
 
 
 def _free_name(file: CorpusFile, taken: Mapping[str, Split]) -> str:
-    """Files go out under their names, which must differ even where case is ignored."""
+    """The name to store a file under, which differs from all others even if case is ignored."""
     for name in (file.source.name, f"{file.split}/{file.source.name}"):
         if name.casefold() not in taken:
             return name
@@ -190,15 +199,16 @@ def _free_name(file: CorpusFile, taken: Mapping[str, Split]) -> str:
 
 
 def _repeated_sentences(database: Database) -> str | None:
+    """A warning about the sentences of dev or test that are also in train, if any."""
     in_train, others = set(), []
-    for each in all_sentences(database):
-        if len(each.sentence.tokens) < MIN_REPEATED_TOKENS:
+    for stored in all_sentences(database):
+        if len(stored.sentence.tokens) < MIN_REPEATED_TOKENS:
             continue
-        text = hash(each.sentence.tokens)  # the sentences themselves would fill the memory
-        if each.split is Split.TRAIN:
+        text = hash(stored.sentence.tokens)  # the sentences themselves would fill the memory
+        if stored.split is Split.TRAIN:
             in_train.add(text)
         else:
-            others.append((text, each.position, each.document))
+            others.append((text, stored.position, stored.document))
     repeated = [place for text, *place in others if text in in_train]
     if not repeated:
         return None

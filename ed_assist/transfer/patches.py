@@ -1,4 +1,4 @@
-"""A patch: a revision as positions and checksums, without any of the corpus's text."""
+"""Patches: a project's edits as positions and checksums, without any of the corpus's text."""
 
 import hashlib
 from collections import defaultdict

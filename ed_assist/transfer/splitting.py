@@ -19,6 +19,8 @@ from ed_assist.store.files import StoredDocument
 
 @dataclass(frozen=True)
 class Splitting:
+    """The outcome of assigning splits: how many documents each has, and any warnings."""
+
     documents: dict[Split, int]  # afterwards, in the whole project
     warnings: list[str]
 
@@ -27,17 +29,18 @@ class Splitting:
 
 
 def by_lists(database: Database, lists: Sequence[Source]) -> Splitting:
-    entries = [entry for each in lists for entry in entries_of(each)]
+    """Puts documents into the splits that lists of their ids give. Others keep their split."""
+    entries = [entry for x in lists for entry in entries_of(x)]
     with database.write() as connection:
         documents = files.documents(connection)
-        known = _by_any_name(documents, {each.id: each.name for each in files.listed(connection)})
+        known = _by_any_name(documents, {x.id: x.name for x in files.listed(connection)})
         chosen: dict[int, Listed] = {}
         unknown = []
         for entry in entries:
-            found = next((known[name] for name in _tails(entry.id) if name in known), [])
-            if not found:
+            named = next((known[name] for name in _tails(entry.id) if name in known), [])
+            if not named:
                 unknown.append(entry.id)
-            for document in found:
+            for document in named:
                 if (first := chosen.setdefault(document, entry)).split is not entry.split:
                     raise FormatError(
                         f'{entry.place}: "{entry.id}" is put in {entry.split}, but in '
@@ -46,11 +49,11 @@ def by_lists(database: Database, lists: Sequence[Source]) -> Splitting:
         if not chosen:
             raise FormatError(
                 f"{entries[0].place}: no id on the lists is that of a document in the project. "
-                f"Those look like: {some_of([each.name for each in documents[:3]]) or 'none yet'}."
+                f"Those look like: {some_of([x.name for x in documents[:3]]) or 'none yet'}."
             )
         splits = {document: entry.split for document, entry in chosen.items()}
         files.set_document_splits(connection, splits)
-    unlisted = [each.name for each in documents if each.id not in chosen]
+    unlisted = [x.name for x in documents if x.id not in chosen]
     problems = {
         "Listed, but not in the project": unknown,
         "On no list, and left in their split": unlisted,
@@ -68,25 +71,25 @@ def _tails(path: str) -> list[str]:
 def _by_any_name(
     documents: Sequence[StoredDocument], file_names: Mapping[int, str]
 ) -> dict[str, list[int]]:
-    """A document is known by its id and, where it fills a file, by that file's path."""
+    """Documents by each name that a list may use: the id, or the path of a file that is one."""
     by_id, by_path = defaultdict(list), defaultdict(list)
-    sizes = Counter(each.source_id for each in documents)
-    for each in documents:
-        by_id[each.name].append(each.id)
-        if sizes[each.source_id] == 1:
-            path = PurePosixPath(file_names[each.source_id])
+    sizes = Counter(document.source_id for document in documents)
+    for document in documents:
+        by_id[document.name].append(document.id)
+        if sizes[document.source_id] == 1:
+            path = PurePosixPath(file_names[document.source_id])
             for name in {*_tails(str(path)), *_tails(str(path.with_suffix("")))}:
-                by_path[name].append(each.id)
+                by_path[name].append(document.id)
     return by_path | by_id
 
 
 def by_draw(database: Database, dev: float, test: float, seed: int) -> Splitting:
-    """Draws these shares of the documents. Those with one id stay together."""
+    """Draws these shares of the documents for dev and test. Those with one id stay together."""
     if not (dev >= 0 and test >= 0 and 0 < dev + test < 1):
         raise ProjectError("The shares of dev and test must together lie between 0 and 100%.")
     with database.write() as connection:
         documents = files.documents(connection)
-        names = sorted({each.name for each in documents})
+        names = sorted({x.name for x in documents})
         sizes = [max(round(share * len(names)), math.ceil(share)) for share in (dev, test)]
         if sum(sizes) >= len(names):
             raise ProjectError(
@@ -95,21 +98,21 @@ def by_draw(database: Database, dev: float, test: float, seed: int) -> Splitting
             )
         random.Random(seed).shuffle(names)
         drawn = dict(zip(names, [Split.DEV] * sizes[0] + [Split.TEST] * sizes[1], strict=False))
-        splits = {each.id: drawn.get(each.name, Split.TRAIN) for each in documents}
+        splits = {x.id: drawn.get(x.name, Split.TRAIN) for x in documents}
         files.set_document_splits(connection, splits)
     return Splitting(_counted(documents, splits), [])
 
 
 def _counted(documents: Sequence[StoredDocument], new: Mapping[int, Split]) -> dict[Split, int]:
-    counts = Counter(new.get(each.id, each.split) for each in documents)
+    counts = Counter(new.get(x.id, x.split) for x in documents)
     return {split: counts[split] for split in Split}
 
 
 def id_lists(database: Database) -> dict[str, bytes]:
-    """A file for each split, which `by_lists` reads back."""
+    """A list of document ids for each split, by file name, as `by_lists` reads them."""
     with database.read() as connection:
         documents = files.documents(connection)
     names: dict[Split, dict[str, None]] = defaultdict(dict)
-    for each in documents:
-        names[each.split][each.name] = None
-    return {f"{split}.ids": "".join(f"{x}\n" for x in own).encode() for split, own in names.items()}
+    for document in documents:
+        names[document.split][document.name] = None
+    return {f"{split}.ids": "".join(f"{x}\n" for x in ids).encode() for split, ids in names.items()}

@@ -38,6 +38,8 @@ _NEW_DOCUMENT = re.compile(r"#\s*(?:newdoc id|doc_id)\s*=\s*(.+)")
 
 
 class Row(NamedTuple):
+    """A line of the file, split into its cells."""
+
     line: int
     start: int  # of the line, in the source's text
     text: str
@@ -48,7 +50,7 @@ class Row(NamedTuple):
         return "\t" in self.text
 
     def span_of(self, column: int) -> tuple[int, int]:
-        """Where a cell is in the source's text."""
+        """The start and the end of a cell in the source's text."""
         if self.tabbed:
             start = sum(len(cell) + 1 for cell in self.text.split("\t")[:column])
         else:
@@ -91,6 +93,7 @@ def _sample(text: str, size: int) -> list[Row]:
 
 
 def _width(sample: Sequence[Row]) -> int:
+    """The usual number of columns, and at least two."""
     widths = Counter(len(row.cells) for row in sample)
     return max([2, *(width for width, _ in widths.most_common(1))])
 
@@ -116,21 +119,22 @@ def _survey(source: Source) -> Columns:
 
 
 def infer(sources: Sequence[Source]) -> list[Mapping[str, str]]:
-    """Numbers the columns. Files with the same columns take their tags from the same one."""
+    """The options that number each file's columns. Like files take their tags from one column."""
     surveys = [_survey(source) for source in sources]
     labelled: defaultdict[object, set[int]] = defaultdict(set)
-    for each in surveys:
-        labelled[each.token, each.tags].update(each.labelled)
+    for columns in surveys:
+        labelled[columns.token, columns.tags].update(columns.labelled)
     options: list[Mapping[str, str]] = []
-    for source, each in zip(sources, surveys, strict=True):
-        tag = tag_column(each.tags, labelled[each.token, each.tags])
-        columns = each.token, tag, each.sentence, each.document, each.position
-        found = zip(COLUMN_OPTIONS, columns, strict=True)
-        options.append({x: source.options.get(x, str(at + 1)) for x, at in found if at is not None})
+    for source, columns in zip(sources, surveys, strict=True):
+        tag = tag_column(columns.tags, labelled[columns.token, columns.tags])
+        numbers = columns.token, tag, columns.sentence, columns.document, columns.position
+        named = zip(COLUMN_OPTIONS, numbers, strict=True)
+        options.append({x: source.options.get(x, str(at + 1)) for x, at in named if at is not None})
     return options
 
 
 def layout_of(source: Source) -> Layout:
+    """The columns that a file's options name, with a guess for those that they do not."""
     sample = _sample(source.text, 1000)
     width = _width(sample)
     numbers = {str(at + 1): at for at in range(width)}
@@ -151,7 +155,7 @@ def layout_of(source: Source) -> Layout:
 
 
 def _fitted(row: Row, width: int) -> Row:
-    """Joins a last tag with spaces in it, such as `B-End Position`, where spaces part columns."""
+    """The row with a last tag that holds spaces, such as `B-End Position`, joined into one cell."""
     if len(row.cells) <= width or row.tabbed:
         return row
     first, *rest = row.cells[width - 1 :]
@@ -162,7 +166,7 @@ def _fitted(row: Row, width: int) -> Row:
 
 
 def blocks(source: Source, layout: Layout) -> Iterator[tuple[int, str, list[Row]]]:
-    """Each sentence, with its document's number and name. One at a time, to spare memory."""
+    """Yields each sentence's rows, with its document's number and name."""
     number, name = 0, ""
     block: list[Row] = []
     has_ids = {layout.sentence, layout.doc, layout.position} != {None}
@@ -207,7 +211,7 @@ def _starts_a_sentence(row: Row, first: Row, layout: Layout) -> bool:
 
 
 def _is_token(row: Row, layout: Layout) -> bool:
-    """Whether a line that starts like a comment is a hashtag."""
+    """Whether a line that starts with `#` is a token, such as a hashtag, and not a comment."""
     if len(row.cells) != layout.width:
         return False
     tag = row.cells[layout.tag]
@@ -238,6 +242,7 @@ def read(source: Source) -> Reading:
 
 
 def _other_tag_columns(source: Source, layout: Layout) -> list[str]:
+    """A warning for each column that holds labels and is not read."""
     others = sorted(_survey(source).labelled - {layout.tag}) if layout.width > 2 else []
     return [
         f"{source.name}: the triggers are read from column {layout.tag + 1}, but column {at + 1} "
@@ -258,14 +263,16 @@ def parses(source: Source) -> Iterator[Parse]:
 def _lines_to_change(
     revision: Revision, layout: Layout
 ) -> tuple[Counter[str], dict[tuple[int, int], list[Row]]]:
-    """How often the file has each tag, and the rows of the sentences that gain a trigger."""
-    tags, changing = Counter[str](), {}
-    for document, (_, own) in enumerate(groupby(blocks(revision.source, layout), itemgetter(0))):
-        for sentence, (_, _, block) in enumerate(own):
+    """How often the file has each tag, and the rows of the sentences that have edits."""
+    tags, edited = Counter[str](), {}
+    for document, (_, sentences) in enumerate(
+        groupby(blocks(revision.source, layout), itemgetter(0))
+    ):
+        for sentence, (_, _, block) in enumerate(sentences):
             tags.update(row.cells[layout.tag] for row in block)
             if (document, sentence) in revision.by_sentence:
-                changing[document, sentence] = block
-    return tags, changing
+                edited[document, sentence] = block
+    return tags, edited
 
 
 def revise(revisions: Sequence[Revision]) -> list[Source]:

@@ -17,7 +17,7 @@ Block = Sequence[Sequence[str]]
 
 @dataclass(frozen=True)
 class Columns:
-    """What a sample of one file shows. Columns count from 0."""
+    """The roles of a file's columns, counted from 0, as a sample of its lines shows them."""
 
     token: int
     #: The columns that hold tags, and those among them with labels that may be events.
@@ -41,6 +41,7 @@ def holds_tags(cells: Sequence[str]) -> bool:
 
 
 def survey(blocks: Sequence[Block], width: int) -> Columns:
+    """Guesses the role of each column from the sentences of a sample."""
     columns = [[cells[at] for block in blocks for cells in block] for at in range(width)]
     tags = [at for at in range(width) if holds_tags(columns[at])]
     last = width - 1
@@ -76,7 +77,7 @@ def _is_sparse(cells: Sequence[str]) -> bool:
 
 
 def _may_hold_events(cells: Sequence[str]) -> bool:
-    types = {each.type for each in Scheme.of(cells).triggers_in(cells)}
+    types = {trigger.type for trigger in Scheme.of(cells).triggers_in(cells)}
     return bool(types) and not any(map(_NOT_EVENTS.fullmatch, types))
 
 
@@ -91,16 +92,17 @@ def _repeats(blocks: Sequence[Block], column: int) -> bool:
 
 
 def _changes(block: Block, column: int) -> bool:
+    """Whether a column's value changes within a block of lines."""
     return any(a[column] != b[column] for a, b in pairwise(block))
 
 
 def _restarts(blocks: Sequence[Block], column: int) -> bool:
     """Whether a file without blank lines has numbers that count up and then start again."""
     numbers = [cells[column] for block in blocks for cells in block]
-    if len(blocks) != 1 or not all(each.isdecimal() and len(each) < 6 for each in numbers):
+    if len(blocks) != 1 or not all(x.isdecimal() and len(x) < 6 for x in numbers):
         return False
-    steps = [(int(before), int(own)) for before, own in pairwise(numbers)]
-    restarts = [own for before, own in steps if own != before + 1]
+    steps = [(int(before), int(number)) for before, number in pairwise(numbers)]
+    restarts = [number for before, number in steps if number != before + 1]
     return 0 < 2 * len(restarts) < len(steps) and set(restarts) in ({0}, {1})
 
 

@@ -43,21 +43,21 @@ COUNTINGS = (
     Counting.WITHOUT_CR,
     Counting.UTF16 | Counting.WITHOUT_CR,
 )
-#: So many spans are enough to show which text a control labels.
+#: How many of a control's spans are looked at to find the text that it labels.
 SAMPLED_SPANS = 20
 _ADDRESS = re.compile(r"((https?|s3|gs|azure-blob)://|/data/|/tasks/\d+/)\S+|/data/upload/.*")
 _DESCRIPTION = "a span of text"
 
 
 @dataclass(frozen=True)
-class Labelled:
-    """A task's text with the spans on it."""
+class LabelledTask:
+    """A task's labelled text, with the spans on it."""
 
     task: Task
     text: Text
     spans: Sequence[SpanResult]
     marks: Sequence[Mark]
-    #: How many spans are on its other texts.
+    #: How many spans are on the task's other texts, such as its title.
     elsewhere: int
 
 
@@ -66,7 +66,8 @@ def recognises(source: Source) -> bool:
 
 
 def _spans(source: Source, task: Task) -> Iterator[SpanResult]:
-    labelled = {each.id for each in task.results if each.type == "labels"} - {None}
+    """The results of a task that label a span of text."""
+    labelled = {x.id for x in task.results if x.type == "labels"} - {None}
     for position, result in enumerate(task.results):
         if result.type not in (["labels"] if source.legacy else SPAN_TYPES):
             continue
@@ -82,15 +83,17 @@ def _spans(source: Source, task: Task) -> Iterator[SpanResult]:
 
 
 def _text(value: Any, *, is_html: bool) -> Text | None:
+    """A field of a task's data as a text that can be labelled, or None if it is something else."""
     if isinstance(value, str):
         return texts.hypertext(value) if is_html else texts.Plain(value)
     is_dialogue = isinstance(value, list) and all(
-        isinstance(each, dict) and isinstance(each.get("text"), str) for each in value
+        isinstance(x, dict) and isinstance(x.get("text"), str) for x in value
     )
-    return texts.paragraphs([each["text"] for each in value]) if is_dialogue and value else None
+    return texts.paragraphs([x["text"] for x in value]) if is_dialogue and value else None
 
 
 def _marks(source: Source, task: Task, text: Text, span: SpanResult) -> list[Mark]:
+    """A mark for each of a span's labels. Its origin is its result's position and the label."""
     quoted = " ".join(span.region.text) if isinstance(span.region.text, list) else span.region.text
     # Label Studio quotes a line end as a backslash and a letter.
     if quoted and "\\" in quoted and not source.legacy and not re.search(r"\\[nr]", text.text):
@@ -111,19 +114,22 @@ def _fields(source: Source, tasks: Sequence[tuple[Task, Sequence[SpanResult]]]) 
     for task, spans in tasks:
         for span in spans:
             by_target[span.target].append((task, span))
-    for task, span in (each for own in by_target.values() for each in own[:SAMPLED_SPANS]):
+    for task, span in (
+        sampled for labelled in by_target.values() for sampled in labelled[:SAMPLED_SPANS]
+    ):
         for name, value in task.data.items():
             if text := _text(value, is_html=_is_html(span)):
                 mark = _marks(source, task, text, span)[0]
                 rulers = (Ruler(text.text, counting) for counting in COUNTINGS)
                 hits[span.target][name] += any(ruler.confirms(mark) for ruler in rulers)
     return {
-        target: max(found, key=lambda name: (found[name], name == target, name == "text"))
-        for target, found in hits.items()
+        target: max(counts, key=lambda name: (counts[name], name == target, name == "text"))
+        for target, counts in hits.items()
     }
 
 
 def _labelled_field(source: Source, task: Task, usual: str | None) -> str:
+    """The name of the field in a task's data whose text is read."""
     names = [name for name, value in task.data.items() if isinstance(value, str)]
     if not source.legacy:
         names = [name for name, value in task.data.items() if _text(value, is_html=False)]
@@ -136,7 +142,8 @@ def _labelled_field(source: Source, task: Task, usual: str | None) -> str:
     return name
 
 
-def _open(source: Source) -> tuple[Export, list[Labelled], Counting]:
+def _open(source: Source) -> tuple[Export, list[LabelledTask], Counting]:
+    """The export, its tasks with their spans, and how its offsets count."""
     export = open_export(source)
     tasks = [(task, list(_spans(source, task))) for task in export.tasks]
     fields = {} if source.legacy else _fields(source, tasks)
@@ -148,19 +155,19 @@ def _open(source: Source) -> tuple[Export, list[Labelled], Counting]:
         others = task.data.keys() - {name}
         labelled.append((task, name, [x for x in spans if fields.get(x.target) not in others]))
     is_html = any(_is_html(span) for *_, spans in labelled for span in spans)
-    found = []
-    for (task, name, own), (_, spans) in zip(labelled, tasks, strict=True):
+    opened = []
+    for (task, name, on_text), (_, spans) in zip(labelled, tasks, strict=True):
         text = _text(task.data[name], is_html=is_html)
         assert text, "the field was chosen among those with a text"
-        marks = [mark for span in own for mark in _marks(source, task, text, span)]
-        found.append(Labelled(task, text, own, marks, len(spans) - len(own)))
-    plain = [(x.text.text, x.marks) for x in found if isinstance(x.text, texts.Plain)]
-    return export, found, best_counting(plain, COUNTINGS[:2] if source.legacy else COUNTINGS)
+        marks = [mark for span in on_text for mark in _marks(source, task, text, span)]
+        opened.append(LabelledTask(task, text, on_text, marks, len(spans) - len(on_text)))
+    plain = [(x.text.text, x.marks) for x in opened if isinstance(x.text, texts.Plain)]
+    return export, opened, best_counting(plain, COUNTINGS[:2] if source.legacy else COUNTINGS)
 
 
-def _refuse_addresses(found: Sequence[Labelled]) -> None:
-    addresses = [each for each in found if _ADDRESS.fullmatch(each.text.text.strip())]
-    if 2 * len(addresses) > len(found):
+def _refuse_addresses(tasks: Sequence[LabelledTask]) -> None:
+    addresses = [task for task in tasks if _ADDRESS.fullmatch(task.text.text.strip())]
+    if 2 * len(addresses) > len(tasks):
         raise FormatError(
             f"{addresses[0].task.place}: the task holds the address of a file, not its text: "
             f'"{addresses[0].text.text[:80]}". Put each file\'s text in place of its address.'
@@ -168,27 +175,27 @@ def _refuse_addresses(found: Sequence[Labelled]) -> None:
 
 
 def read(source: Source) -> Reading:
-    _, found, counting = _open(source)
+    _, tasks, counting = _open(source)
     if not source.legacy:
-        _refuse_addresses(found)
+        _refuse_addresses(tasks)
     reading = read_passages(
         Passage(
             x.task.place, x.task.name, Ruler(x.text.text, counting), x.marks, x.task.annotations > 0
         )
-        for x in found
+        for x in tasks
     )
-    if several := sum(each.task.annotations > 1 for each in found):
+    if several := sum(task.task.annotations > 1 for task in tasks):
         reading.warnings.append(
             f"{source.name}: tasks with several annotations: {several}. Of each, only the ground "
             "truth, or else the last one, is read and revised."
         )
-    if elsewhere := [each for each in found if each.elsewhere]:
+    if elsewhere := [task for task in tasks if task.elsewhere]:
         reading.warnings.append(
             f"{elsewhere[0].task.place}: spans on another of the task's texts, such as its title, "
-            f"are not read. The file has {sum(each.elsewhere for each in elsewhere):,}, which stay "
+            f"are not read. The file has {sum(task.elsewhere for task in elsewhere):,}, which stay "
             "in it. To read that text instead, name it with the format label-studio:text=NAME."
         )
-    results = (result for each in found for result in each.task.results)
+    results = (result for task in tasks for result in task.task.results)
     if other := next(
         (x for x in results if isinstance(x.value, dict) and "start" in x.value), None
     ):
@@ -197,17 +204,17 @@ def read(source: Source) -> Reading:
 
 
 def revise(revisions: Sequence[Revision]) -> list[Source]:
-    files = [_open(each.source) for each in revisions]
+    files = [_open(revision.source) for revision in revisions]
     revised = []
-    for revision, (export, found, counting) in zip(revisions, files, strict=True):
-        # A label belongs to one control of the labelling screen.
-        spans = [span for each in found for span in each.spans]
+    for revision, (export, tasks, counting) in zip(revisions, files, strict=True):
+        # The file's spans, or else those of the other files, show each label's control.
+        spans = [span for task in tasks for span in task.spans]
         if revision.source.legacy or (not spans and is_full(revision.source)):
-            others = (span for _, own, _ in files for each in own for span in each.spans)
+            others = (span for _, opened, _ in files for task in opened for span in task.spans)
             spans = [x for x in others if x.result.type == "labels" and x.result.to_name]
         controls, edits = Controls(spans, export.columns), {}
         for document in revision.by_document:
-            task = found[document]
+            task = tasks[document]
             writer = TaskWriter(revision, task.task, task.text, counting, controls)
             located = locate(revision, document, Ruler(task.text.text, counting), task.marks)
             edits[document] = writer.write(task.spans, located)
@@ -217,8 +224,11 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
 
 def blank(name: str, documents: Sequence[Document]) -> Source:
     tasks = (
-        {"data": {"text": plain_text(each), "doc_id": each.id}, "annotations": [{"result": []}]}
-        for each in documents
+        {
+            "data": {"text": plain_text(document), "doc_id": document.id},
+            "annotations": [{"result": []}],
+        }
+        for document in documents
     )
     return Source(name, json_array(tasks))
 

@@ -100,6 +100,8 @@ class ResultEdits:
 
 @dataclass(frozen=True)
 class Export:
+    """An export in any of its shapes: its tasks, and a way to edit them."""
+
     tasks: Sequence[Task]
     #: Takes the edits of some tasks, by position, and returns the revised file.
     edited: Callable[[Mapping[int, ResultEdits]], Source]
@@ -108,16 +110,18 @@ class Export:
 
 
 def is_full(source: Source) -> bool:
+    """Whether a file is the full JSON export, with `data` and `annotations` in each task."""
     record = first_record(source)
     has_work = not record.keys().isdisjoint(["annotations", "completions", "predictions"])
     return has_work and "data" in record and not isinstance(record["data"], str)
 
 
 def is_flat(source: Source) -> bool:
+    """Whether a file is a JSON-MIN or CSV export, with a row for each annotation."""
     if is_json(source):
         if {"annotation_id", "lead_time"} <= first_record(source).keys():
             return True
-        first = (each.value for each in islice(records(source), 20))
+        first = (record.value for record in islice(records(source), 20))
         return any(_span_type(x) for row in first if isinstance(row, dict) for x in row.values())
     header = source.head.partition("\n")[0]
     has_spans = '""start""' in source.head and _LABELS_IN_CSV.search(source.head)
@@ -137,11 +141,12 @@ def open_export(source: Source) -> Export:
 
 
 def _full(source: Source) -> Export:
+    """Opens the full JSON. Of a task's annotations, the ground truth counts, or else the last."""
     tasks, places = [], []
     for number, (record, task) in enumerate(shaped(source, FullTask, "a label-studio task"), 1):
         old = task.annotations is None and task.completions is not None
         annotations = (task.completions if old else task.annotations) or []
-        done = [at for at, each in enumerate(annotations) if not each.was_cancelled]
+        done = [at for at, x in enumerate(annotations) if not x.was_cancelled]
         chosen = max(done, key=lambda at: (annotations[at].ground_truth, at), default=None)
         results = [] if chosen is None else annotations[chosen].result
         name = str(task.data.get("doc_id", f"document {number}" if task.id is None else task.id))
@@ -169,7 +174,7 @@ def _full(source: Source) -> Export:
 
 
 def _flat(source: Source) -> Export:
-    """A row is an annotation, so a task may have several. The last one counts."""
+    """Opens JSON-MIN or CSV. A task has a row for each annotation, of which the last counts."""
     sheet = open_sheet(source, lambda header: "id" in header)
     sheet = sheet or open_sheet(source, lambda header: len(header) > 1)
     if sheet is None:
@@ -178,8 +183,10 @@ def _flat(source: Source) -> Export:
     for at, row in enumerate(sheet.rows):
         task_id = row.cells.get("id")
         rows_of[f"document {at + 1}" if task_id in (None, "") else str(task_id)].append(at)
-    tasks = [_flat_task(name, [sheet.rows[x] for x in own], sheet) for name, own in rows_of.items()]
-    last_rows = [own[-1] for own in rows_of.values()]
+    tasks = [
+        _flat_task(name, [sheet.rows[x] for x in rows], sheet) for name, rows in rows_of.items()
+    ]
+    last_rows = [rows[-1] for rows in rows_of.values()]
 
     def edited(edits_by_task: Mapping[int, ResultEdits]) -> Source:
         editor = JsonEditor(source) if is_json(source) else None
@@ -208,7 +215,7 @@ def _flat_task(name: str, rows: Sequence[Row], sheet: Sheet) -> Task:
     for column, cell in row.cells.items():
         value = _decoded(row, column, cell)
         if kind := _span_type(value):
-            results += [Result(kind, column, "", each) for each in value]
+            results += [Result(kind, column, "", span) for span in value]
         elif column not in BOOKKEEPING:
             data[column] = value
     # The row of a task that nobody has annotated has no annotation's id, where others have one.
@@ -219,11 +226,11 @@ def _flat_task(name: str, rows: Sequence[Row], sheet: Sheet) -> Task:
 
 
 def _decoded(row: Row, column: str, cell: Any) -> Any:
-    """In CSV, a list of spans or of paragraphs is JSON in a cell."""
+    """A cell's value. In CSV, a list of spans or of paragraphs is JSON in a cell."""
     if not isinstance(cell, str) or not re.match(r"""\s*\[\s*\{\s*["']""", cell):
         return cell
-    found = records(Source(f"{row.place}, column {column}", cell.encode()))
-    return [each.value for each in found]
+    items = records(Source(f"{row.place}, column {column}", cell.encode()))
+    return [item.value for item in items]
 
 
 def _by_column(results: Sequence[Result], edits: ResultEdits) -> dict[str, ResultEdits]:

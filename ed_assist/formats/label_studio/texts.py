@@ -74,7 +74,7 @@ class Nodes:
         self._starts = {node.address: node.start for node in nodes}
 
     def span_of(self, region: Region) -> Span:
-        starts = [self._start_of(str(each)) for each in (region.start, region.end)]
+        starts = [self._start_of(str(address)) for address in (region.start, region.end)]
         if starts[0] is not None and starts[1] is not None:
             return starts[0] + region.start_offset, starts[1] + region.end_offset
         # A browser may mend the HTML, and so number its elements differently.
@@ -98,10 +98,11 @@ class Nodes:
         return {**region, "globalOffsets": whole} if self._is_html else region
 
     def _start_of(self, address: str) -> int | None:
-        """Older versions address an element, and not the text in it."""
+        """Where a node starts. Older versions address an element, and not the text in it."""
         return self._starts.get(address, self._starts.get(f"{address}/text()[1]"))
 
     def _position(self, offset: int) -> int:
+        """The position in `text` of an offset as the browser counts it."""
         node = self._nodes[
             max(0, bisect_right(self._nodes, offset, key=lambda x: x.global_start) - 1)
         ]
@@ -109,6 +110,7 @@ class Nodes:
 
 
 def paragraphs(texts: list[str]) -> Nodes:
+    """A dialogue as one text, with a line and a node for each paragraph."""
     nodes, start = [], 0
     for number, text in enumerate(texts):
         nodes.append(Node(str(number), start, start))
@@ -117,6 +119,7 @@ def paragraphs(texts: list[str]) -> Nodes:
 
 
 def hypertext(html: str) -> Nodes:
+    """The visible text of HTML, with a node for each run of text."""
     parser = _HtmlText()
     # A browser reads every line end as one character. Python's parser fails on a stray "<![".
     parser.feed(html.replace("\r\n", "\n").replace("<![", "<!-["))

@@ -42,7 +42,7 @@ _DAMAGE = (
 
 
 def is_archive(name: str) -> bool:
-    """Whether a file of this name holds several files, unlike a file that is only compressed."""
+    """Whether a name is that of an archive of files, and not of one compressed file."""
     return bool(_ARCHIVE_ENDING.search(name))
 
 
@@ -63,7 +63,7 @@ def check_size(name: object, size: int) -> None:
 
 
 class Unpacker:
-    """One for each import, whose archives share the limits."""
+    """Unpacks the archives of one import, which share the limits on size and members."""
 
     def __init__(self, wanted: Callable[[str], bool]) -> None:
         self._wanted = wanted
@@ -86,7 +86,7 @@ class Unpacker:
             raise FormatError(
                 f"{source.name} cannot be unpacked ({error}). Get it again, or unpack it yourself."
             ) from error
-        return [file for each in inner for file in self.files(each, depth + 1)]
+        return [file for member in inner for file in self.files(member, depth + 1)]
 
     def _decompress(self, source: Source) -> Source:
         data = _uncompressed(source)

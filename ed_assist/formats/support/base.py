@@ -1,4 +1,4 @@
-"""What every format provides, and the checks that all their readers share."""
+"""`Format`, which every format provides, and `Reading`, which every reader returns."""
 
 import re
 import sys
@@ -26,15 +26,16 @@ def means_no_event(label: str) -> bool:
 
 
 def interned(tokens: Iterable[str]) -> tuple[str, ...]:
-    """One string for all the uses of a word, which is most of a large corpus's memory."""
+    """The tokens with one string object for each word, which saves most of a corpus's memory."""
     return tuple(map(sys.intern, tokens))
 
 
 @dataclass
 class Reading:
-    """A file's documents, and a message for each trigger that had to be left out of them."""
+    """A file's documents as its reader gave them, with the reader's complaints."""
 
     documents: list[Document] = field(default_factory=list)
+    #: A message for each trigger that had to be left out of the documents.
     bad_triggers: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     #: Signs that the whole file may have been misread. They stop an import.
@@ -43,7 +44,7 @@ class Reading:
     unquoted: list[str] = field(default_factory=list)
     #: Where the file has labels that the reader saw and did not take, in words for a message.
     unread_labels: str | None = None
-    #: As `Source.legacy`.
+    #: Whether the file is read as the first release read it. See `Source.legacy`.
     legacy: bool = False
 
     def admits(
@@ -54,10 +55,10 @@ class Reading:
         quoted: str | None,
         within: str = "sentence",
     ) -> bool:
-        """Whether the trigger fits its sentence and its own quoted text. If not, notes why."""
+        """Whether a trigger fits its tokens and its quoted text. If not, records why."""
         name = "a trigger" if quoted is None else f'trigger "{quoted}"'
         covers = f"{name} has offsets {trigger.start}–{trigger.end}"
-        found = " ".join(tokens[trigger.start : trigger.end])
+        words = " ".join(tokens[trigger.start : trigger.end])
         if not 0 <= trigger.start < trigger.end:
             problem = f"{covers}, which cover no token. Check that the end is exclusive."
         elif trigger.end > len(tokens):
@@ -67,14 +68,14 @@ class Reading:
             )
         elif quoted is not None and not self._matches(quoted, tokens, trigger):
             problem = (
-                f'{covers}, but the tokens there are "{found}". '
+                f'{covers}, but the tokens there are "{words}". '
                 "Check that offsets count from 0 and that the end is exclusive."
             )
         elif not trigger.type.strip():
             problem = f"{name} has no event type. Give it one."
         else:
             if quoted is None:
-                self.unquoted.append(found)
+                self.unquoted.append(words)
             return True
         self.bad_triggers.append(f"{place}: {problem}")
         return False
@@ -93,7 +94,7 @@ class Reading:
 
 
 def letters(text: str) -> str:
-    """Tokenizers move spaces, drop invisible marks and fold case; none of that is a mismatch."""
+    """A text without the spaces, invisible marks and case that tokenizers change."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return "".join(c for c in folded if not c.isspace() and unicodedata.category(c) != "Cf")
 
@@ -112,31 +113,35 @@ def parse_of(tokens: Sequence[str], heads: Mapping[int, int]) -> Parse:
 
 
 def no_options(sources: Sequence[Source]) -> list[Mapping[str, str]]:
+    """The `infer` of a format that has no options to work out."""
     return [{} for _ in sources]
 
 
 @dataclass(frozen=True)
 class Format:
+    """A corpus format: how to recognise, read and edit its files."""
+
     name: str
     #: The endings of its files, in lower case. The first is that of the files that we write.
     suffixes: tuple[str, ...]
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Reading]
-    #: Takes all of a project's files at once, since ids and type numbers are shared among them.
+    #: The writer. It takes all of a project's files at once, since they share ids and type numbers.
     revise: Callable[[Sequence[Revision]], list[Source]]
-    #: Given a name and documents, their text without labels. A conversion revises that.
+    #: Makes a file of this name with the documents' text and no labels, for a conversion to edit.
     blank: Callable[[str, Sequence[Document]], Source]
     #: Whether a file is one document.
     per_document: bool = False
     #: The endings of a document's other files, and the names of those that serve a folder.
     companions: tuple[str, ...] = ()
     shared: tuple[str, ...] = ()
-    #: Whether its labels may as well be entities, so that the user should check them.
+    #: Whether its labels may be entities as well as events, so that the user should check them.
     any_spans: bool = False
-    #: Whether it can hold every trigger, so that review need not try the accepted ones.
+    #: Whether it can take every edit, so that review need not try them.
     holds_any: bool = False
+    #: The names of the options that a user can give it.
     options: tuple[str, ...] = ()
-    #: Gives each file of an import the options that only all of them together can show.
+    #: Works out each file's options from all the files of an import together.
     infer: Callable[[Sequence[Source]], Sequence[Mapping[str, str]]] = no_options
     #: The fields of a JSON record that look like labels, and that the reader knows about.
     label_fields: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ from ed_assist.formats.support.source import Source
 #: With fewer different tokens than this, a file is too small to be judged.
 MIN_TOKENS = 4
 SAMPLE_SIZE = 1000
+#: Offsets look shifted if over `ODD_SHARE` of the unquoted triggers are punctuation or these words.
 NEVER_TRIGGERS = frozenset(["a", "an", "and", "of", "the"])
 ODD_SHARE = 0.05
 _LABEL_FIELD = re.compile(r"(?i)event|evt|trigger|label|annotation|^spans$|^tags$")
@@ -25,9 +26,9 @@ _ID = re.compile(r"\d[\d.:_-]*|\D*\d+\D+\d.*")
 
 
 def doubts(source: Source, format: Format, reading: Reading) -> Iterator[str]:
-    """Messages that stop an import until the user has seen them."""
-    sentences = [each for each in sentences_of(reading.documents) if each.tokens]
-    gave_labels = reading.bad_triggers or any(each.triggers for each in sentences)
+    """Messages about signs of a misreading, which stop an import until the user has seen them."""
+    sentences = [sentence for sentence in sentences_of(reading.documents) if sentence.tokens]
+    gave_labels = reading.bad_triggers or any(sentence.triggers for sentence in sentences)
     if not gave_labels and (where := reading.unread_labels or _labels_in(source, format)):
         yield (
             f"{source.name} seems to hold labels {where}, but as {format.name} it gives no "
@@ -35,9 +36,9 @@ def doubts(source: Source, format: Format, reading: Reading) -> Iterator[str]:
         )
     sample = sentences[:SAMPLE_SIZE]
     # A single document may well be a list of words or a table of numbers.
-    if format.per_document or len({x for each in sample for x in each.tokens}) < MIN_TOKENS:
+    if format.per_document or len({x for sentence in sample for x in sentence.tokens}) < MIN_TOKENS:
         return
-    if all(len(each.tokens) == 1 for each in sentences):
+    if all(len(sentence.tokens) == 1 for sentence in sentences):
         yield (
             f'{source.name}: every sentence is one token, such as "{sample[0].text()[:40]}". '
             "Check how the file separates its words and its sentences."
@@ -48,7 +49,7 @@ def doubts(source: Source, format: Format, reading: Reading) -> Iterator[str]:
             "Check that the words are read from the right column."
         )
     elif format.name in ("conll", "table") and _mostly_triggers(sample):
-        usual = mode(x.type for each in sample for x in each.triggers)
+        usual = mode(x.type for sentence in sample for x in sentence.triggers)
         yield (
             f'{source.name}: nearly every token is a trigger, most often of "{usual}". '
             "Check that the right columns are read, and that other words have the tag O."
@@ -78,8 +79,8 @@ def _mostly_ids(sentences: Sequence[Sentence]) -> bool:
 
 
 def _mostly_triggers(sentences: Sequence[Sentence]) -> bool:
-    labelled = sum(x.end - x.start for each in sentences for x in each.triggers)
-    return labelled > 0.9 * sum(len(each.tokens) for each in sentences)
+    labelled = sum(x.end - x.start for sentence in sentences for x in sentence.triggers)
+    return labelled > 0.9 * sum(len(sentence.tokens) for sentence in sentences)
 
 
 def _labels_in(source: Source, format: Format) -> str | None:
@@ -91,7 +92,7 @@ def _labels_in(source: Source, format: Format) -> str | None:
                 if unknown and isinstance(value, list | dict) and _holds_a_name(value):
                     return f'in the field "{name}"'
     elif format.name in ("text", "table"):
-        tags, outside = (len(each.findall(source.head)) for each in (_TAG, _OUTSIDE_TAG))
+        tags, outside = (len(pattern.findall(source.head)) for pattern in (_TAG, _OUTSIDE_TAG))
         if tags and outside > max(tags, len(source.head.split()) / 20):
             return "as tags like O and B-Attack"
         if markup := _MARKUP.search(source.head):
@@ -100,6 +101,7 @@ def _labels_in(source: Source, format: Format) -> str | None:
 
 
 def _holds_a_name(value: Any) -> bool:
+    """Whether a JSON value holds, at any depth, a string that could be a label."""
     pending = [value]
     while pending:
         value = pending.pop()

@@ -19,11 +19,11 @@ from ed_assist.formats.support.archives import (
 from ed_assist.formats.support.inception import INCEPTION_STAGES, exported_document
 from ed_assist.formats.support.source import Source
 
-#: For the ending of each companion, that of its document's text.
-_OWNERS = {end: each.suffixes[0] for each in FORMATS.values() for end in each.companions}
-_SHARED = {name for each in FORMATS.values() for name in each.shared}
+#: For the ending of each companion, such as `.ann`, the ending of its document's text.
+_TEXT_ENDINGS = {end: x.suffixes[0] for x in FORMATS.values() for end in x.companions}
+_SHARED = {name for format in FORMATS.values() for name in format.shared}
 SUFFIXES = sorted({end for x in FORMATS.values() for end in x.suffixes} | {*archives.SUFFIXES})
-_PAPERWORK = re.compile(
+_NOT_CORPUS = re.compile(
     r"(?i)(readme|licen[cs]e|copying)(\.txt|\.md)?|~\$.*|exportedproject\d*\.json"
 )
 #: The folders in which LDC keeps a copy of each ACE document, the final one first.
@@ -32,10 +32,11 @@ ACE_STAGES = ("timex2norm", "adj", "fp1", "fp2")
 
 @dataclass(frozen=True)
 class Batch:
-    """Files from one place. In a folder or an archive, not all of them need be a corpus."""
+    """The files from one folder or archive, or those that the user named."""
 
     place: str
     sources: Sequence[Source]
+    #: Whether the user named them. In a folder or an archive, some may be no corpus.
     named: bool
     #: The folder above their names, which may tell their split.
     folder: str = ""
@@ -50,31 +51,33 @@ def load_source(path: Path, name: str) -> Source:
 
 
 def _wanted(name: str) -> bool:
+    """Whether a file in a folder or an archive may be part of a corpus, by its name."""
     path = PurePosixPath(name)
     hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
-    known = name.lower().endswith((*SUFFIXES, *_OWNERS)) or path.name.lower() in _SHARED
-    return known and not hidden and not _PAPERWORK.fullmatch(path.name)
+    known = name.lower().endswith((*SUFFIXES, *_TEXT_ENDINGS)) or path.name.lower() in _SHARED
+    return known and not hidden and not _NOT_CORPUS.fullmatch(path.name)
 
 
 def _document(name: str) -> str:
-    """The name of the text that a companion belongs to, or else the name, in one spelling."""
+    """The lower-case name of the text that a file belongs to, which may be the file itself."""
     name = uncompressed_name(name.lower())
-    end = next((end for end in _OWNERS if name.endswith(end)), None)
-    return name.removesuffix(end) + _OWNERS[end] if end else name
+    end = next((end for end in _TEXT_ENDINGS if name.endswith(end)), None)
+    return name.removesuffix(end) + _TEXT_ENDINGS[end] if end else name
 
 
 def from_paths(paths: Iterable[Path]) -> Iterator[Batch]:
+    """Loads files, folders and archives, with each document's files bundled."""
     unpacker = Unpacker(_wanted)
     by_folder = defaultdict(list)
     for path in paths:
         by_folder[(path, True) if path.is_dir() else (path.parent, False)].append(path.name)
     for (folder, whole), names in by_folder.items():
         if whole:
-            found = sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*"))
+            listed = sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*"))
             loaded = (
-                load_source(folder / x, x) for x in found if _wanted(x) and (folder / x).is_file()
+                load_source(folder / x, x) for x in listed if _wanted(x) and (folder / x).is_file()
             )
-            files = [file for each in loaded for file in unpacker.files(each)]
+            files = [file for source in loaded for file in unpacker.files(source)]
             yield Batch(str(folder), _bundled(files), named=False, folder=folder.name)
         else:
             sources = [load_source(folder / name, name) for name in dict.fromkeys(names)]
@@ -83,7 +86,7 @@ def from_paths(paths: Iterable[Path]) -> Iterator[Batch]:
 
 
 def _beside(folder: Path, names: list[str]) -> list[str]:
-    """Naming one file of a document brings the others."""
+    """The other files of the named documents, and the files that serve their whole folder."""
     documents, named = {_document(x) for x in names}, {uncompressed_name(x.lower()) for x in names}
     siblings = sorted(
         file.name for file in folder.glob("*") if uncompressed_name(file.name.lower()) not in named
@@ -92,7 +95,9 @@ def _beside(folder: Path, names: list[str]) -> list[str]:
         name
         for name in siblings
         if name.lower() in _SHARED
-        or (_document(name) in documents and _document(name).endswith(tuple(_OWNERS.values())))
+        or (
+            _document(name) in documents and _document(name).endswith(tuple(_TEXT_ENDINGS.values()))
+        )
     ]
 
 
@@ -101,52 +106,53 @@ def from_uploads(sources: Sequence[Source]) -> Iterator[Batch]:
 
 
 def _from_named(sources: Sequence[Source], unpacker: Unpacker, folder: str) -> Iterator[Batch]:
-    packed = [each for each in sources if is_archive(each.name)]
-    loose = [x for each in sources if not is_archive(each.name) for x in unpacker.files(each)]
+    packed = [source for source in sources if is_archive(source.name)]
+    loose = [x for source in sources if not is_archive(source.name) for x in unpacker.files(source)]
     # A shell's `*` brings the licence along.
-    corpus = [each for each in loose if not _PAPERWORK.fullmatch(each.name)]
+    corpus = [source for source in loose if not _NOT_CORPUS.fullmatch(source.name)]
     if bundles := _bundled(corpus if corpus or packed else loose):
         yield Batch(sources[0].name, bundles, named=True, folder=folder)
     elif not packed:
         raise FormatError(f"{sources[0].name} only describes a corpus. Add its documents too.")
-    for each in packed:
+    for source in packed:
         # Like a folder that is named, the archive is no part of its files' names.
-        inside = f"{folder_of(each)}/"
-        files = [replace(x, name=x.name.removeprefix(inside)) for x in unpacker.files(each)]
-        yield Batch(each.name, _bundled(files), named=False, folder=each.name)
+        inside = f"{folder_of(source)}/"
+        files = [replace(x, name=x.name.removeprefix(inside)) for x in unpacker.files(source)]
+        yield Batch(source.name, _bundled(files), named=False, folder=source.name)
 
 
 def _bundled(files: Sequence[Source]) -> list[Source]:
+    """The texts among the files, each with its companions and its folder's shared files."""
     texts, companions, shared = [], defaultdict(list), defaultdict(list)
     for file in files:
         if file.path.name.lower() in _SHARED:
             shared[file.path.parent].append(file)
-        elif file.name.lower().endswith(tuple(_OWNERS)):
+        elif file.name.lower().endswith(tuple(_TEXT_ENDINGS)):
             companions[_document(file.name)].append(file)
         else:
             texts.append(file)
-    for missing in sorted(companions.keys() - {each.name.lower() for each in texts}):
+    for missing in sorted(companions.keys() - {text.name.lower() for text in texts}):
         raise FormatError(
             f"{companions[missing][0].name} has no {PurePosixPath(missing).suffix} file of the "
             "same name beside it, to hold its text. Add that file too."
         )
     return [
         replace(
-            each,
-            companions=tuple(companions.get(each.name.lower(), ())),
-            shared=tuple(shared[each.path.parent]),
+            text,
+            companions=tuple(companions.get(text.name.lower(), ())),
+            shared=tuple(shared[text.path.parent]),
         )
-        for each in texts
+        for text in texts
     ]
 
 
 def spare_copies(sources: Iterable[Source]) -> set[str]:
-    """The names of all but the most final copy of each document."""
+    """The names of all but the most final copy of documents that are kept at several stages."""
     copies = defaultdict(list)
     for source in sources:
-        if found := _document_and_stage(source):
-            copies[found[0]].append((found[1], source.name))
-    return {name for own in copies.values() for _, name in sorted(own)[1:]}
+        if staged := _document_and_stage(source):
+            copies[staged[0]].append((staged[1], source.name))
+    return {name for ranked in copies.values() for _, name in sorted(ranked)[1:]}
 
 
 def _document_and_stage(source: Source) -> tuple[PurePosixPath, int] | None:

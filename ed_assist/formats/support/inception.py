@@ -40,6 +40,7 @@ def event_layer(
 
 
 def _choose(source: Source, option: str, names: Collection[str], format: str) -> str:
+    """The layer or feature that the user named, or else the only or the usual one."""
     if given := source.options.get(option):
         fitting = [name for name in names if given in (name, short_name(name))]
     else:

@@ -1,4 +1,4 @@
-"""Reads the JSON records of a file, whether it has one a line or one array of them."""
+"""Reads a file's JSON records, one a line or in one array, and edits them in their text."""
 
 import json
 import re
@@ -27,12 +27,15 @@ Route = Sequence[str | int]
 
 @dataclass(frozen=True)
 class Record:
+    """One top-level JSON value of a file, and where it stands."""
+
     place: str  # file and line, for messages
     start: int  # character offsets in the source's text
     end: int
     value: Any
 
     def as_a(self, shape: type[Shape], description: str) -> Shape:
+        """The value as a checked type. A refusal says that it is not `description`."""
         try:
             return msgspec.convert(self.value, shape, strict=False)
         except msgspec.ValidationError as error:
@@ -58,7 +61,7 @@ class Record:
 
 
 def shaped(source: Source, shape: type[Shape], description: str) -> Iterator[tuple[Record, Shape]]:
-    """One at a time: parsed, a large file takes many times its size."""
+    """Yields each record with its value as a checked type, one at a time to spare memory."""
     return ((record, record.as_a(shape, description)) for record in records(source))
 
 
@@ -87,6 +90,7 @@ def json_array(values: Iterable[Any]) -> bytes:
 
 
 def records(source: Source) -> Iterator[Record]:
+    """Yields a file's records, whether it has one a line or one array of them."""
     text = source.text
     position = _skip(text, 0)
     in_array = text.startswith("[", position)

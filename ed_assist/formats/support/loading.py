@@ -1,4 +1,4 @@
-"""From paths or uploads to documents in their splits, before anything is stored."""
+"""Reads paths or uploads into documents in their splits, before anything is stored."""
 
 import codecs
 import re
@@ -31,6 +31,8 @@ MAX_NAMED = 20
 
 @dataclass(frozen=True)
 class Choice:
+    """A format as the user names it, with its options: `table:tokens=words,names=O,B-Attack`."""
+
     name: str | None = None
     options: Mapping[str, str] = field(default_factory=dict)
     #: The labels that are event types; None for all of them.
@@ -58,7 +60,7 @@ def parse_choice(text: str | None, encoding: str | None = None) -> Choice:
     known = (*format_named(name).options, "types", "checks")
     # A comma starts another option only when `name=` follows, so that a value can be a list.
     for part in re.split(r",(?=\s*\w+\s*=)", rest) if rest else []:
-        key, _, value = (each.strip() for each in part.partition("="))
+        key, _, value = (side.strip() for side in part.partition("="))
         if key not in known or not value:
             raise FormatError(
                 f'"{part}" is not an option of {name}. Write {name}:OPTION=VALUE, with one of: '
@@ -75,6 +77,8 @@ def parse_choice(text: str | None, encoding: str | None = None) -> Choice:
 
 @dataclass(frozen=True)
 class CorpusFile:
+    """A file that has been read, with its documents and all that the reader had to say."""
+
     source: Source
     format: str
     split: Split
@@ -92,26 +96,30 @@ class CorpusFile:
         return {x.type for sentence in sentences_of(self.documents) for x in sentence.triggers}
 
     def keeping(self, types: Collection[str]) -> "CorpusFile":
-        """With only these labels as triggers. The others stay in the source."""
+        """The file with only these labels as triggers. The others stay in the source."""
         return self.relabelled({name: name for name in types})
 
     def relabelled(self, names: Mapping[str, str]) -> "CorpusFile":
-        """With each label under its new name. A label that has none is no longer a trigger."""
+        """The file with its labels renamed. One with no new name is no longer a trigger."""
 
         def renamed(sentence: Sentence) -> Sentence:
-            kept = (replace(x, type=names[x.type]) for x in sentence.triggers if x.type in names)
-            return replace(sentence, triggers=tuple(dict.fromkeys(kept)))
+            triggers = (
+                replace(x, type=names[x.type]) for x in sentence.triggers if x.type in names
+            )
+            return replace(sentence, triggers=tuple(dict.fromkeys(triggers)))
 
         documents = (replace(x, sentences=tuple(map(renamed, x.sentences))) for x in self.documents)
         return replace(self, documents=tuple(documents))
 
 
 def some_of(names: Sequence[str]) -> str:
+    """The first few names, and how many more there are, for a message."""
     more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
     return ", ".join(names[:MAX_NAMED]) + more
 
 
 def _split(batch: Batch, source: Source, format: Format) -> Split:
+    """The split that a file's name or its folders give."""
     # Only a folder called just "dev" counts: one called "test_run" says nothing.
     says = batch.folder.lower() in SPLIT_WORDS or is_archive(batch.folder)
     folders = f"{batch.folder if says else ''}/{source.path.parent}"
@@ -162,11 +170,9 @@ def read_paths(
 
 
 def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list[CorpusFile]:
-    found, notes = [], []
+    to_read, notes = [], []
     for batch in batches:
-        sources = [
-            each.with_options({**choice.options, **READER_VERSION}) for each in batch.sources
-        ]
+        sources = [x.with_options({**choice.options, **READER_VERSION}) for x in batch.sources]
         if not batch.named:
             sources, passed_over = _chosen_in_folder(sources, batch.place, choice.name)
             notes += passed_over
@@ -177,13 +183,13 @@ def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list
                     "TimeML files, and then add it on the Links page or with `temporal add-table`."
                 )
             format = format_of(source, choice.name)
-            found.append((source, format, split or _split(batch, source, format)))
+            to_read.append((source, format, split or _split(batch, source, format)))
 
     by_format = defaultdict(list)
-    for source, format, _ in found:
+    for source, format, _ in to_read:
         by_format[format].append(source)
     inferred = {format: iter(format.infer(sources)) for format, sources in by_format.items()}
-    files = [_file(x.with_options(next(inferred[format])), format, at) for x, format, at in found]
+    files = [_file(x.with_options(next(inferred[format])), format, at) for x, format, at in to_read]
     files[0] = replace(files[0], warnings=(*files[0].warnings, *notes))
     if not choice.checks:
         files = [replace(x, warnings=(*x.warnings, *x.doubts), doubts=()) for x in files]
@@ -195,8 +201,8 @@ def _chosen_in_folder(
 ) -> tuple[list[Source], list[str]]:
     """The files of a folder or an archive that are to be read, and warnings about the others."""
     corpus, notes = _corpus_among(sources, place, format), []
-    names = {each.name for each in corpus}
-    if others := [each.name for each in sources if each.name not in names]:
+    names = {source.name for source in corpus}
+    if others := [source.name for source in sources if source.name not in names]:
         notes.append(
             f"Passed over, with no labels recognised: {some_of(others)}. Name one to add it."
         )
@@ -205,28 +211,30 @@ def _chosen_in_folder(
             "Each document is read once, from its most final folder, such as timex2norm or "
             f"curation. Passed over as other copies: {some_of(sorted(copies))}."
         )
-    return [each for each in corpus if each.name not in copies], notes
+    return [source for source in corpus if source.name not in copies], notes
 
 
 def _corpus_among(sources: list[Source], place: str, name: str | None) -> list[Source]:
-    """Beside a labelled corpus, plain text and unknown tables are notes, and not part of it."""
+    """A folder's corpus files. Plain text and unknown tables beside labelled ones are notes."""
     if not sources:
         raise FormatError(
             f"{place} holds no {', '.join(SUFFIXES)} file. Name the corpus files themselves."
         )
     if name:
-        sure = [each for each in sources if FORMATS[name].recognises(each)]
+        recognisable = [source for source in sources if FORMATS[name].recognises(source)]
     else:
-        sure = [each for each in sources if recognised(each) not in (None, text.FORMAT)]
+        recognisable = [
+            source for source in sources if recognised(source) not in (None, text.FORMAT)
+        ]
     # A file that ends like the corpus's own is a damaged part of it, and must not go missing.
-    endings = {*JSON_SUFFIXES, *(each.suffix for each in sure)} - {".txt"}
-    names = {each.name for each in sure}
-    chosen = [each for each in sources if each.name in names or each.suffix in endings]
+    endings = {*JSON_SUFFIXES, *(source.suffix for source in recognisable)} - {".txt"}
+    names = {source.name for source in recognisable}
+    chosen = [source for source in sources if source.name in names or source.suffix in endings]
     return chosen or [x for x in sources if text.recognises(x) and x.head] or sources
 
 
 def _file(source: Source, format: Format, split: Split) -> CorpusFile:
-    shared = tuple(each for each in source.shared if each.path.name.lower() in format.shared)
+    shared = tuple(file for file in source.shared if file.path.name.lower() in format.shared)
     source = replace(source, shared=shared)
     if source.companions and not format.per_document:
         raise FormatError(
@@ -235,8 +243,8 @@ def _file(source: Source, format: Format, split: Split) -> CorpusFile:
         )
     reading = format.read(source)
     if "encoding" in source.options and not is_binary(source):
-        for each in (source, *source.companions):
-            _require_same_bytes(each)
+        for file in (source, *source.companions):
+            _require_same_bytes(file)
     if not reading.documents:
         raise FormatError(f"{source.name} is empty: it holds no sentences. Choose another file.")
     return _with_tidy_labels(
@@ -263,7 +271,7 @@ def _with_tidy_labels(file: CorpusFile) -> CorpusFile:
 
 
 def _require_same_bytes(source: Source) -> None:
-    """A revision is written in the file's encoding, and must change nothing else."""
+    """Refuses a file that its encoding would not write back byte for byte."""
     if source.data and source.text.encode(source.encoding, "replace") != source.data:
         raise EncodingError(
             f"{source.name} would not be written back as it is in {source.encoding}. Name the "
@@ -272,6 +280,7 @@ def _require_same_bytes(source: Source) -> None:
 
 
 def _only(types: frozenset[str], files: list[CorpusFile]) -> list[CorpusFile]:
+    """The files with only these labels as triggers."""
     labels = sorted({label for file in files for label in file.labels()})
     if unknown := sorted(types.difference(labels)):
         raise FormatError(

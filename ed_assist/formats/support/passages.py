@@ -1,4 +1,4 @@
-"""Raw text with spans of characters: into sentences of tokens, and accepted triggers back."""
+"""Raw text with spans of characters: read into sentences of tokens, and edits located in it."""
 
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -25,13 +25,15 @@ from ed_assist.formats.support.segmenting import BLANKS, SOLID, Span
 
 
 class Counting(Flag):
+    """The ways in which a file's offsets can differ from a count of Python's characters."""
+
     CHARACTERS = 0
     UTF16 = auto()  # an emoji is two
     WITHOUT_CR = auto()  # the line ends became CRLF after the labelling
     WITHOUT_BOM = auto()
 
 
-#: What becomes of a text file in an editor or a checkout on Windows.
+#: The countings to try for a text file, which Windows may have given a mark and CRLF line ends.
 RESAVED = (
     Counting.CHARACTERS,
     Counting.WITHOUT_BOM,
@@ -86,16 +88,18 @@ class Ruler:
         return self.position(min(starts)), self.position(max(ends))
 
     def holds(self, mark: Mark) -> bool:
+        """Whether a mark lies within the text."""
         return all(0 <= start <= end <= self._offsets[-1] for start, end in mark.spans)
 
     def text_at(self, mark: Mark) -> str:
         return " ".join(self.text[self.position(a) : self.position(b)] for a, b in mark.spans)
 
     def confirms(self, mark: Mark) -> bool:
+        """Whether a mark lies within the text, and covers the words that it quotes."""
         if not self.holds(mark):
             return False
-        found, quoted = self.text_at(mark), mark.quoted
-        return quoted in (None, found) or _bare(found) == _bare(quoted or "")
+        words, quoted = self.text_at(mark), mark.quoted
+        return quoted in (None, words) or _bare(words) == _bare(quoted or "")
 
 
 def _bare(text: str) -> str:
@@ -105,7 +109,7 @@ def _bare(text: str) -> str:
 def best_counting(
     texts: Sequence[tuple[str, Sequence[Mark]]], candidates: Sequence[Counting]
 ) -> Counting:
-    """The first under which the fewest marks differ from their quotes."""
+    """The first of the candidates under which the fewest marks differ from their quotes."""
     misses = {}
     for counting in candidates:
         rulers = ((Ruler(text, counting), marks) for text, marks in texts if marks)
@@ -132,6 +136,7 @@ class Passage:
 
 
 def read_passages(passages: Iterable[Passage], reading: Reading | None = None) -> Reading:
+    """Splits passages into sentences of tokens, with their marks as triggers."""
     reading = reading or Reading()
     suspects = []
     for passage in passages:
@@ -160,6 +165,7 @@ def read_passages(passages: Iterable[Passage], reading: Reading | None = None) -
 
 
 def _problem(ruler: Ruler, mark: Mark) -> str | None:
+    """What is wrong with a mark, or None if it can be a trigger."""
     name = "a trigger" if mark.quoted is None else f'trigger "{mark.quoted}"'
     covers = f"{name} has offsets {', '.join(f'{start}–{end}' for start, end in mark.spans)}"
     advice = "Check that the text is the one that was labelled, and that offsets count from 0."
@@ -173,16 +179,17 @@ def _problem(ruler: Ruler, mark: Mark) -> str | None:
 
 
 def _in_word(text: str, position: int) -> bool:
-    """Scripts without case, such as Chinese, give no such sign."""
+    """Whether a position is between two letters of a script that has case."""
     pair = text[max(0, position - 1) : position + 1]
     return len(pair) == 2 and all(unicodedata.category(c) in ("Ll", "Lu", "Mn") for c in pair)
 
 
 def _document(passage: Passage, labels: list[tuple[int, int, str]]) -> Document:
+    """A passage as a document. A label's edges cut tokens, and no sentence ends inside one."""
     text, position = passage.ruler.text, passage.ruler.position
-    own = [position(edge) for span in passage.tokens for edge in span]
+    given_edges = [position(edge) for span in passage.tokens for edge in span]
     label_edges = [edge for start, end, _ in labels for edge in (start, end)]
-    spans = segmenting.tokens(text, [*(own or segmenting.word_edges(text)), *label_edges])
+    spans = segmenting.tokens(text, [*(given_edges or segmenting.word_edges(text)), *label_edges])
     starts = [start for start, _ in spans]
     triggers = [Trigger(bisect_left(starts, a), bisect_left(starts, b), x) for a, b, x in labels]
 
@@ -194,17 +201,17 @@ def _document(passage: Passage, labels: list[tuple[int, int, str]]) -> Document:
     if any(stop - first > MAX_SENTENCE_TOKENS for first, stop in pairwise(edges)):
         raise too_long(passage.place)
 
-    owned: list[list[Trigger]] = [[] for _ in edges[1:]]
+    by_sentence: list[list[Trigger]] = [[] for _ in edges[1:]]
     for x in triggers:
         at = bisect_right(edges, x.start) - 1
-        owned[at].append(Trigger(x.start - edges[at], x.end - edges[at], x.type))
+        by_sentence[at].append(Trigger(x.start - edges[at], x.end - edges[at], x.type))
     sentences = (
         Sentence(
             interned(text[start:end] for start, end in spans[first:stop]),
-            tuple(found),
+            tuple(its_triggers),
             annotated=passage.annotated,
         )
-        for (first, stop), found in zip(pairwise(edges), owned, strict=True)
+        for (first, stop), its_triggers in zip(pairwise(edges), by_sentence, strict=True)
     )
     return Document(passage.name, tuple(sentences))
 
@@ -286,7 +293,7 @@ def locate(revision: Revision, document: int, ruler: Ruler, marks: Iterable[Mark
 
 
 def places(document: Document, text: str, offsets: Iterable[int]) -> list[Place | None]:
-    """The stored token that is the first to start at or after each position in the raw text."""
+    """For each position in the raw text, the stored token that starts there or after its blanks."""
     starts, count = {}, 0
     for at, sentence in enumerate(document.sentences):
         for token, word in enumerate(sentence.tokens):
@@ -297,5 +304,5 @@ def places(document: Document, text: str, offsets: Iterable[int]) -> list[Place 
 
 
 def plain_text(document: Document, between: str = "\n") -> str:
-    """For a conversion: a space between tokens, and `between` after each sentence but the last."""
-    return between.join(" ".join(SOLID.findall(each.text())) for each in document.sentences)
+    """A document's text for a conversion, with spaces between tokens."""
+    return between.join(" ".join(SOLID.findall(x.text())) for x in document.sentences)

@@ -17,6 +17,7 @@ Span = tuple[int, int]
 
 
 def word_edges(text: str) -> Iterable[int]:
+    """The positions at which a word, or the gap after one, ends."""
     from icu4py.breakers import WordBreaker
 
     # ICU's own offsets are UTF-16 units. Its dictionaries split Chinese, Japanese and Thai.
@@ -24,7 +25,7 @@ def word_edges(text: str) -> Iterable[int]:
 
 
 def tokens(text: str, edges: Iterable[int]) -> list[Span]:
-    """All that is not blank, cut at the blanks and at `edges`."""
+    """The spans of all that is not blank, cut at the blanks and at `edges`."""
     cuts = sorted(set(edges))
     spans: list[Span] = []
     for run in SOLID.finditer(text):
@@ -36,7 +37,10 @@ def tokens(text: str, edges: Iterable[int]) -> list[Span]:
 
 
 def sentence_starts(text: str, spans: Sequence[Span], *, wrapped: bool) -> Iterator[int]:
-    """The first token of each. A line's end ends a sentence; in wrapped text, a blank line."""
+    """Yields the number of each sentence's first token.
+
+    A line's end always ends a sentence. In `wrapped` text, it takes a blank line.
+    """
     needed = 2 if wrapped else 1
     breaks = [
         at
@@ -47,9 +51,9 @@ def sentence_starts(text: str, spans: Sequence[Span], *, wrapped: bool) -> Itera
         # The library slows down on a long paragraph, so it gets a window at a time.
         while first < stop:
             until = min(stop, first + MAX_SENTENCE_TOKENS + 1)
-            found = [first + at for at in _starts_in(text, spans[first:until])]
-            first = found.pop() if until < stop and len(found) > 1 else until
-            yield from found
+            starts = [first + at for at in _starts_in(text, spans[first:until])]
+            first = starts.pop() if until < stop and len(starts) > 1 else until
+            yield from starts
 
 
 def _starts_in(text: str, spans: Sequence[Span]) -> list[int]:
@@ -62,6 +66,6 @@ def _starts_in(text: str, spans: Sequence[Span]) -> list[int]:
         for (start, end), after in zip(spans, [*following, 0], strict=True)
     ]
     offsets = [0, *accumulate(map(len, words))]
-    found = sentencex.get_sentence_boundaries("en", "".join(words))
-    starts = {bisect_left(offsets, sentence["start_index"]) for sentence in found}
+    sentences = sentencex.get_sentence_boundaries("en", "".join(words))
+    starts = {bisect_left(offsets, sentence["start_index"]) for sentence in sentences}
     return sorted({0, *starts} - {len(spans)})

@@ -32,6 +32,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Sheet:
+    """The rows under a header, in any of the four kinds of file, and a way to edit them."""
+
     columns: Sequence[str]
     rows: Sequence[Row]
     #: Takes new values for some rows, by position, and rows to add at the end.
@@ -53,7 +55,7 @@ def has_header(source: Source, is_header: IsHeader) -> bool:
 
 
 def open_sheet(source: Source, is_header: IsHeader) -> Sheet | None:
-    """None if the file has no such header."""
+    """The rows under the first header that `is_header` accepts, or None if there is none."""
     if is_binary(source):
         return (_xlsx if source.data.startswith(b"PK") else _parquet)(source, is_header)
     return (_json if is_json(source) else _csv)(source, is_header)
@@ -70,8 +72,8 @@ def is_binary(source: Source) -> bool:
 
 
 def _json(source: Source, is_header: IsHeader) -> Sheet | None:
-    found = list(records(source))
-    rows = [Row(each.place, each.as_a(dict[str, Any], "a row of a table")) for each in found]
+    parsed = list(records(source))
+    rows = [Row(x.place, x.as_a(dict[str, Any], "a row of a table")) for x in parsed]
     columns = list(dict.fromkeys(name for row in rows for name in row.cells))
 
     def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
@@ -81,11 +83,11 @@ def _json(source: Source, is_header: IsHeader) -> Sheet | None:
                 old = rows[at].cells.get(name)
                 if isinstance(old, list):
                     for place in (n for n, item in enumerate(old) if item != value[n]):
-                        editor.put(found[at], [name, place], value[place])
-                    editor.append(found[at], [name], *value[len(old) :])
+                        editor.put(parsed[at], [name, place], value[place])
+                    editor.append(parsed[at], [name], *value[len(old) :])
                 else:
-                    editor.put(found[at], [name], value)
-        editor.add_records(found[-1], [dict.fromkeys(columns) | dict(each) for each in added])
+                    editor.put(parsed[at], [name], value)
+        editor.add_records(parsed[-1], [dict.fromkeys(columns) | dict(row) for row in added])
         return editor.result()
 
     return Sheet(columns, rows, edited) if is_header(columns) else None
@@ -96,7 +98,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _csv_header(text: str, is_header: IsHeader) -> tuple[int, str, list[str]] | None:
-    """Its line, its delimiter and its names."""
+    """The header's line number, its delimiter and its names, or None if there is none."""
     filled = ((at, line) for at, line in enumerate(_lines(text[: 2**16])) if line.strip())
     for at, line in islice(filled, MAX_TITLE_ROWS + 1):
         for delimiter in ",;\t|":
@@ -153,6 +155,7 @@ class Dialect:
         return padding + text
 
     def cells_as_written(self, line: str) -> list[str]:
+        """A row's cells with their padding and quotation marks."""
         if not self.quoting:
             return line.split(self.delimiter)
         apart, padding = re.escape(self.delimiter), " *" if self.padded else ""
@@ -207,7 +210,7 @@ def _csv(source: Source, is_header: IsHeader) -> Sheet | None:
 
 @contextmanager
 def _as_refusal(source: Source, kind: str) -> Iterator[None]:
-    """These libraries raise all manner of errors on a damaged file."""
+    """Turns the many errors that openpyxl and pyarrow raise on a damaged file into a refusal."""
     try:
         yield
     except FormatError:
@@ -229,11 +232,11 @@ def _xlsx(source: Source, is_header: IsHeader) -> Sheet | None:
             page.reset_dimensions()  # some programs declare them wrongly
             filled = [(n, row) for n, row in enumerate(page.values, 1) if any(row)]
             for at, (_, row) in enumerate(filled[: MAX_TITLE_ROWS + 1]):
-                names = ["" if each is None else str(each) for each in row]
+                names = ["" if x is None else str(x) for x in row]
                 if is_header(names) and source.options.get("sheet", page.title) == page.title:
                     fitting[page.title] = (
                         names,
-                        [each for each in filled[at:] if each[1] != row],
+                        [x for x in filled[at:] if x[1] != row],
                         filled[-1][0],
                     )
                     break
@@ -277,18 +280,18 @@ def _parquet(source: Source, is_header: IsHeader) -> Sheet | None:
             return None
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
-        size = sum(max(each.total_uncompressed_size, each.num_values) for each in chunks)
+        size = sum(max(x.total_uncompressed_size, x.num_values) for x in chunks)
         check_size(f"{source.name}, once unpacked,", size)
         table = file.read()
         rows = [Row(f"{source.name}, row {n}", x) for n, x in enumerate(table.to_pylist(), 1)]
         described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
         names = {
-            column: [str(name) for name in each.get("feature", each).get("names", [])]
-            for column, each in described.get("info", {}).get("features", {}).items()
-            if isinstance(each, dict)
+            column: [str(name) for name in x.get("feature", x).get("names", [])]
+            for column, x in described.get("info", {}).get("features", {}).items()
+            if isinstance(x, dict)
         }
-    integers = {each.name for each in table.schema if pa.types.is_integer(each.type)}
-    strings = {each.name for each in table.schema if each.type in (pa.string(), pa.large_string())}
+    integers = {x.name for x in table.schema if pa.types.is_integer(x.type)}
+    strings = {x.name for x in table.schema if x.type in (pa.string(), pa.large_string())}
 
     def typed(cells: Cells) -> dict[str, Any]:
         return {k: str(v) if k in strings and v is not None else v for k, v in cells.items()}

@@ -28,7 +28,7 @@ class Source:
 
     name: str
     data: bytes = field(repr=False)
-    #: Its document's other files, such as brat's `.ann`.
+    #: The other files of its document, such as brat's `.ann`.
     companions: tuple["Source", ...] = ()
     #: Files that serve its whole folder, such as `TypeSystem.xml`.
     shared: tuple["Source", ...] = ()
@@ -36,8 +36,8 @@ class Source:
 
     def __post_init__(self) -> None:
         if "encoding" in self.options:
-            own = {"encoding": self.encoding}
-            companions = tuple(replace(each, options=own) for each in self.companions)
+            inherited = {"encoding": self.encoding}
+            companions = tuple(replace(x, options=inherited) for x in self.companions)
             object.__setattr__(self, "companions", companions)
 
     @property
@@ -66,12 +66,12 @@ class Source:
 
     @cached_property
     def head(self) -> str:
-        """Enough of the start to recognise a format by, even of a file that is not text."""
+        """Enough of the file's start to recognise its format, even if it is not text."""
         return self.data[: 2**16].decode(self.encoding, "replace").lstrip("\ufeff \t\r\n")
 
     @cached_property
     def text(self) -> str:
-        """Keeps a byte-order mark and line ends, so that it encodes back to `data`."""
+        """The decoded file. It keeps a byte-order mark and line ends, and so loses no byte."""
         try:
             return self.data.decode(self.encoding)
         except UnicodeDecodeError as error:
@@ -83,21 +83,23 @@ class Source:
 
     @cached_property
     def newline(self) -> str:
-        found = re.search(r"\r\n?|\n", self.text)
-        return found[0] if found else "\n"
+        """The file's first line end."""
+        match = re.search(r"\r\n?|\n", self.text)
+        return match[0] if match else "\n"
 
     def companion(self, suffix: str) -> "Source | None":
-        return next((each for each in self.companions if each.name.lower().endswith(suffix)), None)
+        return next((x for x in self.companions if x.name.lower().endswith(suffix)), None)
 
     def with_companion(self, new: "Source") -> "Source":
-        others = (each for each in self.companions if each.name != new.name)
+        others = (x for x in self.companions if x.name != new.name)
         return replace(self, companions=(*others, new))
 
     def edited(self, splices: Iterable[Splice]) -> "Source":
-        return self.holding(_pieces(self.text, splices))
+        """The file with these parts of its text replaced."""
+        return self.with_text(_pieces(self.text, splices))
 
-    def holding(self, pieces: Iterable[str], errors: str = "strict") -> "Source":
-        """With another text, in its own encoding. Never joined, since that may take gigabytes."""
+    def with_text(self, pieces: Iterable[str], errors: str = "strict") -> "Source":
+        """The file with another text, given in pieces since joining them can take gigabytes."""
         data = io.BytesIO()
         try:
             data.writelines(codecs.iterencode(pieces, self.encoding, errors))
@@ -109,11 +111,11 @@ class Source:
         return replace(self, data=data.getvalue())
 
     def with_lines(self, lines: Iterable[str]) -> "Source":
-        """With more lines at its end, which end as its own do."""
+        """The file with more lines at its end, which have the file's own line ends."""
         text = self.text.lstrip("\ufeff")
         gap = self.newline if text and not text.endswith(("\n", "\r")) else ""
         added = gap + "".join(line + self.newline for line in lines)
-        return self.holding([self.text, added])
+        return self.with_text([self.text, added])
 
 
 def spliced(text: AnyStr, splices: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:

@@ -1,4 +1,4 @@
-"""Reads lists that say which split each document belongs to."""
+"""Finds splits in the names of files, and reads lists that give each document's split."""
 
 import csv
 import re
@@ -17,6 +17,7 @@ SPLIT_WORDS = {
 
 
 def splits_in(name: str) -> list[Split]:
+    """The splits that the words of a name stand for, in their order."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
     return [SPLIT_WORDS[word.lower()] for word in words if word.lower() in SPLIT_WORDS]
 
@@ -28,13 +29,15 @@ def split_in_name(name: str) -> Split:
 
 @dataclass(frozen=True)
 class Listed:
+    """A document's id and its split, as one line of a list gives them."""
+
     place: str
     id: str
     split: Split
 
 
 def entries_of(source: Source) -> Iterator[Listed]:
-    """A line is an id, of the split that the file is named after, or has a split beside its id."""
+    """Reads a list. A line has an id and its split, or only an id if the file's name has it."""
     named = splits_in(source.path.name)
     lines = [line.strip("\ufeff \t") for line in source.text.splitlines()]
     filled = [(f"{source.name}, line {n}", line) for n, line in enumerate(lines, 1) if line]
@@ -57,6 +60,7 @@ def entries_of(source: Source) -> Iterator[Listed]:
 
 
 def _pair(line: str) -> tuple[str, Split] | None:
+    """The id and the split on a line such as "dev,doc-7", in either order, or None."""
     for delimiter in ",\t;":
         if delimiter in line and len(line) < csv.field_size_limit():
             [cells] = csv.reader([line], delimiter=delimiter)

@@ -36,6 +36,8 @@ _NOUNS = {"R": "relation", "A": "attribute", "M": "attribute", "N": "normalizati
 
 @dataclass(frozen=True)
 class Line:
+    """A line of a standoff file, without the spaces around it."""
+
     file: str
     number: int
     #: Where the line is in its file, with its line end.
@@ -117,7 +119,7 @@ def _ruler(source: Source, parsed: Annotations) -> Ruler:
 
 
 def read(source: Source, suffixes: Sequence[str], *, events: bool) -> Reading:
-    """With `events`, only the spans that an event names are triggers."""
+    """Reads a text and its labels. With `events`, only the spans that events name are triggers."""
     parsed, reading = parse(source, suffixes), Reading()
     reading.bad_triggers += (
         f"{place}: the event's trigger {name} has no line of its own. Add it, or remove the event."
@@ -214,8 +216,9 @@ def _removals(
 
 
 def _highest(parsed: Annotations, letter: str) -> int:
+    """The highest number among the ids that start with this letter."""
     numbered = (re.fullmatch(letter + "([0-9]{1,18})", name) for name in parsed.ids)
-    return max((int(each[1]) for each in numbered if each), default=0)
+    return max((int(match[1]) for match in numbered if match), default=0)
 
 
 def empty_companion(name: str, suffix: str) -> Source:

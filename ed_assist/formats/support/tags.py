@@ -1,4 +1,4 @@
-"""A tag for each token: IO with or without a prefix, BIO, BIOES, BMES or BILOU."""
+"""Reads and writes a tag for each token: IO with or without a prefix, BIO, BIOES, BMES or BILOU."""
 
 import re
 from collections import Counter
@@ -24,6 +24,7 @@ _OUTSIDE_IF_USUAL = re.compile(r"(?i)0|others?|neg(ative)?|out(side)?")
 
 
 def has_letter(tag: str) -> bool:
+    """Whether a tag has a letter such as the B of `B-Attack`, in any of its spellings."""
     return bool(LOOSELY_PREFIXED.fullmatch(tag) or SUFFIXED.fullmatch(tag))
 
 
@@ -35,7 +36,7 @@ def looks_like_tag(text: str) -> bool:
 
 
 def outside_tags(counts: Counter[str]) -> frozenset[str]:
-    """Those of a file's tags that mark a token as no part of a trigger."""
+    """The tags, among those counted, that mark a token as no part of a trigger."""
     outside = set(filter(means_no_event, counts))
     # Where every tag is a number, 0 needs a name like the others.
     if not outside and not all(map(str.isdecimal, counts)):
@@ -74,16 +75,16 @@ class Scheme:
         outside = tuple(sorted(["O", *others], key=lambda tag: -counts[tag]))
         labels = sorted(counts.keys() - outside)
         pattern = _LEGACY_PREFIXED if legacy else _pattern_of(labels)
-        found = list(filter(None, map(pattern.fullmatch, labels)))
-        if not found:
+        matches = list(filter(None, map(pattern.fullmatch, labels)))
+        if not matches:
             return cls(outside, pattern, "" if labels else "BIIB", "-")
-        used = {each["letter"].upper() for each in found}
+        used = {match["letter"].upper() for match in matches}
         if used & set("MES"):
             letters = "BMES" if "M" in used else "BIES"
         else:
             letters = "BILU" if used & set("LU") else "IIII" if used == {"I"} else "BIIB"
-        letters = letters.lower() if found[0]["letter"].islower() else letters
-        return cls(outside, pattern, letters, found[0]["dash"])
+        letters = letters.lower() if matches[0]["letter"].islower() else letters
+        return cls(outside, pattern, letters, matches[0]["dash"])
 
     def odd_tag(self, tags: Iterable[str]) -> str | None:
         """The first tag that would be misread as an event type: a number, or a part of a tag."""

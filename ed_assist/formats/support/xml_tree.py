@@ -19,6 +19,8 @@ FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
 @dataclass(eq=False)
 class Element:
+    """An element, with its positions in the file's bytes."""
+
     tag: str
     attributes: dict[str, str]
     place: str
@@ -51,7 +53,7 @@ class Element:
 
 @dataclass(frozen=True)
 class Piece:
-    """Text as it stands in the file, or else one reference or line end."""
+    """A run of text as it stands in the file, or else one character reference or line end."""
 
     position: int  # in the tree's text
     start: int  # in the bytes
@@ -61,6 +63,8 @@ class Piece:
 
 
 class Tree:
+    """A parsed XML file. Entities are refused, and no DTD is fetched."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         #: In UTF-8, whatever the file is in. Positions count these bytes.
@@ -90,13 +94,13 @@ class Tree:
         return self.text[element.text_start : element.text_end]
 
     def edited(self, splices: Iterable[Splice]) -> Source:
-        """An ASCII file stays ASCII, whatever encoding it declares."""
+        """The file with these bytes replaced. An ASCII file stays ASCII, whatever it declares."""
         encoding = "ascii" if self.data.isascii() else "utf-8"
         encoded = ((a, b, text.encode(encoding, "xmlcharrefreplace")) for a, b, text in splices)
-        return self.source.holding([spliced(self.data, encoded).decode()], "xmlcharrefreplace")
+        return self.source.with_text([spliced(self.data, encoded).decode()], "xmlcharrefreplace")
 
     def lines_into(self, parent: Element, lines: Iterable[str]) -> Splice:
-        """The edit that puts lines last in an element."""
+        """The splice that puts lines last in an element."""
         data, newline = self.data, self.source.newline
         added = "".join(newline + line for line in lines)
         if data.endswith(b"/>", 0, parent.inner_start):
@@ -181,5 +185,6 @@ def _quoted(value: object) -> str:
 
 
 def tag(name: str, attributes: Mapping[str, object], *, empty: bool = False) -> str:
+    """An opening tag or, if `empty`, a whole element such as `<a/>`."""
     pairs = "".join(f" {key}={_quoted(value)}" for key, value in attributes.items())
     return f"<{name}{pairs}{'/' * empty}>"

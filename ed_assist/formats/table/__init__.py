@@ -43,11 +43,12 @@ LAYOUTS = (("tokens", "tags"), ("text", "trigger", "type"))
 
 
 def _plain(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def _columns(source: Source, header: Sequence[str]) -> dict[str, str]:
-    """The column of each role. None at all, unless they make up a layout."""
+    """The column for each role. Empty unless the columns make up one of the `LAYOUTS`."""
     columns = _named(source, header, USUAL_NAMES)
     # Several annotation tools write JSON with `text`, `tokens` and a `label` that holds spans.
     if columns or (is_json(source) and "text" in header and "tokens" in header):
@@ -64,12 +65,13 @@ def _without_tags(columns: Mapping[str, str]) -> dict[str, str]:
 def _named(
     source: Source, header: Sequence[str], known: Mapping[str, Sequence[str]]
 ) -> dict[str, str]:
+    """The column for each role by these names or the options. Empty unless they make a layout."""
     present = {_plain(name): name for name in header}
     columns = {}
     for role, usual in known.items():
         names = [source.options[role]] if role in source.options else usual
-        if found := [present[_plain(name)] for name in names if _plain(name) in present]:
-            columns[role] = found[0]
+        if matches := [present[_plain(name)] for name in names if _plain(name) in present]:
+            columns[role] = matches[0]
         elif role in source.options:
             return {}
     fitting = [layout for layout in LAYOUTS if columns.keys() >= set(layout)]

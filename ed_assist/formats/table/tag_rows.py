@@ -29,7 +29,7 @@ SENTENCE_ENDS = frozenset(".!?。！？")
 
 @dataclass(frozen=True)
 class Tagged:
-    """A sentence, which is in one row or starts there."""
+    """A tagged sentence, which fills one row or starts at one."""
 
     row: int
     tokens: list[str]
@@ -43,9 +43,10 @@ class Tagged:
 
 
 def _items(row: Row, column: str) -> list[str]:
+    """The tokens or tags in a cell: a list, a printed list, or words between spaces."""
     cell = row.cells.get(column)
-    if isinstance(cell, list) and all(isinstance(each, str | int) for each in cell):
-        return [str(each) for each in cell]
+    if isinstance(cell, list) and all(isinstance(item, str | int) for item in cell):
+        return [str(item) for item in cell]
     if isinstance(cell, list | dict):
         raise FormatError(f"{row.place}: {column} is not a list of words. Mend it.")
     text = "" if cell is None else str(cell)
@@ -53,9 +54,9 @@ def _items(row: Row, column: str) -> list[str]:
         return _WORD.findall(text)
     try:
         with warnings.catch_warnings(action="ignore"):
-            items = [str(ast.literal_eval(each)) for each in _ITEM.findall(text)]
+            items = [str(ast.literal_eval(item)) for item in _ITEM.findall(text)]
         # JSON escapes an emoji as two halves.
-        return [each.encode("utf-16", "surrogatepass").decode("utf-16") for each in items]
+        return [item.encode("utf-16", "surrogatepass").decode("utf-16") for item in items]
     except (SyntaxError, ValueError) as error:
         raise FormatError(
             f"{row.place}: {column} is not a valid list ({error}). Mend it."
@@ -70,7 +71,7 @@ def _has_a_word_a_row(source: Source, sheet: Sheet, columns: Mapping[str, str]) 
         tags = row.cells.get(columns["tags"])
         if isinstance(tags, list | dict) or _LIST.fullmatch(str(tags)):
             return False
-        words = _WORD.findall(text_of(row, columns["tokens"]))
+        words = _WORD.findall(_text_of(row, columns["tokens"]))
         if len(words) > 1 and len(words) == len(_WORD.findall(str(tags))):
             return False
         single += len(words) <= 1
@@ -90,9 +91,9 @@ def _sentences(
                 )
             yield Tagged(at, tokens, tags)
         return
-    for span in sentence_spans(source, sheet.rows, columns, reading):
+    for span in _sentence_spans(source, sheet.rows, columns, reading):
         tokens, tags = (
-            [text_of(sheet.rows[at], columns[role]) for at in span] for role in ("tokens", "tags")
+            [_text_of(sheet.rows[at], columns[role]) for at in span] for role in ("tokens", "tags")
         )
         yield Tagged(span.start, tokens, tags, a_word_a_row=True)
 
@@ -100,27 +101,32 @@ def _sentences(
 def _documents(
     source: Source, sheet: Sheet, columns: Mapping[str, str], reading: Reading
 ) -> tuple[dict[str, list[Tagged]], Scheme]:
+    """Each document's sentences by its name, and the scheme of their tags."""
     names = integer_names(source, sheet, columns["tags"])
     by_number = {str(number): name for number, name in enumerate(names)}
     documents, owner = defaultdict(list), source.path.stem
-    for each in _sentences(source, sheet, columns, reading):
-        row = sheet.rows[each.row]
-        if len(each.tokens) > MAX_SENTENCE_TOKENS:
+    for sentence in _sentences(source, sheet, columns, reading):
+        row = sheet.rows[sentence.row]
+        if len(sentence.tokens) > MAX_SENTENCE_TOKENS:
             raise too_long(row.place)
-        if all(tag in by_number for tag in each.tags):
-            each = replace(each, tags=[by_number[tag] for tag in each.tags], names=names)
+        if all(tag in by_number for tag in sentence.tags):
+            sentence = replace(
+                sentence, tags=[by_number[tag] for tag in sentence.tags], names=names
+            )
         name = row.cells.get(columns["doc"]) if "doc" in columns else None
         if name not in (None, ""):
             owner = str(name)
-        elif not each.a_word_a_row:
+        elif not sentence.a_word_a_row:
             owner = source.path.stem
-        documents[owner].append(each)
-    sentences = [each for own in documents.values() for each in own]
-    scheme = Scheme.of((tag for each in sentences for tag in each.tags), legacy=source.legacy)
+        documents[owner].append(sentence)
+    sentences = [sentence for members in documents.values() for sentence in members]
+    scheme = Scheme.of(
+        (tag for sentence in sentences for tag in sentence.tags), legacy=source.legacy
+    )
     if (odd := scheme.odd_tag(dict.fromkeys(x for s in sentences for x in s.tags))) is not None:
-        found = next(each for each in sentences if odd in each.tags)
+        faulty = next(sentence for sentence in sentences if odd in sentence.tags)
         raise FormatError(
-            f'{sheet.rows[found.row_of(found.tags.index(odd))].place}: "{odd}" is not a tag like '
+            f'{sheet.rows[faulty.row_of(faulty.tags.index(odd))].place}: "{odd}" is not a tag like '
             "O or B-Attack. Mend it, or name integer tags in their order, with a format like "
             "table:names=O,B-Attack,I-Attack."
         )
@@ -140,7 +146,7 @@ def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Sour
     source, column = revision.source, columns["tags"]
     named, scheme = _documents(source, sheet, columns, Reading())
     documents = list(named.values())
-    if names := next((x.names for each in documents for x in each if x.names), None):
+    if names := next((x.names for members in documents for x in members if x.names), None):
         scheme = replace(Scheme.of(names, legacy=source.legacy), outside=scheme.outside)
     changes: dict[int, dict[str, Any]] = {}
     for (document, position), edits in revision.by_sentence.items():
@@ -163,6 +169,7 @@ def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Sour
 
 
 def _with_tags(cell: Any, changed: Mapping[int, str | int]) -> Any:
+    """A cell of tags with some of them changed, in the cell's own notation."""
     if isinstance(cell, list):
         return [type(old)(changed.get(at, old)) for at, old in enumerate(cell)]
     text = str(cell)
@@ -178,18 +185,18 @@ def _with_tags(cell: Any, changed: Mapping[int, str | int]) -> Any:
     )
 
 
-def text_of(row: Row, column: str) -> str:
+def _text_of(row: Row, column: str) -> str:
     cell = row.cells.get(column)
     return "" if cell is None else str(cell).strip()
 
 
-def sentence_spans(
+def _sentence_spans(
     source: Source, rows: Sequence[Row], columns: Mapping[str, str], reading: Reading
 ) -> list[range]:
     """The rows of each sentence: by a column of ids, by empty rows, or else by punctuation."""
 
     def column(role: str) -> list[str]:
-        return [text_of(row, columns[role]) for row in rows] if role in columns else []
+        return [_text_of(row, columns[role]) for row in rows] if role in columns else []
 
     if _lists_only_some_words(column("tokens"), column("text")):
         reading.doubts.append(
@@ -208,7 +215,7 @@ def sentence_spans(
                 "end at full stops. To use a column of ids, name it: table:sentence=COLUMN."
             )
     edges = sorted({0, *starts, *_changes(column("doc")), len(rows)})
-    return [range(*each) for each in pairwise(edges)]
+    return [range(*pair) for pair in pairwise(edges)]
 
 
 def _lists_only_some_words(words: Sequence[str], texts: Sequence[str]) -> bool:
@@ -223,10 +230,10 @@ def _starts_by_id(ids: Sequence[str]) -> set[int]:
     changes = _changes(ids)
     if len(changes) < len(ids) - 1:
         return changes
-    numbers = [int(each[:18]) for each in ids if each.isdecimal()]
+    numbers = [int(x[:18]) for x in ids if x.isdecimal()]
     if len(numbers) < len(ids):
         return set()
-    return {at for at, (before, own) in enumerate(pairwise(numbers), 1) if own < before}
+    return {at for at, (before, number) in enumerate(pairwise(numbers), 1) if number < before}
 
 
 def _changes(values: Sequence[str]) -> set[int]:

@@ -25,6 +25,8 @@ _BETWEEN = "\n\n"
 
 @dataclass
 class Text:
+    """One text of a document, and the rows that have it."""
+
     words: str
     #: Where it starts among the joined texts of its document.
     start: int
@@ -33,13 +35,15 @@ class Text:
 
 @dataclass(frozen=True)
 class Table:
+    """A sheet whose columns have been given their roles."""
+
     source: Source
     sheet: Sheet
     columns: Mapping[str, str]
 
     @cached_property
     def type_names(self) -> Sequence[str]:
-        """What the integers in the column of types stand for."""
+        """The event types that the integers in the column of types stand for."""
         names = integer_names(self.source, self.sheet, self.columns["type"])
         return [] if self.source.legacy else names
 
@@ -74,17 +78,18 @@ class Table:
         return self.guard(name)
 
     def is_free(self, row: int) -> bool:
-        """Whether a row only says that its text is there, and can be filled with a trigger."""
+        """Whether a row has a text but no trigger, so that a new trigger can fill it."""
         trigger, name = self.cell(row, "trigger"), self.type(row)
         if self.source.legacy:
             return not trigger and name.lower() in ("", "o", "none")
         return means_no_event(trigger) and means_no_event(name)
 
     def guard(self, text: str) -> str:
+        """A cell's text, after an apostrophe if a spreadsheet would run it as a formula."""
         return f"'{text}" if self.sheet.runs_formulas and text.startswith(FORMULA_STARTS) else text
 
     def documents(self) -> list[tuple[str, list[Text]]]:
-        """Rows with the same text share it. Without an id, each text is a document."""
+        """Each document's name and texts. Without an id, each text is a document."""
         groups: defaultdict[tuple[str, str], dict[str, Text]] = defaultdict(dict)
         above = "", ""
         for row in range(len(self.sheet.rows)):
@@ -103,7 +108,7 @@ class Table:
         ]
 
     def pattern(self, trigger: str) -> str:
-        """Matches a trigger with any spaces, and with its accents composed or apart."""
+        """A pattern that matches a trigger with any spaces, and accents composed or apart."""
         if self.source.legacy or trigger.isascii():
             return r"\s+".join(map(re.escape, trigger.split()))
         words = unicodedata.normalize("NFC", trigger).split()
@@ -111,12 +116,14 @@ class Table:
         return f"(?:{re.escape(trigger)}|{either_form})"
 
     def occurrences(self, trigger: str, text: str) -> list[Span]:
-        """As a whole word if possible, and in its own case if possible."""
+        """Where a trigger is in a text: as whole words and in its own case, if possible."""
         words = self.pattern(trigger)
         letter = r"\w" if self.source.legacy else r"[\w\u0300-\u036f]"
         whole = rf"(?<!{letter}){words}(?!{letter})"
-        found = ([x.span() for x in re.finditer(y, text)] for y in (whole, f"(?i){whole}", words))
-        return next(filter(None, found), [])
+        candidates = (
+            [x.span() for x in re.finditer(y, text)] for y in (whole, f"(?i){whole}", words)
+        )
+        return next(filter(None, candidates), [])
 
 
 def _in_either_form(character: str) -> str:
@@ -125,9 +132,9 @@ def _in_either_form(character: str) -> str:
 
 
 def _whole_number(text: str) -> int | None:
-    """pandas writes 7.0 in a column with gaps."""
-    found = re.fullmatch(r"([0-9]{1,12})([.,]0+)?", text)
-    return int(found[1]) if found else None
+    """A cell as a whole number, or None. pandas writes 7 as 7.0 in a column with gaps."""
+    match = re.fullmatch(r"([0-9]{1,12})([.,]0+)?", text)
+    return int(match[1]) if match else None
 
 
 def _mark(table: Table, text: Text, row: int) -> Mark | str:
@@ -140,8 +147,8 @@ def _mark(table: Table, text: Text, row: int) -> Mark | str:
         if first is None or stop is None:
             return f'trigger "{trigger}" has an offset that is not a whole number. Mend it.'
         if not end:
-            found = re.compile(table.pattern(trigger)).match(text.words, first)
-            stop = found.end() if found and not table.source.legacy else first + len(trigger)
+            match = re.compile(table.pattern(trigger)).match(text.words, first)
+            stop = match.end() if match and not table.source.legacy else first + len(trigger)
         spans = [(first, stop)]
         fits_as_it_is = letters(text.words[first:stop]) == letters(trigger)
         if not fits_as_it_is and text.words.lstrip()[first:stop] == trigger:

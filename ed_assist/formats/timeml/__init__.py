@@ -34,7 +34,7 @@ def recognises(source: Source) -> bool:
 
 
 def _body(tree: Tree) -> Element:
-    """`TEXT`, unless there are events outside of it."""
+    """The element whose text is read: `TEXT`, or the root if there are events outside of it."""
     texts = list(tree.root.all("TEXT"))
     holds_all = len(texts) == 1 and [*texts[0].all("EVENT")] == [*tree.root.all("EVENT")]
     return texts[0] if holds_all else tree.root
@@ -57,13 +57,15 @@ def read(source: Source) -> Reading:
 
 
 def _placed_events(tree: Tree, document: Document) -> dict[str, Place]:
-    """By `eid`, those that are among the document's triggers."""
+    """The place of each event that is among the document's triggers, by its `eid`."""
     body = _body(tree)
-    events = [each for each in body.all("EVENT") if each.attributes.get("eid")]
-    found = places(document, tree.text_of(body), (x.text_start - body.text_start for x in events))
-    known = {(at, x.start) for at, each in enumerate(document.sentences) for x in each.triggers}
+    events = [element for element in body.all("EVENT") if element.attributes.get("eid")]
+    starts = places(document, tree.text_of(body), (x.text_start - body.text_start for x in events))
+    known = {
+        (at, x.start) for at, sentence in enumerate(document.sentences) for x in sentence.triggers
+    }
     return {
-        x.attributes["eid"]: at for x, at in zip(events, found, strict=True) if at and at in known
+        x.attributes["eid"]: at for x, at in zip(events, starts, strict=True) if at and at in known
     }
 
 
@@ -72,7 +74,12 @@ def read_links(source: Source, document: Document) -> tuple[LinkedDocument, dict
     tree = Tree(source)
     placed, made = _placed_events(tree, document), instances(tree)
     traits = {
-        place: {k: v for each in made[eid][:1] for k, v in each.attributes.items() if k in TRAITS}
+        place: {
+            k: v
+            for instance in made[eid][:1]
+            for k, v in instance.attributes.items()
+            if k in TRAITS
+        }
         for eid, place in placed.items()
     }
     events = {

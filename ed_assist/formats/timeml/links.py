@@ -10,7 +10,7 @@ from ed_assist.errors import FormatError
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.xml_tree import Element, Tree
 
-#: The first of each is the one that is written.
+#: The values of `relType` that are read as each relation. The first is the one that is written.
 REL_TYPES = {
     Relation.BEFORE: ("BEFORE", "IBEFORE"),
     Relation.AFTER: ("AFTER", "IAFTER"),
@@ -26,7 +26,7 @@ _ROW = re.compile(r"(.+?)[\s,;]+([a-z]+\d+)[\s,;]+([a-z]+\d+)[\s,;]+(b|a|ii?|s|v
 
 @dataclass(frozen=True)
 class Stated:
-    """A link between two `eid`s."""
+    """A link between two `eid`s, as a file or a table states it."""
 
     place: str
     one: str
@@ -37,52 +37,52 @@ class Stated:
 
 
 def instances(tree: Tree) -> dict[str, list[Element]]:
-    """For each `eid`. Some corpora put the `eiid` on the event itself."""
-    found: dict[str, list[Element]] = {}
+    """The instances of each event, by `eid`. An event that has an `eiid` is its own instance."""
+    by_eid: dict[str, list[Element]] = {}
     for event in tree.root.all("EVENT"):
-        found[event.attributes.get("eid", "")] = [event] if "eiid" in event.attributes else []
-    for each in tree.root.all("MAKEINSTANCE"):
-        if "eiid" in each.attributes:
-            found.get(each.attributes.get("eventID", ""), []).append(each)
-    found.pop("", None)
-    return found
+        by_eid[event.attributes.get("eid", "")] = [event] if "eiid" in event.attributes else []
+    for instance in tree.root.all("MAKEINSTANCE"):
+        if "eiid" in instance.attributes:
+            by_eid.get(instance.attributes.get("eventID", ""), []).append(instance)
+    by_eid.pop("", None)
+    return by_eid
 
 
 def stated_links(tree: Tree) -> tuple[list[Stated], list[str]]:
-    """Those between events, and a warning if some cannot be used."""
+    """A file's links between events, and a warning if some of its links cannot be used."""
     known = instances(tree)
     events = {eid: eid for eid in known}
-    events |= {each.attributes["eiid"]: eid for eid, own in known.items() for each in own}
+    events |= {x.attributes["eiid"]: eid for eid, elements in known.items() for x in elements}
     links, problems = [], []
-    for each in tree.root.all("TLINK"):
-        said = each.attributes
-        one = said.get("eventInstanceID", said.get("eventID"))
-        other = said.get("relatedToEventInstance", said.get("relatedToEvent"))
-        kind = said.get("relType", "")
+    for tlink in tree.root.all("TLINK"):
+        attributes = tlink.attributes
+        one = attributes.get("eventInstanceID", attributes.get("eventID"))
+        other = attributes.get("relatedToEventInstance", attributes.get("relatedToEvent"))
+        kind = attributes.get("relType", "")
         if unknown := [name for name in (one, other) if name is not None and name not in events]:
-            problems.append(f'{each.place}: a link names "{unknown[0]}", which is no event.')
+            problems.append(f'{tlink.place}: a link names "{unknown[0]}", which is no event.')
         elif one is None or other is None:
-            continue  # it is a time's
+            continue  # one of its ends is a time
         elif relation := _BY_TYPE.get(kind.strip().upper()):
-            links.append(Stated(each.place, events[one], events[other], relation, each))
+            links.append(Stated(tlink.place, events[one], events[other], relation, tlink))
         else:
-            problems.append(f'{each.place}: a link\'s relType is "{kind}", which TimeML lacks.')
+            problems.append(f'{tlink.place}: a link\'s relType is "{kind}", which TimeML lacks.')
     advice = f"Links like it ({len(problems)}) stay in the file, and are not used until mended."
-    return links, [f"{each} {advice}" for each in problems[:1]]
+    return links, [f"{problem} {advice}" for problem in problems[:1]]
 
 
 def placed_links(stated: Iterable[Stated], placed: Mapping[str, Place]) -> list[Link]:
-    """Without those between two instances of one event."""
-    ends = ((placed.get(each.one), placed.get(each.other), each.relation) for each in stated)
+    """Stated links as links between places, without those whose two ends are one event."""
+    ends = ((placed.get(link.one), placed.get(link.other), link.relation) for link in stated)
     return list(dict.fromkeys(Link.between(a, b, x) for a, b, x in ends if a and b and a != b))
 
 
 def tabled_links(
     rows: Sequence[Stated], placed: Mapping[str, Place]
 ) -> tuple[list[Link], list[tuple[str, str]]]:
-    """With the place and the `eid` of each row that names an unknown event."""
+    """A table's links, and the place and the `eid` of each row that names an unknown event."""
     strays = [(x.place, x.other if x.one in placed else x.one) for x in rows]
-    return placed_links(rows, placed), [each for each in strays if each[1] not in placed]
+    return placed_links(rows, placed), [stray for stray in strays if stray[1] not in placed]
 
 
 def has_links(source: Source) -> bool:
@@ -95,15 +95,15 @@ def is_link_table(source: Source) -> bool:
 
 
 def read_link_table(source: Source) -> dict[str, list[Stated]]:
-    """By document. Rows about times, whose ids begin with t, are passed over."""
-    found: dict[str, list[Stated]] = defaultdict(list)
+    """A table's links by document. Rows about times, whose ids start with t, are skipped."""
+    by_document: dict[str, list[Stated]] = defaultdict(list)
     for place, (document, one, other, letter) in _rows(source):
-        own = found[document]
-        if not any(each.lower().startswith("t") for each in (one, other)):
-            own.append(Stated(place, one, other, _BY_LETTER[letter.lower()]))
-    if not found:
+        links = by_document[document]
+        if not any(name.lower().startswith("t") for name in (one, other)):
+            links.append(Stated(place, one, other, _BY_LETTER[letter.lower()]))
+    if not by_document:
         raise FormatError(f"{source.name} is empty: it holds no links. Choose another file.")
-    return dict(found)
+    return dict(by_document)
 
 
 def _rows(source: Source) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -1,7 +1,7 @@
 """Edits a TimeML file's events and links in place."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count
@@ -65,11 +65,15 @@ class Writer:
         """The bytes that each new or moved event goes around. Overlapping ones are left out."""
         lifted = {event for x in edits if x.edit.moves or not x.edit.after for event in x.origins}
         spans: dict[TriggerEdit, Span] = {}
+        taken: list[Span] = []  # in order
         placed = (x for x in edits if x.edit.moves or not x.edit.before)
         for located in sorted(placed, key=lambda x: (not x.edit.moves, x.start)):
             span = self._bytes_of(located, lifted)
-            if span and not any(span[0] < end and start < span[1] for start, end in spans.values()):
+            # Of the spans that start before this one ends, only the last can reach into it.
+            at = bisect_left(taken, span[1], key=lambda other: other[0]) if span else 0
+            if span and (at == 0 or taken[at - 1][1] <= span[0]):
                 spans[located.edit] = span
+                taken.insert(at, span)
             else:
                 self._revision.left_out[located.edit] = "an event cannot overlap another element"
         return spans

@@ -42,10 +42,11 @@ def recognises(source: Source) -> bool:
 
 
 def infer(sources: Sequence[Source]) -> list[dict[str, str]]:
+    """Chooses the layer and the feature of the events, from those that any of the files use."""
     features: defaultdict[str, set[str]] = defaultdict(set)
     for source in sources:
-        for each in open_cas(source).annotations:
-            features[each.layer].update(each.features)
+        for annotation in open_cas(source).annotations:
+            features[annotation.layer].update(annotation.features)
     return [event_layer(sources[0], features, "uima")] * len(sources)
 
 
@@ -66,7 +67,7 @@ def read(source: Source) -> Reading:
     cas = open_cas(source)
     marks = _marks(cas.annotations, source.options["layer"], source.options["feature"])
     tokens, sentences = (
-        [(each.begin, each.end) for each in cas.annotations if each.layer == name]
+        [(x.begin, x.end) for x in cas.annotations if x.layer == name]
         for name in (f"{SEGMENTATION}.Token", f"{SEGMENTATION}.Sentence")
     )
     ruler = Ruler(cas.text, Counting.UTF16)
@@ -132,7 +133,7 @@ def _with_dependents(revision: Revision, nodes: Sequence[Node], triggers: set[in
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:
-    """The JSON form, which needs no type system beside it."""
+    """A CAS in JSON, the form that needs no type system beside it."""
     layer, feature = "webanno.custom.Event", "label"
     sofa = {"%ID": 1, "%TYPE": SOFA, "sofaNum": 1, "sofaID": FIRST_VIEW}
     cas = {

@@ -1,4 +1,4 @@
-"""A UIMA CAS in its two forms, XMI and JSON: its text, its annotations, and adding to them."""
+"""A UIMA CAS in its two forms, XMI and JSON: its text and annotations, and changing them."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -25,7 +25,7 @@ class Annotation:
     layer: str
     begin: int  # UTF-16 units
     end: int
-    #: Those that hold a string.
+    #: Only the features that hold a string.
     features: dict[str, str]
     place: str = ""
     #: Its position among all the structures of the CAS.
@@ -62,13 +62,13 @@ def _no_text(source: Source) -> FormatError:
 class XmiCas:
     def __init__(self, source: Source) -> None:
         self._tree = tree = Tree(source)
-        typed = [(self._type(each), each) for each in tree.root.children]
+        typed = [(self._type(element), element) for element in tree.root.children]
         sofas = [
             x for kind, x in typed if kind == SOFA and x.attributes.get("sofaID") == FIRST_VIEW
         ]
         self._sofa = sofas[0].attributes.get("xmi:id") if sofas else None
-        ours = [(kind, x) for kind, x in typed if x.attributes.get("sofa") == self._sofa]
-        views = [each for kind, each in ours if kind == "uima.cas.View"]
+        in_view = [(kind, x) for kind, x in typed if x.attributes.get("sofa") == self._sofa]
+        views = [element for kind, element in in_view if kind == "uima.cas.View"]
         if not (sofas and views and "sofaString" in sofas[0].attributes):
             raise _no_text(source)
         self._view, self.text = views[0], sofas[0].attributes["sofaString"]
@@ -76,14 +76,14 @@ class XmiCas:
         self.annotations = [
             Annotation(
                 kind,
-                each.number("begin") if "begin" in each.attributes else 0,
-                each.number("end"),
-                {k: v for k, v in each.attributes.items() if _is_string(k, v)},
-                each.place,
-                positions[each],
+                element.number("begin") if "begin" in element.attributes else 0,
+                element.number("end"),
+                {k: v for k, v in element.attributes.items() if _is_string(k, v)},
+                element.place,
+                positions[element],
             )
-            for kind, each in ours
-            if "end" in each.attributes
+            for kind, element in in_view
+            if "end" in element.attributes
         ]
 
     def _type(self, element: Element) -> str:
@@ -143,13 +143,18 @@ class XmiCas:
         indent = before[len(before.rstrip()) :].decode()
         gap = tree.source.newline + indent.rpartition("\n")[2] if "\n" in indent else ""
         added = ""
-        for name, each in zip(ids, annotations, strict=True):
-            package, _, short = each.layer.rpartition(".")
+        for name, annotation in zip(ids, annotations, strict=True):
+            package, _, short = annotation.layer.rpartition(".")
             uri = f"http:///{package.replace('.', '/')}.ecore"
             declared = {} if uri in prefixes else {"xmlns:added": uri}
-            span = {"xmi:id": name, "sofa": self._sofa, "begin": each.begin, "end": each.end}
+            span = {
+                "xmi:id": name,
+                "sofa": self._sofa,
+                "begin": annotation.begin,
+                "end": annotation.end,
+            }
             element = f"{prefixes.get(uri, 'added')}:{short}"
-            added += tag(element, {**declared, **span, **each.features}, empty=True) + gap
+            added += tag(element, {**declared, **span, **annotation.features}, empty=True) + gap
         members = " ".join(
             x for x in (*view.attributes.get("members", "").split(), *ids) if x not in removed_ids
         )
@@ -170,7 +175,7 @@ def _primitives(source: Source) -> set[str]:
 
 
 def _is_string(name: str, value: str) -> bool:
-    """Without the type system, references and numbers are told by their look."""
+    """Whether an attribute looks like a string feature, and not a reference or a number."""
     return name.isidentifier() and not re.fullmatch(r"[-0-9. ]*|true|false", value)
 
 
@@ -208,17 +213,17 @@ class JsonCas:
         self.text = texts[0]
         self.annotations = [
             Annotation(
-                each.type,
-                each.begin,
-                each.end,
+                structure.type,
+                structure.begin,
+                structure.end,
                 {k: v for k, v in fields.items() if isinstance(v, str) and _is_string(k, v)},
-                f"{source.name}, %ID {each.id}",
+                f"{source.name}, %ID {structure.id}",
                 position,
             )
-            for position, (each, fields) in enumerate(
+            for position, (structure, fields) in enumerate(
                 zip(contents.structures, self._record.value[STRUCTURES], strict=True)
             )
-            if each.sofa == self._sofa and each.end is not None
+            if structure.sofa == self._sofa and structure.end is not None
         ]
 
     @cached_property
@@ -267,14 +272,16 @@ class JsonCas:
 
     def _add(self, editor: JsonEditor, annotations: Sequence[Annotation]) -> None:
         record = self._record
-        first = max(each.id for each in self._contents.structures) + 1
+        first = max(structure.id for structure in self._contents.structures) + 1
         added = [
             {"%ID": n, "%TYPE": x.layer, "@sofa": self._sofa, "begin": x.begin, "end": x.end}
             | x.features
             for n, x in enumerate(annotations, first)
         ]
         editor.append(record, [STRUCTURES], *added)
-        editor.append(record, ["%VIEWS", FIRST_VIEW, "%MEMBERS"], *(each["%ID"] for each in added))
+        editor.append(
+            record, ["%VIEWS", FIRST_VIEW, "%MEMBERS"], *(structure["%ID"] for structure in added)
+        )
         # A file may declare only the types that it uses.
         layer, declared = annotations[0].layer, self._contents.types
         if declared is not None and layer not in declared:
@@ -282,6 +289,7 @@ class JsonCas:
 
 
 def declaration(layer: str, features: Sequence[str]) -> dict[str, Any]:
+    """The JSON type of a span layer with these string features."""
     strings = {name: {"%NAME": name, "%RANGE": "uima.cas.String"} for name in features}
     return {"%NAME": layer, "%SUPER_TYPE": "uima.tcas.Annotation", **strings}
 

@@ -36,6 +36,7 @@ from ed_assist.formats.webanno.writer import Annotation, Writer
 
 
 def infer(sources: Sequence[Source]) -> list[dict[str, str]]:
+    """Chooses the layer and the feature of the events, from those that any of the files declare."""
     features: defaultdict[str, set[str]] = defaultdict(set)
     for tsv in map(parse, sources):
         for layer in tsv.span_layers.values():
@@ -75,7 +76,7 @@ def read(source: Source) -> Reading:
         exported_document(source) or source.path.stem,
         Ruler(tsv.text),
         _marks(source, tsv),
-        tokens=[(each.start, each.end) for each in tsv.tokens],
+        tokens=[(token.start, token.end) for token in tsv.tokens],
         sentences=list(tsv.sentences.values()),
     )
     return read_passages([passage])
@@ -100,7 +101,7 @@ def _revise(revision: Revision) -> Source:
 def blank(name: str, documents: Sequence[Document]) -> Source:
     layer, feature = "webanno.custom.Event", "label"
     lines, offset = [f"{SIGNATURE}.3", f"#T_SP={layer}|{feature}", ""], 0
-    sentences = filter(None, (SOLID.findall(each.text()) for each in documents[0].sentences))
+    sentences = filter(None, (SOLID.findall(x.text()) for x in documents[0].sentences))
     for number, words in enumerate(sentences, 1):
         lines += ["", "#Text=" + " ".join(words).replace("\\", "\\\\")]
         for position, word in enumerate(words, 1):

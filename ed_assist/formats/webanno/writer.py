@@ -42,6 +42,8 @@ class Annotation:
 
 
 class Writer:
+    """Gathers the edits of one file, and makes them in `result`."""
+
     def __init__(self, revision: Revision, tsv: Tsv, layer: str, feature: str) -> None:
         self._revision, self._tsv, self._feature = revision, tsv, feature
         # INCEpTION leaves a layer out of a file that has no annotation on it.
