@@ -1,7 +1,7 @@
 """Reads the entries of browsers' outboxes, and stores them as verdicts and reading marks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,17 +9,26 @@ from sqlalchemy import Connection
 
 from ed_assist import accounts
 from ed_assist.core.corpus import Trigger
-from ed_assist.core.verdict import Decision, Evidence, OnLink, Purpose, Verdict
+from ed_assist.core.evidence import Evidence, LinkEvidence
+from ed_assist.core.link import LinkSuggestion, Relation
+from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review.ledger import Ledger
 from ed_assist.store import corpus, people, readings
 from ed_assist.store.database import Database
 from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
-from ed_assist.study import adjudication, blind
+from ed_assist.study import blind
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 Outbox = Sequence[dict[str, Any]]
+
+
+class OnLink(msgspec.Struct):
+    """The part of an entry that makes it a verdict on a link."""
+
+    shown: LinkSuggestion
+    accepted: Relation | None = None
 
 
 class VerdictEntry(msgspec.Struct):
@@ -126,9 +135,14 @@ def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt
     return receipts
 
 
-def to_verdict(entry: VerdictEntry, reviewer: str) -> Verdict:
+def to_verdict(entry: VerdictEntry, reviewer: str) -> AnyVerdict:
     """The verdict that an outbox entry stands for. The entry must not be an undo."""
     fields: dict[str, Any] = msgspec.structs.asdict(entry) | {"undoes": None}
+    if on_link := fields.pop("on_link"):
+        shown, relation = on_link.shown, on_link.accepted
+        fields["shown"] = shown.link
+        fields["accepted"] = relation and replace(shown.link, relation=relation)
+        fields["evidence"] = LinkEvidence(shown.confidence, shown.implied)
     return Verdict(reviewer, **fields)
 
 
@@ -156,10 +170,8 @@ def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> No
         blind.record(ledger, verdict, entry.round_id)
     elif entry.purpose is Purpose.CHECK or (is_ruling and not delivery.may_settle):
         raise ProjectError("Your role does not allow that. Ask the lead.")
-    elif not delivery.may_settle and adjudication.would_reopen(ledger, verdict):
-        raise ProjectError("An adjudicator has ruled otherwise on that word. Ask them.")
     else:
-        ledger.record(verdict)
+        ledger.record(verdict, may_overrule=delivery.may_settle)
 
 
 def _save_reading(connection: Connection, entry: ReadingEntry, reader: str) -> None:
