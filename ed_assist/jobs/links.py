@@ -11,7 +11,7 @@ from ed_assist.core.verdict import State
 from ed_assist.encoding.encoder import Encoder
 from ed_assist.formats.support.loading import some_of
 from ed_assist.models.links import suggesting
-from ed_assist.models.links.describing import Described, describe
+from ed_assist.models.links.features import PairFeatures, pair_features
 from ed_assist.review import linked
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
@@ -31,9 +31,11 @@ def run_links(
         )
     documents = linked.all_revised(database)
 
-    def described(chosen: Sequence[LinkedDocument]) -> list[Described]:
+    def described(chosen: Sequence[LinkedDocument]) -> list[PairFeatures]:
         stretch = progress.part(0, 0.3, "Reading the text")
-        return describe(chosen, Encoder(arguments["encoder"]), database.cache, stretch, workers)
+        return pair_features(
+            chosen, Encoder(arguments["encoder"]), database.cache, stretch, workers
+        )
 
     seconds = arguments["seconds"]
     found = suggesting.suggest([*documents.values()], described, progress.part(0.3, 1), seconds)
@@ -62,7 +64,7 @@ def run_links(
     if found.crowded:
         lines.append(
             f"{ONLY_IMPLIED} {some_of(found.crowded)}, where two neighbouring sentences have over "
-            f"{suggesting.MOST_NEARBY_EVENTS} events. Check how the text is split into sentences."
+            f"{suggesting.MAX_NEARBY_EVENTS} events. Check how the text is split into sentences."
         )
     if found.out_of_time:
         lines.append(
