@@ -22,11 +22,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-    shared_value,
-)
+from ed_assist.formats.support.revision import Revision, one_by_one, shared_value
 from ed_assist.formats.support.source import Source, Splice, spliced
 from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, tag
 

@@ -8,22 +8,14 @@ from msgspec import Meta, Struct, field
 
 from ed_assist.core.corpus import Document
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Format, Parse, Reading, parse_of
-from ed_assist.formats.support.json_files import (
-    first_fields,
-    json_array,
-    records,
-    shaped,
-)
+from ed_assist.formats.support.json_files import first_fields, json_array, records, shaped
 from ed_assist.formats.support.mentions import (
     Mention,
     SentenceRecord,
     read_sentences,
     revise_sentences,
 )
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-)
+from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.source import Source
 
 MENTIONS = "golden-event-mentions"

@@ -31,9 +31,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import (
-    Revision,
-)
+from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
 
 FIELDS = ("entities", "label", "labels")

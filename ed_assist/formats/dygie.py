@@ -25,17 +25,8 @@ from ed_assist.formats.support.json_files import (
     json_lines,
     shaped,
 )
-from ed_assist.formats.support.mentions import (
-    inclusive_span,
-    vacated_spans,
-)
-from ed_assist.formats.support.revision import (
-    Label,
-    Revision,
-    TriggerEdit,
-    additions,
-    one_by_one,
-)
+from ed_assist.formats.support.mentions import inclusive_span, vacated_spans
+from ed_assist.formats.support.revision import Label, Revision, TriggerEdit, additions, one_by_one
 from ed_assist.formats.support.source import Source
 
 CLUSTERS = "event_clusters"

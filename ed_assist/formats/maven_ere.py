@@ -9,9 +9,7 @@ from ed_assist.core.corpus import Document
 from ed_assist.formats import maven
 from ed_assist.formats.support.base import JSON_SUFFIXES, MAX_SENTENCE_TOKENS, Format, Reading
 from ed_assist.formats.support.json_files import Record, first_record, json_lines, shaped
-from ed_assist.formats.support.revision import (
-    Revision,
-)
+from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
 
 TEMPORAL_RELATIONS = ("BEFORE", "OVERLAP", "CONTAINS", "SIMULTANEOUS", "ENDS-ON", "BEGINS-ON")

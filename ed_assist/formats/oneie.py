@@ -7,12 +7,7 @@ from msgspec import Meta, Struct
 
 from ed_assist.core.corpus import Document
 from ed_assist.formats.support.base import JSON_SUFFIXES, MAX_SENTENCE_TOKENS, Format, Reading
-from ed_assist.formats.support.json_files import (
-    first_fields,
-    json_lines,
-    records,
-    shaped,
-)
+from ed_assist.formats.support.json_files import first_fields, json_lines, records, shaped
 from ed_assist.formats.support.mentions import (
     Mention,
     MentionIds,
@@ -21,10 +16,7 @@ from ed_assist.formats.support.mentions import (
     read_sentences,
     revise_sentences,
 )
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-)
+from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.source import Source
 
 

@@ -24,11 +24,7 @@ from ed_assist.formats.support.json_files import (
     json_lines,
     shaped,
 )
-from ed_assist.formats.support.mentions import (
-    InclusiveSpan,
-    inclusive_span,
-    vacated_spans,
-)
+from ed_assist.formats.support.mentions import InclusiveSpan, inclusive_span, vacated_spans
 from ed_assist.formats.support.revision import (
     Label,
     Revision,

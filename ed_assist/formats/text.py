@@ -6,10 +6,7 @@ from ed_assist.core.corpus import Document
 from ed_assist.formats.support import standoff
 from ed_assist.formats.support.base import Format, Reading
 from ed_assist.formats.support.passages import Passage, Ruler, plain_text, read_passages
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-)
+from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.source import EncodingError, Source
 
 

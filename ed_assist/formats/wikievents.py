@@ -25,18 +25,8 @@ from ed_assist.formats.support.json_files import (
     records,
     shaped,
 )
-from ed_assist.formats.support.mentions import (
-    Mention,
-    MentionIds,
-    correct_mention,
-    new_mention,
-)
-from ed_assist.formats.support.revision import (
-    Label,
-    Revision,
-    additions,
-    one_by_one,
-)
+from ed_assist.formats.support.mentions import Mention, MentionIds, correct_mention, new_mention
+from ed_assist.formats.support.revision import Label, Revision, additions, one_by_one
 from ed_assist.formats.support.source import Source
 
 

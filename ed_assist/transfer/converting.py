@@ -8,10 +8,7 @@ from pathlib import PurePosixPath
 
 from ed_assist.core.corpus import Document, Sentence
 from ed_assist.formats.support.base import JSON_SUFFIXES, Format
-from ed_assist.formats.support.revision import (
-    Revision,
-    TriggerEdit,
-)
+from ed_assist.formats.support.revision import Revision, TriggerEdit
 from ed_assist.formats.support.source import READER_VERSION
 
 MAX_STEM_BYTES = 150

@@ -15,10 +15,7 @@ from ed_assist.errors import FormatError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.base import Format
 from ed_assist.formats.support.loading import some_of
-from ed_assist.formats.support.revision import (
-    Revision,
-    TriggerEdit,
-)
+from ed_assist.formats.support.revision import Revision, TriggerEdit
 from ed_assist.review import revisions
 from ed_assist.store import corpus, files
 from ed_assist.store.database import Database

@@ -17,11 +17,7 @@ from ed_assist.core.link import Link
 from ed_assist.errors import FormatError, ProjectError
 from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.support.gathering import from_paths, load_source
-from ed_assist.formats.support.revision import (
-    Revision,
-    TriggerEdit,
-    additions,
-)
+from ed_assist.formats.support.revision import Revision, TriggerEdit, additions
 from ed_assist.formats.support.source import Source
 from ed_assist.review import revisions
 from ed_assist.store import files

@@ -21,9 +21,7 @@ from ed_assist.formats.support.base import (
     parse_of,
     too_long,
 )
-from ed_assist.formats.support.revision import (
-    Revision,
-)
+from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.tags import PREFIXED, Scheme, looks_like_tag
 

@@ -8,9 +8,7 @@ from dataclasses import dataclass, field
 
 from ed_assist.core.corpus import Document, Trigger
 from ed_assist.errors import FormatError
-from ed_assist.formats.support.revision import (
-    Revision,
-)
+from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
 
 #: A sentence's tokens, and the position of each token's head. A root is its own head.

@@ -15,12 +15,7 @@ from ed_assist.core.link import Place
 from ed_assist.errors import FormatError
 from ed_assist.formats.support import segmenting
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, interned, letters, too_long
-from ed_assist.formats.support.revision import (
-    NOT_IN_FILE,
-    Revision,
-    TriggerEdit,
-    tidy_type,
-)
+from ed_assist.formats.support.revision import NOT_IN_FILE, Revision, TriggerEdit, tidy_type
 from ed_assist.formats.support.segmenting import BLANKS, SOLID, Span
 
 

@@ -20,9 +20,7 @@ from ed_assist.formats.support.passages import (
     locate,
     read_passages,
 )
-from ed_assist.formats.support.revision import (
-    Revision,
-)
+from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source, Splice
 
 _OFFSETS = r"[0-9]{1,12} +[0-9]{1,12}"

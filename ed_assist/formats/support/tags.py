@@ -7,12 +7,7 @@ from dataclasses import dataclass, replace
 
 from ed_assist.core.corpus import Trigger
 from ed_assist.formats.support.base import means_no_event
-from ed_assist.formats.support.revision import (
-    Label,
-    Revision,
-    TriggerEdit,
-    additions,
-)
+from ed_assist.formats.support.revision import Label, Revision, TriggerEdit, additions
 
 #: The ways to join a letter to an event type, the most usual first.
 PREFIXED = re.compile(r"(?P<letter>[BIMESLU])(?P<dash>[-_])(?P<type>\S.*)")

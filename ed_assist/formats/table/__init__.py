@@ -8,10 +8,7 @@ from ed_assist.errors import FormatError
 from ed_assist.formats import conll
 from ed_assist.formats.support.base import JSON_SUFFIXES, Format, Reading
 from ed_assist.formats.support.json_files import is_json, json_lines
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-)
+from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.sheets import Sheet, has_header, open_sheet
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.table import tag_rows, trigger_rows

@@ -13,9 +13,7 @@ from typing import Any
 from ed_assist.core.corpus import Document, Sentence
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, too_long
-from ed_assist.formats.support.revision import (
-    Revision,
-)
+from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.sheets import Row, Sheet, integer_names
 from ed_assist.formats.support.source import Source, spliced
 from ed_assist.formats.support.tags import Scheme

@@ -12,9 +12,7 @@ from typing import Any
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import Reading, letters, means_no_event
 from ed_assist.formats.support.passages import Located, Mark, Passage, Ruler, locate, read_passages
-from ed_assist.formats.support.revision import (
-    Revision,
-)
+from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.segmenting import Span
 from ed_assist.formats.support.sheets import Sheet, integer_names
 from ed_assist.formats.support.source import Source

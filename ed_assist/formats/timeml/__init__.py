@@ -16,10 +16,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-)
+from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, has_root
 from ed_assist.formats.timeml.links import instances, placed_links, stated_links

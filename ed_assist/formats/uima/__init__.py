@@ -17,10 +17,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-)
+from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.xml_tree import FORBIDDEN, has_root
 from ed_assist.formats.uima.cas import (

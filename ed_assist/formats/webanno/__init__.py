@@ -6,17 +6,8 @@ from collections.abc import Sequence
 from ed_assist.core.corpus import Document
 from ed_assist.formats.support.base import Format, Reading
 from ed_assist.formats.support.inception import event_layer, exported_document, short_name
-from ed_assist.formats.support.passages import (
-    Mark,
-    Passage,
-    Ruler,
-    locate,
-    read_passages,
-)
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-)
+from ed_assist.formats.support.passages import Mark, Passage, Ruler, locate, read_passages
+from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.segmenting import SOLID
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.webanno.tsv import (

@@ -6,10 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ed_assist.errors import FormatError
-from ed_assist.formats.support.passages import (
-    Counting,
-    Ruler,
-)
+from ed_assist.formats.support.passages import Counting, Ruler
 from ed_assist.formats.support.segmenting import Span
 from ed_assist.formats.support.source import Source
 
