@@ -9,9 +9,7 @@ from ed_assist.core.corpus import Document
 from ed_assist.formats import maven
 from ed_assist.formats.support.base import JSON_SUFFIXES, MAX_SENTENCE_TOKENS, Format, Reading
 from ed_assist.formats.support.json_files import Record, first_record, json_lines, shaped
-from ed_assist.formats.support.revision import (
-    Revision,
-)
+from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
 
 TEMPORAL_RELATIONS = ("BEFORE", "OVERLAP", "CONTAINS", "SIMULTANEOUS", "ENDS-ON", "BEGINS-ON")
@@ -21,7 +19,7 @@ class Line(Struct):
     tokens: list[Annotated[list[str], Meta(max_length=MAX_SENTENCE_TOKENS)]]
     id: str | int | None = None
     events: list[maven.Event] | None = None
-    #: The test form has these in place of events. Some of them are there only to distract.
+    #: The test form has unlabelled candidates in place of events.
     event_mentions: list[maven.Mention] | None = None
 
 
