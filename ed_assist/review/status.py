@@ -99,7 +99,7 @@ class ReviewStatus:
             return Step.EXPORT
         if self.recent.not_yet_learned >= RETRAIN_AFTER:
             return Step.RETRAIN
-        dry = self.recent.recent_rate is not None and self.pace.recent_rate < DRY_RATE
+        dry = self.recent.recent_rate is not None and self.recent.recent_rate < DRY_RATE
         goes_on = self.outlook.goal is not None or not dry
         return Step.REVIEW if self.cards_left and goes_on else Step.EXPORT
 
