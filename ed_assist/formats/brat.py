@@ -7,10 +7,7 @@ from ed_assist.errors import FormatError
 from ed_assist.formats.support import standoff
 from ed_assist.formats.support.base import Format, Reading
 from ed_assist.formats.support.passages import plain_text
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-)
+from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.source import Source
 
 LABELS = (".ann",)
@@ -22,7 +19,7 @@ def recognises(source: Source) -> bool:
 
 
 def infer(sources: Sequence[Source]) -> list[dict[str, str]]:
-    """A file with no event, among files that have some, holds entities and not triggers."""
+    """Chooses `lines=E` if any file has an event, since spans without one are then entities."""
     lines = sources[0].options.get("lines")
     if lines not in (None, "E", "T"):
         raise FormatError(f'The brat option "lines" cannot be "{lines}". Use E or T.')

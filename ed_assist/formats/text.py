@@ -6,15 +6,12 @@ from ed_assist.core.corpus import Document
 from ed_assist.formats.support import standoff
 from ed_assist.formats.support.base import Format, Reading
 from ed_assist.formats.support.passages import Passage, Ruler, plain_text, read_passages
-from ed_assist.formats.support.revision import (
-    Revision,
-    one_by_one,
-)
+from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.source import EncodingError, Source
 
 
 def recognises(source: Source) -> bool:
-    """Anything at all is text, so only the name can say that it is meant as such."""
+    """Whether a file ends in `.txt`. Any content is text, so only the name can tell."""
     return source.suffix == ".txt"
 
 

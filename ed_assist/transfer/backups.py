@@ -1,4 +1,4 @@
-"""Backing a project up, restoring it, and checking that it is whole."""
+"""Backs a project up, restores it, moves it to PostgreSQL, and checks that it is whole."""
 
 import hashlib
 import io
@@ -14,15 +14,8 @@ from ed_assist.errors import ProjectError
 from ed_assist.jobs import detectors, queue
 from ed_assist.review import ledger
 from ed_assist.runtime.output import require_free
-from ed_assist.store import (
-    files,
-    jobs,
-    people,
-    releases,
-    scans,
-    snapshots,
-)
-from ed_assist.store.database import Database
+from ed_assist.store import files, jobs, people, scans, study
+from ed_assist.store.database import Database, unpack_backup, write_backup
 from ed_assist.store.engines import URL_FILE
 from ed_assist.store.jobs import JobState
 
@@ -31,7 +24,7 @@ def back_up(database: Database, target: Path, *, overwrite: bool = False) -> Non
     if target.resolve() in (database.path, database.folder / URL_FILE):
         raise ProjectError(f"{target} is the project's own database. Name another file.")
     require_free(target, "backup.zip", overwrite=overwrite)
-    snapshots.write(database.folder, target)
+    write_backup(database.folder, target)
 
 
 def as_bytes(database: Database) -> bytes:
@@ -41,7 +34,7 @@ def as_bytes(database: Database) -> bytes:
 
 
 def restore(backup: Path, folder: Path) -> None:
-    """Into a new folder, which appears only when it is whole. Everyone signs in again."""
+    """Restores a backup into a new folder, which appears only when whole. All sign in again."""
     if folder.exists():
         raise ProjectError(
             f"{folder} already exists. Restore into a new folder, so that nothing is lost."
@@ -50,7 +43,7 @@ def restore(backup: Path, folder: Path) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".restoring-", dir=folder.parent) as scratch:
             (unpacked := Path(scratch).resolve() / "project").mkdir()
-            snapshots.unpack(backup, unpacked)
+            unpack_backup(backup, unpacked)
             database = Database(unpacked)
             if damage := database.damage():
                 raise ProjectError(
@@ -71,7 +64,7 @@ def restore(backup: Path, folder: Path) -> None:
 
 
 def move(database: Database, url: str) -> Path:
-    """To PostgreSQL. Gives the backup of the project as it was."""
+    """Moves a project's database to PostgreSQL, and returns the backup that was made first."""
     try:
         return database.move_to(url)
     except OSError as error:
@@ -82,35 +75,36 @@ def move(database: Database, url: str) -> Path:
 
 
 def problems(database: Database) -> list[str]:
-    """Each with what to do about it."""
+    """A message for each fault in a project, with what to do about it."""
     if damage := database.damage():
-        return [f"The database is damaged: {each}. Restore a backup." for each in damage]
-    found = [
+        return [f"The database is damaged: {fault}. Restore a backup." for fault in damage]
+    messages = [
         f"{name} differs from what was stored. Restore a backup." for name in _changed(database)
     ]
     with database.read() as connection:
         stale, scan = ledger.stale_sentences(connection), scans.latest(connection)
     if stale:
-        found.append(
+        messages.append(
             f"Sentences whose labels do not follow from the log: {len(stale):,}. Use --repair."
         )
     if scan and scan.summary["detector"]:
         try:
             detectors.latest(database)
         except ProjectError as error:
-            found.append(str(error))
-    return found
+            messages.append(str(error))
+    return messages
 
 
 def repair(database: Database) -> None:
-    """Works out again from the log what the verdicts come to."""
+    """Settles again, from the log of verdicts, the sentences whose labels do not follow from it."""
     with database.write() as connection:
         ledger.resettle(connection, ledger.stale_sentences(connection))
 
 
 def _changed(database: Database) -> Iterator[str]:
+    """The names of the imported files and releases that no longer have their checksums."""
     with database.read() as connection:
-        stored, released = files.listed(connection), releases.listed(connection)
+        stored, released = files.listed(connection), study.releases(connection)
     for file in stored:
         try:
             with database.read() as connection:
@@ -121,11 +115,13 @@ def _changed(database: Database) -> Iterator[str]:
             yield f"The imported file {file.name}"
     for release in released:
         with database.read() as connection:
-            _, data = releases.patch_and_archive(connection, release.name)
+            _, data = study.patch_and_archive(connection, release.name)
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                found = {x: hashlib.sha256(archive.read(x)).hexdigest() for x in release.checksums}
+                checksums = {
+                    x: hashlib.sha256(archive.read(x)).hexdigest() for x in release.checksums
+                }
         except (zipfile.BadZipFile, zlib.error, KeyError):
-            found = {}
-        if found != release.checksums:
+            checksums = {}
+        if checksums != release.checksums:
             yield f"The release {release.name}"
