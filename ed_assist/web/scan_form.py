@@ -92,7 +92,7 @@ def choose_settings(last: Settings) -> Settings:
         10.0,
         float(base.depth),
         1.0,
-        help="2 makes the queue twice as long. The added cards are the least likely ones.",
+        help="2 makes the queue two to three times as long, with less likely cards.",
         key=f"depth-{key}",
         width=200,
     )

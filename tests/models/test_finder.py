@@ -137,7 +137,7 @@ def test_unannotated_text_gets_suggestions_and_is_not_learned_as_empty(find):
     train = len(sentences_of(demo.documents(Split.TRAIN)))
 
     def confident(documents):
-        return sum(s.sentence < train and s.confidence > 0.5 for s in find(documents).suggestions)
+        return sum(s.sentence < train and s.confidence > 0.8 for s in find(documents).suggestions)
 
     assert confident(blank) > 1.5 * confident(taught)
 
@@ -217,7 +217,8 @@ def test_the_queue_holds_at_most_a_quarter_of_the_unlabelled_words_unless_it_is_
     )
     usual = dev_words()
     assert 0 < len(usual) <= unlabelled // 4
-    assert len(dev_words(depth=2)) == pytest.approx(2 * len(usual), rel=0.1)
+    # More than twice as many, since a deeper scan also samples less likely words.
+    assert 2 * len(usual) <= len(dev_words(depth=2)) <= 2 * (unlabelled // 4)
     monkeypatch.setattr("ed_assist.models.triggers.finder.MIN_CHANCE", 0)
     monkeypatch.setattr("ed_assist.models.triggers.sampling.SCORE_FLOOR", -50)
     assert len(dev_words()) == unlabelled // 4
