@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from ed_assist.core.corpus import Sentence
 
-#: Of an event: its sentence's position in the document, and its first token.
+#: Where an event is: its sentence's position in the document, and its first token.
 Place = tuple[int, int]
 Pair = tuple[Place, Place]
 
@@ -36,7 +36,7 @@ _INVERSES = {
 
 @dataclass(frozen=True, order=True)
 class Link:
-    """`first` comes first in the text."""
+    """A temporal relation between two events, of which `first` comes first in the text."""
 
     first: Place
     second: Place
@@ -54,6 +54,7 @@ class Link:
 
     @classmethod
     def between(cls, one: Place, other: Place, relation: Relation) -> "Link":
+        """The link between two events in either order. The relation is inverted if they swap."""
         return cls(one, other, relation) if one < other else cls(other, one, relation.inverse)
 
     @property
@@ -63,6 +64,8 @@ class Link:
 
 @dataclass(frozen=True)
 class LinkSuggestion:
+    """A link that a scan proposes, because a model predicts it or other links imply it."""
+
     link: Link
     #: The model's chance for this relation. None without a model.
     confidence: float | None = None
@@ -72,44 +75,49 @@ class LinkSuggestion:
 
 @dataclass(frozen=True)
 class Event:
+    """A trigger that can be linked. Its `Place` says where it starts."""
+
     end: int
     type: str
-    #: Such as its tense, where the file says.
+    #: The attributes that the file gives, such as tense.
     traits: Mapping[str, str] = field(default_factory=dict)
     is_new: bool = False  # accepted in review
 
 
 @dataclass(frozen=True, eq=False)
 class LinkedDocument:
+    """A document's sentences and events, and the links between those events."""
+
     name: str
     sentences: Sequence[Sentence]
     events: Mapping[Place, Event]
     links: Sequence[Link]
     #: Whether each pair has been judged. Its vague pairs are then among `links`.
     is_full: bool = False
-    #: For a benchmark that asks about only some of the pairs.
+    #: The pairs to consider, for a benchmark that asks about only some.
     asked: Sequence[Pair] | None = None
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """Those in one sentence or in two neighbouring ones, in the order of the text."""
+        """The pairs of events in the same or in neighbouring sentences, in the order of the text."""
         if self.asked is not None:
             return sorted(self.asked)
-        places, found = sorted(self.events), []
-        for at, first in enumerate(places):
-            for later in range(at + 1, len(places)):
+        places, pairs = sorted(self.events), []
+        for index, first in enumerate(places):
+            for later in range(index + 1, len(places)):
                 if places[later][0] > first[0] + 1:
                     break
-                found.append((first, places[later]))
-        return found
+                pairs.append((first, places[later]))
+        return pairs
 
     @cached_property
     def given(self) -> dict[Pair, Relation]:
-        return {each.pair: each.relation for each in self.links}
+        """The relation of each pair that has a link."""
+        return {link.pair: link.relation for link in self.links}
 
     @cached_property
     def open_pairs(self) -> list[Pair]:
-        """In a full document, only an event from review can lack a link."""
+        """The pairs that still need a link. In a full document, only those with a new event do."""
         return [
             pair
             for pair in self.pairs
@@ -121,4 +129,5 @@ class LinkedDocument:
         return self.sentences[place[0]].text(place[1], self.events[place].end)
 
     def describe(self, link: Link) -> str:
+        """A link in words, such as: "arrived" before "spoke"."""
         return f'"{self.text(link.first)}" {link.relation} "{self.text(link.second)}"'

@@ -1,4 +1,4 @@
-"""Cards: one word each, with everything that a reviewer needs to judge it."""
+"""Cards for triggers: which ones a reviewer gets next, and all that is needed to judge them."""
 
 import math
 import threading
@@ -26,14 +26,16 @@ from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter, Draw, Word
 from ed_assist.store.scans import TokenScore
 
-#: Sent ahead, so that review goes on through a burst of keys or a restart of the server.
+#: Cards are sent ahead, so that review goes on through a burst of keys or a server's restart.
 BATCH_SIZE = 100
-#: Of those, the first are held against other reviewers. Holding all would starve them.
+#: Only a batch's first cards are reserved, or other reviewers would be left without good ones.
 RESERVED_CARDS = 25
-#: More people than this are dealt fewer cards, and less often.
+#: With more reviewers present than this, each gets smaller batches, and less often.
 SMALL_TEAM = 4
 LARGE_TEAM_BATCH_SIZE = 50
 CONTEXT_SENTENCES = 2
+#: A file without document marks is one document, however long, so it is read in parts.
+SENTENCES_PER_PART = 200
 EXAMPLES = 3
 EXAMPLE_CONTEXT = 7
 WORD = ["sentence_id", "start"]
@@ -42,6 +44,8 @@ _batch_lock = threading.Lock()
 
 @dataclass(frozen=True)
 class Passage:
+    """One sentence on a card, with its original labels and the triggers accepted since."""
+
     sentence_id: int
     tokens: tuple[str, ...]
     labels: tuple[Trigger, ...]
@@ -50,12 +54,16 @@ class Passage:
 
 @dataclass(frozen=True)
 class Offer:
+    """A trigger that a card proposes, with the model's evidence if that may be shown."""
+
     trigger: Trigger
     evidence: Evidence | None
 
 
 @dataclass(frozen=True)
 class Card:
+    """One word to judge, in the context of its document."""
+
     sentence_id: int
     split: Split
     document: str
@@ -68,6 +76,8 @@ class Card:
 
 @dataclass(frozen=True)
 class Guide:
+    """An event type's guideline and examples, as shown beside a card."""
+
     name: str
     colour: int
     guideline: str
@@ -75,6 +85,8 @@ class Guide:
 
 
 class CardBatch(NamedTuple):
+    """A reviewer's next cards, and how much of the queue is left."""
+
     suggestions: list[Suggestion]  # the best one of each card
     cards_left: int
     expected_misses: float | None  # among these cards; None until verdicts support the chances
@@ -88,69 +100,71 @@ def word_of(suggestion: Suggestion) -> Word:
 def next_batch(
     database: Database,
     reviewer: str,
-    chosen: CardFilter,
+    card_filter: CardFilter,
     skipped: Collection[Word] = (),
     showing: Word | None = None,
     reviewers_present: int = 1,
 ) -> CardBatch:
-    """This reviewer's next cards: the best ones, with a few drawn at random among them.
+    """A reviewer's next cards: the best ones, with a few drawn at random among them.
 
-    Renews their hold. In a crowd the next deal is long in coming, so all that are dealt are held.
+    The first cards are reserved for this reviewer. In a large team the next batch is long in
+    coming, so all of them are.
     """
+    is_large_team = reviewers_present > SMALL_TEAM
     with _batch_lock:  # in place of the database's lock, which verdicts would have to wait for
-        feedback = order.recent_feedback(database, large_team=reviewers_present > SMALL_TEAM)
+        feedback = order.recent_feedback(database, large_team=is_large_team)
         with database.read() as connection:
-            taken = review_queue.keys_reserved_by_others(connection, reviewer)
-            queue = review_queue.undecided(connection, chosen)
-        passed = np.append(taken, columns.word_keys(columns.table_of(skipped, WORD)))
-        free = queue[~pd.Index(columns.word_keys(queue)).isin(passed)]
+            reserved = review_queue.keys_reserved_by_others(connection, reviewer)
+            queue = review_queue.undecided(connection, card_filter)
+        excluded = np.append(reserved, columns.word_keys(columns.table_of(skipped, WORD)))
+        free = queue[~pd.Index(columns.word_keys(queue)).isin(excluded)]
         left = review_queue.count_cards(queue)
         count = (
             min(LARGE_TEAM_BATCH_SIZE, math.ceil(left / reviewers_present))
-            if reviewers_present > SMALL_TEAM
+            if is_large_team
             else BATCH_SIZE
         )
         best = order.best_words(free, feedback, count)
         with database.read() as connection:
             outlook = remaining.outlook(connection) if project_settings.goal(connection) else None
             new_draws: list[Draw] = []
-            if chosen.is_whole_splits:  # a draw from a part would say nothing about the rest
+            if card_filter.is_whole_splits:  # a draw from a part would say nothing about the rest
                 spacing = outlook.spacing if outlook else remaining.SPACING
                 drawn, new_draws = remaining.due(
                     connection, reviewer, queue, free, feedback, spacing
                 )
                 best = _with_drawn_cards(best, drawn, free, feedback)
-            dealt = order.as_suggestions(connection, best)
-        words, in_sight = list(map(word_of, dealt)), [] if showing is None else [showing]
-        first = (
-            len(words)
-            if reviewers_present > SMALL_TEAM
-            else min(RESERVED_CARDS, math.ceil(len(words) / 2))
-        )
-        # The browser shows a sentence's cards one after another, so they are held together.
-        soon = {own for own, _ in in_sight + words[:first]}
+            suggestions = order.as_suggestions(connection, best)
+        words, on_screen = list(map(word_of, suggestions)), [] if showing is None else [showing]
+        to_reserve = len(words) if is_large_team else min(RESERVED_CARDS, math.ceil(len(words) / 2))
+        # The browser shows a sentence's cards one after another, so they are reserved together.
+        next_sentences = {sentence_id for sentence_id, _ in on_screen + words[:to_reserve]}
         with database.write() as connection:
             review_queue.reserve(
-                connection, reviewer, [x for x in in_sight + words if x[0] in soon]
+                connection, reviewer, [x for x in on_screen + words if x[0] in next_sentences]
             )
             review_queue.add_draws(connection, new_draws)
     expected = float(best["chance"].sum()) if feedback.is_calibrated else None
-    return CardBatch(dealt, left, expected, outlook.reached if outlook else None)
+    return CardBatch(suggestions, left, expected, outlook.reached if outlook else None)
 
 
 def _with_drawn_cards(
     best: pd.DataFrame, drawn: Mapping[int, Word], free: pd.DataFrame, feedback: Feedback
 ) -> pd.DataFrame:
-    """The best cards with the drawn ones among them, each at its place or sooner."""
+    """The best cards with the drawn ones mixed in, each at its planned position or sooner."""
     rows = order.in_order(review_queue.rows_of_words(free, drawn.values()), feedback)
-    rows, place_of = rows.drop_duplicates("card"), {word: at for at, word in drawn.items()}
+    rows, place_of = (
+        rows.drop_duplicates("card"),
+        {word: position for position, word in drawn.items()},
+    )
     places = [place_of[word] for word in review_queue.words(rows)]
     places += np.setdiff1d(np.arange(len(best) + len(drawn)), places)[: len(best)].tolist()
     return pd.concat([rows, best]).iloc[np.argsort(places)].drop_duplicates("card")[: len(best)]
 
 
 def passages(connection: Connection, sentences: Collection[StoredSentence]) -> dict[int, Passage]:
-    outcomes = verdicts.outcomes(connection, (each.id for each in sentences))
+    """These sentences with their accepted triggers, by id."""
+    outcomes = verdicts.outcomes(connection, (sentence.id for sentence in sentences))
     return {
         old.id: Passage(old.id, old.sentence.tokens, old.sentence.triggers, new.sentence.accepted)
         for old, new in zip(sentences, with_outcomes(sentences, outcomes), strict=True)
@@ -158,38 +172,36 @@ def passages(connection: Connection, sentences: Collection[StoredSentence]) -> d
 
 
 def blank_cards(connection: Connection, ids: Collection[int]) -> dict[int, Card]:
-    """For each sentence, a card with nothing of the model's on it."""
+    """For each sentence's id, a card with the sentence in its context and no suggestion."""
     steps = range(-CONTEXT_SENTENCES, CONTEXT_SENTENCES + 1)
-    original = corpus.sentences_by_id(connection, (each + step for each in ids for step in steps))
-    texts, found = passages(connection, original.values()), {}
-    for own in map(original.__getitem__, ids):
-        around = filter(None, (original.get(own.id + step) for step in steps))
-        shown = tuple(texts[each.id] for each in around if each.document_id == own.document_id)
-        found[own.id] = Card(own.id, own.split, own.document, own.position, shown)
-    return found
+    sentences = corpus.sentences_by_id(connection, (x + step for x in ids for step in steps))
+    passage_of, cards = passages(connection, sentences.values()), {}
+    for stored in map(sentences.__getitem__, ids):
+        nearby = filter(None, (sentences.get(stored.id + step) for step in steps))
+        shown = tuple(passage_of[x.id] for x in nearby if x.document_id == stored.document_id)
+        cards[stored.id] = Card(stored.id, stored.split, stored.document, stored.position, shown)
+    return cards
 
 
 def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Card]:
-    """A card for each (sentence id, suggestion)."""
+    """A card for each (sentence id, offer), which also offers the word's other suggested types."""
     ids = {sentence_id for sentence_id, _ in shown}
-    bare, token_scores = blank_cards(connection, ids), scans.token_scores(connection, ids)
-    offers = defaultdict(list)
+    blank, token_scores = blank_cards(connection, ids), scans.token_scores(connection, ids)
+    offers_by_word = defaultdict(list)
     for suggestion in review_queue.undecided_in_sentences(connection, ids):
-        offers[word_of(suggestion)].append(Offer(suggestion.label, suggestion.evidence))
+        offers_by_word[word_of(suggestion)].append(Offer(suggestion.label, suggestion.evidence))
     cards = []
-    for own, first in shown:
-        others = (
-            x for x in offers[own, first.trigger.start] if x.trigger.type != first.trigger.type
-        )
-        cards.append(
-            replace(bare[own], offers=(first, *others), token_scores=token_scores.get(own, []))
-        )
+    for sentence_id, first in shown:
+        of_word = offers_by_word[sentence_id, first.trigger.start]
+        offers = first, *(x for x in of_word if x.trigger.type != first.trigger.type)
+        scores = token_scores.get(sentence_id, [])
+        cards.append(replace(blank[sentence_id], offers=offers, token_scores=scores))
     return cards
 
 
 def guides(connection: Connection) -> list[Guide]:
     """Each type's guideline, with an example for each of its commonest triggers."""
-    found, samples = [], corpus.trigger_examples(connection, 60)
+    type_guides, samples = [], corpus.trigger_examples(connection, 60)
     for event_type in corpus.event_types(connection):
         examples: dict[str, tuple[str, str, str]] = {}
         counts: Counter[str] = Counter()
@@ -204,42 +216,46 @@ def guides(connection: Connection) -> list[Guide]:
             )
             counts[text.lower()] += 1
             examples.setdefault(text.lower(), example)
-        chosen = tuple(examples[text] for text, _ in counts.most_common(EXAMPLES))
-        found.append(Guide(event_type.name, event_type.colour, event_type.guideline, chosen))
-    return found
-
-
-SENTENCES_PER_PART = 200
+        commonest = tuple(examples[text] for text, _ in counts.most_common(EXAMPLES))
+        type_guides.append(
+            Guide(event_type.name, event_type.colour, event_type.guideline, commonest)
+        )
+    return type_guides
 
 
 def document_parts(connection: Connection, document_id: int) -> list[range]:
-    """Sentence ids. A file without document marks is one document, however long."""
+    """A document's sentence ids, in parts short enough to be read on one page."""
     ids = corpus.sentence_ids_of(connection, document_id)
-    return [ids[at : at + SENTENCES_PER_PART] for at in range(0, len(ids), SENTENCES_PER_PART)]
+    return [
+        ids[first : first + SENTENCES_PER_PART] for first in range(0, len(ids), SENTENCES_PER_PART)
+    ]
 
 
 def reading_card(
     connection: Connection, ids: range, reader: str
 ) -> tuple[list[Card], set[int], list[Verdict]]:
-    """The part as one card, or none if it is empty; what has been read; this reader's flags."""
+    """The sentences as one card without suggestions, the ids already read, and the reader's flags.
+
+    The list of cards is empty if the sentences have no tokens.
+    """
     sentences = [x for x in corpus.sentences_by_id(connection, ids).values() if x.sentence.tokens]
     shown = tuple(passages(connection, sentences).values())
-    sheet = [Card(x.id, x.split, x.document, x.position, shown) for x in sentences[:1]]
-    log = [each.verdict for each in verdicts.in_sentences(connection, ids, reader)]
-    flags = [each for each in not_undone(log) if each.decision is Decision.FLAG]
-    return sheet, study.read_sentence_ids(connection, ids), flags
+    card = [Card(x.id, x.split, x.document, x.position, shown) for x in sentences[:1]]
+    log = [logged.verdict for logged in verdicts.in_sentences(connection, ids, reader)]
+    flags = [verdict for verdict in not_undone(log) if verdict.decision is Decision.FLAG]
+    return card, study.read_sentence_ids(connection, ids), flags
 
 
 def unsettled_cards(connection: Connection, skipped: Collection[Word]) -> tuple[list[Card], int]:
-    """The next unsettled cards, in the order of the corpus, and how many there are in all."""
+    """The next cards for an adjudicator, in corpus order, and how many there are in all."""
     unsettled = {x.verdict.word: x for x in verdicts.outcomes(connection, state=State.UNSETTLED)}
     words = islice((word for word in sorted(unsettled) if word not in skipped), BATCH_SIZE)
     cases = history.cases(connection, [unsettled[word] for word in words])
-    bare = blank_cards(connection, {case.outcome.verdict.sentence_id for case in cases})
-    dealt = []
+    blank = blank_cards(connection, {case.outcome.verdict.sentence_id for case in cases})
+    batch = []
     for case in cases:
         latest = case.outcome.verdict
         sides = sorted((replace(x, evidence=None) for x in case.sides), key=lambda x: x.reviewer)
         offers = (Offer(latest.shown, None),)
-        dealt.append(replace(bare[latest.sentence_id], offers=offers, sides=sides))
-    return dealt, len(unsettled)
+        batch.append(replace(blank[latest.sentence_id], offers=offers, sides=sides))
+    return batch, len(unsettled)

@@ -18,7 +18,7 @@ SENTENCES_PER_READ = 2000
 
 
 def clean_name(text: str, what: str) -> str:
-    """One spelling for a name, however it was typed."""
+    """A typed name with its Unicode and spaces normalized. `what` names its owner in an error."""
     name = " ".join(unicodedata.normalize("NFC", text).split())
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise ProjectError(f"Give {what} a name of 1 to {MAX_NAME_LENGTH} characters.")
@@ -26,7 +26,7 @@ def clean_name(text: str, what: str) -> str:
 
 
 def revised(sentence: Sentence, outcomes: Sequence[Outcome]) -> Sentence:
-    """Labels are the original labels plus the settled verdicts."""
+    """The sentence with its accepted triggers added, and its rejected and unsettled ones noted."""
     if not outcomes:
         return sentence
     accepted = sorted({outcome.accepted for outcome in outcomes if outcome.accepted})
@@ -49,6 +49,7 @@ def revised(sentence: Sentence, outcomes: Sequence[Outcome]) -> Sentence:
 def with_outcomes(
     sentences: Iterable[StoredSentence], outcomes: Iterable[Outcome]
 ) -> list[StoredSentence]:
+    """The sentences, each as `revised` by its outcomes."""
     by_sentence = defaultdict(list)
     for outcome in outcomes:
         by_sentence[outcome.verdict.sentence_id].append(outcome)
@@ -59,7 +60,7 @@ def with_outcomes(
 
 
 def all_sentences(database: Database) -> Iterator[StoredSentence]:
-    """With their original labels. Read in parts, since a long read would hold up verdicts."""
+    """Every sentence with its original labels, read in parts so as not to hold up verdicts."""
     with database.read() as connection:
         last = corpus.last_sentence_id(connection)
     for first in range(1, last + 1, SENTENCES_PER_READ):

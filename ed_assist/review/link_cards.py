@@ -1,4 +1,4 @@
-"""Cards for links. They come a document at a time, with its text and its graph."""
+"""Cards for temporal links. They come a document at a time, with its text and its graph."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -23,11 +23,13 @@ from ed_assist.store.review_queue import WHOLE_SENTENCE
 
 #: Names a card in the browser: the document's id, and a number for the pair of events.
 Key = tuple[int, int]
-#: The next document is sent ahead.
+#: The document on screen, and the next one.
 DOCUMENTS_PER_BATCH = 2
 
 
 class CardGroup(StrEnum):
+    """Which cards to show, by who has judged them. The values are the labels on screen."""
+
     NEW = "New"
     OTHERS = "Second opinion"
     OWN = "My verdicts"
@@ -36,9 +38,11 @@ class CardGroup(StrEnum):
 
 @dataclass(frozen=True)
 class LinkFilter:
+    """Which link cards to show."""
+
     group: CardGroup = CardGroup.NEW
     splits: Collection[Split] = tuple(Split)
-    document: str = ""  # part of its id
+    document: str = ""  # a document's id, or part of one
     least_confidence: float = 0.0  # of a predicted link
     #: The reviewer's own verdicts after this one are not offered for change again.
     last_verdict_id: int = 0
@@ -46,7 +50,9 @@ class LinkFilter:
 
 @dataclass(frozen=True)
 class LinkCard:
-    id: int  # the suggestion's
+    """One pair of events to judge, with the relation suggested for it."""
+
+    id: int  # the suggestion's id
     shown: LinkSuggestion
     key: Key = (0, 0)
     #: The links that imply this one.
@@ -72,17 +78,17 @@ class DocumentCards:
 def next_batch(
     database: Database,
     reviewer: str,
-    chosen: LinkFilter,
+    card_filter: LinkFilter,
     skipped: Collection[Key] = (),
     showing: Key | None = None,
 ) -> tuple[list[DocumentCards], int]:
-    """The document on screen and the most promising ones, and how many cards are left.
+    """The document on screen and the most promising others, and how many cards are left.
 
-    The first document is held against other reviewers.
+    The first document is reserved for this reviewer.
     """
     with database.read() as connection:
-        waiting, held = (
-            waiting_cards(connection, reviewer, chosen),
+        waiting, reserved = (
+            waiting_cards(connection, reviewer, card_filter),
             review_queue.reserved_by_others(connection, reviewer),
         )
     on_screen = showing[0] if showing else None
@@ -90,72 +96,75 @@ def next_batch(
     def priority(document: TimeMLDocument) -> tuple[bool, float]:
         return document.id != on_screen, -sum(x.shown.confidence or 0.5 for x in waiting[document])
 
-    sheets: list[DocumentCards] = []
+    batch: list[DocumentCards] = []
     left = sum(map(len, waiting.values()))
     for document in sorted(waiting, key=priority):
-        if len(sheets) == DOCUMENTS_PER_BATCH or not (
-            waiting[document] or document.id == on_screen
-        ):
+        if len(batch) == DOCUMENTS_PER_BATCH or not (waiting[document] or document.id == on_screen):
             break
-        sheet = document_cards(
-            database, document, waiting[document], is_new=chosen.group is CardGroup.NEW
+        with_cards = document_cards(
+            database, document, waiting[document], is_new=card_filter.group is CardGroup.NEW
         )
-        left -= len(waiting[document]) - len(sheet.cards)
-        cards = [card for card in sheet.cards if card.key not in skipped]
+        left -= len(waiting[document]) - len(with_cards.cards)
+        cards = [card for card in with_cards.cards if card.key not in skipped]
         if document.id == on_screen or (
-            cards and (sheet.first_sentence_id, WHOLE_SENTENCE) not in held
+            cards and (with_cards.first_sentence_id, WHOLE_SENTENCE) not in reserved
         ):
-            sheets.append(replace(sheet, cards=cards))
+            batch.append(replace(with_cards, cards=cards))
     with database.write() as connection:
         review_queue.reserve(
-            connection, reviewer, [(x.first_sentence_id, WHOLE_SENTENCE) for x in sheets[:1]]
+            connection, reviewer, [(x.first_sentence_id, WHOLE_SENTENCE) for x in batch[:1]]
         )
-    return sheets, left
+    return batch, left
 
 
 def waiting_cards(
-    connection: Connection, reviewer: str, chosen: LinkFilter
+    connection: Connection, reviewer: str, card_filter: LinkFilter
 ) -> Mapping[TimeMLDocument, list[LinkCard]]:
-    """The chosen documents, each with its chosen cards as they were stored."""
+    """The documents that pass the filter, each with its cards as the last scan stored them."""
     outcomes, by_sentence = verdicts.outcomes_of(connection, LINKS), defaultdict(list)
-    if chosen.group is CardGroup.NEW:
+    if card_filter.group is CardGroup.NEW:
         judged = {outcome.verdict.item for outcome in outcomes}
         for suggestion in suggestions.current(connection, LINKS):
             shown = _shown(suggestion.label, suggestion.evidence)
-            is_likely = shown.implied or (shown.confidence or 0) >= chosen.least_confidence
+            is_likely = shown.implied or (shown.confidence or 0) >= card_filter.least_confidence
             if is_likely and suggestion.item not in judged:
                 by_sentence[suggestion.sentence_id].append(LinkCard(suggestion.id, shown))
     else:
         for case in history.cases(connection, outcomes):
-            if card := _judged_card(case, reviewer, chosen):
+            if card := _judged_card(case, reviewer, card_filter):
                 by_sentence[case.outcome.verdict.sentence_id].append(card)
-    listed = links.timeml_documents(connection)
-    named = [x for x in listed if x.name == chosen.document] or [
-        x for x in listed if chosen.document.casefold() in x.name.casefold()
+    documents = links.timeml_documents(connection)
+    named = [x for x in documents if x.name == card_filter.document] or [
+        x for x in documents if card_filter.document.casefold() in x.name.casefold()
     ]
     return {
-        document: [card for at in document.sentence_ids for card in by_sentence.get(at, ())]
+        document: [
+            card
+            for sentence_id in document.sentence_ids
+            for card in by_sentence.get(sentence_id, ())
+        ]
         for document in named
-        if document.split in chosen.splits
+        if document.split in card_filter.splits
     }
 
 
 def _judged_card(
-    case: Case[Link, LinkEvidence], reviewer: str, chosen: LinkFilter
+    case: Case[Link, LinkEvidence], reviewer: str, card_filter: LinkFilter
 ) -> LinkCard | None:
-    """The card of a link that has verdicts, if it is in the chosen pile."""
-    mine = [logged.id for logged in case.log if logged.verdict.reviewer == reviewer]
+    """The card of a link that has verdicts, if it is in the filter's group."""
+    reviewers_verdicts = [logged.id for logged in case.log if logged.verdict.reviewer == reviewer]
     belongs = {
-        CardGroup.OWN: bool(mine) and mine[-1] <= chosen.last_verdict_id,
-        CardGroup.OTHERS: not mine,
+        CardGroup.OWN: bool(reviewers_verdicts)
+        and reviewers_verdicts[-1] <= card_filter.last_verdict_id,
+        CardGroup.OTHERS: not reviewers_verdicts,
         CardGroup.UNSETTLED: case.outcome.state is State.UNSETTLED,
     }
-    if not belongs[chosen.group]:
+    if not belongs[card_filter.group]:
         return None
     sides = [
         (x.reviewer, x.accepted.relation if x.accepted else _NO_LINK[x.decision])
         for x in case.sides
-        if chosen.group is CardGroup.UNSETTLED
+        if card_filter.group is CardGroup.UNSETTLED
         or x.reviewer == reviewer  # a second opinion is blind
     ]
     latest = case.outcome.verdict
@@ -175,16 +184,14 @@ def _shown(link: Link, evidence: LinkEvidence | None) -> LinkSuggestion:
 
 def document_cards(
     database: Database,
-    linkable: TimeMLDocument,
+    stored: TimeMLDocument,
     waiting: Sequence[LinkCard],
     *,
     is_new: bool = True,
 ) -> DocumentCards:
     """The document with those of the cards that still apply, brought up to date with its graph."""
     # The graph must not give away the answer that a card asks for.
-    document = link_documents.revised(
-        database, linkable, {card.shown.link.pair for card in waiting}
-    )
+    document = link_documents.revised(database, stored, {card.shown.link.pair for card in waiting})
     timeline, open_pairs, cards = consistent_timeline(document.links), set(document.open_pairs), []
     for card in waiting:
         shown, pair = card.shown, card.shown.link.pair
@@ -200,12 +207,12 @@ def document_cards(
         else:
             applies = all(place in document.events for place in pair)
         if applies:
-            cards.append(replace(card, shown=shown, chain=chain, key=_key(linkable.id, pair)))
+            cards.append(replace(card, shown=shown, chain=chain, key=_key(stored.id, pair)))
     return DocumentCards(
-        linkable.id,
-        linkable.name,
-        linkable.split,
-        linkable.sentence_ids.start,
+        stored.id,
+        stored.name,
+        stored.split,
+        stored.sentence_ids.start,
         [sentence.tokens for sentence in document.sentences],
         sorted(document.events.items()),
         [link for link in document.links if link.relation is not Relation.VAGUE],
@@ -214,6 +221,7 @@ def document_cards(
 
 
 def _key(document_id: int, pair: Pair) -> Key:
+    """A card's key: the document's id, and the pair's sentences and tokens packed in one number."""
     (sentence, start), (second_sentence, second_start) = pair
     first = sentence * MAX_SENTENCE_TOKENS + start
     return document_id, (
@@ -222,18 +230,19 @@ def _key(document_id: int, pair: Pair) -> Key:
 
 
 def undecided(database: Database) -> Iterator[dict[str, object]]:
+    """Every undecided link suggestion, as the command line prints it."""
     with database.read() as connection:
         waiting = waiting_cards(connection, "", LinkFilter())
-    for own in link_documents.require_documents(database):
-        sheet = document_cards(database, own, waiting[own])
-        events = dict(sheet.events)
-        for card in sheet.cards:
+    for document in link_documents.require_documents(database):
+        with_cards = document_cards(database, document, waiting[document])
+        events = dict(with_cards.events)
+        for card in with_cards.cards:
             yield {
                 "id": card.id,
-                "doc": own.name,
-                **_link_as_json(card.shown.link, sheet.sentences, events),
+                "doc": document.name,
+                **_link_as_json(card.shown.link, with_cards.sentences, events),
                 "confidence": card.shown.confidence,
-                "implied_by": [_link_as_json(x, sheet.sentences, events) for x in card.chain],
+                "implied_by": [_link_as_json(x, with_cards.sentences, events) for x in card.chain],
             }
 
 
@@ -242,10 +251,10 @@ def _link_as_json(
 ) -> dict[str, object]:
     first, second = (
         {
-            "sentence": at,
+            "sentence": sentence,
             "start": start,
-            "text": " ".join(sentences[at][start : events[at, start].end]),
+            "text": " ".join(sentences[sentence][start : events[sentence, start].end]),
         }
-        for at, start in link.pair
+        for sentence, start in link.pair
     )
     return {"first": first, "relation": link.relation, "second": second}

@@ -1,4 +1,4 @@
-"""A project's TimeML documents with their links, as the verdicts have revised them."""
+"""A project's TimeML documents: their links as revised, tables of links, and summaries."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -23,41 +23,46 @@ from ed_assist.store.links import LinkSettings, TimeMLDocument
 
 
 def any_links(database: Database) -> bool:
+    """Whether the project has any temporal link, or a document marked for them."""
     with database.read() as connection:
-        listed = links.timeml_documents(connection)
-        if listed and links.any_settings(connection):
+        documents = links.timeml_documents(connection)
+        if documents and links.any_settings(connection):
             return True
-    return _any_in_files(database, tuple(listed))
+    return _any_in_files(database, tuple(documents))
 
 
 @lru_cache(maxsize=8)
-def _any_in_files(database: Database, listed: tuple[TimeMLDocument, ...]) -> bool:
-    for each in listed:
+def _any_in_files(database: Database, documents: tuple[TimeMLDocument, ...]) -> bool:
+    for document in documents:
         with database.read() as connection:
-            if has_links(files.source(connection, files.by_id(connection, each.file_id))):
+            if has_links(files.source(connection, files.by_id(connection, document.file_id))):
                 return True
     return False
 
 
 @lru_cache(maxsize=1024)
-def as_imported(database: Database, own: TimeMLDocument) -> tuple[LinkedDocument, dict[str, Place]]:
-    """With the place of each `eid`."""
+def as_imported(
+    database: Database, stored: TimeMLDocument
+) -> tuple[LinkedDocument, dict[str, Place]]:
+    """A document with the links of its file, and the place of each event by its `eid`."""
     with database.read() as connection:
-        source = files.source(connection, files.by_id(connection, own.file_id))
-        document = corpus.documents_by_id(connection, [own.id]).get(own.id, Document(own.name, ()))
+        source = files.source(connection, files.by_id(connection, stored.file_id))
+        document = corpus.documents_by_id(connection, [stored.id]).get(
+            stored.id, Document(stored.name, ())
+        )
     return timeml.read_links(source, document)
 
 
 def revised(
-    database: Database, linkable: TimeMLDocument, hidden: Collection[Pair] = ()
+    database: Database, stored: TimeMLDocument, hidden: Collection[Pair] = ()
 ) -> LinkedDocument:
-    """The document with its accepted triggers, and its settled links but for the `hidden` pairs."""
-    ids = linkable.sentence_ids
+    """The document with its accepted triggers and its settled links, except the `hidden` pairs."""
+    ids = stored.sentence_ids
     with database.read() as connection:
-        mark = links.settings(connection, linkable.id).get(linkable.id, LinkSettings())
+        settings = links.settings(connection, stored.id).get(stored.id, LinkSettings())
         on_triggers = verdicts.outcomes(connection, ids, State.ACCEPTED)
         on_links = verdicts.outcomes_of(connection, LINKS, ids)
-    document = _with_settings(as_imported(database, linkable)[0], mark)
+    document = _with_settings(as_imported(database, stored)[0], settings)
     added = {
         (outcome.verdict.sentence_id - ids.start, x.start): Event(x.end, x.type, is_new=True)
         for outcome in on_triggers
@@ -69,63 +74,74 @@ def revised(
         for link in map(LINKS.settled, on_links)
         if link and link.pair not in hidden and all(place in events for place in link.pair)
     }
-    kept = (x for x in document.links if x.pair not in settled or x.relation != Relation.VAGUE)
-    return replace(document, events=events, links=list(dict.fromkeys([*kept, *settled.values()])))
+    original = (x for x in document.links if x.pair not in settled or x.relation != Relation.VAGUE)
+    return replace(
+        document, events=events, links=list(dict.fromkeys([*original, *settled.values()]))
+    )
 
 
 def all_revised(database: Database) -> dict[TimeMLDocument, LinkedDocument]:
     with database.read() as connection:
-        listed = links.timeml_documents(connection)
-    return {linkable: revised(database, linkable) for linkable in listed}
+        documents = links.timeml_documents(connection)
+    return {stored: revised(database, stored) for stored in documents}
 
 
 def accepted_links(database: Database) -> defaultdict[int, list[Link]]:
     """For each file's id, the accepted links whose events are both still there."""
     by_document, by_file = defaultdict(set), defaultdict[int, list[Link]](list)
     with database.read() as connection:
-        listed = links.timeml_documents(connection)
+        documents = links.timeml_documents(connection)
         for outcome in verdicts.outcomes_of(connection, LINKS, state=State.ACCEPTED):
             by_document[outcome.document_id].add(outcome.accepted)
-    for linkable in listed:
-        if accepted := by_document.get(linkable.id):
-            present = revised(database, linkable).links
-            by_file[linkable.file_id] = sorted(link for link in present if link in accepted)
+    for stored in documents:
+        if accepted := by_document.get(stored.id):
+            present = revised(database, stored).links
+            by_file[stored.file_id] = sorted(link for link in present if link in accepted)
     return by_file
 
 
-def _with_settings(document: LinkedDocument, mark: LinkSettings) -> LinkedDocument:
-    """A table names its vague pairs. Without one, they are all that a full document leaves open."""
-    if mark.links is not None:
-        return replace(document, links=mark.links, is_full=mark.is_full)
-    if not mark.is_full:
+def _with_settings(document: LinkedDocument, settings: LinkSettings) -> LinkedDocument:
+    """The document with its table's links. If it is full without a table, open pairs are filled in.
+
+    Such a pair gets the relation that the other links imply, which may be vague.
+    """
+    if settings.links is not None:
+        return replace(document, links=settings.links, is_full=settings.is_full)
+    if not settings.is_full:
         return document
     timeline = consistent_timeline(document.links)
-    rest = (Link(*x, timeline.relation(x)) for x in document.pairs if x not in document.given)
-    return replace(document, links=[*document.links, *rest], is_full=True)
+    filled_in = (Link(*x, timeline.relation(x)) for x in document.pairs if x not in document.given)
+    return replace(document, links=[*document.links, *filled_in], is_full=True)
 
 
 def require_documents(database: Database) -> list[TimeMLDocument]:
+    """The project's TimeML documents. Raises an error if there are none."""
     with database.read() as connection:
-        if listed := links.timeml_documents(connection):
-            return listed
+        if documents := links.timeml_documents(connection):
+            return documents
     raise ProjectError("The project has no TimeML files, and so no links. Import some first.")
 
 
 def add_tables(database: Database, sources: Iterable[Source], *, skip_unknown: bool) -> list[str]:
-    """Their documents become fully annotated ones: all or none. Gives a summary, then warnings."""
+    """Stores tables of links, all or none, and marks their documents as fully annotated.
+
+    Returns a summary, followed by any warnings.
+    """
     table: dict[str, list[Stated]] = defaultdict(list)
     for source in sources:
         for name, rows in read_link_table(source).items():
             table[name] += rows
-    listed, marks, unknown, sparse = require_documents(database), {}, [], []
-    for each in (each for each in listed if each.name in table):
-        document, placed = as_imported(database, each)
-        found, strays = tabled_links(table[each.name], placed)
-        sparse += [each.name] * (len(found) < len(document.links))
-        marks[each.id] = LinkSettings(is_full=True, links=found)
-        unknown += [f'{place}: {each.name} has no event "{eid}".' for place, eid in strays]
-    absent = sorted(table.keys() - {each.name for each in listed})
-    if not marks:
+    documents, settings, unknown, sparse = require_documents(database), {}, [], []
+    for stored in (stored for stored in documents if stored.name in table):
+        document, places = as_imported(database, stored)
+        table_links, unknown_events = tabled_links(table[stored.name], places)
+        sparse += [stored.name] * (len(table_links) < len(document.links))
+        settings[stored.id] = LinkSettings(is_full=True, links=table_links)
+        unknown += [
+            f'{place}: {stored.name} has no event "{eid}".' for place, eid in unknown_events
+        ]
+    absent = sorted(table.keys() - {stored.name for stored in documents})
+    if not settings:
         raise FormatError(
             f"None of the table's documents is in the project: {some_of(absent)}. "
             "Import their TimeML files first."
@@ -136,9 +152,9 @@ def add_tables(database: Database, sources: Iterable[Source], *, skip_unknown: b
             "that the table was made for these files, or go on without them (--skip-unknown)."
         )
     with database.write() as connection:
-        links.set_settings(connection, marks)
-    pairs = sum(len(each.links or ()) for each in marks.values())
-    notes = [f"Documents that are now fully annotated: {len(marks):,}, with {pairs:,} pairs."]
+        links.set_settings(connection, settings)
+    pairs = sum(len(stored.links or ()) for stored in settings.values())
+    notes = [f"Documents that are now fully annotated: {len(settings):,}, with {pairs:,} pairs."]
     notes += [f"Links left out: {len(unknown):,}. The first: {x}" for x in unknown[:1]]
     if sparse:
         notes.append(
@@ -149,20 +165,21 @@ def add_tables(database: Database, sources: Iterable[Source], *, skip_unknown: b
 
 
 def mark(database: Database, names: Collection[str], *, is_full: bool) -> None:
-    listed = require_documents(database)
-    if unknown := sorted(set(names) - {each.name for each in listed}):
-        known = some_of([each.name for each in listed])
+    """Marks the named documents as fully or as partly annotated."""
+    documents = require_documents(database)
+    if unknown := sorted(set(names) - {document.name for document in documents}):
+        known = some_of([document.name for document in documents])
         raise ProjectError(f"There is no TimeML document {unknown[0]}. Choose from: {known}.")
     with database.write() as connection:
-        marks = links.settings(connection) if is_full else {}  # a partial one loses its table
-        ids = (each.id for each in listed if each.name in names)
+        settings = links.settings(connection) if is_full else {}  # a partial one loses its table
+        ids = (document.id for document in documents if document.name in names)
         links.set_settings(
-            connection, {x: replace(marks.get(x, LinkSettings()), is_full=is_full) for x in ids}
+            connection, {x: replace(settings.get(x, LinkSettings()), is_full=is_full) for x in ids}
         )
 
 
 def verdict_summary(database: Database) -> str | None:
-    """None in a project without links."""
+    """A sentence that counts the verdicts on links, or None in a project without links."""
     if not any_links(database):
         return None
     with database.read() as connection:
@@ -174,15 +191,15 @@ def verdict_summary(database: Database) -> str | None:
 
 
 def overview(database: Database) -> tuple[pd.DataFrame, Sequence[tuple[str, Sequence[str]]]]:
-    """A row for each document, and each contradiction's document and links."""
+    """A table with a row for each document, and each contradiction's document and links."""
     rows, contradictions = [], []
-    for own, document in all_revised(database).items():
-        count = sum(each.relation is not Relation.VAGUE for each in document.links)
+    for stored, document in all_revised(database).items():
+        count = sum(link.relation is not Relation.VAGUE for link in document.links)
         kind = "fully" if document.is_full else "partly"
-        rows.append((own.name, own.split, kind, len(document.events), count))
+        rows.append((stored.name, stored.split, kind, len(document.events), count))
         contradictions += [
             (
-                own.name,
+                stored.name,
                 [
                     f"{document.describe(x)} ({_sentence_numbers(x.first[0], x.second[0])})"
                     for x in chain

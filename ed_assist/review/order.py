@@ -1,4 +1,4 @@
-"""The queue's order: the last scan's, as the verdicts have changed it."""
+"""The queue's order as verdicts have changed it, and how well its chances have matched them."""
 
 import time
 from collections import defaultdict
@@ -20,16 +20,18 @@ from ed_assist.store.verdicts import StoredOutcome
 JUDGED = ["score", "new_word", "word", "type", "document", "accepted", "shown", *SIGNALS]
 #: With more judged cards than this, fitting takes long enough to hold up a team.
 MANY_JUDGED = 2000
-#: A fit of so many then serves for this many times as long as it took.
+#: Such a fit is then reused for this many times as long as it took.
 FIT_LIFE = 20
+RELIABILITY_BINS = 10
 _recent_fits: dict[Database, tuple[float, Feedback]] = {}
 
 
 def judged_cards(connection: Connection, *, outdated: bool | None = None) -> pd.DataFrame:
     """A row for each settled word of the queue, oldest first, as `Feedback` takes them.
 
-    A word is `accepted` under whatever type, and `shown` is the chance that it had then. Scores
-    from before format 0007 are on another scale, so they only teach a scan that is as `outdated`.
+    A word is `accepted` if any type was, and `shown` is the chance that its card showed. Scores
+    from before format 0007 are on another scale, so they are used only for a scan that is
+    `outdated` too.
     """
     outdated = scans.is_outdated(connection) if outdated is None else outdated
     by_word: defaultdict[tuple[int, int], list[tuple[Evidence, StoredOutcome]]] = defaultdict(list)
@@ -48,10 +50,10 @@ def judged_cards(connection: Connection, *, outdated: bool | None = None) -> pd.
 
 
 def recent_feedback(database: Database, *, large_team: bool = False) -> Feedback:
-    """In a large project or a crowd it may be a few seconds behind the verdicts."""
+    """The model of the verdicts so far. In a large project or team it may be seconds old."""
     started = time.monotonic()
-    until, feedback = _recent_fits.get(database, (0, None))
-    if feedback is None or until < started:
+    expires, feedback = _recent_fits.get(database, (0, None))
+    if feedback is None or expires < started:
         with database.read() as connection:
             judged = judged_cards(connection)
         feedback, now = Feedback(judged), time.monotonic()
@@ -60,14 +62,14 @@ def recent_feedback(database: Database, *, large_team: bool = False) -> Feedback
     return feedback
 
 
-def best_first(connection: Connection, chosen: CardFilter) -> pd.DataFrame:
-    """The rows of `undecided.table`, with each one's `chance` and `order`."""
+def best_first(connection: Connection, card_filter: CardFilter) -> pd.DataFrame:
+    """The undecided suggestions as `in_order` gives them."""
     feedback = Feedback(judged_cards(connection))
-    return in_order(review_queue.undecided(connection, chosen), feedback)
+    return in_order(review_queue.undecided(connection, card_filter), feedback)
 
 
 def best_words(cards: pd.DataFrame, feedback: Feedback, count: int) -> pd.DataFrame:
-    """The best row of each of the best words, as `best_first` has them, without sorting all."""
+    """The best row of each of the `count` best words, found without sorting the whole queue."""
     order, rows = feedback.rate(cards)[1], max(count, 1)
     while True:
         rows = min(4 * rows, len(cards))
@@ -84,19 +86,20 @@ def in_order(cards: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
 
 
 def suggestions_with_chances(connection: Connection, ids: list[int]) -> list[Suggestion]:
-    """Those of these suggestions that exist, decided or not, each with its present chance."""
+    """The suggestions with these ids, decided or not, each with its current chance."""
     table = review_queue.scan_table(connection)
     cards = table[table["id"].isin(ids)]
     chances = dict(zip(cards["id"], Feedback(judged_cards(connection)).rate(cards)[0], strict=True))
     return [
-        _with_chance(each, chances.get(each.id)) for each in suggestions.by_ids(connection, ids)
+        _with_chance(suggestion, chances.get(suggestion.id))
+        for suggestion in suggestions.by_ids(connection, ids)
     ]
 
 
 def as_suggestions(connection: Connection, cards: pd.DataFrame) -> list[Suggestion]:
-    """These rows of `best_first`."""
-    found = suggestions.by_ids(connection, cards["id"].tolist())
-    return list(map(_with_chance, found, cards["chance"]))
+    """The suggestions for these rows of `best_first`, each with its row's chance."""
+    stored = suggestions.by_ids(connection, cards["id"].tolist())
+    return list(map(_with_chance, stored, cards["chance"]))
 
 
 def _with_chance(suggestion: Suggestion, chance: float | None) -> Suggestion:
@@ -107,11 +110,8 @@ def _with_chance(suggestion: Suggestion, chance: float | None) -> Suggestion:
     )
 
 
-RELIABILITY_BINS = 10
-
-
 def reliability(judged: pd.DataFrame) -> pd.DataFrame:
-    """For each tenth of the range: the mean chance `shown`, the share `accepted`, the `cards`."""
+    """The `judged_cards` in bins by chance: the mean `shown`, the share `accepted`, the `cards`."""
     known = judged[["shown", "accepted"]].dropna().astype(float)
     bins = known.groupby(
         (known["shown"] * RELIABILITY_BINS).astype(int).clip(0, RELIABILITY_BINS - 1)

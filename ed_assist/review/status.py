@@ -31,12 +31,14 @@ RECENT = 50
 #: Below this share of recent cards accepted, the queue is said to have run dry.
 DRY_RATE = 0.1
 NEXT_CARDS, NEXT_MISSES = 100, 10
-#: In seconds. A shorter gap between a person's verdicts is a script's, and a longer one a break.
+#: The seconds that a card can take. A shorter gap between verdicts is a script, a longer a break.
 CARD_TIME = 0.2, 120
 
 
 @dataclass(frozen=True)
 class SplitStatus:
+    """The counts of one split's sentences, labels, suggestions and verdicts."""
+
     documents: int
     sentences: int
     triggers: int  # the original ones
@@ -49,7 +51,7 @@ class SplitStatus:
 
 @dataclass(frozen=True)
 class Forecast:
-    """What the best cards of the queue will bring, by their chances."""
+    """How many misses the best cards of the queue are expected to hold."""
 
     cards: int  # the next hundred, or all that are left
     misses: float  # expected among them
@@ -59,11 +61,15 @@ class Forecast:
 
 @dataclass(frozen=True)
 class RecentVerdicts:
-    recent_rate: float | None  # of the last cards accepted; None until there are enough
+    """What the latest verdicts say about whether to go on, or to retrain."""
+
+    recent_rate: float | None  # the share of the last cards accepted; None until there are enough
     not_yet_learned: int  # settled verdicts since the last scan
 
 
 class Step(Enum):
+    """A step of the main job, from import to export."""
+
     IMPORT = auto()
     SCAN = auto()
     REVIEW = auto()
@@ -73,21 +79,23 @@ class Step(Enum):
 
 @dataclass(frozen=True)
 class ReviewStatus:
+    """The figures of a whole review, as the Overview page shows them."""
+
     splits: dict[Split, SplitStatus]
     revised_splits: list[Split]
     cards_left: int  # in the splits to revise
     outcomes: list[StoredOutcome]  # oldest first
-    labels: dict[tuple[Split, str], int]
-    scanned: bool  # every imported file has been
+    labels: dict[tuple[Split, str], int]  # the number of original triggers of each type
+    scanned: bool  # whether the last scan covered every imported file
     outdated: bool  # the last scan has the ranking of an earlier release
     recent: RecentVerdicts
     outlook: Outlook  # for the splits to revise
 
     @property
     def cards_decided(self) -> int:
-        """In the splits to revise, without the triggers that reviewers added by themselves."""
+        """The number of cards decided in the splits to revise, without triggers added unasked."""
         judged = (o.verdict for o in self.outcomes if o.split in self.revised_splits)
-        return len({each.word for each in judged if each.evidence or each.round_id})
+        return len({verdict.word for verdict in judged if verdict.evidence or verdict.round_id})
 
     @property
     def next_step(self) -> Step:
@@ -104,20 +112,21 @@ class ReviewStatus:
         return Step.REVIEW if self.cards_left and goes_on else Step.EXPORT
 
     def misses(self) -> pd.DataFrame:
-        """Columns split, type, original and found; a row for each pair that has either."""
-        found = Counter(
+        """The numbers of `original` and of newly `found` triggers, by `split` and `type`."""
+        accepted = Counter(
             (split, trigger.type)
             for split, _, trigger in {
                 (o.split, o.verdict.sentence_id, o.accepted) for o in self.outcomes if o.accepted
             }
         )
         rows = [
-            (*key, self.labels.get(key, 0), found[key]) for key in sorted({*self.labels, *found})
+            (*key, self.labels.get(key, 0), accepted[key])
+            for key in sorted({*self.labels, *accepted})
         ]
         return pd.DataFrame(rows, columns=["split", "type", "original", "found"])
 
     def acceptance_down_the_ranking(self, groups: int = 10) -> pd.DataFrame:
-        """Judged cards in groups, by the score that they were shown with."""
+        """The share of cards accepted, in groups from the highest score to the lowest."""
         settled = (o for o in self.outcomes if o.state is not State.UNSETTLED)
         scored = [(o.verdict.evidence.score, o) for o in settled if o.verdict.evidence]
         accepted = [bool(o.accepted) for _, o in sorted(scored, key=lambda pair: -pair[0])]
@@ -138,7 +147,7 @@ def recent_verdicts(connection: Connection) -> RecentVerdicts:
 
 
 def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
-    """None until there are enough verdicts to trust the chances."""
+    """The forecast for these splits, or None until there are enough verdicts to trust the chances."""
     feedback = order.recent_feedback(database)
     if not feedback.is_calibrated:
         return None
@@ -163,23 +172,23 @@ def review_status(database: Database) -> ReviewStatus:
         counts = files.counts(connection)
         outcomes = verdicts.outcomes(connection)
         open_rows = review_queue.undecided(connection, CardFilter())[["document", "card"]]
-        left = {each: len(review_queue.in_splits(connection, open_rows, [each])) for each in Split}
+        left = {x: len(review_queue.in_splits(connection, open_rows, [x])) for x in Split}
         revised_splits = project_settings.revised_splits(connection)
         cards_left = review_queue.count_cards(
             review_queue.in_splits(connection, open_rows, revised_splits)
         )
         labels = corpus.label_counts(connection)
         last_scan = scans.latest(connection)
-        current_pace, outdated = recent_verdicts(connection), scans.is_outdated(connection)
+        recent, outdated = recent_verdicts(connection), scans.is_outdated(connection)
         estimates = Estimates(connection)
     splits = {}
     for split in Split:
-        if own := [each for (_, its), each in counts.items() if its is split]:
+        if by_file := [count for (_, in_split), count in counts.items() if in_split is split]:
             judged = [outcome for outcome in outcomes if outcome.split is split]
             splits[split] = SplitStatus(
-                documents=sum(each.documents for each in own),
-                sentences=sum(each.sentences for each in own),
-                triggers=sum(each.triggers for each in own),
+                documents=sum(count.documents for count in by_file),
+                sentences=sum(count.sentences for count in by_file),
+                triggers=sum(count.triggers for count in by_file),
                 suggestions=left[split],
                 accepted=len({(o.verdict.sentence_id, o.accepted) for o in judged if o.accepted}),
                 rejected=sum(TRIGGERS.rejection(outcome) is not None for outcome in judged),
@@ -196,6 +205,6 @@ def review_status(database: Database) -> ReviewStatus:
         labels,
         scanned,
         outdated,
-        current_pace,
+        recent,
         outlook,
     )

@@ -1,7 +1,7 @@
-"""The large tables as columns, so that a page can count a million rows in milliseconds.
+"""The large tables as data frames, so that a page can count a million rows in milliseconds.
 
-Each is kept with its version: in memory, and in the cache for the next process.
-Callers must not change what they are given.
+Each is cached with its version: in memory, and on disk for the next process. Callers must not
+change the frames that they get.
 """
 
 import io
@@ -20,7 +20,7 @@ from sqlalchemy import CompoundSelect, Connection, Select, Text, cast, func, sel
 from ed_assist.runtime.disk import read_cache_file, write_cache_file
 from ed_assist.store import tables as t
 
-#: What makes two triggers the same.
+#: The columns that identify a trigger.
 SPAN = ["sentence_id", "start", "end", "type_id"]
 _cache_lock = threading.RLock()
 
@@ -28,12 +28,12 @@ _cache_lock = threading.RLock()
 def cached(
     connection: Connection, name: str, version: object, read: Callable[[], pd.DataFrame]
 ) -> pd.DataFrame:
-    """The table of this name. It is `read` only when none of this `version` has been kept."""
+    """The cached table of this name. Calls `read` only if the cache lacks this `version`."""
     folder, key = connection.get_execution_options()["cache"] / "columns", repr(version)
     memory = _memory(folder)
     with _cache_lock:
-        known, table = memory.get(name, (None, None))
-        if table is None or known != key:
+        cached_key, table = memory.get(name, (None, None))
+        if table is None or cached_key != key:
             if data := read_cache_file(folder / name, key):
                 table = pd.read_feather(io.BytesIO(data))
             else:
@@ -49,42 +49,44 @@ def _memory(_folder: Path) -> dict[str, tuple[str, pd.DataFrame]]:
     return {}
 
 
-def table_of(rows: Iterable[Sequence[Any]], names: Sequence[str], **kinds: Any) -> pd.DataFrame:
-    """Columns are whole numbers, unless `kinds` says otherwise."""
+def table_of(rows: Iterable[Sequence[Any]], names: Sequence[str], **dtypes: Any) -> pd.DataFrame:
+    """A data frame of these rows. Columns are integers, unless `dtypes` says otherwise."""
     table = pd.DataFrame(map(tuple, rows), columns=list(names))
-    return table.astype(dict.fromkeys(names, "int64") | kinds)
+    return table.astype(dict.fromkeys(names, "int64") | dtypes)
 
 
-def fetch(connection: Connection, query: Select[*tuple[Any, ...]], **kinds: Any) -> pd.DataFrame:
-    return table_of(connection.execute(query), query.selected_columns.keys(), **kinds)
+def fetch(connection: Connection, query: Select[*tuple[Any, ...]], **dtypes: Any) -> pd.DataFrame:
+    """A query's result as a data frame, with column types as in `table_of`."""
+    return table_of(connection.execute(query), query.selected_columns.keys(), **dtypes)
 
 
 def numbers(connection: Connection, query: Select[Any] | CompoundSelect[Any]) -> NDArray[np.int64]:
-    """One column, sent as one text: a row for each number would take far longer."""
+    """A query's one column of integers. It is fetched as one text, which is far faster than rows."""
     joined = func.aggregate_strings(cast(query.subquery().c[0], Text), " ")
     return np.fromstring(connection.scalar(select(joined)) or "", dtype=np.int64, sep=" ")
 
 
 def word_keys(table: pd.DataFrame) -> NDArray[np.int64]:
-    """One number for each row's sentence and first token. A sentence's next token is one more."""
+    """An integer for each row's sentence and first token. Neighbouring tokens differ by one."""
     keys: NDArray[np.int64] = (table["sentence_id"].to_numpy() << 32) + table["start"].to_numpy()
     return keys
 
 
 def documents(connection: Connection) -> pd.DataFrame:
-    """`id`, `source_id` and `split`, without those of withdrawn files."""
+    """The documents that are not withdrawn: `id`, `source_id` and `split`."""
     query = select(*t.documents.c["id", "source_id", "split"]).join(t.sources).where(t.PRESENT)
     version = _last_import(connection), connection.scalar(select(t.project.c.arrangement))
     return cached(connection, "documents", version, lambda: fetch(connection, query, split=str))
 
 
 def documents_in(connection: Connection, splits: Iterable[str]) -> pd.Series:
+    """The ids of the documents in these splits."""
     present = documents(connection)
-    return present["id"][present["split"].isin([str(each) for each in splits])]
+    return present["id"][present["split"].isin([str(split) for split in splits])]
 
 
 def sentences(connection: Connection) -> pd.DataFrame:
-    """`id`, ascending, with `document_id`, `annotated` and `length`. Withdrawn ones too."""
+    """All sentences, withdrawn ones too: `id` (ascending), `document_id`, `annotated`, `length`."""
     length = func.json_array_length(t.sentences.c.tokens).label("length")
     query = select(*t.sentences.c["id", "document_id", "annotated"], length).order_by("id")
     version = _last_import(connection)
@@ -94,7 +96,7 @@ def sentences(connection: Connection) -> pd.DataFrame:
 
 
 def triggers(connection: Connection) -> pd.DataFrame:
-    """The original ones: `id`, ascending, with `SPAN` and `document_id`. Withdrawn ones too."""
+    """All original triggers, withdrawn ones too: `id` (ascending), `SPAN` and `document_id`."""
     query = select(t.triggers, t.sentences.c.document_id).join(t.sentences).order_by("id")
     return cached(
         connection, "triggers", _last_import(connection), lambda: fetch(connection, query)
@@ -102,10 +104,11 @@ def triggers(connection: Connection) -> pd.DataFrame:
 
 
 def present_triggers(connection: Connection) -> pd.DataFrame:
-    every = triggers(connection)
+    """The rows of `triggers` that are not in withdrawn files."""
+    all_triggers = triggers(connection)
     if not connection.scalar(select(func.count()).where(t.sources.c.withdrawn)):
-        return every
-    return every[every["document_id"].isin(documents(connection)["id"])]
+        return all_triggers
+    return all_triggers[all_triggers["document_id"].isin(documents(connection)["id"])]
 
 
 def _last_import(connection: Connection) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""The imported corpus: documents, sentences and their original triggers."""
+"""The imported corpus: documents, sentences, their original triggers, and event types."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -18,7 +18,7 @@ from ed_assist.store.database import in_parts
 
 @dataclass(frozen=True, slots=True)
 class StoredSentence:
-    """A sentence with its original triggers, and where it stands."""
+    """A sentence with its original triggers and its place in the corpus."""
 
     id: int
     source_id: int
@@ -35,17 +35,19 @@ SENTENCES_WITH_FILES = t.sentences.join(t.documents).join(t.sources)
 
 
 def add_documents(connection: Connection, source_id: int, documents: Sequence[Document]) -> None:
+    """Stores a file's documents with their sentences and triggers, and adds any new types."""
     for part in in_parts(enumerate(documents)):
-        rows = [{"position": at, "name": each.id, "split": each.split} for at, each in part]
+        rows = [{"position": at, "name": doc.id, "split": doc.split} for at, doc in part]
         connection.execute(insert(t.documents).values(source_id=source_id), rows)
-    placed = (
-        {"document_id": owner, "position": at, "annotated": each.annotated, "tokens": each.tokens}
-        for owner, document in zip(document_ids(connection, source_id), documents, strict=True)
-        for at, each in enumerate(document.sentences)
+    sentence_rows = (
+        {"document_id": document_id, "position": position}
+        | {"annotated": sentence.annotated, "tokens": sentence.tokens}
+        for document_id, doc in zip(document_ids(connection, source_id), documents, strict=True)
+        for position, sentence in enumerate(doc.sentences)
     )
-    for rows in in_parts(placed):
+    for rows in in_parts(sentence_rows):
         connection.execute(insert(t.sentences), rows)
-    ids = connection.scalars(
+    sentence_ids = connection.scalars(
         select(t.sentences.c.id)
         .join(t.documents)
         .where(t.documents.c.source_id == source_id)
@@ -53,41 +55,47 @@ def add_documents(connection: Connection, source_id: int, documents: Sequence[Do
     ).all()
     sentences = sentences_of(documents)
     type_ids = ensure_event_types(connection, {x.type for s in sentences for x in s.triggers})
-    labels = (
-        {"sentence_id": owner, "start": x.start, "end": x.end, "type_id": type_ids[x.type]}
-        for owner, sentence in zip(ids, sentences, strict=True)
-        for x in sentence.triggers
+    trigger_rows = (
+        {
+            "sentence_id": row_id,
+            "start": span.start,
+            "end": span.end,
+            "type_id": type_ids[span.type],
+        }
+        for row_id, sentence in zip(sentence_ids, sentences, strict=True)
+        for span in sentence.triggers
     )
-    for rows in in_parts(labels):
+    for rows in in_parts(trigger_rows):
         connection.execute(insert(t.triggers), rows)
 
 
 def sentence_id(connection: Connection, file_id: int, document: int, position: int) -> int:
+    """The id of the sentence at this position in a file's document, both counted from 0."""
     d, s = t.documents.c, t.sentences.c
     placed = d.source_id == file_id, d.position == document, s.position == position
-    found: int = connection.execute(select(s.id).join(t.documents).where(*placed)).scalar_one()
-    return found
+    stored_id: int = connection.execute(select(s.id).join(t.documents).where(*placed)).scalar_one()
+    return stored_id
 
 
 def document_ids(connection: Connection, file_id: int) -> list[int]:
-    """In the order of the file."""
+    """The ids of a file's documents, in the file's order."""
     in_file = select(t.documents.c.id).where(t.documents.c.source_id == file_id)
     return list(connection.scalars(in_file.order_by(t.documents.c.position)))
 
 
 def documents_by_id(connection: Connection, ids: Collection[int]) -> dict[int, Document]:
-    """With their original triggers. Those without a sentence are absent."""
-    owned = defaultdict(list)
+    """These documents with their original triggers. Empty documents are left out."""
+    by_document = defaultdict(list)
     for stored in _sentences(connection, t.sentences.c.document_id.in_(ids)):
-        owned[stored.document_id].append(stored)
+        by_document[stored.document_id].append(stored)
     return {
-        owner: Document(each[0].document, tuple(x.sentence for x in each), each[0].split)
-        for owner, each in owned.items()
+        document_id: Document(rows[0].document, tuple(x.sentence for x in rows), rows[0].split)
+        for document_id, rows in by_document.items()
     }
 
 
 def sentence_ids_of(connection: Connection, document_id: int) -> range:
-    """A document's sentences are stored one after another."""
+    """The ids of a document's sentences, which are always consecutive."""
     s = t.sentences.c
     ends = select(func.min(s.id), func.max(s.id)).where(s.document_id == document_id)
     first, last = connection.execute(ends).one()
@@ -99,9 +107,9 @@ def last_sentence_id(connection: Connection) -> int:
 
 
 def sentences_between(connection: Connection, first: int, last: int) -> list[StoredSentence]:
-    """Without those of withdrawn files."""
-    found = _sentences(connection, t.sentences.c.id.between(first, last))
-    return [each for each in found if not each.withdrawn]
+    """The sentences with ids from `first` to `last`, without those of withdrawn files."""
+    sentences = _sentences(connection, t.sentences.c.id.between(first, last))
+    return [sentence for sentence in sentences if not sentence.withdrawn]
 
 
 def sentences_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, StoredSentence]:
@@ -112,12 +120,12 @@ def sentences_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Sto
     }
 
 
-def _sentences(connection: Connection, chosen: ColumnElement[bool]) -> list[StoredSentence]:
+def _sentences(connection: Connection, condition: ColumnElement[bool]) -> list[StoredSentence]:
     triggers = defaultdict(list)
     for sentence_id, start, end, name in connection.execute(
         select(t.triggers.c.sentence_id, t.triggers.c.start, t.triggers.c.end, t.event_types.c.name)
         .select_from(t.triggers.join(t.event_types).join(t.sentences))
-        .where(chosen)
+        .where(condition)
         .order_by(t.triggers.c.id)
     ):
         triggers[sentence_id].append(Trigger(start, end, name))
@@ -126,24 +134,26 @@ def _sentences(connection: Connection, chosen: ColumnElement[bool]) -> list[Stor
         *(s.id, d.source_id, d.split, d.id, d.name, d.position, s.position),
         *(s.tokens, s.annotated, t.sources.c.withdrawn),
     ).select_from(SENTENCES_WITH_FILES)
-    rows = connection.execute(query.where(chosen).order_by(s.id)).all()
+    rows = connection.execute(query.where(condition).order_by(s.id)).all()
     return [
         StoredSentence(
-            *(own, file, Split(split), document, name, in_file, position),
-            Sentence(interned(tokens), tuple(triggers[own]), annotated=annotated),
-            gone,
+            *(row_id, file, Split(split), document, name, in_file, position),
+            Sentence(interned(tokens), tuple(triggers[row_id]), annotated=annotated),
+            withdrawn,
         )
-        for own, file, split, document, name, in_file, position, tokens, annotated, gone in rows
+        for row_id, file, split, document, name, in_file, position, tokens, annotated, withdrawn in rows
     ]
 
 
 def label_counts(connection: Connection) -> dict[tuple[Split, str], int]:
-    names = {own: name for name, own in event_type_ids(connection).items()}
+    """The number of original triggers for each split and event type."""
+    names = {type_id: name for name, type_id in event_type_ids(connection).items()}
     triggers = columns.triggers(connection)
     counts: dict[tuple[Split, str], int] = {}
     for split, documents in columns.documents(connection).groupby("split")["id"]:
-        own = triggers["type_id"][triggers["document_id"].isin(documents)].value_counts()
-        counts |= {(Split(str(split)), names[k]): n for k, n in zip(own.index, own, strict=True)}
+        by_type = triggers["type_id"][triggers["document_id"].isin(documents)].value_counts()
+        for type_id, count in zip(by_type.index, by_type, strict=True):
+            counts[Split(str(split)), names[type_id]] = count
     return counts
 
 
@@ -176,10 +186,12 @@ def event_type_ids(connection: Connection) -> dict[str, int]:
 
 
 def ensure_event_types(connection: Connection, names: Iterable[str]) -> dict[str, int]:
-    """Every type's id, after adding those of `names` that are new."""
+    """Adds or restores the types with these names, and returns every type's id."""
     names, c = set(names), t.event_types.c
-    if back := names.intersection(connection.scalars(select(c.name).where(c.withdrawn))):
-        connection.execute(update(t.event_types).where(c.name.in_(back)).values(withdrawn=False))
+    if withdrawn := names.intersection(connection.scalars(select(c.name).where(c.withdrawn))):
+        connection.execute(
+            update(t.event_types).where(c.name.in_(withdrawn)).values(withdrawn=False)
+        )
     if new := sorted(names - event_type_ids(connection).keys()):
         connection.execute(insert(t.event_types), [{"name": n, "guideline": ""} for n in new])
     return event_type_ids(connection)
@@ -191,41 +203,45 @@ def set_guideline(connection: Connection, name: str, guideline: str) -> None:
 
 
 def withdraw_unused_types(connection: Connection, sentence_ids: Select[int]) -> None:
-    """Withdraws the types that only these sentences, now withdrawn, have a use for."""
-    theirs = select(t.triggers.c.type_id).where(t.triggers.c.sentence_id.in_(sentence_ids))
-    unused = [each.id for each in event_types(connection) if not each.labels and not each.guideline]
-    chosen = t.event_types.c.id.in_(unused) & t.event_types.c.id.in_(theirs)
-    connection.execute(update(t.event_types).where(chosen).values(withdrawn=True))
+    """Withdraws the types that were used only in these withdrawn sentences."""
+    in_sentences = select(t.triggers.c.type_id).where(t.triggers.c.sentence_id.in_(sentence_ids))
+    unused = [
+        event_type.id
+        for event_type in event_types(connection)
+        if not event_type.labels and not event_type.guideline
+    ]
+    to_withdraw = t.event_types.c.id.in_(unused) & t.event_types.c.id.in_(in_sentences)
+    connection.execute(update(t.event_types).where(to_withdraw).values(withdrawn=True))
 
 
 def event_types(connection: Connection) -> list[EventType]:
-    """By name."""
+    """The event types in order of name, each with its number of labels."""
     original = np.bincount(columns.present_triggers(connection)["type_id"])
     labels = Counter(dict(enumerate(original.tolist())))
     labels.update(connection.scalars(select(ACCEPTED_TRIGGERS.subquery().c.type_id)))
     rows = sorted(connection.execute(select(t.event_types)), key=lambda row: row.name)
     return [
-        EventType(r.id, r.name, r.guideline, labels[r.id])
-        for r in rows
-        if labels[r.id] or not r.withdrawn
+        EventType(row.id, row.name, row.guideline, labels[row.id])
+        for row in rows
+        if labels[row.id] or not row.withdrawn
     ]
 
 
 def trigger_examples(
     connection: Connection, size: int
 ) -> dict[int, list[tuple[list[str], int, int]]]:
-    """By a type's id: tokens, start and end of some of its triggers, spread over the corpus."""
+    """For each type's id, the (tokens, start, end) of some triggers from across the corpus."""
     triggers = columns.present_triggers(connection)
     spread = np.argsort((triggers["id"].to_numpy() % 97).astype(np.int8), kind="stable")
     types = pd.Series(triggers["type_id"].to_numpy()[spread])
-    chosen = triggers.iloc[spread[types.groupby(types).cumcount() < size]]
+    sampled = triggers.iloc[spread[types.groupby(types).cumcount() < size]]
     texts = select(t.sentences.c.id, t.sentences.c.tokens)
     tokens = {
-        own: words
-        for part in in_parts(chosen["sentence_id"].unique().tolist())
-        for own, words in connection.execute(texts.where(t.sentences.c.id.in_(part)))
+        row_id: words
+        for part in in_parts(sampled["sentence_id"].unique().tolist())
+        for row_id, words in connection.execute(texts.where(t.sentences.c.id.in_(part)))
     }
-    found = defaultdict(list)
-    for owner, start, end, type_id in chosen[columns.SPAN].itertuples(index=False):
-        found[type_id].append((tokens[owner], start, end))
-    return found
+    examples = defaultdict(list)
+    for in_sentence, start, end, type_id in sampled[columns.SPAN].itertuples(index=False):
+        examples[type_id].append((tokens[in_sentence], start, end))
+    return examples

@@ -1,4 +1,4 @@
-"""Opens a project's database, brings it up to date, and hands out short transactions."""
+"""A project's database: short transactions, creation, upgrades, moves and backups."""
 
 import shutil
 import sqlite3
@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 def in_parts(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
-    """Databases cap a query's parameters, and many rows at once take memory."""
+    """The items in lists of at most `size`, since databases cap a query's parameters."""
     rest = iter(items)
     while part := list(islice(rest, size)):
         yield part
@@ -37,34 +37,37 @@ class StoreError(ProjectError):
 
 
 def _explain_failure(engine: Engine, error: BaseException, *, write: bool) -> ProjectError:
+    """The error to show for a database's failure, with advice that fits its cause."""
     cause = str(error).partition("\n")[0]
-    said = f"{engines.name_of(engine)} could not be {'written' if write else 'read'}: {cause}."
+    problem = f"{engines.name_of(engine)} could not be {'written' if write else 'read'}: {cause}."
     match getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None):
         case "SQLITE_BUSY" | "55P03":
-            return StoreError(f"{said} Another task is writing to it. Try again when that is done.")
+            return StoreError(
+                f"{problem} Another task is writing to it. Try again when that is done."
+            )
         case str(code) if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            return StoreError(f"{said} {DAMAGE_ADVICE}")
+            return StoreError(f"{problem} {DAMAGE_ADVICE}")
         case "42501":
-            return StoreError(f"{said} Make this user its owner, as with createdb --owner.")
+            return StoreError(f"{problem} Make this user its owner, as with createdb --owner.")
         case "54000":
-            return ProjectError(f"{said} Shorten the longest document id or event type.")
+            return ProjectError(f"{problem} Shorten the longest document id or event type.")
     check = (
         "it is a project's database, that its folder is writable"
         if engines.is_sqlite(engine)
         else "its server is running, that the URL and password are right"
     )
-    return StoreError(f"{said} Check that {check} and that the disk has room, then try again.")
+    return StoreError(f"{problem} Check that {check} and that the disk has room, then try again.")
 
 
 @dataclass(frozen=True)
 class Database:
-    """It is looked up for each transaction, so that a running server follows a move."""
+    """A project's database. Each transaction looks it up, so a running server follows a move."""
 
     folder: Path
 
     @property
     def path(self) -> Path:
-        """Of its file, while it is SQLite."""
+        """The SQLite file, which does not exist once the project has moved to PostgreSQL."""
         return self.folder / engines.DATABASE_FILE
 
     @property
@@ -88,7 +91,7 @@ class Database:
             with connection, connection.begin():
                 yield connection
         except failures.IntegrityError:
-            raise  # our fault, not the disk's
+            raise  # a bug of ours, which advice about the disk would hide
         except (failures.DBAPIError, failures.TimeoutError) as error:
             raise _explain_failure(engine, getattr(error, "orig", error), write=write) from error
         except UnicodeEncodeError as error:
@@ -98,24 +101,25 @@ class Database:
             ) from error
 
     def damage(self) -> list[str]:
-        """What the database itself finds wrong, in a few lines. PostgreSQL guards its own."""
+        """The faults that SQLite's own checks find, in a few lines. PostgreSQL is not checked."""
         try:
             with self.read() as connection:
                 if engines.revision_of(connection) is None:
                     return ["it is not a project's"]
                 if not engines.is_sqlite(connection):
                     return []
-                found = connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars().all()
+                faults = connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars().all()
                 orphans = connection.exec_driver_sql("PRAGMA foreign_key_check").fetchmany(5)
         except StoreError as error:
             return [str(getattr(error.__cause__, "orig", error))]
-        lost = [
-            f"a row of {own} refers to one of {other} that is gone" for own, _, other, _ in orphans
+        dangling = [
+            f"a row of {table} refers to one of {parent} that is gone"
+            for table, _, parent, _ in orphans
         ]
-        return [*(each for each in found if each != "ok"), *dict.fromkeys(lost)]
+        return [*(fault for fault in faults if fault != "ok"), *dict.fromkeys(dangling)]
 
     def create(self) -> None:
-        """Makes a new project's database, which takes its name only when it has its tables."""
+        """Creates a new project's database. The file gets its name only once it is complete."""
         partial = partial_of(self.path)
         try:
             with self._transaction(engines.sqlite(partial), write=True) as connection:
@@ -126,7 +130,7 @@ class Database:
             partial.unlink(missing_ok=True)
 
     def migrate(self) -> None:
-        """Upgrades the database to the current format. One without tables is refused."""
+        """Upgrades the database to the current format, after a backup. Refuses an empty one."""
         with self.read() as connection:
             stored = engines.revision_of(connection)
             if stored is None and engines.is_sqlite(connection):
@@ -150,7 +154,7 @@ class Database:
             engines.upgrade(connection)
 
     def move_to(self, url: str) -> Path:
-        """Into an empty PostgreSQL database. Gives the backup that is made first."""
+        """Moves the project into an empty PostgreSQL database. Returns the backup made first."""
         engine = engines.postgresql(url.strip())
         if engine.url == engines.of_project(self.folder).url:
             raise ProjectError(f"The project is in {engine.url.database} already.")
@@ -191,9 +195,10 @@ DAMAGE_ADVICE = "The file is damaged, and was left as it is. Restore a backup in
 
 
 def write_backup(folder: Path, target: Path) -> None:
-    """Writes a backup. A damaged database is refused, so that it never replaces a good backup.
+    """Writes the database and the detectors as one zip file.
 
-    Others may go on writing. On SQLite their verdicts wait while its pages are copied.
+    A damaged database is refused, so that it never replaces a good backup. Others may go on
+    writing; on SQLite their verdicts wait while the pages are copied.
     """
     try:
         with (
@@ -216,7 +221,7 @@ def write_backup(folder: Path, target: Path) -> None:
 
 
 def _copy_as_sqlite(folder: Path, copy: Path) -> None:
-    """Always as SQLite, so that a backup can be restored anywhere."""
+    """Copies the project's database to an SQLite file, which can be restored anywhere."""
     engine = engines.of_project(folder)
     if engines.is_sqlite(engine):
         _copy_sqlite(folder / DATABASE_FILE, copy)
@@ -239,7 +244,7 @@ def _copy_sqlite(original: Path, copy: Path) -> None:
             is_whole = snapshot.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
             has_tables = snapshot.execute("SELECT 1 FROM sqlite_master").fetchone() is not None
         except sqlite3.OperationalError:
-            raise  # the disk's fault, or a lock's
+            raise  # a full disk or a lock, and no sign of damage
         except sqlite3.DatabaseError:
             is_whole = has_tables = False
     if not (is_whole and has_tables):
@@ -247,10 +252,13 @@ def _copy_sqlite(original: Path, copy: Path) -> None:
 
 
 def unpack_backup(backup: Path, folder: Path) -> None:
+    """Extracts a backup's database and detectors into `folder`, and nothing else that it holds."""
     try:
         with zipfile.ZipFile(backup) as archive:
             members = [
-                x for x in archive.infolist() if _belongs_in_backup(PurePosixPath(x.filename))
+                member
+                for member in archive.infolist()
+                if _belongs_in_backup(PurePosixPath(member.filename))
             ]
             if DATABASE_FILE not in archive.namelist():
                 raise zipfile.BadZipFile(f"it holds no {DATABASE_FILE}")

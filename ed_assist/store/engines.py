@@ -1,6 +1,6 @@
-"""Where a project's database is, and how SQLite and PostgreSQL are made to behave alike.
+"""SQLite and PostgreSQL made to behave alike: connecting, migrating, and copying between them.
 
-In both, writers take turns, and a reader sees one instant.
+In both, writers take turns, and a reader sees the data of one instant.
 """
 
 import json
@@ -35,7 +35,7 @@ from ed_assist.store.tables import metadata
 DATABASE_FILE = "project.sqlite"
 #: Where this file exists, the project is in the PostgreSQL database that it names.
 URL_FILE = "database.url"
-#: Earlier ones take only 999 parameters in a query.
+#: Earlier versions take only 999 parameters in a query.
 OLDEST_SQLITE = (3, 32)
 BUSY_SECONDS = 30
 CONNECT_SECONDS = 10
@@ -48,6 +48,7 @@ def is_project(folder: Path) -> bool:
 
 
 def of_project(folder: Path) -> Engine:
+    """The engine for a project's folder: PostgreSQL if it has a URL file, and otherwise SQLite."""
     try:
         url = (folder / URL_FILE).read_text(encoding="utf-8-sig")
     except FileNotFoundError:
@@ -62,12 +63,12 @@ def of_project(folder: Path) -> Engine:
         raise ProjectError(f"{folder / URL_FILE}: {error}") from error
 
 
-def is_sqlite(reached: Engine | Connection) -> bool:
-    return reached.dialect.name == "sqlite"
+def is_sqlite(database: Engine | Connection) -> bool:
+    return database.dialect.name == "sqlite"
 
 
 def name_of(engine: Engine) -> str:
-    """For messages, so without a password."""
+    """The database's name for messages, without any password."""
     if is_sqlite(engine):
         return str(engine.url.database)
     return f'The PostgreSQL database "{engine.url.database}"'
@@ -94,9 +95,9 @@ def sqlite(path: Path) -> Engine:
 def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
     connection.isolation_level = None  # we issue BEGIN ourselves
     connection.execute("PRAGMA foreign_keys = ON")
-    # Its own knows only ASCII, so a search for "émile" would miss "Émile".
+    # SQLite's `lower` knows only ASCII, so a search for "émile" would miss "Émile".
     connection.create_function("lower", 1, lambda x: x and x.lower(), deterministic=True)
-    # With less, a power cut just after a commit can bring its journal back, and undo it.
+    # At a lower level, a power cut just after a commit can restore the journal and undo it.
     connection.execute("PRAGMA synchronous = EXTRA")
 
 
@@ -145,18 +146,20 @@ def _begin_postgresql(connection: Connection) -> None:
 
 
 ROWS_PER_COPY = 5000
-#: One of their rows can be hundreds of megabytes.
+#: Copied row by row, since one row can be hundreds of megabytes.
 BULKY_TABLES = ("source_contents", "releases", "systems")
 
 
 def revision_of(connection: Connection) -> str | None:
+    """The stored format's number, such as "0007", or None if the database holds no project."""
     if not inspect(connection).has_table("alembic_version"):
         return None
-    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    return found
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
 
 
 def upgrade(connection: Connection, revision: str = "head") -> None:
+    """Runs the migrations up to `revision`."""
     # Imported here because nearly every start needs no migration.
     from alembic import command
     from alembic.config import Config
@@ -182,7 +185,7 @@ def copy_database(source: Connection, empty: Connection) -> None:
 
 
 def _use_todays_types(table: Table) -> None:
-    """A reflected column has one database's type, where a copy needs a type that suits both."""
+    """Gives a reflected table's columns types that suit both databases, and not just their own."""
     today = metadata.tables.get(table.name)
     for column in table.columns:
         if today is not None and column.name in today.c:

@@ -19,6 +19,7 @@ from ed_assist.formats.support.source import Source
 from ed_assist.store import columns, corpus
 from ed_assist.store import tables as t
 
+#: A document's main file, and the (name, bytes) of its companions and its folder's shared files.
 Packed = tuple[bytes, list[tuple[str, bytes]], list[tuple[str, bytes]]]
 
 
@@ -27,7 +28,7 @@ class StoredFile:
     id: int
     name: str
     format: str
-    #: The splits of its documents. A file with several goes out under the first.
+    #: The splits of its documents. A file with several is exported under the first.
     splits: tuple[Split, ...]
     checksum: str
     options: Mapping[str, str]
@@ -53,7 +54,7 @@ class StoredDocument:
 
 
 def checksum(format: str, source: Source) -> str:
-    """Where a file is one document, its name is its id, and so is part of what it holds."""
+    """A file's checksum. Where a file is one document, its name is the id, and so is included."""
     if not FORMATS[format].per_document:
         return hashlib.sha256(source.data).hexdigest()
     return hashlib.sha256(
@@ -62,15 +63,16 @@ def checksum(format: str, source: Source) -> str:
 
 
 def _names_and_bytes(sources: Iterable[Source]) -> list[tuple[str, bytes]]:
-    return sorted((each.path.name, each.data) for each in sources)
+    return sorted((file.path.name, file.data) for file in sources)
 
 
 def _contents(file: CorpusFile) -> bytes:
-    """A document's files share one row. Those of its whole folder repeat, hence the zlib."""
+    """The bytes to store. A document's files share one row, compressed since they often repeat."""
     source = file.source
     if not FORMATS[file.format].per_document:
         return source.data
-    packed: Packed = (
+    packed: #: A document's main file, and the (name, bytes) of its companions and its folder's shared files.
+Packed = (
         source.data,
         _names_and_bytes(source.companions),
         _names_and_bytes(source.shared),
@@ -97,6 +99,7 @@ def add(connection: Connection, file: CorpusFile, name: str) -> None:
 
 
 def listed(connection: Connection, *, withdrawn: bool = False) -> list[StoredFile]:
+    """The imported files in the order of import, or else the withdrawn ones."""
     return _files(connection, t.sources.c.withdrawn == withdrawn)
 
 
@@ -108,46 +111,48 @@ def by_id(connection: Connection, file_id: int) -> StoredFile:
     return _files(connection, t.sources.c.id == file_id)[0]
 
 
-def _files(connection: Connection, chosen: ColumnElement[bool]) -> list[StoredFile]:
+def _files(connection: Connection, condition: ColumnElement[bool]) -> list[StoredFile]:
     splits = defaultdict(set)
-    placed = select(t.documents.c.source_id, t.documents.c.split).join(t.sources).distinct()
-    for source_id, split in connection.execute(placed.where(chosen)):
+    file_and_split = select(t.documents.c.source_id, t.documents.c.split).join(t.sources).distinct()
+    for source_id, split in connection.execute(file_and_split.where(condition)):
         splits[source_id].add(split)
-    found = []
-    for row in connection.execute(select(t.sources).where(chosen).order_by(t.sources.c.id)):
-        format, _, rest = row.format.partition(":")
-        own = tuple(split for split in Split if split in splits[row.id])
-        found.append(
-            StoredFile(row.id, row.name, format, own, row.checksum, json.loads(rest or "{}"))
+    files = []
+    for row in connection.execute(select(t.sources).where(condition).order_by(t.sources.c.id)):
+        format, _, options = row.format.partition(":")
+        file_splits = tuple(split for split in Split if split in splits[row.id])
+        files.append(
+            StoredFile(row.id, row.name, format, file_splits, row.checksum, json.loads(options or "{}"))
         )
-    return found
+    return files
 
 
 def counts(connection: Connection) -> dict[tuple[int, Split], Counts]:
-    """For each file's id and split."""
+    """The numbers of documents, sentences and triggers, by (file id, split)."""
     documents = columns.documents(connection).assign(documents=1)
-    owners = {"sentences": columns.sentences(connection), "triggers": columns.triggers(connection)}
+    tables = {"sentences": columns.sentences(connection), "triggers": columns.triggers(connection)}
     size = int(documents["id"].to_numpy().max(initial=0)) + 1
-    for name, table in owners.items():
+    for name, table in tables.items():
         documents[name] = np.bincount(table["document_id"], minlength=size)[documents["id"]]
-    sums = documents.groupby(["source_id", "split"])[["documents", *owners]].sum().reset_index()
-    return {(file, Split(x)): Counts(*own) for file, x, *own in sums.itertuples(index=False)}
+    sums = documents.groupby(["source_id", "split"])[["documents", *tables]].sum().reset_index()
+    return {(file, Split(split)): Counts(*totals) for file, split, *totals in sums.itertuples(index=False)}
 
 
 def source(connection: Connection, file: StoredFile) -> Source:
+    """An imported file's original bytes, with its companion files."""
     data = select(t.source_contents.c.data).where(t.source_contents.c.source_id == file.id)
     stored = Source(file.name, connection.execute(data).scalar_one(), options=file.options)
     if not FORMATS[file.format].per_document:
         return stored
-    own, *others = msgpack.decode(zlib.decompress(stored.data), type=Packed)
+    main_data, *others = msgpack.decode(zlib.decompress(stored.data), type=Packed)
     companions, shared = (
         tuple(Source(str(stored.path.with_name(name)), data) for name, data in group)
         for group in others
     )
-    return replace(stored, data=own, companions=companions, shared=shared)
+    return replace(stored, data=main_data, companions=companions, shared=shared)
 
 
 def documents(connection: Connection) -> list[StoredDocument]:
+    """The documents of the files that are not withdrawn, in the order of import."""
     query = select(*t.documents.c["id", "source_id", "name", "split"]).join(t.sources)
     rows = connection.execute(query.where(t.PRESENT).order_by(t.documents.c.id))
     return [StoredDocument(row.id, row.source_id, row.name, Split(row.split)) for row in rows]
@@ -170,6 +175,7 @@ def set_document_splits(connection: Connection, splits: Mapping[int, Split]) -> 
 
 
 def _renew_arrangement(connection: Connection) -> None:
+    """Marks that documents have moved or gone, which voids cached tables and random draws."""
     connection.execute(update(t.project).values(arrangement=uuid4().hex))
 
 
@@ -180,23 +186,23 @@ def sentence_ids_with_verdicts(connection: Connection, file_id: int) -> list[int
     return list(connection.scalars(judged.where(t.documents.c.source_id == file_id).distinct()))
 
 
-def withdraw(connection: Connection, chosen: Iterable[StoredFile]) -> None:
-    """Their rows stay, for the log's sake, and their names are free again."""
-    for file in chosen:
+def withdraw(connection: Connection, files: Iterable[StoredFile]) -> None:
+    """Withdraws these files. Their rows stay for the log's sake, but their names become free."""
+    for file in files:
         name = f"/withdrawn/{file.id}/{file.name}"  # no imported name starts at the root
-        own = update(t.sources).where(t.sources.c.id == file.id)
-        connection.execute(own.values(withdrawn=True, name=name))
+        update_file = update(t.sources).where(t.sources.c.id == file.id)
+        connection.execute(update_file.values(withdrawn=True, name=name))
     _renew_arrangement(connection)
-    gone = select(t.sentences.c.id).select_from(corpus.SENTENCES_WITH_FILES).where(~t.PRESENT)
-    connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(gone)))
-    corpus.withdraw_unused_types(connection, gone)
+    withdrawn_sentences = select(t.sentences.c.id).select_from(corpus.SENTENCES_WITH_FILES).where(~t.PRESENT)
+    connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(withdrawn_sentences)))
+    corpus.withdraw_unused_types(connection, withdrawn_sentences)
 
 
 def restore(connection: Connection, withdrawn: StoredFile, file: CorpusFile, name: str) -> None:
-    """Brings back a withdrawn file whose documents are those of `file`."""
+    """Restores a withdrawn file from `file`, which has the same documents."""
     row = _source_row(file, name) | {"withdrawn": False}
     connection.execute(update(t.sources).where(t.sources.c.id == withdrawn.id).values(row))
-    own = t.source_contents.c.source_id == withdrawn.id
-    connection.execute(update(t.source_contents).where(own).values(data=_contents(file)))
+    of_file = t.source_contents.c.source_id == withdrawn.id
+    connection.execute(update(t.source_contents).where(of_file).values(data=_contents(file)))
     set_split(connection, withdrawn.id, file.split)
     corpus.ensure_event_types(connection, file.labels())

@@ -1,4 +1,4 @@
-"""The table of long-running work."""
+"""The table of long-running jobs, and the results that experiment jobs have finished."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -79,15 +79,19 @@ def change(connection: Connection, job_id: int, **values: Any) -> None:
 
 
 def beat(connection: Connection, job_id: int, **values: Any) -> None:
+    """Records a job's heartbeat, along with any other changes."""
     change(connection, job_id, heartbeat_at=t.now(), **values)
 
 
 def any_of(connection: Connection, kind: str) -> bool:
+    """Whether a job of this kind was ever submitted."""
     return connection.scalar(select(t.jobs.c.id).filter_by(kind=kind).limit(1)) is not None
 
 
 @dataclass(frozen=True)
 class FinishedCell:
+    """The result of one run of an experiment, with the checksum of the labels that it used."""
+
     key: str
     labels: str
     cell: Cell
@@ -104,12 +108,12 @@ def count_cells(connection: Connection) -> int:
 
 
 def cells_by_key(connection: Connection) -> dict[str, FinishedCell]:
-    """Oldest first."""
+    """Every finished cell, oldest first."""
     rows = connection.execute(select(t.cells).order_by(t.cells.c.id))
     return {row.key: msgspec.convert(row, FinishedCell, from_attributes=True) for row in rows}
 
 
 def cells_of_latest_labels(connection: Connection) -> list[FinishedCell]:
-    """Cells from before the labels changed cannot be set beside these."""
-    every = list(cells_by_key(connection).values())
-    return [each for each in every if each.labels == every[-1].labels]
+    """The cells that ran on the same labels as the latest one, and so can be compared."""
+    cells = list(cells_by_key(connection).values())
+    return [cell for cell in cells if cell.labels == cells[-1].labels]

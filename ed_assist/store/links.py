@@ -1,4 +1,4 @@
-"""What is stored of temporal links beside the files and the verdicts."""
+"""The documents that can have temporal links, and what the user has said about their links."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,8 +26,10 @@ class TimeMLDocument:
 
 @dataclass(frozen=True)
 class LinkSettings:
+    """Whether every pair of a document's events is annotated, and any links from a table."""
+
     is_full: bool = False
-    #: From a table of links. They replace the file's own.
+    #: The links from an imported table, which replace those in the file.
     links: list[Link] | None = None
 
 
@@ -57,6 +59,7 @@ def any_settings(connection: Connection) -> bool:
 
 
 def settings(connection: Connection, only: int | None = None) -> dict[int, LinkSettings]:
+    """The settings by document id: of every document that has any, or `only` of one."""
     query = select(t.link_marks)
     if only is not None:
         query = query.filter_by(document_id=only)

@@ -12,13 +12,14 @@ from ed_assist.store import tables as t
 
 
 class Role(StrEnum):
-    """Each may do all that those before it may."""
+    """A person's role. Each role may do all that the roles before it may."""
 
     ANNOTATOR = "annotator"
     ADJUDICATOR = "adjudicator"
     LEAD = "lead"
 
     def covers(self, other: "Role") -> bool:
+        """Whether this role may do all that the other may."""
         return list(Role).index(self) >= list(Role).index(other)
 
 
@@ -50,6 +51,7 @@ def any_account(connection: Connection) -> bool:
 
 
 def listed(connection: Connection) -> list[Person]:
+    """The people who have not been removed, in order of name."""
     present = select(t.people).where(~t.people.c.removed).order_by(t.people.c.folded_name)
     return [_person(row) for row in connection.execute(present)]
 
@@ -62,13 +64,13 @@ def account(connection: Connection, name: str) -> Account | None:
 
 
 def put(connection: Connection, name: str, role: Role, password_hash: str) -> int:
-    """Makes the account, or starts it afresh."""
+    """Creates an account, or resets the one with this name. Returns the person's id."""
     values = {"role": role, "password_hash": password_hash, "removed": False}
     values |= {"failures": 0, "next_try": t.now()}
-    if known := account(connection, name):
-        change(connection, known.person.id, **values)
-        end_sign_ins(connection, known.person.id)
-        return known.person.id
+    if existing := account(connection, name):
+        change(connection, existing.person.id, **values)
+        end_sign_ins(connection, existing.person.id)
+        return existing.person.id
     row = {"name": name, "folded_name": name.casefold(), **values}
     return t.insert_row(connection, t.people, row)
 
@@ -83,14 +85,14 @@ def invite(connection: Connection, token_hash: str, invitation: Invitation) -> N
 
 
 def invitations(connection: Connection) -> dict[str, Invitation]:
-    """Those that have not run out, by their token's hash."""
+    """The invitations that have not expired, by their token's hash."""
     rows = connection.execute(select(t.invitations).where(t.invitations.c.until > t.now()))
     return {row.token_hash: Invitation(row.name, Role(row.role), row.until) for row in rows}
 
 
 def cancel_invitation(connection: Connection, name: str) -> None:
-    for token_hash, each in invitations(connection).items():
-        if each.name.casefold() == name.casefold():
+    for token_hash, invitation in invitations(connection).items():
+        if invitation.name.casefold() == name.casefold():
             connection.execute(delete(t.invitations).filter_by(token_hash=token_hash))
 
 
@@ -102,7 +104,7 @@ def add_sign_in(connection: Connection, token_hash: str, person_id: int, until: 
 
 
 def signed_in(connection: Connection, token_hashes: Iterable[str]) -> dict[str, Person]:
-    """By the hash."""
+    """The person for each of these token hashes that belongs to a valid sign-in."""
     s = t.sign_ins.c
     valid = s.token_hash.in_(list(token_hashes)), s.until > t.now(), ~t.people.c.removed
     query = select(t.people, s.token_hash).select_from(t.people).join(t.sign_ins).where(*valid)

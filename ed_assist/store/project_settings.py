@@ -1,4 +1,4 @@
-"""The project's own row."""
+"""The project's id and settings, which are one row."""
 
 from collections.abc import Iterable
 from uuid import uuid4
@@ -8,7 +8,7 @@ from sqlalchemy import Connection, insert, select, update
 from ed_assist.core.corpus import Split
 from ed_assist.store import tables as t
 
-#: Section 6.3 of the paper.
+#: From section 6.3 of Liu et al. (2023).
 DEFAULT_REASONS = {
     "Missed": ["negligence", "light verb", "rare word", "coreference"],
     "Rejected": ["compound noun", "outside the definition", "model error"],
@@ -16,20 +16,22 @@ DEFAULT_REASONS = {
 
 
 def uid(connection: Connection) -> str | None:
-    """Tells projects apart in the browser, where many share one address."""
-    found: str | None = connection.scalar(select(t.project.c.uid))
-    return found
+    """The id that tells projects apart in a browser, where many share one address."""
+    stored: str | None = connection.scalar(select(t.project.c.uid))
+    return stored
 
 
 def create(connection: Connection) -> str:
-    if found := uid(connection):
-        return found
+    """Adds the project's row unless it exists, and returns the project's id."""
+    if existing := uid(connection):
+        return existing
     new = uuid4().hex
     connection.execute(insert(t.project).values(uid=new, revised_splits=list(Split)))
     return new
 
 
 def revised_splits(connection: Connection) -> list[Split]:
+    """The splits that the lead has chosen to revise."""
     names = connection.execute(select(t.project.c.revised_splits)).scalar_one()
     return [split for split in Split if split in names]
 
@@ -57,7 +59,7 @@ def set_study(connection: Connection, *, on: bool) -> None:
 
 
 def is_rounds_only(connection: Connection) -> bool:
-    """Whether annotators are kept from the queue, with its scores."""
+    """Whether annotators may review only in rounds, and so never see the queue's scores."""
     return bool(connection.scalar(select(t.project.c.rounds_only)))
 
 
@@ -66,6 +68,7 @@ def set_rounds_only(connection: Connection, *, on: bool) -> None:
 
 
 def reasons(connection: Connection) -> dict[str, list[str]]:
+    """The reasons that a verdict can give, under "Missed" and "Rejected"."""
     return connection.scalar(select(t.project.c.reasons)) or DEFAULT_REASONS
 
 

@@ -1,4 +1,4 @@
-"""What the current scan suggests, and which of that is still open."""
+"""The review queue: the undecided suggestions, who has reserved which, and random draws from it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -36,11 +36,11 @@ from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, from_row
 
 @dataclass(frozen=True)
 class CardFilter:
-    """Empty parts let everything through."""
+    """Which suggestions to show. A field that is left empty lets everything through."""
 
     splits: Collection[Split] = ()
     types: Collection[str] = ()
-    document: str = ""  # part of its id
+    document: str = ""  # a document's id, or part of one
     confidence: tuple[float, float] = (0.0, 1.0)
 
     @property
@@ -57,7 +57,7 @@ _ROW = (
 )
 #: The name of the scan's table in the cache. Change it with the table's columns.
 _CACHE_NAME = "queue"
-#: When an outcome takes a suggestion out of the queue.
+#: The condition under which an outcome takes a suggestion out of the queue.
 _CLOSING = (
     _o.sentence_id == _s.sentence_id,
     _v.id == _o.verdict_id,
@@ -80,7 +80,7 @@ _IN_OPEN_ROUND = (
 
 
 def scan_table(connection: Connection) -> pd.DataFrame:
-    """All that the current scan suggests, best first. Those of one word share a `card`."""
+    """A row for each suggestion of the current scan, best first. A word's rows share a `card`."""
     scan = select(t.scans.c.id, t.scans.c.finished_at).where(t.scans.c.id == CURRENT_SCAN)
     scan_id, finished_at = connection.execute(scan).first() or (None, None)
     joined = t.rankings.join(t.suggestions).join(t.event_types).join(t.sentences)
@@ -95,9 +95,9 @@ def scan_table(connection: Connection) -> pd.DataFrame:
 
 def scan_table_of(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
     """A scan's table, from rows in the order of `_ROW`. Each signal becomes a column."""
-    kinds = dict.fromkeys(["word", "type", "document"], "category")
-    kinds |= {"confidence": "float64", "score": "float64", "new_word": "bool", "signals": "object"}
-    table = columns.table_of(rows, [each.name for each in _ROW], **kinds)
+    dtypes = dict.fromkeys(["word", "type", "document"], "category")
+    dtypes |= {"confidence": "float64", "score": "float64", "new_word": "bool", "signals": "object"}
+    table = columns.table_of(rows, [column.name for column in _ROW], **dtypes)
     stored = [signals or Signals() for signals in table.pop("signals")]
     signals = np.array(stored, dtype=np.float32).reshape(len(table), len(Signals._fields))
     table[list(Signals._fields)] = signals
@@ -105,25 +105,27 @@ def scan_table_of(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
 
 
 def cache_scan_table(connection: Connection, table: pd.DataFrame, finished_at: datetime) -> None:
-    """Spares every process the reading of a scan that is about to become the current one."""
+    """Caches the table of a scan that is about to become current, so that no process reads it."""
     columns.cached(connection, _CACHE_NAME, finished_at, lambda: table)
 
 
 def undecided(
-    connection: Connection, chosen: CardFilter, scan: pd.DataFrame | None = None
+    connection: Connection, card_filter: CardFilter, scan: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """The open rows of the current scan's table, or of another's."""
+    """The undecided rows that pass the filter, of the current scan's table or else of `scan`."""
     scan = scan_table(connection) if scan is None else scan
     closed = select(_s.id).where(*_CLOSING).union_all(select(_s.id).where(*_IN_OPEN_ROUND))
-    passed_over = select(t.documents.c.id).join(t.sources).where(~_documents_passing(chosen))
+    excluded_documents = (
+        select(t.documents.c.id).join(t.sources).where(~_documents_passing(card_filter))
+    )
     types = select(t.event_types.c.name).where(~t.event_types.c.withdrawn)
-    if chosen.types:
-        types = types.where(t.event_types.c.name.in_(chosen.types))
+    if card_filter.types:
+        types = types.where(t.event_types.c.name.in_(card_filter.types))
     return scan[
         ~scan["id"].isin(columns.numbers(connection, closed))
-        & ~_is_in(scan["document"], connection.scalars(passed_over).all())
+        & ~_is_in(scan["document"], connection.scalars(excluded_documents).all())
         & _is_in(scan["type"], connection.scalars(types).all())
-        & scan["confidence"].between(*chosen.confidence)
+        & scan["confidence"].between(*card_filter.confidence)
     ]
 
 
@@ -137,7 +139,7 @@ def words(rows: pd.DataFrame) -> list[tuple[int, int]]:
 
 
 def rows_of_words(rows: pd.DataFrame, wanted: Iterable[tuple[int, int]]) -> pd.DataFrame:
-    """Those rows whose sentence and first token are among these."""
+    """The rows whose (sentence id, first token) is among `wanted`."""
     keys = columns.word_keys(columns.table_of(wanted, ["sentence_id", "start"]))
     return rows[pd.Index(columns.word_keys(rows)).isin(keys)]
 
@@ -147,53 +149,54 @@ def in_splits(connection: Connection, rows: pd.DataFrame, splits: Iterable[Split
 
 
 def _is_in(values: pd.Series, wanted: Collection[Any]) -> pd.Series:
-    """`isin` for a categorical column, which asks once for each category."""
-    found = values.cat.categories.isin(wanted)[values.cat.codes.to_numpy()]
-    return pd.Series(found, values.index)
+    """A faster `isin` for a categorical column, which tests each category only once."""
+    is_wanted = values.cat.categories.isin(wanted)[values.cat.codes.to_numpy()]
+    return pd.Series(is_wanted, values.index)
 
 
 def undecided_in_sentences(connection: Connection, sentence_ids: Iterable[int]) -> list[Suggestion]:
+    """The undecided suggestions in these sentences, best first."""
     query = WITH_EVIDENCE.where(
         _s.sentence_id.in_(list(sentence_ids)),
         ~t.event_types.c.withdrawn,
         ~exists().where(*_CLOSING),
         ~exists().where(*_IN_OPEN_ROUND),
     )
-    # Chosen and sorted here, or the database may walk the whole scan for the sake of its order.
+    # Filtered and sorted here: in SQL, the database may walk the whole scan to get its order.
     in_scan = (row for row in connection.execute(query) if row.rank is not None)
     return [from_row(row) for row in sorted(in_scan, key=lambda row: row.rank)]
 
 
-def _documents_passing(chosen: CardFilter) -> ColumnElement[bool]:
-    placed = t.PRESENT
-    if chosen.splits:
-        placed &= t.documents.c.split.in_(chosen.splits)
-    if chosen.document:
+def _documents_passing(card_filter: CardFilter) -> ColumnElement[bool]:
+    condition = t.PRESENT
+    if card_filter.splits:
+        condition &= t.documents.c.split.in_(card_filter.splits)
+    if card_filter.document:
         # A whole id means that document alone: "doc-1" is not also "doc-10".
         others = t.documents.alias()
-        is_whole_id = exists().where(others.c.name == chosen.document)
-        has_part = t.documents.c.name.icontains(chosen.document, autoescape=True)
-        placed &= or_(t.documents.c.name == chosen.document, ~is_whole_id & has_part)
-    return placed
+        is_whole_id = exists().where(others.c.name == card_filter.document)
+        has_part = t.documents.c.name.icontains(card_filter.document, autoescape=True)
+        condition &= or_(t.documents.c.name == card_filter.document, ~is_whole_id & has_part)
+    return condition
 
 
-#: An open review page renews its hold well within this time, even in a background tab.
+#: An open review page renews its reservations well within this time, even in a background tab.
 RESERVATION_TIME = timedelta(minutes=3)
 
 Word = tuple[int, int]  # sentence id and token
-#: In place of a token, which no card has: the hold is on a whole sentence.
+#: Stands in place of a token, to reserve a whole sentence.
 WHOLE_SENTENCE = -1
 
 
-def reserve(connection: Connection, reviewer: str, words: Collection[Word]) -> None:
-    """In place of this reviewer's holds, those of these words that nobody else has."""
+def reserve(connection: Connection, reviewer: str, wanted: Collection[Word]) -> None:
+    """Replaces a reviewer's reservations, which keep two people from getting the same card."""
     h = t.holds.c
     connection.execute(delete(t.holds).where((h.reviewer == reviewer) | (h.until < t.now())))
-    held = select(h.sentence_id, h.start).where(h.sentence_id.in_({own for own, _ in words}))
-    free = sorted(set(words) - {(a, b) for a, b in connection.execute(held)})
-    if rows := [{"sentence_id": owner, "start": start} for owner, start in free]:
-        own = insert(t.holds).values(reviewer=reviewer, until=t.now() + RESERVATION_TIME)
-        connection.execute(own, rows)
+    taken = select(h.sentence_id, h.start).where(h.sentence_id.in_({word[0] for word in wanted}))
+    free = sorted(set(wanted) - {(row.sentence_id, row.start) for row in connection.execute(taken)})
+    if rows := [{"sentence_id": sentence_id, "start": start} for sentence_id, start in free]:
+        until = t.now() + RESERVATION_TIME
+        connection.execute(insert(t.holds).values(reviewer=reviewer, until=until), rows)
 
 
 def _is_reserved_by_others(reviewer: str) -> ColumnElement[bool]:
@@ -201,7 +204,7 @@ def _is_reserved_by_others(reviewer: str) -> ColumnElement[bool]:
 
 
 def keys_reserved_by_others(connection: Connection, reviewer: str) -> NDArray[np.int64]:
-    """As `columns.word_keys` has them."""
+    """The words that other reviewers have reserved, as `columns.word_keys`."""
     h = t.holds.c
     keys = select(cast(h.sentence_id, BigInteger) * literal(2**32, BigInteger) + h.start)
     return columns.numbers(connection, keys.where(_is_reserved_by_others(reviewer)))
@@ -209,16 +212,18 @@ def keys_reserved_by_others(connection: Connection, reviewer: str) -> NDArray[np
 
 def reserved_by_others(connection: Connection, reviewer: str) -> set[Word]:
     h = t.holds.c
-    held = select(h.sentence_id, h.start).where(_is_reserved_by_others(reviewer))
-    return {(owner, start) for owner, start in connection.execute(held)}
+    reserved = select(h.sentence_id, h.start).where(_is_reserved_by_others(reviewer))
+    return {(sentence_id, start) for sentence_id, start in connection.execute(reserved)}
 
 
-#: Drawn anew when documents change splits or are withdrawn, which makes earlier draws void.
+#: Changes when documents move to another split or are withdrawn, which voids earlier draws.
 _ARRANGEMENT = select(t.project.c.arrangement).scalar_subquery()
 
 
 @dataclass(frozen=True)
 class DrawnCard:
+    """A card that was drawn at random, to estimate how many misses the queue holds."""
+
     word: Word
     split: Split
     chance: float  # of being accepted, at the time
@@ -236,7 +241,7 @@ class Draw:
 
 
 def version(connection: Connection) -> tuple[int, int]:
-    """The current scan's id and the last verdict's, which together say what the queue holds."""
+    """The current scan's id and the last verdict's, which together determine the queue."""
     return connection.scalar(select(CURRENT_SCAN)) or 0, verdicts.last_id(connection)
 
 
@@ -247,7 +252,7 @@ def add_draws(connection: Connection, new: Sequence[Draw]) -> None:
 
 
 def draws(connection: Connection) -> list[Draw]:
-    """Oldest first, without the void ones."""
+    """The draws that are still valid, oldest first."""
     query = select(t.draws).where(t.draws.c.arrangement == _ARRANGEMENT).order_by(t.draws.c.id)
     return msgspec.convert(connection.execute(query).all(), list[Draw], from_attributes=True)
 
@@ -258,19 +263,21 @@ def accepted_words(connection: Connection) -> pd.DataFrame:
     Each has `sentence_id`, `start`, `split`, and `since`: the id of the first verdict on it, which
     took it out of the queue even if it was settled only later.
     """
-    own, of_word = t.suggestions, t.suggestions.alias()
+    accepted, of_word = t.suggestions, t.suggestions.alias()
     was_queued = exists().where(
-        of_word.c.sentence_id == own.c.sentence_id, of_word.c.start == own.c.start, of_word.c.queued
+        of_word.c.sentence_id == accepted.c.sentence_id,
+        of_word.c.start == accepted.c.start,
+        of_word.c.queued,
     )
-    word = own.c.sentence_id, own.c.start, t.documents.c.split
+    word = accepted.c.sentence_id, accepted.c.start, t.documents.c.split
     query = (
         select(*word, func.min(t.verdicts.c.id).label("since"))
         .select_from(t.outcomes)
-        .join(own, own.c.id == t.outcomes.c.suggestion_id)
-        .join(t.verdicts, t.verdicts.c.suggestion_id == own.c.id)
-        .join(t.sentences, t.sentences.c.id == own.c.sentence_id)
+        .join(accepted, accepted.c.id == t.outcomes.c.suggestion_id)
+        .join(t.verdicts, t.verdicts.c.suggestion_id == accepted.c.id)
+        .join(t.sentences, t.sentences.c.id == accepted.c.sentence_id)
         .join(t.documents)
-        .where(t.outcomes.c.state == State.ACCEPTED, own.c.kind == TRIGGERS.name, was_queued)
+        .where(t.outcomes.c.state == State.ACCEPTED, accepted.c.kind == TRIGGERS.name, was_queued)
         .group_by(*word)
     )
     return columns.fetch(connection, query, split=str)

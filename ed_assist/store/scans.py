@@ -1,4 +1,4 @@
-"""Scans and what they found. One is written in small steps and shown in a last one."""
+"""Scans and their results. A scan is written in small steps, and becomes visible in the last."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -23,29 +23,33 @@ Turnover = dict[Split, tuple[float, float]]
 
 @dataclass(frozen=True)
 class SplitSnapshot:
-    """Where the documents stood at one time."""
+    """Which split each document was in when a scan ran."""
 
-    of_files: dict[int, Split]
-    moved: dict[int, Split]  # the documents that were not in their file's
+    of_files: dict[int, Split]  # by file id
+    moved: dict[int, Split]  # by document id, where it differs from the file's split
 
     @classmethod
     def of(cls, documents: Sequence[StoredDocument]) -> "SplitSnapshot":
-        of_files = {each.source_id: each.split for each in documents}
+        of_files = {document.source_id: document.split for document in documents}
         return cls(of_files, {x.id: x.split for x in documents if x.split != of_files[x.source_id]})
 
     def had_in(self, splits: Collection[Split], documents: pd.DataFrame) -> pd.Series:
-        """The ids of those of `columns.documents` that were in one of these."""
+        """The ids of the rows of `columns.documents` that were then in one of these splits."""
         files, moved_in = (
-            [k for k, x in own.items() if x in splits] for own in (self.of_files, self.moved)
+            [key for key, split in by_id.items() if split in splits]
+            for by_id in (self.of_files, self.moved)
         )
         ids = documents["id"]
         stayed = documents["source_id"].isin(files) & ~ids.isin([*self.moved])
         return ids[stayed | ids.isin(moved_in)]
 
     def still_hold(self, documents: pd.DataFrame) -> bool:
+        """Whether the project still has the same files, with each document in the same split."""
         by_split = documents.groupby("split")["id"]
-        as_then = (own.equals(self.had_in([Split(str(x))], documents)) for x, own in by_split)
-        return set(documents["source_id"].unique()) == self.of_files.keys() and all(as_then)
+        unchanged = (
+            ids.equals(self.had_in([Split(str(split))], documents)) for split, ids in by_split
+        )
+        return set(documents["source_id"].unique()) == self.of_files.keys() and all(unchanged)
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ def begin(
     splits: SplitSnapshot,
     last_verdict_id: int,
 ) -> int:
+    """Adds a scan that stays invisible until `finish`, and returns its id."""
     row = {"settings": settings, "last_verdict_id": last_verdict_id, "moved": splits.moved}
     return t.insert_row(connection, t.scans, row | {"source_splits": splits.of_files})
 
@@ -83,7 +88,10 @@ def add_rankings(
 def add_token_scores(
     connection: Connection, scan_id: int, cells: Sequence[tuple[int, Sequence[TokenScore]]]
 ) -> None:
-    rows = [{"scan_id": scan_id, "sentence_id": owner, "cells": each} for owner, each in cells]
+    rows = [
+        {"scan_id": scan_id, "sentence_id": sentence_id, "cells": scores}
+        for sentence_id, scores in cells
+    ]
     connection.execute(insert(t.token_scores), rows)
 
 
@@ -92,8 +100,8 @@ def add_predictions(
 ) -> None:
     type_ids = corpus.event_type_ids(connection)
     rows = [
-        {"sentence_id": owner, "start": x.start, "end": x.end, "type_id": type_ids[x.type]}
-        for owner, x in predicted
+        {"sentence_id": sentence_id, "start": x.start, "end": x.end, "type_id": type_ids[x.type]}
+        for sentence_id, x in predicted
     ]
     connection.execute(insert(t.predictions).values(scan_id=scan_id), rows)
 
@@ -101,12 +109,13 @@ def add_predictions(
 def finish(
     connection: Connection, scan_id: int, summary: dict[str, Any], turnover: Turnover, at: datetime
 ) -> None:
+    """Makes a scan the current one."""
     ending = {"finished_at": at, "summary": summary, "turnover": turnover}
     connection.execute(update(t.scans).where(t.scans.c.id == scan_id).values(ending))
 
 
 def turnovers(connection: Connection) -> dict[int, Turnover]:
-    """By the scan's id, for the finished scans that have recorded one."""
+    """The turnover of each finished scan that has recorded one, by the scan's id."""
     query = select(t.scans.c.id, t.scans.c.turnover).where(t.scans.c.turnover.is_not(None))
     return msgspec.convert(dict(connection.execute(query).all()), dict[int, Turnover])
 
@@ -118,21 +127,18 @@ def is_outdated(connection: Connection) -> bool:
 
 
 def drop_outdated(connection: Connection, rows: int) -> bool:
-    """Removes so many rows of earlier scans' rankings, or of scans that never finished.
-
-    Says whether there may be more.
-    """
+    """Deletes up to `rows` rows of earlier or unfinished scans. Returns whether more may remain."""
     earlier = select(t.scans.c.id).where(t.scans.c.id < CURRENT_SCAN)
     unfinished = earlier.where(t.scans.c.finished_at.is_(None))
-    for table, key, owners in (
+    for table, key, scan_ids in (
         (t.rankings, t.rankings.c.suggestion_id, earlier),
         (t.token_scores, t.token_scores.c.sentence_id, earlier),
         (t.predictions, t.predictions.c.id, unfinished),
     ):
-        for scan_id in connection.scalars(owners).all():
-            own = table.c.scan_id == scan_id
-            if some := connection.scalars(select(key).where(own).limit(rows)).all():
-                connection.execute(delete(table).where(own, key.in_(some)))
+        for scan_id in connection.scalars(scan_ids).all():
+            of_scan = table.c.scan_id == scan_id
+            if keys := connection.scalars(select(key).where(of_scan).limit(rows)).all():
+                connection.execute(delete(table).where(of_scan, key.in_(keys)))
                 return True
     connection.execute(delete(t.scans).where(t.scans.c.id.in_(unfinished)))
     return False
@@ -142,7 +148,7 @@ _FINISHED = select(t.scans).where(t.scans.c.finished_at.is_not(None))
 
 
 def finished(connection: Connection) -> list[StoredScan]:
-    """Oldest first."""
+    """The finished scans, oldest first."""
     return list(map(_scan, connection.execute(_FINISHED.order_by(t.scans.c.id))))
 
 
@@ -152,6 +158,7 @@ def latest(connection: Connection) -> StoredScan | None:
 
 
 def last_verdict_learned(connection: Connection) -> int:
+    """The id of the last verdict that the current scan trained on, or 0."""
     return (
         connection.scalar(select(t.scans.c.last_verdict_id).where(t.scans.c.id == CURRENT_SCAN))
         or 0
@@ -159,7 +166,9 @@ def last_verdict_learned(connection: Connection) -> int:
 
 
 def _scan(row: Any) -> StoredScan:
-    parts = ({int(k): Split(v) for k, v in each.items()} for each in (row.source_splits, row.moved))
+    parts = (
+        {int(k): Split(v) for k, v in by_id.items()} for by_id in (row.source_splits, row.moved)
+    )
     return StoredScan(
         row.id,
         row.finished_at,
@@ -181,7 +190,7 @@ def token_scores(
 
 
 def predictions(connection: Connection, scan_id: int, finished_at: datetime) -> pd.DataFrame:
-    """With the columns of `columns.SPAN`."""
+    """The triggers that a scan's detector predicted on dev and test, as `columns.SPAN`."""
     query = select(*t.predictions.c[*columns.SPAN]).filter_by(scan_id=scan_id)
     name = f"predictions-{scan_id}"
     return columns.cached(connection, name, finished_at, lambda: columns.fetch(connection, query))

@@ -1,4 +1,4 @@
-"""What committee members and other systems predict."""
+"""A study's records: voting systems, rounds, sentences read, audits and releases."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,15 +23,19 @@ IMPORTED = "file"
 
 @dataclass(frozen=True)
 class System:
+    """A committee member or an imported system, with its (sentence id, trigger) predictions."""
+
     name: str
     kind: str
-    votes: bool  # on the candidates; one that does not is only scored
+    votes: bool  # whether it votes on candidates, or is only scored
     sentence_ids: frozenset[int]
     predictions: frozenset[tuple[int, Trigger]]
 
 
 @dataclass(frozen=True)
 class StoredSystem:
+    """A `System` with its sentences and predictions as columns."""
+
     name: str
     kind: str
     votes: bool
@@ -40,10 +44,15 @@ class StoredSystem:
 
 
 def add_system(connection: Connection, system: System) -> None:
-    predictions = [(owner, x.start, x.end, x.type) for owner, x in sorted(system.predictions)]
+    predictions = [
+        (sentence_id, x.start, x.end, x.type) for sentence_id, x in sorted(system.predictions)
+    ]
     row = vars(system) | {"sentence_ids": sorted(system.sentence_ids), "predictions": predictions}
-    added = t.insert_row(connection, t.systems, row | {"uid": uuid4().hex})
-    _load_system(connection, connection.execute(select(*_SYSTEM_COLUMNS).filter_by(id=added)).one())
+    system_id = t.insert_row(connection, t.systems, row | {"uid": uuid4().hex})
+    # Loading it now puts its columns in the cache.
+    _load_system(
+        connection, connection.execute(select(*_SYSTEM_COLUMNS).filter_by(id=system_id)).one()
+    )
 
 
 def remove_system(connection: Connection, name: str) -> None:
@@ -51,9 +60,10 @@ def remove_system(connection: Connection, name: str) -> None:
 
 
 def replace_committee(connection: Connection, members: Iterable[System]) -> None:
+    """Replaces the trained members, and leaves the imported systems."""
     connection.execute(delete(t.systems).where(t.systems.c.kind != IMPORTED))
-    for each in members:
-        add_system(connection, each)
+    for member in members:
+        add_system(connection, member)
 
 
 _SYSTEM_COLUMNS = t.systems.c["id", "uid", "name", "kind", "votes"]
@@ -81,8 +91,10 @@ def _load_system(connection: Connection, row: Any) -> StoredSystem:
 
 
 class Origin(StrEnum):
+    """Why a card is in a round."""
+
     CHALLENGE = "challenge"  # more than half of the voters propose it
-    CONTROL = "control"
+    CONTROL = "control"  # at most half of them do
     LABEL = "label"  # a check: an existing label, shown as a suggestion
     UNLIKELY = "unlikely"  # a check: a word that nobody takes for a trigger
 
@@ -93,6 +105,8 @@ class Origin(StrEnum):
 
 @dataclass(frozen=True)
 class Round:
+    """A blind round, with the guidelines and voters that it was opened with."""
+
     id: int
     name: str
     reviewers: int
@@ -121,10 +135,12 @@ class RoundCard:
 
 @dataclass(frozen=True)
 class Assignment:
+    """A round's card given to one reviewer."""
+
     card_id: int
     reviewer: str
-    place: float
-    handed_on: bool = False
+    place: float  # sorts the reviewer's cards
+    handed_on: bool = False  # reassigned to someone else
 
 
 def add_round(
@@ -133,19 +149,19 @@ def add_round(
     reviewers: int,
     voters: Mapping[str, str],
     candidates: Mapping[Origin, int],
-    chosen: Sequence[RoundCard],
+    cards: Sequence[RoundCard],
 ) -> int:
-    guidelines = {each.name: each.guideline for each in corpus.event_types(connection)}
+    """Stores a new round with the current guidelines, and returns its id."""
+    guidelines = {x.name: x.guideline for x in corpus.event_types(connection)}
     row = {"name": name, "reviewers": reviewers, "guidelines": guidelines, "voters": voters}
     round_id = t.insert_row(
         connection, t.rounds, row | {"opened_at": t.now(), "candidates": candidates}
     )
     type_ids = corpus.event_type_ids(connection)
     rows = [
-        {"sentence_id": each.sentence_id, "start": x.start, "end": x.end}
-        | {"type_id": type_ids[x.type], "origin": each.origin, "sources": each.sources}
-        for each in chosen
-        for x in [each.trigger]
+        {"sentence_id": card.sentence_id, "start": card.trigger.start, "end": card.trigger.end}
+        | {"type_id": type_ids[card.trigger.type], "origin": card.origin, "sources": card.sources}
+        for card in cards
     ]
     connection.execute(insert(t.round_cards).values(round_id=round_id), rows)
     return round_id
@@ -170,37 +186,42 @@ def quorums(connection: Connection) -> dict[int, int]:
 
 
 def open_rounds_of(connection: Connection, reviewer: str) -> list[Round]:
+    """The open rounds in which this reviewer has cards, oldest first."""
     a = t.assignments.c
-    own = select(t.round_cards.c.round_id).join(t.assignments).where(a.reviewer == reviewer)
-    query = select(t.rounds).where(t.rounds.c.closed_at.is_(None), t.rounds.c.id.in_(own))
+    assigned = select(t.round_cards.c.round_id).join(t.assignments).where(a.reviewer == reviewer)
+    query = select(t.rounds).where(t.rounds.c.closed_at.is_(None), t.rounds.c.id.in_(assigned))
     return [Round(*row) for row in connection.execute(query.order_by(t.rounds.c.id))]
 
 
 def round_cards(
     connection: Connection, round_id: int, sentence_id: int | None = None
 ) -> dict[int, RoundCard]:
-    """By id, without those of withdrawn files."""
+    """A round's cards by id, without those of withdrawn files."""
     c = t.round_cards.c
-    placed = t.round_cards.join(t.event_types).join(t.sentences).join(t.documents).join(t.sources)
-    query = select(t.round_cards, t.event_types.c.name).select_from(placed)
+    joined = t.round_cards.join(t.event_types).join(t.sentences).join(t.documents).join(t.sources)
+    query = select(t.round_cards, t.event_types.c.name).select_from(joined)
     if sentence_id is not None:
         query = query.where(c.sentence_id == sentence_id)
     return {
-        x.id: RoundCard(
-            x.sentence_id, Trigger(x.start, x.end, x.name), Origin(x.origin), tuple(x.sources)
+        row.id: RoundCard(
+            row.sentence_id,
+            Trigger(row.start, row.end, row.name),
+            Origin(row.origin),
+            tuple(row.sources),
         )
-        for x in connection.execute(query.where(c.round_id == round_id, t.PRESENT).order_by(c.id))
+        for row in connection.execute(query.where(c.round_id == round_id, t.PRESENT).order_by(c.id))
     }
 
 
 def assign(connection: Connection, new: Iterable[Assignment]) -> None:
     for part in in_parts(new):
-        connection.execute(insert(t.assignments), [vars(each) for each in part])
+        connection.execute(insert(t.assignments), [vars(assignment) for assignment in part])
 
 
 def assignments(
     connection: Connection, round_id: int, reviewer: str | None = None
 ) -> list[Assignment]:
+    """A round's assignments, or one reviewer's, in the order of review."""
     query = select(t.assignments).join(t.round_cards).where(t.round_cards.c.round_id == round_id)
     if reviewer is not None:
         query = query.where(t.assignments.c.reviewer == reviewer)
@@ -210,8 +231,8 @@ def assignments(
 def mark_reassigned(connection: Connection, reviewer: str, card_ids: Iterable[int]) -> None:
     a = t.assignments.c
     for part in in_parts(card_ids):
-        own = update(t.assignments).where(a.reviewer == reviewer, a.card_id.in_(part))
-        connection.execute(own.values(handed_on=True))
+        of_reviewer = update(t.assignments).where(a.reviewer == reviewer, a.card_id.in_(part))
+        connection.execute(of_reviewer.values(handed_on=True))
 
 
 @dataclass(frozen=True)
@@ -225,10 +246,11 @@ class Audit:
 
 
 def mark_read(connection: Connection, sentence_id: int, reader: str, *, read: bool) -> None:
-    own = {"sentence_id": sentence_id, "reader": reader}
-    connection.execute(delete(t.readings).filter_by(**own))
+    """Records that someone has read a sentence for missed triggers, or takes that back."""
+    reading = {"sentence_id": sentence_id, "reader": reader}
+    connection.execute(delete(t.readings).filter_by(**reading))
     if read:
-        connection.execute(insert(t.readings), own | {"at": t.now()})
+        connection.execute(insert(t.readings), reading | {"at": t.now()})
 
 
 def read_sentence_ids(connection: Connection, among: range | None = None) -> set[int]:
@@ -248,7 +270,7 @@ def add_audit(
     row = {"splits": splits, "population": population, "accepted": accepted, "drawn_at": t.now()}
     row["last_verdict_id"] = verdicts.last_id(connection)
     audit_id = t.insert_row(connection, t.audits, row)
-    rows = [{"sentence_id": each, "place": place} for place, each in enumerate(drawn)]
+    rows = [{"sentence_id": sentence_id, "place": place} for place, sentence_id in enumerate(drawn)]
     connection.execute(insert(t.audit_sentences).values(audit_id=audit_id), rows)
 
 
@@ -257,10 +279,10 @@ def audits(connection: Connection) -> list[Audit]:
 
 
 def audit_sentences(connection: Connection, audit_id: int) -> dict[int, str | None]:
-    """Each sentence with its reader, if it has had one, in the order of the draw."""
+    """An audit's sentence ids in the order drawn, each with its reader or None if unread."""
     a = t.audit_sentences.c
-    placed = t.audit_sentences.join(t.sentences).join(t.documents).join(t.sources)
-    query = select(a.sentence_id, a.reader).select_from(placed)
+    joined = t.audit_sentences.join(t.sentences).join(t.documents).join(t.sources)
+    query = select(a.sentence_id, a.reader).select_from(joined)
     return dict(
         connection.execute(query.where(a.audit_id == audit_id, t.PRESENT).order_by(a.place)).all()
     )
@@ -269,20 +291,23 @@ def audit_sentences(connection: Connection, audit_id: int) -> dict[int, str | No
 def is_audit_unfinished(connection: Connection) -> bool:
     """Whether the last audit has sentences that nobody has read."""
     return any(
-        None in audit_sentences(connection, each.id).values() for each in audits(connection)[-1:]
+        None in audit_sentences(connection, audit.id).values() for audit in audits(connection)[-1:]
     )
 
 
 def mark_audited(
     connection: Connection, audit_id: int, sentence_id: int, reader: str, *, read: bool
 ) -> None:
-    own = update(t.audit_sentences).filter_by(audit_id=audit_id, sentence_id=sentence_id)
+    """Records the first reader of an audit's sentence, or lets that reader take it back."""
+    update_row = update(t.audit_sentences).filter_by(audit_id=audit_id, sentence_id=sentence_id)
     before, after = (None, reader) if read else (reader, None)
-    connection.execute(own.filter_by(reader=before).values(reader=after))
+    connection.execute(update_row.filter_by(reader=before).values(reader=after))
 
 
 @dataclass(frozen=True)
 class Release:
+    """A frozen revision of the corpus. It is never changed or removed."""
+
     name: str
     made_at: datetime
     checksum: str

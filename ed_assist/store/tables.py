@@ -46,7 +46,7 @@ metadata = MetaData(
 
 
 class Text(TypeDecorator[str]):
-    """PostgreSQL cannot hold U+0000, so there it is escaped with a code that is no character."""
+    """Text that can hold U+0000, which PostgreSQL refuses: there it is escaped with U+FFFE."""
 
     impl = UnicodeText
     cache_ok = True
@@ -63,7 +63,7 @@ class Text(TypeDecorator[str]):
 
 
 def now() -> datetime:
-    """Times are stored in UTC, without a zone."""
+    """The current time as it is stored: in UTC, without a zone."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 
@@ -97,7 +97,7 @@ project = Table(
     _required("is_study", Boolean, server_default=false()),
     _required("rounds_only", Boolean, server_default=false()),  # for annotators
     Column("reasons", JSON(none_as_null=True)),  # None for the usual ones
-    # Drawn anew when a document is moved or withdrawn, so that the cache can tell.
+    # A random value, renewed when a document is moved or withdrawn, so that caches can tell.
     _required("arrangement", Text, server_default=""),
     Column("goal", Double),  # the share of the queue's misses that review is to find
 )
@@ -253,7 +253,7 @@ outcomes = Table(
     _required("closes_from", Integer),
     _required("closes_to", Integer),
 )
-holds = Table(  # cards that are in one reviewer's hand for now
+holds = Table(  # cards that are reserved for one reviewer, for a few minutes
     "holds",
     metadata,
     _foreign_key("sentence_id", "sentences", primary_key=True),
@@ -287,7 +287,7 @@ link_marks = Table(
     metadata,
     _foreign_key("document_id", "documents", primary_key=True),
     _required("is_full", Boolean),
-    Column("links", JSON(none_as_null=True)),  # a table's, which replace the file's
+    Column("links", JSON(none_as_null=True)),  # from a table; they replace the file's
 )
 
 # People. Tokens are stored as hashes, so that a copy of the project lets nobody in.
@@ -329,7 +329,7 @@ systems = Table(  # committee members, and other systems' prediction files
     _required("name", Text, unique=True),
     _required("kind", Text),
     _required("votes", Boolean),
-    _required("sentence_ids", JSON),  # those that it has seen
+    _required("sentence_ids", JSON),  # the sentences that it predicted on
     _required("predictions", JSON),  # [sentence id, start, end, type]
     _required("uid", Text, server_default=""),
 )
@@ -363,7 +363,7 @@ assignments = Table(
     metadata,
     _foreign_key("card_id", "round_cards", primary_key=True),
     Column("reviewer", Text, primary_key=True),
-    _required("place", Double),  # at random, in this reviewer's order
+    _required("place", Double),  # a random number that sorts this reviewer's cards
     _required("handed_on", Boolean),
 )
 audits = Table(
@@ -398,7 +398,7 @@ releases = Table(
     _required("archive", LargeBinary),
 )
 
-cells = Table(  # of experiments
+cells = Table(  # the finished runs of experiments
     "cells",
     metadata,
     _id(),
@@ -428,6 +428,6 @@ jobs = Table(
 
 
 def insert_row(connection: Connection, table: Table, row: Mapping[str, object]) -> int:
-    """The new row's id. RETURNING would need SQLite 3.35, which some Linux servers lack."""
+    """Inserts a row and returns its id, without RETURNING, which needs SQLite 3.35."""
     key: Any = connection.execute(insert(table), row).inserted_primary_key
     return int(key[0])

@@ -1,4 +1,4 @@
-"""How far people agreed before adjudication."""
+"""Inter-annotator agreement, measured before adjudication."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -20,10 +20,12 @@ Answers = Mapping[str, Hashable]
 
 @dataclass(frozen=True)
 class Agreement:
+    """Cohen's κ and Krippendorff's α over some items, each with its 95% interval."""
+
     items: int
     people: int
     observed: float | None  # the share of items on which all agree
-    #: Cohen's. With more than two people, the mean over the pairs, weighed by their items.
+    #: With more than two people, the mean over the pairs, weighted by their items.
     kappa: float | None
     kappa_interval: Interval | None
     alpha: float | None
@@ -58,18 +60,19 @@ def items_of(log: Sequence[Verdict[L, E]]) -> dict[Item, Answers]:
 
 
 def measure(judged: Sequence[Answers]) -> Agreement:
+    """The agreement over these items, each of which at least two people have answered."""
     if not judged:
         return Agreement(0, 0, None, None, None, None, None)
     used = sorted({answer for item in judged for answer in item.values()}, key=str)
     items = [{name: used.index(answer) for name, answer in item.items()} for item in judged]
     answers = len(used)
-    pairs = {pair: at for at, pair in enumerate(by_pair(items))}
+    pairs = {pair: index for index, pair in enumerate(by_pair(items))}
     tables = np.zeros((len(items), len(pairs), answers, answers), dtype=np.int8)
-    for at, item in enumerate(items):
+    for index, item in enumerate(items):
         for one, other in combinations(sorted(item), 2):
-            tables[at, pairs[one, other], item[one], item[other]] = 1
+            tables[index, pairs[one, other], item[one], item[other]] = 1
     counts = [np.bincount(list(item.values()), minlength=answers) for item in items]
-    coinciding = np.array([statistics.coincidences(each.astype(float)) for each in counts])
+    coinciding = np.array([statistics.coincidences(count.astype(float)) for count in counts])
     return Agreement(
         len(items),
         len({name for item in items for name in item}),
@@ -80,6 +83,7 @@ def measure(judged: Sequence[Answers]) -> Agreement:
 
 
 def _mean_kappa(tables: statistics.Counts) -> statistics.Counts:
+    """The mean of the pairs' κ, each weighted by its number of items."""
     values = statistics.kappa(tables.astype(float))
     weights = tables.sum(axis=(-1, -2)) * ~np.isnan(values)
     with np.errstate(invalid="ignore"):
@@ -88,6 +92,7 @@ def _mean_kappa(tables: statistics.Counts) -> statistics.Counts:
 
 
 def by_pair(items: Iterable[Answers]) -> dict[tuple[str, str], list[Answers]]:
+    """For each pair of people, their answers to the items that both judged."""
     groups: dict[tuple[str, str], list[Answers]] = defaultdict(list)
     for item in items:
         for pair in combinations(sorted(item), 2):
@@ -96,6 +101,7 @@ def by_pair(items: Iterable[Answers]) -> dict[tuple[str, str], list[Answers]]:
 
 
 def by_type(items: Mapping[Item, Answers]) -> dict[str, list[Answers]]:
+    """The answers to suggested triggers, grouped by the event type shown."""
     groups = defaultdict(list)
     for item, answers in items.items():
         _, event_type = item.key

@@ -1,4 +1,4 @@
-"""The audit: random sentences, read without suggestions, tell how many misses remain."""
+"""Audits: people read random sentences without suggestions, to estimate the remaining misses."""
 
 import math
 import random
@@ -36,29 +36,33 @@ class Population:
     @classmethod
     def of(cls, database: Database, splits: Collection[Split]) -> "Population":
         with database.read() as connection:
-            every, triggers = columns.sentences(connection), columns.triggers(connection)
-            in_splits = every["document_id"].isin(columns.documents_in(connection, splits))
-        own = every["id"][in_splits & (every["length"] > 0)].to_numpy()
-        counts = np.bincount(triggers["sentence_id"], minlength=own.max(initial=0) + 1)
-        return cls(pd.Series(counts[own], own))
+            sentences, triggers = columns.sentences(connection), columns.triggers(connection)
+            in_splits = sentences["document_id"].isin(columns.documents_in(connection, splits))
+        ids = sentences["id"][in_splits & (sentences["length"] > 0)].to_numpy()
+        counts = np.bincount(triggers["sentence_id"], minlength=ids.max(initial=0) + 1)
+        return cls(pd.Series(counts[ids], ids))
 
     def sentences_needed(self, missing: float, margin: float) -> int:
-        """`missing` and `margin` are shares of the labels."""
+        """The sample size for an interval of ± `margin`. Both arguments are shares of the labels."""
         total = max(1, int(self.labels.sum()))
-        others = int((self.labels * (self.labels - 1)).sum()) / total
-        clump = 1 + min(missing, 1) * others
-        return statistics.sentences_needed(len(self.labels), missing * total, clump, margin * total)
+        labels_beside = int((self.labels * (self.labels - 1)).sum()) / total
+        cluster_size = 1 + min(missing, 1) * labels_beside
+        return statistics.sentences_needed(
+            len(self.labels), missing * total, cluster_size, margin * total
+        )
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """What one audit has found so far, and the misses that it implies."""
+
     drawn_at: datetime
     splits: list[str]
     population: int
     drawn: int
     read: int
     found: int
-    #: Beside those that the audit found. None until a sentence has been read.
+    #: The misses beyond those that the audit found. None until a sentence has been read.
     remaining: float | None = None
     remaining_interval: Interval | None = None
     #: The share of all the misses that review had found before the audit.
@@ -67,63 +71,74 @@ class Estimate:
 
 
 def draw(database: Database, splits: Sequence[Split], size: int) -> None:
+    """Starts an audit of `size` random sentences from these splits."""
     population = Population.of(database, splits).labels
     if not 1 <= size <= len(population):
         raise ProjectError(f"Draw between 1 and the {len(population):,} sentences of these splits.")
     with database.write() as connection:
         accepted = {
-            (each.verdict.sentence_id, each.accepted)
-            for each in verdicts.outcomes(connection, state=State.ACCEPTED)
-            if each.split in splits
+            (outcome.verdict.sentence_id, outcome.accepted)
+            for outcome in verdicts.outcomes(connection, state=State.ACCEPTED)
+            if outcome.split in splits
         }
         drawn = random.sample(population.index.tolist(), size)
         study.add_audit(connection, splits, len(population), len(accepted), drawn)
 
 
 def next_batch(connection: Connection, audit_id: int, reader: str) -> tuple[list[Card], int, int]:
-    """The next sentences, held against other readers; how many wait; how many are done.
+    """A reader's next sentences, which are reserved, and the numbers waiting and done.
 
     They come in the order of the draw, so that an unfinished audit is a random sample too.
     """
-    drawn, taken = (
+    drawn, reserved = (
         study.audit_sentences(connection, audit_id),
         review_queue.reserved_by_others(connection, reader),
     )
-    waiting = [each for each, read_by in drawn.items() if read_by is None]
-    dealt = list(
-        islice((each for each in waiting if (each, WHOLE_SENTENCE) not in taken), BATCH_SIZE)
+    waiting = [sentence_id for sentence_id, read_by in drawn.items() if read_by is None]
+    batch = list(
+        islice(
+            (
+                sentence_id
+                for sentence_id in waiting
+                if (sentence_id, WHOLE_SENTENCE) not in reserved
+            ),
+            BATCH_SIZE,
+        )
     )
-    review_queue.reserve(connection, reader, [(each, WHOLE_SENTENCE) for each in dealt])
-    shown = cards.blank_cards(connection, dealt)
-    return [shown[each] for each in dealt], len(waiting), len(drawn) - len(waiting)
+    review_queue.reserve(
+        connection, reader, [(sentence_id, WHOLE_SENTENCE) for sentence_id in batch]
+    )
+    shown = cards.blank_cards(connection, batch)
+    return [shown[sentence_id] for sentence_id in batch], len(waiting), len(drawn) - len(waiting)
 
 
 def estimates(connection: Connection) -> list[Estimate]:
-    """Oldest first. A find that an adjudicator has overruled is none."""
+    """Each audit's estimate, oldest first. A miss that an adjudicator rejected does not count."""
     audits, log = study.audits(connection), verdicts.log(connection)
-    live = {each.uid for each in not_undone([entry.verdict for entry in log])}
-    holding = {
-        each.verdict.item
-        for each in verdicts.outcomes(connection)
-        if each.state in (State.ACCEPTED, State.UNSETTLED)
+    live = {verdict.uid for verdict in not_undone([logged.verdict for logged in log])}
+    not_rejected = {
+        outcome.verdict.item
+        for outcome in verdicts.outcomes(connection)
+        if outcome.state in (State.ACCEPTED, State.UNSETTLED)
     }
-    found = []
-    ends = [each.last_verdict_id for each in audits[1:]]
+    results = []
+    ends = [audit.last_verdict_id for audit in audits[1:]]
     for audit, end in zip(audits, [*ends, math.inf], strict=False):
-        own = (each.verdict for each in log if audit.last_verdict_id < each.id <= end)
-        finds = {x.item for x in own if x.purpose is Purpose.AUDIT and x.accepted and x.uid in live}
-        by_sentence = Counter(item.sentence_id for item in finds & holding)
+        given = (x.verdict for x in log if audit.last_verdict_id < x.id <= end)
+        added = {
+            x.item for x in given if x.purpose is Purpose.AUDIT and x.accepted and x.uid in live
+        }
+        misses = Counter(item.sentence_id for item in added & not_rejected)
         drawn = study.audit_sentences(connection, audit.id)
-        counts = [by_sentence[each] for each, reader in drawn.items() if reader is not None]
+        counts = [misses[x] for x, reader in drawn.items() if reader is not None]
         about = audit.drawn_at, audit.splits, audit.population, len(drawn), len(counts), sum(counts)
         if not counts:
-            found.append(Estimate(*about))
+            results.append(Estimate(*about))
             continue
         left, (low, high) = statistics.remaining(counts, audit.population)
-        known = audit.accepted + sum(counts)
-        if known:
-            best, least, most = (audit.accepted / (known + each) for each in (left, high, low))
-            found.append(Estimate(*about, left, (low, high), best, (least, most)))
+        if known := audit.accepted + sum(counts):
+            recall, least, most = (audit.accepted / (known + x) for x in (left, high, low))
+            results.append(Estimate(*about, left, (low, high), recall, (least, most)))
         else:
-            found.append(Estimate(*about, left, (low, high)))
-    return found
+            results.append(Estimate(*about, left, (low, high)))
+    return results

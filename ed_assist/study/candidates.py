@@ -1,4 +1,4 @@
-"""The unlabelled words that the finder, the committee and other systems propose."""
+"""A round's candidates: the unlabelled words that the finder and other systems vote for."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -24,104 +24,125 @@ FINDER_CONFIDENCE = 0.5
 
 @dataclass(frozen=True)
 class Pool:
-    voters: dict[str, str]  # each one's kind, by name
-    #: `sentence_id`, `start`, `end`, `type`, `word` and `challenge`. Most votes first, then by the
-    #: finder's order.
+    """The candidates of some splits, with the votes for each."""
+
+    voters: dict[str, str]  # each voter's kind, by name
+    #: A row for each candidate: `sentence_id`, `start`, `end`, `type`, `word` and `challenge`.
+    #: Sorted by votes, and then in the finder's order.
     words: pd.DataFrame
-    votes: pd.DataFrame  # `word`, and `voter`: a place in `voters`
+    votes: pd.DataFrame  # `word`, and `voter`: an index into `voters`
 
     def size(self, origin: Origin) -> int:
         return len(self._of(origin))
 
     def of(self, origin: Origin, count: int | None = None) -> list[RoundCard]:
+        """The best `count` candidates of the challenge set or the control set, as cards."""
         chosen, names = self._of(origin)[:count], list(self.voters)
-        own = self.votes[self.votes["word"].isin(chosen["word"])]
-        sources = {word: tuple(names[x] for x in at) for word, at in own.groupby("word")["voter"]}
+        votes = self.votes[self.votes["word"].isin(chosen["word"])]
+        sources = {
+            word: tuple(names[x] for x in voters) for word, voters in votes.groupby("word")["voter"]
+        }
         rows = chosen[["word", "sentence_id", "start", "end", "type"]].itertuples(index=False)
-        return [RoundCard(owner, Trigger(*x), origin, sources[word]) for word, owner, *x in rows]
+        return [
+            RoundCard(sentence_id, Trigger(*x), origin, sources[word])
+            for word, sentence_id, *x in rows
+        ]
 
     def _of(self, origin: Origin) -> pd.DataFrame:
         return self.words[self.words["challenge"] == (origin is Origin.CHALLENGE)]
 
 
 def pool(connection: Connection, splits: Collection[Split], types: Collection[str] = ()) -> Pool:
-    """Without the words that have a verdict or are in an open round."""
-    voting = [each for each in study.systems(connection) if each.votes]
+    """The candidates in these splits, without words that have a verdict or are in an open round."""
+    voting = [system for system in study.systems(connection) if system.votes]
     scanned = scans.latest(connection) is not None
-    known = [each.name for each in corpus.event_types(connection)]
-    every = columns.sentences(connection)
-    in_splits = every["id"][every["document_id"].isin(columns.documents_in(connection, splits))]
-    proposals = [_finder_votes(connection, splits), *(each.predictions for each in voting)]
+    type_names = [event_type.name for event_type in corpus.event_types(connection)]
+    sentences = columns.sentences(connection)
+    in_splits = sentences["id"][
+        sentences["document_id"].isin(columns.documents_in(connection, splits))
+    ]
+    proposals = [_finder_votes(connection, splits), *(system.predictions for system in voting)]
     votes = pd.concat(
-        [_votes(x, at, in_splits, known) for at, x in enumerate(proposals, start=int(scanned) - 1)],
+        [
+            _votes(x, voter, in_splits, type_names)
+            for voter, x in enumerate(proposals, start=int(scanned) - 1)
+        ],
         ignore_index=True,
     )
     words = _most_voted(votes)
-    taken = columns.word_keys(
+    unavailable = columns.word_keys(
         columns.table_of(_unavailable_words(connection), ["sentence_id", "start"])
     )
-    words = words[~words["word"].isin(taken) & ~_overlaps(words, columns.triggers(connection))]
-    words = words.assign(type=pd.Categorical.from_codes(words["type"], pd.Index(known)))
+    words = words[
+        ~words["word"].isin(unavailable) & ~_overlaps(words, columns.triggers(connection))
+    ]
+    words = words.assign(type=pd.Categorical.from_codes(words["type"], pd.Index(type_names)))
     if types:
         words = words[words["type"].isin(types)]
-    owners = words["sentence_id"]
-    voters = scanned + sum(np.isin(owners, x.sentence_ids, kind="table") for x in voting)
+    sentence_ids = words["sentence_id"]
+    voters = scanned + sum(np.isin(sentence_ids, x.sentence_ids, kind="table") for x in voting)
     finder = {FINDER: "localization"} if scanned else {}
     return Pool(
-        finder | {each.name: each.kind for each in voting},
+        finder | {system.name: system.kind for system in voting},
         words.assign(challenge=2 * words["votes"] > voters),
         votes[["word", "voter"]],
     )
 
 
 def _finder_votes(connection: Connection, splits: Collection[Split]) -> pd.DataFrame:
+    """The words that the finder votes for. See `FINDER_CONFIDENCE`."""
     queue = review_queue.undecided(connection, CardFilter(splits))
     count = review_queue.count_cards(queue[queue["confidence"] > FINDER_CONFIDENCE])
     return order.best_words(queue, Feedback(order.judged_cards(connection)), count)
 
 
-def _votes(proposed: pd.DataFrame, voter: int, ids: pd.Series, known: list[str]) -> pd.DataFrame:
-    """A voter has one vote on a word. Types become places in `known`."""
-    types = proposed["type"].cat.set_categories(known).cat.codes
-    own = proposed[["sentence_id", "start", "end"]].assign(
+def _votes(
+    proposed: pd.DataFrame, voter: int, ids: pd.Series, type_names: list[str]
+) -> pd.DataFrame:
+    """One voter's votes in the sentences `ids`, one a word. A type becomes its index in the names."""
+    types = proposed["type"].cat.set_categories(type_names).cat.codes
+    votes = proposed[["sentence_id", "start", "end"]].assign(
         type=types, voter=voter, word=columns.word_keys(proposed)
     )
-    return own[(types >= 0) & np.isin(own["sentence_id"], ids, kind="table")].drop_duplicates(
+    return votes[(types >= 0) & np.isin(votes["sentence_id"], ids, kind="table")].drop_duplicates(
         "word"
     )
 
 
 def _most_voted(votes: pd.DataFrame) -> pd.DataFrame:
-    """For each word its commonest type, in its commonest span. Of equals, the first proposed."""
+    """A row for each word, with its commonest type and span. A tie goes to the first proposed."""
     # Numbered in the order in which they first appear.
     word = pd.factorize(votes["word"])[0]
-    kind = pd.factorize((word << 24) + votes["type"].to_numpy())[0]
-    span = pd.factorize((kind << 24) + votes["end"].to_numpy())[0]
-    for_word, for_kind, for_span = (np.bincount(each)[each] for each in (word, kind, span))
-    best_first = np.lexsort((-for_span, kind, -for_kind, word, -for_word))
+    typed = pd.factorize((word << 24) + votes["type"].to_numpy())[0]
+    span = pd.factorize((typed << 24) + votes["end"].to_numpy())[0]
+    for_word, for_type, for_span = (np.bincount(codes)[codes] for codes in (word, typed, span))
+    best_first = np.lexsort((-for_span, typed, -for_type, word, -for_word))
     return votes.assign(votes=for_word).iloc[best_first].drop_duplicates("word")
 
 
 def _overlaps(words: pd.DataFrame, labels: pd.DataFrame) -> NDArray[np.bool_]:
+    """For each word, whether its span overlaps any of the labels."""
+
     def bounds(spans: pd.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         starts = columns.word_keys(spans)
         return starts, starts + (spans["end"] - spans["start"]).to_numpy()
 
     (starts, ends), (label_starts, label_ends) = bounds(words), bounds(labels)
-    begun = np.searchsorted(np.sort(label_starts), ends)
-    over: NDArray[np.intp] = np.searchsorted(np.sort(label_ends), starts, side="right")
-    return np.greater(begun, over)
+    started = np.searchsorted(np.sort(label_starts), ends)
+    ended: NDArray[np.intp] = np.searchsorted(np.sort(label_ends), starts, side="right")
+    return np.greater(started, ended)
 
 
 def _unavailable_words(connection: Connection) -> set[Word]:
+    """The words that have been judged, are in an open round, or have served as checks."""
     judged = {
-        (each.verdict.sentence_id, token)
-        for each in verdicts.outcomes(connection)
-        for token in (each.verdict.shown.start, *TRIGGERS.closed_tokens(each))
+        (outcome.verdict.sentence_id, token)
+        for outcome in verdicts.outcomes(connection)
+        for token in (outcome.verdict.shown.start, *TRIGGERS.closed_tokens(outcome))
     }
     return judged | {
         card.word
-        for each in study.rounds(connection)
-        for card in study.round_cards(connection, each.id).values()
-        if each.closed_at is None or card.origin.is_check
+        for round_ in study.rounds(connection)
+        for card in study.round_cards(connection, round_.id).values()
+        if round_.closed_at is None or card.origin.is_check
     }

@@ -1,4 +1,4 @@
-"""Other systems' prediction files, laid over the project's sentences."""
+"""Importing other systems' prediction files, by matching their sentences to the project's."""
 
 import re
 from collections import defaultdict
@@ -20,6 +20,7 @@ from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.store.study import System
 
+#: The names of the project's own models.
 RESERVED = re.compile(r"(?i)the localization model|committee\b.*")
 
 
@@ -28,7 +29,7 @@ class Graph(Struct):
 
 
 class Line(Struct):
-    """As `ed-assist predict` writes it, with `triggers`, or as OneIE does, with `graph`."""
+    """A line as `ed-assist predict` writes it, with `triggers`, or as OneIE does, with `graph`."""
 
     tokens: list[str]
     doc: str | int | None = None
@@ -38,16 +39,16 @@ class Line(Struct):
 
 
 def add(database: Database, name: str, sources: Sequence[Source], *, votes: bool) -> list[str]:
-    """Gives warnings. Sentences are matched by their tokens."""
+    """Stores a system's predictions, matching sentences by their tokens. Returns warnings."""
     name = clean_name(name, "the system")
     predicted = list(_sentences(sources))
     matched = _match(predicted, list(all_sentences(database)))
-    found = {own for _, own in matched}
-    strays = [sentence for at, (_, sentence) in enumerate(predicted) if at not in found]
-    if 2 * len(strays) > len(predicted):
+    matched_indexes = {index for _, index in matched}
+    unmatched = [x for index, (_, x) in enumerate(predicted) if index not in matched_indexes]
+    if 2 * len(unmatched) > len(predicted):
         raise FormatError(
-            f"{sources[0].name}: {len(strays):,} of its {len(predicted):,} sentences are not "
-            f'in the project, such as "{strays[0].text(0, 12)}". Predict on the same tokens: an '
+            f"{sources[0].name}: {len(unmatched):,} of its {len(predicted):,} sentences are not "
+            f'in the project, such as "{unmatched[0].text(0, 12)}". Predict on the same tokens: an '
             "export as oneie has them."
         )
     with database.write() as connection:
@@ -55,22 +56,25 @@ def add(database: Database, name: str, sources: Sequence[Source], *, votes: bool
             raise ProjectError(
                 f'The name "{name}" is taken. Choose another, or remove that system.'
             )
-        known = {each.name for each in corpus.event_types(connection)}
-        spelled = {_letters(each): each for each in known}
+        known = {event_type.name for event_type in corpus.event_types(connection)}
+        spellings = {_letters(type_name): type_name for type_name in known}
+
+        def respelled(trigger: Trigger) -> Trigger:
+            if trigger.type in known:
+                return trigger
+            return replace(trigger, type=spellings.get(_letters(trigger.type), trigger.type))
+
         triggers = frozenset(
-            (
-                owner,
-                x if x.type in known else replace(x, type=spelled.get(_letters(x.type), x.type)),
-            )
-            for owner, at in matched
-            for x in predicted[at][1].triggers
+            (sentence_id, respelled(trigger))
+            for sentence_id, index in matched
+            for trigger in predicted[index][1].triggers
         )
-        seen = frozenset(owner for owner, _ in matched)
+        seen = frozenset(sentence_id for sentence_id, _ in matched)
         study.add_system(connection, System(name, study.IMPORTED, votes, seen, triggers))
     warnings = []
-    if strays:
+    if unmatched:
         warnings.append(
-            f'Sentences not in the project ({len(strays):,}), such as "{strays[0].text(0, 12)}".'
+            f'Sentences not in the project ({len(unmatched):,}), such as "{unmatched[0].text(0, 12)}".'
         )
     if unknown := sorted({x.type for _, x in triggers} - known):
         warnings.append(f"Types that the project lacks count as wrong: {some_of(unknown)}.")
@@ -78,27 +82,28 @@ def add(database: Database, name: str, sources: Sequence[Source], *, votes: bool
 
 
 def _letters(name: str) -> str:
-    """Systems write Conflict:Attack, Conflict.Attack or conflict_attack."""
+    """A type's name in a form that makes Conflict:Attack and conflict_attack equal."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _sentences(sources: Sequence[Source]) -> Iterator[tuple[str, Sentence]]:
+    """Each predicted sentence with its document's name, from prediction files or any corpus format."""
     reading, corpora = Reading(), []
     for source in sources:
         if not first_fields(source) & {"triggers", "graph"}:
             corpora.append(source)
             continue
         for record, line in shaped(source, Line, "a sentence with its predictions"):
-            spans = [each[:3] for each in line.graph.triggers] if line.graph else []
+            spans = [span[:3] for span in line.graph.triggers] if line.graph else []
             checked = replace(record, value=spans).as_a(
                 list[tuple[int, int, str]], "OneIE's triggers"
             )
-            triggers = [*line.triggers, *(Trigger(*each) for each in checked)]
+            triggers = [*line.triggers, *(Trigger(*span) for span in checked)]
             fitting = (x for x in triggers if reading.admits(record.place, line.tokens, x, None))
             yield str(line.doc or line.doc_id), Sentence(tuple(line.tokens), tuple(fitting))
     for file in read_uploads(corpora) if corpora else []:
         reading.bad_triggers += file.bad_triggers
-        yield from ((each.id, sentence) for each in file.documents for sentence in each.sentences)
+        yield from ((doc.id, sentence) for doc in file.documents for sentence in doc.sentences)
     if reading.bad_triggers:
         raise FormatError(reading.bad_triggers[0])
 
@@ -106,16 +111,20 @@ def _sentences(sources: Sequence[Source]) -> Iterator[tuple[str, Sentence]]:
 def _match(
     predicted: Sequence[tuple[str, Sentence]], stored: Sequence[StoredSentence]
 ) -> list[tuple[int, int]]:
-    """Pairs of a sentence's id and a place in `predicted`. Repeated sentences pair off in order."""
-    alike: dict[tuple[str, ...], list[StoredSentence]] = defaultdict(list)
-    for each in stored:
-        alike[each.sentence.tokens].append(each)
-    unique = [alike[x.tokens][0].split for _, x in predicted if len(alike[x.tokens]) == 1]
+    """Pairs of a sentence's id and an index into `predicted`, for sentences with equal tokens.
+
+    A repeated sentence goes to the document of the same name, or else to the split that most
+    predictions are for.
+    """
+    by_tokens: dict[tuple[str, ...], list[StoredSentence]] = defaultdict(list)
+    for candidate in stored:
+        by_tokens[candidate.sentence.tokens].append(candidate)
+    unique = [by_tokens[x.tokens][0].split for _, x in predicted if len(by_tokens[x.tokens]) == 1]
     weight = {split: unique.count(split) for split in Split}
     pairs = []
-    for at, (document, sentence) in enumerate(predicted):
-        if free := alike[sentence.tokens]:
+    for index, (document, sentence) in enumerate(predicted):
+        if free := by_tokens[sentence.tokens]:
             best = min(free, key=lambda x: (x.document != document, -weight[x.split]))
             free.remove(best)
-            pairs.append((best.id, at))
+            pairs.append((best.id, index))
     return pairs

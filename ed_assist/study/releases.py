@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import asdict, dataclass
+from operator import itemgetter
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ from ed_assist.store.tables import now
 from ed_assist.study import report
 from ed_assist.transfer import exporting, patches
 
-#: It becomes part of file names.
+#: A release's name becomes part of file names.
 NAME = re.compile(r"[^\W_][\w.-]{0,59}")
 CHECKSUMS = "SHA256SUMS"
 PLACE = ["file", "split", "doc", "sentence", "start", "end", "text", "type"]
@@ -26,11 +27,14 @@ PLACE = ["file", "split", "doc", "sentence", "start", "end", "text", "type"]
 
 @dataclass(frozen=True)
 class Difference:
+    """How two releases differ."""
+
     triggers: pd.DataFrame  # `change` says if the second release has "added" or "dropped" it
     files: list[str]  # those whose bytes differ, or that only one has
 
 
 def create(database: Database, name: str) -> Release:
+    """Freezes the current revision under a new name."""
     name = name.strip()
     if not NAME.fullmatch(name):
         raise ProjectError(
@@ -51,7 +55,9 @@ def create(database: Database, name: str) -> Release:
     release = Release(name, now(), checksum, checksums, changes, figures)
     archive = output.zip_of(contents | {CHECKSUMS: listing})
     with database.write() as connection:
-        if any(each.name.casefold() == name.casefold() for each in study.releases(connection)):
+        if any(
+            existing.name.casefold() == name.casefold() for existing in study.releases(connection)
+        ):
             raise ProjectError(
                 f'There is already a release "{name}", which is final. Choose another name.'
             )
@@ -60,12 +66,14 @@ def create(database: Database, name: str) -> Release:
 
 
 def _current_labels(database: Database) -> object:
+    """A value that changes whenever the revised corpus does."""
     with database.read() as connection:
         stored = files.listed(connection)
     return stored, revisions.changes_by_file(database, stored), accepted_links(database)
 
 
 def cautions(release: Release) -> list[str]:
+    """Warnings about what a release leaves out."""
     counts = {
         "Unsettled cases": release.report["unsettled"],
         "Open rounds": release.report["open_rounds"],
@@ -76,12 +84,12 @@ def cautions(release: Release) -> list[str]:
 
 def named(database: Database, name: str) -> Release:
     with database.read() as connection:
-        known = {each.name: each for each in study.releases(connection)}
-    if name not in known:
+        by_name = {release.name: release for release in study.releases(connection)}
+    if name not in by_name:
         raise ProjectError(
-            f'There is no release "{name}". Choose from: {", ".join(known) or "none yet"}.'
+            f'There is no release "{name}". Choose from: {", ".join(by_name) or "none yet"}.'
         )
-    return known[name]
+    return by_name[name]
 
 
 def file_names(release: Release) -> tuple[str, str]:
@@ -89,19 +97,25 @@ def file_names(release: Release) -> tuple[str, str]:
 
 
 def downloads(database: Database, release: Release) -> dict[str, bytes]:
+    """A release's zip file and patch, by file name."""
     with database.read() as connection:
         patch, archive = study.patch_and_archive(connection, release.name)
     return dict(zip(file_names(release), (archive, patch), strict=True))
 
 
 def difference(first: Release, second: Release) -> Difference:
-    one, other = (
-        dict.fromkeys(tuple(row[x] for x in PLACE) for row in each.changes)
-        for each in (first, second)
-    )
-    # A document that has moved to another split has the same triggers.
-    one_places, other_places = ({(x[0], *x[2:]) for x in each} for each in (one, other))
-    rows = [("added", *x) for x in other if (x[0], *x[2:]) not in one_places]
-    rows += [("dropped", *x) for x in one if (x[0], *x[2:]) not in other_places]
+    """What the second release adds to the first, and what it drops."""
+
+    def only_in(release: Release, other: Release) -> list[tuple[object, ...]]:
+        # The split is ignored, since a document that has moved keeps its triggers.
+        keys = [name for name in PLACE if name != "split"]
+        key_of, place_of = itemgetter(*keys), itemgetter(*PLACE)
+        in_other = set(map(key_of, other.changes))
+        return list(
+            dict.fromkeys(place_of(x) for x in release.changes if key_of(x) not in in_other)
+        )
+
+    rows = [("added", *place) for place in only_in(second, first)]
+    rows += [("dropped", *place) for place in only_in(first, second)]
     differing = sorted({name for name, _ in first.checksums.items() ^ second.checksums.items()})
     return Difference(pd.DataFrame(rows, columns=["change", *PLACE]), differing)

@@ -1,4 +1,4 @@
-"""The study's figures, as plain JSON values, so that a release can keep them."""
+"""A study's report: its figures as plain JSON, which a release keeps, and its methods paragraph."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,26 +23,27 @@ from ed_assist.study import agreement, audit, scoring
 from ed_assist.study.rounds import progress
 
 Report = dict[str, Any]
+#: The set of the cases that were in no round.
 OUTSIDE = "other"
 
 
 def build(database: Database) -> Report:
-    """An open round is left out, since its verdicts are still blind."""
+    """The report as it stands now. Open rounds are left out, since they are still blind."""
     with database.read() as connection:
         outcomes, closed = verdicts.outcomes(connection), study.quorums(connection)
-        whole_log = [each.verdict for each in verdicts.log(connection)]
+        whole_log = [logged.verdict for logged in verdicts.log(connection)]
         round_figures = _round_figures(connection)
         audits, outlook = audit.estimates(connection), remaining.outlook(connection)
         labels = corpus.label_counts(connection)
-        judged = corpus.sentences_by_id(connection, (each.sentence_id for each in whole_log))
+        judged = corpus.sentences_by_id(connection, (x.sentence_id for x in whole_log))
         origins = {
             card.item: card.origin
             for round_id in closed
             for card in study.round_cards(connection, round_id).values()
             if not card.origin.is_check
         }
-    sentences = {own: each for own, each in judged.items() if not each.withdrawn}
-    present = [each for each in whole_log if each.sentence_id in sentences]
+    sentences = {stored.id: stored for stored in judged.values() if not stored.withdrawn}
+    present = [verdict for verdict in whole_log if verdict.sentence_id in sentences]
     log = counted(present, closed)
     items = agreement.items_of(log)
     by_type, by_pair = agreement.by_type(items), agreement.by_pair(items.values())
@@ -53,14 +54,14 @@ def build(database: Database) -> Report:
             "by_type": [{"type": k, **asdict(agreement.measure(v))} for k, v in by_type.items()],
             "by_pair": [{"pair": k, **asdict(agreement.measure(v))} for k, v in by_pair.items()],
         },
-        "adjudicated": sum(each.verdict.purpose is Purpose.ADJUDICATION for each in outcomes),
-        "unsettled": sum(each.state is State.UNSETTLED for each in outcomes),
+        "adjudicated": sum(x.verdict.purpose is Purpose.ADJUDICATION for x in outcomes),
+        "unsettled": sum(x.state is State.UNSETTLED for x in outcomes),
         "reasons": _reasons(log, outcomes),
         "flags": _flags(present, sentences),
         "queue": outlook,
         "audits": audits,
         "systems": scoring.score_systems(database),
-        "people": list(dict.fromkeys(each.reviewer for each in not_undone(log))),
+        "people": list(dict.fromkeys(verdict.reviewer for verdict in not_undone(log))),
         **round_figures,
     }
     report: Report = msgspec.json.decode(msgspec.json.encode(figures))
@@ -72,21 +73,24 @@ def _revision_rows(
     outcomes: Sequence[StoredOutcome],
     origins: dict[Item, Origin],
 ) -> Iterator[dict[str, Any]]:
-    """Table 2 of the paper. A case is an accepted trigger, or a judged word that led to none."""
+    """The cases proposed and confirmed in each split and set, as in Table 2 of Liu et al. (2023).
+
+    A case is an accepted trigger, or a judged word that led to none.
+    """
     for split in Split:
         original = sum(count for (its, _), count in labels.items() if its is split)
         judged = [
-            (origins.get(each.verdict.item, OUTSIDE), each)
-            for each in outcomes
-            if each.split is split
+            (origins.get(outcome.verdict.item, OUTSIDE), outcome)
+            for outcome in outcomes
+            if outcome.split is split
         ]
         cases, counts = set[tuple[int, int | Trigger]](), {}
         confirming = {x.verdict.word for _, x in judged if x.accepted}
         for name in (Origin.CHALLENGE, Origin.CONTROL, OUTSIDE):
             new = (
                 {
-                    (each.verdict.sentence_id, each.accepted or each.verdict.shown.start)
-                    for origin, each in judged
+                    (outcome.verdict.sentence_id, outcome.accepted or outcome.verdict.shown.start)
+                    for origin, outcome in judged
                     if origin == name
                 }
                 - confirming
@@ -104,57 +108,59 @@ def _revision_rows(
 
 
 def _round_figures(connection: Connection) -> dict[str, Any]:
-    every, listed, people = study.rounds(connection), [], []
-    for each in (each for each in every if each.closed_at):
-        cards = study.round_cards(connection, each.id).values()
-        real = [card for card in cards if not card.origin.is_check]
-        about = {"name": each.name, "reviewers": each.reviewers, "voters": each.voters}
-        proposed = Counter(name for card in real for name in card.sources)
-        listed.append(
+    """The report's figures on the closed rounds and their reviewers."""
+    all_rounds, closed, people = study.rounds(connection), [], []
+    for round_ in (round_ for round_ in all_rounds if round_.closed_at):
+        cards = study.round_cards(connection, round_.id).values()
+        candidates = [card for card in cards if not card.origin.is_check]
+        about = {"name": round_.name, "reviewers": round_.reviewers, "voters": round_.voters}
+        proposed = Counter(name for card in candidates for name in card.sources)
+        closed.append(
             about
             | {
-                "cards": len(real),
-                "candidates": each.candidates,
-                "chosen": Counter(x.origin for x in real),
+                "cards": len(candidates),
+                "candidates": round_.candidates,
+                "chosen": Counter(x.origin for x in candidates),
                 "proposed_by": proposed,
             }
         )
-        people += [{"round": each.name, **asdict(x)} for x in progress(connection, each)]
-    return {"rounds": listed, "reviewers": people, "open_rounds": len(every) - len(listed)}
+        people += [{"round": round_.name, **asdict(x)} for x in progress(connection, round_)]
+    return {"rounds": closed, "reviewers": people, "open_rounds": len(all_rounds) - len(closed)}
 
 
 def _reasons(log: Sequence[Verdict], outcomes: Sequence[StoredOutcome]) -> list[dict[str, Any]]:
-    """Each reason counts once for a case, and only where it is for the side that stands."""
-    states = {each.verdict.item: each.state for each in outcomes}
+    """How many cases gave each reason. Only reasons that agree with a case's outcome count."""
+    states = {outcome.verdict.item: outcome.state for outcome in outcomes}
     given = {
-        ("missed" if each.accepted else "rejected", each.reason, key)
-        for each in not_undone(log)
-        if each.reason and each.decision is not Decision.UNSURE
-        if (state := states.get(key := each.item))
-        if state is not State.UNSETTLED and (state is State.ACCEPTED) == bool(each.accepted)
+        ("missed" if verdict.accepted else "rejected", verdict.reason, item)
+        for verdict in not_undone(log)
+        if verdict.reason and verdict.decision is not Decision.UNSURE
+        if (state := states.get(item := verdict.item))
+        if state is not State.UNSETTLED and (state is State.ACCEPTED) == bool(verdict.accepted)
     }
     counts = Counter((side, reason) for side, reason, _ in given)
-    ordered = sorted(counts.items(), key=lambda each: (each[0][0], -each[1], each[0][1]))
+    ordered = sorted(counts.items(), key=lambda pair: (pair[0][0], -pair[1], pair[0][1]))
     return [{"why": side, "reason": reason, "cases": n} for (side, reason), n in ordered]
 
 
 def _flags(log: Sequence[Verdict], sentences: dict[int, StoredSentence]) -> list[dict[str, Any]]:
+    """A row for each original label that someone has flagged as wrong."""
     flags = {
-        (x.sentence_id, x.shown, x.reviewer): x
-        for x in not_undone(log)
-        if x.decision is Decision.FLAG
+        (verdict.sentence_id, verdict.shown, verdict.reviewer): verdict
+        for verdict in not_undone(log)
+        if verdict.decision is Decision.FLAG
     }
     return [
-        {"split": at.split, "doc": at.document, "sentence": at.position}
-        | {"start": label.start, "text": at.sentence.text(label.start, label.end)}
-        | {"type": label.type, "person": reviewer, "comment": each.comment}
-        for (owner, label, reviewer), each in flags.items()
-        for at in [sentences[owner]]
+        {"split": stored.split, "doc": stored.document, "sentence": stored.position}
+        | {"start": label.start, "text": stored.sentence.text(label.start, label.end)}
+        | {"type": label.type, "person": reviewer, "comment": flag.comment}
+        for (sentence_id, label, reviewer), flag in flags.items()
+        for stored in [sentences[sentence_id]]
     ]
 
 
 def with_pseudonyms(report: Report) -> Report:
-    """Comments go too, since they may name someone."""
+    """A copy of the report with numbers for names, and without comments, which may name someone."""
     report = deepcopy(report)
     rows = [*report["reviewers"], *report["flags"]]
     names = dict.fromkeys([*report["people"], *(row["person"] for row in rows)])
@@ -173,6 +179,7 @@ def with_pseudonyms(report: Report) -> Report:
 
 
 def methods_paragraph(report: Report) -> str:
+    """A paragraph for a paper's methods section. It says only what the report's figures show."""
     if not report["revision"]:
         return "No verdict counts yet, so there is nothing to describe."
     parts = (
@@ -195,12 +202,13 @@ def _joined(parts: Sequence[str]) -> str:
 
 
 def _proposed_in(report: Report, *sets: str) -> int:
+    """The number of cases proposed in these sets, over all splits."""
     return sum(row["proposed"] for row in report["revision"] if row["set"] in sets)
 
 
 def _describe_candidates(report: Report) -> Iterator[str]:
     yield "We looked for unlabelled triggers with ed-assist."
-    voters = {name: kind for each in report["rounds"] for name, kind in each["voters"].items()}
+    voters = {name: kind for round_ in report["rounds"] for name, kind in round_["voters"].items()}
     kinds = Counter(voters.values())
     files, finder = kinds.pop(study.IMPORTED, 0), kinds.pop("localization", 0)
     sources = ["the trigger localization model of Liu et al. (2023)"] * finder
@@ -220,15 +228,15 @@ def _describe_candidates(report: Report) -> Iterator[str]:
             "Those that more than half of the voters proposed form the challenge set, and the rest "
             "the control set."
         )
-    for each in report["rounds"]:
+    for round_ in report["rounds"]:
         taken = [
-            f"{each['chosen'].get(name, 0):,} of {n:,} {name}"
-            for name, n in each["candidates"].items()
+            f"{round_['chosen'].get(name, 0):,} of {n:,} {name}"
+            for name, n in round_["candidates"].items()
             if n
         ]
-        cut = each["cards"] < sum(each["candidates"].values())
+        cut = round_["cards"] < sum(round_["candidates"].values())
         yield (
-            f"{each['name']} took {_joined(taken)} candidates"
+            f"{round_['name']} took {_joined(taken)} candidates"
             + (
                 ": those with the most votes, and then the localization model's best."
                 if cut
@@ -239,7 +247,7 @@ def _describe_candidates(report: Report) -> Iterator[str]:
 
 def _describe_review(report: Report) -> Iterator[str]:
     if report["rounds"]:
-        sizes = " or ".join(map(str, sorted({each["reviewers"] for each in report["rounds"]})))
+        sizes = " or ".join(map(str, sorted({round_["reviewers"] for round_ in report["rounds"]})))
         people = len({row["person"] for row in report["reviewers"] if row["done"]})
         yield (
             f"In {_count(len(report['rounds']), 'blind round')}, "
@@ -301,11 +309,11 @@ def _describe_queue(report: Report) -> Iterator[str]:
 
 
 def _describe_audit(report: Report) -> Iterator[str]:
-    for each in [each for each in report["audits"] if each["read"]][-1:]:
-        low, high = each["remaining_interval"]
+    for latest in [latest for latest in report["audits"] if latest["read"]][-1:]:
+        low, high = latest["remaining_interval"]
         yield (
-            f"An audit read {each['read']:,} random sentences of the {each['population']:,} in "
-            f"{_joined(each['splits'])} without suggestions, and found {each['found']:,} more. It "
-            f"puts the misses that then remained at {each['remaining']:,.0f} (95% interval "
+            f"An audit read {latest['read']:,} random sentences of the {latest['population']:,} in "
+            f"{_joined(latest['splits'])} without suggestions, and found {latest['found']:,} more. It "
+            f"puts the misses that then remained at {latest['remaining']:,.0f} (95% interval "
             f"{low:,.0f} to {high:,.0f})."
         )

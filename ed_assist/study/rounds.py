@@ -1,4 +1,8 @@
-"""A round as its lead runs it: opening, following, handing on and closing."""
+"""Blind rounds: opening one, its reviewers' cards and verdicts, reassigning, and closing.
+
+A reviewer sees no scores, no votes and nobody else's verdicts. About a tenth of the cards are
+disguised checks, whose right answer is known.
+"""
 
 import random
 from collections import Counter, defaultdict
@@ -24,10 +28,16 @@ from ed_assist.study import candidates
 
 #: A longer gap between two verdicts is a break.
 BREAK_SECONDS = 300
+#: The share of a person's cards that are checks.
+CHECK_SHARE = 0.1
+#: Shorter words are mostly function words, and would give the check away.
+MIN_CHECK_LETTERS = 6
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What a lead chooses when opening a round."""
+
     name: str
     people: Sequence[str]
     reviewers: int  # for each card
@@ -39,16 +49,19 @@ class Plan:
 
 @dataclass(frozen=True)
 class ReviewerProgress:
+    """How far one reviewer has come in a round, and how they did on the checks."""
+
     person: str
     cards: int
     done: int
     seconds_a_card: float | None
-    checks: int  # done
+    checks: int  # the checks done
     checks_passed: int
 
 
 def open_round(database: Database, plan: Plan) -> int:
-    name, chance = labels.clean_name(plan.name, "the round"), random.Random()
+    """Chooses a round's candidates and checks, and shares them out. Returns the round's id."""
+    name = labels.clean_name(plan.name, "the round")
     sentences = list(labels.all_sentences(database))
     with database.write() as connection:
         team = _team(connection, plan.people)
@@ -58,77 +71,80 @@ def open_round(database: Database, plan: Plan) -> int:
                 f"{len(team)}. Choose more people, or fewer reviewers."
             )
         earlier = study.rounds(connection)
-        if any(each.name.casefold() == name.casefold() for each in earlier):
+        if any(round_.name.casefold() == name.casefold() for round_ in earlier):
             raise ProjectError(f'There is already a round "{name}". Choose another name.')
         pool = candidates.pool(connection, plan.splits, plan.types)
         chosen = pool.of(Origin.CHALLENGE, plan.challenge) + pool.of(Origin.CONTROL, plan.control)
         if not chosen:
             raise ProjectError("The round would have no cards. Choose more, or scan first.")
-        suggested = review_queue.scan_table(connection)
         avoided = {
-            *zip(suggested["sentence_id"], suggested["start"], strict=True),
-            *zip(pool.words["sentence_id"], pool.words["start"], strict=True),
-            *(x.word for each in earlier for x in study.round_cards(connection, each.id).values()),
-            *(x.verdict.word for x in verdicts.outcomes(connection)),
+            *review_queue.words(review_queue.scan_table(connection)),
+            *review_queue.words(pool.words),
+            *(card.word for x in earlier for card in study.round_cards(connection, x.id).values()),
+            *(outcome.verdict.word for outcome in verdicts.outcomes(connection)),
         }
-        each_gets = len(chosen) * plan.reviewers / len(team)
-        count = max(1, round(each_gets * CHECK_SHARE / (1 - CHECK_SHARE)))
-        disguised = _draw_checks(sentences, plan.splits, chosen, avoided, count, chance)
-        sizes = {each: pool.size(each) for each in (Origin.CHALLENGE, Origin.CONTROL)}
+        count = _checks_for(len(chosen) * plan.reviewers / len(team))
+        checks = _draw_checks(sentences, plan.splits, chosen, avoided, count)
+        sizes = {origin: pool.size(origin) for origin in (Origin.CHALLENGE, Origin.CONTROL)}
         round_id = study.add_round(
-            connection, name, plan.reviewers, pool.voters, sizes, chosen + disguised
+            connection, name, plan.reviewers, pool.voters, sizes, chosen + checks
         )
-        loads, handed = Counter[str](), []
+        loads, assignments = Counter[str](), []
         for card_id, card in study.round_cards(connection, round_id).items():
-            takers = team if card.origin.is_check else _least_loaded(team, loads, plan.reviewers)
-            handed += [Assignment(card_id, each, chance.random()) for each in takers]
-        study.assign(connection, handed)
+            names = team if card.origin.is_check else _least_loaded(team, loads, plan.reviewers)
+            assignments += [Assignment(card_id, reviewer, random.random()) for reviewer in names]
+        study.assign(connection, assignments)
     return round_id
 
 
 def _team(connection: Connection, names: Iterable[str]) -> list[str]:
-    team = list(dict.fromkeys(labels.clean_name(each, "each person") for each in names))
+    """The cleaned names without repeats. In a project with accounts, each must have one."""
+    team = list(dict.fromkeys(labels.clean_name(name, "each person") for name in names))
     if people.any_account(connection):
-        for name in sorted(set(team) - {each.name for each in people.listed(connection)}):
+        for name in sorted(set(team) - {person.name for person in people.listed(connection)}):
             raise ProjectError(f"{name} has no account. Invite them on the People page first.")
     return team
 
 
 def _least_loaded(team: Sequence[str], loads: Counter[str], count: int) -> list[str]:
-    """Ties fall at random, so that all the pairs meet."""
+    """Picks and counts the people with the fewest cards. Ties are random, so all pairs occur."""
     chosen = sorted(team, key=lambda name: (loads[name], random.random()))[:count]
     loads.update(chosen)
     return chosen
 
 
 def reassign(database: Database, round_id: int, absent: str, to: Sequence[str]) -> tuple[int, int]:
-    """How many undecided cards went to others, and how many stay, since those all had them."""
+    """Gives an absent reviewer's undecided cards to others.
+
+    Returns how many cards moved, and how many stay because everyone in `to` has had them.
+    """
     with database.write() as connection:
         _require_open(connection, round_id)
-        team = [each for each in _team(connection, to) if each != absent]
-        cards, had = study.round_cards(connection, round_id), defaultdict(set)
-        for each in study.assignments(connection, round_id):
-            had[each.card_id].add(each.reviewer)
+        team = [name for name in _team(connection, to) if name != absent]
+        reviewers_of = defaultdict(set)
+        for assignment in study.assignments(connection, round_id):
+            reviewers_of[assignment.card_id].add(assignment.reviewer)
         waiting, _ = assigned_cards(connection, round_id, absent)
-        loads, handed, moved = Counter[str](), [], []
-        for card_id in (each for each, card in waiting.items() if not card.origin.is_check):
-            for taker in _least_loaded([x for x in team if x not in had[card_id]], loads, 1):
-                handed.append(Assignment(card_id, taker, random.random()))
+        loads, assignments, moved = Counter[str](), [], []
+        for card_id in (x for x, card in waiting.items() if not card.origin.is_check):
+            eligible = [name for name in team if name not in reviewers_of[card_id]]
+            for reviewer in _least_loaded(eligible, loads, 1):
+                assignments.append(Assignment(card_id, reviewer, random.random()))
                 moved.append(card_id)
-        check_ids = [each for each, card in cards.items() if card.origin.is_check]
-        for taker, load in loads.items():
-            fresh = [each for each in check_ids if taker not in had[each]]
-            wanted = max(1, round(load * CHECK_SHARE / (1 - CHECK_SHARE)))
-            handed += [Assignment(each, taker, random.random()) for each in fresh[:wanted]]
+        all_cards = study.round_cards(connection, round_id)
+        check_ids = [card_id for card_id, card in all_cards.items() if card.origin.is_check]
+        for reviewer, load in loads.items():
+            unseen = [x for x in check_ids if reviewer not in reviewers_of[x]][: _checks_for(load)]
+            assignments += [Assignment(card_id, reviewer, random.random()) for card_id in unseen]
         staying = len(waiting.keys() - {*moved, *check_ids})
-        study.assign(connection, handed)
-        dropped = [] if staying else [each for each in check_ids if each in waiting]
-        study.mark_reassigned(connection, absent, moved + dropped)
+        study.assign(connection, assignments)
+        dropped_checks = [] if staying else [card_id for card_id in check_ids if card_id in waiting]
+        study.mark_reassigned(connection, absent, moved + dropped_checks)
     return len(moved), staying
 
 
 def close(database: Database, round_id: int) -> None:
-    """Its verdicts now count. A card that too few have judged goes to adjudication."""
+    """Closes a round, so that its verdicts count. A card that too few judged is unsettled."""
     with database.write() as connection:
         _require_open(connection, round_id)
         study.close_round(connection, round_id)
@@ -142,154 +158,104 @@ def _require_open(connection: Connection, round_id: int) -> None:
         raise ProjectError("That round is closed. Open another.")
 
 
-def progress(connection: Connection, own: Round) -> list[ReviewerProgress]:
-    found = []
-    cards: dict[int, RoundCard] = study.round_cards(connection, own.id)
-    for name in sorted({each.reviewer for each in study.assignments(connection, own.id)}):
-        waiting, answers = assigned_cards(connection, own.id, name)
-        checked = [
-            _passes_check(cards[x], v) for x, v in answers.items() if cards[x].origin.is_check
+def progress(connection: Connection, round_: Round) -> list[ReviewerProgress]:
+    """The progress of each of a round's reviewers, in order of name."""
+    rows, card_of = [], study.round_cards(connection, round_.id)
+    for name in sorted({x.reviewer for x in study.assignments(connection, round_.id)}):
+        waiting, answers = assigned_cards(connection, round_.id, name)
+        passed = [
+            _passes_check(card_of[card_id], verdict)
+            for card_id, verdict in answers.items()
+            if card_of[card_id].origin.is_check
         ]
-        times = [each.at for each in verdicts.in_round(connection, own.id, name)]
+        times = [logged.at for logged in verdicts.in_round(connection, round_.id, name)]
         gaps = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
         working = [gap for gap in gaps if gap < BREAK_SECONDS]
-        pace = sum(working) / len(working) if working else None
-        done = len(answers)
-        found.append(
-            ReviewerProgress(name, done + len(waiting), done, pace, len(checked), sum(checked))
-        )
-    return found
-
-
-#: Of a person's cards.
-CHECK_SHARE = 0.1
-#: Shorter words are mostly those of grammar, and would give the check away.
-MIN_CHECK_LETTERS = 6
-
-
-def _draw_checks(
-    sentences: Sequence[StoredSentence],
-    splits: Collection[Split],
-    candidates: Sequence[RoundCard],
-    avoided: Collection[Word],
-    count: int,
-    chance: random.Random,
-) -> list[RoundCard]:
-    """Labels and unlikely words in turn, of the candidates' types. `avoided` are neither."""
-    types = [each.trigger.type for each in candidates]
-    busy, wanted = {each.sentence_id for each in candidates}, set(types)
-    by_id = {each.id: each.sentence for each in sentences}
-    telling = {by_id[owner].tokens[at].casefold() for owner, at in avoided if owner in by_id}
-    for sentence in by_id.values():
-        telling.update(
-            w.casefold() for x in sentence.triggers for w in sentence.tokens[x.start : x.end]
-        )
-    own = [each for each in sentences if each.split in splits and each.sentence.annotated]
-    chance.shuffle(own)
-    own.sort(key=lambda each: each.id in busy)  # a hidden label would mislead on a card beside it
-    labels, unlikely = list[RoundCard](), list[RoundCard]()
-    for each in own:
-        tokens, triggers = each.sentence.tokens, each.sentence.triggers
-        alone = [x for x in triggers if sum(map(x.overlaps, triggers)) == 1 and x.type in wanted]
-        alone = [x for x in alone if (each.id, x.start) not in avoided]
-        plain = [
-            at
-            for at, word in enumerate(tokens)
-            if word.isalpha()
-            and (len(word) >= MIN_CHECK_LETTERS or not word.isascii())
-            and word == word.lower()
-            and word.casefold() not in telling
-        ]
-        if alone and len(labels) < min(count, len(unlikely) + 1):
-            labels.append(RoundCard(each.id, chance.choice(alone), Origin.LABEL))
-        elif plain and len(unlikely) < count:
-            at = chance.choice(plain)
-            trigger = Trigger(at, at + 1, chance.choice(types))
-            unlikely.append(RoundCard(each.id, trigger, Origin.UNLIKELY))
-        if min(len(labels), len(unlikely)) == count:
-            break
-    chance.shuffle(unlikely)
-    in_turn = sorted([*enumerate(labels), *enumerate(unlikely)], key=lambda pair: pair[0])
-    return [card for _, card in in_turn[:count]]
-
-
-def _passes_check(card: RoundCard, verdict: Verdict) -> bool:
-    """An unlikely word may yet be a trigger of another type."""
-    as_shown = verdict.accepted is not None and verdict.accepted.type == card.trigger.type
-    return verdict.decision is not Decision.UNSURE and as_shown == (card.origin is Origin.LABEL)
+        seconds = sum(working) / len(working) if working else None
+        total, done = len(answers) + len(waiting), len(answers)
+        rows.append(ReviewerProgress(name, total, done, seconds, len(passed), sum(passed)))
+    return rows
 
 
 def assigned_cards(
     connection: Connection, round_id: int, reviewer: str
 ) -> tuple[dict[int, RoundCard], dict[int, Verdict]]:
-    """By card id: those that wait, in this reviewer's order, and the answers to the others."""
-    log = not_undone([each.verdict for each in verdicts.in_round(connection, round_id, reviewer)])
-    said = {each.item: each for each in log}
-    every, waiting, answers = study.round_cards(connection, round_id), {}, {}
-    for each in study.assignments(connection, round_id, reviewer):
-        if card := every.get(each.card_id):
-            if answer := said.get(card.item):
-                answers[each.card_id] = answer
-            elif not each.handed_on:
-                waiting[each.card_id] = card
+    """A reviewer's waiting cards in their order, and their verdicts on the rest, by card id."""
+    log = not_undone(
+        [logged.verdict for logged in verdicts.in_round(connection, round_id, reviewer)]
+    )
+    verdict_on = {verdict.item: verdict for verdict in log}
+    all_cards, waiting, answers = study.round_cards(connection, round_id), {}, {}
+    for assignment in study.assignments(connection, round_id, reviewer):
+        if card := all_cards.get(assignment.card_id):
+            if answer := verdict_on.get(card.item):
+                answers[assignment.card_id] = answer
+            elif not assignment.handed_on:
+                waiting[assignment.card_id] = card
     return waiting, answers
 
 
 def current_round(connection: Connection, reviewer: str) -> Round | None:
-    """The first open one in which they have cards waiting, or else the last."""
-    own = study.open_rounds_of(connection, reviewer)
-    busy = (each for each in own if assigned_cards(connection, each.id, reviewer)[0])
-    return next(busy, own[-1]) if own else None
+    """The reviewer's first open round with cards waiting, or else their last open round."""
+    open_rounds = study.open_rounds_of(connection, reviewer)
+    unfinished = (
+        round_ for round_ in open_rounds if assigned_cards(connection, round_.id, reviewer)[0]
+    )
+    return next(unfinished, open_rounds[-1]) if open_rounds else None
 
 
 def next_batch(
     connection: Connection, round_id: int, reviewer: str, skipped: Collection[Word]
 ) -> tuple[list[Card], int, int]:
-    """The next cards, how many wait, and how many are done."""
+    """A reviewer's next cards in a round, and the numbers waiting and done."""
     waiting, answers = assigned_cards(connection, round_id, reviewer)
     if round_id in study.quorums(connection):
         waiting = {}
-    dealt = list(islice((x for x in waiting.values() if x.word not in skipped), cards.BATCH_SIZE))
-    every = study.round_cards(connection, round_id).values()
-    hidden = {(each.sentence_id, each.trigger) for each in every if each.origin is Origin.LABEL}
+    batch = list(islice((x for x in waiting.values() if x.word not in skipped), cards.BATCH_SIZE))
+    all_cards = study.round_cards(connection, round_id).values()
+    hidden = {(card.sentence_id, card.trigger) for card in all_cards if card.origin is Origin.LABEL}
 
     def disguised(passage: Passage) -> Passage:
         shown = tuple(x for x in passage.labels if (passage.sentence_id, x) not in hidden)
         return replace(passage, labels=shown, accepted=())
 
-    bare = cards.blank_cards(connection, {each.sentence_id for each in dealt})
+    blank = cards.blank_cards(connection, {card.sentence_id for card in batch})
     shown = [
         replace(
-            card := bare[each.sentence_id],
-            passages=tuple(map(disguised, card.passages)),
-            offers=(Offer(each.trigger, None),),
+            blank_card := blank[card.sentence_id],
+            passages=tuple(map(without_hidden_labels, blank_card.passages)),
+            offers=(Offer(card.trigger, None),),
         )
-        for each in dealt
+        for card in batch
     ]
     return shown, len(waiting), len(answers)
 
 
 def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
-    """One that was still on its way when the round closed, or its card was handed on, is kept."""
+    """Records a verdict given in a round, if the card is the reviewer's or they added the trigger.
+
+    A verdict that was still on its way when the round closed, or when its card was reassigned, is
+    kept.
+    """
     if ledger.has(verdict.uid):
         return
     connection = ledger.connection
-    own = {each.card_id for each in study.assignments(connection, round_id, verdict.reviewer)}
-    if not own or verdict.decision is Decision.FLAG or not isinstance(verdict.shown, Trigger):
+    assigned = {x.card_id for x in study.assignments(connection, round_id, verdict.reviewer)}
+    if not assigned or verdict.decision is Decision.FLAG or not isinstance(verdict.shown, Trigger):
         raise ProjectError("That is not a card of yours in this round. Reload the page.")
-    here = study.round_cards(connection, round_id, verdict.sentence_id)
-    on_card = [card_id for card_id, x in here.items() if x.item == verdict.item]
-    if not own.intersection(on_card) and verdict.accepted != verdict.shown:
+    in_sentence = study.round_cards(connection, round_id, verdict.sentence_id)
+    on_card = [card_id for card_id, x in in_sentence.items() if x.item == verdict.item]
+    if not assigned.intersection(on_card) and verdict.accepted != verdict.shown:
         raise ProjectError("That is not a card of yours in this round. Reload the page.")
-    if round_id in ledger.closed_rounds and own.intersection(on_card):
-        said = {
+    if round_id in ledger.closed_rounds and assigned.intersection(on_card):
+        judged = {
             (x.round_id, x.reviewer, x.item) for x in not_undone(ledger.logs[verdict.sentence_id])
         }
-        if (round_id, verdict.reviewer, verdict.item) in said:
+        if (round_id, verdict.reviewer, verdict.item) in judged:
             raise ProjectError("That round is closed. Change the verdict on the Verdicts page.")
     # Someone may also add, unasked, a label that is hidden for a check.
-    is_check = any(here[each].origin.is_check for each in on_card) or (
-        not on_card and any(_is_hidden_label(card, verdict) for card in here.values())
+    is_check = any(in_sentence[card_id].origin.is_check for card_id in on_card) or (
+        not on_card and any(_is_hidden_label(card, verdict) for card in in_sentence.values())
     )
     purpose = Purpose.CHECK if is_check else Purpose.REVIEW
     ledger.record(replace(verdict, purpose=purpose, round_id=round_id, evidence=None))
@@ -297,3 +263,61 @@ def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
 
 def _is_hidden_label(card: RoundCard, verdict: Verdict) -> bool:
     return card.origin is Origin.LABEL and card.trigger.overlaps(verdict.shown)
+
+
+def _checks_for(card_count: float) -> int:
+    """How many checks go with so many real cards."""
+    return max(1, round(card_count * CHECK_SHARE / (1 - CHECK_SHARE)))
+
+
+def _draw_checks(
+    sentences: Sequence[StoredSentence],
+    splits: Collection[Split],
+    real_cards: Sequence[RoundCard],
+    avoided: Collection[Word],
+    count: int,
+) -> list[RoundCard]:
+    """Checks of the real cards' types: by turns an existing label and an unlikely word.
+
+    No check is on an `avoided` word.
+    """
+    types = [card.trigger.type for card in real_cards]
+    with_card, type_set = {card.sentence_id for card in real_cards}, set(types)
+    by_id = {stored.id: stored.sentence for stored in sentences}
+    likely_words = {by_id[x].tokens[start].casefold() for x, start in avoided if x in by_id}
+    for sentence in by_id.values():
+        for trigger in sentence.triggers:
+            likely_words.update(map(str.casefold, sentence.tokens[trigger.start : trigger.end]))
+    eligible = [x for x in sentences if x.split in splits and x.sentence.annotated]
+    random.shuffle(eligible)
+    eligible.sort(key=lambda x: x.id in with_card)  # a hidden label would mislead on a real card
+    on_labels, on_words = list[RoundCard](), list[RoundCard]()
+    for stored in eligible:
+        tokens, triggers = stored.sentence.tokens, stored.sentence.triggers
+        alone = [x for x in triggers if sum(map(x.overlaps, triggers)) == 1 and x.type in type_set]
+        alone = [x for x in alone if (stored.id, x.start) not in avoided]
+        unlikely = [
+            position
+            for position, word in enumerate(tokens)
+            if word.isalpha()
+            and (len(word) >= MIN_CHECK_LETTERS or not word.isascii())
+            and word == word.lower()
+            and word.casefold() not in likely_words
+        ]
+        if alone and len(on_labels) < min(count, len(on_words) + 1):
+            on_labels.append(RoundCard(stored.id, random.choice(alone), Origin.LABEL))
+        elif unlikely and len(on_words) < count:
+            start = random.choice(unlikely)
+            trigger = Trigger(start, start + 1, random.choice(types))
+            on_words.append(RoundCard(stored.id, trigger, Origin.UNLIKELY))
+        if min(len(on_labels), len(on_words)) == count:
+            break
+    random.shuffle(on_words)
+    by_turns = sorted([*enumerate(on_labels), *enumerate(on_words)], key=lambda pair: pair[0])
+    return [card for _, card in by_turns[:count]]
+
+
+def _passes_check(card: RoundCard, verdict: Verdict) -> bool:
+    """Whether a verdict answers a check rightly. An unlikely word may be accepted as another type."""
+    as_shown = verdict.accepted is not None and verdict.accepted.type == card.trigger.type
+    return verdict.decision is not Decision.UNSURE and as_shown == (card.origin is Origin.LABEL)

@@ -18,7 +18,7 @@ SHUFFLES = 9999
 
 
 def kappa(table: Counts) -> Counts:
-    """Cohen's, from [..., first's answer, second's answer]. NaN if only one answer is used."""
+    """Cohen's κ of tables [..., first's answer, second's answer]. NaN if only one answer is used."""
     total = table.sum(axis=(-1, -2))
     by_chance = (table.sum(axis=-1) * table.sum(axis=-2)).sum(axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -27,13 +27,13 @@ def kappa(table: Counts) -> Counts:
 
 
 def coincidences(answers: Counts) -> Counts:
-    """Of one item, from how many people gave each answer."""
+    """One item's coincidence matrix, from how many people gave each answer."""
     table: Counts = (np.outer(answers, answers) - np.diag(answers)) / (answers.sum() - 1)
     return table
 
 
 def alpha(table: Counts) -> Counts:
-    """Krippendorff's, for nominal answers, from the items' summed coincidences."""
+    """Krippendorff's α for nominal answers, from the sum of the items' coincidence matrices."""
     total = table.sum(axis=(-1, -2))
     unlike = total**2 - (table.sum(axis=-1) ** 2).sum(axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -56,7 +56,11 @@ def with_interval(
 
 
 def paired_p(one: Counts, other: Counts, gold: int) -> float:
-    """Two-sided randomisation test of two systems' F1. Rows are documents: right, predicted."""
+    """The p-value of a two-sided randomisation test of two systems' F1.
+
+    `one` and `other` have a row for each document, with its numbers of right and of predicted
+    triggers.
+    """
     # Documents that differ alike are swapped together: only how many of them matters.
     differing = pd.DataFrame((other - one)[(one != other).any(axis=1)]).value_counts(sort=False)
     gaps = np.array(differing.index.tolist()).reshape(-1, 2)
@@ -74,37 +78,39 @@ def paired_p(one: Counts, other: Counts, gold: int) -> float:
     return (as_large + 1) / (SHUFFLES + 1)
 
 
-def remaining(found: Sequence[int], population: int) -> tuple[float, Interval]:
-    """The misses in the sentences that were not read, from those in each one that was."""
-    total, read = sum(found), len(found)
-    squares = sum(count**2 for count in found)
+def remaining(misses: Sequence[int], population: int) -> tuple[float, Interval]:
+    """The estimated misses in the unread sentences, from the misses in each sentence read."""
+    total, read = sum(misses), len(misses)
+    squares = sum(count**2 for count in misses)
     return total * (population - read) / read, _bounds(
-        total, squares, max(found), read / population
+        total, squares, max(misses), read / population
     )
 
 
 def _bounds(total: float, squares: float, most: float, share_read: float) -> Interval:
-    """A Poisson prediction interval, in clumps of the size seen, since misses come together.
+    """A 95% Poisson prediction interval, counted in clusters, since misses come together.
 
-    As in Fay and Feuer (1997), the upper end supposes one more clump of the largest size.
+    As in Fay and Feuer (1997), the upper end supposes one more cluster of the largest size.
     """
     from scipy.stats import nbinom  # slow to import
 
     def quantile(share: float, total: float, squares: float) -> float:
-        clump = squares / total
-        return float(clump * nbinom.ppf(share, total / clump, share_read))
+        cluster_size = squares / total
+        return float(cluster_size * nbinom.ppf(share, total / cluster_size, share_read))
 
     most = max(most, 1)
     low = quantile(0.025, total, squares) if total else 0.0
     return low, quantile(0.975, total + most, squares + most**2)
 
 
-def sentences_needed(population: int, misses: float, clump: float, margin: float) -> int:
-    """For an interval of about ± `margin` misses, if so many remain, in clumps of this size."""
+def sentences_needed(population: int, misses: float, cluster_size: float, margin: float) -> int:
+    """How many sentences to read for an interval of about ± `margin`, if `misses` remain."""
 
     def suffices(read: int) -> bool:
-        found = misses * read / population
-        low, high = _bounds(found, found * clump, 2 * clump - 1, read / population)
+        expected = misses * read / population
+        low, high = _bounds(
+            expected, expected * cluster_size, 2 * cluster_size - 1, read / population
+        )
         return high - low <= 2 * margin
 
     return bisect_left(range(1, population), True, key=suffices) + 1

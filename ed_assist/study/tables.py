@@ -11,6 +11,8 @@ Row = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Table:
+    """One table of a report."""
+
     name: str  # of its files
     title: str
     note: str
@@ -18,6 +20,7 @@ class Table:
 
 
 def figure(value: float | None, form: str, interval: Sequence[float] | None = None) -> str:
+    """A number in the format `form`, with its interval if it has one. None becomes a dash."""
     if value is None:
         return "–"
     return f"{value:{form}}" + (
@@ -41,6 +44,7 @@ def _agreement(row: Row) -> Row:
 
 
 def reviewer(row: Row) -> Row:
+    """A row of the table of reviewers, from the fields of a `ReviewerProgress`."""
     return {
         "person": row["person"],
         "cards done": f"{row['done']:,} of {row['cards']:,}",
@@ -50,6 +54,7 @@ def reviewer(row: Row) -> Row:
 
 
 def audit(row: Row) -> Row:
+    """A row of the table of audits, from the fields of an `audit.Estimate`."""
     return {
         "drawn": str(row["drawn_at"])[:10],
         "splits": ", ".join(row["splits"]),
@@ -62,20 +67,21 @@ def audit(row: Row) -> Row:
 
 
 def _systems(rows: Iterable[Row]) -> list[Row]:
+    """A row for each system and split, with its scores on both sets of labels."""
     joined: dict[tuple[str, str], dict[str, Any]] = {}
     for row in rows:
         name = row["system"] + (
             f" (on {row['seen']:.0%} of the sentences)" if row["seen"] < 1 else ""
         )
-        own = joined.setdefault((row["split"], name), {"split": row["split"], "system": name})
+        cells = joined.setdefault((row["split"], name), {"split": row["split"], "system": name})
         for short, key in (("P", "precision"), ("R", "recall"), ("F1", "f1")):
-            own[f"{short} {row['labels']}"] = figure(row["scores"][key], ".1f")
-        own[f"p-value {row['labels']}"] = "best" if row["p"] is None else f"{row['p']:.4f}"
+            cells[f"{short} {row['labels']}"] = figure(row["scores"][key], ".1f")
+        cells[f"p-value {row['labels']}"] = "best" if row["p"] is None else f"{row['p']:.4f}"
     return list(joined.values())
 
 
 def tables_of(report: Row) -> list[Table]:
-    """Those that have rows."""
+    """The report's tables, without the empty ones."""
     agreed = report["agreement"]
     parts: list[tuple[str, str, str, Sequence[Row]]] = [
         (

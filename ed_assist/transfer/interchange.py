@@ -39,26 +39,27 @@ def label_studio_tasks(database: Database, splits: Collection[Split]) -> bytes:
         original = corpus.sentences_by_id(connection, queue["sentence_id"].tolist())
         revised = {x.id: x for x in with_outcomes(original.values(), verdicts.outcomes(connection))}
     suggested = defaultdict(list)
-    for each, chance in zip(ranked, queue["chance"], strict=True):
-        suggested[each.sentence_id].append((each, round(chance, 4)))
+    for suggestion, chance in zip(ranked, queue["chance"], strict=True):
+        suggested[suggestion.sentence_id].append((suggestion, round(chance, 4)))
     tasks = []
-    for sentence_id, own in suggested.items():
+    for sentence_id, in_sentence in suggested.items():
         stored = revised[sentence_id]
         tokens = stored.sentence.tokens
         result = [
             _region(tokens, x.label) | {"id": f"suggestion-{x.id}", "score": chance}
-            for x, chance in own
+            for x, chance in in_sentence
         ] + [
             _region(tokens, x) | {"id": f"label-{number}", "readonly": True}
             for number, x in enumerate(stored.sentence.triggers)
         ]
         place = {"split": stored.split, "doc": stored.document, "sentence": stored.position}
-        prediction = {"model_version": "ed-assist", "score": own[0][1], "result": result}
+        prediction = {"model_version": "ed-assist", "score": in_sentence[0][1], "result": result}
         tasks.append({"data": {"text": " ".join(tokens), **place}, "predictions": [prediction]})
     return json_array(tasks)
 
 
 def _region(tokens: Sequence[str], trigger: Trigger) -> dict[str, Any]:
+    """A trigger as a Label Studio region, with offsets into the tokens joined by spaces."""
     start = sum(len(token) + 1 for token in tokens[: trigger.start])
     text = " ".join(tokens[trigger.start : trigger.end])
     value = {"start": start, "end": start + len(text), "text": text, "labels": [trigger.type]}
@@ -66,9 +67,9 @@ def _region(tokens: Sequence[str], trigger: Trigger) -> dict[str, Any]:
 
 
 def label_studio_config(database: Database) -> bytes:
-    """The labelling screen that those tasks need."""
+    """The Label Studio configuration that `label_studio_tasks` needs."""
     with database.read() as connection:
-        names = [each.name for each in corpus.event_types(connection)]
+        names = [event_type.name for event_type in corpus.event_types(connection)]
     lines = [
         "<View>",
         '  <Labels name="label" toName="text">',
