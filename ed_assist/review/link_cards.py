@@ -13,7 +13,7 @@ from ed_assist.core.kinds import LINKS
 from ed_assist.core.link import Event, Link, LinkSuggestion, Pair, Place, Relation
 from ed_assist.core.verdict import Decision, State
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
-from ed_assist.models.links.graph import sound
+from ed_assist.models.links.graph import consistent_timeline
 from ed_assist.review import history, linked
 from ed_assist.review.history import Case
 from ed_assist.store import holds, links, suggestions, verdicts
@@ -168,7 +168,7 @@ def sheet_of(
     """The document with those of the cards that still apply, brought up to date with its graph."""
     # The graph must not give away the answer that a card asks for.
     document = linked.revised(database, linkable, {card.shown.link.pair for card in waiting})
-    timeline, open_pairs, cards = sound(document.links), set(document.open_pairs), []
+    timeline, open_pairs, cards = consistent_timeline(document.links), set(document.open_pairs), []
     for card in waiting:
         shown, pair = card.shown, card.shown.link.pair
         # Verdicts since the scan may imply the link, or another relation, or no longer do.

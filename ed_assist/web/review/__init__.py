@@ -8,7 +8,7 @@ starts again from the first card whenever `filter` changes.
 """
 
 from ed_assist.core.verdict import Purpose, State
-from ed_assist.models.links.algebra import ORDERS
+from ed_assist.models.links.graph import ORDERS
 from ed_assist.project import Project
 from ed_assist.review import link_cards
 from ed_assist.review.history import Entry
