@@ -99,7 +99,7 @@ class LinkedDocument:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """The pairs of events in the same or in neighbouring sentences, in the order of the text."""
+        """The pairs of events in the same or neighbouring sentences, in the text's order."""
         if self.asked is not None:
             return sorted(self.asked)
         places, pairs = sorted(self.events), []

@@ -12,7 +12,9 @@ from ed_assist.formats.support.loading import read_paths
 from ed_assist.jobs import detectors
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.project.cards import Cards
-from ed_assist.project.corpus import Backups, Corpus, EventTypes, Exports
+from ed_assist.project.corpus import Corpus
+from ed_assist.project.event_types import EventTypes
+from ed_assist.project.exports import Backups, Exports
 from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Scans
 from ed_assist.project.outboxes import Outboxes
 from ed_assist.project.queue import Queue, Suggestion

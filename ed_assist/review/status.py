@@ -147,7 +147,7 @@ def recent_verdicts(connection: Connection) -> RecentVerdicts:
 
 
 def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
-    """The forecast for these splits, or None until there are enough verdicts to trust the chances."""
+    """The forecast for these splits, or None until enough verdicts support the chances."""
     feedback = order.recent_feedback(database)
     if not feedback.is_calibrated:
         return None

@@ -61,7 +61,7 @@ def fetch(connection: Connection, query: Select[*tuple[Any, ...]], **dtypes: Any
 
 
 def numbers(connection: Connection, query: Select[Any] | CompoundSelect[Any]) -> NDArray[np.int64]:
-    """A query's one column of integers. It is fetched as one text, which is far faster than rows."""
+    """A query's one column of integers. It is fetched as one text, far faster than rows."""
     joined = func.aggregate_strings(cast(query.subquery().c[0], Text), " ")
     return np.fromstring(connection.scalar(select(joined)) or "", dtype=np.int64, sep=" ")
 

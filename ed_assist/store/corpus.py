@@ -137,11 +137,11 @@ def _sentences(connection: Connection, condition: ColumnElement[bool]) -> list[S
     rows = connection.execute(query.where(condition).order_by(s.id)).all()
     return [
         StoredSentence(
-            *(row_id, file, Split(split), document, name, in_file, position),
+            *(row_id, file, Split(split), doc_id, name, index, position),
             Sentence(interned(tokens), tuple(triggers[row_id]), annotated=annotated),
             withdrawn,
         )
-        for row_id, file, split, document, name, in_file, position, tokens, annotated, withdrawn in rows
+        for row_id, file, split, doc_id, name, index, position, tokens, annotated, withdrawn in rows
     ]
 
 

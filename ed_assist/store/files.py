@@ -71,8 +71,7 @@ def _contents(file: CorpusFile) -> bytes:
     source = file.source
     if not FORMATS[file.format].per_document:
         return source.data
-    packed: #: A document's main file, and the (name, bytes) of its companions and its folder's shared files.
-Packed = (
+    packed: Packed = (
         source.data,
         _names_and_bytes(source.companions),
         _names_and_bytes(source.shared),
@@ -121,7 +120,9 @@ def _files(connection: Connection, condition: ColumnElement[bool]) -> list[Store
         format, _, options = row.format.partition(":")
         file_splits = tuple(split for split in Split if split in splits[row.id])
         files.append(
-            StoredFile(row.id, row.name, format, file_splits, row.checksum, json.loads(options or "{}"))
+            StoredFile(
+                row.id, row.name, format, file_splits, row.checksum, json.loads(options or "{}")
+            )
         )
     return files
 
@@ -134,7 +135,10 @@ def counts(connection: Connection) -> dict[tuple[int, Split], Counts]:
     for name, table in tables.items():
         documents[name] = np.bincount(table["document_id"], minlength=size)[documents["id"]]
     sums = documents.groupby(["source_id", "split"])[["documents", *tables]].sum().reset_index()
-    return {(file, Split(split)): Counts(*totals) for file, split, *totals in sums.itertuples(index=False)}
+    return {
+        (file, Split(split)): Counts(*totals)
+        for file, split, *totals in sums.itertuples(index=False)
+    }
 
 
 def source(connection: Connection, file: StoredFile) -> Source:
@@ -193,7 +197,9 @@ def withdraw(connection: Connection, files: Iterable[StoredFile]) -> None:
         update_file = update(t.sources).where(t.sources.c.id == file.id)
         connection.execute(update_file.values(withdrawn=True, name=name))
     _renew_arrangement(connection)
-    withdrawn_sentences = select(t.sentences.c.id).select_from(corpus.SENTENCES_WITH_FILES).where(~t.PRESENT)
+    withdrawn_sentences = (
+        select(t.sentences.c.id).select_from(corpus.SENTENCES_WITH_FILES).where(~t.PRESENT)
+    )
     connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(withdrawn_sentences)))
     corpus.withdraw_unused_types(connection, withdrawn_sentences)
 

@@ -43,7 +43,7 @@ class Population:
         return cls(pd.Series(counts[ids], ids))
 
     def sentences_needed(self, missing: float, margin: float) -> int:
-        """The sample size for an interval of ± `margin`. Both arguments are shares of the labels."""
+        """The sample size for an interval of ± `margin`. Both arguments are shares of labels."""
         total = max(1, int(self.labels.sum()))
         labels_beside = int((self.labels * (self.labels - 1)).sum()) / total
         cluster_size = 1 + min(missing, 1) * labels_beside

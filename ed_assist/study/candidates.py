@@ -99,7 +99,7 @@ def _finder_votes(connection: Connection, splits: Collection[Split]) -> pd.DataF
 def _votes(
     proposed: pd.DataFrame, voter: int, ids: pd.Series, type_names: list[str]
 ) -> pd.DataFrame:
-    """One voter's votes in the sentences `ids`, one a word. A type becomes its index in the names."""
+    """One voter's votes in the sentences `ids`, one a word, with each type as its index."""
     types = proposed["type"].cat.set_categories(type_names).cat.codes
     votes = proposed[["sentence_id", "start", "end"]].assign(
         type=types, voter=voter, word=columns.word_keys(proposed)

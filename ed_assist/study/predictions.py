@@ -73,9 +73,8 @@ def add(database: Database, name: str, sources: Sequence[Source], *, votes: bool
         study.add_system(connection, System(name, study.IMPORTED, votes, seen, triggers))
     warnings = []
     if unmatched:
-        warnings.append(
-            f'Sentences not in the project ({len(unmatched):,}), such as "{unmatched[0].text(0, 12)}".'
-        )
+        example = unmatched[0].text(0, 12)
+        warnings.append(f'Sentences not in the project ({len(unmatched):,}), such as "{example}".')
     if unknown := sorted({x.type for _, x in triggers} - known):
         warnings.append(f"Types that the project lacks count as wrong: {some_of(unknown)}.")
     return warnings
@@ -87,7 +86,7 @@ def _letters(name: str) -> str:
 
 
 def _sentences(sources: Sequence[Source]) -> Iterator[tuple[str, Sentence]]:
-    """Each predicted sentence with its document's name, from prediction files or any corpus format."""
+    """Each predicted sentence with its document's name, from prediction or corpus files."""
     reading, corpora = Reading(), []
     for source in sources:
         if not first_fields(source) & {"triggers", "graph"}:

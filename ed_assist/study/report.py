@@ -313,7 +313,7 @@ def _describe_audit(report: Report) -> Iterator[str]:
         low, high = latest["remaining_interval"]
         yield (
             f"An audit read {latest['read']:,} random sentences of the {latest['population']:,} in "
-            f"{_joined(latest['splits'])} without suggestions, and found {latest['found']:,} more. It "
-            f"puts the misses that then remained at {latest['remaining']:,.0f} (95% interval "
+            f"{_joined(latest['splits'])} without suggestions, and found {latest['found']:,} more. "
+            f"It puts the misses that then remained at {latest['remaining']:,.0f} (95% interval "
             f"{low:,.0f} to {high:,.0f})."
         )

@@ -215,7 +215,7 @@ def next_batch(
     all_cards = study.round_cards(connection, round_id).values()
     hidden = {(card.sentence_id, card.trigger) for card in all_cards if card.origin is Origin.LABEL}
 
-    def disguised(passage: Passage) -> Passage:
+    def without_hidden_labels(passage: Passage) -> Passage:
         shown = tuple(x for x in passage.labels if (passage.sentence_id, x) not in hidden)
         return replace(passage, labels=shown, accepted=())
 
@@ -318,6 +318,6 @@ def _draw_checks(
 
 
 def _passes_check(card: RoundCard, verdict: Verdict) -> bool:
-    """Whether a verdict answers a check rightly. An unlikely word may be accepted as another type."""
+    """Whether a check is answered rightly. An unlikely word may be accepted as another type."""
     as_shown = verdict.accepted is not None and verdict.accepted.type == card.trigger.type
     return verdict.decision is not Decision.UNSURE and as_shown == (card.origin is Origin.LABEL)

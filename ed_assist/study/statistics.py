@@ -18,7 +18,7 @@ SHUFFLES = 9999
 
 
 def kappa(table: Counts) -> Counts:
-    """Cohen's κ of tables [..., first's answer, second's answer]. NaN if only one answer is used."""
+    """Cohen's κ of tables [..., first's answer, second's answer]. NaN if all answers are equal."""
     total = table.sum(axis=(-1, -2))
     by_chance = (table.sum(axis=-1) * table.sum(axis=-2)).sum(axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):

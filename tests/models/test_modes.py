@@ -140,11 +140,15 @@ def test_the_uniform_threshold_follows_equation_6():
     batch = Examples([Sentence(tuple("abc")), Sentence(tuple("de"))], ["A"]).batch(np.arange(2))
     scores = torch.tensor([2.0, 4, 3.9, 0.5, -3])[:, None]
     shares = [
-        torch.cat([sentence[:, 0], torch.zeros(1)]).softmax(0)[:-1] for sentence in scores.split([3, 2])
+        torch.cat([sentence[:, 0], torch.zeros(1)]).softmax(0)[:-1]
+        for sentence in scores.split([3, 2])
     ]
     passing = scores > uniform_thresholds(scores, batch)
     assert passing[:, 0].tolist() == [False, True, True, True, False]
-    assert passing[:, 0].tolist() == torch.cat([sentence > 1 / len(sentence) for sentence in shares]).tolist()
+    assert (
+        passing[:, 0].tolist()
+        == torch.cat([sentence > 1 / len(sentence) for sentence in shares]).tolist()
+    )
 
 
 def test_sampling_words_keeps_every_label_and_the_expected_number_of_words():
