@@ -11,14 +11,13 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.evidence import Evidence
 from ed_assist.core.kinds import TRIGGERS
 from ed_assist.jobs import detectors
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import ScanSummary, compare_queues
 from ed_assist.models.triggers.detector import Detector
-from ed_assist.models.triggers.finder import Findings, Suggested, find_misses, find_with
+from ed_assist.models.triggers.finder import Findings, find_misses, find_with
 from ed_assist.models.triggers.settings import LearnFrom
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
@@ -74,14 +73,14 @@ def run_scan(
         feedback = Feedback(order.judged_cards(connection, outdated=False))
     with database.read() as connection:
         before, after = (
-            review_queue.undecided(connection, CardFilter(), each) for each in (None, table)
+            review_queue.undecided(connection, CardFilter(), scan) for scan in (None, table)
         )
     before, after = order.in_order(before, feedback), order.in_order(after, feedback)
     with database.read() as connection:
         turnover = remaining.turnover(connection, before, after)
     added, dropped, moved = compare_queues(before["id"].tolist(), after["id"].tolist())
     summary = ScanSummary(
-        labels=sum(len(each.sentence.triggers) for each in original if each.split in learned),
+        labels=sum(len(x.sentence.triggers) for x in original if x.split in learned),
         accepted=sum(outcome.accepted is not None for outcome in taught),
         rejected=sum(
             not outcome.accepted and bool(TRIGGERS.rejection(outcome)) for outcome in taught
@@ -99,7 +98,7 @@ def run_scan(
     saving(1)
     finished_at = now()
     with database.read() as connection:
-        scans.predictions(connection, scan_id, finished_at)  # kept now, so that no page waits
+        scans.predictions(connection, scan_id, finished_at)  # cached now, so that no page waits
         review_queue.cache_scan_table(connection, table, finished_at)
     with database.write() as connection:
         suggestions.set_ends(connection, new_ends)
@@ -118,25 +117,26 @@ def _store(
     found: Findings,
     progress: Progress,
 ) -> tuple[pd.DataFrame, dict[int, int]]:
-    """Writes the findings out of sight. Gives their table, and the ends that they change."""
-    ids, new_ends = [each.id for each in sentences], {}
+    """Stores a scan that is not yet visible. Returns its table, and the spans' changed ends."""
+    ids, new_ends = [stored.id for stored in sentences], {}
     by_rank: dict[int, tuple[Any, ...]] = {}
     # In the corpus's order, a batch touches few sentences and few pages of the indexes.
-    ranked = sorted(enumerate(found.suggestions), key=lambda each: each[1].sentence)
+    ranked = sorted(enumerate(found.suggestions), key=lambda pair: pair[1].sentence)
     for batch in in_parts(ranked, ROWS_PER_WRITE):
         with _in_turn(database) as connection:
-            wanted = [(ids[s.sentence], s.trigger) for _, s in batch]
-            stored = suggestions.ensure(connection, wanted, queued=True)
-            rows = [(rank, own, _evidence(s)) for own, (rank, s) in zip(stored, batch, strict=True)]
-            scans.add_rankings(connection, scan_id, rows)
-            ends = suggestions.ends(connection, stored)
-        for own, (rank, s) in zip(stored, batch, strict=True):
-            owner, x = sentences[s.sentence], s.trigger
-            word = owner.sentence.tokens[x.start].lower()
-            place = own, owner.id, x.start, x.end, word, x.type, owner.document_id
-            by_rank[rank] = *place, s.confidence, s.score, s.new_word, s.signals
-            if ends[own] != x.end:
-                new_ends[own] = x.end
+            wanted = [(ids[x.sentence], x.trigger) for _, x in batch]
+            row_ids = suggestions.ensure(connection, wanted, queued=True)
+            rows = list(zip(row_ids, batch, strict=True))
+            rankings = [(rank, row_id, x.evidence) for row_id, (rank, x) in rows]
+            scans.add_rankings(connection, scan_id, rankings)
+            ends = suggestions.ends(connection, row_ids)
+        for row_id, (rank, suggested) in rows:
+            stored, x, e = sentences[suggested.sentence], suggested.trigger, suggested.evidence
+            word = stored.sentence.tokens[x.start].lower()
+            place = row_id, stored.id, x.start, x.end, word, x.type, stored.document_id
+            by_rank[rank] = *place, e.confidence, e.score, e.new_word, e.signals
+            if ends[row_id] != x.end:
+                new_ends[row_id] = x.end
         progress(len(by_rank) / len(ranked))
     for cells in in_parts(((ids[i], c) for i, c in found.token_scores().items()), ROWS_PER_WRITE):
         with _in_turn(database) as connection:
@@ -145,10 +145,6 @@ def _store(
         with _in_turn(database) as connection:
             scans.add_predictions(connection, scan_id, predicted)
     return review_queue.scan_table_of(by_rank[rank] for rank in range(len(ranked))), new_ends
-
-
-def _evidence(s: Suggested) -> Evidence:
-    return Evidence(s.confidence, s.votes, s.score, s.why, s.new_word, signals=s.signals)
 
 
 @contextmanager

@@ -137,7 +137,9 @@ def test_unannotated_text_gets_suggestions_and_is_not_learned_as_empty(find):
     train = len(sentences_of(demo.documents(Split.TRAIN)))
 
     def confident(documents):
-        return sum(s.sentence < train and s.confidence > 0.8 for s in find(documents).suggestions)
+        return sum(
+            s.sentence < train and s.evidence.confidence > 0.8 for s in find(documents).suggestions
+        )
 
     assert confident(blank) > 1.5 * confident(taught)
 
@@ -189,7 +191,7 @@ def test_a_word_that_is_never_labelled_is_still_found(find):
         each for each in best if sentences[each.sentence].tokens[each.trigger.start] == "killed"
     ]
     assert len(killed) >= 3
-    assert all(each.new_word for each in killed)
+    assert all(each.evidence.new_word for each in killed)
 
 
 def test_the_triggers_of_skipped_documents_lead_the_queue(find):
@@ -235,7 +237,7 @@ def test_a_tuned_threshold_keeps_a_detector_that_has_few_of_its_labels(find):
 def test_the_reason_gives_the_corpuss_own_counts(find):
     sentences = sentences_of(DOCUMENTS)
     plain = (x for x in find(DOCUMENTS).suggestions if x.trigger.end - x.trigger.start == 1)
-    best = next(each for each in plain if not each.new_word)
+    best = next(each for each in plain if not each.evidence.new_word)
     word, name = sentences[best.sentence].tokens[best.trigger.start].lower(), best.trigger.type
     uses = sum(token.lower() == word for each in sentences for token in each.tokens)
     labels = sum(
@@ -243,7 +245,7 @@ def test_the_reason_gives_the_corpuss_own_counts(find):
         for each in sentences
         for x in each.triggers
     )
-    assert best.why.startswith(f"labelled {name} {labels} of {uses - 1} time")
+    assert best.evidence.why.startswith(f"labelled {name} {labels} of {uses - 1} time")
 
 
 def test_a_retraining_starts_warm_only_from_the_same_sentences_and_settings(tmp_path, monkeypatch):

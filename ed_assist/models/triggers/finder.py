@@ -12,7 +12,7 @@ import numpy as np
 
 from ed_assist.core.arrays import Floats, Indexes
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger
-from ed_assist.core.evidence import Signals
+from ed_assist.core.evidence import Evidence, Signals
 from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.data import Examples, Fold, IndexedTrigger, Partition
 from ed_assist.models.triggers.detector import Detection, Detector, detect, tune_threshold
@@ -44,12 +44,7 @@ class Suggested:
 
     sentence: int  # its index
     trigger: Trigger
-    confidence: float
-    votes: int
-    score: float  # the chance that it is a missed trigger
-    why: str
-    new_word: bool  # the corpus as it came never labels this word
-    signals: Signals
+    evidence: Evidence
 
 
 @dataclass(frozen=True)
@@ -224,7 +219,7 @@ def _suggestions(
         map(Signals._make, ranking.signals[positions].tolist()),
     )
     return [
-        Suggested(index, trigger, *evidence)
+        Suggested(index, trigger, Evidence(*evidence))
         for (_, index, trigger), *evidence in zip(queue, *columns, strict=True)
     ]
 
