@@ -36,6 +36,7 @@ def upgrade() -> None:
 
 def _add_signals_and_draws() -> None:
     op.add_column("project", sa.Column("goal", sa.Double))
+    op.add_column("project", sa.Column("previous_splits", JSON))
     op.add_column("rankings", sa.Column("signals", sa.JSON))
     op.add_column("scans", sa.Column("turnover", sa.JSON))
     queued = sa.Column("queued", sa.Boolean, nullable=False, server_default=sa.false())

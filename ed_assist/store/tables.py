@@ -100,6 +100,7 @@ project = Table(
     # A random value, renewed when a document is moved or withdrawn, so that caches can tell.
     _required("arrangement", Text, server_default=""),
     Column("goal", Double),  # the share of the queue's misses that review is to find
+    Column("previous_splits", JSON(none_as_null=True)),  # before the last draw, to undo it
 )
 
 # The corpus as imported. Only splits, guidelines and what is withdrawn ever change.
