@@ -166,7 +166,7 @@ def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> No
     if entry.decision is Decision.UNDO:
         ledger.undo(delivery.reviewer, entry.undoes or "", entry.uid)
         return
-    verdict = to_verdict(entry, delivery.reviewer)
+    verdict = ledger.narrowed(to_verdict(entry, delivery.reviewer))
     is_ruling = entry.purpose is Purpose.ADJUDICATION
     if entry.round_id is not None:
         rounds.record(ledger, verdict, entry.round_id)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from sqlalchemy import Connection
 
 from ed_assist.core.kinds import KINDS, kind_of
-from ed_assist.core.verdict import AnyVerdict, Decision, Verdict
+from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review.rule import Quorums, counted, not_undone, reopens_a_ruling, settle, standing
 from ed_assist.store import corpus, study, verdicts
@@ -45,6 +45,22 @@ class Ledger:
         self._sentence_of[verdict.uid] = verdict.sentence_id
         log.append(verdict)
         self._new.append(verdict)
+
+    def narrowed(self, verdict: AnyVerdict) -> AnyVerdict:
+        """A browser's verdict as it is to be logged, given labels that its card may have lacked.
+
+        This is decided on arrival and not by the rule, so that stored verdicts keep their outcomes.
+        """
+        if (stored := self._sentences.get(verdict.sentence_id)) is None:
+            return verdict
+        log = [x for x in self.logs[stored.id] if x.shown.kind == verdict.shown.kind]
+        if verdict.purpose is Purpose.ADJUDICATION:  # it may overrule whatever is unsettled
+            others = [x.verdict for x in settle(log, self.closed_rounds) if x.accepted]
+        else:  # of an open round, only the reviewer's own verdicts
+            own = [x for x in log if x.reviewer == verdict.reviewer and x.affects_corpus]
+            known = {x.uid for x in (*counted(log, self.closed_rounds), *own)}
+            others = standing([x for x in log if x.uid in known])
+        return kind_of(verdict).narrowed(verdict, stored.sentence, others)
 
     def undo(self, reviewer: str, undone_uid: str, uid: str) -> None:
         """Reverses one of the reviewer's own verdicts, if it still stands."""

@@ -8,9 +8,13 @@ from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review import cards, ledger, order
 from ed_assist.review.status import Step, review_status
-from ed_assist.store import corpus, review_queue, verdicts
+from ed_assist.store import corpus, review_queue, study, verdicts
 from ed_assist.store.review_queue import CardFilter
+from ed_assist.store.study import Assignment, Origin, RoundCard
+from ed_assist.study import rounds
 from ed_assist.transfer.importing import few_examples
+from tests.corpora import json_lines, oneie_line
+from tests.studies import entry, send
 
 pytestmark = pytest.mark.on_both
 ANY = CardFilter()
@@ -150,3 +154,64 @@ def test_the_best_words_are_the_head_of_the_whole_order(project):
         known = review_queue.undecided(connection, ANY), order.recent_feedback(project.database)
     for count in (0, 1, 7, len(whole) + 1):
         assert order.best_words(*known, count)["id"].tolist() == whole[:count]
+
+
+SHOT, DEAD, DEAD_AS_ATTACK, RIOTS_AS_DIE = (
+    RoundCard(1, Trigger(start, start + 1, name), Origin.CHALLENGE)
+    for start, name in [(2, "Attack"), (3, "Die"), (3, "Attack"), (5, "Die")]
+)
+
+
+@pytest.fixture
+def shooting(empty_project, tmp_path):
+    line = oneie_line("He was shot dead in riots", (5, 6, "Attack"))
+    (tmp_path / "dev.jsonl").write_bytes(json_lines(line))
+    empty_project.import_files(tmp_path / "dev.jsonl")
+    empty_project.set_event_type("Die")
+    return empty_project
+
+
+def move_to_dead(project, round_id=None):
+    assert not send(project, "Ann", entry(SHOT, "accept", round_id, DEAD_AS_ATTACK.trigger))
+
+
+def states(project):
+    with project.database.read() as connection:
+        assert not ledger.stale_sentences(connection)
+        return [outcome.state for outcome in verdicts.outcomes(connection)]
+
+
+def test_a_no_on_a_labelled_word_rejects_only_the_type_shown(shooting):
+    move_to_dead(shooting)
+    for person, purpose in [("Ann", "review"), ("Bo", "review"), ("Cy", "adjudication")]:
+        send(shooting, person, entry(DEAD, "not_event", purpose=purpose), may_settle=True)
+        assert states(shooting) == ["accepted", "rejected"]
+    send(shooting, "Ann", entry(RIOTS_AS_DIE, "not_event"))
+    assert states(shooting) == ["accepted", "rejected", "rejected"]
+
+
+def test_a_no_in_a_round_spares_the_reviewers_own_label(shooting):
+    with shooting.database.write() as connection:
+        round_id = study.add_round(connection, "First", 1, [], {}, [SHOT, DEAD])
+        ids = study.round_cards(connection, round_id)
+        study.assign(connection, [Assignment(card_id, "Ann", 0) for card_id in ids])
+    move_to_dead(shooting, round_id)
+    send(shooting, "Ann", entry(DEAD, "not_event", round_id))
+    rounds.close(shooting.database, round_id)
+    assert states(shooting) == ["accepted", "rejected"]
+
+
+@pytest.mark.parametrize("card", [SHOT, DEAD_AS_ATTACK])
+def test_a_no_to_the_accepted_trigger_itself_is_a_dispute_that_a_ruling_ends(shooting, card):
+    move_to_dead(shooting)
+    send(shooting, "Bo", entry(card, "not_event"))
+    assert set(states(shooting)) == {"unsettled"}
+    send(shooting, "Cy", entry(card, "not_event", purpose="adjudication"), may_settle=True)
+    assert states(shooting) == ["not_event"]
+
+
+def test_a_no_that_an_earlier_release_stored_keeps_its_outcome(shooting):
+    move_to_dead(shooting)
+    with shooting.database.write() as connection:
+        ledger.record(connection, Verdict("Bo", 1, DEAD.trigger, Decision.NOT_EVENT))
+    assert states(shooting) == ["unsettled", "unsettled"]

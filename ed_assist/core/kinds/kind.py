@@ -29,6 +29,12 @@ class Kind(Generic[L, E]):
         """
         raise NotImplementedError
 
+    def narrowed(
+        self, verdict: Verdict[L, E], sentence: Sentence, others: Collection[Verdict[L, E]]
+    ) -> Verdict[L, E]:
+        """A new verdict, limited so that it spares the labels that its card did not ask about."""
+        return verdict
+
     def answer(self, verdict: Verdict[L, E]) -> Hashable:
         """The answer that agreement between people is measured on."""
         raise NotImplementedError

@@ -39,6 +39,20 @@ class Triggers(Kind[Trigger, Evidence]):
                     "Choose another span or type."
                 )
 
+    def narrowed(
+        self, verdict: Verdict, sentence: Sentence, others: Collection[Verdict]
+    ) -> Verdict:
+        """On a word that has another label, "not an event" rejects only the type shown."""
+        if verdict.decision is not Decision.NOT_EVENT:
+            return verdict
+        rejection = replace(verdict, decision=Decision.REJECT)
+        has_label = any(map(verdict.shown.overlaps, sentence.triggers)) or any(
+            self.are_related(rejection, other) and not self.conflict(rejection, other)
+            for other in others
+            if other.accepted
+        )
+        return rejection if has_label else verdict
+
     def answer(self, verdict: Verdict) -> Decision:
         """Yes, no or unsure, to the type that was shown."""
         if verdict.decision is Decision.UNSURE:
