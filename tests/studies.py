@@ -1,11 +1,13 @@
 """A study's steps without a browser."""
 
+from types import SimpleNamespace
 from uuid import uuid4
 
 import msgspec
 
 from ed_assist.core.corpus import Split
 from ed_assist.project import outboxes
+from ed_assist.project.cards import Request
 from ed_assist.store import study
 from ed_assist.store.people import Role
 from ed_assist.study import rounds
@@ -34,6 +36,17 @@ def real_cards(project, round_id):
     with project.database.read() as connection:
         cards = study.round_cards(connection, round_id).values()
     return [each for each in cards if not each.origin.is_check]
+
+
+def on(sentence_id, trigger):
+    """Stands in for a card, for a trigger that someone adds unasked."""
+    return SimpleNamespace(sentence_id=sentence_id, trigger=trigger)
+
+
+def cases(project, adjudicator="Jo"):
+    """The cards that Adjudicate deals, and the number left."""
+    answer = project.cards.source(adjudicator, Request(), 1).adjudication()
+    return list(answer["cards"].values()), answer["left"]
 
 
 def entry(card, decision, round_id=None, accepted=None, **fields):

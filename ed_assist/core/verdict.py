@@ -20,6 +20,8 @@ class Decision(StrEnum):
 class Purpose(StrEnum):
     REVIEW = "review"
     ADJUDICATION = "adjudication"
+    OVERRULING = "overruling"  # an adjudication of an item that was settled
+    LATE = "late"  # given in a round, but received after a ruling on its word
     READING = "reading"
     AUDIT = "audit"
     CHECK = "check"  # a test of the reviewer, which never changes the corpus
@@ -61,6 +63,10 @@ class Verdict(Generic[L, E]):
     def word(self) -> tuple[int, int]:
         """The sentence's id and the first token of the label shown."""
         return self.sentence_id, self.shown.start
+
+    @property
+    def is_ruling(self) -> bool:
+        return self.purpose in (Purpose.ADJUDICATION, Purpose.OVERRULING)
 
     @property
     def affects_corpus(self) -> bool:

@@ -17,7 +17,7 @@ from ed_assist.review.status import DRY_RATE, RETRAIN_AFTER, recent_verdicts
 from ed_assist.store import project_settings
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
-from ed_assist.study import audit, rounds
+from ed_assist.study import adjudication, audit, rounds
 
 Answer = dict[str, Any]
 #: Identifies a card: its sentence and first token or, for a link, its document and pair.
@@ -80,8 +80,10 @@ class CardSource:
         return self._pack(batch) | {"left": left, "done": done}
 
     def adjudication(self) -> Answer:
-        with self.database.read() as connection:
-            batch, left = cards.unsettled_cards(connection, self.request.skipped)
+        with self.database.write() as connection:
+            batch, left = adjudication.next_batch(
+                connection, self.reviewer, self.request.skipped, self.request.showing
+            )
         return self._pack(batch) | {"left": left}
 
     def past_verdict(self, verdict: Verdict) -> Answer:
@@ -96,7 +98,9 @@ class CardSource:
 
     def audit(self, audit_id: int) -> Answer:
         with self.database.write() as connection:
-            sentences, left, done = audit.next_batch(connection, audit_id, self.reviewer)
+            sentences, left, done = audit.next_batch(
+                connection, audit_id, self.reviewer, self.request.showing
+            )
         return {"sheets": sentences, "left": left, "done": done}
 
     def links(self, card_filter: link_cards.LinkFilter) -> Answer:

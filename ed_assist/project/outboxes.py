@@ -18,7 +18,7 @@ from ed_assist.review.ledger import Ledger
 from ed_assist.store import corpus, people, study
 from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
-from ed_assist.study import rounds
+from ed_assist.study import adjudication, rounds
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 Outbox = Sequence[dict[str, Any]]
@@ -167,13 +167,12 @@ def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> No
         ledger.undo(delivery.reviewer, entry.undoes or "", entry.uid)
         return
     verdict = ledger.narrowed(to_verdict(entry, delivery.reviewer))
-    is_ruling = entry.purpose is Purpose.ADJUDICATION
     if entry.round_id is not None:
         rounds.record(ledger, verdict, entry.round_id)
-    elif entry.purpose is Purpose.CHECK or (is_ruling and not delivery.may_settle):
-        raise ProjectError("Your role does not allow that. Ask the lead.")
+    elif entry.purpose in (Purpose.CHECK, Purpose.LATE):
+        raise ProjectError("Only a round's verdict can be a check, or late. Reload the page.")
     else:
-        ledger.record(verdict, may_overrule=delivery.may_settle)
+        adjudication.record(ledger, verdict, may_settle=delivery.may_settle)
 
 
 def _save_reading(connection: Connection, entry: ReadingEntry, reader: str) -> None:

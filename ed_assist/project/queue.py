@@ -1,5 +1,6 @@
 """The queue of suggestions, the verdicts on them, and how far the review has come."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -120,18 +121,17 @@ class Queue(Part):
             ledger.record(connection, *new_verdicts)
 
     def unsettled(self, splits: Sequence[Split]) -> pd.DataFrame:
-        """A row for each unsure or disputed case in these splits."""
-        cases = {
-            entry.verdict.item: (
-                entry.split,
-                entry.document,
-                entry.excerpt,
-                entry.verdict.shown.type,
-            )
-            for entry in self.history()
-            if entry.state is State.UNSETTLED and entry.split in splits
-        }
-        return pd.DataFrame(cases.values(), columns=["split", "document", "sentence", "type"])
+        """A row for each unsure or disputed word in these splits, with the types in question."""
+        by_word = defaultdict(list)
+        for entry in self.history():
+            if entry.state is State.UNSETTLED and entry.split in splits:
+                by_word[entry.verdict.word].append(entry)
+        rows = [
+            (first.split, first.document, first.excerpt, ", ".join(sorted({x.type for x in case})))
+            for case in by_word.values()
+            for first in case[:1]
+        ]
+        return pd.DataFrame(rows, columns=["split", "document", "sentence", "type"])
 
     def reliability(self) -> pd.DataFrame:
         """The chances that cards were shown with, in bins, against the share accepted."""

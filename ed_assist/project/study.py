@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
+from ed_assist.core.kinds import LINKS
 from ed_assist.core.verdict import State
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.store import project_settings, study, verdicts
@@ -19,6 +20,12 @@ class Study(Part):
     switch = writing(project_settings.set_study)
     is_rounds_only = reading(project_settings.is_rounds_only)
     set_rounds_only = writing(project_settings.set_rounds_only)
+
+    def unsettled(self) -> tuple[int, int]:
+        """The numbers of unsettled words and of unsettled links."""
+        with self._database.read() as connection:
+            words = {x.verdict.word for x in verdicts.outcomes(connection, state=State.UNSETTLED)}
+            return len(words), len(verdicts.outcomes_of(connection, LINKS, state=State.UNSETTLED))
 
     def report(self, release: str | None = None, *, pseudonyms: bool = False) -> Report:
         """The study's figures as they are now, or as frozen with the named release."""
@@ -79,8 +86,7 @@ class Releases(Part):
 
     def would_leave_out(self) -> list[str]:
         """What a release made now would lack, such as "open rounds (2)"."""
-        with self._database.read() as connection:
-            unsettled = verdicts.outcomes(connection, state=State.UNSETTLED)
-            open_rounds = [x for x in study.rounds(connection) if x.closed_at is None]
-        counts = {"unsettled cases": len(unsettled), "open rounds": len(open_rounds)}
+        words, links = Study(self._database).unsettled()
+        open_rounds = sum(x.closed_at is None for x in Rounds(self._database).listed())
+        counts = {"unsettled cases": words, "unsettled links": links, "open rounds": open_rounds}
         return [f"{what} ({count:,})" for what, count in counts.items() if count]

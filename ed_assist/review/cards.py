@@ -5,7 +5,6 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,8 @@ from sqlalchemy import Connection
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.evidence import Evidence
 from ed_assist.core.item import Suggestion
-from ed_assist.core.verdict import Decision, State, Verdict
-from ed_assist.review import history, order, remaining
+from ed_assist.core.verdict import Decision, Verdict
+from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import with_outcomes
 from ed_assist.review.rule import not_undone
@@ -244,18 +243,3 @@ def reading_card(
     log = [logged.verdict for logged in verdicts.in_sentences(connection, ids, reader)]
     flags = [verdict for verdict in not_undone(log) if verdict.decision is Decision.FLAG]
     return card, study.read_sentence_ids(connection, ids), flags
-
-
-def unsettled_cards(connection: Connection, skipped: Collection[Word]) -> tuple[list[Card], int]:
-    """The next cards for an adjudicator, in corpus order, and how many there are in all."""
-    unsettled = {x.verdict.word: x for x in verdicts.outcomes(connection, state=State.UNSETTLED)}
-    words = islice((word for word in sorted(unsettled) if word not in skipped), BATCH_SIZE)
-    cases = history.cases(connection, [unsettled[word] for word in words])
-    blank = blank_cards(connection, {case.outcome.verdict.sentence_id for case in cases})
-    batch = []
-    for case in cases:
-        latest = case.outcome.verdict
-        sides = sorted((replace(x, evidence=None) for x in case.sides), key=lambda x: x.reviewer)
-        offers = (Offer(latest.shown, None),)
-        batch.append(replace(blank[latest.sentence_id], offers=offers, sides=sides))
-    return batch, len(unsettled)

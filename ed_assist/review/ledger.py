@@ -1,13 +1,14 @@
 """The one way in for verdicts: each is checked and logged, and its sentence is settled again."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from ed_assist.core.kinds import KINDS, kind_of
-from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
+from ed_assist.core.verdict import AnyVerdict, Decision, Verdict
 from ed_assist.errors import ProjectError
-from ed_assist.review.rule import Quorums, counted, not_undone, reopens_a_ruling, settle, standing
+from ed_assist.review.rule import Quorums, counted, not_undone, settle, standing
 from ed_assist.store import corpus, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import in_parts
@@ -34,17 +35,19 @@ class Ledger:
     def has(self, uid: str) -> bool:
         return uid in self._sentence_of
 
-    def record(self, verdict: AnyVerdict, *, may_overrule: bool = True) -> None:
+    def record(self, verdict: AnyVerdict) -> None:
         """Adds a verdict to the log. Recording the same one again changes nothing."""
         if self.has(verdict.uid):
             return
         _check(verdict, self._sentences.get(verdict.sentence_id), self._types)
-        log = self.logs[verdict.sentence_id]
-        if not may_overrule and reopens_a_ruling(log, verdict, self.closed_rounds):
-            raise ProjectError("An adjudicator has ruled otherwise on that card. Ask them.")
         self._sentence_of[verdict.uid] = verdict.sentence_id
-        log.append(verdict)
+        self.logs[verdict.sentence_id].append(verdict)
         self._new.append(verdict)
+
+    def record_along(self, verdict: AnyVerdict, implied: Iterable[AnyVerdict]) -> None:
+        """Adds the verdicts that a recorded one implies. They are undone together with it."""
+        for number, other in enumerate(implied):
+            self.record(replace(other, purpose=verdict.purpose, uid=f"{verdict.uid}+{number}"))
 
     def narrowed(self, verdict: AnyVerdict) -> AnyVerdict:
         """A browser's verdict as it is to be logged, given labels that its card may have lacked.
@@ -54,7 +57,7 @@ class Ledger:
         if (stored := self._sentences.get(verdict.sentence_id)) is None:
             return verdict
         log = [x for x in self.logs[stored.id] if x.shown.kind == verdict.shown.kind]
-        if verdict.purpose is Purpose.ADJUDICATION:  # it may overrule whatever is unsettled
+        if verdict.is_ruling:  # it may overrule whatever is unsettled
             others = [x.verdict for x in settle(log, self.closed_rounds) if x.accepted]
         else:  # of an open round, only the reviewer's own verdicts
             own = [x for x in log if x.reviewer == verdict.reviewer and x.affects_corpus]
@@ -76,8 +79,10 @@ class Ledger:
         live = standing(counted(log, closed)) if counted([undone], closed) else not_undone(log)
         if all(verdict.uid != undone_uid for verdict in live):
             raise ProjectError("That verdict has been changed since. See the Verdicts page.")
-        about = reviewer, undone.sentence_id, undone.shown, Decision.UNDO
-        self.record(Verdict(*about, undoes=undone_uid, uid=uid, round_id=undone.round_id))
+        for verdict in [x for x in log if x is undone or x.uid.startswith(f"{undone_uid}+")]:
+            about = reviewer, verdict.sentence_id, verdict.shown, Decision.UNDO
+            new_uid = uid + verdict.uid.removeprefix(undone_uid)
+            self.record(Verdict(*about, undoes=verdict.uid, uid=new_uid, round_id=undone.round_id))
 
     def store(self) -> None:
         """Writes the new verdicts, and the outcomes of their sentences."""

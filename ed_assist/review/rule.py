@@ -2,7 +2,8 @@
 
 A person's latest verdict stands. An item is settled when everyone who judged it agrees. After a
 disagreement or an "unsure" it is unsettled, until an adjudication replaces the verdicts before it.
-It is also unsettled if fewer people judged it than its round asks for.
+It is also unsettled if fewer people judged it than its round asks for. A round's verdict that
+arrives after the adjudication has no effect, unless the adjudication is undone.
 """
 
 from collections import defaultdict
@@ -57,24 +58,36 @@ def standing(log: Sequence[Verdict[L, E]]) -> list[Verdict[L, E]]:
     """The verdicts of one sentence that were neither undone nor replaced."""
     current: list[Verdict[L, E]] = []
     for verdict in not_undone(log):
+        if verdict.purpose is Purpose.LATE and is_ruled_on(current, verdict):
+            continue
         remaining = (_after(verdict, earlier) for earlier in current)
         current = [*filter(None, remaining), verdict]
     return current
 
 
-def reopens_a_ruling(log: Sequence[AnyVerdict], new: AnyVerdict, quorums: Quorums) -> bool:
-    """Whether a new verdict would unsettle an item that an adjudicator has settled."""
-    ruled = {verdict.item for verdict in not_undone(log) if verdict.purpose is Purpose.ADJUDICATION}
+def is_ruled_on(log: Iterable[AnyVerdict], verdict: AnyVerdict) -> bool:
+    """Whether the log has a ruling on the verdict's word, or one that the verdict contradicts."""
+    rulings = (x for x in log if x.is_ruling and x.shown.kind == verdict.shown.kind)
+    return any(x.word == verdict.word or _conflict(x, verdict) for x in rulings)
+
+
+def overturned_rulings(
+    log: Sequence[AnyVerdict], new: AnyVerdict, quorums: Quorums
+) -> list[AnyVerdict]:
+    """The rulings in force whose items a new verdict would unsettle, or settle otherwise."""
+    if not any(verdict.is_ruling for verdict in log):
+        return []
     before, after = (
-        {x.verdict.item for x in settle(verdicts, quorums) if x.state is State.UNSETTLED}
-        for verdicts in (log, [*log, new])
+        {x.verdict.item: x.accepted for x in settle(y, quorums) if x.state is not State.UNSETTLED}
+        for y in (log, [*log, new])
     )
-    return not ruled.isdisjoint(after - before)
+    changed = {item for item, _ in before.items() - after.items()}
+    return [x for x in standing(counted(log, quorums)) if x.is_ruling and x.item in changed]
 
 
 def _after(later: Verdict[L, E], earlier: Verdict[L, E]) -> Verdict[L, E] | None:
     """What is left of an earlier verdict. Only its author or an adjudicator can replace it."""
-    if earlier.reviewer != later.reviewer and later.purpose is not Purpose.ADJUDICATION:
+    if earlier.reviewer != later.reviewer and not later.is_ruling:
         return earlier
     if earlier.item == later.item:
         return None
@@ -92,5 +105,5 @@ def _lacks_quorum(on_item: Sequence[AnyVerdict], current: Sequence[AnyVerdict], 
     """Someone who accepted the same label from another card counts too."""
     accepted = {verdict.accepted for verdict in on_item if verdict.accepted}
     backing = [*on_item, *(verdict for verdict in current if verdict.accepted in accepted)]
-    adjudicated = any(verdict.purpose is Purpose.ADJUDICATION for verdict in backing)
+    adjudicated = any(verdict.is_ruling for verdict in backing)
     return not adjudicated and len({verdict.reviewer for verdict in backing}) < size

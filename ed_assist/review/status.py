@@ -192,7 +192,7 @@ def review_status(database: Database) -> ReviewStatus:
                 suggestions=left[split],
                 accepted=len({(o.verdict.sentence_id, o.accepted) for o in judged if o.accepted}),
                 rejected=sum(TRIGGERS.rejection(outcome) is not None for outcome in judged),
-                unsettled=sum(outcome.state is State.UNSETTLED for outcome in judged),
+                unsettled=len({o.verdict.word for o in judged if o.state is State.UNSETTLED}),
                 left=estimates.left(split),
             )
     scanned = last_scan is not None and all(file in last_scan.splits.of_files for file, _ in counts)

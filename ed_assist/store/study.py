@@ -12,10 +12,10 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.item import Item
-from ed_assist.store import columns, corpus, verdicts
+from ed_assist.store import columns, corpus, review_queue, verdicts
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
-from ed_assist.store.review_queue import Word
+from ed_assist.store.review_queue import WHOLE_SENTENCE, Word
 
 #: The kind of a system that came as a file. The others are the committee's kinds.
 IMPORTED = "file"
@@ -235,6 +235,30 @@ def mark_reassigned(connection: Connection, reviewer: str, card_ids: Iterable[in
         connection.execute(of_reviewer.values(handed_on=True))
 
 
+def reserve_next(
+    connection: Connection,
+    person: str,
+    token: int,
+    waiting: Sequence[int],
+    count: int,
+    showing: Word | None,
+) -> list[int]:
+    """Reserves for someone about `count` of the waiting sentences, and returns them in order.
+
+    A sentence is reserved by the negative `token`. The person keeps the one on their screen and
+    those that they hold, which their browser may be about to show, and gets the first free ones.
+    """
+    held = select(t.holds.c.sentence_id).filter_by(reviewer=person, start=token)
+    own = {*connection.scalars(held), showing and showing[0]}
+    taken = review_queue.reserved_by_others(connection, person)
+    free = [x for x in dict.fromkeys(waiting) if (x, token) not in taken]
+    chosen = own.intersection(free)
+    chosen.update([x for x in free if x not in own][: max(0, count - len(chosen))])
+    batch = [x for x in free if x in chosen]
+    review_queue.reserve(connection, person, [(x, token) for x in batch])
+    return batch
+
+
 @dataclass(frozen=True)
 class Audit:
     id: int
@@ -301,7 +325,11 @@ def mark_audited(
     """Records the first reader of an audit's sentence, or lets that reader take it back."""
     update_row = update(t.audit_sentences).filter_by(audit_id=audit_id, sentence_id=sentence_id)
     before, after = (None, reader) if read else (reader, None)
-    connection.execute(update_row.filter_by(reader=before).values(reader=after))
+    changed = connection.execute(update_row.filter_by(reader=before).values(reader=after)).rowcount
+    if changed and not read:  # it is on the reader's screen again, so nobody else may get it
+        held = select(t.holds.c.sentence_id, t.holds.c.start).filter_by(reviewer=reader)
+        words = [*map(tuple, connection.execute(held)), (sentence_id, WHOLE_SENTENCE)]
+        review_queue.reserve(connection, reader, words)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def items_of(log: Sequence[Verdict[L, E]]) -> dict[Item, Answers]:
     """
     latest: dict[Item, dict[str, Verdict[L, E]]] = defaultdict(dict)
     for verdict in not_undone(log):
-        if verdict.purpose is Purpose.REVIEW and verdict.affects_corpus:
+        if verdict.purpose in (Purpose.REVIEW, Purpose.LATE) and verdict.affects_corpus:
             earlier = latest[verdict.item].get(verdict.reviewer)
             if verdict.round_id or not (earlier and earlier.round_id):
                 latest[verdict.item][verdict.reviewer] = verdict

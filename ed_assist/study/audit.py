@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -18,9 +17,9 @@ from ed_assist.errors import ProjectError
 from ed_assist.review import cards
 from ed_assist.review.cards import Card
 from ed_assist.review.rule import not_undone
-from ed_assist.store import columns, review_queue, study, verdicts
+from ed_assist.store import columns, study, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.review_queue import WHOLE_SENTENCE
+from ed_assist.store.review_queue import WHOLE_SENTENCE, Word
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
 
@@ -85,29 +84,16 @@ def draw(database: Database, splits: Sequence[Split], size: int) -> None:
         study.add_audit(connection, splits, len(population), len(accepted), drawn)
 
 
-def next_batch(connection: Connection, audit_id: int, reader: str) -> tuple[list[Card], int, int]:
+def next_batch(
+    connection: Connection, audit_id: int, reader: str, showing: Word | None = None
+) -> tuple[list[Card], int, int]:
     """A reader's next sentences, which are reserved, and the numbers waiting and done.
 
     They come in the order of the draw, so that an unfinished audit is a random sample too.
     """
-    drawn, reserved = (
-        study.audit_sentences(connection, audit_id),
-        review_queue.reserved_by_others(connection, reader),
-    )
+    drawn = study.audit_sentences(connection, audit_id)
     waiting = [sentence_id for sentence_id, read_by in drawn.items() if read_by is None]
-    batch = list(
-        islice(
-            (
-                sentence_id
-                for sentence_id in waiting
-                if (sentence_id, WHOLE_SENTENCE) not in reserved
-            ),
-            BATCH_SIZE,
-        )
-    )
-    review_queue.reserve(
-        connection, reader, [(sentence_id, WHOLE_SENTENCE) for sentence_id in batch]
-    )
+    batch = study.reserve_next(connection, reader, WHOLE_SENTENCE, waiting, BATCH_SIZE, showing)
     shown = cards.blank_cards(connection, batch)
     return [shown[sentence_id] for sentence_id in batch], len(waiting), len(drawn) - len(waiting)
 

@@ -18,7 +18,7 @@ from ed_assist.errors import ProjectError
 from ed_assist.review import cards, labels, ledger
 from ed_assist.review.cards import Card, Offer, Passage
 from ed_assist.review.ledger import Ledger
-from ed_assist.review.rule import not_undone
+from ed_assist.review.rule import is_ruled_on, not_undone
 from ed_assist.store import people, review_queue, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
@@ -235,7 +235,7 @@ def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
     """Records a verdict given in a round, if the card is the reviewer's or they added the trigger.
 
     A verdict that was still on its way when the round closed, or when its card was reassigned, is
-    kept.
+    kept. It does not reopen a ruling.
     """
     if ledger.has(verdict.uid):
         return
@@ -257,7 +257,8 @@ def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
     is_check = any(in_sentence[card_id].origin.is_check for card_id in on_card) or (
         not on_card and any(_is_hidden_label(card, verdict) for card in in_sentence.values())
     )
-    purpose = Purpose.CHECK if is_check else Purpose.REVIEW
+    is_late = is_ruled_on(not_undone(ledger.logs[verdict.sentence_id]), verdict)
+    purpose = Purpose.CHECK if is_check else Purpose.LATE if is_late else Purpose.REVIEW
     ledger.record(replace(verdict, purpose=purpose, round_id=round_id, evidence=None))
 
 

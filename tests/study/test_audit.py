@@ -1,4 +1,3 @@
-from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
@@ -6,15 +5,17 @@ import pytest
 from ed_assist.core.corpus import Split, Trigger, sentences_of
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.review.labels import all_sentences
+from ed_assist.store import review_queue
 from ed_assist.study import audit, report
 from tests.formats.samples import write
-from tests.studies import entry, send
+from tests.studies import entry, on, send
 
 pytestmark = pytest.mark.on_both
 
 
-def on(sentence_id, trigger):
-    return SimpleNamespace(sentence_id=sentence_id, trigger=trigger)
+def dealt(project, reader, audit_id=1, showing=None):
+    with project.database.write() as connection:
+        return [x.sentence_id for x in audit.next_batch(connection, audit_id, reader, showing)[0]]
 
 
 def mark(sentence_id, decision="read", **fields):
@@ -49,21 +50,34 @@ def test_unlabelled_text_is_learned_from_once_it_has_been_read(empty_project, tm
 
 
 def test_an_audit_counts_the_finds_in_the_sentences_that_were_read(project):
-    def dealt(reader):
-        with project.database.write() as connection:
-            return [each.sentence_id for each in audit.next_batch(connection, 1, reader)[0]]
-
     project.decide([(each.id, "accept") for each in project.suggestions("dev", 3)], reviewer="Ann")
     audit.draw(project.database, [Split.DEV], 20)
-    own, others = dealt("Ann"), dealt("Bo")
+    own, others = dealt(project, "Ann"), dealt(project, "Bo")
     assert len({*own, *others}) == 16
     last = {x.id: len(x.sentence.tokens) for x in all_sentences(project.database)}
     finds = [on(x, Trigger(last[x] - 1, last[x], "Attack")) for x in (own[0], own[1], others[0])]
     added = [entry(each, "accept", purpose="audit") for each in finds]
     assert not send(project, "Ann", *added, *(mark(each, audit=1) for each in own))
-    assert not set(dealt("Ann")) & {*own, *others}
+    assert not set(dealt(project, "Ann")) & {*own, *others}
 
     [found] = report.build(project.database)["audits"]
     assert (found["population"], found["drawn"], found["read"], found["found"]) == (93, 20, 8, 2)
     assert found["remaining"] == 2 / 8 * 85
     assert found["recall"] == pytest.approx(3 / (3 + 2 + 2 / 8 * 85))
+
+
+def test_an_audits_sentence_stays_with_the_reader_who_has_it_on_screen(project):
+    audit.draw(project.database, [Split.DEV], 40)
+    first, *_ = dealt(project, "Ann")
+    others = dealt(project, "Bo")
+    send(project, "Ann", mark(first, audit=1))
+    ahead = dealt(project, "Ann")
+    send(project, "Ann", mark(first, "unread", audit=1))
+    assert dealt(project, "Bo") == others
+    assert first not in dealt(project, "Cy")
+    assert dealt(project, "Ann") == [first, *ahead]
+
+    with project.database.write() as connection:  # both look at another page for a moment
+        for reader in ("Ann", "Bo"):
+            review_queue.reserve(connection, reader, [])
+    assert others[0] in dealt(project, "Bo", showing=(others[0], 0))

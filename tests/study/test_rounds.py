@@ -5,12 +5,11 @@ import msgspec
 import pytest
 
 from ed_assist import EdAssistError
-from ed_assist.review import cards as review_cards
 from ed_assist.review import history
 from ed_assist.store import study
 from ed_assist.store.study import Origin
 from ed_assist.study import report, rounds
-from tests.studies import entry, open_round, real_cards, send, waiting
+from tests.studies import cases, entry, open_round, real_cards, send, waiting
 
 pytestmark = pytest.mark.on_both
 
@@ -21,8 +20,7 @@ def dealt(project, round_id, person):
 
 
 def unsettled(project):
-    with project.database.read() as connection:
-        return review_cards.unsettled_cards(connection, [])[0]
+    return cases(project)[0]
 
 
 def accepted(project):

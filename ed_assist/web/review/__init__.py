@@ -66,6 +66,19 @@ def show_past_verdict(project: Project, reviewer: str, entry: Entry, *, may_sett
     mount(project, reviewer, options, lambda source: source.past_verdict(entry.verdict))
 
 
+def show_overruling(project: Project, reviewer: str, entry: Entry) -> None:
+    """Shows the card of a settled case, for an adjudicator to rule on."""
+    options = {
+        "view": "triggers",
+        "mode": "change",
+        "filter": entry.verdict.uid,
+        "earlier": {"accepted": entry.verdict.accepted},
+        "purpose": Purpose.OVERRULING,
+        "setup": project.cards.trigger_setup(hue),
+    }
+    mount(project, reviewer, options, lambda source: source.past_verdict(entry.verdict))
+
+
 def show_document(project: Project, reviewer: str, sentence_ids: range) -> None:
     """Shows a document, or a part of a long one, to be read for missed triggers."""
     options = {

@@ -18,7 +18,7 @@ const DECISIONS = { accept: "accepted", not_event: "not an event", unsure: "unsu
 const EMPTY_TEXTS = {
   review: "No cards are left here. Widen the filter, retrain to find more, or export.",
   round: "You have judged all your cards. Review goes on when the lead has closed the round.",
-  adjudicate: "Nothing is unsettled. A round's conflicts come here when it is closed.",
+  adjudicate: "No trigger is unsettled. A round's conflicts come here when it is closed.",
 };
 
 /** @implements {View<TriggerCard>} */
