@@ -1,4 +1,4 @@
-"""Signals, drawn cards and a goal for the queue; and rows for links, as for any kind of item.
+"""Signals, drawn cards and a goal for the queue; changes of event types; and rows for links.
 
 In format 0006 a document's link suggestions were one JSON value, and a verdict on a link was stored
 as one on its first event, with the link in `on_link`.
@@ -20,6 +20,7 @@ JSON = sa.JSON(none_as_null=True)
 
 def upgrade() -> None:
     _add_signals_and_draws()
+    _add_type_changes()
     with _altering("suggestions") as table:
         table.alter_column("type_id", nullable=True)
         table.alter_column("end", nullable=True)
@@ -37,6 +38,7 @@ def upgrade() -> None:
 def _add_signals_and_draws() -> None:
     op.add_column("project", sa.Column("goal", sa.Double))
     op.add_column("project", sa.Column("previous_splits", JSON))
+    op.add_column("project", sa.Column("outbox_ids", JSON))
     op.add_column("rankings", sa.Column("signals", sa.JSON))
     op.add_column("scans", sa.Column("turnover", sa.JSON))
     queued = sa.Column("queued", sa.Boolean, nullable=False, server_default=sa.false())
@@ -56,6 +58,14 @@ def _add_signals_and_draws() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_draws"),
         sa.ForeignKeyConstraint(["scan_id"], ["scans.id"], name="fk_draws_scan_id"),
     )
+
+
+def _add_type_changes() -> None:
+    op.add_column("project", sa.Column("type_changes", JSON))
+    op.add_column("project", sa.Column("exports_type_changes", sa.Boolean))
+    op.add_column("event_types", sa.Column("current_name", sa.Text))
+    op.add_column("event_types", sa.Column("counts_as", sa.Integer))
+    op.execute("UPDATE event_types SET current_name = name, counts_as = id")
 
 
 @contextmanager

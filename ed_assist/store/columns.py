@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sqlalchemy import CompoundSelect, Connection, Select, Text, cast, func, select
+from sqlalchemy import CompoundSelect, Connection, Select, Table, Text, cast, func, select
 
 from ed_assist.runtime.disk import read_cache_file, write_cache_file
 from ed_assist.store import tables as t
+from ed_assist.store import type_changes
 
 #: The columns that identify a trigger.
 SPAN = ["sentence_id", "start", "end", "type_id"]
@@ -97,10 +98,16 @@ def sentences(connection: Connection) -> pd.DataFrame:
 
 def triggers(connection: Connection) -> pd.DataFrame:
     """All original triggers, withdrawn ones too: `id` (ascending), `SPAN` and `document_id`."""
-    query = select(t.triggers, t.sentences.c.document_id).join(t.sentences).order_by("id")
-    return cached(
-        connection, "triggers", _last_import(connection), lambda: fetch(connection, query)
-    )
+    query = spans(t.triggers).add_columns(t.triggers.c.id, t.sentences.c.document_id)
+    query = query.join(t.sentences).order_by(t.triggers.c.id)
+    version = _last_import(connection), type_changes.listed(connection)
+    return cached(connection, "triggers", version, lambda: fetch(connection, query))
+
+
+def spans(table: Table) -> Select[*tuple[Any, ...]]:
+    """Selects a table's `SPAN`, with each type as it counts now, and without removed types."""
+    query = select(*table.c[*SPAN[:-1]], t.event_types.c.counts_as.label("type_id"))
+    return query.join_from(table, t.event_types).where(t.TYPE_IN_USE)
 
 
 def present_triggers(connection: Connection) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, 
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
 from ed_assist.core.verdict import State
 from ed_assist.formats.support.base import interned
-from ed_assist.store import columns
+from ed_assist.store import columns, type_changes
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -54,7 +54,7 @@ def add_documents(connection: Connection, source_id: int, documents: Sequence[Do
         .order_by(t.documents.c.position, t.sentences.c.position)
     ).all()
     sentences = sentences_of(documents)
-    type_ids = ensure_event_types(connection, {x.type for s in sentences for x in s.triggers})
+    type_ids = ensure_imported_types(connection, {x.type for s in sentences for x in s.triggers})
     trigger_rows = (
         {
             "sentence_id": row_id,
@@ -84,9 +84,9 @@ def document_ids(connection: Connection, file_id: int) -> list[int]:
 
 
 def documents_by_id(connection: Connection, ids: Collection[int]) -> dict[int, Document]:
-    """These documents with their original triggers. Empty documents are left out."""
+    """These documents as they were imported, whatever has become of their types. Empty documents are left out."""
     by_document = defaultdict(list)
-    for stored in _sentences(connection, t.sentences.c.document_id.in_(ids)):
+    for stored in _sentences(connection, t.sentences.c.document_id.in_(ids), as_imported=True):
         by_document[stored.document_id].append(stored)
     return {
         document_id: Document(rows[0].document, tuple(x.sentence for x in rows), rows[0].split)
@@ -120,12 +120,15 @@ def sentences_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Sto
     }
 
 
-def _sentences(connection: Connection, condition: ColumnElement[bool]) -> list[StoredSentence]:
+def _sentences(
+    connection: Connection, condition: ColumnElement[bool], *, as_imported: bool = False
+) -> list[StoredSentence]:
     triggers = defaultdict(list)
+    type_name = t.event_types.c.name if as_imported else t.event_types.c.current_name
     for sentence_id, start, end, name in connection.execute(
-        select(t.triggers.c.sentence_id, t.triggers.c.start, t.triggers.c.end, t.event_types.c.name)
+        select(*t.triggers.c["sentence_id", "start", "end"], type_name)
         .select_from(t.triggers.join(t.event_types).join(t.sentences))
-        .where(condition)
+        .where(condition if as_imported else condition & t.TYPE_IN_USE)
         .order_by(t.triggers.c.id)
     ):
         triggers[sentence_id].append(Trigger(start, end, name))
@@ -147,7 +150,7 @@ def _sentences(connection: Connection, condition: ColumnElement[bool]) -> list[S
 
 def label_counts(connection: Connection) -> dict[tuple[Split, str], int]:
     """The number of original triggers for each split and event type."""
-    names = {type_id: name for name, type_id in event_type_ids(connection).items()}
+    names = dict(connection.execute(select(*t.event_types.c["id", "current_name"])).all())
     triggers = columns.triggers(connection)
     counts: dict[tuple[Split, str], int] = {}
     for split, documents in columns.documents(connection).groupby("split")["id"]:
@@ -161,10 +164,11 @@ def label_counts(connection: Connection) -> dict[tuple[Split, str], int]:
 ACCEPTED_TRIGGERS = (
     select(
         t.outcomes.c.sentence_id,
-        *(t.verdicts.c[f"accepted_{name}"].label(name) for name in ("start", "end", "type_id")),
+        *(t.verdicts.c[f"accepted_{name}"].label(name) for name in ("start", "end")),
+        t.event_types.c.counts_as.label("type_id"),
     )
-    .join(t.verdicts)
-    .where(t.outcomes.c.state == State.ACCEPTED, t.verdicts.c.accepted_type_id.is_not(None))
+    .select_from(t.outcomes.join(t.verdicts).join(t.event_types))
+    .where(t.outcomes.c.state == State.ACCEPTED)
     .distinct()
 )
 
@@ -182,23 +186,40 @@ class EventType:
 
 
 def event_type_ids(connection: Connection) -> dict[str, int]:
-    return {row.name: row.id for row in connection.execute(select(t.event_types))}
+    """The id for each name that a type has or has had, even if the type has been removed."""
+    rows = connection.execute(select(t.event_types))
+    ids = {row.current_name: row.counts_as or row.id for row in rows}
+    return ids | {old: ids[new] for old, new in type_changes.current_names(connection).items()}
 
 
-def ensure_event_types(connection: Connection, names: Iterable[str]) -> dict[str, int]:
-    """Adds or restores the types with these names, and returns every type's id."""
-    names, c = set(names), t.event_types.c
-    if withdrawn := names.intersection(connection.scalars(select(c.name).where(c.withdrawn))):
+def ensure_event_types(connection: Connection, names: Iterable[str]) -> None:
+    """Adds the types with these names, or restores them if they went with a withdrawn file."""
+    c, current = t.event_types.c, type_changes.current_names(connection)
+    names = {current.get(name, name) for name in names}
+    if withdrawn := names.intersection(connection.scalars(select(c.current_name).where(c.withdrawn))):
         connection.execute(
-            update(t.event_types).where(c.name.in_(withdrawn)).values(withdrawn=False)
+            update(t.event_types).where(c.current_name.in_(withdrawn)).values(withdrawn=False)
         )
-    if new := sorted(names - event_type_ids(connection).keys()):
-        connection.execute(insert(t.event_types), [{"name": n, "guideline": ""} for n in new])
-    return event_type_ids(connection)
+    _add_types(connection, names - event_type_ids(connection).keys())
+
+
+def ensure_imported_types(connection: Connection, names: Collection[str]) -> dict[str, int]:
+    """The ids to store a file's labels with. Each spelling has its own, for the export's sake."""
+    ensure_event_types(connection, names)
+    stored = select(*t.event_types.c["name", "id"])
+    _add_types(connection, set(names).difference(connection.scalars(stored)))
+    return dict(connection.execute(stored).all())
+
+
+def _add_types(connection: Connection, names: Collection[str]) -> None:
+    if names:
+        rows = [{"name": name, "guideline": ""} for name in sorted(names)]
+        connection.execute(insert(t.event_types), rows)
+        type_changes.update_types(connection)
 
 
 def set_guideline(connection: Connection, name: str, guideline: str) -> None:
-    named = t.event_types.c.name == name
+    named = t.event_types.c.id == event_type_ids(connection)[name]
     connection.execute(update(t.event_types).where(named).values(guideline=guideline))
 
 
@@ -219,11 +240,38 @@ def event_types(connection: Connection) -> list[EventType]:
     original = np.bincount(columns.present_triggers(connection)["type_id"])
     labels = Counter(dict(enumerate(original.tolist())))
     labels.update(connection.scalars(select(ACCEPTED_TRIGGERS.subquery().c.type_id)))
-    rows = sorted(connection.execute(select(t.event_types)), key=lambda row: row.name)
+    rows = connection.execute(select(t.event_types).filter_by(counts_as=t.event_types.c.id))
     return [
-        EventType(row.id, row.name, row.guideline, labels[row.id])
-        for row in rows
+        EventType(row.id, row.current_name, row.guideline, labels[row.id])
+        for row in sorted(rows, key=lambda row: row.current_name)
         if labels[row.id] or not row.withdrawn
+    ]
+
+
+def imported_names(connection: Connection) -> dict[str, str]:
+    """For each renamed or merged type's current name, a name that the files have for it, if any."""
+    c = t.event_types.c
+    labels = select(t.triggers).select_from(t.triggers.join(SENTENCES_WITH_FILES))
+    in_files = labels.where(t.triggers.c.type_id == c.id, t.PRESENT).exists()
+    changed = c.current_name.in_(type_changes.current_names(connection).values())
+    query = select(c.current_name, c.name).where(changed, in_files)
+    # The last one wins: the name of the type that the others were merged into.
+    return dict(connection.execute(query.order_by(c.id == c.counts_as, c.id)).all())
+
+
+def with_changed_types(connection: Connection) -> list[tuple[int, Trigger, str | None]]:
+    """The original triggers whose type has another name now, or None if it has been removed.
+
+    Each is given as it was imported, after its sentence's id.
+    """
+    c = t.event_types.c
+    changed = select(c.id).where((c.name != c.current_name) | ~t.TYPE_IN_USE).correlate(None)
+    query = select(t.triggers, *c["name", "current_name", "counts_as"]).select_from(
+        t.triggers.join(t.event_types).join(SENTENCES_WITH_FILES)
+    )
+    return [
+        (row.sentence_id, Trigger(row.start, row.end, row.name), row.counts_as and row.current_name)
+        for row in connection.execute(query.where(t.triggers.c.type_id.in_(changed), t.PRESENT))
     ]
 
 

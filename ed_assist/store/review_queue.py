@@ -22,6 +22,7 @@ from sqlalchemy import (
     literal,
     or_,
     select,
+    union_all,
 )
 
 from ed_assist.core.corpus import Split
@@ -29,7 +30,7 @@ from ed_assist.core.evidence import Signals
 from ed_assist.core.item import Suggestion
 from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.verdict import State
-from ed_assist.store import columns, verdicts
+from ed_assist.store import columns, type_changes, verdicts
 from ed_assist.store import tables as t
 from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, from_row
 
@@ -51,7 +52,7 @@ class CardFilter:
 _s, _o, _v = t.suggestions.c, t.outcomes.c, t.verdicts.c
 _ROW = (
     *_s["id", "sentence_id", "start", "end", "word"],
-    t.event_types.c.name.label("type"),
+    t.event_types.c.current_name.label("type"),
     t.sentences.c.document_id.label("document"),
     *t.rankings.c["confidence", "score", "new_word", "signals"],
 )
@@ -77,6 +78,45 @@ _IN_OPEN_ROUND = (
     t.round_cards.c.sentence_id == _s.sentence_id,
     t.round_cards.c.start == _s.start,
 )
+_IS_TYPE_OFFERED = t.TYPE_IN_USE & ~t.event_types.c.withdrawn
+
+
+def _made_needless_by_merging() -> ColumnElement[bool]:
+    """Whether a suggestion repeats a label, or another suggestion, now that their types are one.
+
+    The query must have joined the suggestion's type. Of two suggestions alike the better one is
+    offered, until either has been judged.
+    """
+    other_type, twin, ranking, twins_ranking = (
+        table.alias() for table in (t.event_types, t.suggestions, t.rankings, t.rankings)
+    )
+    merged = other_type.c.counts_as == t.event_types.c.counts_as, other_type.c.id != _s.type_id
+    label = t.triggers.c
+    is_labelled = exists().where(
+        *merged,
+        label.type_id == other_type.c.id,
+        label.sentence_id == _s.sentence_id,
+        label.start < _s.end,
+        _s.start < label.end,
+    )
+    twin_is_better = exists().where(
+        ranking.c.scan_id == CURRENT_SCAN,
+        ranking.c.suggestion_id == _s.id,
+        twins_ranking.c.scan_id == ranking.c.scan_id,
+        twins_ranking.c.suggestion_id == twin.c.id,
+        twins_ranking.c.rank < ranking.c.rank,
+    ).correlate(t.suggestions, twin)
+    has_twin = exists().where(
+        *merged,
+        twin.c.type_id == other_type.c.id,
+        twin.c.sentence_id == _s.sentence_id,
+        twin.c.start == _s.start,
+        twin_is_better | exists().where(_o.suggestion_id == twin.c.id),
+    )
+    return exists().where(*merged) & (is_labelled | has_twin)
+
+
+_NEEDLESS = _made_needless_by_merging()
 
 
 def scan_table(connection: Connection) -> pd.DataFrame:
@@ -88,7 +128,7 @@ def scan_table(connection: Connection) -> pd.DataFrame:
     return columns.cached(
         connection,
         _CACHE_NAME,
-        finished_at,
+        (finished_at, type_changes.listed(connection)),
         lambda: scan_table_of(connection.execute(query.order_by(t.rankings.c.rank))),
     )
 
@@ -106,7 +146,8 @@ def scan_table_of(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
 
 def cache_scan_table(connection: Connection, table: pd.DataFrame, finished_at: datetime) -> None:
     """Caches the table of a scan that is about to become current, so that no process reads it."""
-    columns.cached(connection, _CACHE_NAME, finished_at, lambda: table)
+    version = finished_at, type_changes.listed(connection)
+    columns.cached(connection, _CACHE_NAME, version, lambda: table)
 
 
 def undecided(
@@ -114,15 +155,17 @@ def undecided(
 ) -> pd.DataFrame:
     """The undecided rows that pass the filter, of the current scan's table or else of `scan`."""
     scan = scan_table(connection) if scan is None else scan
-    closed = select(_s.id).where(*_CLOSING).union_all(select(_s.id).where(*_IN_OPEN_ROUND))
+    closing = [select(_s.id).where(*_CLOSING), select(_s.id).where(*_IN_OPEN_ROUND)]
+    if any(change.merges for change in type_changes.listed(connection)):
+        closing.append(select(_s.id).join(t.event_types).where(_NEEDLESS))
     excluded_documents = (
         select(t.documents.c.id).join(t.sources).where(~_documents_passing(card_filter))
     )
-    types = select(t.event_types.c.name).where(~t.event_types.c.withdrawn)
+    types = select(t.event_types.c.current_name).where(_IS_TYPE_OFFERED)
     if card_filter.types:
-        types = types.where(t.event_types.c.name.in_(card_filter.types))
+        types = types.where(t.event_types.c.current_name.in_(card_filter.types))
     return scan[
-        ~scan["id"].isin(columns.numbers(connection, closed))
+        ~scan["id"].isin(columns.numbers(connection, union_all(*closing)))
         & ~_is_in(scan["document"], connection.scalars(excluded_documents).all())
         & _is_in(scan["type"], connection.scalars(types).all())
         & scan["confidence"].between(*card_filter.confidence)
@@ -158,7 +201,8 @@ def undecided_in_sentences(connection: Connection, sentence_ids: Iterable[int]) 
     """The undecided suggestions in these sentences, best first."""
     query = WITH_EVIDENCE.where(
         _s.sentence_id.in_(list(sentence_ids)),
-        ~t.event_types.c.withdrawn,
+        _IS_TYPE_OFFERED,
+        ~_NEEDLESS,
         ~exists().where(*_CLOSING),
         ~exists().where(*_IN_OPEN_ROUND),
     )

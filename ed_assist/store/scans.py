@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.evidence import Evidence
-from ed_assist.store import columns, corpus
+from ed_assist.store import columns, corpus, type_changes
 from ed_assist.store import tables as t
 from ed_assist.store.files import StoredDocument
 from ed_assist.store.suggestions import CURRENT_SCAN
@@ -186,11 +186,19 @@ def token_scores(
     rows = connection.execute(
         select(t.token_scores).where(c.scan_id == CURRENT_SCAN, c.sentence_id.in_(sentence_ids))
     )
-    return {row.sentence_id: [tuple(cell) for cell in row.cells] for row in rows}
+    names, removed = type_changes.current_names(connection), type_changes.removed_names(connection)
+    return {
+        row.sentence_id: [
+            (token, name, confidence)
+            for token, scanned_as, confidence in row.cells
+            if (name := names.get(scanned_as, scanned_as)) not in removed
+        ]
+        for row in rows
+    }
 
 
 def predictions(connection: Connection, scan_id: int, finished_at: datetime) -> pd.DataFrame:
     """The triggers that a scan's detector predicted on dev and test, as `columns.SPAN`."""
-    query = select(*t.predictions.c[*columns.SPAN]).filter_by(scan_id=scan_id)
-    name = f"predictions-{scan_id}"
-    return columns.cached(connection, name, finished_at, lambda: columns.fetch(connection, query))
+    query = columns.spans(t.predictions).where(t.predictions.c.scan_id == scan_id)
+    name, version = f"predictions-{scan_id}", (finished_at, type_changes.listed(connection))
+    return columns.cached(connection, name, version, lambda: columns.fetch(connection, query))

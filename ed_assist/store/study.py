@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.item import Item
-from ed_assist.store import columns, corpus, verdicts
+from ed_assist.store import columns, corpus, type_changes, verdicts
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 from ed_assist.store.review_queue import Word
@@ -83,10 +83,13 @@ def _load_system(connection: Connection, row: Any) -> StoredSystem:
 
     def read_predictions() -> pd.DataFrame:
         names = ["sentence_id", "start", "end", "type"]
-        return columns.table_of(stored("predictions"), names, type="category")
+        current, removed = type_changes.current_names(connection), type_changes.removed_names(connection)
+        rows = dict.fromkeys((*span, current.get(name, name)) for *span, name in stored("predictions"))
+        return columns.table_of((x for x in rows if x[-1] not in removed), names, type="category")
 
     seen = columns.cached(connection, f"system-{row.id}-seen", row.uid, read_seen)
-    predictions = columns.cached(connection, f"system-{row.id}", row.uid, read_predictions)
+    version = row.uid, type_changes.listed(connection)
+    predictions = columns.cached(connection, f"system-{row.id}", version, read_predictions)
     return StoredSystem(row.name, row.kind, row.votes, seen["id"], predictions)
 
 
@@ -199,13 +202,13 @@ def round_cards(
     """A round's cards by id, without those of withdrawn files."""
     c = t.round_cards.c
     joined = t.round_cards.join(t.event_types).join(t.sentences).join(t.documents).join(t.sources)
-    query = select(t.round_cards, t.event_types.c.name).select_from(joined)
+    query = select(t.round_cards, t.event_types.c.current_name).select_from(joined)
     if sentence_id is not None:
         query = query.where(c.sentence_id == sentence_id)
     return {
         row.id: RoundCard(
             row.sentence_id,
-            Trigger(row.start, row.end, row.name),
+            Trigger(row.start, row.end, row.current_name),
             Origin(row.origin),
             tuple(row.sources),
         )

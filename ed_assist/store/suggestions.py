@@ -23,7 +23,7 @@ CURRENT_SCAN = (
 _IN_CURRENT_SCAN = and_(
     t.rankings.c.suggestion_id == t.suggestions.c.id, t.rankings.c.scan_id == CURRENT_SCAN
 )
-_NAMED = select(t.suggestions, t.event_types.c.name.label("type")).outerjoin(t.event_types)
+_NAMED = select(t.suggestions, t.event_types.c.current_name.label("type")).outerjoin(t.event_types)
 #: The rows that `from_row` takes.
 WITH_EVIDENCE = _NAMED.add_columns(t.rankings).outerjoin(t.rankings, _IN_CURRENT_SCAN)
 

@@ -101,6 +101,9 @@ project = Table(
     _required("arrangement", Text, server_default=""),
     Column("goal", Double),  # the share of the queue's misses that review is to find
     Column("previous_splits", JSON(none_as_null=True)),  # before the last draw, to undo it
+    Column("outbox_ids", JSON(none_as_null=True)),  # for each place that the database has been in
+    Column("type_changes", JSON(none_as_null=True)),
+    Column("exports_type_changes", Boolean),
 )
 
 # The corpus as imported. Only splits, guidelines and what is withdrawn ever change.
@@ -150,7 +153,11 @@ event_types = Table(
     _required("name", Text, unique=True),
     _required("guideline", Text),
     _required("withdrawn", Boolean, server_default=false()),
+    # What renaming and merging have made of it. A removed type counts as None.
+    Column("current_name", Text),
+    Column("counts_as", Integer),
 )
+TYPE_IN_USE = event_types.c.counts_as.is_not(None)
 triggers = Table(
     "triggers",
     metadata,

@@ -55,8 +55,8 @@ _LOG = (
         t.verdicts,
         *t.suggestions.c["kind", "sentence_id", "start", "word"],
         t.sentences.c.document_id,
-        t.event_types.c.name.label("shown_type"),
-        _accepted_types.c.name.label("accepted_type"),
+        t.event_types.c.current_name.label("shown_type"),
+        _accepted_types.c.current_name.label("accepted_type"),
         t.documents.c.split,
     )
     .select_from(t.verdicts)
