@@ -102,7 +102,7 @@ def create(project: Folder, name: str) -> None:
 def list_(project: Folder) -> None:
     """Print each release's name, date, triggers added and checksum."""
     for release in Project(project).releases.listed():
-        print(release.name, f"{release.made_at:%Y-%m-%d}", len(release.changes), release.checksum)
+        print(release.name, f"{release.made_at:%Y-%m-%d}", release.triggers_added, release.checksum)
 
 
 @release_app.command()

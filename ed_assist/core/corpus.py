@@ -3,7 +3,7 @@
 Offsets count tokens from the start of their sentence, and ends are exclusive.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar
@@ -35,6 +35,10 @@ class Trigger:
     def shifted(self, tokens: int) -> "Trigger":
         """The same trigger, counted so many tokens further on."""
         return Trigger(self.start + tokens, self.end + tokens, self.type)
+
+    def renamed(self, names: Mapping[str, str]) -> "Trigger":
+        """The same trigger, with the name that `names` gives its type, if any."""
+        return Trigger(self.start, self.end, names.get(self.type, self.type))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import psutil
+from sqlalchemy import Connection
 
 from ed_assist.errors import ProjectError
 from ed_assist.store import jobs
@@ -55,15 +56,21 @@ def latest(database: Database) -> Job | None:
         return _with_current_state(jobs.latest(connection))
 
 
+def require_idle(connection: Connection) -> Job | None:
+    """Refuses to go on while a job is active. Returns the last job, if there has been one."""
+    last = _with_current_state(jobs.latest(connection))
+    if last and last.active:
+        raise ProjectError(
+            f"This project's {last.kind} is already running. "
+            "Wait for it, or cancel it on the Train page."
+        )
+    return last
+
+
 def submit(database: Database, kind: str, arguments: dict[str, Any]) -> int:
     """Queues a job and returns its id. It is refused while another job is active."""
     with database.write() as connection:
-        if last := _with_current_state(jobs.latest(connection)):
-            if last.active:
-                raise ProjectError(
-                    f"This project's {last.kind} is already running. "
-                    "Wait for it, or cancel it on the Train page."
-                )
+        if last := require_idle(connection):
             jobs.change(connection, last.id, state=last.state, message=last.message)
         return jobs.add(connection, kind, arguments)
 

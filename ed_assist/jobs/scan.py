@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split
 from ed_assist.core.kinds import TRIGGERS
+from ed_assist.errors import ScanError
 from ed_assist.jobs import detectors
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.jobs.requests import settings_of
@@ -26,7 +27,7 @@ from ed_assist.runtime.devices import best_device
 from ed_assist.runtime.disk import replacing, sweep
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
-from ed_assist.store import corpus, files, review_queue, scans, suggestions, verdicts
+from ed_assist.store import corpus, files, review_queue, scans, suggestions, type_changes, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database, in_parts
 from ed_assist.store.review_queue import CardFilter
@@ -44,6 +45,7 @@ def run_scan(
         outcomes = verdicts.outcomes(connection)
         last_verdict_id = verdicts.last_id(connection)
         descriptions = {each.name: each.guideline for each in corpus.event_types(connection)}
+        names = type_changes.current_names(connection)
         splits = scans.SplitSnapshot.of(files.documents(connection))
     original = [each for each in all_sentences(database) if each.source_id in splits.of_files]
     documents = documents_of(database, original, outcomes)
@@ -51,7 +53,9 @@ def run_scan(
     saved = Path(arguments["detector"]) if "detector" in arguments else None
     cache, finding = database.cache, progress.part(0, 0.97)
     if saved:
-        found = find_with(Detector.load(saved, settings), documents, cache, finding, workers)
+        found = find_with(
+            _renamed(Detector.load(saved, settings), names), documents, cache, finding, workers
+        )
     else:
         found = find_misses(
             documents, settings, cache, finding, descriptions, warm=True, workers=workers
@@ -108,6 +112,17 @@ def run_scan(
         with _in_turn(database) as connection:
             more = scans.drop_outdated(connection, 4 * ROWS_PER_WRITE)
     return str(summary)
+
+
+def _renamed(detector: Detector, names: dict[str, str]) -> Detector:
+    """A saved detector with the project's current names for its event types."""
+    types = tuple(names.get(name, name) for name in detector.config.types)
+    if merged := next((name for name in types if types.count(name) > 1), None):
+        raise ScanError(
+            f"The detector has several types that this project has merged into {merged}. "
+            "Undo the merge on the Event types page, or scan without the detector."
+        )
+    return replace(detector, config=replace(detector.config, types=types))
 
 
 def _store(

@@ -1,9 +1,14 @@
 """A project's event types."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ed_assist.errors import ProjectError
-from ed_assist.project.part import Part, reading
-from ed_assist.review import labels
-from ed_assist.store import corpus, project_settings
+from ed_assist.jobs import queue
+from ed_assist.project.part import Part, reading, writing
+from ed_assist.review import labels, ledger
+from ed_assist.store import corpus, project_settings, study, type_changes, verdicts
+from ed_assist.store.type_changes import TypeChange
 from ed_assist.transfer import importing
 
 MAX_REASONS = 7  # the card has the keys 4 to 0 for them
@@ -14,6 +19,9 @@ class EventTypes(Part):
 
     listed = reading(corpus.event_types)
     reasons = reading(project_settings.reasons)
+    changes = reading(type_changes.listed)
+    changes_are_exported = reading(type_changes.are_exported)
+    export_changes = writing(type_changes.set_exported)
 
     def names(self) -> list[str]:
         return [event_type.name for event_type in self.listed()]
@@ -29,6 +37,9 @@ class EventTypes(Part):
         with self._database.write() as connection:
             if name not in corpus.event_type_ids(connection):
                 name = labels.clean_name(name, "the event type")
+            name = type_changes.current_names(connection).get(name, name)
+            if name in type_changes.removed_names(connection):
+                raise _name_is_taken(name)
             corpus.ensure_event_types(connection, [name])
             corpus.set_guideline(connection, name, guideline.strip())
 
@@ -39,7 +50,54 @@ class EventTypes(Part):
                 raise ProjectError(
                     f"There is already a type {existing}. Write its guideline on the left."
                 )
+        if any(change.old == name for change in self.changes()):
+            raise _name_is_taken(name)
         self.set_guideline(name, guideline)
+
+    def rename(self, old: str, new: str, *, merge: bool = False) -> None:
+        """Gives a type a new name or, with `merge`, makes it part of the type of that name."""
+        names = self.names()
+        new = new if new in names else labels.clean_name(new, "the event type")
+        with self._database.read() as connection:
+            current = type_changes.current_names(connection).get(new, new)
+            is_removed = new in type_changes.removed_names(connection)
+        if new == old:
+            raise ProjectError(f"The type is {old} already. Choose another name.")
+        if merge and new not in names:
+            raise _no_such_type(new)
+        if not merge and new in names:
+            raise ProjectError(f"There is already a type {new}. Merge {old} into it instead.")
+        if is_removed or current not in (new, old):
+            raise _name_is_taken(new)
+        self._record(TypeChange(old, new, merge))
+
+    def remove(self, name: str) -> None:
+        """Takes a type out of review and training. Its labels and verdicts stay stored."""
+        self._record(TypeChange(name, None))
+
+    def undo(self, position: int) -> None:
+        """Undoes the change at this position in `changes`."""
+        with self._changing() as changes:
+            undone = changes.pop(position)
+            if later := next((x for x in changes[position:] if x.old == undone.new), None):
+                raise ProjectError(f'A later change builds on this one. First undo "{later}".')
+
+    def _record(self, change: TypeChange) -> None:
+        if change.old not in self.names():
+            raise _no_such_type(change.old)
+        with self._changing() as changes:
+            changes.append(change)
+
+    @contextmanager
+    def _changing(self) -> Iterator[list[TypeChange]]:
+        """Yields the changes to be edited, then stores them and settles the verdicts again."""
+        with self._database.write() as connection:
+            queue.require_idle(connection)
+            if study.any_round_open(connection):
+                raise ProjectError("An open round's event types are fixed. Close the round first.")
+            yield (changes := type_changes.listed(connection))
+            type_changes.store(connection, changes)
+            ledger.resettle(connection, verdicts.judged_sentences(connection))
 
     def set_reasons(self, missed: list[str], rejected: list[str]) -> None:
         reasons = missed + rejected
@@ -49,3 +107,14 @@ class EventTypes(Part):
             )
         with self._database.write() as connection:
             project_settings.set_reasons(connection, missed, rejected)
+
+
+def _no_such_type(name: str) -> ProjectError:
+    return ProjectError(f'There is no event type "{name}". Reload the page.')
+
+
+def _name_is_taken(name: str) -> ProjectError:
+    return ProjectError(
+        f'"{name}" is the name of a type that was renamed, merged or removed. '
+        "Undo that on the Event types page, or choose another name."
+    )

@@ -15,7 +15,7 @@ from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.project.part import Part
 from ed_assist.review.ledger import Ledger
-from ed_assist.store import corpus, people, study
+from ed_assist.store import corpus, people, study, type_changes
 from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
 from ed_assist.study import rounds
@@ -121,6 +121,7 @@ def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt
         for entry in _parse(delivery.outbox, receipt)
     ]
     verdicts = [entry for _, _, entry in entries if isinstance(entry, VerdictEntry)]
+    _use_current_names(verdicts, type_changes.current_names(connection))
     uids = [uid for entry in verdicts for uid in (entry.uid, entry.undoes) if uid]
     ledger = Ledger(connection, (entry.sentence_id for entry in verdicts), uids)
     for delivery, receipt, entry in entries:
@@ -160,6 +161,13 @@ def _parse(outbox: Outbox, receipt: Receipt) -> list[VerdictEntry | ReadingEntry
         except msgspec.ValidationError as error:
             receipt.refused[str(fields.get("uid"))] = str(error)
     return entries
+
+
+def _use_current_names(entries: Sequence[VerdictEntry], names: dict[str, str]) -> None:
+    """An event type may have been renamed since the browser got the card."""
+    for entry in entries:
+        entry.shown = entry.shown.renamed(names)
+        entry.accepted = entry.accepted and entry.accepted.renamed(names)
 
 
 def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> None:

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from ed_assist.core.corpus import Sentence
+from sqlalchemy import Connection
+
+from ed_assist.core.corpus import Sentence, Trigger
 from ed_assist.core.kinds import TRIGGERS
-from ed_assist.core.verdict import Outcome, State
+from ed_assist.core.verdict import AnyOutcome, Outcome, State
 from ed_assist.errors import ProjectError
-from ed_assist.store import corpus
+from ed_assist.store import corpus, type_changes
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 
@@ -23,6 +25,25 @@ def clean_name(text: str, what: str) -> str:
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise ProjectError(f"Give {what} a name of 1 to {MAX_NAME_LENGTH} characters.")
     return name
+
+
+def in_force(connection: Connection, outcomes: list[AnyOutcome]) -> list[AnyOutcome]:
+    """The outcomes without those about a removed type, or that a merge has made a label twice."""
+    if not type_changes.listed(connection):
+        return outcomes
+    removed = type_changes.removed_names(connection)
+    stored = corpus.sentences_by_id(connection, (x.verdict.sentence_id for x in outcomes))
+
+    def is_void(outcome: AnyOutcome) -> bool:
+        label = outcome.verdict.accepted or outcome.verdict.shown
+        if not isinstance(label, Trigger) or outcome.state is State.NOT_EVENT:
+            return False
+        labels = stored[outcome.verdict.sentence_id].sentence.triggers if outcome.accepted else ()
+        return label.type in removed or any(
+            x.type == label.type and x.overlaps(label) for x in labels
+        )
+
+    return [outcome for outcome in outcomes if not is_void(outcome)]
 
 
 def revised(sentence: Sentence, outcomes: Sequence[Outcome]) -> Sentence:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from ed_assist.core.kinds import KINDS, kind_of
 from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
+from ed_assist.review.labels import in_force
 from ed_assist.review.rule import Quorums, counted, not_undone, reopens_a_ruling, settle, standing
 from ed_assist.store import corpus, study, verdicts
 from ed_assist.store.corpus import StoredSentence
@@ -108,7 +109,7 @@ def stale_sentences(connection: Connection) -> set[int]:
     sentences = corpus.sentences_by_id(connection, verdicts.judged_sentences(connection)).values()
     logs = _logs(connection, [sentence.id for sentence in sentences if not sentence.withdrawn])
     quorums = study.quorums(connection)
-    due = [outcome for log in logs.values() for outcome in settle(log, quorums)]
+    due = in_force(connection, [x for log in logs.values() for x in settle(log, quorums)])
     stored = [x for kind in KINDS.values() for x in verdicts.outcomes_of(connection, kind)]
     one, other = (
         {(x.verdict.sentence_id, x.verdict.uid, x.state) for x in y} for y in (due, stored)
@@ -124,8 +125,8 @@ def _logs(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, list
 def _store_outcomes(
     connection: Connection, logs: Mapping[int, list[AnyVerdict]], quorums: Quorums
 ) -> None:
-    outcomes = {sentence_id: settle(log, quorums) for sentence_id, log in logs.items()}
-    verdicts.set_outcomes(connection, outcomes)
+    outcomes = [outcome for log in logs.values() for outcome in settle(log, quorums)]
+    verdicts.set_outcomes(connection, logs, in_force(connection, outcomes))
 
 
 def _check(verdict: AnyVerdict, stored: StoredSentence | None, types: Collection[str]) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ed_assist.core.corpus import Document, Split, Trigger
 from ed_assist.core.edit import Edit
@@ -10,7 +10,7 @@ from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.link import Link
 from ed_assist.formats.support.revision import Revision, TriggerEdit
 from ed_assist.review.link_documents import accepted_links
-from ed_assist.store import corpus, verdicts
+from ed_assist.store import corpus, type_changes, verdicts
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database, in_parts
 from ed_assist.store.files import StoredFile
@@ -38,10 +38,11 @@ class Change:
     start: int
     end: int
     text: str
-    type: str
+    type: str  # empty if the trigger is removed
     reviewer: str
     reason: str
     comment: str
+    was: str = ""  # the type that it had in the file; empty if it is added
 
 
 #: For each file's id, the edits of its triggers, each with its row in the table of changes.
@@ -49,11 +50,24 @@ FileChanges = Mapping[int, Mapping[TriggerEdit, Change]]
 
 
 def trigger_edits(database: Database) -> dict[int, dict[Edit[Trigger], Credit]]:
-    """The settled edits of triggers, for each sentence's id."""
+    """The settled edits of triggers, for each sentence's id.
+
+    The changes of event types are edits too, if the lead has chosen to export them. If not, an
+    added trigger's type has the name that the files have for it.
+    """
     edits: dict[int, dict[Edit[Trigger], Credit]] = defaultdict(dict)
     with database.read() as connection:
+        names = {}
+        if type_changes.are_exported(connection):
+            for sentence_id, label, name in corpus.with_changed_types(connection):
+                after = replace(label, type=name) if name else None
+                reason = "type renamed" if name else "type removed"
+                edits[sentence_id][Edit(label, after)] = Credit("", reason, "")
+        else:
+            names = corpus.imported_names(connection)
         for outcome in verdicts.outcomes(connection):
             if edit := TRIGGERS.edit(outcome):
+                edit = replace(edit, after=edit.after and edit.after.renamed(names))
                 verdict = outcome.verdict
                 credit = Credit(verdict.reviewer, verdict.reason, verdict.comment)
                 edits[verdict.sentence_id][edit] = credit
@@ -86,10 +100,11 @@ def changes_by_file(database: Database, files: Sequence[StoredFile]) -> FileChan
                 trigger.start,
                 trigger.end,
                 stored.sentence.text(trigger.start, trigger.end),
-                trigger.type,
+                edit.after.type if edit.after else "",
                 credit.reviewer,
                 credit.reason,
                 credit.comment,
+                edit.before.type if edit.before else "",
             )
     return changes
 

@@ -84,7 +84,7 @@ def document_ids(connection: Connection, file_id: int) -> list[int]:
 
 
 def documents_by_id(connection: Connection, ids: Collection[int]) -> dict[int, Document]:
-    """These documents as they were imported, whatever has become of their types. Empty documents are left out."""
+    """These documents with their triggers and types as imported. Empty ones are left out."""
     by_document = defaultdict(list)
     for stored in _sentences(connection, t.sentences.c.document_id.in_(ids), as_imported=True):
         by_document[stored.document_id].append(stored)
@@ -196,7 +196,9 @@ def ensure_event_types(connection: Connection, names: Iterable[str]) -> None:
     """Adds the types with these names, or restores them if they went with a withdrawn file."""
     c, current = t.event_types.c, type_changes.current_names(connection)
     names = {current.get(name, name) for name in names}
-    if withdrawn := names.intersection(connection.scalars(select(c.current_name).where(c.withdrawn))):
+    if withdrawn := names.intersection(
+        connection.scalars(select(c.current_name).where(c.withdrawn))
+    ):
         connection.execute(
             update(t.event_types).where(c.current_name.in_(withdrawn)).values(withdrawn=False)
         )

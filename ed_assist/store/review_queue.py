@@ -99,13 +99,17 @@ def _made_needless_by_merging() -> ColumnElement[bool]:
         label.start < _s.end,
         _s.start < label.end,
     )
-    twin_is_better = exists().where(
-        ranking.c.scan_id == CURRENT_SCAN,
-        ranking.c.suggestion_id == _s.id,
-        twins_ranking.c.scan_id == ranking.c.scan_id,
-        twins_ranking.c.suggestion_id == twin.c.id,
-        twins_ranking.c.rank < ranking.c.rank,
-    ).correlate(t.suggestions, twin)
+    twin_is_better = (
+        exists()
+        .where(
+            ranking.c.scan_id == CURRENT_SCAN,
+            ranking.c.suggestion_id == _s.id,
+            twins_ranking.c.scan_id == ranking.c.scan_id,
+            twins_ranking.c.suggestion_id == twin.c.id,
+            twins_ranking.c.rank < ranking.c.rank,
+        )
+        .correlate(t.suggestions, twin)
+    )
     has_twin = exists().where(
         *merged,
         twin.c.type_id == other_type.c.id,

@@ -83,8 +83,13 @@ def _load_system(connection: Connection, row: Any) -> StoredSystem:
 
     def read_predictions() -> pd.DataFrame:
         names = ["sentence_id", "start", "end", "type"]
-        current, removed = type_changes.current_names(connection), type_changes.removed_names(connection)
-        rows = dict.fromkeys((*span, current.get(name, name)) for *span, name in stored("predictions"))
+        current, removed = (
+            type_changes.current_names(connection),
+            type_changes.removed_names(connection),
+        )
+        rows = dict.fromkeys(
+            (*span, current.get(name, name)) for *span, name in stored("predictions")
+        )
         return columns.table_of((x for x in rows if x[-1] not in removed), names, type="category")
 
     seen = columns.cached(connection, f"system-{row.id}-seen", row.uid, read_seen)
@@ -317,6 +322,10 @@ class Release:
     checksums: dict[str, str]
     changes: list[dict[str, Any]]
     report: dict[str, Any]
+
+    @property
+    def triggers_added(self) -> int:
+        return sum(not change.get("was") for change in self.changes)
 
 
 def add_release(connection: Connection, release: Release, patch: bytes, archive: bytes) -> None:

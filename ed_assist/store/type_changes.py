@@ -23,7 +23,11 @@ class TypeChange:
     def __str__(self) -> str:
         if self.new is None:
             return f"Removed {self.old}"
-        return f"Merged {self.old} into {self.new}" if self.merges else f"Renamed {self.old} to {self.new}"
+        return (
+            f"Merged {self.old} into {self.new}"
+            if self.merges
+            else f"Renamed {self.old} to {self.new}"
+        )
 
 
 def listed(connection: Connection) -> list[TypeChange]:
@@ -59,7 +63,11 @@ def update_types(connection: Connection) -> None:
         if change.new is not None and not (change.merges and change.new in ids):
             ids[change.new] = type_id
     rows = [
-        {"type": type_id, "current_name": (current := names.get(name, name)), "counts_as": ids.get(current)}
+        {
+            "type": type_id,
+            "current_name": (current := names.get(name, name)),
+            "counts_as": ids.get(current),
+        }
         for name, type_id in stored.items()
     ]
     connection.execute(update(t.event_types).where(t.event_types.c.id == bindparam("type")), rows)

@@ -7,7 +7,6 @@ of item are stored as JSON, so that a new kind needs no migration.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
 from typing import Any, Generic
 
 import msgspec
@@ -211,12 +210,14 @@ def latest_card_states(connection: Connection, count: int) -> list[State]:
     return [State(state) for state in connection.scalars(query.limit(count))]
 
 
-def set_outcomes(connection: Connection, by_sentence: Mapping[int, Sequence[AnyOutcome]]) -> None:
+def set_outcomes(
+    connection: Connection, sentence_ids: Iterable[int], new: Iterable[AnyOutcome]
+) -> None:
     """Replaces all the outcomes of these sentences."""
-    for part in in_parts(by_sentence):
+    for part in in_parts(sentence_ids):
         connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(part)))
     stored = select(*t.verdicts.c["uid", "id", "suggestion_id"])
-    for some in in_parts(chain.from_iterable(by_sentence.values())):
+    for some in in_parts(new):
         by_uid, rows = {outcome.verdict.uid: outcome for outcome in some}, []
         for row in connection.execute(stored.where(t.verdicts.c.uid.in_(by_uid))):
             outcome = by_uid[row.uid]

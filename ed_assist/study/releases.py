@@ -106,16 +106,18 @@ def downloads(database: Database, release: Release) -> dict[str, bytes]:
 def difference(first: Release, second: Release) -> Difference:
     """What the second release adds to the first, and what it drops."""
 
-    def only_in(release: Release, other: Release) -> list[tuple[object, ...]]:
+    def only_in(release: Release, other: Release, column: str) -> list[tuple[object, ...]]:
+        """The triggers that only this release puts in (`type`), or takes out (`was`)."""
+        place_of = itemgetter(*PLACE[:-1], column)
         # The split is ignored, since a document that has moved keeps its triggers.
-        keys = [name for name in PLACE if name != "split"]
-        key_of, place_of = itemgetter(*keys), itemgetter(*PLACE)
-        in_other = set(map(key_of, other.changes))
-        return list(
-            dict.fromkeys(place_of(x) for x in release.changes if key_of(x) not in in_other)
-        )
+        key_of = itemgetter(*(name for name in PLACE[:-1] if name != "split"), column)
+        in_other = {key_of(x) for x in other.changes if x.get(column)}
+        own = (x for x in release.changes if x.get(column) and key_of(x) not in in_other)
+        return list(dict.fromkeys(map(place_of, own)))
 
-    rows = [("added", *place) for place in only_in(second, first)]
-    rows += [("dropped", *place) for place in only_in(first, second)]
+    rows = [("added", *x) for x in only_in(second, first, "type") + only_in(first, second, "was")]
+    rows += [
+        ("dropped", *x) for x in only_in(first, second, "type") + only_in(second, first, "was")
+    ]
     differing = sorted({name for name, _ in first.checksums.items() ^ second.checksums.items()})
     return Difference(pd.DataFrame(rows, columns=["change", *PLACE]), differing)
