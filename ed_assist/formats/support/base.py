@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ed_assist.core.corpus import Document, Trigger
+from ed_assist.core.corpus import Document, Split, Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
@@ -33,6 +33,8 @@ class Reading:
     """A file's documents as its reader gave them, with the reader's complaints."""
 
     documents: list[Document] = field(default_factory=list)
+    #: The splits that the file itself gives, by the documents' positions.
+    splits: dict[int, Split] = field(default_factory=dict)
     #: A message for each trigger that had to be left out of the documents.
     bad_triggers: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -87,10 +87,17 @@ class CorpusFile:
     warnings: tuple[str, ...] = ()
     #: Signs that the file was misread. The user must see them before it is stored.
     doubts: tuple[str, ...] = ()
+    #: Whether the user chose its split, which then wins over that of an earlier version.
+    is_split_chosen: bool = False
 
     def in_split(self, split: Split) -> "CorpusFile":
-        documents = tuple(replace(document, split=split) for document in self.documents)
-        return replace(self, split=split, documents=documents)
+        """The file with all of its documents in the split that the user chose."""
+        return replace(self.in_splits([split] * len(self.documents)), is_split_chosen=True)
+
+    def in_splits(self, splits: Sequence[Split]) -> "CorpusFile":
+        """The file with a split for each document. Its own is the first of train, dev and test."""
+        documents = (replace(x, split=y) for x, y in zip(self.documents, splits, strict=True))
+        return replace(self, split=min(splits, key=list(Split).index), documents=tuple(documents))
 
     def labels(self) -> set[str]:
         return {x.type for sentence in sentences_of(self.documents) for x in sentence.triggers}
@@ -183,13 +190,15 @@ def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list
                     "TimeML files, and then add it on the Links page or with `temporal add-table`."
                 )
             format = format_of(source, choice.name)
-            to_read.append((source, format, split or _split(batch, source, format)))
+            to_read.append((source, format, _split(batch, source, format)))
 
     by_format = defaultdict(list)
     for source, format, _ in to_read:
         by_format[format].append(source)
     inferred = {format: iter(format.infer(sources)) for format, sources in by_format.items()}
     files = [_file(x.with_options(next(inferred[format])), format, at) for x, format, at in to_read]
+    if split:
+        files = [file.in_split(split) for file in files]
     files[0] = replace(files[0], warnings=(*files[0].warnings, *notes))
     if not choice.checks:
         files = [replace(x, warnings=(*x.warnings, *x.doubts), doubts=()) for x in files]
@@ -256,7 +265,7 @@ def _file(source: Source, format: Format, split: Split) -> CorpusFile:
             tuple(reading.bad_triggers),
             (*reading.warnings, *checks.warnings(source, reading)),
             (*reading.doubts, *checks.doubts(source, format, reading)),
-        ).in_split(split)
+        ).in_splits([reading.splits.get(at, split) for at in range(len(reading.documents))])
     )
 
 

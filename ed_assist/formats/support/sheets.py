@@ -45,6 +45,11 @@ class Sheet:
     #: The columns that can hold nothing but integers.
     integer_columns: Collection[str] = ()
 
+    def filled_down(self, column: str | None) -> list[Any]:
+        """A column's values. An empty cell has the one above, as merged cells do."""
+        cells = (row.cells.get(column) if column else None for row in self.rows)
+        return list(accumulate(cells, lambda above, cell: above if cell in (None, "") else cell))
+
 
 def has_header(source: Source, is_header: IsHeader) -> bool:
     if is_json(source):

@@ -56,7 +56,7 @@ class Source:
     def with_options(self, options: Mapping[str, str]) -> "Source":
         return replace(self, options={**self.options, **options})
 
-    @property
+    @cached_property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.name)
 

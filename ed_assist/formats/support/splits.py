@@ -27,6 +27,12 @@ def split_in_name(name: str) -> Split:
     return [Split.TRAIN, *splits_in(name)][-1]
 
 
+def split_in_cell(cell: object) -> Split | None:
+    """The split that a table's cell names, such as "Validation" or "test_2", if it names one."""
+    splits = set(splits_in(str(cell)))
+    return splits.pop() if len(splits) == 1 else None
+
+
 @dataclass(frozen=True)
 class Listed:
     """A document's id and its split, as one line of a list gives them."""

@@ -11,6 +11,7 @@ from ed_assist.formats.support.json_files import is_json, json_lines
 from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.sheets import Sheet, has_header, open_sheet
 from ed_assist.formats.support.source import Source
+from ed_assist.formats.support.splits import split_in_cell
 from ed_assist.formats.table import tag_rows, trigger_rows
 
 #: What a column may be called, the surest name first.
@@ -23,6 +24,7 @@ USUAL_NAMES = {
     "start": ("trigger_start", "start"),
     "end": ("trigger_end", "end"),
     "doc": ("doc_id", "document_id", "doc", "document"),
+    "split": ("split", "data_split", "partition", "subset", "set"),
     # Where a row is a word: its sentence's id, or its own number in the sentence.
     "sentence": (
         *(f"{x}_{y}" for x in ("sentence", "sent") for y in ("id", "idx", "index", "number", "no")),
@@ -102,6 +104,10 @@ def _open(source: Source) -> tuple[Sheet, dict[str, str]]:
             "like table:text=Sentence,trigger=Word,type=Kind or table:tokens=Word,tags=Label."
         )
     columns = _columns(source, sheet.columns)
+    if "split" in columns and "split" not in source.options:
+        cells = filter(split_in_cell, sheet.filled_down(columns["split"]))
+        if source.legacy or 2 * len(list(cells)) < len(sheet.rows):  # it may hold folds or topics
+            del columns["split"]
     for name in (name for role, name in columns.items() if role != "sentence"):
         if sheet.columns.count(name) > 1:
             raise FormatError(f'{source.name} has two columns called "{name}". Rename one.')
@@ -111,7 +117,14 @@ def _open(source: Source) -> tuple[Sheet, dict[str, str]]:
 def read(source: Source) -> Reading:
     sheet, columns = _open(source)
     layout = tag_rows.read if columns.keys() >= {"tokens", "tags"} else trigger_rows.read
-    return layout(source, sheet, columns)
+    reading = layout(source, sheet, columns)
+    cells = sheet.filled_down(columns["split"]) if "split" in columns else []
+    if odd := [at for at, cell in enumerate(cells) if not split_in_cell(cell)]:
+        reading.warnings.append(
+            f'{sheet.rows[odd[0]].place}: "{cells[odd[0]] or ""}" is not train, dev or test. Rows '
+            f"like it ({len(odd):,}) get the split in the file's name, or else train."
+        )
+    return reading
 
 
 def _revise(revision: Revision) -> Source:

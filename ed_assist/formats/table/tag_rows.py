@@ -10,12 +10,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from ed_assist.core.corpus import Document, Sentence
+from ed_assist.core.corpus import Document, Sentence, Split
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, too_long
 from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.sheets import Row, Sheet, integer_names
 from ed_assist.formats.support.source import Source, spliced
+from ed_assist.formats.support.splits import split_in_cell
 from ed_assist.formats.support.tags import Scheme
 
 # A list in a cell, as Python, JSON or NumPy prints it.
@@ -98,11 +99,12 @@ def _sentences(
 
 def _documents(
     source: Source, sheet: Sheet, columns: Mapping[str, str], reading: Reading
-) -> tuple[dict[str, list[Tagged]], Scheme]:
-    """Each document's sentences by its name, and the scheme of their tags."""
+) -> tuple[dict[tuple[str, Split | None], list[Tagged]], Scheme]:
+    """Each document's sentences by its name and split, and the scheme of their tags."""
     names = integer_names(source, sheet, columns["tags"])
     by_number = {str(number): name for number, name in enumerate(names)}
-    documents, owner = defaultdict(list), source.path.stem
+    documents, owner = defaultdict(list), ""
+    splits = sheet.filled_down(columns.get("split"))
     for sentence in _sentences(source, sheet, columns, reading):
         row = sheet.rows[sentence.row]
         if len(sentence.tokens) > MAX_SENTENCE_TOKENS:
@@ -115,8 +117,10 @@ def _documents(
         if name not in (None, ""):
             owner = str(name)
         elif not sentence.a_word_a_row:
-            owner = source.path.stem
-        documents[owner].append(sentence)
+            owner = ""
+        split = split_in_cell(splits[sentence.row])
+        unnamed = f"{source.path.stem}-{split}" if split else source.path.stem
+        documents[owner or unnamed, split].append(sentence)
     sentences = [sentence for members in documents.values() for sentence in members]
     scheme = Scheme.of(
         (tag for sentence in sentences for tag in sentence.tags), legacy=source.legacy
@@ -134,7 +138,9 @@ def _documents(
 def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
     reading = Reading()
     documents, scheme = _documents(source, sheet, columns, reading)
-    for name, tagged in documents.items():
+    for (name, split), tagged in documents.items():
+        if split:
+            reading.splits[len(reading.documents)] = split
         sentences = (Sentence(tuple(x.tokens), tuple(scheme.triggers_in(x.tags))) for x in tagged)
         reading.documents.append(Document(name, tuple(sentences)))
     return reading
@@ -212,7 +218,7 @@ def _sentence_spans(
                 f"{source.name} has a word a row, and nothing that numbers its sentences, so they "
                 "end at full stops. To use a column of ids, name it: table:sentence=COLUMN."
             )
-    edges = sorted({0, *starts, *_changes(column("doc")), len(rows)})
+    edges = sorted({0, *starts, *_changes(column("doc")), *_changes(column("split")), len(rows)})
     return [range(*pair) for pair in pairwise(edges)]
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import filterfalse
 from typing import Any
 
+from ed_assist.core.corpus import Split
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import Reading, letters, means_no_event
 from ed_assist.formats.support.passages import Located, Mark, Passage, Ruler, locate, read_passages
@@ -16,6 +17,7 @@ from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.segmenting import Span
 from ed_assist.formats.support.sheets import Sheet, integer_names
 from ed_assist.formats.support.source import Source
+from ed_assist.formats.support.splits import split_in_cell
 from ed_assist.runtime.output import FORMULA_STARTS
 
 _BETWEEN = "\n\n"
@@ -44,6 +46,10 @@ class Table:
         """The event types that the integers in the column of types stand for."""
         names = integer_names(self.source, self.sheet, self.columns["type"])
         return [] if self.source.legacy else names
+
+    @cached_property
+    def split_cells(self) -> Sequence[Any]:
+        return self.sheet.filled_down(self.columns.get("split"))
 
     def cell(self, row: int, role: str) -> str:
         value = self.sheet.rows[row].cells.get(self.columns[role]) if role in self.columns else None
@@ -88,7 +94,7 @@ class Table:
 
     def documents(self) -> list[tuple[str, list[Text]]]:
         """Each document's name and texts. Without an id, each text is a document."""
-        groups: defaultdict[tuple[str, str], dict[str, Text]] = defaultdict(dict)
+        groups: defaultdict[tuple[str, str, Split | None], dict[str, Text]] = defaultdict(dict)
         above = "", ""
         for row in range(len(self.sheet.rows)):
             name, words = self.cell(row, "doc"), self.cell(row, "text")
@@ -96,13 +102,13 @@ class Table:
             if not self.source.legacy and name in ("", above[0]) and words in ("", above[1]):
                 name, words = above
             above = name, words
-            texts = groups[name, "" if name else words]
+            texts = groups[name, "" if name else words, split_in_cell(self.split_cells[row])]
             last = next(reversed(texts.values()), None)
             start = last.start + len(last.words) + len(_BETWEEN) if last else 0
             texts.setdefault(words, Text(words, start)).rows.append(row)
         return [
             (name or f"document {number}", list(texts.values()))
-            for number, ((name, _), texts) in enumerate(groups.items(), 1)
+            for number, ((name, *_), texts) in enumerate(groups.items(), 1)
         ]
 
     def pattern(self, trigger: str) -> str:
@@ -186,8 +192,10 @@ def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
     table, reading, passages = Table(source, sheet, columns), Reading(), []
     for name, texts in table.documents():
         marks = list(_marks(table, texts, reading.bad_triggers))
-        place = sheet.rows[texts[0].rows[0]].place
-        passages.append(Passage(place, name, Ruler(_joined(texts)), marks))
+        first_row = texts[0].rows[0]
+        if split := split_in_cell(table.split_cells[first_row]):
+            reading.splits[len(passages)] = split
+        passages.append(Passage(sheet.rows[first_row].place, name, Ruler(_joined(texts)), marks))
     return read_passages(passages, reading)
 
 
@@ -225,6 +233,8 @@ def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Sour
             ) is not None:
                 changes[row] = cells
             else:
+                if "split" in columns:
+                    cells[columns["split"]] = table.split_cells[text.rows[0]]
                 copied = [columns[role] for role in ("text", "doc") if role in columns]
                 added.append({x: sheet.rows[text.rows[0]].cells.get(x) for x in copied} | cells)
     return sheet.edited(changes, added) if changes or added else revision.source
