@@ -7,7 +7,7 @@ BIN := .venv/bin
 PIP_OPTIONS := --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint browser postgres
+.PHONY: run test integration lint browser postgres
 
 run: .venv/installed
 	$(BIN)/ed-assist demo $(ARGS)
@@ -15,6 +15,21 @@ run: .venv/installed
 # Three workers fill two cores, since a browser test spends much of its time waiting.
 test: .venv/installed-dev postgres
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --maxschedchunk 1 $(ARGS)
+
+# Tests against other people's programs, which are too large for `make test` to install.
+INTEGRATION_PACKAGES := firefox-esr libreoffice-calc-nogui nginx-light openssl poppler-utils \
+	texlive-latex-base texlive-latex-recommended
+INTEGRATION_PROGRAMS := firefox soffice nginx openssl pdftotext pdflatex
+
+integration: .venv/installed-dev postgres
+	@which $(INTEGRATION_PROGRAMS) || \
+	if [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq -y --no-install-recommends $(INTEGRATION_PACKAGES); \
+	else \
+		echo "These tests need on the PATH: $(INTEGRATION_PROGRAMS). Install them." && false; \
+	fi
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/integration $(ARGS)
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .

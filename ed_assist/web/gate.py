@@ -23,6 +23,10 @@ from ed_assist.web.review import posting
 OPEN_PATHS = ("/sign-in", "/join", "/_stcore/health", posting.PATH)
 MAX_FORM_BYTES = 8192
 HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Frame-Options": "DENY"}
+OTHER_SITE = (
+    "The form came from another site. Open this page again. If that does not help, tell the lead: "
+    "a proxy in front of ed-assist must leave the Host header unchanged."
+)
 _TEMPLATE = jinja2.Template(
     Path(__file__).with_name("gate.html").read_text("utf-8"), autoescape=True
 )
@@ -102,7 +106,7 @@ async def _handle_form(
         return _page(200, **values)
     origin = request.headers.get("origin")
     if origin and urlsplit(origin).netloc != request.headers.get("host"):
-        return _page(403, error="The form came from another site. Open this page again.")
+        return _page(403, error=OTHER_SITE)
     length = request.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > MAX_FORM_BYTES:
         return _page(413, error="The name or the password is too long.", **values)
