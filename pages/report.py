@@ -15,11 +15,12 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     pseudonyms = st.checkbox("Pseudonyms for names")
     figures = project.study.report(None if chosen == NOW else chosen, pseudonyms=pseudonyms)
     st.space("stretch")
-    download_later("HTML", "report.html", lambda: rendering.html(figures, project.folder.name))
-    download_later("JSON", "report.json", lambda: rendering.as_json(figures))
-    download_later(
-        "LaTeX and CSV", "tables.zip", lambda: output.zip_of(rendering.table_files(figures))
-    )
+    for label, name, make in (
+        ("HTML", "report.html", lambda: rendering.html(figures, project.folder.name)),
+        ("JSON", "report.json", lambda: rendering.as_json(figures)),
+        ("LaTeX and CSV", "tables.zip", lambda: output.zip_of(rendering.table_files(figures))),
+    ):
+        download_later(label, rendering.file_name(figures, name), make)
 if release := figures.get("release"):
     st.text(f"Release {release['name']}, with the checksum {release['checksum']}.")
 if figures["open_rounds"]:

@@ -56,6 +56,10 @@ def entry(card, decision, round_id=None, accepted=None, **fields):
     return {"uid": uuid4().hex, "decision": decision, "round_id": round_id, **about, **fields}
 
 
+def undo_of(sent):
+    return sent | {"uid": uuid4().hex, "decision": "undo", "undoes": sent["uid"]}
+
+
 def send(project, person, *entries, may_settle=False):
     """Gives the refusals."""
     with project.database.write() as connection:

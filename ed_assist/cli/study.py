@@ -78,8 +78,13 @@ def report(
     opened = Project(project)
     figures = opened.study.report(release, pseudonyms=pseudonyms)
     if out:
-        files = {"report.html": rendering.html(figures, opened.folder.name)}
-        files |= {"report.json": rendering.as_json(figures), **rendering.table_files(figures)}
+        files = {
+            rendering.file_name(figures, "report.html"): rendering.html(
+                figures, opened.folder.name
+            ),
+            rendering.file_name(figures, "report.json"): rendering.as_json(figures),
+            **rendering.table_files(figures),
+        }
         print(*output.write_all(files, out, overwrite=overwrite), sep="\n")
     elif as_json:
         print(json.dumps(figures))

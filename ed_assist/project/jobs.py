@@ -16,9 +16,9 @@ from ed_assist.models.triggers.settings import Settings, updated_settings
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.research.experiments.plan import Plan
 from ed_assist.review import link_cards, link_documents
-from ed_assist.store import jobs, links, scans, study, suggestions, verdicts
+from ed_assist.store import jobs, links, scans, study, suggestions
 from ed_assist.store.jobs import JobState
-from ed_assist.study import agreement, experiments, predictions, rendering, scoring
+from ed_assist.study import account, agreement, experiments, predictions, rendering, scoring
 
 
 class Jobs(Part):
@@ -100,8 +100,8 @@ class Links(Part):
     def agreement_summary(self) -> str | None:
         """How well reviewers agree on links, or None if no link has had two of them."""
         with self._database.read() as connection:
-            log = [logged.verdict for logged in verdicts.log_of(connection, LINKS)]
-        figures = agreement.measure(list(agreement.items_of(log).values()))
+            answers = account.answers(account.read(connection, LINKS))
+        figures = agreement.measure(list(answers.values()))
         return str(figures) if figures.items else None
 
 

@@ -272,7 +272,6 @@ class Audit:
     id: int
     splits: list[str]
     population: int
-    accepted: int
     last_verdict_id: int
     drawn_at: datetime
 
@@ -296,18 +295,19 @@ def add_audit(
     connection: Connection,
     splits: Sequence[Split],
     population: int,
-    accepted: int,
     drawn: Sequence[int],
 ) -> None:
-    row = {"splits": splits, "population": population, "accepted": accepted, "drawn_at": t.now()}
-    row["last_verdict_id"] = verdicts.last_id(connection)
+    row = {"splits": splits, "population": population, "drawn_at": t.now()}
+    # The column `accepted` is required but not read: a round or a ruling can still change it.
+    row |= {"last_verdict_id": verdicts.last_id(connection), "accepted": 0}
     audit_id = t.insert_row(connection, t.audits, row)
     rows = [{"sentence_id": sentence_id, "place": place} for place, sentence_id in enumerate(drawn)]
     connection.execute(insert(t.audit_sentences).values(audit_id=audit_id), rows)
 
 
 def audits(connection: Connection) -> list[Audit]:
-    return [Audit(*row) for row in connection.execute(select(t.audits).order_by(t.audits.c.id))]
+    query = select(*t.audits.c["id", "splits", "population", "last_verdict_id", "drawn_at"])
+    return [Audit(*row) for row in connection.execute(query.order_by(t.audits.c.id))]
 
 
 def audit_sentences(connection: Connection, audit_id: int) -> dict[int, str | None]:

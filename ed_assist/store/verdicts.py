@@ -36,6 +36,7 @@ class Logged(Generic[L, E]):
     id: int
     at: datetime
     verdict: Verdict[L, E]
+    was_suggested: bool  # False for a trigger that only people have proposed
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ _accepted_types = t.event_types.alias()
 _LOG = (
     select(
         t.verdicts,
-        *t.suggestions.c["kind", "sentence_id", "start", "word"],
+        *t.suggestions.c["kind", "sentence_id", "start", "word", "queued"],
         t.sentences.c.document_id,
         t.event_types.c.current_name.label("shown_type"),
         _accepted_types.c.current_name.label("accepted_type"),
@@ -126,7 +127,10 @@ def _verdict(row: Any) -> AnyVerdict:
 
 
 def _logged(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Logged[Any, Any]]:
-    return [Logged(row.id, row.at, _verdict(row)) for row in connection.execute(query)]
+    return [
+        Logged(row.id, row.at, _verdict(row), bool(row.queued or row.evidence or row.labels))
+        for row in connection.execute(query)
+    ]
 
 
 def log_of(connection: Connection, kind: Kind[L, E]) -> list[Logged[L, E]]:

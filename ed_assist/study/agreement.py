@@ -7,10 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ed_assist.core.item import E, Item, L
-from ed_assist.core.kinds import kind_of
-from ed_assist.core.verdict import Purpose, Verdict
-from ed_assist.review.rule import not_undone
+from ed_assist.core.item import Item
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
 
@@ -39,24 +36,6 @@ class Agreement:
             f"Judged by two or more: {self.items:,}. All agreed on {self.observed or 0:.0%}, and "
             f"κ is {kappa}{interval}."
         )
-
-
-def items_of(log: Sequence[Verdict[L, E]]) -> dict[Item, Answers]:
-    """The items that two or more people judged, with each person's last answer.
-
-    An answer in a blind round stands here, whatever its author said after the round.
-    """
-    latest: dict[Item, dict[str, Verdict[L, E]]] = defaultdict(dict)
-    for verdict in not_undone(log):
-        if verdict.purpose in (Purpose.REVIEW, Purpose.LATE) and verdict.affects_corpus:
-            earlier = latest[verdict.item].get(verdict.reviewer)
-            if verdict.round_id or not (earlier and earlier.round_id):
-                latest[verdict.item][verdict.reviewer] = verdict
-    return {
-        item: {name: kind_of(verdict).answer(verdict) for name, verdict in by_person.items()}
-        for item, by_person in latest.items()
-        if len(by_person) > 1
-    }
 
 
 def measure(judged: Sequence[Answers]) -> Agreement:

@@ -2,8 +2,8 @@
 
 import math
 import random
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,14 +12,16 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.verdict import Purpose, State
+from ed_assist.core.item import Item
+from ed_assist.core.verdict import Decision, Purpose, State, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review import cards
 from ed_assist.review.cards import Card
-from ed_assist.review.rule import not_undone
+from ed_assist.review.rule import counted, not_undone, standing
 from ed_assist.store import columns, study, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import WHOLE_SENTENCE, Word
+from ed_assist.store.study import Audit
 from ed_assist.study import statistics
 from ed_assist.study.statistics import Interval
 
@@ -75,13 +77,8 @@ def draw(database: Database, splits: Sequence[Split], size: int) -> None:
     if not 1 <= size <= len(population):
         raise ProjectError(f"Draw between 1 and the {len(population):,} sentences of these splits.")
     with database.write() as connection:
-        accepted = {
-            (outcome.verdict.sentence_id, outcome.accepted)
-            for outcome in verdicts.outcomes(connection, state=State.ACCEPTED)
-            if outcome.split in splits
-        }
         drawn = random.sample(population.index.tolist(), size)
-        study.add_audit(connection, splits, len(population), len(accepted), drawn)
+        study.add_audit(connection, splits, len(population), drawn)
 
 
 def next_batch(
@@ -100,31 +97,60 @@ def next_batch(
 
 def estimates(connection: Connection) -> list[Estimate]:
     """Each audit's estimate, oldest first. A miss that an adjudicator rejected does not count."""
-    audits, log = study.audits(connection), verdicts.log(connection)
-    live = {verdict.uid for verdict in not_undone([logged.verdict for logged in log])}
-    not_rejected = {
-        outcome.verdict.item
-        for outcome in verdicts.outcomes(connection)
-        if outcome.state in (State.ACCEPTED, State.UNSETTLED)
-    }
-    results = []
-    ends = [audit.last_verdict_id for audit in audits[1:]]
-    for audit, end in zip(audits, [*ends, math.inf], strict=False):
-        given = (x.verdict for x in log if audit.last_verdict_id < x.id <= end)
-        added = {
-            x.item for x in given if x.purpose is Purpose.AUDIT and x.accepted and x.uid in live
+    audits, rounds = study.audits(connection), study.rounds(connection)
+    if not audits:
+        return []
+    logged, outcomes = verdicts.log(connection), verdicts.outcomes(connection)
+    id_of = {x.verdict.uid: x.id for x in logged}
+    log = not_undone(counted((x.verdict for x in logged), study.quorums(connection)))
+    not_rejected = {x.verdict.item for x in outcomes if x.accepted or x.state is State.UNSETTLED}
+    results, ends = [], [audit.last_verdict_id for audit in audits[1:]]
+    for audit, end in zip(audits, [*ends, math.inf], strict=True):
+        # What review had found by the draw is its own, even if it came to count only later.
+        begun = {x.id for x in rounds if x.opened_at <= audit.drawn_at}
+        raised = _raised(
+            x for x in log if id_of[x.uid] <= audit.last_verdict_id or x.round_id in begun
+        )
+        by_review = {
+            (x.verdict.sentence_id, x.accepted)
+            for x in outcomes
+            if x.accepted and x.split in audit.splits and x.verdict.item in raised
         }
-        misses = Counter(item.sentence_id for item in added & not_rejected)
-        drawn = study.audit_sentences(connection, audit.id)
-        counts = [misses[x] for x, reader in drawn.items() if reader is not None]
-        about = audit.drawn_at, audit.splits, audit.population, len(drawn), len(counts), sum(counts)
-        if not counts:
-            results.append(Estimate(*about))
-            continue
-        left, (low, high) = statistics.remaining(counts, audit.population)
-        if known := audit.accepted + sum(counts):
-            recall, least, most = (audit.accepted / (known + x) for x in (left, high, low))
-            results.append(Estimate(*about, left, (low, high), recall, (least, most)))
-        else:
-            results.append(Estimate(*about, left, (low, high)))
+        readers = study.audit_sentences(connection, audit.id)
+        added = {
+            x.item
+            for x in log
+            if x.purpose is Purpose.AUDIT and x.accepted and id_of[x.uid] > audit.last_verdict_id
+            # A reader may go on with this audit after the next is drawn.
+            if id_of[x.uid] <= end or readers.get(x.sentence_id) == x.reviewer
+        }
+        misses = Counter(item.sentence_id for item in (added & not_rejected) - raised)
+        counts = [misses[x] for x, reader in readers.items() if reader is not None]
+        results.append(_estimate(audit, len(readers), counts, len(by_review)))
     return results
+
+
+def _raised(log: Iterable[Verdict]) -> set[Item]:
+    """The items that these verdicts leave as triggers, or as possible ones."""
+    by_sentence = defaultdict(list)
+    for verdict in log:
+        by_sentence[verdict.sentence_id].append(verdict)
+    return {
+        Item.of(verdict.sentence_id, trigger)
+        for in_sentence in by_sentence.values()
+        for verdict in standing(in_sentence)
+        if verdict.decision in (Decision.ACCEPT, Decision.UNSURE)
+        for trigger in filter(None, [verdict.shown, verdict.accepted])
+    }
+
+
+def _estimate(audit: Audit, drawn: int, counts: Sequence[int], by_review: int) -> Estimate:
+    """The estimate from the misses in each sentence read, and those that review had found."""
+    about = audit.drawn_at, audit.splits, audit.population, drawn, len(counts), sum(counts)
+    if not counts:
+        return Estimate(*about)
+    left, (low, high) = statistics.remaining(counts, audit.population)
+    if not (known := by_review + sum(counts)):
+        return Estimate(*about, left, (low, high))
+    recall, least, most = (by_review / (known + x) for x in (left, high, low))
+    return Estimate(*about, left, (low, high), recall, (least, most))

@@ -48,8 +48,13 @@ def latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
+def file_name(report: Report, name: str) -> str:
+    """The name for one of a report's files. That of a release's report begins with the release."""
+    return f"{report['release']['name']}-{name}" if "release" in report else name
+
+
 def table_files(report: Report) -> dict[str, bytes]:
-    return files_of(tables_of(report))
+    return {file_name(report, name): data for name, data in files_of(tables_of(report)).items()}
 
 
 def files_of(tables: Iterable[Table]) -> dict[str, bytes]:

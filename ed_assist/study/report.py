@@ -1,7 +1,7 @@
 """A study's report: its figures as plain JSON, which a release keeps, and its methods paragraph."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
@@ -11,15 +11,17 @@ from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.item import Item
-from ed_assist.core.verdict import Decision, Purpose, State, Verdict
+from ed_assist.core.kinds import TRIGGERS
+from ed_assist.core.verdict import Decision, Outcome, Purpose, State, Verdict
 from ed_assist.review import remaining
-from ed_assist.review.rule import counted, not_undone
+from ed_assist.review.rule import Quorums, not_undone
 from ed_assist.store import corpus, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
+from ed_assist.store.review_queue import Word
 from ed_assist.store.study import Origin
-from ed_assist.store.verdicts import StoredOutcome
-from ed_assist.study import agreement, audit, scoring
+from ed_assist.study import account, agreement, audit, scoring
+from ed_assist.study.account import Judgement, Setting
 from ed_assist.study.rounds import progress
 
 Report = dict[str, Any]
@@ -30,81 +32,105 @@ OUTSIDE = "other"
 def build(database: Database) -> Report:
     """The report as it stands now. Open rounds are left out, since they are still blind."""
     with database.read() as connection:
-        outcomes, closed = verdicts.outcomes(connection), study.quorums(connection)
-        whole_log = [logged.verdict for logged in verdicts.log(connection)]
+        outcomes, quorums = verdicts.outcomes(connection), study.quorums(connection)
+        judgements = account.read(connection, TRIGGERS)
+        log = [logged.verdict for logged in verdicts.log(connection)]
         round_figures = _round_figures(connection)
         audits, outlook = audit.estimates(connection), remaining.outlook(connection)
         labels = corpus.label_counts(connection)
-        judged = corpus.sentences_by_id(connection, (x.sentence_id for x in whole_log))
-        origins = {
-            card.item: card.origin
-            for round_id in closed
-            for card in study.round_cards(connection, round_id).values()
-            if not card.origin.is_check
-        }
-    sentences = {stored.id: stored for stored in judged.values() if not stored.withdrawn}
-    present = [verdict for verdict in whole_log if verdict.sentence_id in sentences]
-    log = counted(present, closed)
-    items = agreement.items_of(log)
+        sentences = corpus.sentences_by_id(connection, (x.sentence_id for x in log))
+    items = account.answers(judgements)
+    unsettled = {x.verdict.word for x in outcomes if x.state is State.UNSETTLED}
+    rulings = [x for x in _in_setting(judgements, Setting.RULING) if x.word not in unsettled]
     by_type, by_pair = agreement.by_type(items), agreement.by_pair(items.values())
     figures = {
-        "revision": list(_revision_rows(labels, outcomes, origins)),
+        "revision": list(_revision_rows(labels, outcomes, judgements, sentences)),
+        "judged": _judged(judgements, items, quorums),
         "agreement": asdict(agreement.measure(list(items.values())))
         | {
             "by_type": [{"type": k, **asdict(agreement.measure(v))} for k, v in by_type.items()],
             "by_pair": [{"pair": k, **asdict(agreement.measure(v))} for k, v in by_pair.items()],
         },
-        "adjudicated": sum(x.verdict.purpose is Purpose.ADJUDICATION for x in outcomes),
-        "unsettled": sum(x.state is State.UNSETTLED for x in outcomes),
-        "reasons": _reasons(log, outcomes),
-        "flags": _flags(present, sentences),
+        "adjudicated": len({x.word for x in rulings}),
+        "overruled": len({x.word for x in rulings if x.purpose is Purpose.OVERRULING}),
+        "unsettled": len(unsettled),
+        "reasons": _reasons(judgements, outcomes),
+        "flags": _flags(log, sentences),
         "queue": outlook,
         "audits": audits,
         "systems": scoring.score_systems(database),
-        "people": list(dict.fromkeys(verdict.reviewer for verdict in not_undone(log))),
+        "people": list(dict.fromkeys(x.verdict.reviewer for x in judgements)),
         **round_figures,
     }
     report: Report = msgspec.json.decode(msgspec.json.encode(figures))
     return report | {"methods": methods_paragraph(report)}
 
 
+def _in_setting(judgements: Sequence[Judgement], setting: Setting) -> list[Verdict]:
+    return [x.verdict for x in judgements if x.setting is setting]
+
+
+def _judged(
+    judgements: Sequence[Judgement], in_agreement: Collection[Item], quorums: Quorums
+) -> dict[str, Any]:
+    """What was judged blind, and what the rounds' reviewers added unasked."""
+    blind = _in_setting(judgements, Setting.BLIND)
+    judges, adders = defaultdict(set), defaultdict(set)
+    for verdict in blind:
+        judges[verdict.word].add(verdict.reviewer)
+    for verdict in _in_setting(judgements, Setting.UNASKED):
+        if verdict.round_id:
+            adders[verdict.word].add(verdict.reviewer)
+    return {
+        "rounds": len({x.round_id for x in blind}),
+        "people": sorted({x.reviewer for x in blind}),
+        "reviewers": sorted({quorums[x.round_id] for x in blind if x.round_id}),
+        "cards": len(judges),
+        "by_too_few": len(
+            {x.word for x in blind if x.round_id and len(judges[x.word]) < quorums[x.round_id]}
+        ),
+        "added": len(adders),
+        "added_by_several": sum(len(names) > 1 for names in adders.values()),
+        "agreement_not_blind": len(set(in_agreement) - {x.item for x in blind}),
+    }
+
+
 def _revision_rows(
     labels: dict[tuple[Split, str], int],
-    outcomes: Sequence[StoredOutcome],
-    origins: dict[Item, Origin],
+    outcomes: Sequence[Outcome],
+    judgements: Sequence[Judgement],
+    sentences: Mapping[int, StoredSentence],
 ) -> Iterator[dict[str, Any]]:
     """The cases proposed and confirmed in each split and set, as in Table 2 of Liu et al. (2023).
 
-    A case is an accepted trigger, or a judged word that led to none.
+    A card that was judged blind is a case of its set, and is confirmed if it led to a trigger. The
+    other cases are the remaining accepted triggers, and the remaining words that led to none.
     """
+    origins = {x.card.word: x.card.origin for x in judgements if x.card}
+    by_word = defaultdict[Word, set[Trigger]](set)
+    for outcome in outcomes:
+        by_word[outcome.verdict.word].update(filter(None, [outcome.accepted]))
+    uncounted = {(word[0], trigger) for word, triggers in by_word.items() for trigger in triggers}
+    cases: list[tuple[int, str, bool]] = []  # the sentence's id, the set, and whether confirmed
+    for word, origin in sorted(origins.items(), key=lambda pair: (pair[1], pair[0])):
+        led_to = sorted(uncounted & {(word[0], trigger) for trigger in by_word[word]})[:1]
+        uncounted.difference_update(led_to)
+        cases.append((word[0], origin, bool(led_to)))
+    cases += [(sentence_id, OUTSIDE, True) for sentence_id, _ in uncounted]
+    cases += [(x[0], OUTSIDE, False) for x in by_word if not by_word[x] and x not in origins]
     for split in Split:
         original = sum(count for (its, _), count in labels.items() if its is split)
-        judged = [
-            (origins.get(outcome.verdict.item, OUTSIDE), outcome)
-            for outcome in outcomes
-            if outcome.split is split
-        ]
-        cases, counts = set[tuple[int, int | Trigger]](), {}
-        confirming = {x.verdict.word for _, x in judged if x.accepted}
-        for name in (Origin.CHALLENGE, Origin.CONTROL, OUTSIDE):
-            new = (
-                {
-                    (outcome.verdict.sentence_id, outcome.accepted or outcome.verdict.shown.start)
-                    for origin, outcome in judged
-                    if origin == name
+        of_split = [case for case in cases if sentences[case[0]].split is split]
+        for name in (Origin.CHALLENGE, Origin.CONTROL, OUTSIDE, "total"):
+            if results := [result for _, its, result in of_split if name in (its, "total")]:
+                yield {
+                    "split": split,
+                    "set": name,
+                    "proposed": len(results),
+                    "confirmed": sum(results),
+                    "original": original,
+                    "ul_rate": sum(results) / original if original else None,
                 }
-                - confirming
-                - cases
-            )
-            if new:
-                counts[name] = len(new), sum(isinstance(case, Trigger) for _, case in new)
-                cases |= new
-        rows = [*counts.items(), ("total", (len(cases), sum(n for _, n in counts.values())))]
-        for name, (proposed, confirmed) in rows if counts else []:
-            yield {"split": split, "set": name, "proposed": proposed, "confirmed": confirmed} | {
-                "original": original,
-                "ul_rate": confirmed / original if original else None,
-            }
 
 
 def _round_figures(connection: Connection) -> dict[str, Any]:
@@ -128,12 +154,12 @@ def _round_figures(connection: Connection) -> dict[str, Any]:
     return {"rounds": closed, "reviewers": people, "open_rounds": len(all_rounds) - len(closed)}
 
 
-def _reasons(log: Sequence[Verdict], outcomes: Sequence[StoredOutcome]) -> list[dict[str, Any]]:
+def _reasons(judgements: Sequence[Judgement], outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
     """How many cases gave each reason. Only reasons that agree with a case's outcome count."""
     states = {outcome.verdict.item: outcome.state for outcome in outcomes}
     given = {
         ("missed" if verdict.accepted else "rejected", verdict.reason, item)
-        for verdict in not_undone(log)
+        for verdict in (x.verdict for x in judgements)
         if verdict.reason and verdict.decision is not Decision.UNSURE
         if (state := states.get(item := verdict.item))
         if state is not State.UNSETTLED and (state is State.ACCEPTED) == bool(verdict.accepted)
@@ -148,7 +174,7 @@ def _flags(log: Sequence[Verdict], sentences: dict[int, StoredSentence]) -> list
     flags = {
         (verdict.sentence_id, verdict.shown, verdict.reviewer): verdict
         for verdict in not_undone(log)
-        if verdict.decision is Decision.FLAG
+        if verdict.decision is Decision.FLAG and not sentences[verdict.sentence_id].withdrawn
     }
     return [
         {"split": stored.split, "doc": stored.document, "sentence": stored.position}
@@ -166,6 +192,8 @@ def with_pseudonyms(report: Report) -> Report:
     names = dict.fromkeys([*report["people"], *(row["person"] for row in rows)])
     pseudonyms = {name: f"Person {number}" for number, name in enumerate(names, 1)}
     report["people"] = [pseudonyms[name] for name in report["people"]]
+    if judged := report.get("judged"):  # a release from an earlier version has none
+        judged["people"] = sorted(pseudonyms[name] for name in judged["people"])
     for row in rows:
         row["person"] = pseudonyms[row["person"]]
     for row in report["flags"]:
@@ -199,11 +227,6 @@ def _count(number: int, noun: str, plural: str = "") -> str:
 
 def _joined(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
-
-
-def _proposed_in(report: Report, *sets: str) -> int:
-    """The number of cases proposed in these sets, over all splits."""
-    return sum(row["proposed"] for row in report["revision"] if row["set"] in sets)
 
 
 def _describe_candidates(report: Report) -> Iterator[str]:
@@ -246,20 +269,28 @@ def _describe_candidates(report: Report) -> Iterator[str]:
 
 
 def _describe_review(report: Report) -> Iterator[str]:
-    if report["rounds"]:
-        sizes = " or ".join(map(str, sorted({round_["reviewers"] for round_ in report["rounds"]})))
-        people = len({row["person"] for row in report["reviewers"] if row["done"]})
+    judged = report["judged"]
+    if judged["cards"]:
         yield (
-            f"In {_count(len(report['rounds']), 'blind round')}, "
-            f"{_count(people, 'person', 'people')} judged "
-            f"{_count(_proposed_in(report, 'challenge', 'control'), 'candidate')}, each assigned "
-            f"to {sizes} of them, in random order and without seeing scores, votes or one "
-            "another's verdicts."
+            f"In {_count(judged['rounds'], 'blind round')}, "
+            f"{_count(len(judged['people']), 'person', 'people')} judged "
+            f"{_count(judged['cards'], 'candidate')}, each assigned to "
+            f"{' or '.join(map(str, judged['reviewers']))} of them, in random order and without "
+            "seeing scores, votes or one another's verdicts."
         )
-    if checks := sum(row["checks"] for row in report["reviewers"]):
-        passed = sum(row["checks_passed"] for row in report["reviewers"])
+    if judged["by_too_few"]:
+        yield f"Fewer people than that judged {judged['by_too_few']:,} of these."
+    judges = [row for row in report["reviewers"] if row["person"] in judged["people"]]
+    if checks := sum(row["checks"] for row in judges):
+        passed = sum(row["checks_passed"] for row in judges)
         yield f"They answered {passed:,} of {_count(checks, 'disguised check')} rightly."
-    if outside := _proposed_in(report, "other"):
+    if judged["added"]:
+        yield (
+            f"In the rounds, {_count(judged['added'], 'word was', 'words were')} added unasked, "
+            f"{judged['added_by_several']:,} of them by more than one person; added words do not "
+            "count toward agreement."
+        )
+    if outside := sum(row["proposed"] for row in report["revision"] if row["set"] == OUTSIDE):
         yield (
             f"Other cases, which someone added unasked or judged with the scores in view, number "
             f"{outside:,}; outside a round, one verdict settled a case."
@@ -272,12 +303,17 @@ def _describe_agreement(report: Report) -> Iterator[str]:
     if agreed[key] is not None:
         ends = agreed[f"{key}_interval"]
         interval = f" (95% interval {ends[0]:.2f} to {ends[1]:.2f})" if ends else ""
+        not_blind = report["judged"]["agreement_not_blind"]
         yield (
             f"Before adjudication, {name} was {agreed[key]:.2f}{interval}, over "
-            f"{_count(agreed['items'], 'case')}."
+            f"{_count(agreed['items'], 'case')}"
+            + (f", {not_blind:,} of them judged outside a blind round." if not_blind else ".")
         )
     if report["adjudicated"]:
-        yield f"Adjudication settled {_count(report['adjudicated'], 'case')}."
+        overruled = report["overruled"]
+        yield f"Adjudication settled {_count(report['adjudicated'], 'case')}" + (
+            f", {overruled:,} of them by overruling an earlier outcome." if overruled else "."
+        )
     if report["unsettled"]:
         yield f"We left out {_count(report['unsettled'], 'unsettled case')}."
 

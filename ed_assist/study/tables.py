@@ -94,8 +94,8 @@ def tables_of(report: Row) -> list[Table]:
         (
             "agreement",
             "Agreement before adjudication",
-            "On yes, no or unsure to the type shown, without checks. Intervals are 95%, by "
-            "bootstrap. With more than two people, kappa is the mean over the pairs.",
+            "On yes, no or unsure to the type shown, without checks and added triggers. Intervals "
+            "are 95%, by bootstrap. With more than two people, kappa is the mean over the pairs.",
             [{"people": agreed["people"], **_agreement(agreed)}] if agreed["items"] else [],
         ),
         (

@@ -16,8 +16,7 @@ from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.research import link_benchmark
 from ed_assist.review import link_cards, link_documents
 from ed_assist.review.link_cards import CardGroup, LinkFilter
-from ed_assist.store import verdicts
-from ed_assist.study import agreement
+from ed_assist.study import account, agreement
 from ed_assist.transfer import backups, exporting, interchange, patches
 from tests.stories import VERBS, story, write_corpus
 from tests.studies import send
@@ -176,8 +175,8 @@ def test_a_dispute_is_left_out_until_it_is_settled(stories):
     for name in ("Ann", "Bo"):
         judge(stories, name, ATE, SLEPT, "reject")
     with stories.database.read() as connection:
-        log = [logged.verdict for logged in verdicts.log_of(connection, LINKS)]
-    agreed = agreement.measure(list(agreement.items_of(log).values()))
+        answers = account.answers(account.read(connection, LINKS))
+    agreed = agreement.measure(list(answers.values()))
     assert "1 accepted, 1 rejected and 0 unsettled" in link_documents.verdict_summary(
         stories.database
     )

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from uuid import uuid4
 
 import pytest
 
@@ -10,7 +9,7 @@ from ed_assist.store import verdicts
 from ed_assist.study import rounds
 from ed_assist.transfer import backups
 from tests.stories import story
-from tests.studies import cases, entry, on, open_round, real_cards, send
+from tests.studies import cases, entry, on, open_round, real_cards, send, undo_of
 
 RULING, OVERRULING = {"purpose": "adjudication"}, {"purpose": "overruling"}
 
@@ -24,10 +23,6 @@ def accepted(project):
 
 def as_pair(card):
     return card.sentence_id, card.trigger
-
-
-def undo_of(sent):
-    return sent | {"uid": uuid4().hex, "decision": "undo", "undoes": sent["uid"]}
 
 
 def rule(project, *entries, by="Jo"):
@@ -166,3 +161,20 @@ def test_a_verdict_that_is_undone_and_given_again_among_the_unsettled_is_no_ruli
     first = disputed_link("before")
     assert not rule(empty_project, first, undo_of(first), disputed_link("after", **RULING))
     assert relation(empty_project) is None
+
+
+def test_overruling_an_agreed_card_leaves_the_agreement_as_it_was(project):
+    round_id = open_round(project, cards=4)
+    cards = real_cards(project, round_id)
+    for name, said in (("Ann", "aaxx"), ("Bo", "aaxa")):
+        answers = zip(cards, ("accept" if x == "a" else "not_event" for x in said), strict=True)
+        send(project, name, *(entry(card, decision, round_id) for card, decision in answers))
+    rounds.close(project.database, round_id)
+    before = project.study.report()["agreement"]
+    assert not rule(project, entry(cards[0], "not_event", **OVERRULING))
+    # The longer way: she disputes a card, and then rules on it.
+    assert not rule(project, entry(cards[1], "not_event"), entry(cards[1], "not_event", **RULING))
+    figures = project.study.report()
+    assert (figures["agreement"], before["kappa"], accepted(project)) == (before, 0.5, set())
+    assert "Cohen's κ was 0.50" in figures["methods"]
+    assert "settled 2 cases, 1 of them by overruling" in figures["methods"]

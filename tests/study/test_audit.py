@@ -8,7 +8,7 @@ from ed_assist.review.labels import all_sentences
 from ed_assist.store import review_queue
 from ed_assist.study import audit, report
 from tests.formats.samples import write
-from tests.studies import entry, on, send
+from tests.studies import entry, on, open_round, real_cards, send
 
 pytestmark = pytest.mark.on_both
 
@@ -81,3 +81,37 @@ def test_an_audits_sentence_stays_with_the_reader_who_has_it_on_screen(project):
         for reader in ("Ann", "Bo"):
             review_queue.reserve(connection, reader, [])
     assert others[0] in dealt(project, "Bo", showing=(others[0], 0))
+
+
+def find_in(project, sentence_id):
+    """The entry of a reader who takes the sentence's last token for a trigger."""
+    [last] = (
+        len(x.sentence.tokens) for x in all_sentences(project.database) if x.id == sentence_id
+    )
+    return entry(on(sentence_id, Trigger(last - 1, last, "Attack")), "accept", purpose="audit")
+
+
+def test_a_reader_who_goes_on_with_an_abandoned_audit_keeps_her_finds(project):
+    audit.draw(project.database, [Split.DEV], 5)
+    first, *_ = dealt(project, "Ann")
+    audit.draw(project.database, [Split.TEST], 5)
+    assert not send(project, "Ann", find_in(project, first), mark(first, audit=1))
+    figures = project.study.report()
+    assert [(x["read"], x["found"]) for x in figures["audits"]] == [(1, 1), (0, 0)]
+    assert "and found 1 more" in figures["methods"]
+
+
+def test_an_audit_that_is_drawn_during_a_round_counts_the_rounds_finds_as_the_reviews(project):
+    round_id = open_round(project, cards=3)
+    early, late, disputed = real_cards(project, round_id)
+    send(project, "Ann", entry(early, "accept", round_id))
+    size = len(project.audits.population([Split.DEV, Split.TEST]).labels)
+    audit.draw(project.database, [Split.DEV, Split.TEST], size)
+    send(project, "Ann", *(entry(x, "accept", round_id) for x in (late, disputed)))
+    send(project, "Bo", *(entry(x, "accept", round_id) for x in (early, late)))
+    finds = entry(early, "accept", purpose="audit"), find_in(project, early.sentence_id)
+    assert not send(project, "Cy", *finds, mark(early.sentence_id, audit=1))
+    project.rounds.close(round_id)
+    send(project, "Jo", entry(disputed, "accept", purpose="adjudication"), may_settle=True)
+    [figures] = project.study.report()["audits"]
+    assert (figures["found"], figures["recall"]) == (1, pytest.approx(3 / (3 + size)))

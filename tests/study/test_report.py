@@ -172,6 +172,7 @@ def test_a_release_never_changes_and_its_patch_gives_its_files(project, tmp_path
     project.decide([(first.id, "accept")], reviewer="ann")
     made = releases.create(project.database, "v1.0")
     files = releases.downloads(project.database, made)
+    assert "v1.0-revision.tex" in rendering.table_files(project.study.report("v1.0"))
     project.decide([(first.id, "reject"), (second.id, "accept")], reviewer="ann")
     for name, message in (("V1.0", "already a release"), ("../v2", "Name the release")):
         with pytest.raises(EdAssistError, match=message):

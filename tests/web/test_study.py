@@ -135,7 +135,9 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         lead.get_by_label("Of", exact=True).click()
         lead.get_by_role("option", name="v1").click()
         expect(lead.get_by_text("Release v1")).to_be_visible()
-        report = json.loads(download(lead, "JSON").path().read_bytes())
+        as_json = download(lead, "JSON")
+        assert as_json.suggested_filename == "v1-report.json"
+        report = json.loads(as_json.path().read_bytes())
         page = download(lead, "HTML").path().read_text(encoding="utf-8")
 
     real = [each for each in first if each[0] in real_words(project)]

@@ -1,0 +1,88 @@
+"""Who judged what, seeing what. Every figure on a study's review is counted from this account."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from sqlalchemy import Connection
+
+from ed_assist.core.item import Item
+from ed_assist.core.kinds import Kind, kind_of
+from ed_assist.core.verdict import AnyVerdict, Purpose
+from ed_assist.review.rule import counted, not_undone
+from ed_assist.store import corpus, study, verdicts
+from ed_assist.store.study import RoundCard
+
+
+class Setting(Enum):
+    """What a person had before them when they gave a verdict."""
+
+    BLIND = auto()  # a card that a round gave them, without scores or anyone's verdicts
+    OPEN = auto()  # a suggestion outside a round, with its scores
+    UNASKED = auto()  # no suggestion: the trigger is one that somebody added
+    RULING = auto()  # the others' verdicts
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A verdict that counts, with its setting."""
+
+    verdict: AnyVerdict
+    setting: Setting
+    card: RoundCard | None = None  # of a blind one
+
+
+def read(connection: Connection, kind: Kind[Any, Any]) -> list[Judgement]:
+    """The account of one kind of item, oldest first.
+
+    It leaves out checks, flags, what was undone, open rounds and withdrawn files.
+    """
+    closed, log = study.quorums(connection), verdicts.log_of(connection, kind)
+    sentences = corpus.sentences_by_id(connection, (x.verdict.sentence_id for x in log))
+    suggested = {x.verdict.item for x in log if x.was_suggested}
+    dealt = dict(_dealt_cards(connection, closed))
+    account = []
+    for verdict in not_undone(counted((x.verdict for x in log), closed)):
+        if sentences[verdict.sentence_id].withdrawn:
+            continue
+        is_review = verdict.purpose is Purpose.REVIEW and verdict.round_id is None
+        if card := dealt.get((verdict.round_id, verdict.reviewer, verdict.item)):
+            setting = Setting.BLIND
+        elif verdict.is_ruling:
+            setting = Setting.RULING
+        else:
+            setting = Setting.OPEN if is_review and verdict.item in suggested else Setting.UNASKED
+        account.append(Judgement(verdict, setting, card))
+    return account
+
+
+def _dealt_cards(
+    connection: Connection, round_ids: Iterable[int]
+) -> Iterator[tuple[tuple[int | None, str, Item], RoundCard]]:
+    """Each card that these rounds gave to someone, after its round, its reviewer and its item."""
+    for round_id in round_ids:
+        cards = study.round_cards(connection, round_id)
+        for assignment in study.assignments(connection, round_id):
+            if card := cards.get(assignment.card_id):
+                yield (round_id, assignment.reviewer, card.item), card
+
+
+def answers(account: list[Judgement]) -> dict[Item, dict[str, Hashable]]:
+    """The items that two or more people answered before adjudication, with their last answers.
+
+    On an item that was judged blind, only the blind answers count. Added triggers never do, since
+    nobody is asked about one, and so nobody says no to it.
+    """
+    past_asking = {x.verdict.item for x in account if x.setting is Setting.BLIND}
+    by_item: dict[Item, dict[str, Hashable]] = defaultdict(dict)
+    for judgement in account:
+        verdict, setting = judgement.verdict, judgement.setting
+        if setting is Setting.RULING:
+            past_asking.add(verdict.item)
+        if setting is Setting.BLIND or (
+            setting is Setting.OPEN and verdict.item not in past_asking
+        ):
+            by_item[verdict.item][verdict.reviewer] = kind_of(verdict).answer(verdict)
+    return {item: by_person for item, by_person in by_item.items() if len(by_person) > 1}
