@@ -1,6 +1,8 @@
 """A report as one HTML file, and its tables as LaTeX and CSV."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,8 +17,10 @@ _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's end they would be its argument
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "–": "--"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 )
+_BEYOND_PDFLATEX = re.compile(r"[^\0-\u017f—‘’“”…]")
+_ENGINE_NOTE = "% Some letters here need XeLaTeX or LuaLaTeX, and a font that has them.\n"
 
 
 def html(report: Report, project: str) -> bytes:
@@ -34,7 +38,8 @@ def latex(table: Table) -> str:
     """The table in LaTeX, for the packages booktabs and graphicx. A wide one shrinks to fit."""
 
     def text(value: object) -> str:
-        return " ".join(str(value).split()).translate(_LATEX)
+        escaped = unicodedata.normalize("NFC", " ".join(str(value).split())).translate(_LATEX)
+        return re.sub("-(?=-)", "-{}", escaped).replace("–", "--")
 
     styled = table.rows.style.hide(axis="index").format(text).format_index(text, axis="columns")
     lines = [
@@ -45,7 +50,8 @@ def latex(table: Table) -> str:
         rf"\caption{{{text(f'{table.title}. {table.note}')}}}",
         r"\end{table*}",
     ]
-    return "\n".join(lines) + "\n"
+    source = "\n".join(lines) + "\n"
+    return _ENGINE_NOTE + source if _BEYOND_PDFLATEX.search(source) else source
 
 
 def table_files(report: Report) -> dict[str, bytes]:
