@@ -2,6 +2,7 @@ import math
 
 import streamlit as st
 
+from ed_assist.project import JobState
 from ed_assist.research.experiments.plan import MAX_SEEDS, METHODS, SHARES, Plan, Setting
 from ed_assist.runtime import output
 from ed_assist.study import experiments
@@ -25,9 +26,7 @@ job, last_plan = project.jobs.latest(), project.experiments.last_plan()
 
 
 def show_form() -> None:
-    methods = st.multiselect(
-        "Methods", list(METHODS), [x for x in last_plan.methods if x in METHODS]
-    )
+    methods = st.multiselect("Methods", list(METHODS), last_plan.method_names)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         settings = [setting.value for setting in Setting]
         setting = Setting(
@@ -85,7 +84,7 @@ def show_setting(setting: Setting, rows: list[experiments.Row]) -> None:
 def show_results() -> None:
     if not (rows := project.experiments.rows()):
         return
-    if not (job and job.active) and project.experiments.are_outdated():
+    if not (job and job.active) and rows[0]["outdated"]:
         notice(experiments.OUTDATED, "warning")
     by_setting = experiments.by_setting(rows)
     for setting in sorted(by_setting, key=lambda setting: setting is not last_plan.setting):
@@ -107,5 +106,8 @@ with st.container(border=True), refusals():
         redraw_when_a_cell_ends(project.experiments.finished_cells())
     else:
         show_form()
-show_job_result(job, "experiment")
+if job and job.state is not JobState.CANCELLED:
+    show_job_result(job, "experiment")
+if unfinished := project.experiments.unfinished_note():
+    notice(unfinished, "warning")
 show_results()

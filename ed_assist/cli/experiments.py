@@ -67,8 +67,12 @@ def run(
     if corpus:
         opened.import_files(*corpus)
     tell(f"Cells: {count:,}. Each is kept as it ends, so a stopped run can go on.")
-    with progress_bar(quiet_seconds=0) as listener:
-        message = opened.jobs.run(opened.experiments.submit(plan), listener, scheduler)
+    try:
+        with progress_bar(quiet_seconds=0) as listener:
+            message = opened.jobs.run(opened.experiments.submit(plan), listener, scheduler)
+    finally:
+        if unfinished := opened.experiments.unfinished_note():
+            tell(unfinished)
     tell(message)
     results(project)
 
@@ -94,5 +98,7 @@ def results(
         tables += opened.experiments.other_systems_tables()
         print(*(f"{x.title}\n{x.rows.to_string(index=False)}" for x in tables), sep="\n\n")
         tell(f"{experiments.NOTE} For more figures, use --out or --json.")
-    if opened.experiments.are_outdated():
+    if rows[0]["outdated"]:
         tell(experiments.OUTDATED)
+    if unfinished := opened.experiments.unfinished_note():
+        tell(unfinished)

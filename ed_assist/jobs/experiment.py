@@ -15,7 +15,7 @@ from ed_assist.errors import ScanError
 from ed_assist.formats.support.loading import read_paths, some_of
 from ed_assist.jobs.labelled import checksum, settled_documents
 from ed_assist.research.experiments.cell import run_cell
-from ed_assist.research.experiments.conditions import make_condition
+from ed_assist.research.experiments.conditions import effective_plan, make_condition
 from ed_assist.research.experiments.plan import METHODS, Cell, Plan, Result, Setting
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
@@ -27,11 +27,12 @@ def run_experiment(
     database: Database, arguments: dict[str, Any], progress: Progress, workers: Workers
 ) -> str:
     started = time.monotonic()
-    plan, cache = msgspec.convert(arguments, Plan), database.cache.resolve()
+    cache = database.cache.resolve()
     with database.read() as connection:
         finished = jobs.cells_by_key(connection)
         guidelines = {x.name: x.guideline for x in corpus.event_types(connection)}
     _require_labels(documents := settled_documents(database))
+    plan = effective_plan(msgspec.convert(arguments, Plan), documents)
     people = {path: _annotators_labels(path, guidelines) for path in plan.annotators}
     labels, by_people = checksum(documents), checksum({x: [*y.items()] for x, y in people.items()})
 
@@ -95,7 +96,7 @@ def _annotators_labels(
         if 2 * len(in_file.keys() & labels.keys()) > min(len(in_file), len(labels)):
             raise ScanError(
                 f"{file.source.name} has the same sentences as another file in {path}, which "
-                "counts as one person. Name each person's labels with an --annotator of their own."
+                "counts as one person. Name each person's file or folder separately."
             )
         labels |= in_file
     return labels

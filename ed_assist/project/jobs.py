@@ -7,14 +7,11 @@ or `Jobs.run` in this process.
 import logging
 from collections.abc import Mapping
 
-import msgspec
-
 from ed_assist.core.kinds import LINKS
 from ed_assist.jobs import detectors, queue, requests, worker
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.models.triggers.settings import Settings, updated_settings
 from ed_assist.project.part import Part, reading, with_database, writing
-from ed_assist.research.experiments.plan import Plan
 from ed_assist.review import link_cards, link_documents
 from ed_assist.store import jobs, links, scans, study, suggestions, verdicts
 from ed_assist.store.jobs import JobState
@@ -89,6 +86,8 @@ class Links(Part):
     overview = with_database(link_documents.overview)
     add_tables = with_database(link_documents.add_tables)
     mark = with_database(link_documents.mark)
+    vague_pairs_warning = with_database(link_documents.vague_pairs_warning)
+    changes = with_database(link_documents.changes)
     submit_scan = with_database(requests.submit_link_scan)
     suggestions = with_database(link_cards.undecided)
     verdict_summary = with_database(link_documents.verdict_summary)
@@ -111,17 +110,13 @@ class Experiments(Part):
     submit = with_database(requests.submit_experiment)
     finished_cells = reading(jobs.count_cells)
     rows = with_database(experiments.rows)
-    are_outdated = with_database(experiments.are_outdated)
+    last_plan = with_database(experiments.last_plan)
+    unfinished_note = with_database(experiments.unfinished_note)
     other_systems_tables = with_database(experiments.of_other_systems)
 
     def any_submitted(self) -> bool:
         with self._database.read() as connection:
-            return jobs.any_of(connection, "experiment")
-
-    def last_plan(self) -> Plan:
-        """The plan of the latest job if that is an experiment, or else the default plan."""
-        job = queue.latest(self._database)
-        return msgspec.convert(job.arguments, Plan) if job and job.kind == "experiment" else Plan()
+            return jobs.latest(connection, "experiment") is not None
 
     def table_files(self) -> dict[str, bytes]:
         """Every table of results as CSV and as LaTeX, by file name."""

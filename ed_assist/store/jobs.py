@@ -64,10 +64,10 @@ def add(connection: Connection, kind: str, arguments: dict[str, Any]) -> int:
     )
 
 
-def latest(connection: Connection) -> Job | None:
-    row = (
-        connection.execute(select(t.jobs).order_by(t.jobs.c.id.desc()).limit(1)).mappings().first()
-    )
+def latest(connection: Connection, kind: str | None = None) -> Job | None:
+    """The latest job, of any kind or of this one."""
+    query = select(t.jobs).filter_by(kind=kind) if kind else select(t.jobs)
+    row = connection.execute(query.order_by(t.jobs.c.id.desc()).limit(1)).mappings().first()
     if row is None:
         return None
     fields: dict[str, Any] = {**row, "state": JobState(row["state"])}
@@ -81,11 +81,6 @@ def change(connection: Connection, job_id: int, **values: Any) -> None:
 def beat(connection: Connection, job_id: int, **values: Any) -> None:
     """Records a job's heartbeat, along with any other changes."""
     change(connection, job_id, heartbeat_at=t.now(), **values)
-
-
-def any_of(connection: Connection, kind: str) -> bool:
-    """Whether a job of this kind was ever submitted."""
-    return connection.scalar(select(t.jobs.c.id).filter_by(kind=kind).limit(1)) is not None
 
 
 @dataclass(frozen=True)

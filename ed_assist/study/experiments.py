@@ -1,19 +1,22 @@
 """The results of experiments: their finished cells, averaged over the seeds, as rows and tables."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from ed_assist.core.corpus import Split
 from ed_assist.core.metrics import precision_recall_f1
+from ed_assist.jobs import queue
 from ed_assist.jobs.labelled import checksum, settled_documents
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
-from ed_assist.research.experiments.plan import METHODS, OURS, Cell, Result, Setting
+from ed_assist.research.experiments.conditions import effective_plan
+from ed_assist.research.experiments.plan import METHODS, OURS, Cell, Plan, Result, Setting
 from ed_assist.store import jobs
 from ed_assist.store.database import Database
 from ed_assist.study import statistics
@@ -49,6 +52,32 @@ def are_outdated(database: Database) -> bool:
     return bool(finished) and finished[0].labels != checksum(settled_documents(database))
 
 
+def last_plan(database: Database) -> Plan:
+    """The plan of the latest experiment, or the default plan if there has been none."""
+    with database.read() as connection:
+        job = jobs.latest(connection, "experiment")
+    return msgspec.convert(job.arguments, Plan) if job else Plan()
+
+
+def unfinished_note(database: Database) -> str | None:
+    """Says which cells of the latest experiment are done, unless it ended well or still runs."""
+    with database.read() as connection:
+        job, finished = jobs.latest(connection, "experiment"), jobs.cells_by_key(connection)
+    running = queue.latest(database)
+    if job is None or job.state is jobs.JobState.DONE or (running and running.active):
+        return None
+    documents = settled_documents(database)
+    plan, labels = effective_plan(last_plan(database), documents), checksum(documents)
+    cells, current = plan.cells(), {x.cell for x in finished.values() if x.labels == labels}
+    seeds = Counter(replace(cell, seed=0) for cell in cells if cell in current)
+    people, by_method = _short_names({cell.annotator for cell in cells}), defaultdict(list)
+    for cell, count in seeds.items():
+        condition = people[cell.annotator] or f"{cell.kept:.0%}"
+        by_method[cell.method].append(f"{condition} ({count} of {plan.seeds} seeds)")
+    summary = f"The last experiment stopped with {seeds.total():,} of {len(cells):,} cells done."
+    return "\n".join([summary, *(f"{name}: {', '.join(x)}" for name, x in by_method.items())])
+
+
 def rows(database: Database) -> list[Row]:
     """A row for each method and condition, as `experiment results --json` prints it."""
     with database.read() as connection:
@@ -59,10 +88,10 @@ def rows(database: Database) -> list[Row]:
     ordered = sorted(
         groups, key=lambda x: (_scope(x), x.kept, x.annotator, [*METHODS].index(x.method))
     )
-    people = _short_names({cell.annotator for cell in groups})
+    people, outdated = _short_names({cell.annotator for cell in groups}), are_outdated(database)
     return [
         _row(cell, groups[cell], groups.get(replace(cell, method=OURS), {}))
-        | {"annotator": people[cell.annotator]}
+        | {"annotator": people[cell.annotator], "outdated": outdated}
         for cell in ordered
     ]
 
@@ -148,13 +177,23 @@ def by_setting(all_rows: Sequence[Row]) -> dict[Setting, list[Row]]:
 
 def scores(setting: Setting, group: Sequence[Row]) -> Table:
     """The main table of one setting: F1 with its interval and p-value."""
-    return Table(setting, setting.capitalize(), NOTE, pd.DataFrame(map(_score_cells, group)))
+    return _table(setting, setting.capitalize(), NOTE, group, _score_cells)
 
 
 def details(setting: Setting, group: Sequence[Row]) -> Table:
     """The table of one setting's other measurements."""
     about = f"{setting}-details", f"{setting.capitalize()} in detail", DETAILS_NOTE
-    return Table(*about, pd.DataFrame(map(_detail_cells, group)))
+    return _table(*about, group, _detail_cells)
+
+
+def _table(
+    name: str, title: str, note: str, group: Sequence[Row], cells: Callable[[Row], Row]
+) -> Table:
+    """An outdated table says so in its caption, and in a column, since a CSV has no caption."""
+    table = pd.DataFrame(map(cells, group))
+    if group[0]["outdated"]:
+        return Table(name, f"Outdated: {title}", f"{OUTDATED} {note}", table.assign(outdated="yes"))
+    return Table(name, title, note, table)
 
 
 def of_other_systems(database: Database) -> list[Table]:
@@ -177,6 +216,8 @@ def _label_cells(row: Row) -> Row:
     line = {"method": row["method"] + (f" ({row['scope']})" if row["scope"] else "")}
     if row["setting"] is Setting.ANNOTATORS:
         line |= {"labels of": row["annotator"] or "simulated", "sentences": row["sentences"]}
+    elif row["setting"] is Setting.SANITY:
+        line |= {"type": row["only_type"], "sentences": row["sentences"]}
     return line | {"kept": f"{row['kept']:.0%}"}
 
 

@@ -105,18 +105,41 @@ def test_an_interrupted_experiment_goes_on_and_new_labels_start_it_again(project
     plan = Plan(["ours", "negspl"], Setting.MASKING, [0.3], seeds=2)
     with pytest.raises(KeyboardInterrupt):
         run()
+    assert project.experiments.unfinished_note().splitlines() == [
+        "The last experiment stopped with 2 of 4 cells done.",
+        "ours: 30% (1 of 2 seeds)",
+        "negspl: 30% (1 of 2 seeds)",
+    ]
     assert "Kept from before: 2" in run()
+    assert project.experiments.unfinished_note() is None
+    assert b"utdated" not in b"".join(project.experiments.table_files().values())
     ours, other = (each["tuned"] for each in experiments.rows(project.database))
     assert (ours["f1"], ours["p"], other["f1"]) == (90, None, 40)
     assert other["p"] == pytest.approx(2 / 2**12, abs=0.001)
 
     project.decide([(project.suggestions()[0].id, "accept")], reviewer="Ann")
     assert experiments.are_outdated(project.database)
+    files = project.experiments.table_files()
+    assert [name for name in files if b"outdated" not in files[name]] == []
+    assert rb"\caption{Outdated: Masking." in files["masking.tex"]
     plan = replace(plan, seeds=1)
     assert "Kept from before: 0" in run()
     assert not experiments.are_outdated(project.database)
     with project.database.read() as connection:
         assert len(jobs.cells_of_latest_labels(connection)) == 2
+
+
+def test_results_are_named_by_the_limits_that_cut_something(project, monkeypatch):
+    counts = [(1, 2, 2)] * 3
+    result = Result(counts, counts, 0.5, (1, 1, 1), (0, 0, 0), ([1], [1]), None, None)
+    monkeypatch.setattr(experiment, "run_cell", lambda *_: result)
+    for types, sentences in (500, 9000), (None, None), (500, 20), (2, 9000):
+        plan = Plan(["ours"], Setting.FULL, seeds=1, types=types, sentences=sentences)
+        project.jobs.run(project.experiments.submit(plan))
+    assert [row["scope"] for row in project.experiments.rows()] == ["", "2 types", "20 sentences"]
+    project.scans.submit({}, None, None)
+    form = project.experiments.last_plan()
+    assert (form.methods, form.types, form.sentences) == (["ours"], 2, 9000)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of, splits_of
 from ed_assist.errors import ScanError
-from ed_assist.research.experiments.plan import Cell, Setting
+from ed_assist.research.experiments.plan import Cell, Plan, Setting
 
 #: Each person's triggers, by the sentence's tokens.
 Annotations = Mapping[str, Mapping[tuple[str, ...], tuple[Trigger, ...]]]
@@ -29,6 +29,19 @@ class Condition:
     true: list[Document]
     given: list[Document]
     kept: float  # the share of the used sentences' labels that is given
+
+
+def effective_plan(plan: Plan, documents: Sequence[Document]) -> Plan:
+    """The plan without the limits that cut nothing, since results are named by their limits."""
+    types, sentences, all_types = plan.types, plan.sentences, len(_type_counts(documents))
+    if types and types >= all_types:
+        # Without a limit, simulated annotators would get only `ANNOTATED_TYPES`.
+        types = all_types if plan.setting is Setting.ANNOTATORS and not plan.annotators else None
+    if plan.setting is Setting.SANITY:
+        types = None  # it takes the commonest one
+    if sentences and sentences >= len(sentences_of(x for x in documents if x.split is Split.TRAIN)):
+        sentences = None
+    return replace(plan, types=types, sentences=sentences)
 
 
 def make_condition(documents: Sequence[Document], cell: Cell, people: Annotations) -> Condition:

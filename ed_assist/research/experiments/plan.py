@@ -119,9 +119,14 @@ class Plan:
     #: Paths of people's labels for the same sentences of train.
     annotators: Sequence[str] = ()
 
+    @property
+    def method_names(self) -> list[str]:
+        """The methods, with each group replaced by its members."""
+        return list(dict.fromkeys(x for name in self.methods for x in GROUPS.get(name, [name])))
+
     def cells(self) -> list[Cell]:
         """The plan's cells, seed by seed so that whole curves come first. A bad plan is refused."""
-        methods = [method for name in self.methods for method in GROUPS.get(name, [name])]
+        methods = self.method_names
         if unknown := [method for method in methods if method not in METHODS]:
             known = ", ".join([*METHODS, *GROUPS])
             raise ScanError(f'There is no method "{unknown[0]}". Choose from: {known}.')
