@@ -7,6 +7,7 @@ from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.runtime import output
 from ed_assist.transfer import exporting
+from ed_assist.web import link_view
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import download, download_later, go_button, notice, page_path
 
@@ -49,6 +50,8 @@ def show_files(splits: list[Split], format: str | None) -> None:
     else:
         st.dataframe(changes, hide_index=True)
         download("Download the changes as CSV", "changes.csv", output.spreadsheet_csv(changes))
+    if any(file.links for file in files):
+        link_view.show_added(project, splits)
 
 
 project = open_project_page("Export")
@@ -72,6 +75,7 @@ if unsettled := sum(counts.splits[split].unsettled for split in splits):
     cases = project.queue.unsettled(splits)
     st.dataframe(cases, hide_index=True, height=min(35 * len(cases) + 38, 215))
     go_button("Settle them", "adjudicate", primary=False)
+link_view.warn_of_unsettled(project, splits)
 
 sentences = sum(counts.splits[split].sentences for split in splits)
 if sentences <= PREPARED_AT_ONCE or st.button("Prepare the files", type="primary"):

@@ -3,7 +3,7 @@ import streamlit as st
 from ed_assist.web.job_view import show_job_result, show_running_job
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.uploading import sources_of
-from ed_assist.web.widgets import flash, go_button, nothing_yet, refusals
+from ed_assist.web.widgets import flash, go_button, nothing_yet, notice, refusals
 
 LISTED_CONTRADICTIONS = 100
 
@@ -44,19 +44,28 @@ st.text(
 table, changes = st.columns([3, 2], gap="large")
 rows = table.dataframe(documents, hide_index=True, height=290, on_select="rerun").selection.rows
 with changes, refusals():
+    names, tip = set(documents["document"].iloc[rows]), None if rows else "Tick documents first."
     with st.container(horizontal=True):
-        for label, is_full in ("Mark as full", True), ("Mark as partial", False):
-            if st.button(label, disabled=not rows, help=None if rows else "Tick documents first."):
-                project.links.mark(set(documents["document"].iloc[rows]), is_full=is_full)
-                st.rerun()
+        if warning := project.links.vague_pairs_warning(names):
+            with st.popover("Mark as full"):
+                notice(warning, "warning")
+                as_full = st.button("Every pair has been judged")
+        else:
+            as_full = st.button("Mark as full", disabled=not rows, help=tip)
+        if st.button("Mark as partial", disabled=not rows, help=tip) or as_full:
+            project.links.mark(names, is_full=as_full)
+            st.rerun()
     with st.form(f"table-{full}", border=False):
         uploads = st.file_uploader(
             "A table of links in TimeBank-Dense's format",
             accept_multiple_files=True,
         )
         skip = st.checkbox("Go on without links to unknown events")
+        overwrite = any(documents["table"]) and st.checkbox("Replace these documents' tables")
         if st.form_submit_button("Add the table"):
-            flash("\n".join(project.links.add_tables(sources_of(uploads), skip_unknown=skip)))
+            sources = sources_of(uploads)
+            notes = project.links.add_tables(sources, skip_unknown=skip, overwrite=overwrite)
+            flash("\n".join(notes), "warning" if notes[1:] else "success")
             st.rerun()
 
 st.subheader(f"Contradictions: {len(contradictions):,}", anchor=False)

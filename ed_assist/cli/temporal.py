@@ -9,11 +9,13 @@ from typing import Annotated, Any
 import typer
 
 from ed_assist.cli.terminal import AsJson, Encoding, Folder, progress_bar, tell
+from ed_assist.errors import FormatError
 from ed_assist.formats.support.gathering import load_source
 from ed_assist.formats.support.loading import parse_choice
 from ed_assist.models.links import SOLVER_SECONDS
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.project import Project
+from ed_assist.review.link_documents import TableError
 
 app = typer.Typer(help="Find missed temporal links in TimeML files.", no_args_is_help=True)
 TITLES = ("Same sentence", "Nearby", "Overall", "Awareness")
@@ -27,11 +29,20 @@ def add_table(
         bool, typer.Option("--skip-unknown", help="Leave out links to unknown events.")
     ] = False,
     encoding: Encoding = None,
+    overwrite: Annotated[
+        bool, typer.Option("--replace", help="Discard these documents' earlier tables.")
+    ] = False,
 ) -> None:
     """Take documents' links from a table like TimeBank-Dense's, and mark them as full."""
     options = parse_choice(None, encoding).options
     sources = [replace(load_source(path, str(path)), options=options) for path in files]
-    summary, *warnings = Project(project).links.add_tables(sources, skip_unknown=skip_unknown)
+    links = Project(project).links
+    try:
+        summary, *warnings = links.add_tables(
+            sources, skip_unknown=skip_unknown, overwrite=overwrite
+        )
+    except TableError as error:
+        raise FormatError(f"{error} The option for that is {error.option}.") from error
     print(summary)
     for warning in warnings:
         tell(warning)
@@ -44,7 +55,10 @@ def mark(
     full: Annotated[bool, typer.Option("--full/--partial")] = True,
 ) -> None:
     """Say whether every nearby pair of a document's events has been judged."""
-    Project(project).links.mark(documents, is_full=full)
+    links = Project(project).links
+    if full and (warning := links.vague_pairs_warning(documents)):
+        tell(f"{warning} If they were never judged, take this back with --partial.")
+    links.mark(documents, is_full=full)
     print(f"Marked as {'fully' if full else 'partly'} annotated: {len(set(documents)):,}.")
 
 

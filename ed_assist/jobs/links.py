@@ -69,6 +69,6 @@ def run_links(
     if found.out_of_time:
         lines.append(
             f"{ONLY_IMPLIED} {some_of(found.out_of_time)}: the solver ran out of its {seconds:g} s "
-            "there. Mend the contradictions, or allow more with `temporal scan --seconds`."
+            "there. Mend the contradictions, or scan with more seconds from the command line."
         )
     return "\n".join(lines)

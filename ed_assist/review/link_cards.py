@@ -19,7 +19,7 @@ from ed_assist.review.history import Case
 from ed_assist.store import links, review_queue, suggestions, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.links import TimeMLDocument
-from ed_assist.store.review_queue import WHOLE_SENTENCE
+from ed_assist.store.review_queue import WHOLE_SENTENCE, Word
 
 #: Names a card in the browser: the document's id, and a number for the pair of events.
 Key = tuple[int, int]
@@ -84,37 +84,56 @@ def next_batch(
 ) -> tuple[list[DocumentCards], int]:
     """The document on screen and the most promising others, and how many cards are left.
 
-    The first document is reserved for this reviewer.
+    The first document is reserved for this reviewer. One that someone else has reserved comes
+    last, since they may have left, and from its end, since they may not have.
     """
     with database.read() as connection:
-        waiting, reserved = (
-            waiting_cards(connection, reviewer, card_filter),
-            review_queue.reserved_by_others(connection, reviewer),
-        )
-    on_screen = showing[0] if showing else None
+        waiting = waiting_cards(connection, reviewer, card_filter)
+        reserved = review_queue.reserved_by_others(connection, reviewer)
+    on_screen, group = showing[0] if showing else None, card_filter.group
 
-    def priority(document: TimeMLDocument) -> tuple[bool, float]:
-        return document.id != on_screen, -sum(x.shown.confidence or 0.5 for x in waiting[document])
+    def is_taken(document: TimeMLDocument) -> bool:
+        return not reserved.isdisjoint(_reservation(document.sentence_ids.start, group))
+
+    def priority(document: TimeMLDocument) -> tuple[bool, bool, float]:
+        promise = sum(card.shown.confidence or 0.5 for card in waiting[document])
+        return document.id != on_screen, is_taken(document), -promise
 
     batch: list[DocumentCards] = []
     left = sum(map(len, waiting.values()))
-    for document in sorted(waiting, key=priority):
-        if len(batch) == DOCUMENTS_PER_BATCH or not (waiting[document] or document.id == on_screen):
+    for document in sorted((x for x in waiting if waiting[x] or x.id == on_screen), key=priority):
+        if len(batch) == DOCUMENTS_PER_BATCH:
             break
         with_cards = document_cards(
-            database, document, waiting[document], is_new=card_filter.group is CardGroup.NEW
+            database, document, waiting[document], is_new=group is CardGroup.NEW
         )
         left -= len(waiting[document]) - len(with_cards.cards)
         cards = [card for card in with_cards.cards if card.key not in skipped]
-        if document.id == on_screen or (
-            cards and (with_cards.first_sentence_id, WHOLE_SENTENCE) not in reserved
-        ):
-            batch.append(replace(with_cards, cards=cards))
+        if cards or document.id == on_screen:
+            # The reviewer is warned of contradicting their own links, whether settled or not.
+            graph = dict.fromkeys([*with_cards.links, *_own_links(database, with_cards, reviewer)])
+            cards = cards[::-1] if is_taken(document) else cards
+            batch.append(replace(with_cards, cards=cards, links=list(graph)))
     with database.write() as connection:
-        review_queue.reserve(
-            connection, reviewer, [(x.first_sentence_id, WHOLE_SENTENCE) for x in batch[:1]]
-        )
+        wanted = _reservation(batch[0].first_sentence_id, group) if batch else []
+        review_queue.reserve(connection, reviewer, wanted)
     return batch, left
+
+
+def _reservation(first_sentence_id: int, group: CardGroup) -> list[Word]:
+    """What reserves a document in one group of cards: a token that no sentence has."""
+    token = WHOLE_SENTENCE - 1 - list(CardGroup).index(group)
+    return [] if group is CardGroup.OWN else [(first_sentence_id, token)]
+
+
+def _own_links(database: Database, document: DocumentCards, reviewer: str) -> list[Link]:
+    """The links that the reviewer has accepted in a document, unless they were overruled."""
+    start, events = document.first_sentence_id, dict(document.events)
+    with database.read() as connection:
+        ids = range(start, start + len(document.sentences))
+        cases = history.cases(connection, verdicts.outcomes_of(connection, LINKS, ids))
+    accepted = (x.accepted for case in cases for x in case.sides if x.reviewer == reviewer)
+    return [link for link in accepted if link and all(place in events for place in link.pair)]
 
 
 def waiting_cards(

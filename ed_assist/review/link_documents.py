@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from ed_assist.core.corpus import Document
+from ed_assist.core.corpus import Document, Split
 from ed_assist.core.kinds import LINKS
 from ed_assist.core.link import Event, Link, LinkedDocument, Pair, Place, Relation
 from ed_assist.core.verdict import State
@@ -17,9 +17,23 @@ from ed_assist.formats.support.loading import some_of
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.timeml.links import Stated, has_links, read_link_table, tabled_links
 from ed_assist.models.links.graph import Timeline, consistent_timeline
+from ed_assist.review import history
 from ed_assist.store import corpus, files, links, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.links import LinkSettings, TimeMLDocument
+
+CHANGE_COLUMNS = [
+    *("split", "doc", "sentence", "start", "to_sentence", "to_start"),
+    *("event", "relation", "to_event", "reviewers"),
+]
+
+
+class TableError(FormatError):
+    """A table of links is refused, unless the user chooses otherwise."""
+
+    def __init__(self, message: str, option: str) -> None:
+        super().__init__(message)
+        self.option = option  # how the command line makes that choice
 
 
 def any_links(database: Database) -> bool:
@@ -100,15 +114,34 @@ def accepted_links(database: Database) -> defaultdict[int, list[Link]]:
     return by_file
 
 
+def changes(database: Database, splits: Collection[Split], state: State) -> pd.DataFrame:
+    """A row for each link that is accepted, or unsettled, and whose events are both still there."""
+    by_document, rows = defaultdict(list), []
+    with database.read() as connection:
+        documents = links.timeml_documents(connection)
+        for case in history.cases(connection, verdicts.outcomes_of(connection, LINKS, state=state)):
+            by_document[case.outcome.document_id].append(case)
+    for stored in (x for x in documents if x.split in splits and x.id in by_document):
+        document = revised(database, stored)
+        for case in sorted(by_document[stored.id], key=lambda x: x.outcome.verdict.shown):
+            first, second = pair = case.outcome.verdict.shown.pair
+            if all(place in document.events for place in pair):
+                relation = " / ".join(dict.fromkeys(map(LINKS.answer, case.sides)))
+                people = ", ".join(verdict.reviewer for verdict in case.sides)
+                link = document.text(first), relation, document.text(second)
+                rows.append((stored.split.value, stored.name, *first, *second, *link, people))
+    return pd.DataFrame(rows, columns=CHANGE_COLUMNS)
+
+
 def _with_settings(document: LinkedDocument, settings: LinkSettings) -> LinkedDocument:
-    """The document with its table's links. If it is full without a table, open pairs are filled in.
+    """A full document has its table's links. Without a table, its open pairs are filled in.
 
     Such a pair gets the relation that the other links imply, which may be vague.
     """
-    if settings.links is not None:
-        return replace(document, links=settings.links, is_full=settings.is_full)
     if not settings.is_full:
         return document
+    if settings.links is not None:
+        return replace(document, links=settings.links, is_full=True)
     timeline = consistent_timeline(document.links)
     filled_in = (Link(*x, timeline.relation(x)) for x in document.pairs if x not in document.given)
     return replace(document, links=[*document.links, *filled_in], is_full=True)
@@ -122,11 +155,16 @@ def require_documents(database: Database) -> list[TimeMLDocument]:
     raise ProjectError("The project has no TimeML files, and so no links. Import some first.")
 
 
-def add_tables(database: Database, sources: Iterable[Source], *, skip_unknown: bool) -> list[str]:
+def add_tables(
+    database: Database, sources: Iterable[Source], *, skip_unknown: bool, overwrite: bool = False
+) -> list[str]:
     """Stores tables of links, all or none, and marks their documents as fully annotated.
 
-    Returns a summary, followed by any warnings.
+    The links are added to a document's earlier table, unless they are to `overwrite` it. Returns a
+    summary, followed by any warnings.
     """
+    with database.read() as connection:
+        earlier = {} if overwrite else links.settings(connection)
     table: dict[str, list[Stated]] = defaultdict(list)
     for source in sources:
         for name, rows in read_link_table(source).items():
@@ -135,6 +173,8 @@ def add_tables(database: Database, sources: Iterable[Source], *, skip_unknown: b
     for stored in (stored for stored in documents if stored.name in table):
         document, places = as_imported(database, stored)
         table_links, unknown_events = tabled_links(table[stored.name], places)
+        if stored.id in earlier:
+            table_links = _joined(document, earlier[stored.id].links or [], table_links)
         sparse += [stored.name] * (len(table_links) < len(document.links))
         settings[stored.id] = LinkSettings(is_full=True, links=table_links)
         unknown += [
@@ -147,9 +187,10 @@ def add_tables(database: Database, sources: Iterable[Source], *, skip_unknown: b
             "Import their TimeML files first."
         )
     if unknown and not skip_unknown:
-        raise FormatError(
+        raise TableError(
             f"{unknown[0]} Links to unknown events: {len(unknown):,}. Nothing was stored. Check "
-            "that the table was made for these files, or go on without them (--skip-unknown)."
+            "that the table was made for these files, or go on without them.",
+            "--skip-unknown",
         )
     with database.write() as connection:
         links.set_settings(connection, settings)
@@ -164,18 +205,52 @@ def add_tables(database: Database, sources: Iterable[Source], *, skip_unknown: b
     return notes + [f"Not in the project, and so passed over: {some_of(absent)}."] * bool(absent)
 
 
-def mark(database: Database, names: Collection[str], *, is_full: bool) -> None:
-    """Marks the named documents as fully or as partly annotated."""
+def _joined(document: LinkedDocument, earlier: Sequence[Link], new: Sequence[Link]) -> list[Link]:
+    """The links of two tables for one document. Tables that differ on a pair are refused."""
+    known, relations = set(earlier), {link.pair: link.relation for link in earlier}
+    added = [link for link in new if link not in known]
+    if differing := [link for link in added if link.pair in relations]:
+        example = f'"{relations[differing[0].pair]}" in place of {document.describe(differing[0])}'
+        raise TableError(
+            f"{document.name} already has a table, which differs on {len(differing):,} of these "
+            f"links: it has {example}. Nothing was stored. Choose to replace the earlier table.",
+            "--replace",
+        )
+    return [*earlier, *added]
+
+
+def _named(database: Database, names: Collection[str]) -> dict[TimeMLDocument, LinkSettings]:
     documents = require_documents(database)
     if unknown := sorted(set(names) - {document.name for document in documents}):
         known = some_of([document.name for document in documents])
         raise ProjectError(f"There is no TimeML document {unknown[0]}. Choose from: {known}.")
+    with database.read() as connection:
+        settings = links.settings(connection)
+    return {x: settings.get(x.id, LinkSettings()) for x in documents if x.name in names}
+
+
+def mark(database: Database, names: Collection[str], *, is_full: bool) -> None:
+    """Marks the named documents as fully or as partly annotated. Their tables stay stored."""
+    marked = {x.id: replace(old, is_full=is_full) for x, old in _named(database, names).items()}
     with database.write() as connection:
-        settings = links.settings(connection) if is_full else {}  # a partial one loses its table
-        ids = (document.id for document in documents if document.name in names)
-        links.set_settings(
-            connection, {x: replace(settings.get(x, LinkSettings()), is_full=is_full) for x in ids}
-        )
+        links.set_settings(connection, marked)
+
+
+def vague_pairs_warning(database: Database, names: Collection[str]) -> str | None:
+    """Says how many pairs would be learned as vague only because these documents are made full."""
+    vague, pairs = 0, 0
+    for stored, settings in _named(database, names).items():
+        if not settings.is_full and settings.links is None:
+            document = revised(database, stored)
+            implied = consistent_timeline(document.links).implied(document.open_pairs)
+            vague += len(document.open_pairs) - len(implied)
+            pairs += len(document.pairs)
+    if not vague:
+        return None
+    return (
+        f"Nearby pairs of events without a link: {vague:,} of {pairs:,}. In a fully annotated "
+        "document, a scan learns that these have no clear order, and suggests no link for them."
+    )
 
 
 def verdict_summary(database: Database) -> str | None:
@@ -193,10 +268,13 @@ def verdict_summary(database: Database) -> str | None:
 def overview(database: Database) -> tuple[pd.DataFrame, Sequence[tuple[str, Sequence[str]]]]:
     """A table with a row for each document, and each contradiction's document and links."""
     rows, contradictions = [], []
+    with database.read() as connection:
+        with_table = {x for x, settings in links.settings(connection).items() if settings.links}
     for stored, document in all_revised(database).items():
         count = sum(link.relation is not Relation.VAGUE for link in document.links)
         kind = "fully" if document.is_full else "partly"
-        rows.append((stored.name, stored.split, kind, len(document.events), count))
+        table = ("in use" if document.is_full else "set aside") if stored.id in with_table else ""
+        rows.append((stored.name, stored.split, kind, len(document.events), count, table))
         contradictions += [
             (
                 stored.name,
@@ -207,9 +285,9 @@ def overview(database: Database) -> tuple[pd.DataFrame, Sequence[tuple[str, Sequ
             )
             for chain in Timeline(document.links).contradictions()
         ]
-    columns = ["document", "split", "annotated", "events", "links"]
+    columns = ["document", "split", "annotated", "events", "links", "table"]
     return pd.DataFrame(rows, columns=columns), contradictions
 
 
 def _sentence_numbers(one: int, other: int) -> str:
-    return f"sentence {one}" if one == other else f"sentences {one} and {other}"
+    return f"sentence {one + 1}" if one == other else f"sentences {one + 1} and {other + 1}"

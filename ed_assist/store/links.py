@@ -29,7 +29,7 @@ class LinkSettings:
     """Whether every pair of a document's events is annotated, and any links from a table."""
 
     is_full: bool = False
-    #: The links from an imported table, which replace those in the file.
+    #: The links from an imported table, which replace those in the file while it is full.
     links: list[Link] | None = None
 
 

@@ -8,6 +8,7 @@ from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.kinds import LINKS
 from ed_assist.core.link import Link, LinkSuggestion, Relation
+from ed_assist.core.verdict import State
 from ed_assist.formats.support.source import Source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_link_scan
@@ -33,10 +34,8 @@ def stories(empty_project, tmp_path):
     return empty_project
 
 
-def add_table(project, data, skip=False):
-    return link_documents.add_tables(
-        project.database, [Source("dense.txt", data)], skip_unknown=skip
-    )
+def add_table(project, data, skip=False, **options):
+    return project.links.add_tables([Source("dense.txt", data)], skip_unknown=skip, **options)
 
 
 def scan(project, table=True, seconds=60):
@@ -184,6 +183,55 @@ def test_a_dispute_is_left_out_until_it_is_settled(stories):
     assert (agreed.items, agreed.observed, agreed.kappa) == (2, 0.5, pytest.approx(1 / 3))
 
 
+def test_a_reviewers_graph_has_their_own_links_and_hides_other_peoples_answers(stories):
+    def new_links(reviewer, group):
+        return sorted((*x.pair, x.relation) for x in sheet(stories, reviewer, group).links[2:])
+
+    judge(stories, "Ann", ATE, SLEPT)
+    judge(stories, "Ann", SPOKE, SLEPT)
+    judge(stories, "Bo", ATE, SLEPT, relation="after")
+    anns = [(ATE, SLEPT, "before"), (SPOKE, SLEPT, "before")]
+    assert new_links("Ann", CardGroup.OWN) == anns
+    assert new_links("Bo", CardGroup.OTHERS) == [(ATE, SLEPT, "after")]
+    judge(stories, "Cy", ATE, SLEPT, purpose="adjudication")
+    assert new_links("Bo", CardGroup.OTHERS) == [(ATE, SLEPT, "before")]
+
+
+@pytest.mark.on_both
+def test_a_reserved_document_comes_last_and_from_its_end_and_only_in_its_group(stories, tmp_path):
+    def dealt(reviewer, group=CardGroup.NEW):
+        batch, _ = link_cards.next_batch(stories.database, reviewer, LinkFilter(group))
+        return [(x.document, x.cards[0].shown.link.pair) for x in batch]
+
+    chain = [(n, n + 1, "BEFORE") for n in (1, 2, 3)]
+    (tmp_path / "long.tml").write_text(story("long", VERBS[:4], chain), "utf-8")
+    stories.import_files(tmp_path / "long.tml")
+    scan(stories, table=False)
+    first, last = (ARRIVED, SPOKE), (ATE, SLEPT)
+    assert dealt("Ann") == [("long", first), ("open", first)]
+    assert dealt("Bo") == [("open", first), ("long", last)]
+    for pair in first, last:
+        judge(stories, "Cy", *pair)
+    assert dealt("Di", CardGroup.OTHERS) == [("open", first)]
+    assert dealt("Ed", CardGroup.OTHERS) == [("open", last)]
+
+
+def test_added_and_unsettled_links_are_listed_by_split(stories):
+    judge(stories, "Ann", SPOKE, SLEPT, relation="includes")
+    judge(stories, "Ann", ATE, SLEPT)
+    judge(stories, "Bo", ATE, SLEPT, "reject")
+    fell = accept_fell(stories)
+    judge(stories, "Ann", SLEPT, FELL)
+    undo(stories, fell)
+    added, unsettled = (
+        stories.links.changes(["train"], state).values.tolist()
+        for state in (State.ACCEPTED, State.UNSETTLED)
+    )
+    assert added == [["train", "open", *SPOKE, *SLEPT, "spoke", "includes", "slept", "Ann"]]
+    assert [row[6:] for row in unsettled] == [["ate", "before / reject", "slept", "Ann, Bo"]]
+    assert stories.links.changes(["dev"], State.ACCEPTED).empty
+
+
 def test_an_annotator_cannot_reopen_an_adjudicated_link(stories):
     judge(stories, "Cy", SPOKE, SLEPT, purpose="adjudication")
     entry = judge(stories, "Ann", SPOKE, SLEPT)
@@ -204,6 +252,7 @@ def test_a_suggested_link_keeps_its_id_and_can_be_decided_by_it(stories):
 
 
 def test_a_document_marked_as_full_has_no_open_pair(stories):
+    assert "without a link: 3 of 6" in stories.links.vague_pairs_warning(["open"])
     link_documents.mark(stories.database, ["open"], is_full=True)
     [own] = (x for x in link_documents.all_revised(stories.database).values() if x.is_full)
     assert (own.given[ARRIVED, SPOKE], own.given[ATE, SLEPT]) == ("before", "vague")
@@ -248,6 +297,27 @@ def test_a_table_that_is_not_whole_is_warned_of_and_can_be_taken_back(stories):
     assert len(sheet(stories).links) == 1
     link_documents.mark(stories.database, ["open"], is_full=False)
     assert len(sheet(stories).links) == 2
+    assert stories.links.overview()[0].set_index("document")["table"]["open"] == "set aside"
+    assert stories.links.vague_pairs_warning(["open"]) is None
+    stories.links.mark(["open"], is_full=True)
+    [full] = (x for x in link_documents.all_revised(stories.database).values() if x.is_full)
+    assert full.given == {(ARRIVED, SLEPT): "before"}
+
+
+def test_a_second_table_adds_to_the_first_and_replaces_it_only_when_asked(stories, cli, tmp_path):
+    def relations():
+        return [link.relation for link in sheet(stories).links]
+
+    for rows in b"open e1 e2 b", b"open e2 e1 a\nopen e2 e3 s":
+        add_table(stories, rows)
+    (differing := tmp_path / "second.txt").write_bytes(b"open e1 e2 i")
+    with pytest.raises(EdAssistError, match='"before" in place of "arrived" includes') as refusal:
+        add_table(stories, differing.read_bytes())
+    assert "--" not in str(refusal.value)
+    assert "--replace" in cli("temporal", "add-table", stories.folder, differing).stderr
+    assert relations() == ["before", "simultaneous"]
+    add_table(stories, differing.read_bytes(), overwrite=True)
+    assert relations() == ["includes"]
 
 
 def test_a_link_to_an_unknown_event_is_named_and_kept(empty_project, tmp_path):

@@ -38,11 +38,11 @@ def test_import_scan_review_export(new_page, tmp_path):
         give_name(page, "Ann")
 
         expect(card(page).locator("mark")).to_have_text(["arrived", "spoke"])
-        expect(card(page)).to_contain_text("Since arrived before “ate” (sentence 0), and “ate”")
+        expect(card(page)).to_contain_text("Since arrived before “ate” (sentence 1), and “ate”")
         expect(page.locator(".graph .stressed")).to_have_count(2)
         keys("a", "2", "a", "a")  # the last is against the one before, which is not yet sent
         expect(page.locator(".ask")).to_have_text("ate is before slept ?")
-        expect(page.locator(".contradiction")).to_contain_text("(sentence 0) after slept")
+        expect(page.locator(".contradiction")).to_contain_text("(sentence 1) after slept")
         expect(page.locator(".contradiction")).to_contain_text("Nothing was saved")
         wait_until_saved(page)
         keys("z")
@@ -55,9 +55,18 @@ def test_import_scan_review_export(new_page, tmp_path):
         expect(page.locator(".left")).to_have_text("4 cards left")
         keys("s", "s", "s")
         expect(page.locator(".ask")).to_have_text("spoke is included in slept ?")
+        keys("z", "2", "a")  # "ate" after "slept" does not fit her "is included"
+        expect(page.locator(".contradiction")).to_contain_text("(sentence 1) is included slept")
+        expect(page.locator(".contradiction")).to_contain_text("Nothing was saved")
+        keys("z", "u")
+        wait_until_saved(page)
 
         go(page, "Export")
         expect(page.get_by_text("links added: 3")).to_be_visible()
+        expect(page.get_by_text("disputed, and so left out: 1.")).to_be_visible()
+        with page.expect_download() as download:
+            press("Download the added links as CSV")
+        assert "spoke,is included,slept,Ann" in download.value.path().read_text("utf-8")
         with page.expect_download() as download:
             press("Download train")
         revised = zipfile.ZipFile(download.value.path()).read("open.tml").decode().splitlines()

@@ -111,7 +111,7 @@ function eventName(source, asked, place) {
   const [side, words] = [sideOf(asked, place), wordsAt(source, place)];
   if (side >= 0) return el("b.type", { "--hue": EVENT_HUES[side], dir: "auto" }, words);
   const title = source.sentences[place[0]].join(" ");
-  return el("span", { title }, `“${words}”`, el("span.faint", {}, ` (sentence ${place[0]})`));
+  return el("span", { title }, `“${words}”`, el("span.faint", {}, ` (sentence ${place[0] + 1})`));
 }
 
 /**
