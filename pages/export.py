@@ -18,7 +18,7 @@ PREPARED_AT_ONCE = 20_000
 
 def show_files(splits: list[Split], format: str | None) -> None:
     try:
-        files = project.exports.revised_files(splits, format)
+        files = project.exports.revised_files(splits, format, apart=True)
     except EdAssistError as error:
         notice(str(error), "error")
         return
@@ -27,28 +27,33 @@ def show_files(splits: list[Split], format: str | None) -> None:
         notice("\n".join(notes[:LISTED_NOTES] + more), "warning")
 
     if not format:
-        st.caption("Each file keeps its name and format, and differs only by what was accepted.")
+        st.caption("Each file keeps its format, and differs only by the changes listed below.")
     for split in dict.fromkeys(file.split for file in files):
         in_split = [file for file in files if file.split is split]
         name, data = in_split[0].name, in_split[0].data
         if len(in_split) > 1:
             name, data = f"{split}.zip", output.zip_of(exporting.by_name(in_split))
-        added = sum(len(file.changes) for file in in_split)
+        changes = [change for file in in_split for change in file.changes]
+        corrected = sum(bool(change.was) for change in changes)
+        counts = {
+            "triggers added": len(changes) - corrected,
+            "retyped or removed": corrected,
+            "links added": sum(file.links for file in in_split),
+        }
+        state = ", ".join(f"{what}: {n:,}" for what, n in counts.items() if n)
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             file_count = f" ({len(in_split):,} files)" if len(in_split) > 1 else ""
-            state = f"triggers added: {added:,}" if added or format else "unchanged"
-            if links := sum(file.links for file in in_split):
-                state = f"triggers added: {added:,}, links added: {links:,}"
-            st.text(f"{name}{file_count}  ·  {split}  ·  {state}", width="stretch")
-            download(f"Download {split}", name, data, primary=bool(added or links))
+            summary = state or ("triggers added: 0" if format else "unchanged")
+            st.text(f"{name}{file_count}  ·  {split}  ·  {summary}", width="stretch")
+            download(f"Download {split}", name, data, primary=bool(state))
 
     st.subheader("Changes", anchor=False)
-    changes = exporting.changes_table(files)
-    if changes.empty:
+    table = exporting.changes_table(files)
+    if table.empty:
         st.caption("No trigger has been accepted in these splits yet.")
     else:
-        st.dataframe(changes, hide_index=True)
-        download("Download the changes as CSV", "changes.csv", output.spreadsheet_csv(changes))
+        st.dataframe(table, hide_index=True)
+        download("Download the changes as CSV", "changes.csv", output.spreadsheet_csv(table))
 
 
 project = open_project_page("Export")
@@ -80,6 +85,7 @@ if sentences <= PREPARED_AT_ONCE or st.button("Prepare the files", type="primary
 st.subheader("For others", anchor=False)
 exports = project.exports
 with st.container(horizontal=True):
+    download_later("All revised files", "revised.zip", exports.whole_corpus)
     download_later("Patch, without the text", "revision.patch.json", exports.patch)
     download_later("Log of verdicts", "verdicts.csv", lambda: exports.verdicts_csv(splits))
     if counts.cards_left:

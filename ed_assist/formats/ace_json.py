@@ -12,6 +12,7 @@ from ed_assist.formats.support.json_files import first_fields, json_array, recor
 from ed_assist.formats.support.mentions import (
     Mention,
     SentenceRecord,
+    keep_sentences,
     read_sentences,
     revise_sentences,
 )
@@ -78,6 +79,7 @@ FORMAT = Format(
     read,
     one_by_one(_revise),
     blank,
+    keep=lambda source, wanted: keep_sentences(source, _lines(source), wanted),
     holds_any=True,
     label_fields=(MENTIONS,),
     parses=parses,

@@ -12,6 +12,7 @@ from ed_assist.formats.support.mentions import (
     Mention,
     MentionIds,
     SentenceRecord,
+    keep_sentences,
     new_mention,
     read_sentences,
     revise_sentences,
@@ -77,6 +78,7 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    keep=lambda source, wanted: keep_sentences(source, _lines(source), wanted),
     holds_any=True,
     label_fields=("event_mentions",),
 )

@@ -17,6 +17,10 @@ class Exports(Part):
     label_studio_tasks = with_database(interchange.label_studio_tasks)
     label_studio_config = with_database(interchange.label_studio_config)
 
+    def whole_corpus(self) -> bytes:
+        """A zip of the revised files, in which one that holds several splits stays whole."""
+        return output.zip_of(exporting.by_name(self.revised_files(list(Split))))
+
     def verdicts_csv(self, splits: Sequence[Split]) -> bytes:
         return output.spreadsheet_csv(interchange.verdict_log(self._database, splits))
 

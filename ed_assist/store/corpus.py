@@ -83,6 +83,12 @@ def document_ids(connection: Connection, file_id: int) -> list[int]:
     return list(connection.scalars(in_file.order_by(t.documents.c.position)))
 
 
+def document_splits(connection: Connection, file_id: int) -> list[str]:
+    """The split of each of a file's documents, in the file's order."""
+    in_file = select(t.documents.c.split).where(t.documents.c.source_id == file_id)
+    return list(connection.scalars(in_file.order_by(t.documents.c.position)))
+
+
 def documents_by_id(connection: Connection, ids: Collection[int]) -> dict[int, Document]:
     """These documents with their triggers and types as imported. Empty ones are left out."""
     by_document = defaultdict(list)

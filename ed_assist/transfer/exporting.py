@@ -2,8 +2,8 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -14,6 +14,7 @@ from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.support.base import Format
 from ed_assist.formats.support.revision import Revision, TriggerEdit
+from ed_assist.formats.support.source import Source
 from ed_assist.review import revisions
 from ed_assist.review.revisions import Change, FileChanges
 from ed_assist.runtime.output import write_all
@@ -48,12 +49,18 @@ class PlannedFile:
     #: Each is reported unless the writer leaves its edit out. A conversion has none of its own.
     changes: Sequence[tuple[TriggerEdit | None, Change]] = ()
     notes: Sequence[str] = ()
+    #: If the file is to be cut into one for each split: which documents each one has.
+    parts: Mapping[Split, Sequence[bool]] = field(default_factory=dict)
 
 
 def revised_files(
-    database: Database, splits: Collection[Split], format: str | None = None
+    database: Database, splits: Collection[Split], format: str | None = None, *, apart: bool = False
 ) -> list[RevisedFile]:
-    """The files of these splits with their edits, in `format` or else as they came in."""
+    """The files of these splits with their edits, in `format` or else as they came in.
+
+    A file of several splits is cut into one for each. It stays whole only if all of its splits are
+    asked for, with neither a format nor `apart`.
+    """
     target = None if format is None else format_named(format)
     with database.read() as connection:
         files = stored_files.listed(connection)
@@ -61,8 +68,7 @@ def revised_files(
     changes = revisions.changes_by_file(database, files)
     by_format, to_convert = defaultdict(list), []
     for file in files:
-        # A file of several splits is cut into one for each when a format is asked for.
-        if target is None or (file.format == target.name and len(file.splits) == 1):
+        if target is None or file.format == target.name:
             by_format[FORMATS[file.format]].append(file)
         elif set(file.splits) & set(splits):
             to_convert.append(file)
@@ -70,7 +76,7 @@ def revised_files(
     for own_format, members in by_format.items():
         # Every split is revised, so that a new id is the same whichever of them are exported.
         if any(set(file.splits) & set(splits) for file in members):
-            planned = list(_in_place(database, members, splits, changes))
+            planned = list(_in_place(database, members, splits, changes, apart or bool(target)))
             revised += (x for x in written(own_format, planned, types) if x.split in splits)
     if target:
         names = Names([file.name for file in revised])
@@ -80,20 +86,48 @@ def revised_files(
 
 
 def _in_place(
-    database: Database, files: Sequence[StoredFile], splits: Collection[Split], changes: FileChanges
+    database: Database,
+    files: Sequence[StoredFile],
+    splits: Collection[Split],
+    changes: FileChanges,
+    apart: bool,
 ) -> Iterator[PlannedFile]:
     """Plans to edit the stored files themselves."""
     links = revisions.link_edits(database)
     for file in files:
         revision = revisions.revision_of(database, file, changes[file.id], links.get(file.id, ()))
-        split = next((split for split in file.splits if split in splits), file.split)
-        notes = []
-        if len(file.splits) > 1:
-            notes.append(
-                f"{file.name} holds {' and '.join(file.splits)}, and goes out whole. For a file "
-                "for each split, export it in a named format."
+        plan = PlannedFile(revision, file.split, list(changes[file.id].items()))
+        wanted = [split for split in file.splits if split in splits]
+        if len(file.splits) == 1:
+            yield plan
+        elif apart or len(wanted) < len(file.splits):
+            with database.read() as connection:
+                splits_in_file = corpus.document_splits(connection, file.id)
+            yield replace(plan, parts={x: [x == y for y in splits_in_file] for x in wanted})
+        else:
+            note = (
+                f"{file.name} holds {' and '.join(file.splits)}, and goes out whole. "
+                "Export one split for a file with only its documents."
             )
-        yield PlannedFile(revision, split, list(changes[file.id].items()), notes)
+            yield replace(plan, notes=[note])
+
+
+def _name_of_part(name: str, split: Split) -> str:
+    path = PurePosixPath(name)
+    return str(path.with_stem(f"{path.stem}.{split}"))
+
+
+def _cut(
+    format: Format, plan: PlannedFile, revised: Source
+) -> Iterator[tuple[PlannedFile, Source]]:
+    """A revised file as its parts, each with its share of the plan, or else as it is."""
+    if not plan.parts:
+        yield plan, revised
+    for split, wanted in plan.parts.items():
+        left_out = {x: why for x, why in plan.revision.left_out.items() if wanted[x.document]}
+        changes = [(edit, change) for edit, change in plan.changes if change.split is split]
+        part = replace(format.keep(revised, wanted), name=_name_of_part(revised.name, split))
+        yield PlannedFile(replace(plan.revision, left_out=left_out), split, changes), part
 
 
 def _converted(
@@ -113,7 +147,7 @@ def _converted(
             if FORMATS[file.format].per_document:
                 name = str(split)  # files of one document each are gathered into one
             elif len(file.splits) > 1:
-                name = str(PurePosixPath(name).with_stem(f"{PurePosixPath(name).stem}.{split}"))
+                name = _name_of_part(name, split)
             documents, rows = groups.setdefault((name, split), ([], []))
             documents += [document for document in edited if document.split is split]
             rows += [change for change in changes[file.id].values() if change.split is split]
@@ -161,10 +195,10 @@ def written(
     to_write = [plan.revision for plan in planned]
     has_edits = any(revision.edits or revision.links for revision in to_write)
     sources = format.revise(to_write) if has_edits else [x.source for x in to_write]
+    parts = [x for pair in zip(planned, sources, strict=True) for x in _cut(format, *pair)]
+    all_losses = loss_notes(format, [plan.revision for plan, _ in parts], types)
     shared: set[tuple[str, bytes, Split]] = set()
-    for plan, source, losses in zip(
-        planned, sources, loss_notes(format, to_write, types), strict=True
-    ):
+    for (plan, source), losses in zip(parts, all_losses, strict=True):
         revision, split = plan.revision, plan.split
         changes = [change for edit, change in plan.changes if edit not in revision.left_out]
         links = len(revision.links) - len(revision.links_left_out)

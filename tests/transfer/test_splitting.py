@@ -86,13 +86,17 @@ def test_a_draw_must_leave_a_train_split(unsplit, shares):
         splitting.by_draw(unsplit.database, *shares, 0)
 
 
-def test_a_file_of_several_splits_goes_out_whole_or_cut_by_a_format(unsplit, tmp_path, caplog):
+def test_a_file_of_several_splits_goes_out_whole_or_cut(unsplit, tmp_path, caplog):
     assign(unsplit, {"test": "d.3"})
-    assert unsplit.export(tmp_path / "a", split="test")[0].read_bytes() == CORPUS
+    assert unsplit.export(tmp_path / "a")[0].read_bytes() == CORPUS
     assert "holds train and test, and goes out whole" in caplog.text
     accept(unsplit, 4, Trigger(0, 1, "Attack"))
     train, test = unsplit.export(tmp_path / "b", format="oneie")
     assert triggers_in(test) == [("d.3-0", 0, 1, "Attack"), ("d.3-0", 1, 2, "Attack")]
+    [alone] = unsplit.export(tmp_path / "c", split="test")
+    assert (alone.name, alone.read_bytes()) == (test.name, test.read_bytes())
+    parts = unsplit.exports.revised_files(list(Split), apart=True)
+    assert [(x.split, len(x.changes)) for x in parts] == [("train", 0), ("test", 1)]
     again = Project(tmp_path / "again", create=True)
     again.import_files(train, test)
     assert ids(again) == ids(unsplit)

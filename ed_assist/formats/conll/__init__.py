@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -298,6 +298,21 @@ def _spelled(revision: Revision, known: Collection[str], tabbed: bool, name: str
     return revision.spell(name, r"[^\S ]|^ | $" if tabbed or name in known else r"\s")
 
 
+def keep(source: Source, wanted: Sequence[bool]) -> Source:
+    """A document's lines run from the end of the one before to its own last blank line."""
+    layout = layout_of(source)
+    by_document = groupby(blocks(source, layout), itemgetter(0))
+    last_lines = [max(rows[-1].line for *_, rows in sentences) for _, sentences in by_document]
+    document, cuts = 0, []
+    for row, following in pairwise(_rows(source.text)):
+        if row.cells and document + 1 < len(last_lines) and row.line > last_lines[document]:
+            document += 1
+        is_heading = row == layout.heading or row.text.startswith("# global.")
+        if not wanted[document] and not is_heading:
+            cuts.append((row.start, following.start, ""))
+    return source.edited(cuts)
+
+
 def blank(name: str, documents: Sequence[Document]) -> Source:
     lines = []
     for document in documents:
@@ -316,6 +331,7 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    keep=keep,
     any_spans=True,
     options=COLUMN_OPTIONS,
     infer=infer,

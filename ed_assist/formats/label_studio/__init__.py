@@ -238,6 +238,7 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    keep=lambda source, wanted: open_export(source).keep(wanted),
     any_spans=True,
     options=("text",),
     label_fields=("annotations", "completions"),

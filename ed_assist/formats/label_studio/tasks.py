@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -19,6 +20,7 @@ from ed_assist.formats.support.json_files import (
     Route,
     first_record,
     is_json,
+    keep_records,
     records,
     shaped,
 )
@@ -105,6 +107,8 @@ class Export:
     tasks: Sequence[Task]
     #: Takes the edits of some tasks, by position, and returns the revised file.
     edited: Callable[[Mapping[int, ResultEdits]], Source]
+    #: Returns the file with only the tasks that are flagged.
+    keep: Callable[[Sequence[bool]], Source]
     #: In CSV, the columns. Only the controls that have one can gain a result.
     columns: Collection[str] | None = None
 
@@ -170,7 +174,7 @@ def _full(source: Source) -> Export:
             editor.append(record, route, *added)
         return editor.result()
 
-    return Export(tasks, edited)
+    return Export(tasks, edited, partial(keep_records, source))
 
 
 def _flat(source: Source) -> Export:
@@ -207,7 +211,8 @@ def _flat(source: Source) -> Export:
             return editor.result()
         return sheet.edited(changes, []) if changes else source
 
-    return Export(tasks, edited, None if is_json(source) else sheet.columns)
+    keep = partial(sheet.keep_groups, list(rows_of.values()))
+    return Export(tasks, edited, keep, None if is_json(source) else sheet.columns)
 
 
 def _flat_task(name: str, rows: Sequence[Row], sheet: Sheet) -> Task:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ed_assist.core.corpus import Document, Split, Trigger
 from ed_assist.errors import FormatError
+from ed_assist.formats.support.json_files import keep_records
 from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
 
@@ -132,6 +133,9 @@ class Format:
     blank: Callable[[str, Sequence[Document]], Source]
     #: Whether a file is one document.
     per_document: bool = False
+    #: Cuts a file of several documents down to those that are flagged, and changes nothing else.
+    #: The default suits a file with a JSON record for each document.
+    keep: Callable[[Source, Sequence[bool]], Source] = keep_records
     #: The endings of a document's other files, and the names of those that serve a folder.
     companions: tuple[str, ...] = ()
     shared: tuple[str, ...] = ()

@@ -119,6 +119,15 @@ def records(source: Source) -> Iterator[Record]:
             )
 
 
+def keep_records(source: Source, wanted: Sequence[bool]) -> Source:
+    """The file with only the wanted records, of which there must be at least one."""
+    spans = [Span(record.start, record.end) for record in records(source)]
+    last = max(at for at in range(len(spans)) if wanted[at])
+    # A record takes along the gap after it or, at the file's end, the gap before it.
+    inner = [(spans[at].start, spans[at + 1].start, "") for at in range(last) if not wanted[at]]
+    return source.edited([*inner, (spans[last].end, spans[-1].end, "")])
+
+
 def _skip(text: str, position: int) -> int:
     gap = _GAP.match(text, position)
     return gap.end() if gap else position

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.formats.support.base import Reading, interned
-from ed_assist.formats.support.json_files import JsonEditor, Record
+from ed_assist.formats.support.json_files import JsonEditor, Record, keep_records
 from ed_assist.formats.support.revision import (
     Label,
     Origin,
@@ -101,6 +101,15 @@ def read_sentences(source: Source, lines: Iterable[SentenceRecord]) -> Reading:
         sentences.append(Sentence(interned(line.tokens), triggers))
     reading.documents = [Document(name, tuple(sentences)) for name, sentences in documents.items()]
     return reading
+
+
+def keep_sentences(
+    source: Source, lines: Iterable[SentenceRecord], wanted: Sequence[bool]
+) -> Source:
+    """The file with only the sentences of the wanted documents."""
+    numbers: dict[str, int] = {}
+    owners = (numbers.setdefault(line.document, len(numbers)) for line in lines)
+    return keep_records(source, [wanted[owner] for owner in owners])
 
 
 def revise_sentences(

@@ -5,15 +5,22 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, islice
+from functools import partial
+from itertools import accumulate, compress, islice, pairwise
 from typing import Any
 
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.archives import check_size
-from ed_assist.formats.support.json_files import JsonEditor, first_fields, is_json, records
+from ed_assist.formats.support.json_files import (
+    JsonEditor,
+    first_fields,
+    is_json,
+    keep_records,
+    records,
+)
 from ed_assist.formats.support.source import Source
 
 MAX_TITLE_ROWS = 20
@@ -38,12 +45,19 @@ class Sheet:
     rows: Sequence[Row]
     #: Takes new values for some rows, by position, and rows to add at the end.
     edited: Callable[[Mapping[int, Cells], Sequence[Cells]], Source]
+    #: Returns the file with only the rows that are flagged.
+    keep: Callable[[Sequence[bool]], Source]
     #: The names of a column's integers, where the file has them.
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Whether a spreadsheet would take a cell that starts with `=` for a formula.
     runs_formulas: bool = False
     #: The columns that can hold nothing but integers.
     integer_columns: Collection[str] = ()
+
+    def keep_groups(self, groups: Sequence[Sequence[int]], wanted: Sequence[bool]) -> Source:
+        """The file with only the wanted groups of rows, such as documents."""
+        kept = {row for rows in compress(groups, wanted) for row in rows}
+        return self.keep([row in kept for row in range(len(self.rows))])
 
     def filled_down(self, column: str | None) -> list[Any]:
         """A column's values. An empty cell has the one above, as merged cells do."""
@@ -95,7 +109,8 @@ def _json(source: Source, is_header: IsHeader) -> Sheet | None:
         editor.add_records(parsed[-1], [dict.fromkeys(columns) | dict(row) for row in added])
         return editor.result()
 
-    return Sheet(columns, rows, edited) if is_header(columns) else None
+    keep = partial(keep_records, source)
+    return Sheet(columns, rows, edited, keep) if is_header(columns) else None
 
 
 def _lines(text: str) -> list[str]:
@@ -210,7 +225,12 @@ def _csv(source: Source, is_header: IsHeader) -> Sheet | None:
         new = [gap.join(dialect.cell(cells.get(name)) for name in columns) for cells in added]
         return source.edited(edits).with_lines(new) if new else source.edited(edits)
 
-    return Sheet(columns, rows, edited, runs_formulas=True)
+    def keep(wanted: Sequence[bool]) -> Source:
+        # A row takes along the empty lines after it, which may end a sentence.
+        spans = pairwise([*(start for start, _ in extents), len(source.text)])
+        return source.edited((*span, "") for at, span in enumerate(spans) if not wanted[at])
+
+    return Sheet(columns, rows, edited, keep, runs_formulas=True)
 
 
 @contextmanager
@@ -254,25 +274,62 @@ def _xlsx(source: Source, is_header: IsHeader) -> Sheet | None:
         return None
     [(title, (columns, body, last))] = fitting.items()
 
-    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+    def after(change: Callable[[Any], None]) -> Source:
         with _as_refusal(source, "a workbook"):
             book, saved = openpyxl.load_workbook(io.BytesIO(source.data)), io.BytesIO()
+            change(book[title])
+            book.save(saved)
+        return replace(source, data=saved.getvalue())
+
+    def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
+        def fill(page: Any) -> None:
             numbered = [(body[at][0], cells) for at, cells in changes.items()]
             for number, cells in [*numbered, *enumerate(added, last + 1)]:
                 for name, value in cells.items():
-                    cell = book[title].cell(number, columns.index(name) + 1)
+                    cell = page.cell(number, columns.index(name) + 1)
                     cell.value = value
                     if isinstance(value, str):
                         cell.data_type = "s"  # never a formula
-            book.save(saved)
-        return replace(source, data=saved.getvalue())
+
+        return after(fill)
+
+    def keep(wanted: Sequence[bool]) -> Source:
+        spans = pairwise([*(number for number, _ in body), last + 1])
+        gone = {n for at, span in enumerate(spans) if not wanted[at] for n in range(*span)}
+        return after(partial(_delete_rows, gone=gone, last=last))
 
     numbers = {number for number, _ in body}
     rows = [
         Row(f"{source.name}, row {n}", dict(zip(columns, x, strict=False)), n - 1 not in numbers)
         for n, x in body
     ]
-    return Sheet(columns, rows, edited)
+    return Sheet(columns, rows, edited, keep)
+
+
+def _delete_rows(page: Any, gone: Container[int], last: int) -> None:
+    """Deletes rows of a worksheet in one pass, and moves the others up to row `last` together.
+
+    openpyxl's own deletion takes a pass for each row, and leaves merged cells, links, heights and
+    the references of formulas behind.
+    """
+    staying = [number for number in range(1, last + 1) if number not in gone]
+    places = {old: new for new, old in enumerate(staying, 1)}
+    merged = [cells.bounds for cells in page.merged_cells]
+    for cells in list(page.merged_cells):
+        page.unmerge_cells(cells.coord)
+    width = page.max_column
+    for old, new in places.items():
+        page.row_dimensions[new].height = page.row_dimensions[old].height
+        corners = (page.cell(old, column).coordinate for column in (1, width))
+        page.move_range(":".join(corners), rows=new - old, translate=True)
+        for cell in (page.cell(new, column + 1) for column in range(width)):
+            if cell.hyperlink:
+                cell.hyperlink.ref = cell.coordinate
+    page.delete_rows(len(staying) + 1, last - len(staying))
+    for left, top, right, bottom in merged:
+        if top in places:
+            bottom = max(places[n] for n in range(top, bottom + 1) if n in places)
+            page.merge_cells(None, places[top], left, bottom, right)
 
 
 def _parquet(source: Source, is_header: IsHeader) -> Sheet | None:
@@ -303,10 +360,15 @@ def _parquet(source: Source, is_header: IsHeader) -> Sheet | None:
 
     def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
         cells = [{**row.cells, **typed(changes.get(at, {}))} for at, row in enumerate(rows)]
-        cells += map(typed, added)
+        return holding([*cells, *map(typed, added)])
+
+    def keep(wanted: Sequence[bool]) -> Source:
+        return holding([row.cells for row in compress(rows, wanted)])
+
+    def holding(cells: Sequence[Cells]) -> Source:
         saved = io.BytesIO()
         with _as_refusal(source, "Parquet"):
             parquet.write_table(pa.Table.from_pylist(cells, table.schema), saved)
         return replace(source, data=saved.getvalue())
 
-    return Sheet(table.column_names, rows, edited, names, integer_columns=integers)
+    return Sheet(table.column_names, rows, edited, keep, names, integer_columns=integers)

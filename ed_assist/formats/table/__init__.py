@@ -1,7 +1,7 @@
 """Tables. Their columns tell whether a row is a tagged sentence or word, or one trigger."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
@@ -133,6 +133,18 @@ def _revise(revision: Revision) -> Source:
     return layout(revision, sheet, columns)
 
 
+def keep(source: Source, wanted: Sequence[bool]) -> Source:
+    sheet, columns = _open(source)
+    layout = tag_rows if columns.keys() >= {"tokens", "tags"} else trigger_rows
+    documents = layout.rows_by_document(source, sheet, columns)
+    if len(documents) != len(wanted):  # a workbook that we have edited lacks its formulas' results
+        raise FormatError(
+            f"{source.name} cannot be cut into its splits, since formulas give its texts, ids or "
+            "splits. Export all splits together, or paste those columns as values and import again."
+        )
+    return sheet.keep_groups(documents, wanted)
+
+
 def blank(name: str, documents: Sequence[Document]) -> Source:
     rows = (
         {"doc_id": document.id, "tokens": sentence.tokens, "tags": ["O"] * len(sentence.tokens)}
@@ -149,6 +161,7 @@ FORMAT = Format(
     read,
     one_by_one(_revise),
     blank,
+    keep=keep,
     any_spans=True,
     options=(*USUAL_NAMES, "names", "sheet"),
 )

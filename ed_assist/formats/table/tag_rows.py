@@ -146,6 +146,14 @@ def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
     return reading
 
 
+def rows_by_document(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> list[list[int]]:
+    documents, _ = _documents(source, sheet, columns, Reading())
+    return [
+        [x.row_of(at) for x in sentences for at in range(len(x.tokens) or 1)]
+        for sentences in documents.values()
+    ]
+
+
 def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Source:
     source, column = revision.source, columns["tags"]
     named, scheme = _documents(source, sheet, columns, Reading())

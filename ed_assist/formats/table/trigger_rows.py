@@ -199,6 +199,11 @@ def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
     return read_passages(passages, reading)
 
 
+def rows_by_document(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> list[list[int]]:
+    documents = Table(source, sheet, columns).documents()
+    return [[row for text in texts for row in text.rows] for _, texts in documents]
+
+
 def _row_to_fill(table: Table, text: Text, span: Span, taken: Container[int]) -> int | None:
     """The row that calls these words no event, or else the text's empty row."""
     rows = [row for row in text.rows if row not in taken]
