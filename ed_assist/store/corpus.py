@@ -132,7 +132,7 @@ def _sentences(
     triggers = defaultdict(list)
     type_name = t.event_types.c.name if as_imported else t.event_types.c.current_name
     for sentence_id, start, end, name in connection.execute(
-        select(*t.triggers.c["sentence_id", "start", "end"], type_name)
+        select(t.triggers.c.sentence_id, t.triggers.c.start, t.triggers.c.end, type_name)
         .select_from(t.triggers.join(t.event_types).join(t.sentences))
         .where(condition if as_imported else condition & t.TYPE_IN_USE)
         .order_by(t.triggers.c.id)
@@ -156,7 +156,7 @@ def _sentences(
 
 def label_counts(connection: Connection) -> dict[tuple[Split, str], int]:
     """The number of original triggers for each split and event type."""
-    names = dict(connection.execute(select(*t.event_types.c["id", "current_name"])).all())
+    names = {row.id: row.current_name for row in connection.execute(select(t.event_types))}
     triggers = columns.triggers(connection)
     counts: dict[tuple[Split, str], int] = {}
     for split, documents in columns.documents(connection).groupby("split")["id"]:

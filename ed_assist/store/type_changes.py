@@ -56,7 +56,7 @@ def store(connection: Connection, changes: Sequence[TypeChange]) -> None:
 
 def update_types(connection: Connection) -> None:
     """Works out every type's `current_name` and `counts_as` from the changes."""
-    stored = dict(connection.execute(select(*t.event_types.c["name", "id"])).all())
+    stored = {row.name: row.id for row in connection.execute(select(t.event_types))}
     ids, names = dict(stored), current_names(connection)
     for change in listed(connection):
         type_id = ids.pop(change.old)

@@ -1,7 +1,7 @@
 """Tables. Their columns tell whether a row is a tagged sentence or word, or one trigger."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
