@@ -304,6 +304,9 @@ SAMPLES = {
     "table rows": {
         "d.csv": f'Our events;;\n\ndoc;text;trigger;type\nd;{ONE};opened;Attack\n;;;\n"d";{TWO};;\n'
     },
+    "table doccano": {
+        "d.csv": f'end_offset,id,label,start_offset,text,user\n21,4,Attack,15,"{TEXT}",1\n'
+    },
     "table xlsx": {"d.xlsx": workbook([["Our events"], [], *ROWS])},
     "table parquet": {"d.parquet": hugging_face_parquet()},
     "text": {"d.txt": TEXT},

@@ -90,6 +90,7 @@ def test_a_quote_may_be_part_of_its_token_unless_the_offsets_look_shifted(words,
     [
         ("d.json", b'{"body": "It sank", "hopper": []}', "convert the file", "Remove"),
         ("d.json", b"Exported today\n" + SAMPLES["oneie"]["d.jsonl"], "Remove anything", "Convert"),
+        ("d.csv", b"text,label\nIt sank,\"[[3, 7, 'Sink']]\"\n", "JSONL export", "Rename"),
         ("d.pdf", b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "is a PDF.*Save its text", "encoding"),
         ("d.docx", zipped({"word/document.xml": b""}), "Save its text", "workbook"),
         ("d.xls", b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as XLSX", "encoding"),

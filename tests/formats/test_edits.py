@@ -85,6 +85,7 @@ def cannot_hold(key, edit, edits, file):
         others.append(Trigger(3, 4, 'the element around "there"'))
     is_flat = file.format in ("conll", "timeml", "table") and key not in (
         "table rows",
+        "table doccano",
         "table xlsx",
     )
     return is_flat and any(map(after.overlaps, others))
@@ -142,8 +143,11 @@ def test_a_correction_changes_nothing_else_so_that_its_reverse_restores_the_byte
         assert text_of(restored) == text_of(file)
 
 
-# The sample of JSON CAS gains the declaration of its layer, which stays.
-@pytest.mark.parametrize("key", [x for x in SAMPLES if x not in (*BINARY, "text", "uima json")])
+#: JSON CAS gains the declaration of its layer, and doccano's table a row, which both stay.
+GROWING = ("uima json", "table doccano")
+
+
+@pytest.mark.parametrize("key", [x for x in SAMPLES if x not in (*BINARY, "text", *GROWING)])
 def test_removing_an_added_trigger_restores_the_bytes(key):
     restored, _ = edited(sample(key), [REMOVE_DIED])
     assert text_of(restored) == text_of(read(SAMPLES[key]))

@@ -21,6 +21,7 @@ from tests.formats.samples import (
     FIRST,
     SAMPLES,
     SECOND,
+    TEXT,
     files_of,
     read,
     revise,
@@ -97,6 +98,7 @@ def test_a_sample_is_recognised_read_and_left_as_it_is(key):
         ("doccano data", "d.jsonl", '"Attack"], [40, 44, "Die"]]'),
         ("table word rows", "d.csv", "\n2,died,B-Die\n"),
         ("table lists", "d.csv", "\"['O', 'O', 'B-Die', 'O', 'O']\"\n"),
+        ("table doccano", "d.csv", f'\n43,4,Die,39,"{TEXT}",1\n'),
         ("table rows", "d.csv", '\n"d";Two guards died there.;died;Die\n'),
     ],
 )

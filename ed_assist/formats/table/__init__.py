@@ -39,6 +39,9 @@ OTHER_NAMES = {
     "type": ("trigger_type", "event"),
 }
 LAYOUTS = (("tokens", "tags"), ("text", "trigger", "type"))
+#: doccano's CSV export has a span a row, by its offsets alone.
+DOCCANO_COLUMNS = {"text": "text", "type": "label", "start": "start_offset", "end": "end_offset"}
+_SPANS_IN_A_CELL = re.compile(r"""\[\[\d+, ?\d+, ?["']""")
 
 
 def _plain(name: str) -> str:
@@ -54,6 +57,8 @@ def _columns(source: Source, header: Sequence[str]) -> dict[str, str]:
         return columns
     names = {role: (*usual, *OTHER_NAMES.get(role, ())) for role, usual in USUAL_NAMES.items()}
     columns = _named(source, header, names)
+    if not columns and set(header) >= set(DOCCANO_COLUMNS.values()):
+        return dict(DOCCANO_COLUMNS)
     return _without_tags(columns) if columns.keys() >= set(LAYOUTS[1]) else columns
 
 
@@ -82,7 +87,7 @@ def _named(
 def recognises(source: Source) -> bool:
     def is_header(header: Sequence[str]) -> bool:
         columns = _columns(source, header)
-        if not columns or _named(source, header, USUAL_NAMES):
+        if not columns or columns == DOCCANO_COLUMNS or _named(source, header, USUAL_NAMES):
             return bool(columns)
         # CoNLL columns may have a heading too, and comments and documents besides.
         has_sentence_ids = _plain(columns.get("sentence", "id")) != "id"
@@ -94,6 +99,11 @@ def recognises(source: Source) -> bool:
 
 def _open(source: Source) -> tuple[Sheet, dict[str, str]]:
     sheet = open_sheet(source, lambda header: bool(_columns(source, header)))
+    if sheet is None and _SPANS_IN_A_CELL.search(source.head):
+        raise FormatError(
+            f"{source.name} has lists of spans in its cells, which a table cannot have. Import "
+            "doccano's JSONL export itself, or give each span a row of its own."
+        )
     if sheet is None:
         named = ", ".join(
             f"{role}={name}" for role, name in source.options.items() if role in USUAL_NAMES

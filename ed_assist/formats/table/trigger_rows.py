@@ -144,6 +144,12 @@ def _whole_number(text: str) -> int | None:
 def _mark(table: Table, text: Text, row: int) -> Mark | str:
     """The row's trigger, or what is wrong with it."""
     trigger, start, end = (table.cell(row, role) for role in ("trigger", "start", "end"))
+    if "trigger" not in table.columns:
+        first, stop = _whole_number(start), _whole_number(end)
+        if first is None or stop is None or not first < stop <= len(text.words):
+            return f'the offsets "{start}" and "{end}" are no span of the text. Mend the row.'
+        span = text.start + first, text.start + stop
+        return Mark(table.sheet.rows[row].place, table.type(row), [span], origin=row)
     if not trigger:
         return "there is an event type but no trigger. Give its words, or empty the type."
     if start:
@@ -241,6 +247,8 @@ def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Sour
                 if "split" in columns:
                     cells[columns["split"]] = table.split_cells[text.rows[0]]
                 copied = [columns[role] for role in ("text", "doc") if role in columns]
+                if "trigger" not in columns:  # doccano's other columns describe the text
+                    copied = [*sheet.columns]
                 added.append({x: sheet.rows[text.rows[0]].cells.get(x) for x in copied} | cells)
     return sheet.edited(changes, added) if changes or added else revision.source
 
