@@ -23,7 +23,10 @@ def show_row(row: FileRow) -> None:
         uploading.file_line(row.summary)
         split = uploading.choose_split("Split", row.split, f"stored-{key}")
         with st.popover("Withdraw", type="tertiary", key=f"ask-{key}"):
-            st.text("Its verdicts stay in the log, and importing it again brings them back.")
+            st.text(
+                "Its verdicts stay in the log. If you import it again, they come back to each "
+                "sentence whose text is unchanged."
+            )
             if st.button("Withdraw from the project", key=f"withdraw-{key}"):
                 withdrawn = project.withdraw(*row.names)
                 flash(f"Withdrew {some_of(withdrawn)}. Retrain, so that the model forgets it.")
@@ -66,14 +69,25 @@ def split_by_document() -> None:
         if st.form_submit_button("Use these lists"):
             with refusals():
                 show_new_splits(project.corpus.split_by_lists(uploading.sources_of(lists)))
-    with drawing, st.form("draw", border=False):
+    with drawing:
         with st.container(horizontal=True):
             dev, test = (st.number_input(f"{x}, in %", 0, 99, 10) / 100 for x in ("Dev", "Test"))
             seed = st.number_input("Seed", 0, 2**31, 0)
-        st.caption("A draw replaces the present splits. The rest of the documents are train.")
-        if st.form_submit_button("Draw the splits"):
-            with refusals():
+        st.caption("The rest of the documents are train.")
+        buttons = st.container(horizontal=True)
+        # A new key closes the question once it has been answered.
+        with buttons.popover("Draw the splits", key=f"draw-{st.session_state.get('draws', 0)}"):
+            st.text(
+                "A draw replaces the present splits of all the documents. Verdicts are kept, "
+                "scores on the present splits become outdated, and you can undo it here."
+            )
+            confirmed = st.button("Replace the splits", type="primary")
+        with refusals():
+            if confirmed:
+                st.session_state["draws"] = st.session_state.get("draws", 0) + 1
                 show_new_splits(project.corpus.split_by_draw(dev, test, seed))
+            if project.corpus.splits_before_draws() and buttons.button("Undo the draw"):
+                show_new_splits(project.corpus.undo_draws())
 
 
 if rows:

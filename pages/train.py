@@ -83,7 +83,12 @@ if models:
     split = st.segmented_control("Scored on", ["dev", "test"], default="dev") or "dev"
     table = models_table(models if split == "dev" else project.scans.detector_scores(Split.TEST))
     st.dataframe(table, hide_index=True, placeholder="–")
-    if table["F1 original"].isna().all():
+    if "split" in table:
+        st.caption(
+            f"Outdated: {split} has other documents now. Such a row is scored on those that were "
+            f"in {split} at the time, and cannot be compared with a current one."
+        )
+    elif table["F1 original"].isna().all():
         st.caption(f"Scores need labels in both train and {split}.")
     if models[0].scan.summary["detector"]:
         with refusals():

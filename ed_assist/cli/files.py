@@ -25,17 +25,22 @@ def import_(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives.")
     ],
-    split: Annotated[Split | None, typer.Option(help="By default, from each file's name.")] = None,
+    split: Annotated[
+        Split | None, typer.Option(help="By default, from a table's column or the file's name.")
+    ] = None,
     format: Annotated[str | None, typer.Option(help=FORMAT_HELP)] = None,
     skip_bad_triggers: SkipBad = False,
     encoding: Encoding = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace earlier versions. Their verdicts follow.")
+    ] = False,
 ) -> None:
     """Add corpus files to a project, which is created if need be."""
     # Read first, so that a bad file leaves no empty project behind.
     files = read_paths(paths, split, format, skip_bad_triggers=skip_bad_triggers, encoding=encoding)
-    report = Project(project, create=True).corpus.add(files)
+    report = Project(project, create=True).corpus.add(files, replace=replace)
     for file, _ in importing.grouped(report.files):
-        print(f"{file.name}: {file.split}, {file.format}, {file.counts}")
+        print(f"{file.name}: {' and '.join(file.splits)}, {file.format}, {file.counts}")
     for warning in report.warnings:
         tell(warning)
 
@@ -69,9 +74,13 @@ def draw_splits(
     dev: Annotated[float, typer.Option(help="Dev's share of the documents.")] = 0.1,
     test: Annotated[float, typer.Option(help="Test's share of the documents.")] = 0.1,
     seed: int = 0,
+    undo: Annotated[bool, typer.Option("--undo", help="Go back to the splits before.")] = False,
 ) -> None:
     """Draw dev and test at random from all the documents. The rest are train."""
-    print(Project(project).corpus.split_by_draw(dev, test, seed))
+    corpus = Project(project).corpus
+    print(corpus.undo_draws() if undo else corpus.split_by_draw(dev, test, seed))
+    if not undo:
+        tell("Scan again, since earlier scores are on the old splits. --undo brings those back.")
 
 
 @app.command()
@@ -80,7 +89,9 @@ def withdraw(
 ) -> None:
     """Take imported files, or folders of them, out again. Their verdicts stay in the log."""
     print(f"Withdrew {some_of(Project(project).withdraw(*files))}.")
-    tell("Scan again, so that the model forgets them. Importing a file again brings it back.")
+    tell(
+        "Scan again, so that the model forgets them. Verdicts come back if you import a file again."
+    )
 
 
 @app.command()

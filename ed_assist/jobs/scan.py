@@ -1,14 +1,12 @@
 """The scan job: reads the project's labels, runs the finder, and stores what it found."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split
 from ed_assist.core.kinds import TRIGGERS
@@ -105,7 +103,7 @@ def run_scan(
         scans.finish(connection, scan_id, asdict(summary), turnover, finished_at)
     more = True
     while more:
-        with _in_turn(database) as connection:
+        with database.write_in_turn() as connection:
             more = scans.drop_outdated(connection, 4 * ROWS_PER_WRITE)
     return str(summary)
 
@@ -123,7 +121,7 @@ def _store(
     # In the corpus's order, a batch touches few sentences and few pages of the indexes.
     ranked = sorted(enumerate(found.suggestions), key=lambda pair: pair[1].sentence)
     for batch in in_parts(ranked, ROWS_PER_WRITE):
-        with _in_turn(database) as connection:
+        with database.write_in_turn() as connection:
             wanted = [(ids[x.sentence], x.trigger) for _, x in batch]
             row_ids = suggestions.ensure(connection, wanted, queued=True)
             rows = list(zip(row_ids, batch, strict=True))
@@ -139,18 +137,9 @@ def _store(
                 new_ends[row_id] = x.end
         progress(len(by_rank) / len(ranked))
     for cells in in_parts(((ids[i], c) for i, c in found.token_scores().items()), ROWS_PER_WRITE):
-        with _in_turn(database) as connection:
+        with database.write_in_turn() as connection:
             scans.add_token_scores(connection, scan_id, cells)
     for predicted in in_parts(((ids[i], x) for i, x in found.predictions), ROWS_PER_WRITE):
-        with _in_turn(database) as connection:
+        with database.write_in_turn() as connection:
             scans.add_predictions(connection, scan_id, predicted)
     return review_queue.scan_table_of(by_rank[rank] for rank in range(len(ranked))), new_ends
-
-
-@contextmanager
-def _in_turn(database: Database) -> Iterator[Connection]:
-    """SQLite does not queue writers: a verdict gets its turn only if we pause after a write."""
-    with database.write() as connection:
-        started = time.monotonic()
-        yield connection
-    time.sleep(time.monotonic() - started)

@@ -110,8 +110,12 @@ class Project:
         format: str | None = None,
         skip_bad_triggers: bool = False,
         encoding: str | None = None,
+        replace: bool = False,
     ) -> ImportReport:
-        """Adds files, or folders of them. Stores all of them or none."""
+        """Adds files, or folders of them. Stores all of them or none.
+
+        With `replace`, each takes the place of its earlier version, and verdicts follow.
+        """
         files = read_paths(
             map(Path, paths),
             None if split is None else _split(split),
@@ -119,7 +123,7 @@ class Project:
             skip_bad_triggers=skip_bad_triggers,
             encoding=encoding,
         )
-        return self.corpus.add(files)
+        return self.corpus.add(files, replace=replace)
 
     def withdraw(self, *files: str) -> list[str]:
         """Takes imported files, or folders of them, out again. Their verdicts stay in the log."""

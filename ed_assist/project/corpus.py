@@ -17,8 +17,11 @@ class FileRow:
     """A row in the list of imported files: one file, or many that share a folder and a split."""
 
     summary: ImportedFile
-    split: Split | None  # None if its documents are in several splits
     members: Sequence["FileRow"] = ()  # empty for a single file
+
+    @property
+    def split(self) -> Split | None:
+        return self.summary.only_split
 
     @property
     def names(self) -> list[str]:
@@ -29,10 +32,13 @@ class Corpus(Part):
     """The imported files, their documents and their splits."""
 
     add = with_database(importing.store_files)
+    preview = with_database(importing.preview)
     has_files = reading(files.any_present)
     parts_of = reading(document_parts)
     split_by_lists = with_database(splitting.by_lists)
     split_by_draw = with_database(splitting.by_draw)
+    splits_before_draws = reading(splitting.before_draws)
+    undo_draws = with_database(splitting.undo_draws)
     revised_splits = reading(project_settings.revised_splits)
     set_revised_splits = writing(project_settings.set_revised_splits)
 
@@ -47,15 +53,13 @@ class Corpus(Part):
         singles = []
         for file in stored:
             by_split = [astuple(counts[file.id, split]) for split in file.splits]
-            totals = map(sum, zip(*by_split, strict=True))
-            summary = ImportedFile(file.name, file.format, file.split, *totals)
-            singles.append(FileRow(summary, file.split if len(file.splits) == 1 else None))
-        rows = []
-        for summary, positions in importing.grouped([row.summary for row in singles]):
-            members = [singles[position] for position in positions]
-            split = summary.split if all(row.split for row in members) else None
-            rows.append(FileRow(summary, split, members if len(members) > 1 else ()))
-        return rows
+            documents, sentences, triggers = map(sum, zip(*by_split, strict=True))
+            totals = documents, sentences, triggers
+            singles.append(ImportedFile(file.name, file.format, file.split, *totals, file.splits))
+        return [
+            FileRow(summary, [FileRow(singles[at]) for at in positions] if positions[1:] else ())
+            for summary, positions in importing.grouped(singles)
+        ]
 
     def move(self, names: Iterable[str], split: Split) -> None:
         """Moves the files with exactly these names to `split`."""

@@ -8,6 +8,7 @@ import io
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,9 @@ from ed_assist.store import tables as t
 
 #: The columns that identify a trigger.
 SPAN = ["sentence_id", "start", "end", "type_id"]
+#: Stands in place of the time of import while a file is being stored.
+STAGED = datetime(1970, 1, 1)
+IS_IMPORTED = t.sources.c.imported_at > STAGED
 _cache_lock = threading.RLock()
 
 
@@ -75,7 +79,7 @@ def word_keys(table: pd.DataFrame) -> NDArray[np.int64]:
 def documents(connection: Connection) -> pd.DataFrame:
     """The documents that are not withdrawn: `id`, `source_id` and `split`."""
     query = select(*t.documents.c["id", "source_id", "split"]).join(t.sources).where(t.PRESENT)
-    version = _last_import(connection), connection.scalar(select(t.project.c.arrangement))
+    version = imports(connection), connection.scalar(select(t.project.c.arrangement))
     return cached(connection, "documents", version, lambda: fetch(connection, query, split=str))
 
 
@@ -89,7 +93,7 @@ def sentences(connection: Connection) -> pd.DataFrame:
     """All sentences, withdrawn ones too: `id` (ascending), `document_id`, `annotated`, `length`."""
     length = func.json_array_length(t.sentences.c.tokens).label("length")
     query = select(*t.sentences.c["id", "document_id", "annotated"], length).order_by("id")
-    version = _last_import(connection)
+    version = imports(connection)
     return cached(
         connection, "sentences", version, lambda: fetch(connection, query, annotated=bool)
     )
@@ -98,9 +102,7 @@ def sentences(connection: Connection) -> pd.DataFrame:
 def triggers(connection: Connection) -> pd.DataFrame:
     """All original triggers, withdrawn ones too: `id` (ascending), `SPAN` and `document_id`."""
     query = select(t.triggers, t.sentences.c.document_id).join(t.sentences).order_by("id")
-    return cached(
-        connection, "triggers", _last_import(connection), lambda: fetch(connection, query)
-    )
+    return cached(connection, "triggers", imports(connection), lambda: fetch(connection, query))
 
 
 def present_triggers(connection: Connection) -> pd.DataFrame:
@@ -111,6 +113,7 @@ def present_triggers(connection: Connection) -> pd.DataFrame:
     return all_triggers[all_triggers["document_id"].isin(documents(connection)["id"])]
 
 
-def _last_import(connection: Connection) -> tuple[Any, ...]:
-    last = select(*t.sources.c["id", "imported_at"]).order_by(t.sources.c.id.desc()).limit(1)
-    return tuple(connection.execute(last).first() or ())
+def imports(connection: Connection) -> tuple[Any, ...]:
+    """A value that changes whenever an import is complete."""
+    complete = select(func.count(), func.max(t.sources.c.imported_at)).where(IS_IMPORTED)
+    return tuple(connection.execute(complete).one())

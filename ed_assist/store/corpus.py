@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, Select, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, Table, func, insert, select, update
 
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
 from ed_assist.core.verdict import State
@@ -34,36 +35,38 @@ class StoredSentence:
 SENTENCES_WITH_FILES = t.sentences.join(t.documents).join(t.sources)
 
 
-def add_documents(connection: Connection, source_id: int, documents: Sequence[Document]) -> None:
-    """Stores a file's documents with their sentences and triggers, and adds any new types."""
-    for part in in_parts(enumerate(documents)):
-        rows = [{"position": at, "name": doc.id, "split": doc.split} for at, doc in part]
-        connection.execute(insert(t.documents).values(source_id=source_id), rows)
+def insert_rows(connection: Connection, table: Table, rows: Iterable[dict[str, Any]]) -> list[int]:
+    """Inserts rows and returns their ids. Writers take turns, so the ids above the last are ours."""
+    last = connection.scalar(select(func.max(table.c.id))) or 0
+    for part in in_parts(rows):
+        connection.execute(insert(table), part)
+    return list(connection.scalars(select(table.c.id).where(table.c.id > last).order_by("id")))
+
+
+def add_documents(connection: Connection, placed: Sequence[tuple[int, int, Document]]) -> None:
+    """Stores documents, each after its file's id and its position there.
+
+    Any new event type is added as withdrawn, so that an unfinished import does not show.
+    """
+    documents = [document for _, _, document in placed]
+    document_rows = (
+        {"source_id": file_id, "position": position, "name": document.id, "split": document.split}
+        for file_id, position, document in placed
+    )
+    document_ids = insert_rows(connection, t.documents, document_rows)
     sentence_rows = (
         {"document_id": document_id, "position": position}
         | {"annotated": sentence.annotated, "tokens": sentence.tokens}
-        for document_id, doc in zip(document_ids(connection, source_id), documents, strict=True)
-        for position, sentence in enumerate(doc.sentences)
+        for document_id, document in zip(document_ids, documents, strict=True)
+        for position, sentence in enumerate(document.sentences)
     )
-    for rows in in_parts(sentence_rows):
-        connection.execute(insert(t.sentences), rows)
-    sentence_ids = connection.scalars(
-        select(t.sentences.c.id)
-        .join(t.documents)
-        .where(t.documents.c.source_id == source_id)
-        .order_by(t.documents.c.position, t.sentences.c.position)
-    ).all()
+    sentence_ids = insert_rows(connection, t.sentences, sentence_rows)
     sentences = sentences_of(documents)
-    type_ids = ensure_event_types(connection, {x.type for s in sentences for x in s.triggers})
+    type_ids = _imported_type_ids(connection, {x.type for s in sentences for x in s.triggers})
     trigger_rows = (
-        {
-            "sentence_id": row_id,
-            "start": span.start,
-            "end": span.end,
-            "type_id": type_ids[span.type],
-        }
+        {"sentence_id": row_id, "start": x.start, "end": x.end, "type_id": type_ids[x.type]}
         for row_id, sentence in zip(sentence_ids, sentences, strict=True)
-        for span in sentence.triggers
+        for x in sentence.triggers
     )
     for rows in in_parts(trigger_rows):
         connection.execute(insert(t.triggers), rows)
@@ -194,6 +197,13 @@ def ensure_event_types(connection: Connection, names: Iterable[str]) -> dict[str
         )
     if new := sorted(names - event_type_ids(connection).keys()):
         connection.execute(insert(t.event_types), [{"name": n, "guideline": ""} for n in new])
+    return event_type_ids(connection)
+
+
+def _imported_type_ids(connection: Connection, names: Collection[str]) -> dict[str, int]:
+    if new := sorted(set(names) - event_type_ids(connection).keys()):
+        rows = [{"name": name, "guideline": "", "withdrawn": True} for name in new]
+        connection.execute(insert(t.event_types), rows)
     return event_type_ids(connection)
 
 

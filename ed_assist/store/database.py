@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -83,6 +84,14 @@ class Database:
             if engines.of_project(self.folder).url != connection.engine.url:
                 raise StoreError("The project has just moved to another database. Try again.")
             yield connection
+
+    @contextmanager
+    def write_in_turn(self) -> Iterator[Connection]:
+        """One of many writes in a row. SQLite does not queue writers, so a pause lets others in."""
+        with self.write() as connection:
+            started = time.monotonic()
+            yield connection
+        time.sleep(time.monotonic() - started)
 
     @contextmanager
     def _transaction(self, engine: Engine, *, write: bool) -> Iterator[Connection]:

@@ -4,12 +4,13 @@ import hashlib
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 from uuid import uuid4
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import convert, msgpack
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from ed_assist.core.corpus import Split
@@ -18,9 +19,17 @@ from ed_assist.formats.support.loading import CorpusFile
 from ed_assist.formats.support.source import Source
 from ed_assist.store import columns, corpus
 from ed_assist.store import tables as t
+from ed_assist.store.database import Database, in_parts
 
 #: A document's main file, and the (name, bytes) of its companions and its folder's shared files.
 Packed = tuple[bytes, list[tuple[str, bytes]], list[tuple[str, bytes]]]
+#: The split that each document had before a draw of splits and the one it was given, by its id.
+Draw = dict[int, tuple[Split, Split]]
+T = TypeVar("T")
+ROWS_PER_WRITE = 5000
+#: So many bytes of a file take about as long to write as a row.
+BYTES_PER_ROW = 2000
+_WITHDRAWN = select(t.sentences.c.id).select_from(corpus.SENTENCES_WITH_FILES).where(~t.PRESENT)
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,9 @@ class StoredFile:
     splits: tuple[Split, ...]
     checksum: str
     options: Mapping[str, str]
+    #: The split that it was imported into, or moved to as a whole.
+    given_split: Split
+    withdrawn: bool
 
     @property
     def split(self) -> Split:
@@ -49,6 +61,7 @@ class Counts:
 class StoredDocument:
     id: int
     source_id: int
+    position: int
     name: str
     split: Split
 
@@ -79,27 +92,75 @@ def _contents(file: CorpusFile) -> bytes:
     return zlib.compress(msgpack.encode(packed))
 
 
-def _source_row(file: CorpusFile, name: str) -> dict[str, object]:
+def stage(database: Database, files: Sequence[CorpusFile]) -> list[int]:
+    """Stores files out of sight, in short transactions, and returns their ids.
+
+    They count as withdrawn until `publish`, and stay so if the import is interrupted.
+    """
+    ids: list[int] = []
+    contents = ((file, _contents(file)) for file in files)
+    for part in _batches(contents, lambda pair: 1 + len(pair[1]) // BYTES_PER_ROW):
+        rows = [_source_row(file) for file, _ in part]
+        with database.write_in_turn() as connection:
+            new_ids = corpus.insert_rows(connection, t.sources, rows)
+            connection.execute(
+                insert(t.source_contents),
+                [
+                    {"source_id": x, "data": data}
+                    for x, (_, data) in zip(new_ids, part, strict=True)
+                ],
+            )
+        ids += new_ids
+    placed = (
+        (file_id, position, document)
+        for file_id, file in zip(ids, files, strict=True)
+        for position, document in enumerate(file.documents)
+    )
+    for batch in _batches(placed, lambda row: 1 + len(row[2].sentences)):
+        with database.write_in_turn() as connection:
+            corpus.add_documents(connection, batch)
+    return ids
+
+
+def _batches(items: Iterable[T], rows: Callable[[T], int]) -> Iterator[list[T]]:
+    """The items in lists that fill about `ROWS_PER_WRITE` rows."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        if (size := size + rows(item)) >= ROWS_PER_WRITE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _source_row(file: CorpusFile) -> dict[str, object]:
     options = file.source.options
-    format = f"{file.format}:{json.dumps(options)}" if options else file.format
     return {
-        "name": name,
-        "format": format,
+        "name": f"/staged/{uuid4().hex}/{file.source.name}",
+        "format": f"{file.format}:{json.dumps(options)}" if options else file.format,
         "split": file.split,
         "checksum": checksum(file.format, file.source),
+        "imported_at": columns.STAGED,
+        "withdrawn": True,
     }
 
 
-def add(connection: Connection, file: CorpusFile, name: str) -> None:
-    row = _source_row(file, name) | {"imported_at": t.now()}
-    source_id = t.insert_row(connection, t.sources, row)
-    connection.execute(insert(t.source_contents), {"source_id": source_id, "data": _contents(file)})
-    corpus.add_documents(connection, source_id, file.documents)
+def publish(connection: Connection, names: Mapping[int, str]) -> None:
+    """Makes staged files a part of the project, under these names by their ids."""
+    by_id = update(t.sources).where(t.sources.c.id == bindparam("file"))
+    rows = [{"file": file_id, "name": name} for file_id, name in names.items()]
+    connection.execute(by_id.values(withdrawn=False, imported_at=t.now()), rows)
 
 
 def listed(connection: Connection, *, withdrawn: bool = False) -> list[StoredFile]:
     """The imported files in the order of import, or else the withdrawn ones."""
-    return _files(connection, t.sources.c.withdrawn == withdrawn)
+    return _files(connection, columns.IS_IMPORTED & (t.sources.c.withdrawn == withdrawn))
+
+
+def names(connection: Connection) -> dict[int, str]:
+    """The names of the files that are not withdrawn, by id."""
+    return dict(connection.execute(select(*t.sources.c["id", "name"]).where(t.PRESENT)).all())
 
 
 def any_present(connection: Connection) -> bool:
@@ -119,11 +180,9 @@ def _files(connection: Connection, condition: ColumnElement[bool]) -> list[Store
     for row in connection.execute(select(t.sources).where(condition).order_by(t.sources.c.id)):
         format, _, options = row.format.partition(":")
         file_splits = tuple(split for split in Split if split in splits[row.id])
-        files.append(
-            StoredFile(
-                row.id, row.name, format, file_splits, row.checksum, json.loads(options or "{}")
-            )
-        )
+        name = row.name.split("/", 3)[3] if row.withdrawn else row.name
+        about = row.checksum, json.loads(options or "{}"), Split(row.split), row.withdrawn
+        files.append(StoredFile(row.id, name, format, file_splits, *about))
     return files
 
 
@@ -155,11 +214,22 @@ def source(connection: Connection, file: StoredFile) -> Source:
     return replace(stored, data=main_data, companions=companions, shared=shared)
 
 
-def documents(connection: Connection) -> list[StoredDocument]:
-    """The documents of the files that are not withdrawn, in the order of import."""
-    query = select(*t.documents.c["id", "source_id", "name", "split"]).join(t.sources)
-    rows = connection.execute(query.where(t.PRESENT).order_by(t.documents.c.id))
-    return [StoredDocument(row.id, row.source_id, row.name, Split(row.split)) for row in rows]
+def documents(
+    connection: Connection, file_ids: Iterable[int] | None = None
+) -> list[StoredDocument]:
+    """The documents of these files, or of all that are not withdrawn, in the order of import."""
+    d = t.documents.c
+    query = select(*d["id", "source_id", "position", "name", "split"]).join(t.sources)
+    parts = [t.PRESENT] if file_ids is None else map(d.source_id.in_, in_parts(file_ids))
+    rows = (row for part in parts for row in connection.execute(query.where(part).order_by(d.id)))
+    return [StoredDocument(x.id, x.source_id, x.position, x.name, Split(x.split)) for x in rows]
+
+
+def sentence_ids(connection: Connection, file_ids: Collection[int]) -> Sequence[int]:
+    """The ids of these files' sentences, a file after another."""
+    d, s = t.documents.c, t.sentences.c
+    query = select(s.id).join(t.documents).where(d.source_id.in_(file_ids))
+    return connection.scalars(query.order_by(d.source_id, s.id)).all()
 
 
 def set_split(connection: Connection, file_id: int, split: Split) -> None:
@@ -178,37 +248,34 @@ def set_document_splits(connection: Connection, splits: Mapping[int, Split]) -> 
         _renew_arrangement(connection)
 
 
+def last_draw(connection: Connection) -> Draw:
+    stored = connection.scalar(select(t.project.c.previous_splits))
+    return convert(stored or {}, Draw, str_keys=True)
+
+
+def set_last_draw(connection: Connection, draw: Draw) -> None:
+    connection.execute(update(t.project).values(previous_splits=draw))
+
+
 def _renew_arrangement(connection: Connection) -> None:
     """Marks that documents have moved or gone, which voids cached tables and random draws."""
     connection.execute(update(t.project).values(arrangement=uuid4().hex))
 
 
-def sentence_ids_with_verdicts(connection: Connection, file_id: int) -> list[int]:
-    judged = select(t.sentences.c.id).select_from(
-        t.verdicts.join(t.suggestions).join(t.sentences).join(t.documents)
-    )
-    return list(connection.scalars(judged.where(t.documents.c.source_id == file_id).distinct()))
+def withdraw(connection: Connection, names: Mapping[int, str]) -> None:
+    """Withdraws files, given by id with the name under which a later version will find them.
 
-
-def withdraw(connection: Connection, files: Iterable[StoredFile]) -> None:
-    """Withdraws these files. Their rows stay for the log's sake, but their names become free."""
-    for file in files:
-        name = f"/withdrawn/{file.id}/{file.name}"  # no imported name starts at the root
-        update_file = update(t.sources).where(t.sources.c.id == file.id)
-        connection.execute(update_file.values(withdrawn=True, name=name))
+    Their rows stay for the log's sake, but their names become free.
+    """
+    by_id = update(t.sources).where(t.sources.c.id == bindparam("file"))
+    # No imported name starts at the root.
+    rows = [{"file": x, "name": f"/withdrawn/{x}/{name}"} for x, name in names.items()]
+    if rows:
+        connection.execute(by_id.values(withdrawn=True), rows)
     _renew_arrangement(connection)
-    withdrawn_sentences = (
-        select(t.sentences.c.id).select_from(corpus.SENTENCES_WITH_FILES).where(~t.PRESENT)
-    )
-    connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(withdrawn_sentences)))
-    corpus.withdraw_unused_types(connection, withdrawn_sentences)
+    connection.execute(delete(t.outcomes).where(t.outcomes.c.sentence_id.in_(_WITHDRAWN)))
 
 
-def restore(connection: Connection, withdrawn: StoredFile, file: CorpusFile, name: str) -> None:
-    """Restores a withdrawn file from `file`, which has the same documents."""
-    row = _source_row(file, name) | {"withdrawn": False}
-    connection.execute(update(t.sources).where(t.sources.c.id == withdrawn.id).values(row))
-    of_file = t.source_contents.c.source_id == withdrawn.id
-    connection.execute(update(t.source_contents).where(of_file).values(data=_contents(file)))
-    set_split(connection, withdrawn.id, file.split)
-    corpus.ensure_event_types(connection, file.labels())
+def withdraw_unused_types(connection: Connection) -> None:
+    """Withdraws the event types that only withdrawn files use."""
+    corpus.withdraw_unused_types(connection, _WITHDRAWN)

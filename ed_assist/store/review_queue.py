@@ -88,7 +88,7 @@ def scan_table(connection: Connection) -> pd.DataFrame:
     return columns.cached(
         connection,
         _CACHE_NAME,
-        finished_at,
+        (finished_at, columns.imports(connection)),  # a replaced file's suggestions move
         lambda: scan_table_of(connection.execute(query.order_by(t.rankings.c.rank))),
     )
 
@@ -106,7 +106,9 @@ def scan_table_of(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
 
 def cache_scan_table(connection: Connection, table: pd.DataFrame, finished_at: datetime) -> None:
     """Caches the table of a scan that is about to become current, so that no process reads it."""
-    columns.cached(connection, _CACHE_NAME, finished_at, lambda: table)
+    columns.cached(
+        connection, _CACHE_NAME, (finished_at, columns.imports(connection)), lambda: table
+    )
 
 
 def undecided(

@@ -43,14 +43,6 @@ class SplitSnapshot:
         stayed = documents["source_id"].isin(files) & ~ids.isin([*self.moved])
         return ids[stayed | ids.isin(moved_in)]
 
-    def still_hold(self, documents: pd.DataFrame) -> bool:
-        """Whether the project still has the same files, with each document in the same split."""
-        by_split = documents.groupby("split")["id"]
-        unchanged = (
-            ids.equals(self.had_in([Split(str(split))], documents)) for split, ids in by_split
-        )
-        return set(documents["source_id"].unique()) == self.of_files.keys() and all(unchanged)
-
 
 @dataclass(frozen=True)
 class StoredScan:
@@ -192,5 +184,5 @@ def token_scores(
 def predictions(connection: Connection, scan_id: int, finished_at: datetime) -> pd.DataFrame:
     """The triggers that a scan's detector predicted on dev and test, as `columns.SPAN`."""
     query = select(*t.predictions.c[*columns.SPAN]).filter_by(scan_id=scan_id)
-    name = f"predictions-{scan_id}"
-    return columns.cached(connection, name, finished_at, lambda: columns.fetch(connection, query))
+    name, version = f"predictions-{scan_id}", (finished_at, columns.imports(connection))
+    return columns.cached(connection, name, version, lambda: columns.fetch(connection, query))

@@ -62,6 +62,8 @@ class ModelScores:
     scan: StoredScan
     original: Scores | None
     revised: Scores | None
+    #: Whether the split has other documents now than those that the scores are on.
+    outdated: bool
 
 
 def model_scores(database: Database, split: Split) -> list[ModelScores]:
@@ -77,10 +79,11 @@ def model_scores(database: Database, split: Split) -> list[ModelScores]:
             if (key := tuple(scored)) not in golds:
                 golds[key] = original_and_revised(connection, scored)
             predicted = scans.predictions(connection, scan.id, scan.finished_at)
+        original = revised = None
         if len(golds[key][0].triggers) and scan.summary["detector"]:
-            models.append(ModelScores(scan, *(x.scores(x.mark(predicted)) for x in golds[key])))
-        else:
-            models.append(ModelScores(scan, None, None))
+            original, revised = (x.scores(x.mark(predicted)) for x in golds[key])
+        outdated = not scored.equals(documents["id"][documents["split"] == split])
+        models.append(ModelScores(scan, original, revised, outdated))
     return models
 
 
@@ -90,6 +93,8 @@ def models_table(models: Sequence[ModelScores]) -> pd.DataFrame:
     for model in models:
         scan = model.scan
         row = {"scan": scan.id, "verdicts": scan.summary["accepted"] + scan.summary["rejected"]}
+        if any(other.outdated for other in models):
+            row["split"] = "outdated" if model.outdated else "current"
         for labels, scores in (("original", model.original), ("revised", model.revised)):
             values = [round(value, 1) for value in astuple(scores)] if scores else [None] * 3
             row |= {f"{name} {labels}": v for name, v in zip(("P", "R", "F1"), values, strict=True)}

@@ -1,7 +1,7 @@
 """Stores files that have been read in a project, all of them or none, and withdraws them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -12,18 +12,21 @@ from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import CorpusFile, some_of
 from ed_assist.models.triggers.settings import FEW_EXAMPLES
-from ed_assist.review import ledger
 from ed_assist.review.labels import all_sentences
 from ed_assist.store import corpus
 from ed_assist.store import files as stored_files
 from ed_assist.store.corpus import EventType
-from ed_assist.store.database import Database, in_parts
+from ed_assist.store.database import Database
 from ed_assist.store.files import StoredFile
+from ed_assist.store.moves import Move
+from ed_assist.transfer import replacing
+from ed_assist.transfer.replacing import NewFile
 
 #: Shorter sentences, such as "Read more", repeat by chance.
 MIN_REPEATED_TOKENS = 5
 #: More files than this, from one folder and of one format and split, are shown as one.
 MAX_LISTED_FILES = 3
+HOW_TO_REPLACE = "import it with the option to replace, and verdicts will follow"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,13 @@ class ImportedFile:
     documents: int
     sentences: int
     triggers: int
+    #: The splits of its documents. `split` is the first.
+    splits: tuple[Split, ...] = ()
+
+    @property
+    def only_split(self) -> Split | None:
+        """None if its documents are in several splits."""
+        return None if self.splits[1:] else self.split
 
     @property
     def counts(self) -> str:
@@ -50,7 +60,12 @@ class ImportReport:
 def describe(file: CorpusFile, name: str | None = None) -> ImportedFile:
     sentences = sentences_of(file.documents)
     counts = len(file.documents), len(sentences), sum(len(x.triggers) for x in sentences)
-    return ImportedFile(name or file.source.name, file.format, file.split, *counts)
+    splits = _in_order(document.split for document in file.documents)
+    return ImportedFile(name or file.source.name, file.format, splits[0], *counts, splits)
+
+
+def _in_order(splits: Iterable[Split]) -> tuple[Split, ...]:
+    return tuple(sorted(set(splits), key=list(Split).index))
 
 
 def grouped(files: Sequence[ImportedFile]) -> list[tuple[ImportedFile, list[int]]]:
@@ -65,59 +80,149 @@ def grouped(files: Sequence[ImportedFile]) -> list[tuple[ImportedFile, list[int]
             continue
         counts = [(files[at].documents, files[at].sentences, files[at].triggers) for at in places]
         name = f"{files[places[0]].name} and {len(places) - 1:,} more"
-        totals = map(sum, zip(*counts, strict=True))
-        lines.append((ImportedFile(name, format, split, *totals), places))
+        documents, sentences, triggers = map(sum, zip(*counts, strict=True))
+        splits = _in_order(x for at in places for x in files[at].splits)
+        total = ImportedFile(name, format, split, documents, sentences, triggers, splits)
+        lines.append((total, places))
     return sorted(lines, key=lambda line: line[1])
 
 
-def store_files(database: Database, files: Sequence[CorpusFile]) -> ImportReport:
-    """Adds files to a project in one transaction. One that is already there is passed over."""
-    imported, added, warnings = [], [], []
+@dataclass(frozen=True)
+class Preview:
+    """What importing some files would do to those in the project."""
+
+    #: The files as they would be stored, by their positions. Those passed over are missing.
+    files: Mapping[int, ImportedFile]
+    #: The names of the files that would be replaced.
+    replaced: Sequence[str]
+    #: A message about those, and about any withdrawn ones that would come back.
+    outcome: str | None
+    verdicts_left: int
+    warnings: Sequence[str]
+
+
+def preview(
+    database: Database,
+    files: Sequence[CorpusFile],
+) -> Preview:
+    """What `store_files` would do with `replace`."""
+    new_files, warnings = _plan(database, files, replace=True)
+    moves = replacing.plan_moves(database, list(new_files.values()))
+    placed = replacing.with_earlier_splits(database, list(new_files.values()), moves)
+    with database.read() as connection:
+        following, left = replacing.count_verdicts(connection, placed, moves)
+    described = {at: describe(x.file, x.name) for at, x in zip(new_files, placed, strict=True)}
+    replaced = [x.name for x in replacing.latest(placed) if not x.withdrawn]
+    return Preview(described, replaced, _outcome(placed, following, left), left, warnings)
+
+
+def store_files(
+    database: Database, files: Sequence[CorpusFile], *, replace: bool = False
+) -> ImportReport:
+    """Adds files to a project, all or none. One that is already there is passed over.
+
+    With `replace`, a file takes the place of its earlier version. Verdicts follow from that, and
+    in any case from a version that has been withdrawn.
+    """
+    by_position, warnings = _plan(database, files, replace=replace)
+    if not by_position:
+        return ImportReport([], warnings)
+    moves = replacing.plan_moves(database, list(by_position.values()))
+    new_files = replacing.with_earlier_splits(database, list(by_position.values()), moves)
+    added = [new.file for new in new_files]
+    ids = stored_files.stage(database, added)
+    sentences = list(replacing.sentences_in(database, ids)) if moves else []
+    moves = {old: Move(move.old, sentences[move.new.id]) for old, move in moves.items()}
+    labels = {label for file in added for label in file.labels()}
+    earlier = {version.id: new.name for new in new_files for version in new.versions}
     with database.write() as connection:
-        stored = stored_files.listed(connection)
-        withdrawn = stored_files.listed(connection, withdrawn=True)
-        known = {x.checksum: (x.name, x.split) for x in stored}
-        taken = {x.name.casefold(): x.split for x in stored}
-        for file in files:
-            checksum = stored_files.checksum(file.format, file.source)
-            if checksum in known:
-                warnings.append(_already_imported(file, *known[checksum]))
-                continue
-            name = _free_name(file, taken)
-            alike = (x for x in withdrawn if x.checksum == checksum)
-            if same := next((x for x in alike if _reads_alike(connection, x, file)), None):
-                stored_files.restore(connection, same, file, name)
-                ledger.resettle(
-                    connection, stored_files.sentence_ids_with_verdicts(connection, same.id)
-                )
-                warnings.append(f"{name} had been withdrawn. It is back, with its verdicts.")
-            else:
-                stored_files.add(connection, file, name)
-            known[checksum], taken[name.casefold()] = (name, file.split), file.split
-            imported.append(describe(file, name))
-            added.append(file)
-            warnings += [f"Left out: {message}" for message in file.bad_triggers]
+        _require_unchanged(connection, new_files)
+        verdicts = replacing.count_verdicts(connection, new_files, moves)
+        if earlier:
+            stored_files.withdraw(connection, earlier)
+        stored_files.publish(connection, dict(zip(ids, (x.name for x in new_files), strict=True)))
+        corpus.ensure_event_types(connection, labels)
+        if earlier:
+            replacing.follow(connection, moves, sentences)
+            stored_files.withdraw_unused_types(connection)
+    with database.read() as connection:
         types = corpus.event_types(connection)
-    if imported:
-        with database.read() as connection:
-            stored_files.counts(connection)  # fills the cache, so that no page has to
-        warnings += cautions(added)
-        warnings += filter(
-            None, [_labels(added), few_examples(types), _repeated_sentences(database)]
-        )
-    return ImportReport(imported, warnings)
+    with database.read() as connection:
+        stored_files.counts(connection)  # fills the cache, so that no page has to
+    warnings += filter(None, [_outcome(new_files, *verdicts)])
+    warnings += [f"Left out: {message}" for file in added for message in file.bad_triggers]
+    warnings += cautions(added)
+    warnings += filter(None, [_labels(added), few_examples(types), _repeated_sentences(database)])
+    return ImportReport([describe(new.file, new.name) for new in new_files], warnings)
 
 
-def _reads_alike(connection: Connection, stored: StoredFile, file: CorpusFile) -> bool:
-    """Whether a stored file has the documents and labels that `file` has just been read to."""
-    ids = corpus.document_ids(connection, stored.id)
-    stored_documents = (
-        x for part in in_parts(ids) for x in corpus.documents_by_id(connection, part).values()
+def _plan(
+    database: Database, files: Sequence[CorpusFile], *, replace: bool
+) -> tuple[dict[int, NewFile], list[str]]:
+    """The files to store, by their positions, and warnings about files that are there already."""
+    with database.read() as connection:
+        present = stored_files.listed(connection)
+        withdrawn = stored_files.listed(connection, withdrawn=True)
+    versions = defaultdict(list)
+    for stored in (*present, *reversed(withdrawn)):
+        versions[stored.name.casefold()].append(stored)
+    checksums = [stored_files.checksum(file.format, file.source) for file in files]
+    earlier = replacing.earlier_versions(
+        database, files, checksums, [x[0] for x in versions.values()]
     )
-    read = [(x.id, x.sentences) for x in file.documents if x.sentences]
-    return len(ids) == len(file.documents) and read == [
-        (x.id, x.sentences) for x in stored_documents
-    ]
+    replaced = {at: x for at, x in earlier.items() if replace and not x.withdrawn}
+    for at in replacing.unchanged(database, files, checksums, replaced):
+        del replaced[at]
+    gone = {stored.id for stored in replaced.values()}
+    known = {x.checksum: (x.name, x.split) for x in present if x.id not in gone}
+    taken = {x.name.casefold(): x.given_split for x in present}
+    new_files, warnings, copies = {}, [], []
+    for at, (file, checksum) in enumerate(zip(files, checksums, strict=True)):
+        old = earlier.get(at)
+        if at not in replaced and checksum in known:
+            warnings.append(_already_imported(file, *known[checksum], replace=replace))
+            continue
+        if at in replaced:
+            name = _name_in_place_of(replaced[at], file, taken)
+        else:
+            name = _free_name(file, taken, old)
+        if old and not old.withdrawn and at not in replaced:
+            copies.append(f"{name} (as {old.name})")
+            old = None
+        new_files[at] = NewFile(file, name, versions[old.name.casefold()] if old else ())
+        known[checksum], taken[name.casefold()] = (name, file.split), file.split
+    if copies:
+        warnings.append(
+            f"Most of the text of {some_of(copies)} is in the project already, and would count "
+            f"twice. If it is a newer version, do not keep both: {HOW_TO_REPLACE}."
+        )
+    return new_files, warnings
+
+
+def _require_unchanged(connection: Connection, new_files: Sequence[NewFile]) -> None:
+    """Refuses an import that another one, or a withdrawal, has overtaken."""
+    present = stored_files.names(connection)
+    replaced = {x.id for x in replacing.latest(new_files) if not x.withdrawn}
+    taken = {name.casefold() for file_id, name in present.items() if file_id not in replaced}
+    if replaced - present.keys() or any(new.name.casefold() in taken for new in new_files):
+        raise ProjectError(
+            "The project's files were changed during the import, so nothing was added. Try again."
+        )
+
+
+def _outcome(new_files: Sequence[NewFile], following: int, left: int) -> str | None:
+    """A message about the earlier versions of these files and their verdicts, if they have any."""
+    earlier = replacing.latest(new_files)
+    if not earlier:
+        return None
+    names = some_of([x.name + " (withdrawn)" * x.withdrawn for x in earlier])
+    message = f"In place of {names}. Verdicts that follow: {following:,}."
+    if not left:
+        return message
+    return (
+        f"{message} Verdicts that cannot follow, since their text has changed or gone: {left:,}. "
+        "Those stay in the log, and are not exported."
+    )
 
 
 def named_files(connection: Connection, name: str) -> list[StoredFile]:
@@ -135,7 +240,8 @@ def withdraw(database: Database, names: Iterable[str]) -> list[str]:
     """Takes files out of the corpus, the queue and the exports. Their verdicts stay in the log."""
     with database.write() as connection:
         chosen = {file.id: file for name in names for file in named_files(connection, name)}
-        stored_files.withdraw(connection, list(chosen.values()))
+        stored_files.withdraw(connection, {file.id: file.name for file in chosen.values()})
+        stored_files.withdraw_unused_types(connection)
     return [file.name for file in chosen.values()]
 
 
@@ -178,23 +284,40 @@ def few_examples(types: Iterable[EventType]) -> str | None:
     )
 
 
-def _already_imported(file: CorpusFile, name: str, split: Split) -> str:
+def _already_imported(file: CorpusFile, name: str, split: Split, *, replace: bool) -> str:
     message = f"{file.source.name} is already in the project, as {name} in {split}."
-    if split is file.split:
-        return message
-    return f"{message} To move it to {file.split}, use the Corpus page or set-split."
+    if split is not file.split:
+        return f"{message} To move it to {file.split}, use the Corpus page or set-split."
+    return message if replace else f"{message} To read it with other labels, {HOW_TO_REPLACE}."
 
 
-def _free_name(file: CorpusFile, taken: Mapping[str, Split]) -> str:
+def _name_in_place_of(old: StoredFile, file: CorpusFile, taken: Container[str]) -> str:
+    """A newer version keeps its own name, whose ending may matter, in the old one's folder."""
+    name = str(PurePosixPath(old.name).with_name(file.source.path.name))
+    if name.casefold() != old.name.casefold() and name.casefold() in taken:
+        raise ProjectError(
+            f"{file.source.name} has the text of {old.name}, but the project has another {name}. "
+            "Withdraw the one that it is to replace, and import it again."
+        )
+    return name
+
+
+def _free_name(file: CorpusFile, taken: Mapping[str, Split], old: StoredFile | None) -> str:
     """The name to store a file under, which differs from all others even if case is ignored."""
+    if old and not old.withdrawn and replacing.is_namesake(old, file):
+        raise ProjectError(
+            f"The project already has another {old.name}. If this is a newer version, "
+            f"{HOW_TO_REPLACE}. To keep both, import this one into another split, or as a part "
+            "of a folder."
+        )
     for name in (file.source.name, f"{file.split}/{file.source.name}"):
         if name.casefold() not in taken:
             return name
         if taken[name.casefold()] is file.split:
             break
     raise ProjectError(
-        f"The project already has another {file.source.name} in {file.split}. "
-        "Rename this file to add it too, or import it into a new project."
+        f"The project or this import already has another {file.source.name} in {file.split}. Import the folder "
+        "that holds them both, so that their folders tell them apart."
     )
 
 

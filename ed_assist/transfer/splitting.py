@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from sqlalchemy import Connection
+
 from ed_assist.core.corpus import Split
 from ed_assist.errors import FormatError, ProjectError
 from ed_assist.formats.support.loading import some_of
@@ -33,7 +35,7 @@ def by_lists(database: Database, lists: Sequence[Source]) -> Splitting:
     entries = [entry for x in lists for entry in entries_of(x)]
     with database.write() as connection:
         documents = files.documents(connection)
-        known = _by_any_name(documents, {x.id: x.name for x in files.listed(connection)})
+        known = _by_any_name(documents, files.names(connection))
         chosen: dict[int, Listed] = {}
         unknown = []
         for entry in entries:
@@ -99,8 +101,30 @@ def by_draw(database: Database, dev: float, test: float, seed: int) -> Splitting
         random.Random(seed).shuffle(names)
         drawn = dict(zip(names, [Split.DEV] * sizes[0] + [Split.TEST] * sizes[1], strict=False))
         splits = {x.id: drawn.get(x.name, Split.TRAIN) for x in documents}
+        before = {x.id: x.split for x in documents} | before_draws(connection)
+        files.set_last_draw(connection, {x: (before[x], splits[x]) for x in splits})
         files.set_document_splits(connection, splits)
     return Splitting(_counted(documents, splits), [])
+
+
+def before_draws(connection: Connection) -> dict[int, Split]:
+    """The split to give back to each document that draws have moved, and nothing has since."""
+    draw = files.last_draw(connection)
+    return {
+        x.id: draw[x.id][0]
+        for x in (files.documents(connection) if draw else ())
+        if x.id in draw and draw[x.id][0] is not x.split and draw[x.id][1] is x.split
+    }
+
+
+def undo_draws(database: Database) -> Splitting:
+    """Gives the documents the splits that they had before one draw, or several in a row."""
+    with database.write() as connection:
+        if not (splits := before_draws(connection)):
+            raise ProjectError("No draw has moved a document, so there is nothing to undo.")
+        files.set_document_splits(connection, splits)
+        files.set_last_draw(connection, {})
+        return Splitting(_counted(files.documents(connection), {}), [])
 
 
 def _counted(documents: Sequence[StoredDocument], new: Mapping[int, Split]) -> dict[Split, int]:

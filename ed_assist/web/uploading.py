@@ -12,7 +12,7 @@ from ed_assist.formats.support.loading import CorpusFile, read_uploads, some_of
 from ed_assist.formats.support.source import Source
 from ed_assist.project import Project
 from ed_assist.transfer import importing
-from ed_assist.transfer.importing import ImportedFile
+from ed_assist.transfer.importing import ImportedFile, Preview
 from ed_assist.web.widgets import flash, marked_sentence, notice, refusals
 
 SPLITS = list(Split)
@@ -57,15 +57,30 @@ def add_files(project: Project) -> None:
     )
     encoding = narrow.text_input("Encoding", placeholder="UTF-8", key=f"encoding-{key}")
     files: list[CorpusFile] = []
-    ready = []
+    # All that the files' reading depends on, to tell when a preview can be shown again.
+    choices: list[object] = [key, [x.file_id for x in uploads], format, encoding]
+    planned = None
     with refusals():
         files = _choose_types(_read([x.file_id for x in uploads], format, encoding, uploads))
-    for line, positions in importing.grouped([importing.describe(file) for file in files]):
+        choices.append(sorted({label for file in files for label in file.labels()}))
+        planned = _plan(choices, project, files)
+    replacing, ready = st.container(), []
+    lines = [
+        planned.files[at] if planned and at in planned.files else importing.describe(file)
+        for at, file in enumerate(files)
+    ]
+    for line, positions in importing.grouped(lines):
         group = [files[position] for position in positions]
         with st.container(border=True):
             ready += _preview(line, group, colours, f"{key}-{positions[0]}-{group[0].source.name}")
-    unfit = not files or len(ready) < len(files)
-    confirmed = above_previews.button("Import", type="primary", disabled=unfit)
+    unfit, replace = not files or len(ready) < len(files), False
+    with replacing, refusals():
+        if not unfit and any(file.is_split_chosen for file in ready):
+            planned = _plan([*choices, [(x.source.name, x.split) for x in ready]], project, ready)
+        replace = planned is not None and _offer_to_replace(planned, key)
+    confirmed = above_previews.button(
+        "Replace" if replace else "Import", type="primary", disabled=unfit
+    )
     above_previews.caption(
         "Mend or remove the files with a problem first."
         if unfit
@@ -73,13 +88,31 @@ def add_files(project: Project) -> None:
     )
     if confirmed:
         with above_previews, refusals(), st.spinner("Importing…"):
-            report = project.corpus.add(ready)
+            report = project.corpus.add(ready, replace=replace)
             if report.files:
                 flash(f"Imported {some_of([file.name for file in report.files])}.")
             if report.warnings:
                 flash("\n".join(report.warnings), "warning")
             st.session_state["imports"] = st.session_state.get("imports", 0) + 1
             st.rerun()
+
+
+@st.cache_resource(max_entries=4, ttl=60, show_spinner="Comparing with the project's files…")
+def _plan(choices: list[object], _project: Project, _files: list[CorpusFile]) -> Preview:
+    return _project.corpus.preview(_files)
+
+
+def _offer_to_replace(planned: Preview, key: str) -> bool:
+    """Shows what would become of earlier versions, and returns whether to replace them."""
+    label = "Replace the earlier version that is in the project"
+    replace = bool(planned.replaced) and st.checkbox(label, True, key=f"replace-{key}")
+    if planned.replaced and not replace:
+        notice(f"{some_of(planned.replaced)} would stay, and its text count twice.", "warning")
+    elif planned.outcome:
+        notice(planned.outcome, "warning" if planned.verdicts_left else "info")
+    if planned.warnings:
+        notice("\n".join(planned.warnings[:LISTED_PROBLEMS]))
+    return replace
 
 
 @st.cache_resource(max_entries=2, ttl=600, show_spinner="Reading the files…")
@@ -106,7 +139,9 @@ def _preview(
     """Shows what was read, and returns the files in their chosen split, or none if unfit."""
     with st.container(horizontal=True, vertical_alignment="center"):
         file_line(line)
-        split = choose_split("Split of the upload", line.split, f"split-{key}") or line.split
+        split = choose_split(
+            "Split of the upload", line.only_split, f"split-{key}-{line.only_split}"
+        )
     sentences = sentences_of(document for file in files for document in file.documents)
     types = sorted({x.type for sentence in sentences for x in sentence.triggers})
     st.text(f"Event types ({len(types):,}): {some_of(types) or 'none'}")
@@ -126,4 +161,4 @@ def _preview(
         label = f"Import without the triggers that do not fit ({len(bad)})"
         if not st.checkbox(label, key=f"skip-{key}"):
             return []
-    return [file.in_split(split) for file in files]
+    return [file.in_split(split) for file in files] if split and split != line.only_split else files

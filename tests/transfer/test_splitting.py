@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
+from typer.testing import CliRunner
 
 from ed_assist import EdAssistError, Project
+from ed_assist.cli import app
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.formats.support.source import Source
-from ed_assist.study.scoring import model_scores
+from ed_assist.study.scoring import model_scores, models_table
 from ed_assist.transfer import splitting
 from tests.corpora import accept, json_lines, oneie_line, triggers_in
 from tests.formats.samples import write
@@ -101,6 +105,23 @@ def test_a_file_of_several_splits_goes_out_whole_or_cut_by_a_format(unsplit, tmp
 def test_a_detector_is_scored_on_the_splits_that_it_was_trained_with(project):
     before = model_scores(project.database, Split.DEV)
     splitting.by_draw(project.database, 0.4, 0.1, 0)
-    assert model_scores(project.database, Split.DEV) == before
+    after = model_scores(project.database, Split.DEV)
+    assert after == [replace(scores, outdated=True) for scores in before] != before
+    assert models_table(after)["split"].tolist() == ["outdated"]
     assert {each.doc for each in project.suggestions("test")} <= set(ids(project)["test.ids"])
     assert project.suggestions("test")
+    project.corpus.undo_draws()
+    assert model_scores(project.database, Split.DEV) == before
+
+
+def test_undoing_draws_brings_back_the_corpuss_own_splits_but_keeps_later_choices(unsplit):
+    assign(unsplit, {"dev": "d.1", "test": "d.2"})
+    own = ids(unsplit)
+    for seed in (1, 2):
+        splitting.by_draw(unsplit.database, 0.4, 0.4, seed)
+    result = CliRunner().invoke(app, ["draw-splits", str(unsplit.folder), "--undo"])
+    assert (result.stdout, ids(unsplit)) == ("Documents: 8 in train, 1 in dev, 1 in test.\n", own)
+    splitting.by_draw(unsplit.database, 0.5, 0, 0)
+    unsplit.set_split("all.jsonl", "test")
+    with pytest.raises(EdAssistError, match="nothing to undo"):
+        unsplit.corpus.undo_draws()

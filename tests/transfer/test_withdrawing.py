@@ -36,7 +36,7 @@ def test_a_withdrawn_file_leaves_all_but_the_log_and_returns_with_its_verdicts(p
         project.decide([(second.id, "accept")], reviewer="ann")
 
     report = project.import_files(write_demo(tmp_path / "demo") / "dev.jsonl")
-    assert "It is back, with its verdicts" in report.warnings[0]
+    assert report.warnings[0] == "In place of dev.jsonl (withdrawn). Verdicts that follow: 1."
     assert project.status() == before
     assert project.export(tmp_path / "after", split="dev")[0].read_bytes() == revised.read_bytes()
 

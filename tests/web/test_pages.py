@@ -114,7 +114,10 @@ def test_an_encoding_a_draw_lists_and_a_withdrawal_on_the_corpus_page(
         press(page, "Import")
         page.get_by_text("Split by document").click()
         press(page, "Draw the splits")
+        press(page, "Replace the splits")
         expect(page.get_by_text("8 in train, 1 in dev, 1 in test")).to_be_visible()
+        press(page, "Undo the draw")
+        expect(page.get_by_text("10 in train, 0 in dev, 0 in test")).to_be_visible()
         ids = {
             "name": "test.txt",
             "mimeType": "",

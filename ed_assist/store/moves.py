@@ -1,0 +1,308 @@
+"""Moves all that refers to a file's sentences onto those of its newer version.
+
+Verdicts and rankings refer to a suggestion, and so follow it. Nobody's answer changes: only the
+numbers that say where a span or a link is.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+from uuid import uuid4
+
+import msgspec
+from sqlalchemy import Connection, Select, Table, bindparam, delete, select, update
+
+from ed_assist.core.corpus import Sentence, Split, Trigger
+from ed_assist.core.link import Link, Place
+from ed_assist.core.verdict import Decision
+from ed_assist.store import files, links, scans
+from ed_assist.store import tables as t
+from ed_assist.store.corpus import StoredSentence
+from ed_assist.store.database import in_parts
+from ed_assist.store.study import Origin
+
+#: The tables whose rows have a sentence, and perhaps a span in it, and need nothing else to move.
+_PLAIN_TABLES = (t.predictions, t.readings, t.audit_sentences)
+_TYPE = t.event_types.c.name.label("type")
+_VERDICTS = select(t.verdicts, *t.suggestions.c["sentence_id", "start"], _TYPE).select_from(
+    t.verdicts.outerjoin(t.event_types).join(
+        t.suggestions, t.suggestions.c.id == t.verdicts.c.suggestion_id
+    )
+)
+
+
+def spelling(sentence: Sentence) -> str:
+    """A sentence's text without spaces, which is the same however it is cut into tokens."""
+    return "".join(sentence.text().split())
+
+
+def _edges(sentence: Sentence) -> list[int]:
+    """Where in the sentence's `spelling` each token starts, and where the last one ends."""
+    return [0, *accumulate(len("".join(token.split())) for token in sentence.tokens)]
+
+
+@dataclass(frozen=True)
+class Move:
+    """A sentence, and the one with the same text in a newer version of its file."""
+
+    old: StoredSentence
+    new: StoredSentence
+
+    @property
+    def has_same_tokens(self) -> bool:
+        return self.old.sentence.tokens == self.new.sentence.tokens
+
+    def token(self, old: int) -> int | None:
+        """The new token that starts where an old one did, if any."""
+        return old if self.has_same_tokens else self._starts_and_ends[0].get(old)
+
+    def span(self, start: int, end: int) -> tuple[int, int] | None:
+        """The new tokens with an old span's characters, or None if the span would cut one."""
+        if self.has_same_tokens:
+            return start, end
+        starts, ends = self._starts_and_ends
+        return (starts[start], ends[end]) if start in starts and end in ends else None
+
+    def trigger(self, old: Trigger) -> Trigger | None:
+        span = self.span(old.start, old.end)
+        return span and Trigger(*span, old.type)
+
+    @cached_property
+    def _starts_and_ends(self) -> tuple[dict[int, int], dict[int, int]]:
+        old, new = _edges(self.old.sentence), _edges(self.new.sentence)
+        token_at = {edge: token for token, edge in enumerate(new)}
+        ends = {token: token_at[edge] for token, edge in enumerate(old) if edge in token_at}
+        is_visible = (at for at in range(len(old) - 1) if old[at] < old[at + 1])
+        return {token: ends[token] for token in is_visible if token in ends}, ends
+
+
+#: The move of each old sentence that has one, by its id.
+Moves = Mapping[int, Move]
+
+
+def moved_link(moves: Moves, sentence_id: int, link: Link) -> tuple[int, Link] | None:
+    """A link's new sentence and places, or None unless both events move into one document."""
+    moved: list[tuple[Place, StoredSentence]] = []
+    for position, token in link.pair:
+        move = moves.get(sentence_id + position - link.first[0])  # the ids are consecutive
+        if move is None or (start := move.token(token)) is None:
+            return None
+        moved.append(((move.new.position, start), move.new))
+    (one, its_sentence), (other, others_sentence) = moved
+    if its_sentence.document_id != others_sentence.document_id:
+        return None
+    return (its_sentence if one < other else others_sentence).id, Link.between(
+        one, other, link.relation
+    )
+
+
+def _rows(connection: Connection, query: Select[Any], ids: Iterable[int]) -> Iterator[Any]:
+    """A query's rows in these sentences."""
+    for part in in_parts(ids):
+        yield from connection.execute(
+            query.where(query.selected_columns.sentence_id.in_(part))
+        ).all()
+
+
+def _moved_verdict(moves: Moves, row: Any) -> dict[str, Any] | None:
+    """The new values of a verdict's columns, or None if its labels have no place to go."""
+    if row.labels:
+        old = (label and msgspec.convert(label, Link) for label in row.labels)
+        shown, accepted = (link and moved_link(moves, row.sentence_id, link) for link in old)
+        return shown and {"labels": msgspec.to_builtins([shown[1], accepted and accepted[1]])}
+    move = moves.get(row.sentence_id)
+    if move is None or not (span := move.span(row.start, row.shown_end)):
+        return None
+    if row.accepted_start is None:
+        return {"shown_end": span[1]}
+    chosen = move.span(row.accepted_start, row.accepted_end)
+    return chosen and {"shown_end": span[1], "accepted_start": chosen[0], "accepted_end": chosen[1]}
+
+
+def _stranded(moves: Moves, log: Sequence[Any]) -> set[int]:
+    """The ids of the suggestions that stay behind, since one of their verdicts must."""
+    return {row.suggestion_id for row in log if _moved_verdict(moves, row) is None}
+
+
+def count_verdicts(
+    connection: Connection, moves: Moves, file_ids: Collection[int]
+) -> Counter[tuple[int, bool]]:
+    """The number of verdicts in these files, by the file's id and whether they can follow.
+
+    A person's verdicts on one item count as one, and undone ones do not count.
+    """
+    query = (
+        _VERDICTS.join_from(t.suggestions, t.sentences)
+        .join(t.documents)
+        .add_columns(t.documents.c.source_id)
+    )
+    log = [
+        row
+        for part in in_parts(file_ids)
+        for row in connection.execute(query.where(t.documents.c.source_id.in_(part)))
+    ]
+    stranded, undone = _stranded(moves, log), {row.undoes for row in log}
+    live = (row for row in log if row.decision != Decision.UNDO and row.uid not in undone)
+    judged = {(row.source_id, row.suggestion_id, row.reviewer) for row in live}
+    return Counter((file, suggestion not in stranded) for file, suggestion, _ in judged)
+
+
+def carry_out(connection: Connection, moves: Moves) -> set[int]:
+    """Moves everything that can follow. Returns the ids of the new sentences with verdicts."""
+    log = list(_rows(connection, _VERDICTS, moves))
+    stranded = _stranded(moves, log)
+    following = [row for row in log if row.suggestion_id not in stranded]
+    sentence_of = _move_suggestions(connection, moves, following, stranded)
+    _update(connection, t.verdicts, [(x, _moved_verdict(moves, x) or {}) for x in following])
+    for table in _PLAIN_TABLES:
+        _move_rows(connection, moves, table, _rows(connection, select(table), moves))
+    same_tokens = [old for old, move in moves.items() if move.has_same_tokens]
+    scores = select(*t.token_scores.primary_key)
+    _move_rows(connection, moves, t.token_scores, _rows(connection, scores, same_tokens))
+    _move_round_cards(connection, moves)
+    _move_systems(connection, moves)
+    return {sentence_of[row.suggestion_id] for row in following}
+
+
+def _update(
+    connection: Connection, table: Table, changes: Iterable[tuple[Any, dict[str, Any]]]
+) -> None:
+    """Gives rows of a table their new values."""
+    keys = table.primary_key.columns.keys()
+    statement = update(table).where(*(table.c[key] == bindparam(f"old_{key}") for key in keys))
+    by_columns = defaultdict(list)
+    for row, values in changes:
+        by_columns[*values].append(values | {f"old_{key}": getattr(row, key) for key in keys})
+    for rows in by_columns.values():
+        connection.execute(statement, rows)
+
+
+def _move_rows(connection: Connection, moves: Moves, table: Table, rows: Iterable[Any]) -> None:
+    changes = []
+    for row in rows:
+        move = moves[row.sentence_id]
+        if "start" not in table.c:
+            changes.append((row, {"sentence_id": move.new.id}))
+        elif span := move.span(row.start, row.end):
+            changes.append((row, {"sentence_id": move.new.id, "start": span[0], "end": span[1]}))
+    _update(connection, table, changes)
+
+
+def _is_labelled(move: Move, start: int, end: int, name: str) -> bool:
+    """Whether the new version has a label of this type on these old tokens."""
+    trigger = move.trigger(Trigger(start, end, name))
+    labels = (label for label in move.new.sentence.triggers if label.type == name)
+    return trigger is not None and any(map(trigger.overlaps, labels))
+
+
+def _move_suggestions(
+    connection: Connection, moves: Moves, log: Sequence[Any], stranded: Collection[int]
+) -> dict[int, int]:
+    """Moves suggestions, which keep their ids. Returns each one's new sentence by its id.
+
+    Those that the new version has answered with a label leave the queue.
+    """
+    accepted = (row for row in log if row.accepted_start is not None)
+    labelled_words = {
+        (x.sentence_id, x.start)
+        for x in accepted
+        if _is_labelled(moves[x.sentence_id], x.accepted_start, x.accepted_end, x.type)
+    }
+    shown_ends = {row.suggestion_id: row.shown_end for row in log}
+    named = select(t.suggestions, _TYPE).outerjoin(t.event_types)
+    changes, answered = [], []
+    for row in (row for row in _rows(connection, named, moves) if row.id not in stranded):
+        move, values = moves[row.sentence_id], dict[str, Any]()
+        if row.label:
+            if moved := moved_link(moves, row.sentence_id, msgspec.convert(row.label, Link)):
+                values = {"sentence_id": moved[0], "start": moved[1].start}
+                values["label"] = msgspec.to_builtins(moved[1])
+        elif span := move.span(row.start, shown_ends.get(row.id, row.end)):
+            values = {"sentence_id": move.new.id, "start": span[0], "end": span[1]}
+            values["word"] = move.new.sentence.tokens[span[0]].lower()
+            is_labelled = _is_labelled(move, row.start, row.end, row.type)
+            if is_labelled or (row.sentence_id, row.start) in labelled_words:
+                answered.append(row.id)
+        if values:
+            changes.append((row, values))
+    _update(connection, t.suggestions, changes)
+    for part in in_parts(answered):
+        connection.execute(delete(t.rankings).where(t.rankings.c.suggestion_id.in_(part)))
+    return {row.id: values["sentence_id"] for row, values in changes}
+
+
+def _move_round_cards(connection: Connection, moves: Moves) -> None:
+    """An open round loses the cards that the new version labels, and the checks that it does not."""
+    query = select(t.round_cards, _TYPE, t.rounds.c.closed_at)
+    joined = t.round_cards.join(t.event_types).join(t.rounds)
+    cards = (
+        row
+        for row in _rows(connection, query.select_from(joined), moves)
+        if row.closed_at
+        or _is_labelled(moves[row.sentence_id], row.start, row.end, row.type)
+        == (row.origin == Origin.LABEL)
+    )
+    _move_rows(connection, moves, t.round_cards, cards)
+
+
+def _move_systems(connection: Connection, moves: Moves) -> None:
+    for row in connection.execute(select(t.systems)).all():
+        seen = [moves[old].new.id if old in moves else old for old in row.sentence_ids]
+        if seen != row.sentence_ids:
+            predictions = [x for x in row.predictions if x[0] not in moves] + [
+                [moves[old].new.id, *span, name]
+                for old, start, end, name in row.predictions
+                if old in moves and (span := moves[old].span(start, end))
+            ]
+            values = {"sentence_ids": sorted(seen), "predictions": sorted(predictions)}
+            _update(connection, t.systems, [(row, values | {"uid": uuid4().hex})])
+
+
+def move_documents(
+    connection: Connection, moves: Moves, intact: Sequence[Move], same_files: Mapping[int, int]
+) -> None:
+    """Moves what is known of whole documents: their earlier splits, and their links.
+
+    `intact` has a move from each document whose text is unchanged. `same_files` has the new id of
+    each file whose labels are unchanged too, and which thus needs no new scan.
+    """
+    for scan in scans.finished(connection):
+        of_files, moved = scan.splits.of_files, scan.splits.moved
+        had: dict[int, Split] = {
+            x.new.document_id: split
+            for x in intact
+            if (split := moved.get(x.old.document_id, of_files.get(x.old.source_id)))
+        }
+        covered = {new: of_files[old] for old, new in same_files.items() if old in of_files}
+        values = {"source_splits": of_files | covered, "moved": moved | had}
+        _update(connection, t.scans, [(scan, values)])
+    successors = {move.old.document_id: move for move in moves.values()}
+    drawn = files.last_draw(connection)
+    drawn |= {move.new.document_id: drawn[old] for old, move in successors.items() if old in drawn}
+    files.set_last_draw(connection, drawn)
+    _move_link_settings(connection, moves, successors, {x.old.document_id for x in intact})
+
+
+def _move_link_settings(
+    connection: Connection, moves: Moves, successors: Mapping[int, Move], intact: Collection[int]
+) -> None:
+    """A document stays fully annotated only if its text and its events are unchanged."""
+    settings = {old: x for old, x in links.settings(connection).items() if old in successors}
+    old_events, new_events = defaultdict(set), defaultdict(set)
+    for move in (move for move in moves.values() if move.old.document_id in settings):
+        document, at = move.old.document_id, move.new.position
+        old_events[document] |= {(at, move.token(x.start)) for x in move.old.sentence.triggers}
+        new_events[document] |= {(at, x.start) for x in move.new.sentence.triggers}
+    moved = {}
+    for document, old in settings.items():
+        first_id = successors[document].old.id - successors[document].old.position
+        tabled = (moved_link(moves, first_id + x.first[0], x) for x in old.links or ())
+        kept = [x[1] for x in tabled if x and new_events[document].issuperset(x[1].pair)]
+        is_same = document in intact and new_events[document] <= old_events[document]
+        moved[successors[document].new.document_id] = replace(
+            old, is_full=old.is_full and is_same, links=old.links and kept
+        )
+    links.set_settings(connection, moved)

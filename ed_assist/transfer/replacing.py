@@ -1,0 +1,285 @@
+"""Finds the earlier versions of files, and the sentences that are the same in both."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, groupby
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from ed_assist.core.corpus import sentences_of
+from ed_assist.formats import FORMATS
+from ed_assist.formats.support.loading import CorpusFile
+from ed_assist.review import ledger
+from ed_assist.review.labels import SENTENCES_PER_READ
+from ed_assist.store import corpus, moves
+from ed_assist.store import files as stored_files
+from ed_assist.store.corpus import StoredSentence
+from ed_assist.store.database import Database, in_parts
+from ed_assist.store.files import StoredDocument, StoredFile
+from ed_assist.store.moves import Move, Moves, spelling
+
+
+def sentences_in(database: Database, file_ids: Iterable[int]) -> Iterator[StoredSentence]:
+    """These files' sentences, a file after another, read in parts so as not to hold up verdicts."""
+    for some_files in in_parts(file_ids):
+        with database.read() as connection:
+            ids = stored_files.sentence_ids(connection, some_files)
+        for part in in_parts(ids, SENTENCES_PER_READ):
+            with database.read() as connection:
+                by_id = corpus.sentences_by_id(connection, part)
+            yield from map(by_id.__getitem__, part)
+
+
+def by_file(sentences: Iterable[StoredSentence]) -> defaultdict[int, list[StoredSentence]]:
+    grouped = groupby(sentences, lambda sentence: sentence.source_id)
+    return defaultdict(list, {file_id: list(members) for file_id, members in grouped})
+
+
+def as_stored(files: Sequence[CorpusFile]) -> list[StoredSentence]:
+    """The sentences of files that are not yet stored, with positions in place of ids."""
+    ids, document_ids = count(), count()
+    return [
+        StoredSentence(next(ids), number, doc.split, doc_id, doc.id, index, at, sentence, False)
+        for number, file in enumerate(files)
+        for (index, doc), doc_id in zip(enumerate(file.documents), document_ids, strict=False)
+        for at, sentence in enumerate(doc.sentences)
+    ]
+
+
+def is_namesake(stored: StoredFile, file: CorpusFile) -> bool:
+    """Whether a file has a stored one's name. Each split may have its own `data.jsonl`."""
+    name, own = stored.name.casefold(), file.source.name.casefold()
+    return name == f"{file.split}/{own}" or (name == own and file.split is stored.given_split)
+
+
+def earlier_versions(
+    database: Database,
+    files: Sequence[CorpusFile],
+    checksums: Sequence[str],
+    stored: Sequence[StoredFile],
+) -> dict[int, StoredFile]:
+    """The stored file with the same bytes, name or text, by the position of each that has one."""
+    by_checksum = {x.checksum: x for x in stored if not x.withdrawn}
+    by_name = {x.name.casefold(): x for x in stored}
+    unclaimed, found = {x.id: x for x in stored}, dict[int, StoredFile]()
+
+    def claim(at: int, version: StoredFile | None) -> None:
+        if version and at not in found and unclaimed.pop(version.id, None):
+            found[at] = version
+
+    for at, checksum in enumerate(checksums):
+        claim(at, by_checksum.get(checksum))
+    for at, file in enumerate(files):
+        for name in (f"{file.split}/{file.source.name}", file.source.name):
+            if (version := by_name.get(name.casefold())) and is_namesake(version, file):
+                claim(at, version)
+    others = {at: file for at, file in enumerate(files) if at not in found}
+    return found | (_copies(database, others, unclaimed) if others and unclaimed else {})
+
+
+def unchanged(
+    database: Database,
+    files: Sequence[CorpusFile],
+    checksums: Sequence[str],
+    earlier: Mapping[int, StoredFile],
+) -> list[int]:
+    """The positions of the files that have been read just as their earlier versions were."""
+    alike = {
+        at: old
+        for at, old in earlier.items()
+        if (old.checksum, old.options) == (checksums[at], files[at].source.options)
+        and (not files[at].is_split_chosen or old.splits == (files[at].split,))
+    }
+    stored = by_file(sentences_in(database, (old.id for old in alike.values())))
+    return [
+        at
+        for at, old in alike.items()
+        if [x.sentence for x in stored[old.id]] == sentences_of(files[at].documents)
+    ]
+
+
+def _copies(
+    database: Database, files: Mapping[int, CorpusFile], stored: Mapping[int, StoredFile]
+) -> dict[int, StoredFile]:
+    """For the key of each file that has one, the stored file that is mostly the same text."""
+    texts = {
+        key: {hash(spelling(x)) for x in sentences_of(file.documents)}
+        for key, file in files.items()
+    }
+    owners = {text: key for key in texts for text in texts[key]}
+    found = dict[int, StoredFile]()
+    for file_id, members in groupby(sentences_in(database, stored), lambda x: x.source_id):
+        its_texts = {hash(spelling(x.sentence)) for x in members}
+        for key, shared in Counter(owners[x] for x in its_texts if x in owners).most_common(1):
+            is_first = key not in found or found[key].withdrawn
+            if is_first and 2 * shared > max(len(its_texts), len(texts[key])):
+                found[key] = stored[file_id]
+    return found
+
+
+class _Context(NamedTuple):
+    """What a sentence can be recognised by."""
+
+    stored: StoredSentence
+    file: int  # the same for a file and its earlier version
+    text: str
+    before: str
+    after: str
+    whole: int  # a hash of its document's text
+
+
+#: Ways to recognise a sentence, the surest first. A document's name may be only its number in the
+#: file, and so counts for less than its text.
+_KEYS: Sequence[Callable[[_Context], Hashable]] = (
+    lambda x: (x.file, x.stored.document, x.whole, x.stored.split),
+    lambda x: (x.file, x.stored.document, x.whole),
+    lambda x: (x.file, x.whole),
+    lambda x: (x.file, x.stored.document, x.before, x.after),
+    lambda x: (x.file, x.stored.document, x.before),
+    lambda x: (x.file, x.stored.document, x.after),
+    lambda x: (x.file, x.stored.document),
+    lambda x: (x.before, x.after),
+    lambda x: x.file,
+    lambda x: None,
+)
+
+
+def _contexts(files: Mapping[int, Sequence[StoredSentence]]) -> Iterator[_Context]:
+    for file, sentences in files.items():
+        for _, group in groupby(sentences, lambda sentence: sentence.document_id):
+            members = list(group)
+            texts = ("", *(spelling(x.sentence) for x in members), "")
+            whole = hash(texts)
+            for at, stored in enumerate(members):
+                yield _Context(stored, file, texts[at + 1], texts[at], texts[at + 2], whole)
+
+
+def match(
+    old: Mapping[int, Sequence[StoredSentence]], new: Mapping[int, Sequence[StoredSentence]]
+) -> dict[int, Move]:
+    """Pairs old and new sentences that have the same text, each at most once.
+
+    A file and its earlier version have the same key. Where a text occurs several times, its
+    document and its neighbours decide, and then the order.
+    """
+    olds, news, found = list(_contexts(old)), list(_contexts(new)), dict[int, Move]()
+    for key in _KEYS:
+        waiting = defaultdict[Hashable, deque[StoredSentence]](deque)
+        for context in olds:
+            waiting[context.text, key(context)].append(context.stored)
+        unmatched = []
+        for context in news:
+            if alike := waiting.get((context.text, key(context))):
+                earlier = alike.popleft()
+                found[earlier.id] = Move(earlier, context.stored)
+            else:
+                unmatched.append(context)
+        olds, news = [x for x in olds if x.stored.id not in found], unmatched
+    return found
+
+
+@dataclass(frozen=True)
+class NewFile:
+    """A file to be stored, with its earlier versions in the project, the latest first."""
+
+    file: CorpusFile
+    name: str
+    versions: Sequence[StoredFile] = ()
+
+
+def plan_moves(database: Database, new_files: Sequence[NewFile]) -> dict[int, Move]:
+    """Where the sentences of earlier versions go. The new ones are numbered by `as_stored`.
+
+    A sentence that the latest version lacks may take its verdicts from one before it.
+    """
+    old = by_file(sentences_in(database, (x.id for new in new_files for x in new.versions)))
+    new = by_file(as_stored([x.file for x in new_files])) if old else {}
+    found = dict[int, Move]()
+    for age in range(max((len(x.versions) for x in new_files), default=0)):
+        taken = {move.new.id for move in found.values()}
+        of_age = {at: old[x.versions[age].id] for at, x in enumerate(new_files) if x.versions[age:]}
+        found |= {k: move for k, move in match(of_age, new).items() if move.new.id not in taken}
+    return found
+
+
+def with_earlier_splits(
+    database: Database, new_files: Sequence[NewFile], planned: Moves
+) -> list[NewFile]:
+    """The files with their documents in the splits that they have been moved or drawn into."""
+    documents, its_moves = defaultdict(list), defaultdict(list)
+    with database.read() as connection:
+        for document in stored_files.documents(connection, [x.id for x in latest(new_files)]):
+            documents[document.source_id].append(document)
+    for move in planned.values():
+        its_moves[move.old.source_id, move.new.source_id].append(move)
+    placed = list(new_files)
+    for at, new in enumerate(new_files):
+        if new.versions and not new.file.is_split_chosen:
+            earlier = new.versions[0]
+            was = _earlier_documents(new.file, documents[earlier.id], its_moves[earlier.id, at])
+            placed[at] = replace(new, file=_in_splits_of(database, new.file, earlier, was))
+    return placed
+
+
+def latest(new_files: Iterable[NewFile]) -> list[StoredFile]:
+    """The latest earlier version of each file that has one."""
+    return [new.versions[0] for new in new_files if new.versions]
+
+
+def _earlier_documents(
+    file: CorpusFile, earlier: Sequence[StoredDocument], its_moves: Iterable[Move]
+) -> list[StoredDocument | None]:
+    """What each document was before: the one that its sentences come from, or else its namesake."""
+    sources = {x.new.document_position: earlier[x.old.document_position] for x in its_moves}
+    followed = set(sources.values())
+    rewritten = {document.name: document for document in earlier if document not in followed}
+    return [sources.get(at, rewritten.get(x.id)) for at, x in enumerate(file.documents)]
+
+
+def _in_splits_of(
+    database: Database, file: CorpusFile, earlier: StoredFile, was: Sequence[StoredDocument | None]
+) -> CorpusFile:
+    """Where a file's own column of splits has been changed, the change wins."""
+    if len({document.split for document in file.documents}) > 1:
+        with database.read() as connection:
+            source = stored_files.source(connection, earlier)
+        column = FORMATS[earlier.format].read(source).splits
+        splits = [
+            old.split if old and column.get(old.position) is new.split else new.split
+            for old, new in zip(was, file.documents, strict=True)
+        ]
+    elif earlier.withdrawn and earlier.given_split is not file.split:
+        return file  # it was withdrawn from the wrong split
+    else:
+        splits = [old.split if old else earlier.given_split for old in was]
+    return replace(file.in_splits(splits), split=earlier.given_split)
+
+
+def count_verdicts(
+    connection: Connection, new_files: Sequence[NewFile], planned: Moves
+) -> tuple[int, int]:
+    """How many verdicts follow, and how many of those on the latest versions cannot."""
+    counts = moves.count_verdicts(
+        connection, planned, [x.id for y in new_files for x in y.versions]
+    )
+    following = sum(number for (_, follows), number in counts.items() if follows)
+    return following, sum(counts[version.id, False] for version in latest(new_files))
+
+
+def follow(connection: Connection, planned: Moves, new: Sequence[StoredSentence]) -> None:
+    """Moves verdicts and all else to the `new` sentences, which are stored, and settles those."""
+    into = {move.new.id: move.old for move in planned.values()}
+    intact, same_files = [], {}
+    for _, group in groupby(new, lambda sentence: sentence.document_id):
+        members = list(group)
+        olds = [into[x.id] for x in members if x.id in into and into[x.id].position == x.position]
+        if len(olds) == len(members) and len({x.document_id for x in olds}) == 1:
+            intact.append(Move(olds[0], members[0]))
+    for file_id, members in by_file(new).items():
+        if all(x.id in into and into[x.id].sentence == x.sentence for x in members):
+            same_files[into[members[0].id].source_id] = file_id
+    judged = moves.carry_out(connection, planned)
+    moves.move_documents(connection, planned, intact, same_files)
+    ledger.resettle(connection, judged)
