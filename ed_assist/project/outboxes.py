@@ -16,9 +16,11 @@ from ed_assist.errors import ProjectError
 from ed_assist.project.part import Part
 from ed_assist.review.ledger import Ledger
 from ed_assist.store import corpus, people, study
+from ed_assist.store.moves import Moves, moved_link
 from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
 from ed_assist.study import rounds
+from ed_assist.transfer import replacing
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 Outbox = Sequence[dict[str, Any]]
@@ -120,6 +122,8 @@ def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt
         for delivery, receipt in zip(deliveries, receipts, strict=True)
         for entry in _parse(delivery.outbox, receipt)
     ]
+    if moves := replacing.moves_since(connection, (entry.sentence_id for _, _, entry in entries)):
+        entries = [(delivery, receipt, _moved(x, moves)) for delivery, receipt, x in entries]
     verdicts = [entry for _, _, entry in entries if isinstance(entry, VerdictEntry)]
     uids = [uid for entry in verdicts for uid in (entry.uid, entry.undoes) if uid]
     ledger = Ledger(connection, (entry.sentence_id for entry in verdicts), uids)
@@ -160,6 +164,24 @@ def _parse(outbox: Outbox, receipt: Receipt) -> list[VerdictEntry | ReadingEntry
         except msgspec.ValidationError as error:
             receipt.refused[str(fields.get("uid"))] = str(error)
     return entries
+
+
+def _moved(entry: VerdictEntry | ReadingEntry, moves: Moves) -> VerdictEntry | ReadingEntry:
+    """An entry in the newer version of its file, or as it is if it cannot follow."""
+    if not (move := moves.get(entry.sentence_id)):
+        return entry
+    changes: dict[str, Any] = {"sentence_id": move.new.id}
+    if isinstance(entry, VerdictEntry) and entry.on_link:
+        shown, relation = entry.on_link.shown, entry.on_link.accepted
+        if not (moved := moved_link(moves, entry.sentence_id, shown.link)):
+            return entry
+        chosen = relation and moved_link(moves, move.old.id, replace(shown.link, relation=relation))
+        on_link = OnLink(replace(shown, link=moved[1]), chosen[1].relation if chosen else None)
+        changes = {"sentence_id": moved[0], "on_link": on_link}
+    elif isinstance(entry, VerdictEntry):
+        labels = {"shown": entry.shown, "accepted": entry.accepted}
+        changes |= {name: move.trigger(label) for name, label in labels.items() if label}
+    return entry if None in changes.values() else msgspec.structs.replace(entry, **changes)
 
 
 def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> None:

@@ -36,7 +36,7 @@ SENTENCES_WITH_FILES = t.sentences.join(t.documents).join(t.sources)
 
 
 def insert_rows(connection: Connection, table: Table, rows: Iterable[dict[str, Any]]) -> list[int]:
-    """Inserts rows and returns their ids. Writers take turns, so the ids above the last are ours."""
+    """Inserts rows and returns their ids. Writers take turns, so all the new ids are theirs."""
     last = connection.scalar(select(func.max(table.c.id))) or 0
     for part in in_parts(rows):
         connection.execute(insert(table), part)

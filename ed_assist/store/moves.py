@@ -91,12 +91,10 @@ def moved_link(moves: Moves, sentence_id: int, link: Link) -> tuple[int, Link] |
         if move is None or (start := move.token(token)) is None:
             return None
         moved.append(((move.new.position, start), move.new))
-    (one, its_sentence), (other, others_sentence) = moved
-    if its_sentence.document_id != others_sentence.document_id:
+    (one, first), (other, second) = moved
+    if first.document_id != second.document_id:
         return None
-    return (its_sentence if one < other else others_sentence).id, Link.between(
-        one, other, link.relation
-    )
+    return min(first.id, second.id), Link.between(one, other, link.relation)
 
 
 def _rows(connection: Connection, query: Select[Any], ids: Iterable[int]) -> Iterator[Any]:
@@ -112,7 +110,9 @@ def _moved_verdict(moves: Moves, row: Any) -> dict[str, Any] | None:
     if row.labels:
         old = (label and msgspec.convert(label, Link) for label in row.labels)
         shown, accepted = (link and moved_link(moves, row.sentence_id, link) for link in old)
-        return shown and {"labels": msgspec.to_builtins([shown[1], accepted and accepted[1]])}
+        if not shown:
+            return None
+        return {"labels": msgspec.to_builtins([shown[1], accepted and accepted[1]])}
     move = moves.get(row.sentence_id)
     if move is None or not (span := move.span(row.start, row.shown_end)):
         return None
@@ -238,13 +238,11 @@ def _move_round_cards(connection: Connection, moves: Moves) -> None:
     """An open round loses the cards that the new version labels, and the checks that it does not."""
     query = select(t.round_cards, _TYPE, t.rounds.c.closed_at)
     joined = t.round_cards.join(t.event_types).join(t.rounds)
-    cards = (
-        row
-        for row in _rows(connection, query.select_from(joined), moves)
-        if row.closed_at
-        or _is_labelled(moves[row.sentence_id], row.start, row.end, row.type)
-        == (row.origin == Origin.LABEL)
-    )
+    cards = []
+    for row in _rows(connection, query.select_from(joined), moves):
+        is_labelled = _is_labelled(moves[row.sentence_id], row.start, row.end, row.type)
+        if row.closed_at or is_labelled == (row.origin == Origin.LABEL):
+            cards.append(row)
     _move_rows(connection, moves, t.round_cards, cards)
 
 
@@ -291,7 +289,8 @@ def _move_link_settings(
 ) -> None:
     """A document stays fully annotated only if its text and its events are unchanged."""
     settings = {old: x for old, x in links.settings(connection).items() if old in successors}
-    old_events, new_events = defaultdict(set), defaultdict(set)
+    old_events = defaultdict[int, set[tuple[int, int | None]]](set)
+    new_events = defaultdict[int, set[Place]](set)
     for move in (move for move in moves.values() if move.old.document_id in settings):
         document, at = move.old.document_id, move.new.position
         old_events[document] |= {(at, move.token(x.start)) for x in move.old.sentence.triggers}

@@ -316,8 +316,8 @@ def _free_name(file: CorpusFile, taken: Mapping[str, Split], old: StoredFile | N
         if taken[name.casefold()] is file.split:
             break
     raise ProjectError(
-        f"The project or this import already has another {file.source.name} in {file.split}. Import the folder "
-        "that holds them both, so that their folders tell them apart."
+        f"The project or this import already has another {file.source.name} in {file.split}. "
+        "Import the folder that holds them both, so that their folders tell them apart."
     )
 
 

@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, groupby
 from typing import NamedTuple
 
+import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import sentences_of
@@ -13,7 +15,7 @@ from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import CorpusFile
 from ed_assist.review import ledger
 from ed_assist.review.labels import SENTENCES_PER_READ
-from ed_assist.store import corpus, moves
+from ed_assist.store import columns, corpus, moves
 from ed_assist.store import files as stored_files
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database, in_parts
@@ -283,3 +285,32 @@ def follow(connection: Connection, planned: Moves, new: Sequence[StoredSentence]
     judged = moves.carry_out(connection, planned)
     moves.move_documents(connection, planned, intact, same_files)
     ledger.resettle(connection, judged)
+
+
+def moves_since(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, Move]:
+    """Where those of these sentences are now whose file has been replaced.
+
+    A browser may still hold cards, and unsent verdicts, from before.
+    """
+    stale = [x for x in corpus.sentences_by_id(connection, sentence_ids).values() if x.withdrawn]
+    present = {name: x for x, name in stored_files.names(connection).items()} if stale else {}
+    pairs: dict[int, int] = {}
+    for sentence in stale:
+        old = stored_files.by_id(connection, sentence.source_id)
+        if new_id := present.get(old.name):
+            read = partial(_id_pairs, connection, old.id, new_id)
+            table = columns.cached(connection, f"moves-{old.id}", columns.imports(connection), read)
+            # A link's other event is in any sentence of its document.
+            document = corpus.sentence_ids_of(connection, sentence.document_id)
+            wanted = table["old"].isin(document if old.format == "timeml" else [sentence.id])
+            pairs |= dict(table[wanted].to_numpy().tolist())
+    stored = corpus.sentences_by_id(connection, [*pairs, *pairs.values()])
+    return {old_id: Move(stored[old_id], stored[new_id]) for old_id, new_id in pairs.items()}
+
+
+def _id_pairs(connection: Connection, old_file: int, new_file: int) -> pd.DataFrame:
+    ids = stored_files.sentence_ids(connection, [old_file, new_file])
+    sentences = corpus.sentences_by_id(connection, ids)
+    files = by_file(sentences[x] for x in ids)
+    found = match({0: files[old_file]}, {0: files[new_file]})
+    return columns.table_of(((x.old.id, x.new.id) for x in found.values()), ["old", "new"])

@@ -189,7 +189,7 @@ def _marks(table: Table, texts: list[Text], problems: list[str]) -> Iterator[Mar
 
 
 def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
-    table, reading, passages = Table(source, sheet, columns), Reading(), []
+    table, reading, passages = Table(source, sheet, columns), Reading(), list[Passage]()
     for name, texts in table.documents():
         marks = list(_marks(table, texts, reading.bad_triggers))
         first_row = texts[0].rows[0]
