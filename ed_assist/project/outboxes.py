@@ -15,11 +15,11 @@ from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.project.part import Part
 from ed_assist.review.ledger import Ledger
-from ed_assist.store import corpus, people, study
+from ed_assist.store import corpus, people, study, type_changes
 from ed_assist.store.moves import Moves, moved_link
 from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
-from ed_assist.study import rounds
+from ed_assist.study import adjudication, rounds
 from ed_assist.transfer import replacing
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
@@ -125,6 +125,7 @@ def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt
     if moves := replacing.moves_since(connection, (entry.sentence_id for _, _, entry in entries)):
         entries = [(delivery, receipt, _moved(x, moves)) for delivery, receipt, x in entries]
     verdicts = [entry for _, _, entry in entries if isinstance(entry, VerdictEntry)]
+    _use_current_names(verdicts, type_changes.current_names(connection))
     uids = [uid for entry in verdicts for uid in (entry.uid, entry.undoes) if uid]
     ledger = Ledger(connection, (entry.sentence_id for entry in verdicts), uids)
     for delivery, receipt, entry in entries:
@@ -184,18 +185,24 @@ def _moved(entry: VerdictEntry | ReadingEntry, moves: Moves) -> VerdictEntry | R
     return entry if None in changes.values() else msgspec.structs.replace(entry, **changes)
 
 
+def _use_current_names(entries: Sequence[VerdictEntry], names: dict[str, str]) -> None:
+    """An event type may have been renamed since the browser got the card."""
+    for entry in entries:
+        entry.shown = entry.shown.renamed(names)
+        entry.accepted = entry.accepted and entry.accepted.renamed(names)
+
+
 def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> None:
     if entry.decision is Decision.UNDO:
         ledger.undo(delivery.reviewer, entry.undoes or "", entry.uid)
         return
     verdict = ledger.narrowed(to_verdict(entry, delivery.reviewer))
-    is_ruling = entry.purpose is Purpose.ADJUDICATION
     if entry.round_id is not None:
         rounds.record(ledger, verdict, entry.round_id)
-    elif entry.purpose is Purpose.CHECK or (is_ruling and not delivery.may_settle):
-        raise ProjectError("Your role does not allow that. Ask the lead.")
+    elif entry.purpose in (Purpose.CHECK, Purpose.LATE):
+        raise ProjectError("Only a round's verdict can be a check, or late. Reload the page.")
     else:
-        ledger.record(verdict, may_overrule=delivery.may_settle)
+        adjudication.record(ledger, verdict, may_settle=delivery.may_settle)
 
 
 def _save_reading(connection: Connection, entry: ReadingEntry, reader: str) -> None:

@@ -18,7 +18,7 @@ from sqlalchemy import Connection, Select, Table, bindparam, delete, select, upd
 from ed_assist.core.corpus import Sentence, Split, Trigger
 from ed_assist.core.link import Link, Place
 from ed_assist.core.verdict import Decision
-from ed_assist.store import files, links, scans
+from ed_assist.store import links, scans
 from ed_assist.store import tables as t
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import in_parts
@@ -26,7 +26,7 @@ from ed_assist.store.study import Origin
 
 #: The tables whose rows have a sentence, and perhaps a span in it, and need nothing else to move.
 _PLAIN_TABLES = (t.predictions, t.readings, t.audit_sentences)
-_TYPE = t.event_types.c.name.label("type")
+_TYPE = t.event_types.c.current_name.label("type")
 _VERDICTS = select(t.verdicts, *t.suggestions.c["sentence_id", "start"], _TYPE).select_from(
     t.verdicts.outerjoin(t.event_types).join(
         t.suggestions, t.suggestions.c.id == t.verdicts.c.suggestion_id
@@ -259,13 +259,13 @@ def _move_systems(connection: Connection, moves: Moves) -> None:
             _update(connection, t.systems, [(row, values | {"uid": uuid4().hex})])
 
 
-def move_documents(
-    connection: Connection, moves: Moves, intact: Sequence[Move], same_files: Mapping[int, int]
+def extend_scans(
+    connection: Connection, intact: Sequence[Move], same_files: Mapping[int, int]
 ) -> None:
-    """Moves what is known of whole documents: their earlier splits, and their links.
+    """Lets earlier scans cover the new documents whose text is unchanged.
 
-    `intact` has a move from each document whose text is unchanged. `same_files` has the new id of
-    each file whose labels are unchanged too, and which thus needs no new scan.
+    `intact` has a move into each of those. `same_files` has the new id of each file whose labels
+    are unchanged too, and which thus needs no new scan.
     """
     for scan in scans.finished(connection):
         of_files, moved = scan.splits.of_files, scan.splits.moved
@@ -277,17 +277,15 @@ def move_documents(
         covered = {new: of_files[old] for old, new in same_files.items() if old in of_files}
         values = {"source_splits": of_files | covered, "moved": moved | had}
         _update(connection, t.scans, [(scan, values)])
+
+
+def move_link_settings(connection: Connection, moves: Moves, intact: Sequence[Move]) -> list[str]:
+    """Moves documents' tables of links. Returns the names of those no longer fully annotated.
+
+    A document stays so only if it is `intact` and has no new event.
+    """
     successors = {move.old.document_id: move for move in moves.values()}
-    drawn = files.last_draw(connection)
-    drawn |= {move.new.document_id: drawn[old] for old, move in successors.items() if old in drawn}
-    files.set_last_draw(connection, drawn)
-    _move_link_settings(connection, moves, successors, {x.old.document_id for x in intact})
-
-
-def _move_link_settings(
-    connection: Connection, moves: Moves, successors: Mapping[int, Move], intact: Collection[int]
-) -> None:
-    """A document stays fully annotated only if its text and its events are unchanged."""
+    unchanged = {move.old.document_id for move in intact}
     settings = {old: x for old, x in links.settings(connection).items() if old in successors}
     old_events = defaultdict[int, set[tuple[int, int | None]]](set)
     new_events = defaultdict[int, set[Place]](set)
@@ -295,13 +293,17 @@ def _move_link_settings(
         document, at = move.old.document_id, move.new.position
         old_events[document] |= {(at, move.token(x.start)) for x in move.old.sentence.triggers}
         new_events[document] |= {(at, x.start) for x in move.new.sentence.triggers}
-    moved = {}
+    moved, reopened = {}, []
     for document, old in settings.items():
         first_id = successors[document].old.id - successors[document].old.position
         tabled = (moved_link(moves, first_id + x.first[0], x) for x in old.links or ())
         kept = [x[1] for x in tabled if x and new_events[document].issuperset(x[1].pair)]
-        is_same = document in intact and new_events[document] <= old_events[document]
-        moved[successors[document].new.document_id] = replace(
+        is_same = document in unchanged and new_events[document] <= old_events[document]
+        new = successors[document].new
+        moved[new.document_id] = replace(
             old, is_full=old.is_full and is_same, links=old.links and kept
         )
+        if old.is_full and not is_same:
+            reopened.append(new.document)
     links.set_settings(connection, moved)
+    return reopened

@@ -12,10 +12,10 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.item import Item
-from ed_assist.store import columns, corpus, verdicts
+from ed_assist.store import columns, corpus, review_queue, type_changes, verdicts
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
-from ed_assist.store.review_queue import Word
+from ed_assist.store.review_queue import WHOLE_SENTENCE, Word
 
 #: The kind of a system that came as a file. The others are the committee's kinds.
 IMPORTED = "file"
@@ -83,10 +83,18 @@ def _load_system(connection: Connection, row: Any) -> StoredSystem:
 
     def read_predictions() -> pd.DataFrame:
         names = ["sentence_id", "start", "end", "type"]
-        return columns.table_of(stored("predictions"), names, type="category")
+        current, removed = (
+            type_changes.current_names(connection),
+            type_changes.removed_names(connection),
+        )
+        rows = dict.fromkeys(
+            (*span, current.get(name, name)) for *span, name in stored("predictions")
+        )
+        return columns.table_of((x for x in rows if x[-1] not in removed), names, type="category")
 
     seen = columns.cached(connection, f"system-{row.id}-seen", row.uid, read_seen)
-    predictions = columns.cached(connection, f"system-{row.id}", row.uid, read_predictions)
+    version = row.uid, type_changes.listed(connection)
+    predictions = columns.cached(connection, f"system-{row.id}", version, read_predictions)
     return StoredSystem(row.name, row.kind, row.votes, seen["id"], predictions)
 
 
@@ -199,13 +207,13 @@ def round_cards(
     """A round's cards by id, without those of withdrawn files."""
     c = t.round_cards.c
     joined = t.round_cards.join(t.event_types).join(t.sentences).join(t.documents).join(t.sources)
-    query = select(t.round_cards, t.event_types.c.name).select_from(joined)
+    query = select(t.round_cards, t.event_types.c.current_name).select_from(joined)
     if sentence_id is not None:
         query = query.where(c.sentence_id == sentence_id)
     return {
         row.id: RoundCard(
             row.sentence_id,
-            Trigger(row.start, row.end, row.name),
+            Trigger(row.start, row.end, row.current_name),
             Origin(row.origin),
             tuple(row.sources),
         )
@@ -233,6 +241,30 @@ def mark_reassigned(connection: Connection, reviewer: str, card_ids: Iterable[in
     for part in in_parts(card_ids):
         of_reviewer = update(t.assignments).where(a.reviewer == reviewer, a.card_id.in_(part))
         connection.execute(of_reviewer.values(handed_on=True))
+
+
+def reserve_next(
+    connection: Connection,
+    person: str,
+    token: int,
+    waiting: Sequence[int],
+    count: int,
+    showing: Word | None,
+) -> list[int]:
+    """Reserves for someone about `count` of the waiting sentences, and returns them in order.
+
+    A sentence is reserved by the negative `token`. The person keeps the one on their screen and
+    those that they hold, which their browser may be about to show, and gets the first free ones.
+    """
+    held = select(t.holds.c.sentence_id).filter_by(reviewer=person, start=token)
+    own = {*connection.scalars(held), showing and showing[0]}
+    taken = review_queue.reserved_by_others(connection, person)
+    free = [x for x in dict.fromkeys(waiting) if (x, token) not in taken]
+    chosen = own.intersection(free)
+    chosen.update([x for x in free if x not in own][: max(0, count - len(chosen))])
+    batch = [x for x in free if x in chosen]
+    review_queue.reserve(connection, person, [(x, token) for x in batch])
+    return batch
 
 
 @dataclass(frozen=True)
@@ -301,7 +333,11 @@ def mark_audited(
     """Records the first reader of an audit's sentence, or lets that reader take it back."""
     update_row = update(t.audit_sentences).filter_by(audit_id=audit_id, sentence_id=sentence_id)
     before, after = (None, reader) if read else (reader, None)
-    connection.execute(update_row.filter_by(reader=before).values(reader=after))
+    changed = connection.execute(update_row.filter_by(reader=before).values(reader=after)).rowcount
+    if changed and not read:  # it is on the reader's screen again, so nobody else may get it
+        held = select(t.holds.c.sentence_id, t.holds.c.start).filter_by(reviewer=reader)
+        words = [*map(tuple, connection.execute(held)), (sentence_id, WHOLE_SENTENCE)]
+        review_queue.reserve(connection, reader, words)
 
 
 @dataclass(frozen=True)
@@ -314,6 +350,10 @@ class Release:
     checksums: dict[str, str]
     changes: list[dict[str, Any]]
     report: dict[str, Any]
+
+    @property
+    def triggers_added(self) -> int:
+        return sum(not change.get("was") for change in self.changes)
 
 
 def add_release(connection: Connection, release: Release, patch: bytes, archive: bytes) -> None:

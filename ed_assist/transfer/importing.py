@@ -113,7 +113,8 @@ def preview(
         following, left = replacing.count_verdicts(connection, placed, moves)
     described = {at: describe(x.file, x.name) for at, x in zip(new_files, placed, strict=True)}
     replaced = [x.name for x in replacing.latest(placed) if not x.withdrawn]
-    return Preview(described, replaced, _outcome(placed, following, left), left, warnings)
+    outcome = _outcome(placed, following, left) if replacing.latest(placed) else None
+    return Preview(described, replaced, outcome, left, warnings)
 
 
 def store_files(
@@ -130,26 +131,28 @@ def store_files(
     moves = replacing.plan_moves(database, list(by_position.values()))
     new_files = replacing.with_earlier_splits(database, list(by_position.values()), moves)
     added = [new.file for new in new_files]
-    ids = stored_files.stage(database, added)
-    sentences = list(replacing.sentences_in(database, ids)) if moves else []
+    by_id = dict(zip(stored_files.stage(database, added), new_files, strict=True))
+    sentences = list(replacing.sentences_in(database, by_id)) if moves else []
     moves = {old: Move(move.old, sentences[move.new.id]) for old, move in moves.items()}
     labels = {label for file in added for label in file.labels()}
     earlier = {version.id: new.name for new in new_files for version in new.versions}
     with database.write() as connection:
         _require_unchanged(connection, new_files)
-        verdicts = replacing.count_verdicts(connection, new_files, moves)
         if earlier:
+            warnings.append(
+                _outcome(new_files, *replacing.count_verdicts(connection, new_files, moves))
+            )
             stored_files.withdraw(connection, earlier)
-        stored_files.publish(connection, dict(zip(ids, (x.name for x in new_files), strict=True)))
+        stored_files.publish(connection, {file_id: new.name for file_id, new in by_id.items()})
         corpus.ensure_event_types(connection, labels)
         if earlier:
-            replacing.follow(connection, moves, sentences)
+            warnings += replacing.follow(connection, moves, sentences)
+            replacing.follow_draw(connection, by_id)
             stored_files.withdraw_unused_types(connection)
     with database.read() as connection:
         types = corpus.event_types(connection)
     with database.read() as connection:
         stored_files.counts(connection)  # fills the cache, so that no page has to
-    warnings += filter(None, [_outcome(new_files, *verdicts)])
     warnings += [f"Left out: {message}" for file in added for message in file.bad_triggers]
     warnings += cautions(added)
     warnings += filter(None, [_labels(added), few_examples(types), _repeated_sentences(database)])
@@ -167,34 +170,32 @@ def _plan(
     for stored in (*present, *reversed(withdrawn)):
         versions[stored.name.casefold()].append(stored)
     checksums = [stored_files.checksum(file.format, file.source) for file in files]
-    earlier = replacing.earlier_versions(
-        database, files, checksums, [x[0] for x in versions.values()]
-    )
-    replaced = {at: x for at, x in earlier.items() if replace and not x.withdrawn}
+    earlier = replacing.earlier_versions(database, files, checksums, present)
+    replaced = dict(earlier) if replace else {}
     for at in replacing.unchanged(database, files, checksums, replaced):
         del replaced[at]
+    out = [latest for latest, *_ in versions.values() if latest.withdrawn]
+    returning = replacing.earlier_versions(database, files, checksums, out)
     gone = {stored.id for stored in replaced.values()}
     known = {x.checksum: (x.name, x.split) for x in present if x.id not in gone}
     taken = {x.name.casefold(): x.given_split for x in present}
     new_files, warnings, copies = {}, [], []
     for at, (file, checksum) in enumerate(zip(files, checksums, strict=True)):
-        old = earlier.get(at)
-        if at not in replaced and checksum in known:
-            warnings.append(_already_imported(file, *known[checksum], replace=replace))
-            continue
         if at in replaced:
             name = _name_in_place_of(replaced[at], file, taken)
+        elif checksum in known:
+            warnings.append(_already_imported(file, *known[checksum], replace=replace))
+            continue
         else:
-            name = _free_name(file, taken, old)
-        if old and not old.withdrawn and at not in replaced:
-            copies.append(f"{name} (as {old.name})")
-            old = None
+            name = _free_name(file, taken, earlier.get(at))
+            copies += [f"{name} (as {earlier[at].name})"] if at in earlier else []
+        old = replaced.get(at) or returning.get(at)
         new_files[at] = NewFile(file, name, versions[old.name.casefold()] if old else ())
         known[checksum], taken[name.casefold()] = (name, file.split), file.split
     if copies:
         warnings.append(
             f"Most of the text of {some_of(copies)} is in the project already, and would count "
-            f"twice. If it is a newer version, do not keep both: {HOW_TO_REPLACE}."
+            f"twice. If it is a newer version, withdraw it and {HOW_TO_REPLACE}."
         )
     return new_files, warnings
 
@@ -210,12 +211,9 @@ def _require_unchanged(connection: Connection, new_files: Sequence[NewFile]) -> 
         )
 
 
-def _outcome(new_files: Sequence[NewFile], following: int, left: int) -> str | None:
-    """A message about the earlier versions of these files and their verdicts, if they have any."""
-    earlier = replacing.latest(new_files)
-    if not earlier:
-        return None
-    names = some_of([x.name + " (withdrawn)" * x.withdrawn for x in earlier])
+def _outcome(new_files: Sequence[NewFile], following: int, left: int) -> str:
+    """A message about the earlier versions of these files, and their verdicts."""
+    names = some_of([x.name + " (withdrawn)" * x.withdrawn for x in replacing.latest(new_files)])
     message = f"In place of {names}. Verdicts that follow: {following:,}."
     if not left:
         return message
@@ -304,7 +302,7 @@ def _name_in_place_of(old: StoredFile, file: CorpusFile, taken: Container[str]) 
 
 def _free_name(file: CorpusFile, taken: Mapping[str, Split], old: StoredFile | None) -> str:
     """The name to store a file under, which differs from all others even if case is ignored."""
-    if old and not old.withdrawn and replacing.is_namesake(old, file):
+    if old and replacing.is_namesake(old, file):
         raise ProjectError(
             f"The project already has another {old.name}. If this is a newer version, "
             f"{HOW_TO_REPLACE}. To keep both, import this one into another split, or as a part "

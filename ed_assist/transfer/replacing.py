@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from ed_assist.core.corpus import sentences_of
 from ed_assist.formats import FORMATS
-from ed_assist.formats.support.loading import CorpusFile
+from ed_assist.formats.support.loading import CorpusFile, some_of
 from ed_assist.review import ledger
 from ed_assist.review.labels import SENTENCES_PER_READ
 from ed_assist.store import columns, corpus, moves
@@ -63,7 +63,7 @@ def earlier_versions(
     stored: Sequence[StoredFile],
 ) -> dict[int, StoredFile]:
     """The stored file with the same bytes, name or text, by the position of each that has one."""
-    by_checksum = {x.checksum: x for x in stored if not x.withdrawn}
+    by_checksum = {x.checksum: x for x in stored}
     by_name = {x.name.casefold(): x for x in stored}
     unclaimed, found = {x.id: x for x in stored}, dict[int, StoredFile]()
 
@@ -115,8 +115,7 @@ def _copies(
     for file_id, members in groupby(sentences_in(database, stored), lambda x: x.source_id):
         its_texts = {hash(spelling(x.sentence)) for x in members}
         for key, shared in Counter(owners[x] for x in its_texts if x in owners).most_common(1):
-            is_first = key not in found or found[key].withdrawn
-            if is_first and 2 * shared > max(len(its_texts), len(texts[key])):
+            if 2 * shared > max(len(its_texts), len(texts[key])):
                 found[key] = stored[file_id]
     return found
 
@@ -189,6 +188,8 @@ class NewFile:
     file: CorpusFile
     name: str
     versions: Sequence[StoredFile] = ()
+    #: What each document was in the latest version, if it takes its split from there.
+    earlier_documents: Sequence[StoredDocument | None] = ()
 
 
 def plan_moves(database: Database, new_files: Sequence[NewFile]) -> dict[int, Move]:
@@ -221,7 +222,8 @@ def with_earlier_splits(
         if new.versions and not new.file.is_split_chosen:
             earlier = new.versions[0]
             was = _earlier_documents(new.file, documents[earlier.id], its_moves[earlier.id, at])
-            placed[at] = replace(new, file=_in_splits_of(database, new.file, earlier, was))
+            file = _in_splits_of(database, new.file, earlier, was)
+            placed[at] = replace(new, file=file, earlier_documents=was)
     return placed
 
 
@@ -270,8 +272,8 @@ def count_verdicts(
     return following, sum(counts[version.id, False] for version in latest(new_files))
 
 
-def follow(connection: Connection, planned: Moves, new: Sequence[StoredSentence]) -> None:
-    """Moves verdicts and all else to the `new` sentences, which are stored, and settles those."""
+def follow(connection: Connection, planned: Moves, new: Sequence[StoredSentence]) -> list[str]:
+    """Moves verdicts and all else to the `new` sentences, which are stored. Returns warnings."""
     into = {move.new.id: move.old for move in planned.values()}
     intact, same_files = [], {}
     for _, group in groupby(new, lambda sentence: sentence.document_id):
@@ -282,9 +284,24 @@ def follow(connection: Connection, planned: Moves, new: Sequence[StoredSentence]
     for file_id, members in by_file(new).items():
         if all(x.id in into and into[x.id].sentence == x.sentence for x in members):
             same_files[into[members[0].id].source_id] = file_id
-    judged = moves.carry_out(connection, planned)
-    moves.move_documents(connection, planned, intact, same_files)
-    ledger.resettle(connection, judged)
+    ledger.resettle(connection, moves.carry_out(connection, planned))
+    moves.extend_scans(connection, intact, same_files)
+    if not (reopened := moves.move_link_settings(connection, planned, intact)):
+        return []
+    return [
+        "Documents with other text or events, whose links no longer count as fully annotated: "
+        f"{some_of(reopened)}. You can mark them as full again on the Links page."
+    ]
+
+
+def follow_draw(connection: Connection, new_files: Mapping[int, NewFile]) -> None:
+    """Lets a draw of splits be undone for the documents of these stored files, given by id."""
+    if draw := stored_files.last_draw(connection):
+        for new in stored_files.documents(connection, new_files):
+            earlier = new_files[new.source_id].earlier_documents
+            if earlier and (old := earlier[new.position]) and old.id in draw:
+                draw[new.id] = draw[old.id]
+        stored_files.set_last_draw(connection, draw)
 
 
 def moves_since(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, Move]:
