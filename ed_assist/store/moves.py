@@ -235,7 +235,7 @@ def _move_suggestions(
 
 
 def _move_round_cards(connection: Connection, moves: Moves) -> None:
-    """An open round loses the cards that the new version labels, and the checks that it does not."""
+    """An open round loses a card that has become a label, and a check whose label has gone."""
     query = select(t.round_cards, _TYPE, t.rounds.c.closed_at)
     joined = t.round_cards.join(t.event_types).join(t.rounds)
     cards = []
