@@ -86,6 +86,12 @@ def document_ids(connection: Connection, file_id: int) -> list[int]:
     return list(connection.scalars(in_file.order_by(t.documents.c.position)))
 
 
+def document_splits(connection: Connection, file_id: int) -> list[str]:
+    """The split of each of a file's documents, in the file's order."""
+    in_file = select(t.documents.c.split).where(t.documents.c.source_id == file_id)
+    return list(connection.scalars(in_file.order_by(t.documents.c.position)))
+
+
 def documents_by_id(connection: Connection, ids: Collection[int]) -> dict[int, Document]:
     """These documents with their triggers and types as imported. Empty ones are left out."""
     by_document = defaultdict(list)
@@ -129,7 +135,7 @@ def _sentences(
     triggers = defaultdict(list)
     type_name = t.event_types.c.name if as_imported else t.event_types.c.current_name
     for sentence_id, start, end, name in connection.execute(
-        select(*t.triggers.c["sentence_id", "start", "end"], type_name)
+        select(t.triggers.c.sentence_id, t.triggers.c.start, t.triggers.c.end, type_name)
         .select_from(t.triggers.join(t.event_types).join(t.sentences))
         .where(condition if as_imported else condition & t.TYPE_IN_USE)
         .order_by(t.triggers.c.id)
@@ -153,7 +159,7 @@ def _sentences(
 
 def label_counts(connection: Connection) -> dict[tuple[Split, str], int]:
     """The number of original triggers for each split and event type."""
-    names = dict(connection.execute(select(*t.event_types.c["id", "current_name"])).all())
+    names = {row.id: row.current_name for row in connection.execute(select(t.event_types))}
     triggers = columns.triggers(connection)
     counts: dict[tuple[Split, str], int] = {}
     for split, documents in columns.documents(connection).groupby("split")["id"]:
