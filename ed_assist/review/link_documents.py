@@ -110,6 +110,7 @@ def accepted_links(database: Database) -> defaultdict[int, list[Link]]:
     for stored in documents:
         if accepted := by_document.get(stored.id):
             present = revised(database, stored).links
+            accepted -= set(as_imported(database, stored)[0].links)  # a newer version may have it
             by_file[stored.file_id] = sorted(link for link in present if link in accepted)
     return by_file
 
