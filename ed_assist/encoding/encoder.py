@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 import transformers
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import constants, try_to_load_from_cache
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
@@ -101,14 +101,17 @@ class Encoder:
         shape: dict[str, Any] = {"num_hidden_layers": layers}
         if isinstance(windows := getattr(self.config, "attention_window", None), list):
             shape["attention_window"] = windows[:layers]  # Longformer has one for each layer
+        config = self._load(transformers.AutoConfig, lambda: True, **shape)
+        revision = self._revision_with_weights()
         model, report = self._load(
             transformers.AutoModel,
-            lambda: self._is_cached(WEIGHTS_FILE),
+            lambda: revision is not None,
+            config=config,
+            revision=revision or "main",
             output_loading_info=True,
             use_safetensors=True,
             dtype=torch.float32,
             attn_implementation=attention_for(best_device()),
-            **shape,
         )
         # transformers would leave these at random. The pooler is never used.
         if missing := sorted(x for x in report["missing_keys"] if not x.startswith("pooler.")):
@@ -118,8 +121,20 @@ class Encoder:
             )
         return model
 
-    def _is_cached(self, file: str) -> bool:
-        return isinstance(try_to_load_from_cache(self.name, file), str)
+    def _revision_with_weights(self) -> str | None:
+        """The revision whose weights have been downloaded, if any.
+
+        For a model with only `.bin` weights, transformers takes the safetensors from a pull
+        request that the Hub's converter has opened.
+        """
+        if Path(self.name).is_dir():
+            return None
+        folder = Path(constants.HF_HUB_CACHE, f"models--{self.name.replace('/', '--')}")
+        pull_requests = sorted(f"refs/pr/{x.name}" for x in folder.glob("refs/refs/pr/*"))
+        return next((x for x in ["main", *pull_requests] if self._is_cached(WEIGHTS_FILE, x)), None)
+
+    def _is_cached(self, file: str, revision: str = "main") -> bool:
+        return isinstance(try_to_load_from_cache(self.name, file, revision=revision), str)
 
     def _was_looked_up(self, file: str) -> bool:
         """Whether the file is cached, or the Hub has said that the model has no such file."""
@@ -150,7 +165,7 @@ class Encoder:
                 cause = "there is no such folder, and it is not a model's name."
             elif loader is transformers.AutoModel and self._lacks_safetensors():
                 cause, advice = "it has no safetensors weights.", SAFETENSORS_ADVICE
-            elif is_local:
+            elif is_local or (loader is transformers.AutoModel and self._revision_with_weights()):
                 advice = DAMAGE_ADVICE
             raise ScanError(
                 f'The encoder "{self.name}" could not be loaded: {cause}\n{advice}'

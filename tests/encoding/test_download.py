@@ -8,6 +8,7 @@ from threading import Thread
 
 import pytest
 from huggingface_hub import constants
+from transformers import safetensors_conversion
 
 from ed_assist.encoding.encoder import Encoder, TokenEncoder
 from ed_assist.encoding.vocabulary import load_tokenizer
@@ -20,7 +21,8 @@ class HubHandler(BaseHTTPRequestHandler):
     def answer(self):
         self.server.requests.append(self.path)
         file = self.server.folder / self.path.rpartition("/")[2]
-        headers = {"X-Repo-Commit": 40 * "a"}
+        in_pull_request = "refs%2Fpr" in self.path
+        headers = {"X-Repo-Commit": 40 * ("c" if in_pull_request else "a")}
         if self.path.startswith("/api/"):
             listing = [
                 {"type": "file", "path": x.name, "size": x.stat().st_size, "oid": 40 * "b"}
@@ -29,7 +31,7 @@ class HubHandler(BaseHTTPRequestHandler):
             status, body = 200, json.dumps([] if "additional" in self.path else listing).encode()
         elif file.name in self.server.blocked:
             status, body, headers = 403, b"", {}
-        elif file.is_file():
+        elif file.is_file() and (in_pull_request or file.name not in self.server.converted):
             status, body = 200, file.read_bytes()
             headers["ETag"] = hashlib.sha256(body).hexdigest()
         else:
@@ -50,9 +52,14 @@ class HubHandler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub(small_encoder, tmp_path, monkeypatch):
+    def converter(*_, **__):
+        if not server.converted:
+            raise OSError("Could not create safetensors conversion PR.")
+        return "refs/pr/7"
+
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
         server.folder = shutil.copytree(small_encoder, tmp_path / "served")
-        server.requests, server.blocked = [], set()
+        server.requests, server.blocked, server.converted = [], set(), set()
         address = f"http://127.0.0.1:{server.server_port}"
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
         monkeypatch.setattr(constants, "ENDPOINT", address)
@@ -60,6 +67,9 @@ def hub(small_encoder, tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", address)
+        # The real one asks a service outside the Hub to convert `.bin` weights.
+        monkeypatch.setattr(safetensors_conversion, "get_conversion_pr_reference", converter)
+        monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -89,6 +99,23 @@ def test_a_model_without_safetensors_gets_no_advice_about_the_network(hub):
             pieces(name)
         assert "network" not in str(refusal.value)
     assert not [path for path in hub.requests if path.endswith(".bin")]
+
+
+def test_a_model_whose_safetensors_are_in_a_pull_request_is_looked_up_only_once(hub, small_encoder):
+    hub.converted = {"model.safetensors"}
+    assert pieces("mock/encoder") == pieces(small_encoder)
+    hub.requests.clear()
+    assert pieces("mock/encoder") == pieces(small_encoder)
+    assert hub.requests == []
+
+
+def test_a_downloaded_model_that_cannot_be_built_gets_no_advice_about_the_network(hub):
+    file = hub.folder / "config.json"
+    odd_window = {"model_type": "longformer", "attention_window": [3]}
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | odd_window))
+    with pytest.raises(ScanError, match="architecture is not supported") as refusal:
+        pieces("mock/longformer")
+    assert "network" not in str(refusal.value)
 
 
 def test_an_older_model_without_tokenizer_json_is_looked_up_only_once(hub, small_encoder):
