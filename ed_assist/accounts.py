@@ -5,6 +5,7 @@ import math
 import secrets
 import threading
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,8 +16,9 @@ from argon2.exceptions import VerifyMismatchError
 from sqlalchemy import Connection
 
 from ed_assist.errors import ProjectError
+from ed_assist.review import ledger
 from ed_assist.review.labels import clean_name
-from ed_assist.store import people, project_settings
+from ed_assist.store import people, project_settings, study, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.people import Invitation, Person, Role
 from ed_assist.store.tables import now
@@ -37,7 +39,7 @@ class SlowDownError(ProjectError):
 
 @dataclass(frozen=True)
 class People:
-    """The accounts of one project. Tokens are stored only as hashes."""
+    """The reviewers and accounts of one project. Tokens are stored only as hashes."""
 
     _database: Database
 
@@ -48,6 +50,30 @@ class People:
     def listed(self) -> list[Person]:
         with self._database.read() as connection:
             return people.listed(connection)
+
+    def known_name(self, name: str) -> str:
+        with self._database.read() as connection:
+            return people.known_name(connection, name)
+
+    def alike_names(self) -> list[list[str]]:
+        """The groups of stored names that differ only in case."""
+        groups = defaultdict(list)
+        with self._database.read() as connection:
+            for name in people.names(connection):
+                groups[name.casefold()].append(name)
+        return [names for names in groups.values() if len(names) > 1]
+
+    def merge_names(self, kept: str) -> None:
+        """Makes one person of all whose names differ from this one only in case."""
+        with self._database.write() as connection:
+            if study.any_round_open(connection):
+                raise ProjectError("An open round's people are fixed. Close the round first.")
+            for name in people.names(connection):
+                if name != kept and name.casefold() == kept.casefold():
+                    people.merge_names(connection, name, kept)
+            if account := people.account(connection, kept):
+                people.change(connection, account.person.id, name=kept)
+            ledger.resettle(connection, verdicts.judged_sentences(connection))
 
     def invite(self, name: str, role: Role | None = None) -> str:
         """Returns a one-time token that makes an account, or sets an account's new password.
@@ -96,7 +122,7 @@ class People:
             password_hash = _hasher.hash(_normalized(password))
         with self._database.write() as connection:
             invitation = _valid_invitation(connection, token)
-            name = invitation.name or clean_name(name, "yourself")
+            name = people.known_name(connection, invitation.name or clean_name(name, "yourself"))
             if account := people.account(connection, name):
                 _require_a_lead_after(connection, account.person, invitation.role)
             people.cancel_invitation(connection, name)

@@ -4,12 +4,14 @@ import streamlit as st
 
 from ed_assist.project import Person, Role
 from ed_assist.web import workspace
+from ed_assist.web.names import offer_merges
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, go_button, leave_for, notice, refusals
 
 project = open_project_page("People")
 team = project.people.listed()
 leads = [person for person in team if person.role is Role.LEAD]
+offer_merges(project)
 
 if not team:
     st.text(

@@ -4,6 +4,7 @@ import streamlit as st
 from ed_assist.core.verdict import Decision, State
 from ed_assist.project import Role
 from ed_assist.web import review, session
+from ed_assist.web.names import offer_merges
 from ed_assist.web.navigation import open_project_page, require_corpus
 from ed_assist.web.widgets import nothing_yet, notice
 
@@ -24,6 +25,8 @@ project = open_project_page("Verdicts")
 if project.links.exist():
     st.caption("These are on triggers. Those on links are on Review links, under My verdicts.")
 session.require_no_round(project)
+if session.visitor().may(Role.LEAD):
+    offer_merges(project)
 may_settle = session.visitor().may(Role.ADJUDICATOR)
 entries = project.queue.history()
 if not may_settle:

@@ -1,6 +1,7 @@
 """`Project`: the Python API, and the only way from the pages and commands to a project's data."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -22,7 +23,7 @@ from ed_assist.project.study import Audits, Releases, Rounds, Study
 from ed_assist.review.status import SplitStatus
 from ed_assist.runtime.progress import Update
 from ed_assist.store import files as stored_files
-from ed_assist.store import project_settings
+from ed_assist.store import identity
 from ed_assist.store.database import Database, StoreError
 from ed_assist.store.engines import is_project
 from ed_assist.store.jobs import Job, JobState
@@ -78,12 +79,7 @@ class Project:
                     f"A project cannot be made at {folder}: {error.strerror}. Choose another path."
                 ) from error
         database.migrate()
-        with database.read() as connection:
-            uid = project_settings.uid(connection)
-        if uid is None:
-            with database.write() as connection:
-                uid = project_settings.create(connection)
-        self.uid = uid
+        identity.ensure(database)
 
         self.corpus = Corpus(database)
         self.event_types = EventTypes(database)
@@ -91,7 +87,6 @@ class Project:
         self.scans = Scans(database)
         self.queue = Queue(database)
         self.cards = Cards(database)
-        self.outboxes = Outboxes(database)
         self.links = Links(database)
         self.exports = Exports(database)
         self.backups = Backups(database)
@@ -102,6 +97,17 @@ class Project:
         self.audits = Audits(database)
         self.releases = Releases(database)
         self.experiments = Experiments(database)
+
+    @cached_property
+    def outboxes(self) -> Outboxes:
+        """Made on first use, since a moved or copied project must then be written to."""
+        own = identity.claim(self.database)
+        return Outboxes(self.database, own.uid, tuple(own.outbox_ids.values()))
+
+    @property
+    def uid(self) -> str:
+        """The id that tells projects apart in a browser. A copy gets its own."""
+        return self.outboxes.project_uid
 
     def import_files(
         self,

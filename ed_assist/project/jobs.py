@@ -28,6 +28,7 @@ class Jobs(Part):
     start = with_database(queue.start_worker)
     run = with_database(worker.run)
     cancel = with_database(queue.cancel)
+    require_idle = reading(queue.require_idle)
 
 
 class Scans(Part):

@@ -15,7 +15,8 @@ from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.project.part import Part
 from ed_assist.review.ledger import Ledger
-from ed_assist.store import corpus, people, study, type_changes
+from ed_assist.store import corpus, identity, people, study, type_changes
+from ed_assist.store.database import StoreError
 from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
 from ed_assist.study import adjudication, rounds
@@ -85,8 +86,13 @@ class Receipt:
     refused: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
 class Outboxes(Part):
     """Saving what reviewers have decided in their browsers."""
+
+    project_uid: str
+    #: Browsers keep new entries under the last, and may still have some under the others.
+    ids: tuple[str, ...]
 
     def commit(
         self, outboxes: Sequence[tuple[Sender, Outbox]], *, shared_server: bool
@@ -96,6 +102,8 @@ class Outboxes(Part):
         Someone who has been signed out gets an empty receipt, so their browser keeps its outbox.
         """
         with self._database.write() as connection:
+            if identity.stored(connection).uid != self.project_uid:
+                raise StoreError("Another project is in this folder now. Reload the page.")
             needs_sign_in = shared_server or people.any_account(connection)
             tokens = {sender.sign_in_token for sender, _ in outboxes}
             signed_in = accounts.all_signed_in(connection, tokens) if needs_sign_in else {}
@@ -103,7 +111,8 @@ class Outboxes(Part):
             for sender, outbox in outboxes:
                 person = signed_in.get(sender.sign_in_token)
                 if not needs_sign_in:
-                    deliveries.append(Delivery(sender.reviewer, True, outbox))
+                    name = people.known_name(connection, sender.reviewer)
+                    deliveries.append(Delivery(name, True, outbox))
                 elif person and person.name == sender.reviewer:
                     may_settle = person.role.covers(Role.ADJUDICATOR)
                     deliveries.append(Delivery(sender.reviewer, may_settle, outbox))

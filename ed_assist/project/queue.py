@@ -21,7 +21,7 @@ from ed_assist.review.status import (
     forecast,
     review_status,
 )
-from ed_assist.store import corpus, project_settings, review_queue, study, verdicts
+from ed_assist.store import corpus, people, project_settings, review_queue, study, verdicts
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.tables import MAX_ID
 from ed_assist.transfer import export_losses
@@ -104,6 +104,7 @@ class Queue(Part):
         decisions = list(decisions)
         ids = [suggestion_id for suggestion_id, _ in decisions if 0 < suggestion_id <= MAX_ID]
         with self._database.read() as connection:
+            reviewer = people.known_name(connection, reviewer)
             suggestions = {row.id: row for row in order.suggestions_with_chances(connection, ids)}
         new_verdicts = []
         for suggestion_id, answer in decisions:

@@ -1,4 +1,4 @@
-"""Accounts, invitations and sign-ins."""
+"""Reviewers' names, accounts, invitations and sign-ins."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import Connection, delete, exists, insert, select, union, update
 
 from ed_assist.store import tables as t
 
@@ -44,6 +44,45 @@ class Invitation:
     name: str
     role: Role
     until: datetime
+
+
+#: The columns that name whoever has done, or is to do, some work.
+_NAMES = (
+    t.verdicts.c.reviewer,
+    t.readings.c.reader,
+    t.assignments.c.reviewer,
+    t.audit_sentences.c.reader,
+)
+
+
+def names(connection: Connection) -> list[str]:
+    """Every name that has an account or some work, in order."""
+    named = (select(column).where(column.is_not(None)) for column in (t.people.c.name, *_NAMES))
+    return sorted(connection.scalars(union(*named)))
+
+
+def known_name(connection: Connection, name: str) -> str:
+    """The name as the project already spells it, if it has it in any case."""
+    verdict = t.verdicts.c
+    # The usual case, which is quick: the person has just given a verdict.
+    if connection.scalar(
+        select(verdict.id).filter_by(reviewer=name).order_by(verdict.id.desc()).limit(1)
+    ):
+        return name
+    alike = [x for x in names(connection) if x.casefold() == name.casefold()]
+    return name if name in alike or not alike else alike[0]
+
+
+def merge_names(connection: Connection, old: str, new: str) -> None:
+    """Puts all work under the old name under the new one. What both have done counts once."""
+    for person, task in (
+        t.readings.c["reader", "sentence_id"],
+        t.assignments.c["reviewer", "card_id"],
+    ):
+        also_under_new = select(task).where(person == new).correlate(None)
+        connection.execute(delete(person.table).where(person == old, task.in_(also_under_new)))
+    for column in (*_NAMES, t.holds.c.reviewer):
+        connection.execute(update(column.table).where(column == old).values({column: new}))
 
 
 def any_account(connection: Connection) -> bool:

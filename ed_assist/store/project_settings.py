@@ -1,9 +1,8 @@
-"""The project's id and settings, which are one row."""
+"""The project's settings, which are one row."""
 
 from collections.abc import Iterable
-from uuid import uuid4
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, select, update
 
 from ed_assist.core.corpus import Split
 from ed_assist.store import tables as t
@@ -13,21 +12,6 @@ DEFAULT_REASONS = {
     "Missed": ["negligence", "light verb", "rare word", "coreference"],
     "Rejected": ["compound noun", "outside the definition", "model error"],
 }
-
-
-def uid(connection: Connection) -> str | None:
-    """The id that tells projects apart in a browser, where many share one address."""
-    stored: str | None = connection.scalar(select(t.project.c.uid))
-    return stored
-
-
-def create(connection: Connection) -> str:
-    """Adds the project's row unless it exists, and returns the project's id."""
-    if existing := uid(connection):
-        return existing
-    new = uuid4().hex
-    connection.execute(insert(t.project).values(uid=new, revised_splits=list(Split)))
-    return new
 
 
 def revised_splits(connection: Connection) -> list[Split]:

@@ -99,7 +99,8 @@ def open_round(database: Database, plan: Plan) -> int:
 
 def _team(connection: Connection, names: Iterable[str]) -> list[str]:
     """The cleaned names without repeats. In a project with accounts, each must have one."""
-    team = list(dict.fromkeys(labels.clean_name(name, "each person") for name in names))
+    known = (people.known_name(connection, labels.clean_name(x, "each person")) for x in names)
+    team = list({name.casefold(): name for name in known}.values())
     if people.any_account(connection):
         for name in sorted(set(team) - {person.name for person in people.listed(connection)}):
             raise ProjectError(f"{name} has no account. Invite them on the People page first.")

@@ -14,7 +14,7 @@ from ed_assist.errors import ProjectError
 from ed_assist.jobs import detectors, queue
 from ed_assist.review import ledger
 from ed_assist.runtime.output import require_free
-from ed_assist.store import files, jobs, people, scans, study
+from ed_assist.store import files, identity, jobs, people, scans, study
 from ed_assist.store.database import Database, unpack_backup, write_backup
 from ed_assist.store.engines import URL_FILE
 from ed_assist.store.jobs import JobState
@@ -51,6 +51,7 @@ def restore(backup: Path, folder: Path) -> None:
                 )
             database.migrate()
             with database.write() as connection:
+                identity.renew(connection)
                 people.end_all_tokens(connection)
                 if (job := jobs.latest(connection)) and job.active:
                     jobs.change(

@@ -1,5 +1,6 @@
 """Which project this tab has open, and who is reviewing. Both survive a reload and a restart."""
 
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 import streamlit as st
@@ -25,11 +26,19 @@ def current_project() -> Project | None:
     st.session_state["open_project"] = key
     if st.query_params.get("project") != key:
         st.query_params["project"] = key
-    return Project(known[key])
+    project, typed = Project(known[key]), _typed_name()
+    st.session_state["known_as"] = typed and project.people.known_name(typed)
+    return project
 
 
 def switch_to(project: Project) -> None:
     st.session_state["open_project"] = workspace.key_of(project.folder)
+
+
+def follow(old: Path, new: Path) -> None:
+    """Keeps a project open in this tab when its folder has been renamed."""
+    if st.session_state.get("open_project") == workspace.key_of(old):
+        st.session_state["open_project"] = workspace.key_of(new)
 
 
 def visitor() -> Visitor:
@@ -39,9 +48,22 @@ def visitor() -> Visitor:
 
 
 def reviewer() -> str | None:
-    """The name that goes with verdicts: the account's, or else the one typed in this browser."""
+    """The name that goes with verdicts: the account's, or else the one typed in this browser.
+
+    A typed name is spelled as the open project has it.
+    """
     if person := visitor().person:
         return person.name
+    return st.session_state.get("known_as") or _typed_name()
+
+
+def spellings_of(name: str) -> list[str]:
+    """The reviewer's name, after the typed one if that is the same name in another case."""
+    typed = _typed_name()
+    return [typed, name] if typed and typed != name == st.session_state.get("known_as") else [name]
+
+
+def _typed_name() -> str | None:
     if "reviewer" not in st.session_state:
         cookie = st.context.cookies.get(NAME_COOKIE)
         st.session_state["reviewer"] = unquote(cookie) if isinstance(cookie, str) else None

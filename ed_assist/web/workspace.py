@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -82,27 +84,80 @@ def known() -> dict[str, Path]:
 
 
 def create(name: str) -> Project:
-    return Project(_new_folder(name), create=True)
+    return Project(_new_folder(name, home()), create=True)
 
 
 def restore(name: str, archive: bytes) -> Project:
-    folder = _new_folder(name)
+    folder = _new_folder(name, home())
     with TemporaryDirectory() as scratch:
         (file := Path(scratch) / "the upload").write_bytes(archive)
         backups.restore(file, folder)
     return Project(folder)
 
 
-def _new_folder(name: str) -> Path:
+def rename(folder: Path, name: str) -> Path:
+    """Renames a project's folder where it is, and returns the new path."""
+    Project(folder).jobs.require_idle()
+    renamed = _new_folder(name, folder.parent, besides=folder)
+    with _refusing(f"{folder} cannot be renamed"):
+        folder.rename(renamed)
+    _relist(folder, renamed)
+    return renamed
+
+
+def is_in_home(folder: Path) -> bool:
+    """Whether the app made this folder, which then holds nothing but its project."""
+    return folder.parent == home().resolve() and not folder.is_symlink()
+
+
+def remove(folder: Path) -> None:
+    """Deletes a project that `is_in_home`. Any other is only taken off the list."""
+    try:
+        project = Project(folder)
+    except ProjectError:
+        pass  # a damaged project runs no job, and can be removed too
+    else:
+        project.jobs.require_idle()
+    with _refusing(f"{folder} cannot be removed"):
+        if is_in_home(folder):
+            with TemporaryDirectory(prefix=".removing-", dir=home()) as scratch:
+                folder.rename(Path(scratch) / "project")  # gone at once, or not at all
+        elif folder.parent == home().resolve():
+            folder.unlink()
+    _relist(folder, None)
+
+
+@contextmanager
+def _refusing(problem: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ProjectError(
+            f"{problem}: {error.strerror}. Close any program that uses it, and try again."
+        ) from error
+
+
+def _relist(old: Path, new: Path | None) -> None:
+    """Puts a project's new folder, or nothing, wherever this server has noted the old one."""
+    _with_accounts.discard(old)
+    if served() == old:
+        os.environ[SERVED_PROJECT] = str(new or "")
+    if old in (opened := _opened()):
+        folders = filter(None, (new if folder == old else folder for folder in opened))
+        (home() / "opened.txt").write_text("".join(f"{x}\n" for x in folders), encoding="utf-8")
+
+
+def _new_folder(name: str, parent: Path, besides: Path | None = None) -> Path:
+    """A free path. `besides` may have it already, since some systems ignore a name's case."""
     name = name.strip()
     if not _SAFE_NAME.fullmatch(name):
         raise ProjectError(
             "A project's name becomes its folder's. Use up to 60 letters, digits, spaces, dots "
             "and dashes, with a letter or digit at each end."
         )
-    if (home() / name).exists():
+    if (folder := parent / name).exists() and not (besides and folder.samefile(besides)):
         raise ProjectError(f'"{name}" already exists. Open it, or choose another name.')
-    return home() / name
+    return folder
 
 
 def open_folder(path: str) -> Project:

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 
@@ -58,6 +59,16 @@ def test_type_numbers_come_from_all_the_files():
     assert unchanged == train
     numbers = {event["type"]: event["type_id"] for event in json.loads(revised.data)["events"]}
     assert numbers == {"Attack": 23, "Departing": 41, "Brand_new": 42}
+
+
+def test_a_long_document_is_hashed_once_however_many_triggers_it_gains(monkeypatch):
+    long = document() | {"content": [{"tokens": TOKENS}] * 500}
+    file = read_source(source(long)).source
+    hashed, sha256 = [], hashlib.sha256
+    monkeypatch.setattr(hashlib, "sha256", lambda data: hashed.append(len(data)) or sha256(data))
+    maven.revise([Revision(file, [adding(0, at, Trigger(0, 1, "Die")) for at in range(500)])])
+    assert len(hashed) > 500
+    assert sum(size > len(file.data) / 2 for size in hashed) == 1
 
 
 def test_the_test_form_is_unlabelled_and_keeps_its_candidates():

@@ -5,8 +5,10 @@ from hashlib import blake2b
 
 import pytest
 from playwright.sync_api import expect
+from sqlalchemy import update
 
 from ed_assist.review import history
+from ed_assist.store import tables
 from tests.browser import Server, card, go, start_reviewing, wait_until_saved
 
 
@@ -209,6 +211,8 @@ def test_verdicts_left_in_the_outbox_are_saved_from_any_page(page, server, proje
     }
     assert list(waiting) == [f"ed-assist:outbox:{scope}:{uid}" for uid in waiting.values()]
     page.goto("about:blank")
+    with project.database.write() as connection:  # as after an upgrade, which gives it a new outbox
+        connection.execute(update(tables.project).values(outbox_ids=None))
     server.start()
     page.goto(f"{server.url}/export")
     expect(page.get_by_text("Your verdict is saved.")).to_be_visible()

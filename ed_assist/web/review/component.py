@@ -16,7 +16,7 @@ from ed_assist.project import Project, StoreError
 from ed_assist.project.cards import Answer, CardSource, Request, revision
 from ed_assist.project.outboxes import Receipt, Sender
 from ed_assist.review.cards import SMALL_TEAM
-from ed_assist.web import access, workspace
+from ed_assist.web import access, session, workspace
 from ed_assist.web.review import posting
 from ed_assist.web.widgets import flash
 
@@ -46,12 +46,15 @@ def mount(
     # Outside a reviewer's round, a card would show scores, or the labels that it hides as checks.
     if fetch and round_id != _current_round_id(project, reviewer):
         st.rerun()
-    scope = revision([project.uid, reviewer])  # names the outbox, so it must never change
+    # A scope names an outbox in the browser, so the way that it is made must never change.
+    names = session.spellings_of(reviewer)
+    *former_scopes, scope = (revision([x, name]) for x in project.outboxes.ids for name in names)
     key = f"review-{mode}-{round_id}-{options.get('audit')}-{scope}"
     request = msgspec.convert(st.session_state.get(key, {}).get("request") or {}, Request)
     sender = Sender(reviewer, access.token_of(project))
 
     answer = {**options, "scope": scope, "reviewer": reviewer, "answered": request.number}
+    answer["formerScopes"] = former_scopes
     answer["ticket"] = (
         posting.ticket_for(project.outboxes, sender) if workspace.has_gate() else None
     )

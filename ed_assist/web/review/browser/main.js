@@ -1,6 +1,6 @@
 // The component's entry point, and the registry of views.
 
-import { Outbox } from "./outbox.js";
+import { Outbox, takeOverOutboxes } from "./outbox.js";
 import { Requester } from "./server.js";
 import { ReviewSession } from "./session.js";
 import { LinkView } from "./views/links.js";
@@ -58,6 +58,7 @@ export default function render({ parentElement, data: answer, setStateValue }) {
   let current = mounted.get(parentElement);
   if (current?.scope !== answer.scope) {
     current?.session.close();
+    takeOverOutboxes(answer);
     const session =
       answer.mode === "leftovers"
         ? new LeftoverSender(answer.scope)

@@ -2,13 +2,29 @@
 
 /** @import { Answer, Entry, NewEntry } from "./types.js" */
 
+/** @type {(scope: string) => string} */
+const prefixOf = (scope) => `ed-assist:outbox:${scope}:`;
+
+/**
+ * Moves what waits under the former scopes into the current outbox.
+ * @param {Answer} answer
+ */
+export function takeOverOutboxes({ scope, formerScopes }) {
+  for (const former of formerScopes.map(prefixOf))
+    for (const [key, entry] of Object.entries(localStorage))
+      if (key.startsWith(former)) {
+        localStorage.setItem(key.replace(former, prefixOf(scope)), entry);
+        localStorage.removeItem(key);
+      }
+}
+
 export class Outbox {
   #prefix;
   #lastTime = 0;
 
   /** @param {string} scope Identifies the project and the reviewer. */
   constructor(scope) {
-    this.#prefix = `ed-assist:outbox:${scope}:`;
+    this.#prefix = prefixOf(scope);
   }
 
   /**

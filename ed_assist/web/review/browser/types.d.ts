@@ -48,6 +48,8 @@ export interface Answer {
   mode: string;
   /** Identifies the project and the reviewer. */
   scope: string;
+  /** The scopes from before the project was moved or upgraded, or the name was respelled. */
+  formerScopes: string[];
   reviewer: string;
   /** The number of the request that this answers. */
   answered: number;
