@@ -132,7 +132,7 @@ def scan_table(connection: Connection) -> pd.DataFrame:
     return columns.cached(
         connection,
         _CACHE_NAME,
-        (finished_at, type_changes.listed(connection)),
+        (finished_at, columns.labels_version(connection)),
         lambda: scan_table_of(connection.execute(query.order_by(t.rankings.c.rank))),
     )
 
@@ -150,7 +150,7 @@ def scan_table_of(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
 
 def cache_scan_table(connection: Connection, table: pd.DataFrame, finished_at: datetime) -> None:
     """Caches the table of a scan that is about to become current, so that no process reads it."""
-    version = finished_at, type_changes.listed(connection)
+    version = finished_at, columns.labels_version(connection)
     columns.cached(connection, _CACHE_NAME, version, lambda: table)
 
 
