@@ -15,10 +15,13 @@ from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.project.part import Part
 from ed_assist.review.ledger import Ledger
-from ed_assist.store import corpus, people, study, type_changes
+from ed_assist.store import corpus, identity, people, study, type_changes
+from ed_assist.store.database import StoreError
+from ed_assist.store.moves import Moves, moved_link
 from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
 from ed_assist.study import adjudication, rounds
+from ed_assist.transfer import replacing
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]
 Outbox = Sequence[dict[str, Any]]
@@ -85,8 +88,13 @@ class Receipt:
     refused: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
 class Outboxes(Part):
     """Saving what reviewers have decided in their browsers."""
+
+    project_uid: str
+    #: Browsers keep new entries under the last, and may still have some under the others.
+    ids: tuple[str, ...]
 
     def commit(
         self, outboxes: Sequence[tuple[Sender, Outbox]], *, shared_server: bool
@@ -96,6 +104,8 @@ class Outboxes(Part):
         Someone who has been signed out gets an empty receipt, so their browser keeps its outbox.
         """
         with self._database.write() as connection:
+            if identity.stored(connection).uid != self.project_uid:
+                raise StoreError("Another project is in this folder now. Reload the page.")
             needs_sign_in = shared_server or people.any_account(connection)
             tokens = {sender.sign_in_token for sender, _ in outboxes}
             signed_in = accounts.all_signed_in(connection, tokens) if needs_sign_in else {}
@@ -103,7 +113,8 @@ class Outboxes(Part):
             for sender, outbox in outboxes:
                 person = signed_in.get(sender.sign_in_token)
                 if not needs_sign_in:
-                    deliveries.append(Delivery(sender.reviewer, True, outbox))
+                    name = people.known_name(connection, sender.reviewer)
+                    deliveries.append(Delivery(name, True, outbox))
                 elif person and person.name == sender.reviewer:
                     may_settle = person.role.covers(Role.ADJUDICATOR)
                     deliveries.append(Delivery(sender.reviewer, may_settle, outbox))
@@ -120,6 +131,8 @@ def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt
         for delivery, receipt in zip(deliveries, receipts, strict=True)
         for entry in _parse(delivery.outbox, receipt)
     ]
+    if moves := replacing.moves_since(connection, (entry.sentence_id for _, _, entry in entries)):
+        entries = [(delivery, receipt, _moved(x, moves)) for delivery, receipt, x in entries]
     verdicts = [entry for _, _, entry in entries if isinstance(entry, VerdictEntry)]
     _use_current_names(verdicts, type_changes.current_names(connection))
     uids = [uid for entry in verdicts for uid in (entry.uid, entry.undoes) if uid]
@@ -161,6 +174,24 @@ def _parse(outbox: Outbox, receipt: Receipt) -> list[VerdictEntry | ReadingEntry
         except msgspec.ValidationError as error:
             receipt.refused[str(fields.get("uid"))] = str(error)
     return entries
+
+
+def _moved(entry: VerdictEntry | ReadingEntry, moves: Moves) -> VerdictEntry | ReadingEntry:
+    """An entry in the newer version of its file, or as it is if it cannot follow."""
+    if not (move := moves.get(entry.sentence_id)):
+        return entry
+    changes: dict[str, Any] = {"sentence_id": move.new.id}
+    if isinstance(entry, VerdictEntry) and entry.on_link:
+        shown, relation = entry.on_link.shown, entry.on_link.accepted
+        if not (moved := moved_link(moves, entry.sentence_id, shown.link)):
+            return entry
+        chosen = relation and moved_link(moves, move.old.id, replace(shown.link, relation=relation))
+        on_link = OnLink(replace(shown, link=moved[1]), chosen[1].relation if chosen else None)
+        changes = {"sentence_id": moved[0], "on_link": on_link}
+    elif isinstance(entry, VerdictEntry):
+        labels = {"shown": entry.shown, "accepted": entry.accepted}
+        changes |= {name: move.trigger(label) for name, label in labels.items() if label}
+    return entry if None in changes.values() else msgspec.structs.replace(entry, **changes)
 
 
 def _use_current_names(entries: Sequence[VerdictEntry], names: dict[str, str]) -> None:

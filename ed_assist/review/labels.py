@@ -28,9 +28,10 @@ def clean_name(text: str, what: str) -> str:
 
 
 def in_force(connection: Connection, outcomes: list[AnyOutcome]) -> list[AnyOutcome]:
-    """The outcomes without those about a removed type, or that a merge has made a label twice."""
-    if not type_changes.listed(connection):
-        return outcomes
+    """The outcomes without those about a removed type, or about a trigger that is a label already.
+
+    A trigger can become one by a merge of types, or in a newer version of its file.
+    """
     removed = type_changes.removed_names(connection)
     stored = corpus.sentences_by_id(connection, (x.verdict.sentence_id for x in outcomes))
 
@@ -38,7 +39,7 @@ def in_force(connection: Connection, outcomes: list[AnyOutcome]) -> list[AnyOutc
         label = outcome.verdict.accepted or outcome.verdict.shown
         if not isinstance(label, Trigger) or outcome.state is State.NOT_EVENT:
             return False
-        labels = stored[outcome.verdict.sentence_id].sentence.triggers if outcome.accepted else ()
+        labels = stored[outcome.verdict.sentence_id].sentence.triggers
         return label.type in removed or any(
             x.type == label.type and x.overlaps(label) for x in labels
         )
