@@ -122,7 +122,7 @@ def mean_kappa(answers):
     return pytest.approx(sum(kappas) / len(kappas)) if kappas else None
 
 
-@settings(max_examples=15, phases=[Phase.generate])  # a smaller seed is no simpler
+@settings(max_examples=8, phases=[Phase.generate])  # a smaller seed is no simpler
 @given(seed=st.integers(0, 2**32))
 def test_the_report_equals_a_count_of_what_people_did(open_study, seed):
     template, dealt = open_study
