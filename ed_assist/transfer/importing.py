@@ -195,7 +195,7 @@ def _plan(
     if copies:
         warnings.append(
             f"Most of the text of {some_of(copies)} is in the project already, and would count "
-            f"twice. If it is a newer version, withdraw it and {HOW_TO_REPLACE}."
+            f"twice. If it is a newer version, withdraw the copy and {HOW_TO_REPLACE}."
         )
     return new_files, warnings
 

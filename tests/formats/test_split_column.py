@@ -53,10 +53,10 @@ def test_a_value_that_is_no_split_is_named_and_a_column_of_folds_is_passed_over(
     assert ([x.split for x in folds.documents], folds.warnings) == (["dev"], ())
 
 
-def test_a_table_that_the_first_release_imported_keeps_its_documents():
-    source = replace(read({"all.csv": TABLES["a sentence a row"]}).source, options={})
-    reading = FORMATS["table"].read(source)
-    assert ([(x.id, len(x.sentences)) for x in reading.documents], reading.splits) == (
-        [("all", 4)],
-        {},
-    )
+def test_a_table_that_the_first_release_imported_is_read_and_edited_as_it_was():
+    file = read({"all.csv": TABLES["a sentence a row"]})
+    source = replace(file.source, options={})
+    [document] = FORMATS["table"].read(source).documents
+    legacy = replace(file, source=source, documents=(document,))
+    revised, _ = revise(legacy, adding(0, 2, Trigger(1, 2, "Fall")))
+    assert b"It sank,O B-Fall,dev" in revised["all.csv"]

@@ -307,6 +307,20 @@ def test_an_import_takes_verdicts_meanwhile_and_shows_only_when_whole(
     assert (empty_project.status()["train"].triggers, added_words(empty_project)) == (4, ["x"])
 
 
+def test_of_two_replacements_at_once_the_later_is_refused(empty_project, put, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        put({"dev.jsonl": corpus_of("a: x, y")}, replace=True)
+        return stored_files.stage(*arguments)
+
+    put({"dev.jsonl": corpus_of("a: x")})
+    accept(empty_project, 1, FIRST_WORD)
+    monkeypatch.setattr(stored_files, "stage", overtaken)
+    with pytest.raises(EdAssistError, match="changed during the import"):
+        put({"dev.jsonl": corpus_of("a: x, y, z")}, replace=True)
+    assert (empty_project.status()["dev"].sentences, added_words(empty_project)) == (2, ["x"])
+
+
 def test_the_browser_previews_a_replacement(empty_project, put, monkeypatch):
     # Streamlit replaces this module, which workers that later tests spawn would then run.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
