@@ -1,5 +1,6 @@
 import streamlit as st
 
+from ed_assist.core.item import Item
 from ed_assist.core.verdict import State
 from ed_assist.review.link_cards import CardGroup, LinkFilter
 from ed_assist.web import review, session
@@ -19,21 +20,21 @@ words, links = project.study.unsettled()
 def overrule() -> None:
     by_search, by_case = st.columns([1, 3])
     query = by_search.text_input("Search", placeholder="a word, type or document")
-    entries = {
-        entry.verdict.item: entry
-        for entry in reversed(project.queue.history())
-        if entry.state is not State.UNSETTLED and entry.mentions(query)
-    }
-    by_uid = {entry.verdict.uid: entry for entry in reversed(entries.values())}
-    titles = {
-        uid: f"{x.excerpt}  ·  {'' if x.verdict.accepted else 'not '}{x.type}  ·  {x.document}"
-        for uid, x in by_uid.items()
-    }
-    listed = list(titles)[:MOST_LISTED]
-    chosen = by_case.selectbox("The case", listed, None, titles.get, key="overruled")
-    if chosen in by_uid:
+    titles, verdicts = {}, {}
+    for entry in project.queue.history():
+        verdict = entry.verdict
+        case = str(Item.of(verdict.sentence_id, verdict.accepted or verdict.shown))
+        if entry.state is not State.UNSETTLED and case not in titles and entry.mentions(query):
+            outcome = entry.type if verdict.accepted else f"not {entry.type}"
+            titles[case] = f"{entry.excerpt}  ·  {outcome}  ·  {entry.document}"
+            verdicts[case] = verdict
+    # The menu starts afresh after each ruling, since its cases have changed.
+    own = (x.uid for x in verdicts.values() if x.reviewer == reviewer)
+    key = f"case-{project.uid}-{next(own, None)}"
+    chosen = by_case.selectbox("The case", list(titles)[:MOST_LISTED], None, titles.get, key=key)
+    if chosen in verdicts:
         st.caption("Your ruling replaces the verdicts on it. Their agreement stays as it was.")
-        review.show_overruling(project, reviewer, by_uid[chosen])
+        review.show_overruling(project, reviewer, verdicts[chosen])
     else:
         review.send_leftovers(project, reviewer)
 

@@ -5,12 +5,14 @@ from uuid import uuid4
 
 import msgspec
 
-from ed_assist.core.corpus import Split
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.link import Link, LinkSuggestion, Relation
 from ed_assist.project import outboxes
 from ed_assist.project.cards import Request
 from ed_assist.store import study
 from ed_assist.store.people import Role
 from ed_assist.study import rounds
+from tests.stories import story
 
 PASSWORD = "correct horse battery"
 HELD_OUT = (Split.DEV, Split.TEST)
@@ -66,3 +68,17 @@ def send(project, person, *entries, may_settle=False):
         outbox = msgspec.to_builtins(entries)
         [receipt] = outboxes.save(connection, [outboxes.Delivery(person, may_settle, outbox)])
     return [*receipt.refused.values()]
+
+
+def link_entry(relation, **fields):
+    """An entry that accepts a relation for the link of `dispute_a_link`."""
+    shown = LinkSuggestion(Link((0, 3), (0, 6), Relation.BEFORE))
+    about = entry(on(1, Trigger(3, 4, "OCCURRENCE")), "accept", **fields)
+    return about | {"on_link": {"shown": shown, "accepted": relation}}
+
+
+def dispute_a_link(empty_project, folder):
+    (folder / "a.tml").write_text(story("a", ["arrived", "ate"]), "utf-8")
+    empty_project.import_files(folder / "a.tml")
+    for name, relation in (("Ann", "before"), ("Bo", "after")):
+        assert not send(empty_project, name, link_entry(relation))

@@ -54,7 +54,7 @@ def record(ledger: Ledger, verdict: AnyVerdict, *, may_settle: bool) -> None:
             advice = "Ask them, or overrule it on Adjudicate." if may_settle else "Ask them."
             raise ProjectError(f"{ruling.reviewer} has ruled otherwise on that card. {advice}")
     ledger.record(verdict)
-    if verdict.is_ruling:
+    if verdict.is_ruling and verdict.decision is not Decision.UNSURE:
         # A ruling chooses among all the sides of its case, also those on another type or span.
         losing = [
             Verdict(verdict.reviewer, x.sentence_id, x.shown, Decision.REJECT)

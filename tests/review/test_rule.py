@@ -78,6 +78,14 @@ def test_an_adjudication_settles_a_disagreement():
     assert states(accept("ann", OPENED_FIRE), say("bo", "unsure"), ruling) == ["accepted"]
 
 
+def test_only_a_verdict_that_is_marked_as_late_leaves_a_ruling_alone():
+    """Stored logs have no such marks, and must keep their outcomes."""
+    ruling = replace(accept("cy"), purpose=Purpose.ADJUDICATION)
+    blind = replace(say("bo", "not_event"), round_id=1)
+    assert [x.state for x in settle([ruling, blind], {1: 2})] == ["unsettled"]
+    assert settle([ruling, replace(blind, purpose=Purpose.LATE)], {1: 2}) == settle([ruling])
+
+
 SPANS = st.sampled_from([FIRE, OPENED_FIRE, FIRE_AS_DIE, Trigger(2, 3, "Attack")])
 PEOPLE = st.sampled_from(["ann", "bo"])
 VERDICTS = st.builds(accept, PEOPLE, SPANS, SPANS) | st.builds(

@@ -4,12 +4,20 @@ import pytest
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.kinds import LINKS
-from ed_assist.core.link import Link, LinkSuggestion, Relation
 from ed_assist.store import verdicts
 from ed_assist.study import rounds
 from ed_assist.transfer import backups
-from tests.stories import story
-from tests.studies import cases, entry, on, open_round, real_cards, send, undo_of
+from tests.studies import (
+    cases,
+    dispute_a_link,
+    entry,
+    link_entry,
+    on,
+    open_round,
+    real_cards,
+    send,
+    undo_of,
+)
 
 RULING, OVERRULING = {"purpose": "adjudication"}, {"purpose": "overruling"}
 
@@ -116,21 +124,16 @@ def test_a_word_added_under_two_types_is_one_case_and_one_ruling_settles_it(proj
     assert not rule(project, undo_of(ruling))
     assert cases(project) == ([case], 1)
 
+    assert not rule(project, entry(shown, "accept", accepted=Trigger(0, 1, "Attack"), **RULING))
+    attack = on(case.sentence_id, Trigger(0, 1, "Attack"))
+    assert not rule(project, entry(attack, "not_event", **OVERRULING), by="Kim")
+    assert (accepted(project), cases(project)) == (set(), ([], 0))
+
 
 @pytest.fixture
-def disputed_link(empty_project, tmp_path):
-    """Gives a function that makes an entry on the link."""
-
-    def on_link(relation, **fields):
-        shown = LinkSuggestion(Link((0, 3), (0, 6), Relation.BEFORE))
-        about = entry(on(1, Trigger(3, 4, "OCCURRENCE")), "accept", **fields)
-        return about | {"on_link": {"shown": shown, "accepted": relation}}
-
-    (tmp_path / "a.tml").write_text(story("a", ["arrived", "ate"]), "utf-8")
-    empty_project.import_files(tmp_path / "a.tml")
-    for name, relation in (("Ann", "before"), ("Bo", "after")):
-        assert not send(empty_project, name, on_link(relation))
-    return on_link
+def disputed(empty_project, tmp_path):
+    dispute_a_link(empty_project, tmp_path)
+    return empty_project
 
 
 def relation(project):
@@ -140,27 +143,23 @@ def relation(project):
 
 
 @pytest.mark.parametrize("may_settle", [False, True], ids=["accounts", "no accounts"])
-def test_a_plain_verdict_reopens_no_ruling_on_a_link(empty_project, disputed_link, may_settle):
-    rule(empty_project, disputed_link("before", **RULING))
-    [refusal] = send(empty_project, "Bo", disputed_link("after"), may_settle=may_settle)
-    assert ("Jo has ruled otherwise" in refusal, relation(empty_project)) == (True, "before")
+def test_a_plain_verdict_reopens_no_ruling_on_a_link(disputed, may_settle):
+    rule(disputed, link_entry("before", **RULING))
+    [refusal] = send(disputed, "Bo", link_entry("after"), may_settle=may_settle)
+    assert ("Jo has ruled otherwise" in refusal, relation(disputed)) == (True, "before")
 
 
-def test_a_ruling_that_is_undone_and_given_again_among_other_cards_is_a_ruling(
-    empty_project, disputed_link
-):
-    first = disputed_link("before", **RULING)
-    assert not rule(empty_project, first, undo_of(first), disputed_link("includes"))
-    assert relation(empty_project) == "includes"
+def test_a_ruling_that_is_undone_and_given_again_among_other_cards_is_a_ruling(disputed):
+    first = link_entry("before", **RULING)
+    assert not rule(disputed, first, undo_of(first), link_entry("includes"))
+    assert relation(disputed) == "includes"
 
 
-def test_a_verdict_that_is_undone_and_given_again_among_the_unsettled_is_no_ruling(
-    empty_project, disputed_link
-):
-    send(empty_project, "Bo", disputed_link("before"))
-    first = disputed_link("before")
-    assert not rule(empty_project, first, undo_of(first), disputed_link("after", **RULING))
-    assert relation(empty_project) is None
+def test_a_verdict_that_is_undone_and_given_again_among_the_unsettled_is_no_ruling(disputed):
+    send(disputed, "Bo", link_entry("before"))
+    first = link_entry("before")
+    assert not rule(disputed, first, undo_of(first), link_entry("after", **RULING))
+    assert relation(disputed) is None
 
 
 def test_overruling_an_agreed_card_leaves_the_agreement_as_it_was(project):

@@ -4,15 +4,19 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from ed_assist.core.corpus import Split
-from ed_assist.web import navigation
+from ed_assist.web import navigation, review, session
 from ed_assist.web.widgets import page_path
-from tests.studies import open_round
+from tests.studies import dispute_a_link, open_round
 
 
 @pytest.fixture
-def open_page(project, monkeypatch):
-    monkeypatch.setattr(navigation, "open_project_page", lambda _: project)
-    return lambda name: AppTest.from_file(page_path(name), default_timeout=60).run()
+def open_page(monkeypatch):
+    def run(project, name):
+        monkeypatch.setattr(navigation, "open_project_page", lambda _: project)
+        monkeypatch.setattr(session, "reviewer", lambda: "Jo")
+        return AppTest.from_file(page_path(name), default_timeout=60).run()
+
+    return run
 
 
 def notices(page):
@@ -25,10 +29,10 @@ def button(page, label):
 
 
 def test_an_unfinished_audit_is_abandoned_only_on_request(project, open_page):
-    assert "unfinished" not in notices(open_page("audit"))
+    assert "unfinished" not in notices(open_page(project, "audit"))
     project.audits.draw([Split.DEV], 5)
     open_round(project)
-    page = open_page("audit")
+    page = open_page(project, "audit")
     assert "The last audit is unfinished" in notices(page)
     assert "A round is open" in notices(page)
     assert button(page, "Draw the sentences").disabled
@@ -38,6 +42,19 @@ def test_an_unfinished_audit_is_abandoned_only_on_request(project, open_page):
     assert button(page, "Draw the sentences").disabled
 
 
-def test_adding_a_system_without_a_file_says_so(open_page):
-    page = open_page("committee")
+def test_adding_a_system_without_a_file_says_so(empty_project, open_page):
+    page = open_page(empty_project, "committee")
     assert "Choose a file first." in notices(button(page, "Add the system").click().run())
+
+
+def test_adjudicate_and_releases_tell_of_unsettled_links(
+    empty_project, tmp_path, open_page, monkeypatch
+):
+    views = []
+    monkeypatch.setattr(review, "mount", lambda *given: views.append(given[2]["view"]))
+    dispute_a_link(empty_project, tmp_path)
+    page = open_page(empty_project, "adjudicate")
+    page.session_state[f"task-{empty_project.uid}"] = "Unsettled triggers"
+    assert "Links are unsettled too: 1." in notices(page.run())
+    assert views == ["links", "triggers"]
+    assert empty_project.releases.would_leave_out() == ["unsettled links (1)"]

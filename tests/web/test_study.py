@@ -114,6 +114,13 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         expect(jo.locator(".side b")).to_have_text(["Ann", "Bo"])
         rulings = answer_all(jo, 5, lambda seen: "x" if seen == differing[1] else "a")
         assert set(rulings) == set(differing)
+        jo.get_by_text("Overrule a settled case").click()
+        jo.get_by_label("The case").click()
+        jo.get_by_role("option").filter(has_not_text="·  not ").last.click()
+        expect(card(jo)).to_be_visible()
+        rulings[card(jo).get_attribute("data-card"), *shown(jo)] = "x"
+        jo.keyboard.press("x")
+        expect(jo.get_by_text("Your verdict is saved")).to_be_visible()
 
         go(lead, "Audit")
         fill(lead, "Sentences to draw", "4")
@@ -146,6 +153,7 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         18,
         pytest.approx(kappa),
     )
+    assert (report["adjudicated"], report["overruled"]) == (6, 1)
     confirmed = [each[1:] for each in real if (first | rulings)[each] == "a"]
     expected = sorted(
         (f"{doc}-{at.split()[1]}", kind) for doc, at, _, kind in [*confirmed, audit_find]

@@ -7,7 +7,9 @@ Each function names a `view` from the registry in `browser/main.js`, and a `mode
 starts again from the first card whenever `filter` changes.
 """
 
-from ed_assist.core.verdict import Purpose, State
+from dataclasses import replace
+
+from ed_assist.core.verdict import Purpose, State, Verdict
 from ed_assist.models.links.graph import ORDERS
 from ed_assist.project import CardFilter, Project, Round
 from ed_assist.project.cards import CardSource, revision
@@ -66,17 +68,17 @@ def show_past_verdict(project: Project, reviewer: str, entry: Entry, *, may_sett
     mount(project, reviewer, options, lambda source: source.past_verdict(entry.verdict))
 
 
-def show_overruling(project: Project, reviewer: str, entry: Entry) -> None:
-    """Shows the card of a settled case, for an adjudicator to rule on."""
+def show_overruling(project: Project, reviewer: str, settled: Verdict) -> None:
+    """Shows a settled trigger, or a rejected one, for an adjudicator to rule on."""
     options = {
         "view": "triggers",
         "mode": "change",
-        "filter": entry.verdict.uid,
-        "earlier": {"accepted": entry.verdict.accepted},
+        "filter": settled.uid,
         "purpose": Purpose.OVERRULING,
         "setup": project.cards.trigger_setup(hue),
     }
-    mount(project, reviewer, options, lambda source: source.past_verdict(entry.verdict))
+    asked = replace(settled, shown=settled.accepted or settled.shown, evidence=None)
+    mount(project, reviewer, options, lambda source: source.past_verdict(asked))
 
 
 def show_document(project: Project, reviewer: str, sentence_ids: range) -> None:
