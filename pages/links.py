@@ -61,7 +61,7 @@ with changes, refusals():
             accept_multiple_files=True,
         )
         skip = st.checkbox("Go on without links to unknown events")
-        overwrite = any(documents["table"]) and st.checkbox("Replace these documents' tables")
+        overwrite = any(documents["table"]) and st.checkbox("Replace a document's earlier table")
         if st.form_submit_button("Add the table"):
             sources = sources_of(uploads)
             notes = project.links.add_tables(sources, skip_unknown=skip, overwrite=overwrite)

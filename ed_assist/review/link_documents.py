@@ -70,13 +70,19 @@ def as_imported(
 def revised(
     database: Database, stored: TimeMLDocument, hidden: Collection[Pair] = ()
 ) -> LinkedDocument:
-    """The document with its accepted triggers and its settled links, except the `hidden` pairs."""
+    """The document with its accepted triggers and its settled links, except the `hidden` pairs.
+
+    A full document has its table's links in place of its file's. Without a table, each pair that
+    has no link gets the relation that the others imply, which may be vague.
+    """
     ids = stored.sentence_ids
     with database.read() as connection:
         settings = links.settings(connection, stored.id).get(stored.id, LinkSettings())
         on_triggers = verdicts.outcomes(connection, ids, State.ACCEPTED)
         on_links = verdicts.outcomes_of(connection, LINKS, ids)
-    document = _with_settings(as_imported(database, stored)[0], settings)
+    document = replace(as_imported(database, stored)[0], is_full=settings.is_full)
+    if settings.is_full and settings.links is not None:
+        document = replace(document, links=settings.links)
     added = {
         (outcome.verdict.sentence_id - ids.start, x.start): Event(x.end, x.type, is_new=True)
         for outcome in on_triggers
@@ -89,9 +95,13 @@ def revised(
         if link and link.pair not in hidden and all(place in events for place in link.pair)
     }
     original = (x for x in document.links if x.pair not in settled or x.relation != Relation.VAGUE)
-    return replace(
-        document, events=events, links=list(dict.fromkeys([*original, *settled.values()]))
-    )
+    present = list(dict.fromkeys([*original, *settled.values()]))
+    if settings.is_full and settings.links is None:
+        # A pair that is disputed, or hidden, is not known to be vague.
+        judged = {*document.given, *(outcome.verdict.shown.pair for outcome in on_links), *hidden}
+        timeline = consistent_timeline(present)
+        present += [Link(*x, timeline.relation(x)) for x in document.pairs if x not in judged]
+    return replace(document, events=events, links=present)
 
 
 def all_revised(database: Database) -> dict[TimeMLDocument, LinkedDocument]:
@@ -132,20 +142,6 @@ def changes(database: Database, splits: Collection[Split], state: State) -> pd.D
                 link = document.text(first), relation, document.text(second)
                 rows.append((stored.split.value, stored.name, *first, *second, *link, people))
     return pd.DataFrame(rows, columns=CHANGE_COLUMNS)
-
-
-def _with_settings(document: LinkedDocument, settings: LinkSettings) -> LinkedDocument:
-    """A full document has its table's links. Without a table, its open pairs are filled in.
-
-    Such a pair gets the relation that the other links imply, which may be vague.
-    """
-    if not settings.is_full:
-        return document
-    if settings.links is not None:
-        return replace(document, links=settings.links, is_full=True)
-    timeline = consistent_timeline(document.links)
-    filled_in = (Link(*x, timeline.relation(x)) for x in document.pairs if x not in document.given)
-    return replace(document, links=[*document.links, *filled_in], is_full=True)
 
 
 def require_documents(database: Database) -> list[TimeMLDocument]:

@@ -10,15 +10,19 @@ from ed_assist.project import Project
 from ed_assist.runtime import output
 from ed_assist.web.widgets import download, go_button, notice
 
+#: The CSV has the events' positions too.
+SHOWN = ("split", "doc", "event", "relation", "to_event", "reviewers")
+
 
 def warn_of_unsettled(project: Project, splits: Collection[Split]) -> None:
     if not (links := project.links.changes(splits, State.UNSETTLED)).empty:
         notice(f"Links that are unsure or disputed, and so left out: {len(links):,}.", "warning")
-        st.dataframe(links, hide_index=True, height=min(35 * len(links) + 38, 215))
+        height = min(35 * len(links) + 38, 215)
+        st.dataframe(links, hide_index=True, column_order=SHOWN, height=height)
         go_button("Settle the links", "adjudicate", primary=False)
 
 
 def show_added(project: Project, splits: Collection[Split]) -> None:
     links = project.links.changes(splits, State.ACCEPTED)
-    st.dataframe(links, hide_index=True)
+    st.dataframe(links, hide_index=True, column_order=SHOWN)
     download("Download the added links as CSV", "links.csv", output.spreadsheet_csv(links))

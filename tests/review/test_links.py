@@ -257,6 +257,10 @@ def test_a_document_marked_as_full_has_no_open_pair(stories):
     [own] = (x for x in link_documents.all_revised(stories.database).values() if x.is_full)
     assert (own.given[ARRIVED, SPOKE], own.given[ATE, SLEPT]) == ("before", "vague")
     assert own.open_pairs == []
+    judge(stories, "Ann", SPOKE, SLEPT)
+    judge(stories, "Ann", ATE, SLEPT, "unsure")
+    [own] = (x for x in link_documents.all_revised(stories.database).values() if x.is_full)
+    assert (own.given[ARRIVED, SLEPT], (ATE, SLEPT) in own.given) == ("before", False)
 
 
 def test_a_solver_that_runs_out_of_time_leaves_the_implied_links(stories, tmp_path):
