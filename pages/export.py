@@ -82,6 +82,12 @@ if unsettled := sum(counts.splits[split].unsettled for split in splits):
     go_button("Settle them", "adjudicate", primary=False)
 link_view.warn_of_unsettled(project, splits)
 
+if project.event_types.changes() and not project.event_types.changes_are_exported():
+    notice(
+        "The files keep their own types, although some have been renamed, merged or removed here. "
+        "You can change that on the Event types page."
+    )
+
 sentences = sum(counts.splits[split].sentences for split in splits)
 if sentences <= PREPARED_AT_ONCE or st.button("Prepare the files", type="primary"):
     show_files(splits, format)

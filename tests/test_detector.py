@@ -83,6 +83,19 @@ def test_a_saved_detector_scans_an_unlabelled_project_without_training(
     assert project.status()["train"].accepted == 1
 
 
+def test_a_saved_detector_follows_a_rename_and_refuses_a_merge(saved, empty_project, tmp_path):
+    (tmp_path / "one.txt").write_text("Police arrested two men.")
+    empty_project.import_files(tmp_path / "one.txt")
+    for name in ("Arrest", "Attack"):
+        empty_project.set_event_type(name)
+    empty_project.event_types.rename("Arrest", "Detain")
+    empty_project.scan(detector=saved)
+    assert empty_project.suggestions()[0].type == "Detain"
+    empty_project.event_types.rename("Attack", "Detain", merge=True)
+    with pytest.raises(EdAssistError, match="has merged into Detain"):
+        empty_project.scan(detector=saved)
+
+
 def test_text_with_next_to_nothing_in_it_can_be_scanned(saved, empty_project, tmp_path):
     (tmp_path / "one.txt").write_text("the")
     empty_project.import_files(tmp_path / "one.txt")

@@ -46,7 +46,9 @@ def current_names(connection: Connection) -> dict[str, str]:
 
 
 def removed_names(connection: Connection) -> set[str]:
-    return {change.old for change in listed(connection) if change.new is None}
+    """The names of the removed types, with those that they had before."""
+    removed = {change.old for change in listed(connection) if change.new is None}
+    return removed | {old for old, new in current_names(connection).items() if new in removed}
 
 
 def store(connection: Connection, changes: Sequence[TypeChange]) -> None:

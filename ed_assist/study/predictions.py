@@ -15,7 +15,7 @@ from ed_assist.formats.support.json_files import first_fields, shaped
 from ed_assist.formats.support.loading import read_uploads, some_of
 from ed_assist.formats.support.source import Source
 from ed_assist.review.labels import all_sentences, clean_name
-from ed_assist.store import corpus, study
+from ed_assist.store import corpus, study, type_changes
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.store.study import System
@@ -57,6 +57,7 @@ def add(database: Database, name: str, sources: Sequence[Source], *, votes: bool
                 f'The name "{name}" is taken. Choose another, or remove that system.'
             )
         known = {event_type.name for event_type in corpus.event_types(connection)}
+        known |= type_changes.current_names(connection).keys()
         spellings = {_letters(type_name): type_name for type_name in known}
 
         def respelled(trigger: Trigger) -> Trigger:

@@ -13,7 +13,7 @@ from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import CorpusFile, some_of
 from ed_assist.models.triggers.settings import FEW_EXAMPLES
 from ed_assist.review.labels import all_sentences
-from ed_assist.store import corpus
+from ed_assist.store import corpus, type_changes
 from ed_assist.store import files as stored_files
 from ed_assist.store.corpus import EventType
 from ed_assist.store.database import Database
@@ -151,6 +151,11 @@ def store_files(
             stored_files.withdraw_unused_types(connection)
     with database.read() as connection:
         types = corpus.event_types(connection)
+        if removed := sorted(labels & type_changes.removed_names(connection)):
+            warnings.append(
+                f"Labels of removed types are stored, but not used: {some_of(removed)}. "
+                "To use them, undo the removal on the Event types page."
+            )
     with database.read() as connection:
         stored_files.counts(connection)  # fills the cache, so that no page has to
     warnings += [f"Left out: {message}" for file in added for message in file.bad_triggers]

@@ -120,6 +120,14 @@ def test_imports_and_outboxes_may_use_any_name_that_a_type_has_had(small, tmp_pa
     assert counts(small) == {"Arrest": 1, "Junk": 1, "arrest": 6}
 
 
+def test_an_import_says_that_labels_of_a_removed_type_are_not_used(small, tmp_path):
+    small.event_types.rename("Junk", "Rubbish")
+    small.event_types.remove("Rubbish")
+    (tmp_path / "test.jsonl").write_bytes(json_lines(oneie_line("a b", (0, 1, "Junk"), doc="d2")))
+    assert "but not used: Junk." in " ".join(small.import_files(tmp_path / "test.jsonl").warnings)
+    assert small.status()["test"].triggers == 0
+
+
 def test_a_merge_adds_no_label_twice(small):
     accept(small, 1, Trigger(1, 3, "Arrest"))
     small.event_types.rename("arrest", "Arrest", merge=True)

@@ -84,6 +84,13 @@ def test_a_stored_study_opens_whole(tmp_path, store, version):
     assert releases.named(project.database, "v1").checksum.startswith("35be419c")
 
 
+def test_a_stored_rename_opens_and_can_be_undone(tmp_path):
+    project = opened("0007", tmp_path)
+    renamed = {x.id for x in project.suggestions() if x.type == "Assault"}
+    project.event_types.undo(0)
+    assert {x.id for x in project.suggestions() if x.type == "Attack"} == renamed != set()
+
+
 def test_stored_links_and_cells_open_whole(tmp_path):
     database = opened("0006", tmp_path).database
     assert "1 accepted" in link_documents.verdict_summary(database)

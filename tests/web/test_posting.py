@@ -10,6 +10,7 @@ from ed_assist.project.outboxes import Outboxes, Sender
 from ed_assist.review.cards import next_batch
 from ed_assist.store.people import Role
 from ed_assist.store.review_queue import CardFilter
+from ed_assist.store.study import Origin, RoundCard
 from ed_assist.web import workspace
 from ed_assist.web.review.posting import BatchWriter
 from tests.browser import Server
@@ -59,7 +60,8 @@ def test_outboxes_share_a_commit_and_one_that_fails_spares_the_others(project, m
     batches, real_commit, committing, all_submitted = [], Outboxes.commit, Event(), Event()
     monkeypatch.setattr(Outboxes, "commit", commit)
     writer = BatchWriter(project.outboxes)
-    cards = iter(next_batch(project.database, "Ann", CardFilter()).suggestions)
+    batch = next_batch(project.database, "Ann", CardFilter())
+    cards = (RoundCard(x.sentence_id, x.label, Origin.CONTROL) for x in batch.suggestions)
     receipts = {"Ann": submit("Ann")}
     assert committing.wait(60)
     receipts |= {name: submit(name) for name in ("Bo", "Cy", "Di")}
