@@ -2,31 +2,59 @@ import streamlit as st
 
 from ed_assist.core.corpus import Split
 from ed_assist.project import CardFilter, Role
-from ed_assist.web import review, session
+from ed_assist.web import access, review, session
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet, notice
 
+WAIT_SECONDS = 3
+
 project = open_project_page("Review")
-if blind_round := project.rounds.current_for(session.reviewer() or ""):
+
+
+def why_no_cards() -> tuple[str, str, str] | None:
+    """Why the queue is not shown, with a button's label and its page. None if it is shown."""
+    if project.study.is_rounds_only() and not session.visitor().may(Role.LEAD):
+        text = "You have no cards now. They come here when the lead opens a round."
+        return text, "Go to Read", "read"
+    if not project.scans.any_finished():
+        return "There are no suggestions yet. They come from a scan.", "Go to Train", "train"
+    return None
+
+
+@st.fragment(run_every=WAIT_SECONDS)
+def wait_for_cards() -> None:
+    access.recheck(project)
+    if project.rounds.current_for(session.reviewer() or "") or not why_no_cards():
+        st.rerun()
+
+
+name, last_round_key = session.reviewer() or "", f"last-round-{project.uid}"
+last_round = st.session_state.get(last_round_key)
+with st.container():  # always there, so that the card keeps its place and its state
+    if last_round and any(x.id == last_round.id and x.closed_at for x in project.rounds.listed()):
+        notice(f'The lead has closed the blind round "{last_round.name}". Your verdicts are kept.')
+if blind_round := project.rounds.current_for(name):
+    st.session_state[last_round_key] = blind_round
     st.text(f"Blind round: {blind_round.name}. Judge each card by the guideline alone.")
-    review.show_round(project, session.require_reviewer(), blind_round)
+    review.show_round(project, name, blind_round)
     st.stop()
 if project.rounds.any_open():
     session.require_reviewer()
 if project.audits.is_unfinished():
     notice("An audit's sentences are waiting on the Read page.")
-if project.study.is_rounds_only() and not session.visitor().may(Role.LEAD):
-    nothing_yet(
-        "You have no cards now. They come here when the lead opens a round.", "Go to Read", "read"
-    )
-if not project.scans.any_finished():
-    nothing_yet("There are no suggestions yet. They come from a scan.", "Go to Train", "train")
+if reason := why_no_cards():
+    with st.sidebar:
+        wait_for_cards()
+        if name:
+            review.send_leftovers(project, name)
+    nothing_yet(*reason)
 reviewer = session.require_reviewer()
+st.session_state.pop(last_round_key, None)
 
 revised_splits = project.corpus.revised_splits()
 
 # The filter is kept in the address, so that it survives a reload.
-by_split, by_type, by_document, by_confidence = st.columns([3, 4, 3, 3])
+by_split, by_type, by_document, by_confidence = st.container(key="filters").columns([3, 4, 3, 3])
 splits = by_split.multiselect(
     "Split",
     [split.value for split in Split],

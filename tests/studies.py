@@ -43,9 +43,9 @@ def on(sentence_id, trigger):
     return SimpleNamespace(sentence_id=sentence_id, trigger=trigger)
 
 
-def cases(project, adjudicator="Jo"):
+def cases(project, adjudicator="Jo", **request):
     """The cards that Adjudicate deals, and the number left."""
-    answer = project.cards.source(adjudicator, Request(), 1).adjudication()
+    answer = project.cards.source(adjudicator, Request(**request), 1).adjudication()
     return list(answer["cards"].values()), answer["left"]
 
 

@@ -7,14 +7,15 @@ from typing import Any
 
 import msgspec
 
+from ed_assist.core.corpus import Trigger
 from ed_assist.core.verdict import Verdict
 from ed_assist.jobs.requests import last_settings
-from ed_assist.project.part import Part
+from ed_assist.project.part import Part, reading
 from ed_assist.review import cards, link_cards
 from ed_assist.review.cards import Card, Offer
 from ed_assist.review.ledger import MAX_COMMENT_LENGTH
 from ed_assist.review.status import DRY_RATE, RETRAIN_AFTER, recent_verdicts
-from ed_assist.store import project_settings
+from ed_assist.store import project_settings, review_queue
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.study import adjudication, audit, rounds
@@ -32,6 +33,7 @@ class Request(msgspec.Struct):
     have: set[str] = set()  # revisions of the cards and the setup that need not be sent again
     skipped: list[CardKey] = []
     showing: CardKey | None = None
+    undoable: list[CardKey] = []
 
 
 def revision(value: object) -> str:
@@ -56,6 +58,7 @@ class CardSource:
             self.request.skipped,
             self.request.showing,
             self.reviewers_present,
+            self.request.undoable,
         )
         offers = [(row.sentence_id, Offer(row.label, row.evidence)) for row in batch.suggestions]
         with self.database.read() as connection:
@@ -69,6 +72,7 @@ class CardSource:
         }
         return self._pack(batch_cards) | {
             "left": batch.cards_left,
+            "unsettled": self._unsettled(),
             "pace": asdict(recent) | outlook,
         }
 
@@ -80,9 +84,10 @@ class CardSource:
         return self._pack(batch) | {"left": left, "done": done}
 
     def adjudication(self) -> Answer:
+        request = self.request
         with self.database.write() as connection:
             batch, left = adjudication.next_batch(
-                connection, self.reviewer, self.request.skipped, self.request.showing
+                connection, self.reviewer, request.skipped, request.showing, request.undoable
             )
         return self._pack(batch) | {"left": left}
 
@@ -94,20 +99,29 @@ class CardSource:
     def document(self, sentence_ids: range) -> Answer:
         with self.database.read() as connection:
             documents, read_ids, flags = cards.reading_card(connection, sentence_ids, self.reviewer)
-        return {"sheets": documents, "read": read_ids, "flags": flags}
+        unsettled = self._unsettled(sentence_ids)
+        return {"sheets": documents, "read": read_ids, "flags": flags, "unsettled": unsettled}
 
     def audit(self, audit_id: int) -> Answer:
         with self.database.write() as connection:
             sentences, left, done = audit.next_batch(
                 connection, audit_id, self.reviewer, self.request.showing
             )
-        return {"sheets": sentences, "left": left, "done": done}
+        return {"sheets": sentences, "left": left, "done": done, "unsettled": self._unsettled()}
 
     def links(self, card_filter: link_cards.LinkFilter) -> Answer:
         documents, left = link_cards.next_batch(
             self.database, self.reviewer, card_filter, self.request.skipped, self.request.showing
         )
         return {"sheets": documents, "left": left}
+
+    def _unsettled(self, sentence_ids: range = range(0)) -> list[tuple[int, Trigger]]:
+        """The reviewer's unsettled triggers in these sentences, or else around the card shown."""
+        if not sentence_ids and self.request.showing:
+            shown, context = self.request.showing[0], cards.CONTEXT_SENTENCES
+            sentence_ids = range(shown - context, shown + context + 1)
+        with self.database.read() as connection:
+            return cards.unsettled_triggers(connection, sentence_ids, self.reviewer)
 
     def _pack(self, batch: Sequence[Card]) -> Answer:
         """The cards' order and chances of acceptance, and the cards that the browser lacks."""
@@ -125,6 +139,8 @@ class CardSource:
 
 class Cards(Part):
     """The cards that the review component shows."""
+
+    reading_progress = reading(review_queue.reading_progress)
 
     def source(self, reviewer: str, request: Request, reviewers_present: int) -> CardSource:
         return CardSource(self._database, reviewer, request, reviewers_present)

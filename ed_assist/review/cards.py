@@ -14,11 +14,11 @@ from sqlalchemy import Connection
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.evidence import Evidence
 from ed_assist.core.item import Suggestion
-from ed_assist.core.verdict import Decision, Verdict
+from ed_assist.core.verdict import Decision, State, Verdict
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import with_outcomes
-from ed_assist.review.rule import not_undone
+from ed_assist.review.rule import not_undone, standing
 from ed_assist.store import columns, corpus, project_settings, review_queue, scans, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
@@ -103,11 +103,12 @@ def next_batch(
     skipped: Collection[Word] = (),
     showing: Word | None = None,
     reviewers_present: int = 1,
+    undoable: Collection[Word] = (),
 ) -> CardBatch:
     """A reviewer's next cards: the best ones, with a few drawn at random among them.
 
     The first cards are reserved for this reviewer. In a large team the next batch is long in
-    coming, so all of them are.
+    coming, so all of them are. So are the `undoable` cards, to which an undo would return.
     """
     is_large_team = reviewers_present > SMALL_TEAM
     with _batch_lock:  # in place of the database's lock, which verdicts would have to wait for
@@ -138,10 +139,9 @@ def next_batch(
         to_reserve = len(words) if is_large_team else min(RESERVED_CARDS, math.ceil(len(words) / 2))
         # The browser shows a sentence's cards one after another, so they are reserved together.
         next_sentences = {sentence_id for sentence_id, _ in on_screen + words[:to_reserve]}
+        upcoming = [x for x in on_screen + words if x[0] in next_sentences]
         with database.write() as connection:
-            review_queue.reserve(
-                connection, reviewer, [x for x in on_screen + words if x[0] in next_sentences]
-            )
+            review_queue.reserve(connection, reviewer, [*upcoming, *undoable])
             review_queue.add_draws(connection, new_draws)
     expected = float(best["chance"].sum()) if feedback.is_calibrated else None
     return CardBatch(suggestions, left, expected, outlook.reached if outlook else None)
@@ -168,6 +168,23 @@ def passages(connection: Connection, sentences: Collection[StoredSentence]) -> d
         old.id: Passage(old.id, old.sentence.tokens, old.sentence.triggers, new.sentence.accepted)
         for old, new in zip(sentences, with_outcomes(sentences, outcomes), strict=True)
     }
+
+
+def unsettled_triggers(
+    connection: Connection, ids: Collection[int], reviewer: str
+) -> list[tuple[int, Trigger]]:
+    """Each (sentence id, trigger) that the reviewer accepted here and that is not settled."""
+    outcomes = verdicts.outcomes(connection, ids)
+    settled = {(x.verdict.sentence_id, x.accepted) for x in outcomes}
+    items = {x.verdict.item for x in outcomes if x.state is State.UNSETTLED}
+    logs = verdicts.logs(connection, {item.sentence_id for item in items}).values()
+    accepted = {
+        (verdict.sentence_id, verdict.accepted)
+        for log in logs
+        for verdict in standing([logged.verdict for logged in log])
+        if verdict.accepted and verdict.reviewer == reviewer and verdict.item in items
+    }
+    return sorted(accepted - settled)
 
 
 def blank_cards(connection: Connection, ids: Collection[int]) -> dict[int, Card]:

@@ -228,6 +228,18 @@ def _documents_passing(card_filter: CardFilter) -> ColumnElement[bool]:
     return condition
 
 
+def reading_progress(connection: Connection) -> dict[int, tuple[int, int]]:
+    """For each document that someone has begun to read, its sentences read and in all."""
+    s, was_read = t.sentences.c, t.sentences.c.id.in_(select(t.readings.c.sentence_id))
+    query = (
+        select(s.document_id, func.count().filter(was_read), func.count())
+        .where(s.document_id.in_(select(s.document_id).where(was_read).correlate(None)))
+        .where(func.json_array_length(s.tokens) > 0)
+        .group_by(s.document_id)
+    )
+    return {document_id: (read, total) for document_id, read, total in connection.execute(query)}
+
+
 #: An open review page renews its reservations well within this time, even in a background tab.
 RESERVATION_TIME = timedelta(minutes=3)
 

@@ -250,11 +250,13 @@ def reserve_next(
     waiting: Sequence[int],
     count: int,
     showing: Word | None,
+    undoable: Iterable[Word] = (),
 ) -> list[int]:
     """Reserves for someone about `count` of the waiting sentences, and returns them in order.
 
     A sentence is reserved by the negative `token`. The person keeps the one on their screen and
     those that they hold, which their browser may be about to show, and gets the first free ones.
+    The sentences that an undo would return to stay reserved too.
     """
     held = select(t.holds.c.sentence_id).filter_by(reviewer=person, start=token)
     own = {*connection.scalars(held), showing and showing[0]}
@@ -263,7 +265,8 @@ def reserve_next(
     chosen = own.intersection(free)
     chosen.update([x for x in free if x not in own][: max(0, count - len(chosen))])
     batch = [x for x in free if x in chosen]
-    review_queue.reserve(connection, person, [(x, token) for x in batch])
+    reserved = [*batch, *(sentence_id for sentence_id, _ in undoable)]
+    review_queue.reserve(connection, person, [(x, token) for x in reserved])
     return batch
 
 

@@ -25,13 +25,19 @@ CASES = -2
 
 
 def next_batch(
-    connection: Connection, adjudicator: str, skipped: Collection[Word], showing: Word | None
+    connection: Connection,
+    adjudicator: str,
+    skipped: Collection[Word],
+    showing: Word | None,
+    undoable: Collection[Word] = (),
 ) -> tuple[list[Card], int]:
     """An adjudicator's next cards, which are reserved, and how many cases there are in all."""
     unsettled = {x.verdict.word: x for x in verdicts.outcomes(connection, state=State.UNSETTLED)}
     words = [word for word in sorted(unsettled) if word not in skipped]
     waiting = [sentence_id for sentence_id, _ in words]
-    ids = study.reserve_next(connection, adjudicator, CASES, waiting, SENTENCES_PER_BATCH, showing)
+    ids = study.reserve_next(
+        connection, adjudicator, CASES, waiting, SENTENCES_PER_BATCH, showing, undoable
+    )
     blank, batch = cards.blank_cards(connection, ids), []
     for case in history.cases(connection, [unsettled[x] for x in words if x[0] in ids]):
         latest = case.outcome.verdict

@@ -141,7 +141,12 @@ def tables_of(report: Row) -> list[Table]:
             "randomisation test. A revision can favour the systems that proposed its candidates.",
             _systems(report["systems"]),
         ),
-        ("flags", "Original labels flagged as wrong", "They stay in the corpus.", report["flags"]),
+        (
+            "flags",
+            "Original labels flagged as wrong",
+            "They stay in the corpus. Sentences are counted from 1.",
+            [flag | {"sentence": flag["sentence"] + 1} for flag in report["flags"]],
+        ),
     ]
     return [
         Table(name, title, note, pd.DataFrame(list(rows)))

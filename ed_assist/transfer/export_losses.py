@@ -72,9 +72,8 @@ def _left_out_notes(format: Format, revision: Revision) -> Iterator[str]:
         )
     groups = defaultdict(list)
     for edit, reason in revision.left_out.items():
-        where = (
-            f"{edit.label.type}; {revision.documents[edit.document].id}, sentence {edit.sentence}"
-        )
+        document = revision.documents[edit.document].id
+        where = f"{edit.label.type}; {document}, sentence {edit.sentence + 1}"
         what = "corrections" if edit.before else "triggers"
         groups[what, reason].append(f'"{_words(revision, edit)}" ({where})')
     for (what, reason), lost in groups.items():

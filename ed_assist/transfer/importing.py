@@ -336,5 +336,5 @@ def _repeated_sentences(database: Database) -> str | None:
     position, document = repeated[0]
     return (
         f"Sentences of dev or test that are also in train: {len(repeated)}. They flatter a "
-        f"detector's scores. The first is sentence {position} of {document}."
+        f"detector's scores. The first is sentence {position + 1} of {document}."
     )

@@ -59,7 +59,7 @@ def test_a_project_goes_out_in_any_format_and_says_what_is_lost(empty_project, t
         assert triggers(file) == [("died there", "Die"), ("opened", "Attack")][lost:]
         assert file.split == "dev"
         assert "no entities" in caplog.text
-        assert ('a trigger is one token: "died there" (Die; d, sentence 1)' in caplog.text) is lost
+        assert ('a trigger is one token: "died there" (Die; d, sentence 2)' in caplog.text) is lost
 
 
 def test_a_trigger_that_the_format_cannot_hold_is_no_change(empty_project, tmp_path):

@@ -50,6 +50,14 @@ def test_a_word_is_dealt_once_and_held_against_others(project):
     assert words(deal(project))[: cards.RESERVED_CARDS] == first[: cards.RESERVED_CARDS]
 
 
+def test_a_skipped_card_is_held_while_an_undo_can_return_to_it(project):
+    best = words(deal(project))[:1]
+    deal(project, skipped=best, undoable=best)
+    assert best[0] not in words(deal(project, "bo"))
+    deal(project, skipped=best)
+    assert best[0] in words(deal(project, "bo"))
+
+
 def test_the_cards_of_someone_who_left_come_back(project, monkeypatch):
     monkeypatch.setattr(review_queue, "RESERVATION_TIME", timedelta(seconds=-1))
     assert deal(project, "ann") == deal(project, "bo")
@@ -215,3 +223,14 @@ def test_a_no_that_an_earlier_release_stored_keeps_its_outcome(shooting):
     with shooting.database.write() as connection:
         ledger.record(connection, Verdict("Bo", 1, DEAD.trigger, Decision.NOT_EVENT))
     assert states(shooting) == ["unsettled", "unsettled"]
+
+
+def test_reading_tells_what_is_read_and_which_added_triggers_are_disputed(shooting):
+    assert shooting.cards.reading_progress() == {}
+    send(shooting, "Bo", entry(DEAD, "not_event"))
+    added = [entry(card, "accept", purpose="reading") for card in (SHOT, DEAD_AS_ATTACK)]
+    send(shooting, "Ann", *added, {"uid": "mark", "decision": "read", "sentence_id": 1})
+    assert shooting.cards.reading_progress() == {1: (1, 1)}
+    with shooting.database.read() as connection:
+        assert cards.unsettled_triggers(connection, [1], "Ann") == [(1, DEAD_AS_ATTACK.trigger)]
+        assert cards.unsettled_triggers(connection, [1], "Bo") == []

@@ -76,6 +76,9 @@ def test_two_adjudicators_get_different_cards_and_neither_replaces_a_ruling_unaw
     (own, left), (others, _) = cases(project), cases(project, "Kim")
     assert (left, len(own) + len(others), bool(others)) == (18, 18, True)
     assert not {x.sentence_id for x in own} & {x.sentence_id for x in others}
+    skipped = [(x.sentence_id, x.offers[0].trigger.start) for x in own]
+    cases(project, skipped=skipped, undoable=skipped)
+    assert cases(project, "Kim")[0] == others
 
     assert not rule(project, entry(first, "accept", **RULING))
     for fields in (RULING, {}):

@@ -7,9 +7,15 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
+from ed_assist.project import CardFilter, Origin, Role
 from ed_assist.review import history
+from ed_assist.review.cards import next_batch
 from ed_assist.store import tables
-from tests.browser import Server, card, go, start_reviewing, wait_until_saved
+from ed_assist.store.study import RoundCard
+from ed_assist.web import workspace
+from tests.browser import Server, card, give_name, go, start_reviewing, wait_until_saved
+from tests.kills import logged
+from tests.studies import enrol, entry, open_round, send
 
 
 @pytest.fixture
@@ -32,7 +38,7 @@ def keys(page, *names):
 
 def standing(page, project):
     wait_until_saved(page)
-    return [entry.verdict for entry in reversed(history.entries(project.database))]
+    return [x.verdict for x in reversed(history.entries(project.database))]
 
 
 def key_of(page):
@@ -87,15 +93,29 @@ def test_undo_walks_back_through_verdicts_and_skips_even_after_a_reload(page, pr
     assert key_of(page) == seen[1]
 
 
-def test_a_sentences_other_card_is_marked_and_comes_next(page):
+def test_a_sentences_other_card_comes_next_and_its_no_spares_a_label_moved_there(page, project):
     for _ in range(50):
-        if not page.locator(".current .queued").count():
+        if page.locator(".current .queued").count() != 1:
             keys(page, "s")
-    sentence = key_of(page).split(":")[0]
-    marked = page.locator(".current .queued").all_inner_texts()
+    first, marked = key_of(page), page.locator(".current .queued").inner_text()
     keys(page, "x")
-    assert key_of(page).split(":")[0] == sentence
-    assert page.locator("mark .word").first.inner_text() in marked
+    second, its_type = key_of(page), page.locator(".ask .type").inner_text()
+    assert second.split(":")[0] == first.split(":")[0]
+    assert page.locator("mark .word").first.inner_text() == marked
+
+    keys(page, "z")
+    distance = int(second.split(":")[1]) - int(first.split(":")[1])
+    page.locator("mark .word").first.click()
+    keys(page, *["ArrowLeft" if distance < 0 else "ArrowRight"] * abs(distance))
+    page.keyboard.type("tmeet\na" if its_type == "Acquire" else "tacquire\na")
+    wait_until_saved(page)
+    for _ in range(100):
+        if key_of(page) != second:
+            keys(page, "s")
+    expect(page.locator(".reject")).to_contain_text(f"Not also {its_type}")
+    keys(page, "x")
+    assert [x.decision for x in standing(page, project)] == ["accept", "reject"]
+    assert sum(split.accepted for split in project.status().values()) == 1
 
 
 def test_a_verdict_that_would_not_mean_what_the_screen_says_is_stopped(page, project):
@@ -128,9 +148,15 @@ def test_a_held_key_or_a_double_click_decides_one_card(page, project):
     assert len(standing(page, project)) == 2
 
 
+@pytest.mark.on_both
 def test_two_people_at_once_get_different_cards(page, new_page, server, project):
+    skipped = key_of(page)
+    keys(page, "s", "x")
+    wait_until_saved(page)
     other = new_page()
     start_reviewing(other, server.url, "Bo")
+    keys(page, "z", "z")
+    assert key_of(page) == skipped != key_of(other)
     for _ in range(30):
         keys(page, "x")
         keys(other, "x")
@@ -148,9 +174,36 @@ def test_a_filter_changes_the_cards_gives_the_keys_back_and_survives_a_reload(pa
     expect(page.locator(".left")).to_have_text(re.compile(r"^\d\d? cards"))
     keys(page, "x")
     wait_until_saved(page)
-    assert [entry.document for entry in history.entries(project.database)] == [document]
+    assert [x.document for x in history.entries(project.database)] == [document]
     page.reload()
     expect(page.locator(".place")).to_contain_text(document)
+
+
+def contrast(element):
+    """WCAG's ratio between an element's text and its background."""
+
+    def luminance(name):
+        colour = element.evaluate("(node, name) => getComputedStyle(node)[name]", name)
+        shares = [int(part) / 255 for part in re.findall(r"\d+", colour)[:3]]
+        linear = [x / 12.92 if x <= 0.04045 else ((x + 0.055) / 1.055) ** 2.4 for x in shares]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+    darker, lighter = sorted(map(luminance, ["color", "backgroundColor"]))
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+def test_a_dark_phone_shows_a_long_type_the_filters_and_accept(new_page, server, project):
+    project.set_event_type("Justice" + "ArrestJailDetain" * 5)
+    page = new_page(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 664})
+    page.goto(f"{server.url}/review?split=dev")
+    give_name(page, "Ann")
+    expect(page.locator(".accept")).to_be_in_viewport(ratio=1)
+    assert contrast(page.locator("[data-tag]")) >= 4.5
+    page.locator(".context .word").first.click()
+    page.keyboard.type("tjustice\na")
+    expect(page.locator(".tag", has_text="+Justice")).to_be_attached()
+    assert page.locator(".text").evaluate("(text) => text.scrollWidth <= text.clientWidth")
 
 
 def test_the_heat_map_shows_the_cards_confidence_under_its_word(page):
@@ -181,22 +234,52 @@ def test_a_card_has_one_figure_and_forecasts_wait_for_verdicts(page, project):
     expect(page.get_by_role("button", name="Draw the sentences")).to_be_visible()
 
 
-def test_a_past_verdict_is_found_and_settled(page, project):
+def test_a_past_verdict_is_found_and_settled_or_changed(page, project):
     keys(page, "m")
     page.keyboard.type("zebra")
-    keys(page, "Enter", "u", "x", "x")
+    keys(page, "Enter", "u", "x")
+    keys(page, "ArrowRight", "ArrowRight", "m")
+    page.keyboard.type("moved\na")
+    wait_until_saved(page)
+    best = next_batch(project.database, "Bo", CardFilter()).suggestions[0]
+    untouched = RoundCard(best.sentence_id, best.label, Origin.CONTROL)
+    send(project, "Bo", entry(untouched, "unsure", reason="light verb", comment="giraffe"))
     go(page, "Verdicts")
-    expect(page.get_by_text("3 of 3 verdicts")).to_be_visible()
-    page.get_by_label("Search").fill("ZEBRA")
-    keys(page, "Enter")
-    expect(page.get_by_text("1 of 3 verdicts")).to_be_visible()
-    tick_first_row(page)
-    expect(card(page)).to_be_visible()
-    keys(page, "a")
-    expect(page.get_by_text("Your verdict is saved.")).to_be_visible()
-    latest = history.entries(project.database)[0]
-    assert (latest.state, latest.verdict.comment) == ("accepted", "zebra")
+    expect(page.get_by_text("4 of 4 verdicts")).to_be_visible()
+    for search, key, expected in [
+        ("ZEBRA", "a", ("accepted", "", "zebra")),
+        ("giraffe", "a", ("accepted", "", "")),
+        ("moved Ann", "x", ("not_event", "", "moved")),
+    ]:
+        page.get_by_role("textbox", name="Search").fill(search)
+        keys(page, "Enter")
+        expect(page.get_by_text("Your verdict is saved.")).to_have_count(0)
+        expect(page.get_by_text("1 of 4 verdicts")).to_be_visible()
+        tick_first_row(page)
+        expect(card(page)).to_be_visible()
+        keys(page, key)
+        expect(page.get_by_text("Your verdict is saved.")).to_be_visible()
+        latest = history.entries(project.database)[0]
+        assert (latest.state, latest.verdict.reason, latest.verdict.comment) == expected
     assert sum(split.unsettled for split in project.status().values()) == 0
+
+
+def test_a_waiting_annotator_gets_a_round_and_hears_when_it_closes(new_page, project, server):
+    enrol(project, "Lea", Role.LEAD)
+    project.study.set_rounds_only(on=True)
+    page = new_page()
+    cookie = {"name": workspace.cookie_of(project), "value": enrol(project, "Ann")}
+    page.context.add_cookies([cookie | {"url": server.url}])
+    page.route("**/verdicts", lambda route: route.abort())  # so that the verdict stays unsent
+    page.goto(f"{server.url}/review")
+    expect(page.get_by_text("You have no cards now")).to_be_visible()
+    round_id = open_round(project, ["Ann"], reviewers=1)
+    expect(card(page)).to_be_visible()
+    project.rounds.close(round_id)
+    keys(page, "x")
+    expect(page.get_by_text("Your verdict is saved.")).to_be_visible()
+    expect(page.get_by_text('closed the blind round "First"')).to_be_visible()
+    assert [verdict.round_id for verdict in logged(project)] == [round_id]
 
 
 def test_verdicts_left_in_the_outbox_are_saved_from_any_page(page, server, project):
@@ -216,6 +299,6 @@ def test_verdicts_left_in_the_outbox_are_saved_from_any_page(page, server, proje
     server.start()
     page.goto(f"{server.url}/export")
     expect(page.get_by_text("Your verdict is saved.")).to_be_visible()
-    saved = [entry.verdict.uid for entry in history.entries(project.database)]
+    saved = [x.verdict.uid for x in history.entries(project.database)]
     assert len(saved) == 2
     assert set(saved) == set(waiting.values())

@@ -9,8 +9,10 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import cohen_kappa_score
 
-from ed_assist.project import Role
+from ed_assist.core.corpus import Trigger
+from ed_assist.project import Origin, Role
 from ed_assist.runtime.paths import APP_FOLDER
+from ed_assist.store.study import RoundCard
 from ed_assist.web import workspace
 from ed_assist.web.navigation import MENU
 from tests.browser import Server, card, go, press, wait_until_saved
@@ -148,7 +150,7 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
     )
     confirmed = [each[1:] for each in real if (first | rulings)[each] == "a"]
     expected = sorted(
-        (f"{doc}-{at.split()[1]}", kind) for doc, at, _, kind in [*confirmed, audit_find]
+        (f"{doc}-{int(at.split()[1]) - 1}", kind) for doc, at, _, kind in [*confirmed, audit_find]
     )
     archive.extractall(tmp_path / "release")
     original, added = write_demo(tmp_path / "original"), []
@@ -268,7 +270,24 @@ def test_a_document_is_read_through_by_keyboard(new_page, project, tmp_path, cli
         page.reload()
         expect(page.locator(".left")).to_contain_text("1 of")
         expect(page.locator(".current .tag", has_text="+Acquire")).to_have_count(1)
-    assert added[1:4:2] == ("sentence 1", "Acquire")
+
+        page.keyboard.type("\n" * 11)
+        expect(page.get_by_text("End of the document")).to_be_in_viewport()
+        wait_until_saved(page)
+        press(page, "Next")
+        expect(page.locator(".left")).to_contain_text("0 of")
+        place, sentence_id = shown(page), int(card(page).get_attribute("data-card").split(":")[0])
+        page.reload()
+        expect(page.locator(".place span")).to_have_text(list(place))
+        rejected = RoundCard(sentence_id, Trigger(0, 1, "Die"), Origin.CONTROL)
+        send(project, "Bo", entry(rejected, "not_event"))
+        page.keyboard.press("ArrowRight")
+        page.keyboard.type("tattack\na")
+        expect(page.locator("mark .tag")).to_have_text("?Attack")
+        expect(page.locator(".warning")).to_contain_text("someone judged it otherwise")
+        page.get_by_role("combobox", name="Document").click()
+        expect(page.get_by_role("option").first).to_contain_text("✓ read")
+    assert added[1:4:2] == ("sentence 2", "Acquire")
     assert project.status()["train"].accepted == 1
     [flag] = json.loads(cli("report", project.folder, "--json").stdout)["flags"]
     assert flag["text"].startswith(flagged)

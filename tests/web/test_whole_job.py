@@ -17,7 +17,7 @@ def shown_trigger(page):
     _, document, sentence = page.locator(".place > *").all_inner_texts()
     words, name = page.locator(".ask b").all_inner_texts()
     start = int(card(page).get_attribute("data-card").split(":")[1])
-    return f"{document}-{sentence.split()[-1]}", start, words, name
+    return f"{document}-{int(sentence.split()[-1]) - 1}", start, words, name
 
 
 def test_import_scan_review_retrain_export(new_page, tmp_path):

@@ -7,6 +7,8 @@ Each function names a `view` from the registry in `browser/main.js`, and a `mode
 starts again from the first card whenever `filter` changes.
 """
 
+from dataclasses import replace
+
 from ed_assist.core.verdict import Purpose, State
 from ed_assist.models.links.graph import ORDERS
 from ed_assist.project import CardFilter, Project, Round
@@ -55,11 +57,14 @@ def show_adjudication(project: Project, reviewer: str) -> None:
 def show_past_verdict(project: Project, reviewer: str, entry: Entry, *, may_settle: bool) -> None:
     """Shows the card of one past verdict, so that it can be changed."""
     settles = may_settle and entry.state is State.UNSETTLED
+    earlier = entry.verdict
+    if earlier.reviewer != reviewer:  # or their notes would be saved under this reviewer's name
+        earlier = replace(earlier, reason="", comment="")
     options = {
         "view": "triggers",
         "mode": "change",
         "filter": entry.verdict.uid,
-        "earlier": entry.verdict,
+        "earlier": earlier,
         "purpose": Purpose.ADJUDICATION if settles else Purpose.REVIEW,
         "setup": project.cards.trigger_setup(hue),
     }
@@ -79,12 +84,13 @@ def show_overruling(project: Project, reviewer: str, entry: Entry) -> None:
     mount(project, reviewer, options, lambda source: source.past_verdict(entry.verdict))
 
 
-def show_document(project: Project, reviewer: str, sentence_ids: range) -> None:
+def show_document(project: Project, reviewer: str, sentence_ids: range, *, is_last: bool) -> None:
     """Shows a document, or a part of a long one, to be read for missed triggers."""
     options = {
         "view": "reading",
         "mode": "read",
         "filter": sentence_ids.start,
+        "ending": "End of the document" if is_last else "End of this part of the document",
         "purpose": Purpose.READING,
         "setup": project.cards.trigger_setup(hue),
     }

@@ -18,7 +18,7 @@ from ed_assist.project.outboxes import Receipt, Sender
 from ed_assist.review.cards import SMALL_TEAM
 from ed_assist.web import access, session, workspace
 from ed_assist.web.review import posting
-from ed_assist.web.widgets import flash
+from ed_assist.web.widgets import flash, notice
 
 BROWSER_FOLDER = Path(__file__).with_name("browser")
 #: An open page is heard from more often than this.
@@ -77,6 +77,8 @@ def mount(
         answer["trouble"], receipt = str(error), Receipt()
     data = msgspec.to_builtins(answer | asdict(receipt))
     _component()(key=key, data=data, on_request_change=lambda: None)
+    if mode == "leftovers" and "trouble" in answer:
+        notice(f"Verdicts are waiting in this browser. {answer['trouble']}", "warning")
     if mode in ("change", "leftovers"):
         _refresh_page(receipt)
 

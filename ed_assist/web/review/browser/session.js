@@ -76,6 +76,7 @@ export class ReviewSession {
     this.outbox.acknowledge(answer);
     this.sender.ticket = answer.ticket;
     this.trouble = answer.trouble;
+    const unsettledBefore = JSON.stringify(this.deal.unsettled);
     const complete = answer.dealt && this.#takeDeal(answer);
     // After a failed write the request counts as unanswered, so that a timer paces the retries.
     if (!answer.trouble) this.requester.answered(answer.answered, answer.rest);
@@ -84,8 +85,10 @@ export class ReviewSession {
       else if (!complete) this.requester.hurry();
       else if (this.outbox.entries().length) this.requester.request();
     }
-    if (this.#openCard) this.#drawStatus();
-    else this.draw();
+    // Drawing the card again would take the cursor out of a text field.
+    const isOutdated = JSON.stringify(this.deal.unsettled) !== unsettledBefore;
+    if (!this.#openCard || (isOutdated && !this.#root.matches(":focus-within"))) this.draw();
+    else this.#drawStatus();
   }
 
   /**
@@ -216,12 +219,13 @@ export class ReviewSession {
   }
 
   #request() {
-    const { current, skipped } = this.queue;
+    const { current, skipped, steps } = this.queue;
     return {
       outbox: this.outbox.entries(),
       have: [...(this.view.cache?.keys() ?? []), this.#setupRevision].filter(Boolean),
       skipped,
       showing: current && this.view.keyOf(current),
+      undoable: steps.map((step) => this.view.keyOf(step.card)),
     };
   }
 

@@ -4,10 +4,11 @@ import { button, el } from "./dom.js";
 import { sameTrigger } from "./text.js";
 
 /** @import { ReviewSession } from "./session.js" */
-/** @import { Answer, Pace } from "./types.js" */
+/** @import { Answer, Pace, Step, Trigger } from "./types.js" */
 /** @typedef {ReviewSession<any, Answer>} Session Whatever its kind of card. */
 
 const WARNED_STEPS = 10;
+export const UNSETTLED = "It is not exported until it is settled";
 
 /** @param {Session} session */
 export function statusLine(session) {
@@ -72,19 +73,24 @@ function whyEmpty({ deal, outbox, queue, requester, view }) {
 }
 
 /**
- * Names the reviewer's recent acceptances that their file's format cannot hold.
+ * Names the reviewer's recent acceptances that an export would leave out.
  * @param {Session} session
  */
 export function exportWarning({ deal, queue }) {
-  const recent = queue.steps.slice(-WARNED_STEPS).flatMap((step) => step.entry ?? []);
-  const messages = (deal.unfit ?? [])
-    .filter(({ sentence_id, trigger }) =>
-      recent.some(
-        (entry) => entry.sentence_id === sentence_id && sameTrigger(trigger, entry.accepted),
-      ),
-    )
+  const recent = queue.steps.slice(-WARNED_STEPS);
+  /** @type {(sentenceId: number, trigger: Trigger) => Step<unknown> | undefined} */
+  const stepOf = (sentenceId, trigger) =>
+    recent.find(
+      ({ entry }) => entry?.sentence_id === sentenceId && sameTrigger(trigger, entry.accepted),
+    );
+  const unfit = (deal.unfit ?? [])
+    .filter(({ sentence_id, trigger }) => stepOf(sentence_id, trigger))
     .map(({ message }) => message);
-  return messages.length ? `${messages.join(" ")} Undo to change it, or export as oneie.` : "";
+  const unsettled = (deal.unsettled ?? [])
+    .flatMap(([sentenceId, trigger]) => stepOf(sentenceId, trigger) ?? [])
+    .map(({ summary }) => `${summary}, but someone judged it otherwise. ${UNSETTLED}.`);
+  if (unfit.length) unfit.push("Undo to change it, or export as oneie.");
+  return [...unfit, ...unsettled].join(" ");
 }
 
 /**

@@ -37,11 +37,14 @@ export function spaceBefore(tokens, index) {
   );
 }
 
+/** @param {number} position Counted from 0, whereas people count from 1. */
+export const sentenceName = (position) => `sentence ${position + 1}`;
+
 /**
  * The line at the top of a card that says where its sentence is.
  * @type {(source: { split: string, document: string }, position: number) => HTMLElement}
  */
 export function placeLine(source, position) {
-  const parts = [source.document, `sentence ${position}`].map((part) => el("span", {}, part));
+  const parts = [source.document, sentenceName(position)].map((part) => el("span", {}, part));
   return el("div.place.faint", {}, el("b", {}, source.split), parts);
 }

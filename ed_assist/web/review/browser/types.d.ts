@@ -76,6 +76,8 @@ export interface Answer {
   /** The past verdict that is being changed. */
   earlier?: Partial<Entry>;
   pace?: Pace;
+  /** The reviewer's accepted triggers on screen that are unsettled, and so not exported. */
+  unsettled?: [sentence_id: number, trigger: Trigger][];
   /** Accepted triggers that their file's format cannot hold. */
   unfit?: { sentence_id: number; trigger: Trigger; message: string }[] | null;
 }
@@ -181,6 +183,8 @@ export interface ReadingDeal extends Answer {
   /** A document as one card, or one card for each sentence of an audit. */
   sheets: TriggerCard[];
   audit?: number;
+  /** What stands under a document's last sentence. */
+  ending?: string;
   read?: number[];
   flags?: Entry[];
 }

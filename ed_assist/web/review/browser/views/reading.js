@@ -3,7 +3,7 @@
 import { button, el } from "../dom.js";
 import { undoOf } from "../outbox.js";
 import { undoButton } from "../status.js";
-import { overlap, sameTrigger, textOf } from "../text.js";
+import { overlap, sameTrigger, sentenceName, textOf } from "../text.js";
 import { draftQuestion, drawTriggerCard } from "./trigger_card.js";
 import { Draft, passageOf, TriggerEditor } from "./trigger_editor.js";
 
@@ -47,10 +47,12 @@ export class ReadingView {
     this.#flags = [...flags];
     for (const entry of session.outbox.entries()) this.#apply(entry);
     // A document that has been read to its end opens at its start.
-    if (!this.audit && !session.queue.current && this.cards.every((card) => this.isDecided(card))) {
-      session.show(this.cards.at(0) ?? null);
-    }
+    if (this.#isAllRead && !session.queue.current) session.show(this.cards.at(0) ?? null);
     return true;
+  }
+
+  get #isAllRead() {
+    return !this.audit && this.cards.every((card) => this.isDecided(card));
   }
 
   /** @type {(card: Sentence) => Key} */
@@ -176,7 +178,7 @@ export class ReadingView {
   /** @param {TriggerCard} card */
   #finish(card) {
     const mark = { decision: "read", sentence_id: card.sentence_id, audit: this.audit };
-    this.session.record(mark, `sentence ${card.position} read`);
+    this.session.record(mark, `${sentenceName(card.position)} read`);
     if (this.audit) this.session.moveOn();
     else this.#step(card, 1);
   }
@@ -202,9 +204,10 @@ export class ReadingView {
 
   /** @type {(editor: TriggerEditor, container: HTMLElement) => void} */
   #draw(editor, container) {
-    const question = editor.draft.blank
-      ? el("span.ask", {}, "Does this sentence lack a trigger? Click it, or use ← →.")
-      : draftQuestion(editor);
+    const prompt = this.#isAllRead
+      ? "Every sentence here has been read. Go on with Next, above."
+      : "Does this sentence lack a trigger? Click it, or use ← →.";
+    const question = editor.draft.blank ? el("span.ask", {}, prompt) : draftQuestion(editor);
     const actions = [
       button(".accept", "A", "Add trigger", () => this.#add(editor)),
       button("", "F", "Flag the label as wrong", () => this.#flag(editor)),
@@ -214,6 +217,7 @@ export class ReadingView {
     /** @type {import("./trigger_card.js").TextOptions} */
     const text = {
       onWordClick: (passage, token, extend) => this.#clickWord(passage, token, extend),
+      ending: this.session.deal.ending,
       isRead: (passage) => this.#readIds.has(passage.sentence_id),
       isFlagged: (passage, label) =>
         this.#flags.some(

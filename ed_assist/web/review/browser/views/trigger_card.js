@@ -1,6 +1,7 @@
 // Draws a card with clickable text and a type's guideline, for the trigger and reading views.
 
 import { centre, el } from "../dom.js";
+import { UNSETTLED } from "../status.js";
 import { covers, placeLine, spaceBefore, textOf } from "../text.js";
 
 /** @import { Child, Passage, Trigger } from "../types.js" */
@@ -12,6 +13,7 @@ import { covers, placeLine, spaceBefore, textOf } from "../text.js";
  * @property {(passage: Passage, token: number) => boolean} [hasCard]
  * @property {(passage: Passage, label: Trigger) => boolean} [isFlagged]
  * @property {(passage: Passage) => boolean} [isRead]
+ * @property {string} [ending] What stands under the card's last passage.
  */
 
 // A whole book would take too long to draw at every key.
@@ -25,10 +27,12 @@ const SENTENCES_DRAWN = 40;
  */
 export function drawTriggerCard(container, editor, options, controls) {
   const { card, draft, session } = editor;
-  const sentences = card.passages
-    .filter(({ sentence_id }) => Math.abs(sentence_id - card.sentence_id) <= SENTENCES_DRAWN)
-    .map((passage) => sentence(editor, passage, options));
-  const text = el("div.text", {}, sentences);
+  const drawn = card.passages.filter(
+    ({ sentence_id }) => Math.abs(sentence_id - card.sentence_id) <= SENTENCES_DRAWN,
+  );
+  const sentences = drawn.map((passage) => sentence(editor, passage, options));
+  const ending = drawn.at(-1) === card.passages.at(-1) && options.ending;
+  const text = el("div.text", {}, sentences, ending && el("p.ending.faint", {}, ending));
   const state = {
     "data-card": session.view.keyOf(card).join(":"),
     "data-adding": draft.adding || null,
@@ -54,7 +58,8 @@ export function draftQuestion(editor) {
 function sentence(editor, passage, { onWordClick, hasCard, isFlagged, isRead }) {
   const { card, draft } = editor;
   const accepted = editor.acceptedIn(passage);
-  const labels = [...passage.labels, ...accepted];
+  const unsettled = editor.unsettledIn(passage);
+  const labels = [...passage.labels, ...accepted, ...unsettled];
   const hasSelection = passage.sentence_id === draft.passage.sentence_id && !draft.blank;
   const mark = el("mark", editor.colour(draft.type));
   const paragraph = el(passage.sentence_id === card.sentence_id ? "p.current" : "p.context", {
@@ -64,13 +69,11 @@ function sentence(editor, passage, { onWordClick, hasCard, isFlagged, isRead }) 
 
   /** @param {Trigger} label */
   const tag = (label) => {
-    const isNew = accepted.includes(label);
-    const look = {
-      ...editor.colour(label.type),
-      title: isNew ? "Accepted in review" : "Original label",
-    };
+    let [sign, title] = ["", "Original label"];
+    if (accepted.includes(label)) [sign, title] = ["+", "Accepted in review"];
+    if (unsettled.includes(label)) [sign, title] = ["?", `Disputed. ${UNSETTLED}`];
     const name = isFlagged?.(passage, label) ? "small.tag.flagged-label" : "small.tag";
-    return el(name, look, isNew ? `+${label.type}` : label.type);
+    return el(name, { ...editor.colour(label.type), title }, sign + label.type);
   };
 
   for (const [index, token] of passage.tokens.entries()) {

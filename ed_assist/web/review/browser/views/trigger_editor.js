@@ -111,7 +111,17 @@ export class TriggerEditor {
       if (undone) triggers.delete(idOf(accepted));
       else triggers.set(idOf(accepted), accepted);
     }
+    for (const trigger of this.unsettledIn(passage)) triggers.delete(idOf(trigger));
     return [...triggers.values()];
+  }
+
+  /**
+   * The triggers that this reviewer accepted in a passage, and that others judged otherwise.
+   * @param {Passage} passage
+   */
+  unsettledIn({ sentence_id }) {
+    const { unsettled = [] } = this.session.deal;
+    return unsettled.filter(([id]) => id === sentence_id).map(([, trigger]) => trigger);
   }
 
   /** The word's likeliest types: its open suggestions, then what else the model gave a score. */
@@ -146,9 +156,8 @@ export class TriggerEditor {
       const text = textOf(draft.passage.tokens, duplicate);
       return `“${text}” is already labelled ${duplicate.type}. Choose another span or type.`;
     }
-    const oppositeReasons = { accept: setup.reasons.Rejected, not_event: setup.reasons.Missed }[
-      decision
-    ];
+    const { Missed, Rejected } = setup.reasons;
+    const oppositeReasons = { accept: Rejected, reject: Missed, not_event: Missed }[decision];
     if (oppositeReasons?.includes(draft.reason)) {
       return `“${draft.reason}” is a reason for the opposite verdict. Choose another, or press its key again to clear it.`;
     }

@@ -81,6 +81,9 @@ function withChance(card, chance) {
   return { ...card, offers: [first, ...others] };
 }
 
+/** @type {(decision: string, shown: Trigger) => string} */
+const describe = (decision, shown) => DECISIONS[decision] ?? `not ${shown.type}`;
+
 /** @implements {OpenCard} */
 class OpenTriggerCard {
   /**
@@ -112,7 +115,7 @@ class OpenTriggerCard {
     const keys = {
       ...this.editor.keys(),
       a: () => this.#decide("accept"),
-      x: () => this.#decide("not_event"),
+      x: () => this.#decide(this.#no),
       s: () => this.#skip(),
       escape: () => this.#escape(),
     };
@@ -128,6 +131,18 @@ class OpenTriggerCard {
     return keys;
   }
 
+  /** The decision that X makes. On a word with another label, it rejects only the type shown. */
+  get #no() {
+    const { editor, passage, session, suggested } = this;
+    const hasOtherLabel = [...passage.labels, ...editor.acceptedIn(passage)].some(
+      (label) =>
+        overlap(label, suggested) &&
+        label.type !== suggested.type &&
+        !sameTrigger(label, session.deal.earlier?.accepted),
+    );
+    return hasOtherLabel ? "reject" : "not_event";
+  }
+
   /** @param {string} decision */
   #decide(decision) {
     const { card, session } = this;
@@ -137,8 +152,8 @@ class OpenTriggerCard {
     const accepted = decision === "accept" ? trigger : null;
     const offer = adding ? { trigger, evidence: null } : card.offers[0];
     const text = textOf(passage.tokens, accepted ?? offer.trigger);
-    const outcome =
-      (adding ? "added" : DECISIONS[decision]) + (accepted ? ` as ${accepted.type}` : "");
+    const said = adding ? "added" : describe(decision, offer.trigger);
+    const outcome = accepted ? `${said} as ${accepted.type}` : said;
     const verdict = {
       decision,
       accepted,
@@ -164,8 +179,11 @@ class OpenTriggerCard {
   #objectionTo(decision) {
     const { draft } = this.editor;
     if (decision !== "accept" && draft.adding) return STILL_ADDING;
-    if (decision !== "accept" && !overlap(this.suggested, draft.trigger)) {
-      return `The card is about “${this.#suggestedText}”. Press Esc to go back to that word first.`;
+    // A past verdict's card opens on the span that was accepted, and a no takes that back.
+    const subjects = [this.suggested, this.session.deal.earlier?.accepted ?? this.suggested];
+    if (decision !== "accept" && !subjects.some((span) => overlap(span, draft.trigger))) {
+      const text = textOf(this.passage.tokens, subjects[1]);
+      return `The card is about “${text}”. Press Esc to go back to that word first.`;
     }
     return this.editor.objectionTo(decision);
   }
@@ -268,9 +286,10 @@ class OpenTriggerCard {
         button("", "Esc", "Cancel", () => this.#escape()),
       ];
     }
+    const noLabel = this.#no === "reject" ? `Not also ${this.suggested.type}` : "Not an event";
     return [
       button(".accept", "A", "Accept", accept),
-      button(".reject", "X", "Not an event", () => this.#decide("not_event")),
+      button(".reject", "X", noLabel, () => this.#decide(this.#no)),
       !this.adjudicating && button("", "U", "Unsure", () => this.#decide("unsure")),
       !this.session.isSingleCard && [
         button("", "S", "Skip", () => this.#skip()),
@@ -297,7 +316,7 @@ class OpenTriggerCard {
         "div.side",
         {},
         el("b", { dir: "auto" }, reviewer),
-        accepted ? choice(accepted) : el("span", {}, DECISIONS[decision] ?? `not ${shown.type}`),
+        accepted ? choice(accepted) : el("span", {}, describe(decision, shown)),
         el("span.faint", { dir: "auto" }, [reason, comment].filter(Boolean).join(": ")),
       ),
     );
