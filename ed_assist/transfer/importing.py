@@ -200,7 +200,7 @@ def _plan(
     if copies:
         warnings.append(
             f"Most of the text of {some_of(copies)} is in the project already, and would count "
-            f"twice. If it is a newer version, withdraw it and {HOW_TO_REPLACE}."
+            f"twice. If it is a newer version, withdraw the copy and {HOW_TO_REPLACE}."
         )
     return new_files, warnings
 
@@ -341,5 +341,5 @@ def _repeated_sentences(database: Database) -> str | None:
     position, document = repeated[0]
     return (
         f"Sentences of dev or test that are also in train: {len(repeated)}. They flatter a "
-        f"detector's scores. The first is sentence {position} of {document}."
+        f"detector's scores. The first is sentence {position + 1} of {document}."
     )
