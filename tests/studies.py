@@ -43,9 +43,9 @@ def on(sentence_id, trigger):
     return SimpleNamespace(sentence_id=sentence_id, trigger=trigger)
 
 
-def cases(project, adjudicator="Jo"):
+def cases(project, adjudicator="Jo", **request):
     """The cards that Adjudicate deals, and the number left."""
-    answer = project.cards.source(adjudicator, Request(), 1).adjudication()
+    answer = project.cards.source(adjudicator, Request(**request), 1).adjudication()
     return list(answer["cards"].values()), answer["left"]
 
 
@@ -54,6 +54,10 @@ def entry(card, decision, round_id=None, accepted=None, **fields):
     accepted = accepted or card.trigger if decision == "accept" else None
     about = {"sentence_id": card.sentence_id, "shown": card.trigger, "accepted": accepted}
     return {"uid": uuid4().hex, "decision": decision, "round_id": round_id, **about, **fields}
+
+
+def undo_of(sent):
+    return sent | {"uid": uuid4().hex, "decision": "undo", "undoes": sent["uid"]}
 
 
 def send(project, person, *entries, may_settle=False):

@@ -250,11 +250,13 @@ def reserve_next(
     waiting: Sequence[int],
     count: int,
     showing: Word | None,
+    undoable: Iterable[Word] = (),
 ) -> list[int]:
     """Reserves for someone about `count` of the waiting sentences, and returns them in order.
 
     A sentence is reserved by the negative `token`. The person keeps the one on their screen and
     those that they hold, which their browser may be about to show, and gets the first free ones.
+    The sentences that an undo would return to stay reserved too.
     """
     held = select(t.holds.c.sentence_id).filter_by(reviewer=person, start=token)
     own = {*connection.scalars(held), showing and showing[0]}
@@ -263,7 +265,8 @@ def reserve_next(
     chosen = own.intersection(free)
     chosen.update([x for x in free if x not in own][: max(0, count - len(chosen))])
     batch = [x for x in free if x in chosen]
-    review_queue.reserve(connection, person, [(x, token) for x in batch])
+    reserved = [*batch, *(sentence_id for sentence_id, _ in undoable)]
+    review_queue.reserve(connection, person, [(x, token) for x in reserved])
     return batch
 
 
@@ -272,7 +275,6 @@ class Audit:
     id: int
     splits: list[str]
     population: int
-    accepted: int
     last_verdict_id: int
     drawn_at: datetime
 
@@ -296,18 +298,19 @@ def add_audit(
     connection: Connection,
     splits: Sequence[Split],
     population: int,
-    accepted: int,
     drawn: Sequence[int],
 ) -> None:
-    row = {"splits": splits, "population": population, "accepted": accepted, "drawn_at": t.now()}
-    row["last_verdict_id"] = verdicts.last_id(connection)
+    row = {"splits": splits, "population": population, "drawn_at": t.now()}
+    # The column `accepted` is required but not read: a round or a ruling can still change it.
+    row |= {"last_verdict_id": verdicts.last_id(connection), "accepted": 0}
     audit_id = t.insert_row(connection, t.audits, row)
     rows = [{"sentence_id": sentence_id, "place": place} for place, sentence_id in enumerate(drawn)]
     connection.execute(insert(t.audit_sentences).values(audit_id=audit_id), rows)
 
 
 def audits(connection: Connection) -> list[Audit]:
-    return [Audit(*row) for row in connection.execute(select(t.audits).order_by(t.audits.c.id))]
+    query = select(*t.audits.c["id", "splits", "population", "last_verdict_id", "drawn_at"])
+    return [Audit(*row) for row in connection.execute(query.order_by(t.audits.c.id))]
 
 
 def audit_sentences(connection: Connection, audit_id: int) -> dict[int, str | None]:

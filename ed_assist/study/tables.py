@@ -94,8 +94,8 @@ def tables_of(report: Row) -> list[Table]:
         (
             "agreement",
             "Agreement before adjudication",
-            "On yes, no or unsure to the type shown, without checks. Intervals are 95%, by "
-            "bootstrap. With more than two people, kappa is the mean over the pairs.",
+            "On yes, no or unsure to the type shown, without checks and added triggers. Intervals "
+            "are 95%, by bootstrap. With more than two people, kappa is the mean over the pairs.",
             [{"people": agreed["people"], **_agreement(agreed)}] if agreed["items"] else [],
         ),
         (
@@ -141,7 +141,12 @@ def tables_of(report: Row) -> list[Table]:
             "randomisation test. A revision can favour the systems that proposed its candidates.",
             _systems(report["systems"]),
         ),
-        ("flags", "Original labels flagged as wrong", "They stay in the corpus.", report["flags"]),
+        (
+            "flags",
+            "Original labels flagged as wrong",
+            "They stay in the corpus. Sentences are counted from 1.",
+            [flag | {"sentence": flag["sentence"] + 1} for flag in report["flags"]],
+        ),
     ]
     return [
         Table(name, title, note, pd.DataFrame(list(rows)))
