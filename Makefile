@@ -18,8 +18,8 @@ test: .venv/installed-dev postgres
 
 # Tests against other people's programs, which are too large for `make test` to install.
 INTEGRATION_PACKAGES := firefox-esr libreoffice-calc-nogui nginx-light openssl poppler-utils \
-	texlive-latex-base texlive-latex-recommended
-INTEGRATION_PROGRAMS := firefox soffice nginx openssl pdftotext pdflatex
+	texlive-latex-base texlive-latex-recommended webkit2gtk-driver xvfb
+INTEGRATION_PROGRAMS := firefox soffice nginx openssl pdftotext pdflatex WebKitWebDriver Xvfb
 
 integration: .venv/installed-dev postgres
 	@which $(INTEGRATION_PROGRAMS) || \
@@ -29,7 +29,11 @@ integration: .venv/installed-dev postgres
 	else \
 		echo "These tests need on the PATH: $(INTEGRATION_PROGRAMS). Install them." && false; \
 	fi
-	OMP_NUM_THREADS=1 $(BIN)/pytest tests/integration $(ARGS)
+	@command -v geckodriver || ls .venv/gecko/bin/geckodriver 2>/dev/null || \
+	micromamba create -qy -p $(CURDIR)/.venv/gecko -c conda-forge geckodriver || \
+	(echo "Debian has no geckodriver. Put Mozilla's on the PATH, or install micromamba." && false)
+	$(BIN)/pip install $(PIP_OPTIONS) -e '.[integration]'
+	PATH="$$PATH:$(CURDIR)/.venv/gecko/bin" OMP_NUM_THREADS=1 $(BIN)/pytest tests/integration $(ARGS)
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
