@@ -49,8 +49,8 @@ class PlannedFile:
     #: Each is reported unless the writer leaves its edit out. A conversion has none of its own.
     changes: Sequence[tuple[TriggerEdit | None, Change]] = ()
     notes: Sequence[str] = ()
-    #: If the file is to be cut into one for each split: which documents each one has.
-    parts: Mapping[Split, Sequence[bool]] = field(default_factory=dict)
+    #: If the file is to be cut into one for each split: that part's name, and its documents.
+    parts: Mapping[Split, tuple[str, Sequence[bool]]] = field(default_factory=dict)
 
 
 def revised_files(
@@ -59,7 +59,7 @@ def revised_files(
     """The files of these splits with their edits, in `format` or else as they came in.
 
     A file of several splits is cut into one for each. It stays whole only if all of its splits are
-    asked for, with neither a format nor `apart`.
+    asked for, with neither a format nor `apart`. A single part then keeps the file's name.
     """
     target = None if format is None else format_named(format)
     with database.read() as connection:
@@ -103,7 +103,11 @@ def _in_place(
         elif apart or len(wanted) < len(file.splits):
             with database.read() as connection:
                 splits_in_file = corpus.document_splits(connection, file.id)
-            yield replace(plan, parts={x: [x == y for y in splits_in_file] for x in wanted})
+            parts = {}
+            for split in wanted:
+                name = _name_of_part(file.name, split) if apart or len(wanted) > 1 else file.name
+                parts[split] = name, [x == split for x in splits_in_file]
+            yield replace(plan, parts=parts)
         else:
             note = (
                 f"{file.name} holds {' and '.join(file.splits)}, and goes out whole. "
@@ -123,10 +127,10 @@ def _cut(
     """A revised file as its parts, each with its share of the plan, or else as it is."""
     if not plan.parts:
         yield plan, revised
-    for split, wanted in plan.parts.items():
+    for split, (name, wanted) in plan.parts.items():
         left_out = {x: why for x, why in plan.revision.left_out.items() if wanted[x.document]}
         changes = [(edit, change) for edit, change in plan.changes if change.split is split]
-        part = replace(format.keep(revised, wanted), name=_name_of_part(revised.name, split))
+        part = replace(format.keep(revised, wanted), name=name)
         yield PlannedFile(replace(plan.revision, left_out=left_out), split, changes), part
 
 

@@ -118,7 +118,7 @@ def test_dev_comes_out_of_a_workbook_as_a_workbook_with_its_accepted_trigger(
 
     [path] = empty_project.export(tmp_path / "out", split="dev")
     page = openpyxl.load_workbook(path).worksheets[-1]
-    assert path.name == "all.dev.xlsx"
+    assert path.name == "all.xlsx"
     assert list(map(list, page.values)) == [
         rows[0],
         [*rows[2][:4], "=LEN(A2)"],

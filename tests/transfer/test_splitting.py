@@ -98,7 +98,7 @@ def test_a_file_of_several_splits_goes_out_whole_or_cut(unsplit, tmp_path, caplo
     train, test = unsplit.export(tmp_path / "b", format="oneie")
     assert triggers_in(test) == [("d.3-0", 0, 1, "Attack"), ("d.3-0", 1, 2, "Attack")]
     [alone] = unsplit.export(tmp_path / "c", split="test")
-    assert (alone.name, alone.read_bytes()) == (test.name, test.read_bytes())
+    assert (alone.name, alone.read_bytes()) == (test.name.replace(".test", ""), test.read_bytes())
     parts = unsplit.exports.revised_files(list(Split), apart=True)
     assert [(x.split, len(x.changes)) for x in parts] == [("train", 0), ("test", 1)]
     again = Project(tmp_path / "again", create=True)
