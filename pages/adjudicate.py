@@ -31,7 +31,8 @@ def overrule() -> None:
     # The menu starts afresh after each ruling, since its cases have changed.
     own = (x.uid for x in verdicts.values() if x.reviewer == reviewer)
     key = f"case-{project.uid}-{next(own, None)}"
-    chosen = by_case.selectbox("The case", list(titles)[:MOST_LISTED], None, titles.get, key=key)
+    listed = list(titles)[:MOST_LISTED]
+    chosen = by_case.selectbox("The case", listed, None, lambda case: titles[case], key=key)
     if chosen in verdicts:
         st.caption("Your ruling replaces the verdicts on it. Their agreement stays as it was.")
         review.show_overruling(project, reviewer, verdicts[chosen])
