@@ -129,7 +129,7 @@ def test_the_report_equals_a_count_of_what_people_did(open_study, seed):
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         project = Project(shutil.copytree(template, Path(folder, "project")))
         acts = play(project, dealt, random.Random(seed))
-        report, (_, left) = project.study.report(), cases(project)
+        report, (waiting, left) = project.study.report(), cases(project)
         exported = triggers_in(project.export(Path(folder, "out"))[0])
         assert backups.problems(project.database) == []
         assert report["unsettled"] == left == project.status()["dev"].unsettled
@@ -170,7 +170,8 @@ def test_the_report_equals_a_count_of_what_people_did(open_study, seed):
     assert {x["set"]: [x["proposed"], x["confirmed"]] for x in report["revision"]} == expected
 
     rulings = {x.sentence: x for x in acts if x.saw == "verdicts"}
-    assert report["adjudicated"] == len(rulings)
+    # A type that was added in a round, and hidden when the word was ruled on, is still to settle.
+    assert report["adjudicated"] == len(rulings.keys() - {x.sentence_id for x in waiting})
     for act in rulings.values():
         is_added = (f"d1-{act.sentence - 1}", 1, 2, "Attack") in exported
         assert is_added == (act.answer == "accept")
