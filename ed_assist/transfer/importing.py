@@ -335,7 +335,7 @@ def _repeated_sentences(database: Database) -> str | None:
             in_train.add(text)
         else:
             others.append((text, stored.position, stored.document))
-    repeated = [place for text, *place in others if text in in_train]
+    repeated = [(position, name) for text, position, name in others if text in in_train]
     if not repeated:
         return None
     position, document = repeated[0]

@@ -239,7 +239,7 @@ def test_a_past_verdict_is_found_and_settled_or_changed(page, project):
     page.keyboard.type("zebra")
     keys(page, "Enter", "u", "x")
     keys(page, "ArrowRight", "ArrowRight", "m")
-    page.keyboard.type("moved\na")
+    page.keyboard.type("okapi\na")
     wait_until_saved(page)
     best = next_batch(project.database, "Bo", CardFilter()).suggestions[0]
     untouched = RoundCard(best.sentence_id, best.label, Origin.CONTROL)
@@ -249,7 +249,7 @@ def test_a_past_verdict_is_found_and_settled_or_changed(page, project):
     for search, key, expected in [
         ("ZEBRA", "a", ("accepted", "", "zebra")),
         ("giraffe", "a", ("accepted", "", "")),
-        ("moved Ann", "x", ("not_event", "", "moved")),
+        ("okapi", "x", ("not_event", "", "okapi")),
     ]:
         page.get_by_role("textbox", name="Search").fill(search)
         keys(page, "Enter")

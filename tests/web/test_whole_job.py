@@ -107,7 +107,7 @@ WATCH_KEYS = """() => {
 def test_200_quick_keys_are_saved_on_their_cards_through_a_reload_and_a_restart(
     new_page, project, tmp_path
 ):
-    decisions = {"a": "accept", "x": "not_event", "u": "unsure"}
+    key_for = {"accept": "a", "not_event": "x", "reject": "x", "unsure": "u"}
     keys = itertools.cycle("axxauxa")
     expected = []
 
@@ -118,7 +118,7 @@ def test_200_quick_keys_are_saved_on_their_cards_through_a_reload_and_a_restart(
         for key in pressed:
             page.keyboard.press(key)
         shown = page.evaluate("pressedOn")[:count]
-        expected.extend(zip(shown, (decisions[key] for key in pressed), strict=True))
+        expected.extend(zip(shown, pressed, strict=True))
 
     with Server(tmp_path / "home", project.folder) as server:
         page = new_page()
@@ -143,6 +143,6 @@ def test_200_quick_keys_are_saved_on_their_cards_through_a_reload_and_a_restart(
 
     with Project(project.folder).database.read() as connection:
         log = [entry.verdict for entry in verdicts.log(connection)]
-    assert len({shown for shown, _ in expected}) == 200
-    assert [(f"{v.sentence_id}:{v.shown.start}", v.decision) for v in log] == expected
+    assert len({verdict.item for verdict in log}) == 200
+    assert [(f"{v.sentence_id}:{v.shown.start}", key_for[v.decision]) for v in log] == expected
     assert {verdict.reviewer for verdict in log} == {"Ann"}
