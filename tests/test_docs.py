@@ -30,7 +30,9 @@ def blocks(name, language):
 
 def examples(name):
     """The arguments of each ed-assist command."""
-    lines = re.findall(r"^(?:\w+=\S+ )?ed-assist (.*)", "".join(blocks(name, "sh")), re.MULTILINE)
+    lines = re.findall(
+        r"^(?:\w+=\S+ )?ed-assist ([^>\n]*)", "".join(blocks(name, "sh")), re.MULTILINE
+    )
     return [shlex.split(each, comments=True) for each in lines]
 
 
@@ -108,7 +110,7 @@ def test_the_readmes_commands_and_the_backups_run(here, small_encoder):
     run(x + ["--encoder", small_encoder] * (x[0] == "scan") for x in examples("README"))
     assert filecmp.cmp("revised/test.jsonl", "my-corpus/test.jsonl", shallow=False)
     (here / "my-project").rename("wiki")
-    run(examples("lab")[:2])
+    run(examples("administration")[:2])
     assert Project("wiki-again").suggestions() == Project("wiki").suggestions() != []
 
 

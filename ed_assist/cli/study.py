@@ -78,12 +78,11 @@ def report(
     opened = Project(project)
     figures = opened.study.report(release, pseudonyms=pseudonyms)
     if out:
+        # Scripts rely on these names. The folder's name can say which release they are of.
         files = {
-            rendering.file_name(figures, "report.html"): rendering.html(
-                figures, opened.folder.name
-            ),
-            rendering.file_name(figures, "report.json"): rendering.as_json(figures),
-            **rendering.table_files(figures),
+            "report.html": rendering.html(figures, opened.folder.name),
+            "report.json": rendering.as_json(figures),
+            **rendering.files_of(tables.tables_of(figures)),
         }
         print(*output.write_all(files, out, overwrite=overwrite), sep="\n")
     elif as_json:
