@@ -37,6 +37,12 @@ def home(tmp_path_factory):
         yield folder
 
 
+@pytest.fixture(autouse=True)
+def main_module(monkeypatch):
+    """Streamlit's AppTest replaces `__main__`, which any process spawned later would then run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
+
 @pytest.fixture(scope="session")
 def scanned_demo(home):
     project = open_demo()

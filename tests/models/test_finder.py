@@ -178,7 +178,7 @@ def test_suggestions_stay_clear_of_labels_verdicts_and_one_another():
     assert chosen == [(0, 0, Trigger(0, 2, "A")), (4, 0, Trigger(5, 6, "B"))]
 
 
-def test_a_word_that_is_never_labelled_is_still_found(find):
+def test_a_word_that_is_never_labelled_is_still_in_the_queue(find):
     def overlook(sentence):
         kept = (x for x in sentence.triggers if sentence.tokens[x.start] != "killed")
         return replace(sentence, triggers=tuple(kept))
@@ -186,11 +186,13 @@ def test_a_word_that_is_never_labelled_is_still_found(find):
     complete = [each for split in Split for each in demo.documents(split, with_misses=True)]
     documents = [replace(each, sentences=tuple(map(overlook, each.sentences))) for each in complete]
     sentences = sentences_of(documents)
-    best = find(documents).suggestions[:30]
-    killed = [
-        each for each in best if sentences[each.sentence].tokens[each.trigger.start] == "killed"
-    ]
-    assert len(killed) >= 3
+    queue = find(documents).suggestions
+    killed = [x for x in queue if sentences[x.sentence].tokens[x.trigger.start] == "killed"]
+    assert {x.sentence for x in killed} == {
+        index for index, sentence in enumerate(sentences) if "killed" in sentence.tokens
+    }
+    # Early enough to be met, after which a verdict brings up the word's other uses.
+    assert queue.index(killed[0]) < len(queue) / 4
     assert all(each.evidence.new_word for each in killed)
 
 
