@@ -234,20 +234,17 @@ def test_types_guidelines_and_the_splits_to_revise_reach_review(new_page, projec
         expect(page.locator("aside")).to_contain_text("Weddings only.")
 
 
-def test_train_estimates_the_time_takes_settings_and_hands_over_a_detector(
-    new_page, project, tmp_path
-):
+def test_train_takes_settings_and_hands_over_a_detector(new_page, project, tmp_path):
     with Server(tmp_path / "home", project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/train")
-        expect(page.get_by_text("in quick mode on this machine")).to_be_visible(timeout=120_000)
         with page.expect_download() as download:
             press(page, "Save the latest detector")
         page.get_by_text("Settings", exact=True).click()
         page.get_by_text("prompt", exact=True).click()
-        expect(page.get_by_text("in prompt mode on this machine")).to_be_visible()
+        expect(page.get_by_text("The prompt mode fine-tunes the encoder")).to_be_visible()
         page.get_by_role("radiogroup", name="Mode").get_by_text("quick").click()
-        expect(page.get_by_text("in quick mode on this machine")).to_be_visible()
+        expect(page.get_by_text("The prompt mode fine-tunes the encoder")).to_have_count(0)
         page.get_by_label("MC-Dropout samples").fill("3")
         page.keyboard.press("Enter")
         press(page, "Retrain")
