@@ -37,8 +37,8 @@ def main(corpus: Path, scratch: Path) -> None:
     project.scan()
     scan_seconds = clocks() - started
     ranking = [
-        (index_of[each.split, each.doc, each.sentence], Trigger(each.start, each.end, each.type))
-        for each in project.suggestions()
+        (index_of[x.split, x.doc, x.sentence], Trigger(x.start, x.end, x.type))
+        for x in project.suggestions()
     ]
     figures = {"scan_seconds": scan_seconds.tolist(), "scan_ap": trial.ap(ranking)}
     print(json.dumps(figures), flush=True)

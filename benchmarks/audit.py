@@ -23,16 +23,16 @@ SENTENCES_READ = (50, 200, 800)
 def main(corpora: list[Path]) -> None:
     rows, random = [], np.random.default_rng(0)
     for corpus in corpora:
-        full = [each for each in documents_of(corpus) if each.split is not Split.TRAIN]
+        full = [document for document in documents_of(corpus) if document.split is not Split.TRAIN]
         for hiding, share in product((Hiding.RANDOM, Hiding.WORDS), HIDDEN_SHARES):
             pairs = zip(sentences_of(full), sentences_of(hide(full, share, 0, hiding)), strict=True)
             misses = np.array([len(whole.triggers) - len(left.triggers) for whole, left in pairs])
-            for read in (each for each in SENTENCES_READ if each < len(misses)):
+            for read in (size for size in SENTENCES_READ if size < len(misses)):
                 held = 0
                 for _ in range(DRAWS):
-                    found = random.choice(misses, read, replace=False)
-                    _, (low, high) = remaining(found.tolist(), len(misses))
-                    held += low <= misses.sum() - found.sum() <= high
+                    sampled = random.choice(misses, read, replace=False)
+                    _, (low, high) = remaining(sampled.tolist(), len(misses))
+                    held += low <= misses.sum() - sampled.sum() <= high
                 rows.append((corpus.name, hiding, misses.sum(), read, held / DRAWS))
     table = pd.DataFrame(rows, columns=["corpus", "hiding", "misses", "read", "held"])
     print(table.to_string(index=False), table["held"].describe().to_string(), sep="\n")

@@ -30,7 +30,7 @@ SPLITS = (Split.DEV, Split.TEST)
 
 
 def main(corpus: Path, folder: Path) -> None:
-    documents = sorted(documents_of(corpus), key=lambda each: list(Split).index(each.split))
+    documents = sorted(documents_of(corpus), key=lambda document: list(Split).index(document.split))
     if not is_project(folder):
         project = imported(trial_on(documents), folder)
         project.scan()
@@ -49,8 +49,8 @@ def measure(database: Database, documents: Sequence[Document], split: Split) -> 
     }
     figures: dict[str, Any] = {"split": split, "hidden": len(hidden)}
     with database.read() as connection:
-        found = pool(connection, [split])
-        cards = found.of(Origin.CHALLENGE) + found.of(Origin.CONTROL)
+        candidates = pool(connection, [split])
+        cards = candidates.of(Origin.CHALLENGE) + candidates.of(Origin.CONTROL)
         queue = order.best_first(connection, CardFilter([split]))
     ranked = list(dict.fromkeys(zip(queue["sentence_id"], queue["start"], strict=True)))
 
@@ -58,10 +58,10 @@ def measure(database: Database, documents: Sequence[Document], split: Split) -> 
         return {"cards": len(words), "found": len(hidden.intersection(words))}
 
     figures["finder_votes"] = counted([x.word for x in cards if FINDER in x.sources])
-    figures["all_votes"] = counted([each.word for each in cards])
+    figures["all_votes"] = counted([card.word for card in cards])
     figures["finder_with_as_many_cards"] = counted(ranked[: len(cards)])
     for origin in (Origin.CHALLENGE, Origin.CONTROL):
-        figures[origin] = counted([each.word for each in found.of(origin)])
+        figures[origin] = counted([card.word for card in candidates.of(origin)])
     return figures
 
 

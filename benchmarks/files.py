@@ -31,10 +31,10 @@ REVISED_ONE_IN = 100
 
 def write_corpus(corpus: Path, format: str, size: int, folder: Path) -> None:
     original, documents = documents_of(corpus), list[Document]()
-    copies = (replace(each, id=f"{each.id}-{n}") for n in count() for each in original)
+    copies = (replace(document, id=f"{document.id}-{n}") for n in count() for document in original)
     while size:
-        each = next(copies)
-        documents.append(replace(each, sentences=each.sentences[:size]))
+        document = next(copies)
+        documents.append(replace(document, sentences=document.sentences[:size]))
         size -= len(documents[-1].sentences)
     planned = conversions("train", ".", documents, FORMATS[format], Names())
     for source in FORMATS[format].revise(planned):
@@ -44,11 +44,12 @@ def write_corpus(corpus: Path, format: str, size: int, folder: Path) -> None:
 
 def accept_some(folder: Path) -> None:
     database = Project(folder).database
-    bare = [each.id for each in labels.all_sentences(database) if not each.sentence.triggers]
+    bare = [x.id for x in labels.all_sentences(database) if not x.sentence.triggers]
     with database.write() as connection:
         trigger = Trigger(0, 1, min(stored_corpus.event_type_ids(connection)))
-        for own in bare[:: len(bare) * REVISED_ONE_IN // bare[-1]]:
-            ledger.record(connection, Verdict("simulated", own, trigger, Decision.ACCEPT, trigger))
+        for sentence_id in bare[:: len(bare) * REVISED_ONE_IN // bare[-1]]:
+            verdict = Verdict("simulated", sentence_id, trigger, Decision.ACCEPT, trigger)
+            ledger.record(connection, verdict)
 
 
 def timed(step: str, folder: Path) -> tuple[float, float]:
@@ -74,7 +75,7 @@ def main(corpus: Path, format: str) -> None:
             importing = fresh.submit(timed, "import", folder).result()
             fresh.submit(accept_some, folder / "project").result()
             exporting = fresh.submit(timed, "export", folder).result()
-            megabytes = sum(each.stat().st_size for each in (folder / "in").iterdir()) / 1e6
+            megabytes = sum(file.stat().st_size for file in (folder / "in").iterdir()) / 1e6
         totals.append(importing[0] + exporting[0])
         figures = {"seconds_and_gigabytes": {"import": importing, "export": exporting}}
         print(json.dumps({"format": format, "size": size, "megabytes": megabytes} | figures))

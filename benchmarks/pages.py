@@ -50,7 +50,7 @@ def build(corpus: Path, size: int, folder: Path) -> None:
     invent_a_scan(project.database, SUGGESTIONS_A_SENTENCE * size)
     best = project.suggestions("dev", VERDICTS)
     project.decide(
-        [(each.id, "reject" if at % 3 else "accept") for at, each in enumerate(best)],
+        [(suggestion.id, "reject" if at % 3 else "accept") for at, suggestion in enumerate(best)],
         reviewer="simulated",
     )
 
@@ -59,31 +59,29 @@ def invent_a_scan(database: Database, count: int) -> None:
     chance = random.Random(0)
     bare = [x for x in all_sentences(database) if x.sentence.tokens and not x.sentence.triggers]
     with database.write() as connection:
-        types, found = (
-            list(stored_corpus.event_type_ids(connection)),
-            dict[tuple[int, Trigger], None](),
-        )
-        while len(found) < count:
-            start = chance.randrange(len((each := chance.choice(bare)).sentence.tokens))
-            found[each.id, Trigger(start, start + 1, chance.choice(types))] = None
+        types = list(stored_corpus.event_type_ids(connection))
+        invented: dict[tuple[int, Trigger], None] = {}
+        while len(invented) < count:
+            start = chance.randrange(len((stored := chance.choice(bare)).sentence.tokens))
+            invented[stored.id, Trigger(start, start + 1, chance.choice(types))] = None
         splits = scans.SplitSnapshot.of(files.documents(connection))
         scan_id = scans.begin(connection, asdict(Settings()), splits, 0)
-        for part in in_parts(sorted(enumerate(found), key=lambda each: each[1][0])):
-            ids = suggestions.ensure(connection, [each for _, each in part])
+        for part in in_parts(sorted(enumerate(invented), key=lambda pair: pair[1][0])):
+            ids = suggestions.ensure(connection, [pair for _, pair in part])
             rows = [
-                (rank, own, Evidence(score, 5, score, "invented", False))
-                for (rank, _), own in zip(part, ids, strict=True)
+                (rank, suggestion_id, Evidence(score, 5, score, "invented", False))
+                for (rank, _), suggestion_id in zip(part, ids, strict=True)
                 for score in [0.99 * (1 - rank / count) ** 12]
             ]
             scans.add_rankings(connection, scan_id, rows)
-        predicted = list(found)[: count // SUGGESTIONS_A_SENTENCE // PREDICTED_ONE_IN]
+        predicted = list(invented)[: count // SUGGESTIONS_A_SENTENCE // PREDICTED_ONE_IN]
         scans.add_predictions(connection, scan_id, predicted)
         summary = ScanSummary(0, 0, 0, count, count, 0, 0, encoded=0, detector=True, seconds=1)
         scans.finish(connection, scan_id, asdict(summary), dict.fromkeys(Split, (0, 0)), now())
-        seen = frozenset(each.id for each in bare if each.split != "train")
+        seen = frozenset(stored.id for stored in bare if stored.split != "train")
         for number in range(COMMITTEE):
-            own = frozenset(x for x in predicted if x[0] in seen and chance.random() < 0.7)
-            study.add_system(connection, study.System(f"member {number}", "cnn", True, seen, own))
+            votes = frozenset(x for x in predicted if x[0] in seen and chance.random() < 0.7)
+            study.add_system(connection, study.System(f"member {number}", "cnn", True, seen, votes))
         project_settings.set_study(connection, on=True)
 
 

@@ -49,20 +49,17 @@ class Reviewer:
             if miss := self.miss(card[0]):
                 self.found.add(miss)
                 right = next((x for x in card if x.type == miss[1].type), card[0])
-                verdicts.append((right.id, True))
+                verdicts.append((right.id, "accept"))
             else:
-                verdicts += [(suggestion.id, False) for suggestion in card]
-        project.decide(
-            [(own, "accept" if accepted else "reject") for own, accepted in verdicts],
-            reviewer="simulated",
-        )
+                verdicts += [(suggestion.id, "reject") for suggestion in card]
+        project.decide(verdicts, reviewer="simulated")
 
 
 def as_cards(suggestions: Iterable[Suggestion]) -> list[list[Suggestion]]:
     """The suggestions of each word, in the order of the best one."""
     cards: dict[tuple[str, int, int], list[Suggestion]] = {}
-    for each in suggestions:
-        cards.setdefault((each.doc, each.sentence, each.start), []).append(each)
+    for x in suggestions:
+        cards.setdefault((x.doc, x.sentence, x.start), []).append(x)
     return list(cards.values())
 
 

@@ -95,8 +95,8 @@ def main(corpus: Path) -> None:
         yardstick = fresh.submit(plain_pass, corpus).result()
         first, memory = fresh.submit(scan, project.folder).result()
         best = project.suggestions(limit=VERDICTS)
-        project.decide([(each.id, "accept") for each in best[::2]], reviewer="simulated")
-        project.decide([(each.id, "reject") for each in best[1::2]], reviewer="simulated")
+        project.decide([(x.id, "accept") for x in best[::2]], reviewer="simulated")
+        project.decide([(x.id, "reject") for x in best[1::2]], reviewer="simulated")
         again, _ = fresh.submit(scan, project.folder).result()
         waits = card_waits(project.folder)
     figures = {

@@ -42,7 +42,7 @@ class Annotator:
 
     def __init__(self, tab: Tab, seed: int, over: threading.Event) -> None:
         self._tab, self._random, self._over = tab, random.Random(seed), over
-        self._hand: dict[str, Any] = {}
+        self._cards: dict[str, Any] = {}
         self._decided: set[tuple[int, int]] = set()
         self._outbox: dict[str, Any] = {}
         self._wanted = threading.Event()
@@ -63,7 +63,7 @@ class Annotator:
             self.troubles += ["refused"] * (len(made) - len(saved))
 
     def _decide(self) -> dict[str, Any] | None:
-        for card in self._hand.values():
+        for card in self._cards.values():
             word = card["sentence_id"], card["offers"][0]["trigger"]["start"]
             if word not in self._decided:
                 self._decided.add(word)
@@ -87,7 +87,7 @@ class Annotator:
             pause = self._tab.data["rest"] / 1000
 
     def ask(self) -> dict[str, Any]:
-        have = [*self._hand, self._tab.data["setupRevision"]]
+        have = [*self._cards, self._tab.data["setupRevision"]]
         request = {"number": time.time_ns(), "outbox": list(self._outbox.values()), "have": have}
         self._tab.run(request)
         data = self._tab.data
@@ -95,7 +95,7 @@ class Annotator:
             self.troubles.append(trouble)
             data["rest"] = 0
         else:
-            self._hand = {own: data["cards"].get(own) or self._hand[own] for own in data["order"]}
+            self._cards = {key: data["cards"].get(key) or self._cards[key] for key in data["order"]}
         for uid in [*data["saved"], *data["refused"]]:
             del self._outbox[uid]
         self._wanted.clear()
@@ -140,11 +140,13 @@ def main(scanned: Path, people: int, store: str) -> None:
             tab = Tab(server.port, f"{workspace.cookie_of(project)}={token}", "review")
             stack.enter_context(closing(tab)).run()
             team.append(Annotator(tab, seed, over))
-        for each in team:
-            each.ask()
+        for member in team:
+            member.ask()
         with ThreadPoolExecutor(2 * people) as threads:
             work = [
-                threads.submit(x) for each in team for x in (each.press_keys, each.ask_for_cards)
+                threads.submit(x)
+                for member in team
+                for x in (member.press_keys, member.ask_for_cards)
             ]
             try:
                 ended = scan_for_a_while(project)
@@ -154,17 +156,17 @@ def main(scanned: Path, people: int, store: str) -> None:
             time.sleep(1)
         troubles = [repr(x.exception()) for x in work if x.exception()]
         with project.database.read() as connection:
-            stored = Counter(each.verdict.uid for each in verdicts.log(connection)[earlier:])
-    waits = {uid: 1000 * wait for each in team for uid, wait in each.waits.items()}
+            stored = Counter(logged.verdict.uid for logged in verdicts.log(connection)[earlier:])
+    waits = {uid: 1000 * wait for member in team for uid, wait in member.waits.items()}
     figures = {
         "people": people,
         "store": store,
         "scans_ended": ended,
         "verdicts": len(waits),
-        "keys_without_a_card": sum(each.keys_without_a_card for each in team),
+        "keys_without_a_card": sum(member.keys_without_a_card for member in team),
         "lost": len(waits.keys() - stored.keys()),
         "doubled": stored.total() - len(stored),
-        "troubles": Counter(troubles + [x for each in team for x in each.troubles]),
+        "troubles": Counter(troubles + [x for member in team for x in member.troubles]),
         "saving_ms": {p: round(np.percentile([*waits.values()], p)) for p in (50, 95, 99, 100)},
     }
     print(json.dumps(figures))

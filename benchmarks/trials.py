@@ -24,6 +24,6 @@ def imported(trial: Trial, folder: Path) -> Project:
     with TemporaryDirectory() as scratch:
         for split in Split:
             file = Path(scratch) / f"{split}.jsonl"
-            file.write_bytes(oneie.write([each for each in trial.given if each.split is split]))
+            file.write_bytes(oneie.write([x for x in trial.given if x.split is split]))
             project.import_files(file)
     return project

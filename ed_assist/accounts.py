@@ -63,16 +63,16 @@ class People:
                 groups[name.casefold()].append(name)
         return [names for names in groups.values() if len(names) > 1]
 
-    def merge_names(self, kept: str) -> None:
+    def merge_names(self, chosen: str) -> None:
         """Makes one person of all whose names differ from this one only in case."""
         with self._database.write() as connection:
             if study.any_round_open(connection):
                 raise ProjectError("An open round's people are fixed. Close the round first.")
             for name in people.names(connection):
-                if name != kept and name.casefold() == kept.casefold():
-                    people.merge_names(connection, name, kept)
-            if account := people.account(connection, kept):
-                people.change(connection, account.person.id, name=kept)
+                if name != chosen and name.casefold() == chosen.casefold():
+                    people.merge_names(connection, name, chosen)
+            if account := people.account(connection, chosen):
+                people.change(connection, account.person.id, name=chosen)
             ledger.resettle(connection, verdicts.judged_sentences(connection))
 
     def invite(self, name: str, role: Role | None = None) -> str:

@@ -29,8 +29,8 @@ def overrule() -> None:
             titles[case] = f"{entry.excerpt}  ·  {outcome}  ·  {entry.document}"
             verdicts[case] = verdict
     # The menu starts afresh after each ruling, since its cases have changed.
-    own = (x.uid for x in verdicts.values() if x.reviewer == reviewer)
-    key = f"case-{project.uid}-{next(own, None)}"
+    by_reviewer = (x.uid for x in verdicts.values() if x.reviewer == reviewer)
+    key = f"case-{project.uid}-{next(by_reviewer, None)}"
     listed = list(titles)[:MOST_LISTED]
     chosen = by_case.selectbox("The case", listed, None, lambda case: titles[case], key=key)
     if chosen in verdicts:

@@ -38,21 +38,21 @@ def run_links(
         )
 
     seconds = arguments["seconds"]
-    found = suggesting.suggest([*documents.values()], described, progress.part(0.3, 1), seconds)
+    scan = suggesting.suggest([*documents.values()], described, progress.part(0.3, 1), seconds)
     progress(1)  # the last moment at which it can be cancelled
     suggested = [
         (linkable.sentence_ids[x.link.first[0]], x.link, LinkEvidence(x.confidence, x.implied))
         for linkable, document in documents.items()
-        for x in found.suggestions[document]
+        for x in scan.suggestions[document]
     ]
     with database.write() as connection:
         suggestions.replace_current(connection, LINKS, suggested)
-    kinds = [each.implied for own in found.suggestions.values() for each in own]
-    full = sum(each.is_full for each in documents.values())
-    new = sum(x.is_new for each in documents.values() for x in each.events.values())
+    implied = [link.implied for links in scan.suggestions.values() for link in links]
+    full = sum(document.is_full for document in documents.values())
+    new = sum(x.is_new for document in documents.values() for x in document.events.values())
     lines = [
-        f"Links suggested in {time.monotonic() - started:.0f} s: {sum(kinds):,} implied and "
-        f"{kinds.count(False):,} predicted. Fully annotated documents: {full:,} of "
+        f"Links suggested in {time.monotonic() - started:.0f} s: {sum(implied):,} implied and "
+        f"{implied.count(False):,} predicted. Fully annotated documents: {full:,} of "
         f"{len(documents):,}. Verdicts used: {settled:,} on links, {new:,} on new triggers."
     ]
     if not full:
@@ -61,14 +61,14 @@ def run_links(
             "clear order, so nothing is predicted. A few, in which every nearby pair has been "
             "judged, would add predicted links and a confidence for each."
         )
-    if found.crowded:
+    if scan.crowded:
         lines.append(
-            f"{ONLY_IMPLIED} {some_of(found.crowded)}, where two neighbouring sentences have over "
+            f"{ONLY_IMPLIED} {some_of(scan.crowded)}, where two neighbouring sentences have over "
             f"{suggesting.MAX_NEARBY_EVENTS} events. Check how the text is split into sentences."
         )
-    if found.out_of_time:
+    if scan.out_of_time:
         lines.append(
-            f"{ONLY_IMPLIED} {some_of(found.out_of_time)}: the solver ran out of its {seconds:g} s "
+            f"{ONLY_IMPLIED} {some_of(scan.out_of_time)}: the solver ran out of its {seconds:g} s "
             "there. Mend the contradictions, or scan with more seconds from the command line."
         )
     return "\n".join(lines)

@@ -42,35 +42,35 @@ def run_scan(
     with database.read() as connection:
         outcomes = verdicts.outcomes(connection)
         last_verdict_id = verdicts.last_id(connection)
-        descriptions = {each.name: each.guideline for each in corpus.event_types(connection)}
+        descriptions = {x.name: x.guideline for x in corpus.event_types(connection)}
         names = type_changes.current_names(connection)
         splits = scans.SplitSnapshot.of(files.documents(connection))
-    original = [each for each in all_sentences(database) if each.source_id in splits.of_files]
+    original = [x for x in all_sentences(database) if x.source_id in splits.of_files]
     documents = documents_of(database, original, outcomes)
 
     saved = Path(arguments["detector"]) if "detector" in arguments else None
-    cache, finding = database.cache, progress.part(0, 0.97)
+    cache, scanning = database.cache, progress.part(0, 0.97)
     if saved:
-        found = find_with(
-            _renamed(Detector.load(saved, settings), names), documents, cache, finding, workers
+        findings = find_with(
+            _renamed(Detector.load(saved, settings), names), documents, cache, scanning, workers
         )
     else:
-        found = find_misses(
-            documents, settings, cache, finding, descriptions, warm=True, workers=workers
+        findings = find_misses(
+            documents, settings, cache, scanning, descriptions, warm=True, workers=workers
         )
 
     saving = progress.part(0.97, 1, "Saving the suggestions")
     with database.write() as connection:
-        corpus.ensure_event_types(connection, found.examples.types)
+        corpus.ensure_event_types(connection, findings.examples.types)
         scan_id = scans.begin(connection, arguments, splits, last_verdict_id)
-    table, new_ends = _store(database, scan_id, original, found, saving)
+    table, new_ends = _store(database, scan_id, original, findings, saving)
     sweep(detectors.path_of(database, scan_id).parent)
-    if found.detector:
+    if findings.detector:
         with replacing(detectors.path_of(database, scan_id)) as partial:
-            partial.write_bytes(found.detector.to_safetensors())
+            partial.write_bytes(findings.detector.to_safetensors())
 
-    learned = set(Split) if settings.learn_from is LearnFrom.ALL else {Split.TRAIN}
-    taught = [outcome for outcome in outcomes if outcome.split in learned]
+    training_splits = set(Split) if settings.learn_from is LearnFrom.ALL else {Split.TRAIN}
+    learned = [outcome for outcome in outcomes if outcome.split in training_splits]
     with database.read() as connection:
         feedback = Feedback(order.judged_cards(connection, outdated=False))
     with database.read() as connection:
@@ -82,17 +82,17 @@ def run_scan(
         turnover = remaining.turnover(connection, before, after)
     added, dropped, moved = compare_queues(before["id"].tolist(), after["id"].tolist())
     summary = ScanSummary(
-        labels=sum(len(x.sentence.triggers) for x in original if x.split in learned),
-        accepted=sum(outcome.accepted is not None for outcome in taught),
+        labels=sum(len(x.sentence.triggers) for x in original if x.split in training_splits),
+        accepted=sum(outcome.accepted is not None for outcome in learned),
         rejected=sum(
-            not outcome.accepted and bool(TRIGGERS.rejection(outcome)) for outcome in taught
+            not outcome.accepted and bool(TRIGGERS.rejection(outcome)) for outcome in learned
         ),
         suggestions=len(after),
         added=added,
         dropped=dropped,
         moved=moved,
-        encoded=found.encoded,
-        detector=found.detector is not None,
+        encoded=findings.encoded,
+        detector=findings.detector is not None,
         seconds=round(time.monotonic() - started, 1),
         saved_detector=saved.name if saved else "",
         device=best_device().type,
@@ -127,14 +127,14 @@ def _store(
     database: Database,
     scan_id: int,
     sentences: Sequence[StoredSentence],
-    found: Findings,
+    findings: Findings,
     progress: Progress,
 ) -> tuple[pd.DataFrame, dict[int, int]]:
     """Stores a scan that is not yet visible. Returns its table, and the spans' changed ends."""
     ids, new_ends = [stored.id for stored in sentences], {}
     by_rank: dict[int, tuple[Any, ...]] = {}
     # In the corpus's order, a batch touches few sentences and few pages of the indexes.
-    ranked = sorted(enumerate(found.suggestions), key=lambda pair: pair[1].sentence)
+    ranked = sorted(enumerate(findings.suggestions), key=lambda pair: pair[1].sentence)
     for batch in in_parts(ranked, ROWS_PER_WRITE):
         with database.write_in_turn() as connection:
             wanted = [(ids[x.sentence], x.trigger) for _, x in batch]
@@ -151,10 +151,11 @@ def _store(
             if ends[row_id] != x.end:
                 new_ends[row_id] = x.end
         progress(len(by_rank) / len(ranked))
-    for cells in in_parts(((ids[i], c) for i, c in found.token_scores().items()), ROWS_PER_WRITE):
+    token_scores = ((ids[index], cells) for index, cells in findings.token_scores().items())
+    for cells in in_parts(token_scores, ROWS_PER_WRITE):
         with database.write_in_turn() as connection:
             scans.add_token_scores(connection, scan_id, cells)
-    for predicted in in_parts(((ids[i], x) for i, x in found.predictions), ROWS_PER_WRITE):
+    for predicted in in_parts(((ids[i], x) for i, x in findings.predictions), ROWS_PER_WRITE):
         with database.write_in_turn() as connection:
             scans.add_predictions(connection, scan_id, predicted)
     return review_queue.scan_table_of(by_rank[rank] for rank in range(len(ranked))), new_ends

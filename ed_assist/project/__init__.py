@@ -101,8 +101,8 @@ class Project:
     @cached_property
     def outboxes(self) -> Outboxes:
         """Made on first use, since a moved or copied project must then be written to."""
-        own = identity.claim(self.database)
-        return Outboxes(self.database, own.uid, tuple(own.outbox_ids.values()))
+        claimed = identity.claim(self.database)
+        return Outboxes(self.database, claimed.uid, tuple(claimed.outbox_ids.values()))
 
     @property
     def uid(self) -> str:

@@ -94,7 +94,7 @@ class Feedback:
         weights = _fit(design, signals[:, 0], accepted, sizes)
         shared, *shifts = np.split(weights, len(weights) - np.cumsum(sizes[::-1])[::-1])
         self._level, self._weights = shared[0], shared[1:]
-        self._shifts = [pd.Series(*each) for each in zip(shifts, seen, strict=True)]
+        self._shifts = [pd.Series(*pair) for pair in zip(shifts, seen, strict=True)]
 
     def rate(self, cards: pd.DataFrame) -> tuple[Floats, Floats]:
         """Each card's chance of being accepted, and the score that orders the queue."""

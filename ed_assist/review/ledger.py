@@ -61,8 +61,8 @@ class Ledger:
         if verdict.is_ruling:  # it may overrule whatever is unsettled
             others = [x.verdict for x in settle(log, self.closed_rounds) if x.accepted]
         else:  # of an open round, only the reviewer's own verdicts
-            own = [x for x in log if x.reviewer == verdict.reviewer and x.affects_corpus]
-            known = {x.uid for x in (*counted(log, self.closed_rounds), *own)}
+            by_reviewer = [x for x in log if x.reviewer == verdict.reviewer and x.affects_corpus]
+            known = {x.uid for x in (*counted(log, self.closed_rounds), *by_reviewer)}
             others = standing([x for x in log if x.uid in known])
         return kind_of(verdict).narrowed(verdict, stored.sentence, others)
 

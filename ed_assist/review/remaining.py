@@ -74,13 +74,14 @@ class Estimates:
                     [turnover[split] for turnover in later],
                 )
                 samples[split].append(sample)
-        self._drawn = {split: sum(len(x.cards) for x in own) for split, own in samples.items()}
+        self._drawn = {split: sum(len(x.cards) for x in draws) for split, draws in samples.items()}
         self._cards = {
             split: review_queue.count_cards(review_queue.in_splits(connection, queue, [split]))
             for split in Split
         }
         self._estimates = {
-            split: Estimate.from_samples(own, self._cards[split]) for split, own in samples.items()
+            split: Estimate.from_samples(draws, self._cards[split])
+            for split, draws in samples.items()
         }
 
     def left(self, split: Split) -> Left | None:
@@ -180,8 +181,8 @@ def _rated_cards(connection: Connection, queue: pd.DataFrame, feedback: Feedback
 def _draw(cards: pd.DataFrame, position: tuple[int, int], size: int, times: int) -> list[Draw]:
     cards = cards.assign(probability=estimator.draw_probabilities(cards["chance"].to_numpy(), size))
     frames = {
-        Split(str(split)): asdict(Frame.of(own["chance"].to_numpy(), own["probability"].to_numpy()))
-        for split, own in cards.groupby("split")
+        Split(str(split)): asdict(Frame.of(x["chance"].to_numpy(), x["probability"].to_numpy()))
+        for split, x in cards.groupby("split")
     }
     new = []
     for _ in range(times):

@@ -297,11 +297,11 @@ def move_link_settings(connection: Connection, moves: Moves, intact: Sequence[Mo
     for document, old in settings.items():
         first_id = successors[document].old.id - successors[document].old.position
         tabled = (moved_link(moves, first_id + x.first[0], x) for x in old.links or ())
-        kept = [x[1] for x in tabled if x and new_events[document].issuperset(x[1].pair)]
+        new_links = [x[1] for x in tabled if x and new_events[document].issuperset(x[1].pair)]
         is_same = document in unchanged and new_events[document] <= old_events[document]
         new = successors[document].new
         moved[new.document_id] = replace(
-            old, is_full=old.is_full and is_same, links=old.links and kept
+            old, is_full=old.is_full and is_same, links=old.links and new_links
         )
         if old.is_full and not is_same:
             reopened.append(new.document)

@@ -259,11 +259,11 @@ def reserve_next(
     The sentences that an undo would return to stay reserved too.
     """
     held = select(t.holds.c.sentence_id).filter_by(reviewer=person, start=token)
-    own = {*connection.scalars(held), showing and showing[0]}
+    retained = {*connection.scalars(held), showing and showing[0]}
     taken = review_queue.reserved_by_others(connection, person)
     free = [x for x in dict.fromkeys(waiting) if (x, token) not in taken]
-    chosen = own.intersection(free)
-    chosen.update([x for x in free if x not in own][: max(0, count - len(chosen))])
+    chosen = retained.intersection(free)
+    chosen.update([x for x in free if x not in retained][: max(0, count - len(chosen))])
     batch = [x for x in free if x in chosen]
     reserved = [*batch, *(sentence_id for sentence_id, _ in undoable)]
     review_queue.reserve(connection, person, [(x, token) for x in reserved])

@@ -35,10 +35,8 @@ def ensure(
     items = [Item.of(*pair) for pair in wanted]
     ids = _ids(connection, {item.sentence_id for item in items})
     if new := {item: x for item, (_, x) in zip(items, wanted, strict=True) if item not in ids}:
-        sentence_ids, type_ids = (
-            {item.sentence_id for item in new},
-            corpus.event_type_ids(connection),
-        )
+        sentence_ids = {item.sentence_id for item in new}
+        type_ids = corpus.event_type_ids(connection)
         texts = select(*t.sentences.c["id", "tokens"]).where(t.sentences.c.id.in_(sentence_ids))
         tokens, rows = {row.id: row.tokens for row in connection.execute(texts)}, []
         for (kind, sentence_id, _), label in new.items():

@@ -42,13 +42,13 @@ def read(connection: Connection, kind: Kind[Any, Any]) -> list[Judgement]:
     closed, log = study.quorums(connection), verdicts.log_of(connection, kind)
     sentences = corpus.sentences_by_id(connection, (x.verdict.sentence_id for x in log))
     suggested = {x.verdict.item for x in log if x.was_suggested}
-    dealt = dict(_dealt_cards(connection, closed))
+    assigned = dict(_assigned_cards(connection, closed))
     account = []
     for verdict in not_undone(counted((x.verdict for x in log), closed)):
         if sentences[verdict.sentence_id].withdrawn:
             continue
         is_review = verdict.purpose is Purpose.REVIEW and verdict.round_id is None
-        if card := dealt.get((verdict.round_id, verdict.reviewer, verdict.item)):
+        if card := assigned.get((verdict.round_id, verdict.reviewer, verdict.item)):
             setting = Setting.BLIND
         elif verdict.is_ruling:
             setting = Setting.RULING
@@ -58,7 +58,7 @@ def read(connection: Connection, kind: Kind[Any, Any]) -> list[Judgement]:
     return account
 
 
-def _dealt_cards(
+def _assigned_cards(
     connection: Connection, round_ids: Iterable[int]
 ) -> Iterator[tuple[tuple[int | None, str, Item], RoundCard]]:
     """Each card that these rounds gave to someone, after its round, its reviewer and its item."""

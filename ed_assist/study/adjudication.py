@@ -76,18 +76,18 @@ def _purpose(ledger: Ledger, verdict: AnyVerdict) -> Purpose:
     An undo, or a list of past verdicts, can bring a card up on a page that is for something else.
     """
     log = ledger.logs[verdict.sentence_id]
-    own = [
+    earlier = [
         x
         for x in log
         if (x.reviewer, x.item) == (verdict.reviewer, verdict.item)
         and x.decision is not Decision.UNDO
     ]
-    if not own or not verdict.affects_corpus:
+    if not earlier or not verdict.affects_corpus:
         return verdict.purpose
-    if own[-1].is_ruling:
+    if earlier[-1].is_ruling:
         is_plain = verdict.purpose in (Purpose.REVIEW, Purpose.READING)
         return Purpose.ADJUDICATION if is_plain else verdict.purpose
-    is_redone = verdict.purpose is Purpose.ADJUDICATION and own[-1] not in not_undone(log)
+    is_redone = verdict.purpose is Purpose.ADJUDICATION and earlier[-1] not in not_undone(log)
     return Purpose.REVIEW if is_redone and not _unsettled_with(ledger, verdict) else verdict.purpose
 
 

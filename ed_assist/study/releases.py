@@ -112,8 +112,8 @@ def difference(first: Release, second: Release) -> Difference:
         # The split is ignored, since a document that has moved keeps its triggers.
         key_of = itemgetter(*(name for name in PLACE[:-1] if name != "split"), column)
         in_other = {key_of(x) for x in other.changes if x.get(column)}
-        own = (x for x in release.changes if x.get(column) and key_of(x) not in in_other)
-        return list(dict.fromkeys(map(place_of, own)))
+        changes = (x for x in release.changes if x.get(column) and key_of(x) not in in_other)
+        return list(dict.fromkeys(map(place_of, changes)))
 
     rows = [("added", *x) for x in only_in(second, first, "type") + only_in(first, second, "was")]
     rows += [

@@ -52,8 +52,8 @@ def as_stored(files: Sequence[CorpusFile]) -> list[StoredSentence]:
 
 def is_namesake(stored: StoredFile, file: CorpusFile) -> bool:
     """Whether a file has a stored one's name. Each split may have its own `data.jsonl`."""
-    name, own = stored.name.casefold(), file.source.name.casefold()
-    return name == f"{file.split}/{own}" or (name == own and file.split is stored.given_split)
+    name, new = stored.name.casefold(), file.source.name.casefold()
+    return name == f"{file.split}/{new}" or (name == new and file.split is stored.given_split)
 
 
 def earlier_versions(
@@ -65,11 +65,11 @@ def earlier_versions(
     """The stored file with the same bytes, name or text, by the position of each that has one."""
     by_checksum = {x.checksum: x for x in stored}
     by_name = {x.name.casefold(): x for x in stored}
-    unclaimed, found = {x.id: x for x in stored}, dict[int, StoredFile]()
+    unclaimed, versions = {x.id: x for x in stored}, dict[int, StoredFile]()
 
     def claim(at: int, version: StoredFile | None) -> None:
-        if version and at not in found and unclaimed.pop(version.id, None):
-            found[at] = version
+        if version and at not in versions and unclaimed.pop(version.id, None):
+            versions[at] = version
 
     for at, checksum in enumerate(checksums):
         claim(at, by_checksum.get(checksum))
@@ -77,8 +77,8 @@ def earlier_versions(
         for name in (f"{file.split}/{file.source.name}", file.source.name):
             if (version := by_name.get(name.casefold())) and is_namesake(version, file):
                 claim(at, version)
-    others = {at: file for at, file in enumerate(files) if at not in found}
-    return found | (_copies(database, others, unclaimed) if others and unclaimed else {})
+    others = {at: file for at, file in enumerate(files) if at not in versions}
+    return versions | (_copies(database, others, unclaimed) if others and unclaimed else {})
 
 
 def unchanged(
@@ -111,13 +111,13 @@ def _copies(
         for key, file in files.items()
     }
     owners = {text: key for key in texts for text in texts[key]}
-    found = dict[int, StoredFile]()
+    originals = dict[int, StoredFile]()
     for file_id, members in groupby(sentences_in(database, stored), lambda x: x.source_id):
-        its_texts = {hash(spelling(x.sentence)) for x in members}
-        for key, shared in Counter(owners[x] for x in its_texts if x in owners).most_common(1):
-            if 2 * shared > max(len(its_texts), len(texts[key])):
-                found[key] = stored[file_id]
-    return found
+        stored_texts = {hash(spelling(x.sentence)) for x in members}
+        for key, shared in Counter(owners[x] for x in stored_texts if x in owners).most_common(1):
+            if 2 * shared > max(len(stored_texts), len(texts[key])):
+                originals[key] = stored[file_id]
+    return originals
 
 
 class _Context(NamedTuple):
@@ -165,7 +165,7 @@ def match(
     A file and its earlier version have the same key. Where a text occurs several times, its
     document and its neighbours decide, and then the order.
     """
-    olds, news, found = list(_contexts(old)), list(_contexts(new)), dict[int, Move]()
+    olds, news, matched = list(_contexts(old)), list(_contexts(new)), dict[int, Move]()
     for key in _KEYS:
         waiting = defaultdict[Hashable, deque[StoredSentence]](deque)
         for context in olds:
@@ -174,11 +174,11 @@ def match(
         for context in news:
             if alike := waiting.get((context.text, key(context))):
                 earlier = alike.popleft()
-                found[earlier.id] = Move(earlier, context.stored)
+                matched[earlier.id] = Move(earlier, context.stored)
             else:
                 unmatched.append(context)
-        olds, news = [x for x in olds if x.stored.id not in found], unmatched
-    return found
+        olds, news = [x for x in olds if x.stored.id not in matched], unmatched
+    return matched
 
 
 @dataclass(frozen=True)
@@ -199,12 +199,12 @@ def plan_moves(database: Database, new_files: Sequence[NewFile]) -> dict[int, Mo
     """
     old = by_file(sentences_in(database, (x.id for new in new_files for x in new.versions)))
     new = by_file(as_stored([x.file for x in new_files])) if old else {}
-    found = dict[int, Move]()
+    moved = dict[int, Move]()
     for age in range(max((len(x.versions) for x in new_files), default=0)):
-        taken = {move.new.id for move in found.values()}
+        taken = {move.new.id for move in moved.values()}
         of_age = {at: old[x.versions[age].id] for at, x in enumerate(new_files) if x.versions[age:]}
-        found |= {k: move for k, move in match(of_age, new).items() if move.new.id not in taken}
-    return found
+        moved |= {k: move for k, move in match(of_age, new).items() if move.new.id not in taken}
+    return moved
 
 
 def with_earlier_splits(
@@ -329,5 +329,5 @@ def _id_pairs(connection: Connection, old_file: int, new_file: int) -> pd.DataFr
     ids = stored_files.sentence_ids(connection, [old_file, new_file])
     sentences = corpus.sentences_by_id(connection, ids)
     files = by_file(sentences[x] for x in ids)
-    found = match({0: files[old_file]}, {0: files[new_file]})
-    return columns.table_of(((x.old.id, x.new.id) for x in found.values()), ["old", "new"])
+    matched = match({0: files[old_file]}, {0: files[new_file]})
+    return columns.table_of(((x.old.id, x.new.id) for x in matched.values()), ["old", "new"])

@@ -15,9 +15,9 @@ def offer_merges(project: Project) -> None:
             )
             key = f"{project.uid}-{names[0]}"
             with st.container(horizontal=True, vertical_alignment="bottom"):
-                kept = st.selectbox("The name to keep", names, key=f"keep-{key}", width=260)
+                chosen = st.selectbox("The name to keep", names, key=f"keep-{key}", width=260)
                 is_asked = st.button("Merge the names", key=f"merge-{key}")
             if is_asked:
-                project.people.merge_names(kept)
-                flash(f"Their work is now all under the name {kept}.")
+                project.people.merge_names(chosen)
+                flash(f"Their work is now all under the name {chosen}.")
                 st.rerun()

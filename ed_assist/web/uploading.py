@@ -107,8 +107,8 @@ def _offer_to_replace(planned: Preview, key: str) -> bool:
     label = "Replace the earlier version that is in the project"
     replace = bool(planned.replaced) and st.checkbox(label, True, key=f"replace-{key}")
     if planned.replaced and not replace:
-        kept = some_of(planned.replaced)
-        notice(f"{kept} would stay in the project. Any text in both would count twice.", "warning")
+        names = some_of(planned.replaced)
+        notice(f"{names} would stay in the project. Any text in both would count twice.", "warning")
     elif planned.outcome:
         notice(planned.outcome, "warning" if planned.verdicts_left else "info")
     if planned.warnings:

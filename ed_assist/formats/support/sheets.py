@@ -56,8 +56,8 @@ class Sheet:
 
     def keep_groups(self, groups: Sequence[Sequence[int]], wanted: Sequence[bool]) -> Source:
         """The file with only the wanted groups of rows, such as documents."""
-        kept = {row for rows in compress(groups, wanted) for row in rows}
-        return self.keep([row in kept for row in range(len(self.rows))])
+        wanted_rows = {row for rows in compress(groups, wanted) for row in rows}
+        return self.keep([row in wanted_rows for row in range(len(self.rows))])
 
     def filled_down(self, column: str | None) -> list[Any]:
         """A column's values. An empty cell has the one above, as merged cells do."""
