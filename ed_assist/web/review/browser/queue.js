@@ -1,4 +1,4 @@
-// Which card is on screen, which comes next, and the way back.
+// Which card is on screen, which comes next, and what can be undone.
 
 /** @import { Entry, Key, Step, View } from "./types.js" */
 
@@ -6,7 +6,7 @@ const UNDO_STEPS = 30;
 
 /** @template Card */
 export class CardQueue {
-  /** @type {Card | null} A new deal never replaces the card on screen. */
+  /** @type {Card | null} A new batch never replaces the card on screen. */
   current = null;
   /** @type {Step<Card>[]} What can be undone, oldest first. It survives a reload. */
   steps;
@@ -21,7 +21,7 @@ export class CardQueue {
 
   /**
    * @param {View<Card>} view
-   * @param {string} name Under which the steps are stored.
+   * @param {string} name The key under which the steps are stored.
    */
   constructor(view, name) {
     this.#view = view;

@@ -97,7 +97,7 @@ export class Requester {
     if (!this.#inFlight) this.#sendSoon();
   }
 
-  /** @param {number} number Of the request that was answered. */
+  /** @param {number} number The number of the request that was answered. */
   answered(number, rest = 0) {
     this.#rest = rest;
     if (number > this.#lastAnswered) this.timedOut = false;

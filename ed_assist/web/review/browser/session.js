@@ -11,7 +11,7 @@ import { advice, emptyCard, exportWarning, saveIndicator, statusLine } from "./s
 
 /**
  * @template Card
- * @template {Answer} Deal
+ * @template {Answer} Batch
  */
 export class ReviewSession {
   /** @type {string | null} Why the last action was refused. */
@@ -22,7 +22,7 @@ export class ReviewSession {
   #openCard = null;
   /** @type {Answer["filter"] | undefined} */
   #filter;
-  /** @type {string | undefined} Undefined until the first deal. */
+  /** @type {string | undefined} Undefined until the first batch. */
   #setupRevision;
   #singleCardDecided = false;
   /** @type {Map<string, Card>} The card that each undo brought back, by the undo's uid. */
@@ -39,12 +39,12 @@ export class ReviewSession {
 
   /**
    * @param {ParentNode} parent
-   * @param {Deal} answer
-   * @param {new (session: ReviewSession<Card, Deal>) => View<Card>} ViewClass
+   * @param {Batch} answer
+   * @param {new (session: ReviewSession<Card, Batch>) => View<Card>} ViewClass
    */
   constructor(parent, answer, ViewClass) {
     /** The last answer that came with cards. */
-    this.deal = answer;
+    this.batch = answer;
     /** Whether one past verdict is being changed, with no queue and no undo. */
     this.isSingleCard = answer.mode === "change";
     this.outbox = new Outbox(answer.scope);
@@ -70,14 +70,14 @@ export class ReviewSession {
     this.#root.remove();
   }
 
-  /** @param {Deal} answer */
+  /** @param {Batch} answer */
   receive(answer) {
     this.#reportRefusals(answer.refused);
     this.outbox.acknowledge(answer);
     this.sender.ticket = answer.ticket;
     this.trouble = answer.trouble;
-    const unsettledBefore = JSON.stringify(this.deal.unsettled);
-    const complete = answer.dealt && this.#takeDeal(answer);
+    const unsettledBefore = JSON.stringify(this.batch.unsettled);
+    const complete = answer.dealt && this.#takeBatch(answer);
     // After a failed write the request counts as unanswered, so that a timer paces the retries.
     if (!answer.trouble) this.requester.answered(answer.answered, answer.rest);
     if (!this.requester.waiting) {
@@ -86,7 +86,7 @@ export class ReviewSession {
       else if (this.outbox.entries().length) this.requester.request();
     }
     // Drawing the card again would take the cursor out of a text field.
-    const isOutdated = JSON.stringify(this.deal.unsettled) !== unsettledBefore;
+    const isOutdated = JSON.stringify(this.batch.unsettled) !== unsettledBefore;
     if (!this.#openCard || (isOutdated && !this.#root.matches(":focus-within"))) this.draw();
     else this.#drawStatus();
   }
@@ -149,7 +149,7 @@ export class ReviewSession {
    * Puts a card on screen afresh.
    * @param {Card | null} card
    */
-  show(card, verdict = this.deal.earlier) {
+  show(card, verdict = this.batch.earlier) {
     this.queue.current = card;
     this.#openCard = card && this.view.open(card, verdict);
     this.draw();
@@ -161,7 +161,7 @@ export class ReviewSession {
     this.#drawStatus();
   }
 
-  /** @param {string} selector Of a text field on the card. The cursor goes to its end. */
+  /** @param {string} selector Finds a text field on the card. The cursor goes to its end. */
   focus(selector) {
     const input = this.#root.querySelector(selector);
     if (!(input instanceof HTMLInputElement)) return;
@@ -181,15 +181,15 @@ export class ReviewSession {
 
   /**
    * Returns false if the server left out something that this page does not have.
-   * @param {Deal} answer
+   * @param {Batch} answer
    */
-  #takeDeal(answer) {
+  #takeBatch(answer) {
     if (answer.setup) this.#setupRevision = answer.setupRevision;
     if (!this.#setupRevision) return false;
-    const { setup = this.deal.setup, unfit } = answer;
-    this.deal = { ...answer, setup, unfit: unfit ?? this.deal.unfit };
+    const { setup = this.batch.setup, unfit } = answer;
+    this.batch = { ...answer, setup, unfit: unfit ?? this.batch.unfit };
     if (answer.filter !== this.#filter) this.#changeFilter(answer);
-    const hasAllCards = this.view.takeDeal();
+    const hasAllCards = this.view.takeBatch();
     if (!this.queue.current) this.#showNext();
     return hasAllCards && this.#setupRevision === answer.setupRevision;
   }
@@ -245,6 +245,6 @@ export class ReviewSession {
     else parts.status.replaceChildren(...(this.#singleCardDecided ? [saveIndicator(this)] : []));
     parts.error.textContent = this.trouble ?? this.error ?? "";
     parts.warning.textContent = exportWarning(this);
-    parts.advice.textContent = this.deal.pace ? advice(this.deal.pace) : "";
+    parts.advice.textContent = this.batch.pace ? advice(this.batch.pace) : "";
   }
 }

@@ -5,34 +5,34 @@ import { sameTrigger } from "./text.js";
 
 /** @import { ReviewSession } from "./session.js" */
 /** @import { Answer, Pace, Step, Trigger } from "./types.js" */
-/** @typedef {ReviewSession<any, Answer>} Session Whatever its kind of card. */
+/** @typedef {ReviewSession<any, Answer>} Session A session with any kind of card. */
 
 const WARNED_STEPS = 10;
 export const UNSETTLED = "It is not exported until it is settled";
 
 /** @param {Session} session */
 export function statusLine(session) {
-  const { deal, queue, view } = session;
-  const skipped = deal.left ? queue.skipped.length : 0;
+  const { batch, queue, view } = session;
+  const skipped = batch.left ? queue.skipped.length : 0;
   const lastStep = queue.steps.at(-1);
   return [
     el("span.left", {}, view.progress?.() ?? cardCount(session)),
     skipped ? button(".link", "", `bring back ${skipped} skipped`, () => session.unskip()) : "",
     el("span.last.faint", {}, lastStep && `Last: ${lastStep.summary}`),
-    el("span.reviewer.faint", {}, `as ${deal.reviewer}`),
+    el("span.reviewer.faint", {}, `as ${batch.reviewer}`),
     saveIndicator(session),
   ];
 }
 
 /** @param {Session} session */
-function cardCount({ deal, outbox }) {
-  if (deal.left === undefined) return null;
+function cardCount({ batch, outbox }) {
+  if (batch.left === undefined) return null;
   const uncounted = outbox.standing().filter((entry) => entry.onCard).length;
-  const left = Math.max(0, deal.left - uncounted);
+  const left = Math.max(0, batch.left - uncounted);
   const { format } = new Intl.NumberFormat("en");
-  if (deal.done === undefined)
+  if (batch.done === undefined)
     return [el("b", {}, format(left)), left === 1 ? " card left" : " cards left"];
-  const done = deal.done + uncounted;
+  const done = batch.done + uncounted;
   return [el("b", {}, `${format(done)} of ${format(done + left)}`), " done"];
 }
 
@@ -63,9 +63,9 @@ export function emptyCard(session) {
 }
 
 /** @param {Session} session */
-function whyEmpty({ deal, outbox, queue, requester, view }) {
+function whyEmpty({ batch, outbox, queue, requester, view }) {
   if (requester.waiting || outbox.entries().length) return "Fetching the next cards…";
-  if (!deal.left) return view.emptyText;
+  if (!batch.left) return view.emptyText;
   if (queue.skipped.length) return "You have skipped the cards that are left, or others hold them.";
   return (
     view.heldText ?? "The last cards are with other reviewers. They come back if left undecided."
@@ -76,17 +76,17 @@ function whyEmpty({ deal, outbox, queue, requester, view }) {
  * Names the reviewer's recent acceptances that an export would leave out.
  * @param {Session} session
  */
-export function exportWarning({ deal, queue }) {
+export function exportWarning({ batch, queue }) {
   const recent = queue.steps.slice(-WARNED_STEPS);
   /** @type {(sentenceId: number, trigger: Trigger) => Step<unknown> | undefined} */
   const stepOf = (sentenceId, trigger) =>
     recent.find(
       ({ entry }) => entry?.sentence_id === sentenceId && sameTrigger(trigger, entry.accepted),
     );
-  const unfit = (deal.unfit ?? [])
+  const unfit = (batch.unfit ?? [])
     .filter(({ sentence_id, trigger }) => stepOf(sentence_id, trigger))
     .map(({ message }) => message);
-  const unsettled = (deal.unsettled ?? [])
+  const unsettled = (batch.unsettled ?? [])
     .flatMap(([sentenceId, trigger]) => stepOf(sentenceId, trigger) ?? [])
     .map(({ summary }) => `${summary}, but someone judged it otherwise. ${UNSETTLED}.`);
   if (unfit.length) unfit.push("Undo to change it, or export as oneie.");

@@ -5,10 +5,10 @@ export type Key = [number, number];
 
 /** The view of one kind of item. The session does everything that is the same for all kinds. */
 export interface View<Card> {
-  /** The cards of the last deal, in the order in which to show them. */
+  /** The cards of the last batch, in the order in which to show them. */
   readonly cards: Card[];
-  /** Takes the cards of `session.deal`. Returns false if some of them must be sent again. */
-  takeDeal(): boolean;
+  /** Takes the cards of `session.batch`. Returns false if some of them must be sent again. */
+  takeBatch(): boolean;
   keyOf(card: Card): Key;
   /** Whether one of the entries that the server has yet to count answers this card. */
   isDecided(card: Card, unsent: Entry[]): boolean;
@@ -23,7 +23,7 @@ export interface View<Card> {
   readonly heldText?: string;
   /** Whether each filter has an undo history of its own. */
   readonly historyPerFilter?: boolean;
-  /** Dealt cards by revision. The server does not send these again. */
+  /** The cards received so far, by revision. The server does not send these again. */
   readonly cache?: Map<string, Card>;
   /** Replaces the count of cards in the status line. */
   progress?(): Child;
@@ -169,7 +169,7 @@ export interface TriggerSetup {
   maxComment: number;
 }
 
-export interface TriggerDeal extends Answer {
+export interface TriggerBatch extends Answer {
   setup: TriggerSetup;
   /** The cards' revisions, in the order of the queue. */
   order: string[];
@@ -178,7 +178,7 @@ export interface TriggerDeal extends Answer {
   cards: Record<string, TriggerCard>;
 }
 
-export interface ReadingDeal extends Answer {
+export interface ReadingBatch extends Answer {
   setup: TriggerSetup;
   /** A document as one card, or one card for each sentence of an audit. */
   sheets: TriggerCard[];
@@ -230,7 +230,7 @@ export type Orders = Record<
   [event: number, end: number, laterEvent: number, laterEnd: number][]
 >;
 
-export interface LinkDeal extends Answer {
+export interface LinkBatch extends Answer {
   setup: { orders: Orders };
   sheets: LinkedDocument[];
 }

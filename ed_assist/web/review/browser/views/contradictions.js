@@ -1,5 +1,5 @@
 // Whether a link would contradict the others. The browser checks, since the server has not yet
-// heard of the last keys.
+// received the latest verdicts.
 
 /** @import { Link, Orders } from "../types.js" */
 

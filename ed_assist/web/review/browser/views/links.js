@@ -18,8 +18,8 @@ import {
 } from "./link_card.js";
 
 /** @import { ReviewSession } from "../session.js" */
-/** @import { Entry, Keys, Link, LinkCard, LinkDeal, LinkedDocument, NewEntry, OpenCard, View } from "../types.js" */
-/** @typedef {ReviewSession<LinkCard, LinkDeal>} Session */
+/** @import { Entry, Keys, Link, LinkCard, LinkBatch, LinkedDocument, NewEntry, OpenCard, View } from "../types.js" */
+/** @typedef {ReviewSession<LinkCard, LinkBatch>} Session */
 
 /** @type {Record<string, string>} */
 const DECISIONS = { accept: "accepted", reject: "rejected", unsure: "unsure" };
@@ -29,7 +29,7 @@ export class LinkView {
   /** @type {LinkCard[]} */
   cards = [];
   emptyText = "No links are left that pass this filter. Widen it, scan again, or export.";
-  /** @type {Map<number, LinkedDocument>} Every one dealt so far, since an undo may go back. */
+  /** @type {Map<number, LinkedDocument>} All those received, since an undo may go back. */
   #documents = new Map();
   /** @type {number | undefined} */
   #openDocumentId;
@@ -39,11 +39,11 @@ export class LinkView {
     this.session = session;
   }
 
-  takeDeal() {
-    const { deal, queue } = this.session;
+  takeBatch() {
+    const { batch, queue } = this.session;
     const awaitedItsDocument = queue.current && !this.#documents.has(queue.current.key[0]);
-    for (const source of deal.sheets) this.#documents.set(source.id, source);
-    this.cards = deal.sheets.flatMap((source) => source.cards);
+    for (const source of batch.sheets) this.#documents.set(source.id, source);
+    this.cards = batch.sheets.flatMap((source) => source.cards);
     if (awaitedItsDocument) this.session.show(queue.current);
     return true;
   }
@@ -72,7 +72,7 @@ export class LinkView {
     this.#openDocumentId = id;
     const source = this.#documents.get(id);
     if (source) return new OpenLinkCard(session, card, () => this.#documents.get(id) ?? source);
-    // After a reload, an undo can return to a document that has yet to be dealt.
+    // After a reload, an undo can return to a document that has yet to arrive.
     return { keys: () => ({}), draw: (container) => container.replaceChildren(emptyCard(session)) };
   }
 }
@@ -85,15 +85,15 @@ class OpenLinkCard {
   /**
    * @param {Session} session
    * @param {LinkCard} card
-   * @param {() => LinkedDocument} source Gives the card's document as it was last dealt.
+   * @param {() => LinkedDocument} source Gives the card's document as it last arrived.
    */
   constructor(session, card, source) {
     this.session = session;
     this.card = card;
     this.source = source;
-    this.relations = Object.keys(session.deal.setup.orders);
+    this.relations = Object.keys(session.batch.setup.orders);
     // A reviewer's own earlier answer comes first, or confirming it would change it.
-    const [, earlier] = card.sides.find(([reviewer]) => reviewer === session.deal.reviewer) ?? [];
+    const [, earlier] = card.sides.find(([reviewer]) => reviewer === session.batch.reviewer) ?? [];
     /** The link that would be accepted now. */
     this.link = { ...card.shown.link };
     if (earlier && this.relations.includes(earlier)) this.link.relation = earlier;
@@ -134,7 +134,7 @@ class OpenLinkCard {
   }
 
   #contradicted() {
-    return contradictedBy(this.link, this.#otherLinks(), this.session.deal.setup.orders);
+    return contradictedBy(this.link, this.#otherLinks(), this.session.batch.setup.orders);
   }
 
   /** @param {string} relation */
@@ -156,7 +156,7 @@ class OpenLinkCard {
     const source = this.source();
     const verdict = {
       decision,
-      purpose: session.deal.purpose,
+      purpose: session.batch.purpose,
       key: card.key,
       onCard: true,
       sentence_id: source.first_sentence_id + link.first[0],

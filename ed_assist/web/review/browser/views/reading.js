@@ -8,11 +8,11 @@ import { draftQuestion, drawTriggerCard } from "./trigger_card.js";
 import { Draft, passageOf, TriggerEditor } from "./trigger_editor.js";
 
 /** @import { ReviewSession } from "../session.js" */
-/** @import { Entry, Key, Keys, NewEntry, OpenCard, Passage, ReadingDeal, TriggerCard, View } from "../types.js" */
+/** @import { Entry, Key, Keys, NewEntry, OpenCard, Passage, ReadingBatch, TriggerCard, View } from "../types.js" */
 
 /**
- * A sentence to read. One of an audit carries its text, since an undo may return to it after the
- * server has stopped dealing it. One of a document does not, which keeps the undo history small.
+ * A sentence to read. In an audit it carries its text, since an undo may return to it after the
+ * server has stopped sending it. In a document it is only an id, to keep the undo history small.
  * @typedef {TriggerCard | { sentence_id: number }} Sentence
  */
 
@@ -26,21 +26,21 @@ export class ReadingView {
   #readIds = new Set();
   /** @type {Entry[]} */
   #flags = [];
-  /** @type {Draft | undefined} Of the sentence on screen. Its type carries over to the next. */
+  /** @type {Draft | undefined} Its type carries over from one sentence to the next. */
   #draft;
 
-  /** @param {ReviewSession<Sentence, ReadingDeal>} session */
+  /** @param {ReviewSession<Sentence, ReadingBatch>} session */
   constructor(session) {
     this.session = session;
-    this.audit = session.deal.audit;
+    this.audit = session.batch.audit;
     this.emptyText = this.audit
       ? "The audit has been read. Thank you."
       : "This document has no text.";
   }
 
-  takeDeal() {
+  takeBatch() {
     const { session } = this;
-    const { sheets, read = [], flags = [] } = session.deal;
+    const { sheets, read = [], flags = [] } = session.batch;
     const passages = sheets.flatMap((sheet) => sheet.passages);
     this.cards = this.audit ? sheets : passages.map(({ sentence_id }) => ({ sentence_id }));
     this.#readIds = new Set(read);
@@ -94,7 +94,7 @@ export class ReadingView {
 
   /** @type {(sentence: Sentence) => TriggerCard} */
   #withText(sentence) {
-    const { sheets } = this.session.deal;
+    const { sheets } = this.session.batch;
     const { sentence_id } = sentence;
     if ("passages" in sentence)
       return sheets.find((sheet) => sheet.sentence_id === sentence_id) ?? sentence;
@@ -103,7 +103,7 @@ export class ReadingView {
   }
 
   /**
-   * Shows at once what the server has yet to hear of.
+   * Shows an entry at once, before the server has received it.
    * @param {Entry} entry
    */
   #apply(entry) {
@@ -168,7 +168,7 @@ export class ReadingView {
   #record(editor, outcome, fields) {
     const { draft } = editor;
     const { sentence_id, tokens } = draft.passage;
-    const verdict = { ...fields, sentence_id, purpose: this.session.deal.purpose };
+    const verdict = { ...fields, sentence_id, purpose: this.session.batch.purpose };
     this.session.record(verdict, `“${textOf(tokens, fields.shown)}” ${outcome}`);
     draft.reason = "";
     draft.comment = "";
@@ -217,7 +217,7 @@ export class ReadingView {
     /** @type {import("./trigger_card.js").TextOptions} */
     const text = {
       onWordClick: (passage, token, extend) => this.#clickWord(passage, token, extend),
-      ending: this.session.deal.ending,
+      ending: this.session.batch.ending,
       isRead: (passage) => this.#readIds.has(passage.sentence_id),
       isFlagged: (passage, label) =>
         this.#flags.some(

@@ -82,7 +82,7 @@ export class TriggerEditor {
   }
 
   get setup() {
-    return this.session.deal.setup;
+    return this.session.batch.setup;
   }
 
   /** @param {string} type */
@@ -99,7 +99,7 @@ export class TriggerEditor {
   }
 
   /**
-   * A passage's accepted triggers, corrected by what this page has done since it was dealt.
+   * A passage's accepted triggers, corrected by what this page has done since it arrived.
    * @param {Passage} passage
    */
   acceptedIn(passage) {
@@ -120,7 +120,7 @@ export class TriggerEditor {
    * @param {Passage} passage
    */
   unsettledIn({ sentence_id }) {
-    const { unsettled = [] } = this.session.deal;
+    const { unsettled = [] } = this.session.batch;
     return unsettled.filter(([id]) => id === sentence_id).map(([, trigger]) => trigger);
   }
 

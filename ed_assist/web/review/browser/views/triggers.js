@@ -9,7 +9,7 @@ import { Draft, passageOf, TriggerEditor, TYPE_KEYS } from "./trigger_editor.js"
 import { evidenceLine, heatMap } from "./trigger_evidence.js";
 
 /** @import { ReviewSession } from "../session.js" */
-/** @import { Entry, Key, Keys, OpenCard, Passage, Trigger, TriggerCard, TriggerDeal, View } from "../types.js" */
+/** @import { Entry, Key, Keys, OpenCard, Passage, Trigger, TriggerCard, TriggerBatch, View } from "../types.js" */
 
 const STILL_ADDING = "You are adding a trigger. Press A to add it, or Esc to go back to the card.";
 /** @type {Record<string, string>} */
@@ -28,18 +28,18 @@ export class TriggerView {
   showsHeatMap = false;
   reversalOf = undoOf;
 
-  /** @param {ReviewSession<TriggerCard, TriggerDeal>} session */
+  /** @param {ReviewSession<TriggerCard, TriggerBatch>} session */
   constructor(session) {
     this.session = session;
-    this.emptyText = EMPTY_TEXTS[session.deal.mode];
+    this.emptyText = EMPTY_TEXTS[session.batch.mode];
   }
 
   get cards() {
     return [...this.cache.values()];
   }
 
-  takeDeal() {
-    const { order, chances, cards } = this.session.deal;
+  takeBatch() {
+    const { order, chances, cards } = this.session.batch;
     const earlier = this.cache;
     this.cache = new Map();
     for (const [index, revision] of order.entries()) {
@@ -100,8 +100,8 @@ class OpenTriggerCard {
     /** The answer to the card. It waits here while the editor adds another trigger. */
     this.answer = new Draft(this.passage, accepted ?? this.suggested, { reason, comment });
     this.editor = new TriggerEditor(this.session, card, this.answer);
-    this.mayAdd = ["review", "round"].includes(this.session.deal.mode);
-    this.adjudicating = this.session.deal.mode === "adjudicate";
+    this.mayAdd = ["review", "round"].includes(this.session.batch.mode);
+    this.adjudicating = this.session.batch.mode === "adjudicate";
     /** The different triggers that the sides of a conflict accepted. */
     this.contenders = card.sides
       .flatMap((side) => side.accepted ?? [])
@@ -138,7 +138,7 @@ class OpenTriggerCard {
       (label) =>
         overlap(label, suggested) &&
         label.type !== suggested.type &&
-        !sameTrigger(label, session.deal.earlier?.accepted),
+        !sameTrigger(label, session.batch.earlier?.accepted),
     );
     return hasOtherLabel ? "reject" : "not_event";
   }
@@ -160,8 +160,8 @@ class OpenTriggerCard {
       sentence_id: passage.sentence_id,
       shown: offer.trigger,
       evidence: offer.evidence,
-      purpose: session.deal.purpose,
-      round_id: session.deal.round,
+      purpose: session.batch.purpose,
+      round_id: session.batch.round,
       onCard: !adding,
       ...notes,
     };
@@ -179,8 +179,8 @@ class OpenTriggerCard {
   #objectionTo(decision) {
     const { draft } = this.editor;
     if (decision !== "accept" && draft.adding) return STILL_ADDING;
-    // A past verdict's card opens on the span that was accepted, and a no takes that back.
-    const subjects = [this.suggested, this.session.deal.earlier?.accepted ?? this.suggested];
+    // A past verdict's card opens on the span that was accepted, and a rejection takes that back.
+    const subjects = [this.suggested, this.session.batch.earlier?.accepted ?? this.suggested];
     if (decision !== "accept" && !subjects.some((span) => overlap(span, draft.trigger))) {
       const text = textOf(this.passage.tokens, subjects[1]);
       return `The card is about “${text}”. Press Esc to go back to that word first.`;
@@ -259,11 +259,11 @@ class OpenTriggerCard {
       el("div.actions", {}, this.#actions()),
       tools,
     ];
-    const dealt = new Set(view.cards.map((dealtCard) => String(view.keyOf(dealtCard))));
+    const queued = new Set(view.cards.map((other) => String(view.keyOf(other))));
     /** @type {import("./trigger_card.js").TextOptions} */
     const text = {
       onWordClick: (passage, token, extend) => this.#clickWord(passage, token, extend),
-      hasCard: (passage, token) => dealt.has(String([passage.sentence_id, token])),
+      hasCard: (passage, token) => queued.has(String([passage.sentence_id, token])),
     };
     drawTriggerCard(container, editor, text, controls);
     centre(container.querySelector(".scroll"), ".asked");
