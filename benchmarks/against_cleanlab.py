@@ -21,7 +21,7 @@ from ed_assist.runtime.progress import Progress
 
 
 def clocks() -> np.ndarray:
-    """The wall's and the processor's. They agree unless other work disturbs the run."""
+    """Wall-clock time and processor time. They agree unless other work disturbs the run."""
     return np.array([time.perf_counter(), time.process_time()])
 
 

@@ -1,4 +1,4 @@
-"""Reads a benchmark's corpus. Loads no torch, whose threads the speed yardstick sets by itself."""
+"""Reads a benchmark's corpus, without importing torch, since `speed.py` must configure it."""
 
 from pathlib import Path
 

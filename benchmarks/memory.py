@@ -5,6 +5,6 @@ import sys
 
 
 def peak_gigabytes() -> float:
-    """The most that this process has held, even for an instant that sampling would miss."""
+    """This process's peak memory, including brief peaks that sampling would miss."""
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9

@@ -30,7 +30,7 @@ SMALL_SENTENCES = {Split.TRAIN: 1000, Split.DEV: 250, Split.TEST: 250}
 
 
 def cut_down(documents: list[Document]) -> list[Document]:
-    """To document split's first documents, and to train's commonest types."""
+    """The first documents of each split, with only the labels of train's commonest types."""
     subset, sizes = [], Counter[Split]()
     for document in documents:
         room = SMALL_SENTENCES[document.split] - sizes[document.split]

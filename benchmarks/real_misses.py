@@ -23,13 +23,13 @@ from ed_assist.research.hide_and_find import Method, word_list_ranking
 from ed_assist.research.second_pass import SecondPass, evaluate
 from ed_assist.runtime.progress import Progress
 
-#: In cards. The app reorders after every verdict.
+#: The cards read before each reordering and retraining. The app reorders after every verdict.
 REORDER_AFTER, RETRAIN_AFTER = 25, 100
 BASELINES = ("word_list", "token_classifier", "cleanlab")
 
 
 def found_in_order(second: SecondPass, ranking: list[IndexedTrigger]) -> int:
-    """The misses in as many cards as there are misses. A doubtful word costs a card too."""
+    """How many misses the top N cards find, for N misses in all. A doubtful word costs a card."""
     by_word = {(index, x.start): (index, x) for index, x in reversed(ranking)}
     words = dict.fromkeys((index, x.start) for index, x in ranking if index in second.reread)
     cards = [by_word[word] for word in list(words)[: second.miss_count]]

@@ -103,7 +103,7 @@ def review_to_goal(queue: pd.DataFrame, random: np.random.Generator) -> tuple[in
 
 
 def goals(queue: pd.DataFrame, random: np.random.Generator) -> dict[str, float]:
-    """The fewest cards are those of a reviewer who draws none, and stops at the right moment."""
+    """Simulates reviews to the goal. `fewest_cards` is for one with no draws and a perfect stop."""
     needed, judged = GOAL * queue["accepted"].sum(), queue[:0]
     while judged["accepted"].sum() < needed:
         rest = queue.drop(judged.index)
@@ -118,7 +118,7 @@ def goals(queue: pd.DataFrame, random: np.random.Generator) -> dict[str, float]:
 
 
 def after_retraining(project: Project, second: SecondPass, scratch: Path) -> dict[str, float]:
-    """The top cards, the draw, a retraining, as many top cards again, and another retraining."""
+    """Checks the estimate after top cards, a draw, a retraining, more cards and a retraining."""
     results = []
     for number in range(RESCANNED_REVIEWS):
         copy = Project(shutil.copytree(project.folder, scratch / str(number), symlinks=True))

@@ -15,7 +15,7 @@ SPLIT = Split.DEV
 
 
 def second_pass_of(corpus: Path) -> SecondPass:
-    """The folder has the first pass in `first/`, and the second pass of dev in `revised/`."""
+    """Reads the first pass from the folder's `first/`, and dev's second pass from `revised/`."""
     return SecondPass(documents_of(corpus / "first"), read_paths([corpus / "revised"]), SPLIT)
 
 
@@ -25,7 +25,7 @@ def encoder_for(second: SecondPass) -> str:
 
 
 class Reviewer:
-    """Rejects every other card, also one on a doubtful word or in a sentence not read again."""
+    """Accepts only the cards that find a miss. Doubtful and unread words are rejected too."""
 
     def __init__(self, second: SecondPass) -> None:
         self._second = second

@@ -41,8 +41,8 @@ HEAR_KEYS_FIRST = 'addEventListener("keydown", (e) => window.pressed?.(e.timeSta
 
 
 def plain_pass(corpus: Path) -> float:
-    """The yardstick: float32, no gradients, length-sorted batches of 32."""
-    for name in ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT"):  # ours must not slow the yardstick
+    """Times the baseline: one encoder pass in float32, in length-sorted batches of 32."""
+    for name in ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT"):  # ours must not slow the baseline
         os.environ.pop(name, None)
     import torch
     from transformers import AutoModel, AutoTokenizer
@@ -60,7 +60,7 @@ def plain_pass(corpus: Path) -> float:
 
 
 def scan(folder: Path) -> tuple[float, float]:
-    """Seconds, without importing the libraries, and the process's peak memory in GB."""
+    """A scan's seconds, not counting imports, and the process's peak memory in GB."""
     import_module("ed_assist.jobs.scan")
     started = time.perf_counter()
     Project(folder).scan()

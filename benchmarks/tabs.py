@@ -16,7 +16,7 @@ PATIENCE_SECONDS = 300
 
 
 class Tab:
-    #: What a server that has died gives.
+    #: The errors that mean that the server has died.
     GONE = (ConnectionError, ConnectionClosed, HTTPException)
 
     def __init__(self, port: int, cookie: str, page: str) -> None:
@@ -41,7 +41,7 @@ class Tab:
             self._socket.close()
 
     def run(self, request: dict[str, Any] | None = None) -> None:
-        """The whole page or, with a request, the card. Returns when the server has finished."""
+        """Reruns the page or, given a request, only the card, and waits for the server."""
         message = BackMsg()
         message.rerun_script.page_name = self._page
         if request is not None:
@@ -67,7 +67,7 @@ class Tab:
                 return
 
     def post(self, outbox: list[dict[str, Any]]) -> list[str]:
-        """Gives the uids of those that are saved."""
+        """Posts an outbox, and returns the uids of the entries that were saved."""
         body = json.dumps({"ticket": self.data["ticket"], "outbox": outbox}).encode()
         try:
             return self._posted(body)

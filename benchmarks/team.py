@@ -103,7 +103,7 @@ class Annotator:
 
 
 def scan_for_a_while(project: Project) -> int:
-    """One retraining after another. Gives how many have ended."""
+    """Runs one retraining after another, and returns how many finished."""
     until, ended = time.monotonic() + SECONDS, 0
     while time.monotonic() < until:
         queue.start_worker(project.database, job_id := submit_scan(project.database, {}))

@@ -33,7 +33,7 @@ class Trigger:
         return self.start < other.end and other.start < self.end
 
     def shifted(self, tokens: int) -> "Trigger":
-        """The same trigger, counted so many tokens further on."""
+        """The same trigger, moved along by this many tokens."""
         return Trigger(self.start + tokens, self.end + tokens, self.type)
 
     def renamed(self, names: Mapping[str, str]) -> "Trigger":

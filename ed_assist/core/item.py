@@ -21,10 +21,10 @@ class Label(Protocol):
 
     @property
     def key(self) -> tuple[int | str, ...]:
-        """What tells this label's item from the others of its kind in the sentence."""
+        """Identifies this label's item among the items of its kind in the sentence."""
 
 
-#: A kind's label and its evidence. Left unnamed, they are those of triggers.
+#: A kind's label and its evidence. They default to `Trigger` and `Evidence`.
 L = TypeVar("L", bound=Label, default=Trigger)
 E = TypeVar("E", default=Evidence)
 
@@ -43,7 +43,7 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Suggestion(Generic[L, E]):
-    """An item with the label that a model proposes. The id belongs to the item, and lasts."""
+    """An item with the label that a model proposes. Its id stays the same across scans."""
 
     id: int
     sentence_id: int

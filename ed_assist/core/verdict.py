@@ -40,7 +40,7 @@ class Verdict(Generic[L, E]):
 
     reviewer: str
     sentence_id: int
-    #: The label that was suggested. For one that the reviewer added unasked, that label.
+    #: The label that was suggested or, if there was no suggestion, the one that the reviewer added.
     shown: L
     decision: Decision
     #: The label that was accepted, which may differ from the one shown.

@@ -54,7 +54,7 @@ class Encoder:
         self.name = name
 
     def __getstate__(self) -> dict[str, str]:
-        """Leaves out the loaded parts. A worker loads its own, from another current folder."""
+        """Pickles the name, as an absolute path if it is a folder, and not the loaded parts."""
         name = str(Path(self.name).resolve()) if Path(self.name).is_dir() else self.name
         return {"name": name, "fingerprint": self.fingerprint}
 

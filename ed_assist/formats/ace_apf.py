@@ -171,7 +171,7 @@ class _Writer:
         self.new_lines += ["  </event_mention>", "</event>"]
 
     def correct(self, event: Element, edits: Mapping[Element, Located]) -> None:
-        """Edits an event's mentions. Those retyped apart from the others become a new event."""
+        """Edits an event's mentions. Any that get a different type become a new event."""
         tree, old_type = self.tree, _type_of(event)
         wanted = {
             anchor: edits[anchor].edit.type_after(old_type) if anchor in edits else old_type

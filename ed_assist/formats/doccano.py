@@ -69,7 +69,7 @@ class Line:
     spans: Mapping[str, Sequence[Item]]
 
     def marks(self, names: Mapping[str, str]) -> Iterator[Mark]:
-        """Each mark's origin is its field, and its position there. `names` names label ids."""
+        """The line's spans, with (field, position) as origin. `names` names the label ids."""
         for field, items in self.spans.items():
             for at, item in enumerate(items):
                 if isinstance(item, Entity):

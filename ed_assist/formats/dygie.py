@@ -82,7 +82,7 @@ def _trigger(record: Record, event: Event) -> SpanTrigger:
 
 
 def _labels(record: Record, line: Line) -> Iterator[Label[tuple[int, int]]]:
-    """Each label's origin is its sentence, and its position among that sentence's events."""
+    """The document's triggers. Each origin is a sentence and a position among its events."""
     starts = line.starts()
     for sentence, events in enumerate(line.events or []):
         for at, event in enumerate(events):

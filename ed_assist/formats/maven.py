@@ -60,7 +60,7 @@ class Line(Struct):
     candidates: list[Mention] | None = None
 
     def labels(self) -> Iterator[Label[tuple[int, int]]]:
-        """Each label's origin is its event, and its position among that event's mentions."""
+        """The document's triggers. Each origin is an event and a position among its mentions."""
         for number, event in enumerate(self.events or []):
             for at, mention in enumerate(event.mention):
                 trigger = Trigger(*mention.offset, event.type)

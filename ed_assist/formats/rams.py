@@ -54,7 +54,7 @@ class Line(Struct):
         return [0, *accumulate(map(len, self.sentences))]
 
     def labels(self) -> Iterator[Label[tuple[int, int]]]:
-        """Each label's origin is its entry in `evt_triggers`, and its position among the types."""
+        """The triggers. Each origin is an entry of `evt_triggers` and a position in its types."""
         starts = self.starts()
         for entry, (first, last, types) in enumerate(self.evt_triggers or []):
             sentence = bisect_right(starts, first) - 1

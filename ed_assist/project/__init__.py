@@ -33,7 +33,7 @@ from ed_assist.store.study import Origin, Release, Round
 from ed_assist.transfer import exporting, importing
 from ed_assist.transfer.importing import ImportReport
 
-# With the values that the parts take and return, since their callers may not import the store.
+# Also exports the types that the parts take and return, since pages may not import the store.
 __all__ = [
     "CardFilter",
     "Job",
@@ -100,7 +100,7 @@ class Project:
 
     @cached_property
     def outboxes(self) -> Outboxes:
-        """Made on first use, since a moved or copied project must then be written to."""
+        """The browsers' outboxes. Made lazily, since this writes to a moved or copied project."""
         claimed = identity.claim(self.database)
         return Outboxes(self.database, claimed.uid, tuple(claimed.outbox_ids.values()))
 

@@ -93,7 +93,7 @@ class Outboxes(Part):
     """Saving what reviewers have decided in their browsers."""
 
     project_uid: str
-    #: Browsers keep new entries under the last, and may still have some under the others.
+    #: The project's outbox ids. Browsers write under the last, and still send from earlier ones.
     ids: tuple[str, ...]
 
     def commit(
@@ -177,7 +177,7 @@ def _parse(outbox: Outbox, receipt: Receipt) -> list[VerdictEntry | ReadingEntry
 
 
 def _moved(entry: VerdictEntry | ReadingEntry, moves: Moves) -> VerdictEntry | ReadingEntry:
-    """An entry in the newer version of its file, or as it is if it cannot follow."""
+    """The entry, moved to the newer version of its file, or unchanged if it cannot move."""
     if not (move := moves.get(entry.sentence_id)):
         return entry
     changes: dict[str, Any] = {"sentence_id": move.new.id}
@@ -195,7 +195,7 @@ def _moved(entry: VerdictEntry | ReadingEntry, moves: Moves) -> VerdictEntry | R
 
 
 def _use_current_names(entries: Sequence[VerdictEntry], names: dict[str, str]) -> None:
-    """An event type may have been renamed since the browser got the card."""
+    """Updates the event types that were renamed after the browser got the card."""
     for entry in entries:
         entry.shown = entry.shown.renamed(names)
         entry.accepted = entry.accepted and entry.accepted.renamed(names)

@@ -107,8 +107,8 @@ def next_batch(
 ) -> CardBatch:
     """A reviewer's next cards: the best ones, with a few drawn at random among them.
 
-    The first cards are reserved for this reviewer. In a large team the next batch is long in
-    coming, so all of them are. So are the `undoable` cards, to which an undo would return.
+    The first cards are reserved for this reviewer, as are the `undoable` ones, to which an undo
+    would return. In a large team batches come less often, so the whole batch is reserved.
     """
     is_large_team = reviewers_present > SMALL_TEAM
     with _batch_lock:  # in place of the database's lock, which verdicts would have to wait for

@@ -55,7 +55,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Left:
-    """The words in the queue that are missed triggers, with a 95% interval."""
+    """The estimated number of missed triggers left in the queue, with a 95% interval."""
 
     estimate: float
     low: float
@@ -71,7 +71,7 @@ class Estimate:
 
     @classmethod
     def from_samples(cls, samples: Sequence[Sample], cards: int) -> "Estimate":
-        """For one split. Each sample counts by the precision that was expected of it."""
+        """One split's estimate: the samples' mean, weighted by inverse expected variance."""
         shares = np.array([1 / (sample.frame.variance + 1e-9) for sample in samples])
         total = variance = weight = rescan_error = 0.0
         for sample, share in zip(samples, (shares / shares.sum()).tolist(), strict=True):
@@ -88,7 +88,7 @@ class Estimate:
 
     @classmethod
     def summed(cls, estimates: Iterable["Estimate"]) -> "Estimate":
-        """For several splits together."""
+        """The estimate for several splits together."""
         parts = list(estimates)
         cards = sum(part.cards for part in parts)
         return cls(
@@ -126,7 +126,7 @@ class Estimate:
 def draw_probabilities(chances: Floats, size: int) -> Floats:
     """Each card's probability of being among `size` drawn ones.
 
-    It follows the standard deviation of the card's verdict, which makes the variance least.
+    It is proportional to the standard deviation of the card's verdict, to minimise the variance.
     """
     bounded = chances.clip(*CHANCE_BOUNDS)
     spreads = np.sqrt(bounded * (1 - bounded))

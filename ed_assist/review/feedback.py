@@ -59,7 +59,7 @@ SIGNAL_SPREADS = Signals(
 #: A group's prior spread weighs as much as this many well-measured shifts.
 PRIOR_WEIGHT = 4.0
 REFITS = 2
-#: However the verdicts fall, a better score from the scan stays better, other things being equal.
+#: The lowest weight of the scan's log-odds, so that verdicts never reverse the scan's order.
 LEAST_SLOPE = 0.2
 #: A word that has been rejected this many times in a row goes to the back of the queue.
 REJECTIONS_IN_A_ROW = 10
@@ -69,7 +69,7 @@ VERDICTS_TO_CALIBRATE = 30
 
 
 class Feedback:
-    """Cards are rows with `score`, `word`, `type`, `document`, `new_word` and the signals."""
+    """Rates cards: rows with `score`, `word`, `type`, `document`, `new_word` and the signals."""
 
     def __init__(self, judged: pd.DataFrame) -> None:
         """`judged` has a row for each word, oldest first, and says if it was `accepted`."""

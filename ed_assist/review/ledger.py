@@ -1,4 +1,4 @@
-"""The one way in for verdicts: each is checked and logged, and its sentence is settled again."""
+"""Records all verdicts: checks each, logs it, and works out its sentence's outcomes again."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -18,7 +18,7 @@ MAX_COMMENT_LENGTH = 2000
 
 
 class Ledger:
-    """Takes verdicts one by one and stores them together, so that many cost no more queries."""
+    """Collects verdicts and stores them together, with as few queries for many as for one."""
 
     def __init__(
         self, connection: Connection, sentence_ids: Iterable[int], uids: Iterable[str]
@@ -60,7 +60,7 @@ class Ledger:
         log = [x for x in self.logs[stored.id] if x.shown.kind == verdict.shown.kind]
         if verdict.is_ruling:  # it may overrule whatever is unsettled
             others = [x.verdict for x in settle(log, self.closed_rounds) if x.accepted]
-        else:  # of an open round, only the reviewer's own verdicts
+        else:  # other people's verdicts in an open round stay hidden
             by_reviewer = [x for x in log if x.reviewer == verdict.reviewer and x.affects_corpus]
             known = {x.uid for x in (*counted(log, self.closed_rounds), *by_reviewer)}
             others = standing([x for x in log if x.uid in known])

@@ -84,8 +84,8 @@ def next_batch(
 ) -> tuple[list[DocumentCards], int]:
     """The document on screen and the most promising others, and how many cards are left.
 
-    The first document is reserved for this reviewer. One that someone else has reserved comes
-    last, since they may have left, and from its end, since they may not have.
+    The first document is reserved for this reviewer. A document that someone else has reserved
+    comes last, with its cards in reverse order, so that the two people start from opposite ends.
     """
     with database.read() as connection:
         waiting = waiting_cards(connection, reviewer, card_filter)
@@ -121,7 +121,7 @@ def next_batch(
 
 
 def _reservation(first_sentence_id: int, group: CardGroup) -> list[Word]:
-    """What reserves a document in one group of cards: a token that no sentence has."""
+    """The key that reserves a document in one group of cards. Its token is negative."""
     token = WHOLE_SENTENCE - 1 - list(CardGroup).index(group)
     return [] if group is CardGroup.OWN else [(first_sentence_id, token)]
 

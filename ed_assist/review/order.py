@@ -20,7 +20,7 @@ from ed_assist.store.verdicts import StoredOutcome
 JUDGED = ["score", "new_word", "word", "type", "document", "accepted", "shown", *SIGNALS]
 #: With more judged cards than this, fitting takes long enough to hold up a team.
 MANY_JUDGED = 2000
-#: Such a fit is then reused for this many times as long as it took.
+#: A slow fit is reused until this many times its own duration has passed.
 FIT_LIFE = 20
 RELIABILITY_BINS = 10
 _recent_fits: dict[Database, tuple[float, Feedback]] = {}

@@ -22,10 +22,10 @@ from ed_assist.store import columns, project_settings, review_queue, scans, stud
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter, Draw, DrawnCard, Word
 
-#: In Review, one card in so many is a drawn one: usually, and while the estimate says that the
-#: goal is reached but is not yet sure, when only more draws can end the review.
+#: One card in `SPACING` is drawn at random. While the goal seems reached but is not confirmed, only
+#: more draws can end the review, so one in `SPACING_TO_CONFIRM` is.
 SPACING, SPACING_TO_CONFIRM = 10, 2
-#: Drawn cards are kept ready for a reviewer's next so many cards.
+#: Random cards are drawn in advance for this many of a reviewer's next cards.
 CARDS_AHEAD = 40
 WORD = ["sentence_id", "start"]
 _random = np.random.default_rng()
@@ -44,7 +44,7 @@ class Outlook:
 
     @property
     def spacing(self) -> int:
-        """Review makes one card in so many a drawn one."""
+        """The number of cards in Review from one random card to the next."""
         if self.goal is None or self.left is None or self.reached:
             return SPACING
         seems_reached = self.found >= self.goal * (self.found + self.left.estimate)
@@ -99,7 +99,7 @@ class Estimates:
 
 
 def outlook(connection: Connection) -> Outlook:
-    """For the splits to revise."""
+    """The outlook for the splits to revise."""
     return Estimates(connection).outlook(project_settings.revised_splits(connection))
 
 
@@ -138,7 +138,7 @@ def due(
 ) -> tuple[dict[int, Word], list[Draw]]:
     """The drawn cards for a reviewer, by their places among the next cards, and any new draws.
 
-    `queue` is the whole queue of some splits, and `free` the part that this reviewer may be dealt.
+    `queue` is the whole queue of some splits, and `free` the part that this reviewer may be given.
     """
     if free.empty or study.any_round_open(connection):
         return {}, []

@@ -102,7 +102,7 @@ def _conflict(one: AnyVerdict, other: AnyVerdict) -> bool:
 
 
 def _lacks_quorum(on_item: Sequence[AnyVerdict], current: Sequence[AnyVerdict], size: int) -> bool:
-    """Someone who accepted the same label from another card counts too."""
+    """Whether too few people judged the item. Accepting its label from another card counts."""
     accepted = {verdict.accepted for verdict in on_item if verdict.accepted}
     backing = [*on_item, *(verdict for verdict in current if verdict.accepted in accepted)]
     adjudicated = any(verdict.is_ruling for verdict in backing)

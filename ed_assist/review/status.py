@@ -1,4 +1,4 @@
-"""How far the review has come, and whether going on still pays."""
+"""How far the review has come, and whether it is worth going on."""
 
 import math
 from collections import Counter

@@ -24,7 +24,7 @@ from ed_assist.store import type_changes
 
 #: The columns that identify a trigger.
 SPAN = ["sentence_id", "start", "end", "type_id"]
-#: Stands in place of the time of import while a file is being stored.
+#: A placeholder for the time of import, while a file is being stored.
 STAGED = datetime(1970, 1, 1)
 IS_IMPORTED = t.sources.c.imported_at > STAGED
 _cache_lock = threading.RLock()

@@ -36,7 +36,7 @@ SENTENCES_WITH_FILES = t.sentences.join(t.documents).join(t.sources)
 
 
 def insert_rows(connection: Connection, table: Table, rows: Iterable[dict[str, Any]]) -> list[int]:
-    """Inserts rows and returns their ids. Writers take turns, so all the new ids are theirs."""
+    """Inserts rows and returns their ids. No other writer can add ids meanwhile."""
     last = connection.scalar(select(func.max(table.c.id))) or 0
     for part in in_parts(rows):
         connection.execute(insert(table), part)
@@ -44,7 +44,7 @@ def insert_rows(connection: Connection, table: Table, rows: Iterable[dict[str, A
 
 
 def add_documents(connection: Connection, placed: Sequence[tuple[int, int, Document]]) -> None:
-    """Stores documents, each after its file's id and its position there.
+    """Stores documents, each given as (file id, position in the file, document).
 
     Any new event type is added as withdrawn, so that an unfinished import does not show.
     """
@@ -215,7 +215,7 @@ def ensure_event_types(connection: Connection, names: Iterable[str]) -> None:
 
 
 def _imported_type_ids(connection: Connection, names: Collection[str]) -> dict[str, int]:
-    """The ids to store a file's labels with. Each spelling has its own, for the export's sake."""
+    """The ids to store a file's labels with. Each spelling gets one, so exports keep it."""
     stored = select(*t.event_types.c["name", "id"])
     _add_types(connection, set(names).difference(connection.scalars(stored)), withdrawn=True)
     return dict(connection.execute(stored).all())
@@ -272,7 +272,7 @@ def imported_names(connection: Connection) -> dict[str, str]:
 def with_changed_types(connection: Connection) -> list[tuple[int, Trigger, str | None]]:
     """The original triggers whose type has another name now, or None if it has been removed.
 
-    Each is given as it was imported, after its sentence's id.
+    Each is (sentence id, the trigger as imported, the type's current name).
     """
     c = t.event_types.c
     changed = select(c.id).where((c.name != c.current_name) | ~t.TYPE_IN_USE).correlate(None)

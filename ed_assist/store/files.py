@@ -23,11 +23,11 @@ from ed_assist.store.database import Database, in_parts
 
 #: A document's main file, and the (name, bytes) of its companions and its folder's shared files.
 Packed = tuple[bytes, list[tuple[str, bytes]], list[tuple[str, bytes]]]
-#: The split that each document had before a draw of splits and the one it was given, by its id.
+#: For each document's id, its split before a draw of splits and its split after.
 Draw = dict[int, tuple[Split, Split]]
 T = TypeVar("T")
 ROWS_PER_WRITE = 5000
-#: So many bytes of a file take about as long to write as a row.
+#: This many bytes of a file take about as long to write as a row.
 BYTES_PER_ROW = 2000
 _WITHDRAWN = select(t.sentences.c.id).select_from(corpus.SENTENCES_WITH_FILES).where(~t.PRESENT)
 
@@ -263,9 +263,9 @@ def _renew_arrangement(connection: Connection) -> None:
 
 
 def withdraw(connection: Connection, names: Mapping[int, str]) -> None:
-    """Withdraws files, given by id with the name under which a later version will find them.
+    """Withdraws files. `names` has, by file id, the name that a later version is matched to.
 
-    Their rows stay for the log's sake, but their names become free.
+    Their rows stay, since verdicts refer to them, but their names become free.
     """
     by_id = update(t.sources).where(t.sources.c.id == bindparam("file"))
     # No imported name starts at the root.

@@ -23,7 +23,7 @@ from ed_assist.store.database import Database, StoreError
 @dataclass(frozen=True)
 class Identity:
     uid: str
-    #: By place, oldest first. Releases before format 0007 used the `uid`, and noted no place.
+    #: An id for each place of the database, oldest first. Before format 0007 it was the `uid`.
     outbox_ids: dict[str, str]
 
     @property
@@ -67,7 +67,7 @@ def claim(database: Database) -> Identity:
 
 
 def renew(connection: Connection) -> None:
-    """Makes a restored project one of its own."""
+    """Gives a restored project a new identity, apart from its original's."""
     connection.execute(update(t.project).values(uid=uuid4().hex, outbox_ids=None))
 
 

@@ -235,7 +235,7 @@ def _move_suggestions(
 
 
 def _move_round_cards(connection: Connection, moves: Moves) -> None:
-    """An open round loses a card that has become a label, and a check whose label has gone."""
+    """Moves rounds' cards. An open round drops cards now labelled, and checks now unlabelled."""
     query = select(t.round_cards, _TYPE, t.rounds.c.closed_at)
     joined = t.round_cards.join(t.event_types).join(t.rounds)
     cards = []
@@ -264,8 +264,8 @@ def extend_scans(
 ) -> None:
     """Lets earlier scans cover the new documents whose text is unchanged.
 
-    `intact` has a move into each of those. `same_files` has the new id of each file whose labels
-    are unchanged too, and which thus needs no new scan.
+    `intact` has one move for each such document. `same_files` has the new id of each file whose
+    labels are unchanged too, and which thus needs no new scan.
     """
     for scan in scans.finished(connection):
         of_files, moved = scan.splits.of_files, scan.splits.moved

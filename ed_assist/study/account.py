@@ -1,4 +1,4 @@
-"""Who judged what, seeing what. Every figure on a study's review is counted from this account."""
+"""The record of who judged what, and what they saw, from which a study's figures are counted."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
@@ -31,7 +31,7 @@ class Judgement:
 
     verdict: AnyVerdict
     setting: Setting
-    card: RoundCard | None = None  # of a blind one
+    card: RoundCard | None = None  # only in a blind round
 
 
 def read(connection: Connection, kind: Kind[Any, Any]) -> list[Judgement]:
@@ -61,7 +61,7 @@ def read(connection: Connection, kind: Kind[Any, Any]) -> list[Judgement]:
 def _assigned_cards(
     connection: Connection, round_ids: Iterable[int]
 ) -> Iterator[tuple[tuple[int | None, str, Item], RoundCard]]:
-    """Each card that these rounds gave to someone, after its round, its reviewer and its item."""
+    """Yields ((round id, reviewer, item), card) for each card that these rounds assigned."""
     for round_id in round_ids:
         cards = study.round_cards(connection, round_id)
         for assignment in study.assignments(connection, round_id):

@@ -48,7 +48,7 @@ def next_batch(
 
 
 def record(ledger: Ledger, verdict: AnyVerdict, *, may_settle: bool) -> None:
-    """Records a verdict from outside a round, unless it would overturn a ruling unawares."""
+    """Records a verdict from outside a round, unless it would overturn a ruling by accident."""
     log = ledger.logs[verdict.sentence_id]
     if may_settle:
         verdict = replace(verdict, purpose=_purpose(ledger, verdict))

@@ -106,7 +106,7 @@ def estimates(connection: Connection) -> list[Estimate]:
     not_rejected = {x.verdict.item for x in outcomes if x.accepted or x.state is State.UNSETTLED}
     results, ends = [], [audit.last_verdict_id for audit in audits[1:]]
     for audit, end in zip(audits, [*ends, math.inf], strict=True):
-        # What review had found by the draw is its own, even if it came to count only later.
+        # Triggers raised before the draw count for review, even if they were settled later.
         begun = {x.id for x in rounds if x.opened_at <= audit.drawn_at}
         raised = _raised(
             x for x in log if id_of[x.uid] <= audit.last_verdict_id or x.round_id in begun

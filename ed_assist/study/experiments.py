@@ -165,7 +165,7 @@ def _mean_scores(counts: statistics.Counts) -> Row:
 
 
 def by_setting(all_rows: Sequence[Row]) -> dict[Setting, list[Row]]:
-    """The rows of each setting. A row with full labels ends its method's curves, if it has any."""
+    """The rows of each setting. A row with full labels also joins its method's curves."""
     groups = {name: [row for row in all_rows if row["setting"] is name] for name in Setting}
     full = groups[Setting.FULL]
     for curves in (groups[Setting.MASKING], groups[Setting.REMOVAL]):

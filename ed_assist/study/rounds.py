@@ -42,7 +42,7 @@ class Plan:
     people: Sequence[str]
     reviewers: int  # for each card
     splits: Collection[Split]
-    challenge: int  # at most so many cards of each set
+    challenge: int  # at most this many cards of each set
     control: int
     types: Collection[str] = ()
 
@@ -108,7 +108,7 @@ def _team(connection: Connection, names: Iterable[str]) -> list[str]:
 
 
 def _least_loaded(team: Sequence[str], loads: Counter[str], count: int) -> list[str]:
-    """Picks and counts the people with the fewest cards. Ties are random, so all pairs occur."""
+    """Picks the people with the fewest cards, and adds to their loads. Ties are random."""
     chosen = sorted(team, key=lambda name: (loads[name], random.random()))[:count]
     loads.update(chosen)
     return chosen
@@ -268,7 +268,7 @@ def _is_hidden_label(card: RoundCard, verdict: Verdict) -> bool:
 
 
 def _checks_for(card_count: float) -> int:
-    """How many checks go with so many real cards."""
+    """The number of checks to add to this many real cards."""
     return max(1, round(card_count * CHECK_SHARE / (1 - CHECK_SHARE)))
 
 

@@ -113,7 +113,7 @@ class SystemScores:
     system: str
     labels: str  # "original" or "revised"
     scores: Scores
-    #: The p-value of the difference in F1 from the best system on these labels, or None for that.
+    #: The p-value of the gap in F1 to the best system on these labels. None for the best itself.
     p: float | None
     seen: float  # the share of the split's sentences that the system made predictions for
 
@@ -154,7 +154,7 @@ def score_systems(database: Database) -> list[SystemScores]:
 
 
 def _counts(marked: pd.DataFrame, units: pd.Series) -> statistics.Counts:
-    """The correct and all predictions in each unit. `units` has each sentence's, by its id."""
+    """Counts each unit's correct and total predictions. `units` maps sentence ids to units."""
     unit_of, size = units[marked["sentence_id"]].to_numpy(), units.max() + 1
     return np.column_stack(
         [np.bincount(unit_of, marked["correct"], size), np.bincount(unit_of, minlength=size)]

@@ -51,7 +51,7 @@ def with_interval(
     kinds, counts = np.unique(items, axis=0, return_counts=True)
     drawn = np.random.default_rng(0).multinomial(len(items), counts / len(items), RESAMPLES)
     low, high = np.nanpercentile(statistic(np.tensordot(drawn, kinds, 1)), [2.5, 97.5])
-    # Resampling knows of no disagreement that it has not seen, and so of no doubt.
+    # If all resamples agree, an interval of zero width would overstate the certainty.
     return value, (float(low), float(high)) if low < high else None
 
 
@@ -61,7 +61,7 @@ def paired_p(one: Counts, other: Counts, gold: int) -> float:
     `one` and `other` have a row for each document, with its numbers of right and of predicted
     triggers.
     """
-    # Documents that differ alike are swapped together: only how many of them matters.
+    # Documents with the same difference are grouped, since only the number swapped matters.
     differing = pd.DataFrame((other - one)[(one != other).any(axis=1)]).value_counts(sort=False)
     gaps = np.array(differing.index.tolist()).reshape(-1, 2)
     first, second = one.sum(axis=0), other.sum(axis=0)

@@ -41,7 +41,7 @@ def conversions(
     name: str, folder: str, documents: Sequence[Document], target: Format, names: Names
 ) -> list[Revision]:
     """The revisions that write documents: one file like `name`, or one each in `folder`."""
-    # Several formats have no way to write an empty sentence, or to keep like ids apart.
+    # Several formats have no way to write an empty sentence, or to keep equal ids apart.
     ids = Names()
     writable = [
         replace(document, id=ids.free(document.id or "document"), sentences=sentences)

@@ -1,4 +1,4 @@
-"""What a file's format cannot hold: told in an export's notes, and ahead of it in review.
+"""What a file's format cannot hold: reported in an export's notes, and earlier in review.
 
 Only a format's writer knows what fits, so review finds out by writing the files in memory.
 """

@@ -46,7 +46,7 @@ class PlannedFile:
 
     revision: Revision
     split: Split
-    #: Each is reported unless the writer leaves its edit out. A conversion has none of its own.
+    #: The changes to report, unless the writer leaves their edit out. A conversion's edit is None.
     changes: Sequence[tuple[TriggerEdit | None, Change]] = ()
     notes: Sequence[str] = ()
     #: If the file is to be cut into one for each split: that part's name, and its documents.
@@ -124,7 +124,7 @@ def _name_of_part(name: str, split: Split) -> str:
 def _cut(
     format: Format, plan: PlannedFile, revised: Source
 ) -> Iterator[tuple[PlannedFile, Source]]:
-    """A revised file as its parts, each with its share of the plan, or else as it is."""
+    """Yields the revised file whole or, if the plan has parts, each part with its own plan."""
     if not plan.parts:
         yield plan, revised
     for split, (name, wanted) in plan.parts.items():

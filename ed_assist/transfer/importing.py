@@ -95,7 +95,7 @@ class Preview:
     files: Mapping[int, ImportedFile]
     #: The names of the files that would be replaced.
     replaced: Sequence[str]
-    #: A message about those, and about any withdrawn ones that would come back.
+    #: A message about the replaced files, and about any withdrawn ones that would come back.
     outcome: str | None
     verdicts_left: int
     warnings: Sequence[str]
@@ -122,8 +122,8 @@ def store_files(
 ) -> ImportReport:
     """Adds files to a project, all or none. One that is already there is passed over.
 
-    With `replace`, a file takes the place of its earlier version. Verdicts follow from that, and
-    in any case from a version that has been withdrawn.
+    With `replace`, a file takes the place of its earlier version. Verdicts move to the new file
+    from the version that it replaces, or from one that has been withdrawn.
     """
     by_position, warnings = _plan(database, files, replace=replace)
     if not by_position:

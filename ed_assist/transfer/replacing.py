@@ -62,7 +62,7 @@ def earlier_versions(
     checksums: Sequence[str],
     stored: Sequence[StoredFile],
 ) -> dict[int, StoredFile]:
-    """The stored file with the same bytes, name or text, by the position of each that has one."""
+    """For each file's position, the stored file with the same bytes, name or text, if any."""
     by_checksum = {x.checksum: x for x in stored}
     by_name = {x.name.casefold(): x for x in stored}
     unclaimed, versions = {x.id: x for x in stored}, dict[int, StoredFile]()
@@ -105,7 +105,7 @@ def unchanged(
 def _copies(
     database: Database, files: Mapping[int, CorpusFile], stored: Mapping[int, StoredFile]
 ) -> dict[int, StoredFile]:
-    """For the key of each file that has one, the stored file that is mostly the same text."""
+    """For each file's key, the stored file that has mostly the same text, if any."""
     texts = {
         key: {hash(spelling(x)) for x in sentences_of(file.documents)}
         for key, file in files.items()
@@ -235,7 +235,7 @@ def latest(new_files: Iterable[NewFile]) -> list[StoredFile]:
 def _earlier_documents(
     file: CorpusFile, earlier: Sequence[StoredDocument], its_moves: Iterable[Move]
 ) -> list[StoredDocument | None]:
-    """What each document was before: the one that its sentences come from, or else its namesake."""
+    """Each document's earlier version, found by its sentences or else by its name."""
     sources = {x.new.document_position: earlier[x.old.document_position] for x in its_moves}
     followed = set(sources.values())
     rewritten = {document.name: document for document in earlier if document not in followed}
@@ -245,7 +245,7 @@ def _earlier_documents(
 def _in_splits_of(
     database: Database, file: CorpusFile, earlier: StoredFile, was: Sequence[StoredDocument | None]
 ) -> CorpusFile:
-    """Where a file's own column of splits has been changed, the change wins."""
+    """The file with its documents in their earlier splits, unless its split column changed."""
     if len({document.split for document in file.documents}) > 1:
         with database.read() as connection:
             source = stored_files.source(connection, earlier)
@@ -305,7 +305,7 @@ def follow_draw(connection: Connection, new_files: Mapping[int, NewFile]) -> Non
 
 
 def moves_since(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, Move]:
-    """Where those of these sentences are now whose file has been replaced.
+    """The move of each of these sentences whose file has been replaced.
 
     A browser may still hold cards, and unsent verdicts, from before.
     """

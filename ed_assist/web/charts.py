@@ -76,7 +76,7 @@ def misses_by_type(misses: pd.DataFrame, colours: Mapping[str, int]) -> None:
 
 
 def losses(curves: Mapping[str, Sequence[float]], *, finished: bool = False) -> None:
-    """The training loss of point model of a job."""
+    """The training loss of each model of a job."""
     figure = go.Figure()
     for number, (name, values) in enumerate(curves.items()):
         line = {"dash": DASHES[number % len(DASHES)]}

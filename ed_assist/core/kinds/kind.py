@@ -1,4 +1,4 @@
-"""What review needs to know about a kind of item. Everything else is written once, for all."""
+"""What review needs to know about a kind of item. The log and the rule serve every kind."""
 
 from collections.abc import Collection, Hashable
 from typing import Generic
@@ -10,7 +10,7 @@ from ed_assist.core.verdict import Decision, Outcome, Verdict
 
 
 class Kind(Generic[L, E]):
-    """The defaults suit a kind whose items are independent, and add a label when accepted."""
+    """A kind of item. By default, items are independent and accepting one adds a label."""
 
     label_type: type[L]
     evidence_type: type[E]
@@ -32,7 +32,7 @@ class Kind(Generic[L, E]):
     def narrowed(
         self, verdict: Verdict[L, E], sentence: Sentence, others: Collection[Verdict[L, E]]
     ) -> Verdict[L, E]:
-        """A new verdict, limited so that it spares the labels that its card did not ask about."""
+        """The verdict, limited so that it rejects no label that its card did not ask about."""
         return verdict
 
     def answer(self, verdict: Verdict[L, E]) -> Hashable:
@@ -48,7 +48,7 @@ class Kind(Generic[L, E]):
         return one.item == other.item and one.accepted != other.accepted
 
     def remainder(self, overruled: Verdict[L, E]) -> Verdict[L, E] | None:
-        """The part of a verdict that may still hold when one on another item overrules it."""
+        """The part of a verdict that still holds after a verdict on another item overrules it."""
         return None
 
     def closed_tokens(self, outcome: Outcome[L, E]) -> range:

@@ -83,7 +83,7 @@ class Triggers(Kind[Trigger, Evidence]):
         return range(shown.start, shown.start + 1)
 
     def rejection(self, outcome: Outcome) -> Rejection | None:
-        """What the outcome shows to be no trigger. Accepting another type rejects the one shown."""
+        """The span and type that the outcome rules out. A retype rules out the type shown."""
         shown, accepted = outcome.verdict.shown, outcome.accepted
         if outcome.state is State.NOT_EVENT:
             return Rejection(shown.start, shown.end, None)

@@ -117,7 +117,7 @@ def _survey(source: Source) -> Columns:
 
 
 def infer(sources: Sequence[Source]) -> list[Mapping[str, str]]:
-    """The options that number each file's columns. Like files take their tags from one column."""
+    """The options that number each file's columns. Files of one layout share a tag column."""
     surveys = [_survey(source) for source in sources]
     labelled: defaultdict[object, set[int]] = defaultdict(set)
     for columns in surveys:
@@ -299,7 +299,7 @@ def _spelled(revision: Revision, known: Collection[str], tabbed: bool, name: str
 
 
 def keep(source: Source, wanted: Sequence[bool]) -> Source:
-    """A document's lines run from the end of the one before to its own last blank line."""
+    """The file with only the wanted documents, each with the blank lines that follow it."""
     layout = layout_of(source)
     by_document = groupby(blocks(source, layout), itemgetter(0))
     last_lines = [max(rows[-1].line for *_, rows in sentences) for _, sentences in by_document]

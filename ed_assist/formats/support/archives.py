@@ -151,7 +151,7 @@ class Unpacker:
 
 
 def _uncompressed(source: Source) -> bytes:
-    # The size is not declared. Measuring it first keeps a bomb out of memory.
+    # The size is not declared. Measuring it first keeps a zip bomb out of memory.
     with _OPENERS[source.suffix](io.BytesIO(source.data)) as file:
         while file.read(2**20):
             check_size(f"{source.name}, once unpacked,", file.tell())

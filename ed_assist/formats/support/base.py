@@ -133,7 +133,7 @@ class Format:
     blank: Callable[[str, Sequence[Document]], Source]
     #: Whether a file is one document.
     per_document: bool = False
-    #: Cuts a file of several documents down to those that are flagged, and changes nothing else.
+    #: Returns the file with only the documents whose flag is true, and changes nothing else.
     #: The default suits a file with a JSON record for each document.
     keep: Callable[[Source, Sequence[bool]], Source] = keep_records
     #: The endings of a document's other files, and the names of those that serve a folder.

@@ -28,7 +28,7 @@ def event_layer(
 ) -> dict[str, str]:
     """The options `layer` and `feature`, given the features that each layer uses."""
     layers, given = [name for name in features if not _NOT_LABELS.search(name)], source.options
-    # Where nothing is labelled yet, there is only the user's word to go by.
+    # Where nothing is labelled yet, only the user's options can name the layer.
     if re.fullmatch(r"\w+(\.\w+)+", given.get("layer", "")) and not layers:
         if not given.get("feature", "none").isidentifier():
             raise FormatError(f'"{given["feature"]}" cannot be the name of a feature. Check it.')

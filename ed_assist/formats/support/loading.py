@@ -95,7 +95,7 @@ class CorpusFile:
         return replace(self.in_splits([split] * len(self.documents)), is_split_chosen=True)
 
     def in_splits(self, splits: Sequence[Split]) -> "CorpusFile":
-        """The file with a split for each document. Its own is the first of train, dev and test."""
+        """The file with a split for each document. The file's split is the earliest of them."""
         documents = (replace(x, split=y) for x, y in zip(self.documents, splits, strict=True))
         return replace(self, split=min(splits, key=list(Split).index), documents=tuple(documents))
 
@@ -224,7 +224,7 @@ def _chosen_in_folder(
 
 
 def _corpus_among(sources: list[Source], place: str, name: str | None) -> list[Source]:
-    """A folder's corpus files. Plain text and unknown tables beside labelled ones are notes."""
+    """A folder's corpus files. Plain text and unknown tables beside them are left out."""
     if not sources:
         raise FormatError(
             f"{place} holds no {', '.join(SUFFIXES)} file. Name the corpus files themselves."
@@ -235,7 +235,7 @@ def _corpus_among(sources: list[Source], place: str, name: str | None) -> list[S
         recognisable = [
             source for source in sources if recognised(source) not in (None, text.FORMAT)
         ]
-    # A file that ends like the corpus's own is a damaged part of it, and must not go missing.
+    # An unrecognised file with the corpus's suffix may be damaged, so it must not be skipped.
     endings = {*JSON_SUFFIXES, *(source.suffix for source in recognisable)} - {".txt"}
     names = {source.name for source in recognisable}
     chosen = [source for source in sources if source.name in names or source.suffix in endings]

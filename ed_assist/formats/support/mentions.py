@@ -170,7 +170,7 @@ def inclusive_span(starts: Sequence[int], sentence: int, trigger: Trigger) -> In
 def vacated_spans(
     starts: Sequence[int], labels: Iterable[Label[Origin]], edits: Mapping[Origin, TriggerEdit]
 ) -> dict[InclusiveSpan, InclusiveSpan | None]:
-    """The spans that no label keeps, each with where its references now point, if anywhere."""
+    """For each span that the edits leave without a label, the span it moved to, or None."""
     wanted = defaultdict(list)
     for sentence, trigger, origin, _ in labels:
         after = edits[origin].after if origin in edits else trigger

@@ -228,7 +228,7 @@ class Located:
 
 
 class _VisibleText:
-    """Numbers the characters that are not blank, which stored tokens and raw text have alike."""
+    """Numbers the non-blank characters, which are the same in the tokens and in the raw text."""
 
     def __init__(self, text: str) -> None:
         self.runs = list(SOLID.finditer(text))
@@ -252,7 +252,7 @@ class _VisibleText:
 def locate(revision: Revision, document: int, ruler: Ruler, marks: Iterable[Mark]) -> list[Located]:
     """Finds a document's edits in its raw text, and among the marks that its reader gives.
 
-    The stored tokens are laid over the text, so that no tokenizer has a say in an export.
+    The stored tokens are laid over the text, so that an export does not depend on a tokenizer.
     """
     stored, visible = revision.documents[document], _VisibleText(ruler.text)
     words = [[BLANKS.sub("", token) for token in x.tokens] for x in stored.sentences]

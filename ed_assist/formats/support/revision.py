@@ -32,7 +32,7 @@ def tidy_type(name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class TriggerEdit(Edit[Trigger]):
-    """An edit within one sentence. Its two positions count what the file's reader gave."""
+    """An edit, with the positions of its document and sentence in what the reader returned."""
 
     document: int
     sentence: int
@@ -47,7 +47,7 @@ class TriggerEdit(Edit[Trigger]):
         return bool(old and new and (old.start, old.end) != (new.start, new.end))
 
     def type_after(self, written: str) -> str | None:
-        """The type afterwards of a label that its file spells `written`. None for a removal."""
+        """The type to write for a label that the file spells `written`, or None if removed."""
         if self.after is None:
             return None
         return self.after.type if self.retypes else written
@@ -82,7 +82,7 @@ class Revision:
     #: The edits that were not made, each with the reason.
     left_out: dict[TriggerEdit, str] = field(default_factory=dict)
     links_left_out: list[Edit[Link]] = field(default_factory=list)
-    #: How many arguments, relations and the like went with the triggers that they hung on.
+    #: How many arguments, relations and the like were removed with their triggers.
     dropped: Counter[str] = field(default_factory=Counter)
     #: The event types that the format cannot spell, each with what was written instead.
     respelled: dict[str, str] = field(default_factory=dict)
@@ -129,7 +129,7 @@ class Revision:
     ) -> Value:
         """The result of the first attempt that leaves out none of the edits that it was given.
 
-        For formats without overlaps, where a label that cannot move stays in another one's way.
+        In a format without overlaps, a label whose move is left out can block another edit.
         """
         pending = list(edits)
         while True:
@@ -139,7 +139,7 @@ class Revision:
             pending = [edit for edit in pending if edit not in self.left_out]
 
     def drop(self, noun: str, count: int = 1) -> None:
-        """Records that so many things, such as arguments, went with a trigger."""
+        """Records that `count` things, such as arguments, were removed with a trigger."""
         if count:
             self.dropped[noun] += count
 

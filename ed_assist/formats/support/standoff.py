@@ -28,7 +28,7 @@ _SPAN = re.compile(rf"(T\S*)\s+(\S+)\s+({_OFFSETS}(?: *; *{_OFFSETS})*)(?:\s+(.*
 _EVENT = re.compile(r"E\S*\s+(\S+):(T[^\s:]*)(?:\s.*)?")
 _OTHER = re.compile(r"[RAMN]\S*\s.*|[#*].*|")
 _LINE = re.compile(r"\ufeff*([^\S\r\n]*([^\r\n]*)(?:\r\n?|\n|\Z))")
-#: What the lines that can hang on a trigger are called, by their first character.
+#: What the lines that can refer to a trigger are called, by their first character.
 _NOUNS = {"R": "relation", "A": "attribute", "M": "attribute", "N": "normalization", "#": "note"}
 
 
@@ -196,7 +196,7 @@ def _corrections(
 def _removals(
     revision: Revision, lines: Sequence[Line], span_ids: Collection[str]
 ) -> Iterator[tuple[Line, Splice]]:
-    """Removes spans and the lines that hang on them, and takes them out of other events."""
+    """Removes spans and the lines that need them, and takes them out of other events."""
     ids = set(span_ids)
     while more := {line.id for line in lines if line.hangs_on(ids)} - ids - {"*", "#"}:
         ids |= more

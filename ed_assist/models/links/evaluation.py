@@ -69,7 +69,7 @@ def _tune(full: Labelled, partial: Labelled, dev: Sequence[PairFeatures]) -> Tun
 
 
 def document_counts(model: Model, documents: Sequence[PairFeatures]) -> Floats:
-    """[document, view, counts] by global inference. The views are `pair_counts`' and awareness."""
+    """Global inference's [document, view, counts]: the views of `pair_counts`, then awareness."""
     labels = ((x.document.given, learning.infer(model, x, {})) for x in documents)
     return np.array([[*pair_counts(*both), awareness_counts(*both)] for both in labels])
 

@@ -21,8 +21,8 @@ from ed_assist.errors import ScanError
 from ed_assist.models.triggers.settings import Prompt, Settings, updated_settings
 
 MAX_TRIGGER_LENGTH = 12
-#: A word's neighbours show where a phrase begins. They only distract the model when a smaller
-#: share of the triggers are phrases.
+#: The model sees a word's neighbours if at least this share of the triggers are phrases. They show
+#: where a phrase begins, and otherwise only distract it.
 MIN_PHRASE_SHARE = 0.1
 FILE_FORMAT = "ed-assist detector 1"
 #: The key of the `ModelConfig` in a detector file's metadata.

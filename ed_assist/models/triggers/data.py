@@ -120,7 +120,7 @@ class Examples:
         return Batch(indexes, lengths, rows, sentence_of, rows - self.starts[indexes][sentence_of])
 
     def chunks(self, indexes: Indexes, tokens: int) -> list[Indexes]:
-        """Splits these sentences, in order, into chunks of about so many tokens."""
+        """Splits these sentences, in order, into chunks of about this many tokens."""
         numbers = np.cumsum(self.lengths[indexes]) // tokens
         return np.split(indexes, np.flatnonzero(np.diff(numbers)) + 1) if len(indexes) else []
 

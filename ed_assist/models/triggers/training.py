@@ -34,7 +34,7 @@ ABSENT_TYPES_SAMPLED = 2
 #: The span head learns from at most this many triggers in a step.
 SPANS_PER_STEP = 48
 
-#: A warm start reads each changed sentence this often, and so many others for each such reading.
+#: A warm start repeats each changed sentence this often, and adds this many others per repeat.
 WARM_REPEATS, WARM_OTHERS = 2, 3
 WARM_RATE_SCALE = 0.3
 #: A model is trained from scratch if a warm start would take more than this share of the steps.
@@ -243,7 +243,7 @@ def train_from_checkpoint(
     """Trains the scorer with a warm start if few labels have changed, and otherwise from scratch.
 
     The checkpoint is used only if it has the same configuration, encoder and sentences. Only a
-    training from scratch writes it, since a model that is trained on and on memorises the misses.
+    training from scratch writes it, since a chain of warm starts would memorise the misses.
     """
     settings = scorer.config.settings
     sentences = [examples.sentences[index] for index in indexes]

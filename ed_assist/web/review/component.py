@@ -21,11 +21,11 @@ from ed_assist.web.review import posting
 from ed_assist.web.widgets import flash, notice
 
 BROWSER_FOLDER = Path(__file__).with_name("browser")
-#: An open page is heard from more often than this.
+#: A reviewer counts as present for this long after their page's last request.
 PRESENT_SECONDS = 45
 #: In a large team, each browser rests between two requests for this long per reviewer.
 REST_SECONDS_PER_REVIEWER = 0.25
-#: One batch of cards must last this long.
+#: The longest rest. One batch of cards must last a reviewer this long.
 MAX_REST_SECONDS = 15
 
 _last_seen: defaultdict[Path, dict[str, float]] = defaultdict(dict)
@@ -73,7 +73,7 @@ def mount(
         if fetch and mode != "round":
             answer["unfit"] = project.queue.export_losses_if_ready()
     except StoreError as error:
-        # Without new cards, the browser needs its outbox to know which of the old are decided.
+        # Without new cards, the browser needs its outbox to know which old cards are decided.
         answer["trouble"], receipt = str(error), Receipt()
     data = msgspec.to_builtins(answer | asdict(receipt))
     _component()(key=key, data=data, on_request_change=lambda: None)
