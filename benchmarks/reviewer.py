@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 from benchmarks.corpora import documents_of
 from ed_assist import Project, Suggestion
@@ -44,7 +45,7 @@ class Reviewer:
 
     def decide(self, project: Project, cards: Iterable[list[Suggestion]]) -> None:
         """Accepts the right type where the card offers it, and otherwise the first."""
-        verdicts = []
+        verdicts: list[tuple[int, Literal["accept", "reject"]]] = []
         for card in cards:
             if miss := self.miss(card[0]):
                 self.found.add(miss)
