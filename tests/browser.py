@@ -4,10 +4,11 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import time
 
 from playwright.sync_api import expect
+
+from tests import processes
 
 expect.set_options(timeout=40_000)
 
@@ -22,21 +23,29 @@ def launch_chromium(playwright):
     names = ("chromium", "chromium-browser", "google-chrome")
     found = next(filter(None, map(shutil.which, names)), None)
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    return playwright.chromium.launch(executable_path=found, args=quiet)
+    return playwright.chromium.launch(executable_path=found, args=[*quiet, "--disable-gpu"])
 
 
 class Server:
+    """Runs `ed-assist serve` with these arguments, or else a `command` that ends with a port."""
+
     def __init__(self, home, *arguments, command=None):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        serve = [sys.executable, "-m", "ed_assist", "serve", *map(str, arguments), "--port"]
-        self._command = [*(command or serve), str(self.port)]
+        self._command, self._arguments = command, arguments
         self._environment = os.environ | {"ED_ASSIST_HOME": str(home)}
 
     def start(self):
-        self.process = subprocess.Popen(self._command, env=self._environment)
+        if self._command:
+            command = [*self._command, str(self.port)]
+            self.process = subprocess.Popen(command, env=self._environment)
+            self._wait = self.process.wait
+        else:
+            arguments = ["serve", *self._arguments, "--port", self.port]
+            self.process = processes.start(arguments, self._environment)
+            self._wait = self.process.join
         deadline = time.monotonic() + 120
-        while self.process.poll() is None and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", self.port)) == 0:
                     return self
@@ -46,7 +55,7 @@ class Server:
 
     def kill(self):
         self.process.kill()
-        self.process.wait()
+        self._wait()
 
     __enter__ = start
 

@@ -1,14 +1,18 @@
+import gc
+import os
 import shutil
-import subprocess
 import sys
 
+import psutil
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
 from ed_assist import Project
 from ed_assist.demo import open_demo
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from tests import processes
 from tests.browser import launch_chromium
 from tests.postgres import Postgres
 
@@ -16,6 +20,15 @@ LONGEST = ("test_whole_job.py", "test_study.py")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # A job's worker has this low priority. At a higher one, the other tests would starve it.
+    psutil.Process().nice(max(10, psutil.Process().nice()))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries' objects never die, so collections can skip them
 
 
 def pytest_generate_tests(metafunc):
@@ -44,10 +57,17 @@ def main_module(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def scanned_demo(home):
-    project = open_demo()
-    project.scan()
-    return project
+def scanned_demo(home, tmp_path_factory):
+    """The first worker to need it scans it, for all."""
+    run_folder = tmp_path_factory.getbasetemp()
+    shared = (run_folder.parent if "PYTEST_XDIST_WORKER" in os.environ else run_folder) / "demo"
+    with FileLock(shared.with_suffix(".lock")):
+        if shared.exists():
+            shutil.copytree(shared, home / "demo", dirs_exist_ok=True)
+        else:
+            open_demo().scan()
+            shutil.copytree(home / "demo", shared)
+    return open_demo()
 
 
 @pytest.fixture(scope="session")
@@ -94,11 +114,7 @@ def empty_project(tmp_path, store):
 
 @pytest.fixture
 def cli():
-    def run(*arguments, **options):
-        command = [sys.executable, "-m", "ed_assist", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
-
-    return run
+    return processes.run
 
 
 @pytest.fixture(scope="session")
@@ -113,7 +129,8 @@ def new_page(chromium, capfd):
     contexts, errors = [], []
 
     def open_page(**options):
-        contexts.append(chromium.new_context(viewport={"width": 1366, "height": 768}, **options))
+        screen = {"viewport": {"width": 1366, "height": 768}, "reduced_motion": "reduce"}
+        contexts.append(chromium.new_context(**screen, **options))
         contexts[-1].set_default_timeout(60_000)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))

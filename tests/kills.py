@@ -8,7 +8,6 @@ and not in the imports.
 """
 
 import json
-import multiprocessing
 import os
 import random
 import shutil
@@ -32,10 +31,8 @@ from ed_assist.store import verdicts
 from ed_assist.transfer import backups
 from tests.browser import free_port
 from tests.postgres import Postgres
+from tests.processes import FORKS
 from tests.studies import send
-
-FORKS = multiprocessing.get_context("forkserver")
-LOADED = ["ed_assist.cli", "ed_assist.jobs.scan", "ed_assist.web.navigation", "benchmarks.tabs"]
 
 
 def command_line(*arguments):
@@ -221,7 +218,6 @@ def steps(scanned, postgres):
 
 def kill(chosen, times, seed=0):
     """Takes the steps in turn, and counts only the kills that met a living process."""
-    FORKS.set_forkserver_preload(LOADED)
     chance, done = random.Random(seed), Counter()
     for number in range(times):
         name = list(chosen)[number % len(chosen)]

@@ -96,7 +96,6 @@ def test_a_harmed_detector_is_never_used(project, tmp_path, harm):
 
 
 def test_of_two_scans_at_once_one_runs(project):
-    kills.FORKS.set_forkserver_preload(kills.LOADED)
     last = queue.latest(with_verdicts(project).database).id
     both = [kills.started(kills.command_line, "scan", project.folder) for _ in range(2)]
     for each in both:

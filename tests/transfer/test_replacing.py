@@ -189,7 +189,7 @@ def test_suggestions_rounds_audits_and_systems_follow(project, tmp_path):
     send(project, "Ann", *(entry(x, "accept", round_id) for x in real_cards(project, 1)[:9]))
     in_dev = next(x.id for x in all_sentences(project.database) if x.split is Split.DEV)
     with project.database.write() as connection:
-        study.add_audit(connection, [Split.DEV], 93, 0, [in_dev])
+        study.add_audit(connection, [Split.DEV], 93, [in_dev])
         predicted = frozenset([(in_dev, FIRST_WORD)])
         study.add_system(connection, System("S", "file", False, frozenset([in_dev]), predicted))
     send(project, "Ann", {"uid": "r", "decision": "read", "sentence_id": in_dev, "audit": 1})

@@ -292,6 +292,7 @@ def test_documents_that_share_an_id_can_each_be_read(new_page, empty_project, tm
         page.goto(f"{server.url}/read")
         page.get_by_label("Your name").fill("Ann")
         page.get_by_role("button", name="Start reviewing").click()
+        expect(page.get_by_text("Earlier", exact=True)).to_be_visible()
         for option, word in ("d1 (train, number 2)", "Later"), ("d1 (train)", "Earlier"):
             page.get_by_role("combobox").click()
             page.get_by_role("option", name=option, exact=True).click()
