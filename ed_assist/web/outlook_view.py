@@ -10,6 +10,8 @@ from ed_assist.study.tables import figure
 from ed_assist.web.widgets import go_button, notice
 
 GOALS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+#: With fewer random cards, the interval is usually several times as wide as the estimate.
+FEW_DRAWS = 30
 
 
 def in_words(left: Left | None) -> str:
@@ -43,11 +45,14 @@ def _estimate_text(outlook: Outlook) -> str:
         )
     if not left.high:
         return f"Found in the queue so far: {outlook.found:,}. No card is left."
-    return (
+    text = (
         f"Found in the queue so far: {outlook.found:,}. Still in it: about {left.estimate:,.0f}, "
         f"with a 95% interval of {left.low:,.0f} to {left.high:,.0f}. Random cards that this rests "
-        f"on: {outlook.drawn:,}. The interval narrows as you review."
+        f"on: {outlook.drawn:,}."
     )
+    if outlook.drawn < FEW_DRAWS:
+        return f"{text} That is too few for more than a rough guess. It improves as you review."
+    return f"{text} The interval narrows as you review."
 
 
 def _cost_text(upcoming: Forecast) -> str:
