@@ -58,6 +58,12 @@ def entry(card, decision, round_id=None, accepted=None, **fields):
     return {"uid": uuid4().hex, "decision": decision, "round_id": round_id, **about, **fields}
 
 
+def correction(sentence_id, before, after, decision="accept", **fields):
+    """A verdict on an original label, as the browser sends it. No `after` removes the label."""
+    verdict = entry(on(sentence_id, before), decision, on_label={"proposed": after}, **fields)
+    return verdict | {"accepted": after if decision == "accept" else None}
+
+
 def undo_of(sent):
     return sent | {"uid": uuid4().hex, "decision": "undo", "undoes": sent["uid"]}
 

@@ -1,7 +1,8 @@
-"""Signals, drawn cards and a goal for the queue; changes of event types; and rows for links.
+"""Signals, drawn cards and a goal for the queue; changes of event types; and rows for all items.
 
 In format 0006 a document's link suggestions were one JSON value, and a verdict on a link was stored
-as one on its first event, with the link in `on_link`.
+as one on its first event, with the link in `on_link`. A flag on a label was a verdict on a
+trigger, and becomes an unsure one on the label.
 """
 
 from collections import defaultdict
@@ -29,7 +30,7 @@ def upgrade() -> None:
     with _altering("verdicts") as table:
         table.alter_column("shown_end", nullable=True)
         table.add_column(sa.Column("labels", JSON))
-    _Links(op.get_bind()).move()
+    _Items(op.get_bind()).move()
     with _altering("verdicts") as table:
         table.drop_column("on_link")
     op.drop_table("link_suggestions")
@@ -80,12 +81,12 @@ def _altering(name: str) -> Iterator[Any]:
         op.execute("PRAGMA defer_foreign_keys = OFF")
 
 
-class _Links:
+class _Items:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
         (metadata := sa.MetaData()).reflect(connection)
         self._tables = metadata.tables
-        self._ids: dict[tuple[int, ...], int] = {}
+        self._ids: dict[tuple[Any, ...], int] = {}
 
     def move(self) -> None:
         for document_id, suggestions in self._rows(sa.select(self._tables["link_suggestions"])):
@@ -93,21 +94,24 @@ class _Links:
             in_document = sa.select(sentences.position, sentences.id)
             ids = dict(self._rows(in_document.where(sentences.document_id == document_id)))
             for shown in suggestions:
-                self._item_id(ids[shown["link"]["first"][0]], shown["link"], _evidence(shown))
+                self._link_id(ids[shown["link"]["first"][0]], shown["link"], _evidence(shown))
         self._move_verdicts()
 
     def _move_verdicts(self) -> None:
         verdicts, suggestions = self._tables["verdicts"], self._tables["suggestions"]
-        log = sa.select(verdicts, suggestions.c.sentence_id).join(suggestions)
+        types, flags = self._tables["event_types"], verdicts.alias()
+        log = sa.select(verdicts, *suggestions.c["sentence_id", "start"], types.c.name)
+        log = log.join_from(verdicts, suggestions).join(types, types.c.id == suggestions.c.type_id)
+        flag_uids = sa.select(flags.c.uid).where(flags.c.decision == "flag")
+        on_label = (verdicts.c.decision == "flag") | verdicts.c.undoes.in_(flag_uids)
         by_item = defaultdict(list)
-        for row in self._rows(log.where(verdicts.c.on_link.is_not(None)).order_by(verdicts.c.id)):
-            shown, relation = row.on_link["shown"], row.on_link["accepted"]
-            item_id = self._item_id(row.sentence_id, shown["link"], sa.null())
-            labels = [shown["link"], relation and shown["link"] | {"relation": relation}]
-            moved = {"suggestion_id": item_id, "labels": labels, "evidence": _evidence(shown)}
+        for row in self._rows(
+            log.where(verdicts.c.on_link.is_not(None) | on_label).order_by(verdicts.c.id)
+        ):
+            moved = self._on_link(row) if row.on_link else self._on_label(row)
             update = sa.update(verdicts).filter_by(id=row.id).values(shown_end=None, **moved)
             self._connection.execute(update)
-            by_item[item_id].append(row)
+            by_item[moved["suggestion_id"]].append(row)
         withdrawn = self._withdrawn_sentences()
         for item_id, rows in by_item.items():
             if rows[0].sentence_id not in withdrawn and (outcome := _outcome(rows)):
@@ -115,13 +119,30 @@ class _Links:
                 row = item | outcome | {"closes_from": 0, "closes_to": 0}
                 self._connection.execute(sa.insert(self._tables["outcomes"]).values(row))
 
-    def _item_id(self, sentence_id: int, link: dict[str, Any], evidence: Any) -> int:
+    def _on_link(self, row: Any) -> dict[str, Any]:
+        shown, relation = row.on_link["shown"], row.on_link["accepted"]
+        item_id = self._link_id(row.sentence_id, shown["link"], sa.null())
+        labels = [shown["link"], relation and shown["link"] | {"relation": relation}]
+        return {"suggestion_id": item_id, "labels": labels, "evidence": _evidence(shown)}
+
+    def _on_label(self, row: Any) -> dict[str, Any]:
+        label = {"start": row.start, "end": row.shown_end, "type": row.name}
+        shown = {"before": label, "after": None}
+        item = {"kind": "label", "sentence_id": row.sentence_id, "start": row.start, "label": shown}
+        return {
+            "suggestion_id": self._item_id((row.sentence_id, *label.values()), item),
+            "labels": [shown, None],
+            "decision": "unsure" if row.decision == "flag" else row.decision,
+        }
+
+    def _link_id(self, sentence_id: int, link: dict[str, Any], evidence: Any) -> int:
+        item = {"kind": "link", "sentence_id": sentence_id, "start": link["first"][1]}
         key = sentence_id, *link["first"], *link["second"]
+        return self._item_id(key, item | {"label": link, "evidence": evidence})
+
+    def _item_id(self, key: tuple[Any, ...], item: dict[str, Any]) -> int:
         if key not in self._ids:
-            row = {"kind": "link", "sentence_id": sentence_id, "start": link["first"][1]}
-            new = sa.insert(self._tables["suggestions"]).values(
-                label=link, evidence=evidence, **row
-            )
+            new = sa.insert(self._tables["suggestions"]).values(item)
             primary_key: Any = self._connection.execute(new).inserted_primary_key
             self._ids[key] = primary_key[0]
         return self._ids[key]
@@ -143,7 +164,7 @@ def _evidence(shown: dict[str, Any]) -> dict[str, Any]:
 
 
 def _outcome(log: Sequence[Any]) -> dict[str, Any] | None:
-    """The rule of this format for one link: each person's last answer since any adjudication."""
+    """The rule of this format for one item: each person's last answer since any adjudication."""
     undone, standing = {row.undoes for row in log}, list[Any]()
     for row in log:
         if row.decision != "undo" and row.uid not in undone:
@@ -151,6 +172,13 @@ def _outcome(log: Sequence[Any]) -> dict[str, Any] | None:
             standing = [x for x in standing if x.reviewer != row.reviewer and not is_ruling] + [row]
     if not standing:
         return None
-    (decision, _), *others = {(row.decision, row.on_link["accepted"]) for row in standing}
-    states = {"accept": "accepted", "reject": "rejected", "unsure": "unsettled"}
+    (decision, _), *others = {
+        (row.decision, row.on_link and row.on_link["accepted"]) for row in standing
+    }
+    states = {
+        "accept": "accepted",
+        "reject": "rejected",
+        "unsure": "unsettled",
+        "flag": "unsettled",
+    }
     return {"state": "unsettled" if others else states[decision], "verdict_id": standing[-1].id}

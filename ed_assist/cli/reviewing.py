@@ -14,7 +14,7 @@ from ed_assist.cli.terminal import AsJson, Folder, OnlySplit, tell
 from ed_assist.errors import FormatError, UnknownSuggestionError
 from ed_assist.formats.support.gathering import load_source
 from ed_assist.formats.support.json_files import records
-from ed_assist.project import Project
+from ed_assist.project import Project, SuggestionKind
 from ed_assist.review.status import OUTDATED_SCAN
 from ed_assist.study.tables import figure
 
@@ -32,10 +32,13 @@ def suggestions(
             min=1, max=2**31, help="Draw this many random words, to estimate what is left."
         ),
     ] = None,
+    kind: Annotated[
+        SuggestionKind, typer.Option(help="Missed triggers, or labels that may be wrong.")
+    ] = SuggestionKind.TRIGGER,
 ) -> None:
     """Print the undecided suggestions as JSON Lines, best first."""
     opened = Project(project)
-    undecided = opened.suggestions(split, limit, sample=sample)
+    undecided = opened.suggestions(split, limit, sample=sample, kind=kind)
     for suggestion in undecided:
         print(json.dumps(asdict(suggestion)))
     if not undecided and not opened.queue.status().scanned:

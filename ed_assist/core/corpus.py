@@ -32,6 +32,9 @@ class Trigger:
     def overlaps(self, other: "Trigger") -> bool:
         return self.start < other.end and other.start < self.end
 
+    def is_same_event(self, other: "Trigger") -> bool:
+        return self.type == other.type and self.overlaps(other)
+
     def shifted(self, tokens: int) -> "Trigger":
         """The same trigger, moved along by this many tokens."""
         return Trigger(self.start + tokens, self.end + tokens, self.type)
@@ -61,7 +64,7 @@ class Sentence:
     unsettled: tuple[int, ...] = ()
     #: False when nobody has labelled the sentence, so that having no trigger says nothing.
     annotated: bool = True
-    #: The triggers, among `triggers`, that came from review.
+    #: The triggers, among `triggers`, that review added or corrected.
     accepted: tuple[Trigger, ...] = ()
 
     def text(self, start: int = 0, end: int | None = None) -> str:

@@ -36,6 +36,15 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
+class LabelEvidence:
+    """What a scan says about an original label, and about the correction that it proposes."""
+
+    confidence: float  # in the proposal: the mean over the MC-Dropout samples
+    score: float  # how likely the label is to be wrong
+    why: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class LinkEvidence:
     """What a scan says about a suggested link."""
 

@@ -1,7 +1,8 @@
 """Items, which are the questions that review asks, and a model's suggestions for them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Generic, NamedTuple, Protocol
+from typing import ClassVar, Generic, NamedTuple, Protocol, Self
 
 from typing_extensions import TypeVar
 
@@ -10,7 +11,7 @@ from ed_assist.core.evidence import Evidence
 
 
 class Label(Protocol):
-    """Something that a corpus can have, and so can lack: a trigger, or a link between events."""
+    """What an item proposes: a trigger, a link between events, or a correction of a trigger."""
 
     #: The name of the kind of item that asks about such a label. See `core/kinds`.
     kind: ClassVar[str]
@@ -22,6 +23,9 @@ class Label(Protocol):
     @property
     def key(self) -> tuple[int | str, ...]:
         """Identifies this label's item among the items of its kind in the sentence."""
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The same label, with the names that `names` gives its event types, if it has any."""
 
 
 #: A kind's label and its evidence. They default to `Trigger` and `Evidence`.

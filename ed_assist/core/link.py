@@ -61,6 +61,9 @@ class Link:
     def pair(self) -> Pair:
         return self.first, self.second
 
+    def renamed(self, names: Mapping[str, str]) -> "Link":
+        return self  # it names no event type
+
 
 @dataclass(frozen=True)
 class LinkSuggestion:

@@ -13,7 +13,6 @@ class Decision(StrEnum):
     REJECT = "reject"  # not the label shown; a word may still be a trigger of another type
     NOT_EVENT = "not_event"  # rejects a word for all types
     UNSURE = "unsure"
-    FLAG = "flag"  # an original label is wrong; it is reported, and stays
     UNDO = "undo"
 
 
@@ -70,7 +69,7 @@ class Verdict(Generic[L, E]):
 
     @property
     def affects_corpus(self) -> bool:
-        return self.purpose is not Purpose.CHECK and self.decision is not Decision.FLAG
+        return self.purpose is not Purpose.CHECK
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from ed_assist.formats import parses_in
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.models.committee.members import MEMBERS
 from ed_assist.models.committee.voting import vote
+from ed_assist.review import labels
 from ed_assist.review.labels import all_sentences
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
-from ed_assist.store import files, study, verdicts
+from ed_assist.store import files, study
 from ed_assist.store.database import Database
 from ed_assist.store.study import System
 
@@ -20,7 +21,7 @@ def run_committee(
 ) -> str:
     started = time.monotonic()
     with database.read() as connection:
-        outcomes, stored = verdicts.outcomes(connection), files.listed(connection)
+        outcomes, stored = labels.outcomes(connection), files.listed(connection)
     sentences = list(all_sentences(database))
     heads: dict[tuple[str, ...], list[int]] = {}  # by the sentence's tokens
     for file in stored:

@@ -8,15 +8,16 @@ from itertools import groupby
 import msgspec
 
 from ed_assist.core.corpus import Document, Sentence
-from ed_assist.core.verdict import Outcome
+from ed_assist.core.verdict import AnyOutcome
+from ed_assist.review import labels
 from ed_assist.review.labels import all_sentences, with_outcomes
-from ed_assist.store import study, verdicts
+from ed_assist.store import study
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 
 
 def documents_of(
-    database: Database, sentences: Sequence[StoredSentence], outcomes: Iterable[Outcome]
+    database: Database, sentences: Sequence[StoredSentence], outcomes: Iterable[AnyOutcome]
 ) -> list[Document]:
     """The sentences as documents, with the settled verdicts applied.
 
@@ -40,9 +41,9 @@ def documents_of(
 
 
 def settled_documents(database: Database) -> list[Document]:
-    """The corpus with its accepted triggers as labels, and without the other verdicts."""
+    """The corpus with its accepted triggers and corrections, and without the other verdicts."""
     with database.read() as connection:
-        outcomes = verdicts.outcomes(connection)
+        outcomes = labels.outcomes(connection)
     return [
         Document(
             document.id,

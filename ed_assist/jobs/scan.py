@@ -18,7 +18,7 @@ from ed_assist.jobs.summary import ScanSummary, compare_queues
 from ed_assist.models.triggers.detector import Detector
 from ed_assist.models.triggers.finder import Findings, find_misses, find_with
 from ed_assist.models.triggers.settings import LearnFrom
-from ed_assist.review import order, remaining
+from ed_assist.review import labels, order, remaining
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import all_sentences
 from ed_assist.runtime.devices import best_device
@@ -40,7 +40,7 @@ def run_scan(
     started = time.monotonic()
     settings = settings_of(arguments)
     with database.read() as connection:
-        outcomes = verdicts.outcomes(connection)
+        outcomes = labels.outcomes(connection)
         last_verdict_id = verdicts.last_id(connection)
         descriptions = {x.name: x.guideline for x in corpus.event_types(connection)}
         names = type_changes.current_names(connection)
@@ -70,7 +70,8 @@ def run_scan(
             partial.write_bytes(findings.detector.to_safetensors())
 
     training_splits = set(Split) if settings.learn_from is LearnFrom.ALL else {Split.TRAIN}
-    learned = [outcome for outcome in outcomes if outcome.split in training_splits]
+    in_training = [outcome for outcome in outcomes if outcome.split in training_splits]
+    learned = [x for x in in_training if x.verdict.shown.kind == TRIGGERS.name]
     with database.read() as connection:
         feedback = Feedback(order.judged_cards(connection, outdated=False))
     with database.read() as connection:

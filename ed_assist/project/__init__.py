@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, overload
 
 from ed_assist.accounts import People
 from ed_assist.core.corpus import Split
@@ -18,7 +18,7 @@ from ed_assist.project.event_types import EventTypes
 from ed_assist.project.exports import Backups, Exports
 from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Scans
 from ed_assist.project.outboxes import Outboxes
-from ed_assist.project.queue import Queue, Suggestion
+from ed_assist.project.queue import Queue, Suggestion, SuggestionKind
 from ed_assist.project.study import Audits, Releases, Rounds, Study
 from ed_assist.review.status import SplitStatus
 from ed_assist.runtime.progress import Update
@@ -46,6 +46,7 @@ __all__ = [
     "Round",
     "StoreError",
     "Suggestion",
+    "SuggestionKind",
     "is_project",
 ]
 
@@ -176,15 +177,38 @@ class Project:
         detectors.save(self.database, target, overwrite=overwrite)
         return target
 
+    @overload
     def suggestions(
         self, split: str | None = None, limit: int | None = None, *, sample: int | None = None
-    ) -> list[Suggestion]:
-        """The undecided suggestions, best first.
+    ) -> list[Suggestion]: ...
+    @overload
+    def suggestions(
+        self,
+        split: str | None = None,
+        limit: int | None = None,
+        *,
+        sample: int | None = None,
+        kind: str,
+    ) -> list[Any]: ...
+    def suggestions(
+        self,
+        split: str | None = None,
+        limit: int | None = None,
+        *,
+        sample: int | None = None,
+        kind: str = "trigger",
+    ) -> list[Any]:
+        """The undecided suggestions, best first: missed triggers, or another `kind`.
 
         With `sample`, only the suggestions on that many random words. Once these are all decided,
         `status` estimates how many misses are left.
         """
-        return self.queue.suggestions([] if split is None else [_split(split)], limit, sample)
+        splits = [] if split is None else [_split(split)]
+        if choice(SuggestionKind, kind, "kind") is SuggestionKind.TRIGGER:
+            return self.queue.suggestions(splits, limit, sample)
+        if sample is not None:
+            raise ProjectError("A sample is of missed triggers. Leave out the sample, or the kind.")
+        return self.queue.doubts(splits, limit)
 
     def decide(
         self, decisions: Iterable[tuple[int, Literal["accept", "reject"]]], *, reviewer: str

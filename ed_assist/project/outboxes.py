@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 
 from ed_assist import accounts
 from ed_assist.core.corpus import Trigger
-from ed_assist.core.evidence import Evidence, LinkEvidence
+from ed_assist.core.correction import Correction
+from ed_assist.core.evidence import Evidence, LabelEvidence, LinkEvidence
 from ed_assist.core.link import LinkSuggestion, Relation
 from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
@@ -34,6 +35,16 @@ class OnLink(msgspec.Struct):
     accepted: Relation | None = None
 
 
+class OnLabel(msgspec.Struct):
+    """The part of an entry that makes it a verdict on the original label that is `shown`.
+
+    An acceptance gives the corrected label as `accepted`, or none to remove the label.
+    """
+
+    proposed: Trigger | None = None
+    evidence: LabelEvidence | None = None
+
+
 class VerdictEntry(msgspec.Struct):
     """A verdict or an undo, as a browser sends it.
 
@@ -52,6 +63,7 @@ class VerdictEntry(msgspec.Struct):
     undoes: str | None = None
     round_id: Id | None = None
     on_link: OnLink | None = None
+    on_label: OnLabel | None = None
 
 
 class ReadingEntry(msgspec.Struct):
@@ -159,6 +171,11 @@ def to_verdict(entry: VerdictEntry, reviewer: str) -> AnyVerdict:
         fields["shown"] = shown.link
         fields["accepted"] = relation and replace(shown.link, relation=relation)
         fields["evidence"] = LinkEvidence(shown.confidence, shown.implied)
+    if on_label := fields.pop("on_label"):
+        is_accepted = entry.decision is Decision.ACCEPT
+        fields["shown"] = Correction(entry.shown, on_label.proposed)
+        fields["accepted"] = Correction(entry.shown, entry.accepted) if is_accepted else None
+        fields["evidence"] = on_label.evidence
     return Verdict(reviewer, **fields)
 
 
@@ -169,6 +186,9 @@ def _parse(outbox: Outbox, receipt: Receipt) -> list[VerdictEntry | ReadingEntry
         try:
             if fields.get("decision") in ("read", "unread"):
                 entries.append(msgspec.convert(fields, ReadingEntry))
+            elif fields.get("decision") == "flag":  # an earlier release's question on a label
+                question = fields | {"decision": Decision.UNSURE, "on_label": {}}
+                entries.append(msgspec.convert(question, VerdictEntry))
             else:
                 entries.append(msgspec.convert(fields, VerdictEntry))
         except msgspec.ValidationError as error:
@@ -199,6 +219,8 @@ def _use_current_names(entries: Sequence[VerdictEntry], names: dict[str, str]) -
     for entry in entries:
         entry.shown = entry.shown.renamed(names)
         entry.accepted = entry.accepted and entry.accepted.renamed(names)
+        if entry.on_label and entry.on_label.proposed:
+            entry.on_label.proposed = entry.on_label.proposed.renamed(names)
 
 
 def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> None:

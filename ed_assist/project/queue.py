@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 import pandas as pd
 
-from ed_assist.core.corpus import Split
+from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.verdict import Decision, State, Verdict
 from ed_assist.errors import ProjectError, UnknownSuggestionError
 from ed_assist.project.part import Part, reading, with_database, writing
-from ed_assist.review import history, labels, ledger, order, remaining
+from ed_assist.review import doubts, history, labels, ledger, order, remaining
 from ed_assist.review.order import reliability
 from ed_assist.review.status import (
     DRY_RATE,
@@ -25,6 +26,11 @@ from ed_assist.store import corpus, people, project_settings, review_queue, stud
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.tables import MAX_ID
 from ed_assist.transfer import export_losses
+
+
+class SuggestionKind(StrEnum):
+    TRIGGER = "trigger"  # one that the labels miss
+    LABEL = "label"  # one that may be wrong
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,24 @@ class Suggestion:
     score: float  # the queue is sorted by this
     accept_probability: float = 0.0
     why: str = ""
+
+
+@dataclass(frozen=True)
+class LabelSuggestion:
+    """A label that the corpus came with, and the correction that the model finds likeliest."""
+
+    id: int
+    split: Split
+    doc: str
+    sentence: int  # its index in the document
+    start: int
+    end: int
+    text: str
+    type: str
+    confidence: float  # in the proposal
+    score: float  # how likely the label is to be wrong; the queue is sorted by this
+    why: str
+    proposed: Trigger | None  # None to remove the label
 
 
 @dataclass(frozen=True)
@@ -96,6 +120,31 @@ class Queue(Part):
             )
             for row, chance, score in zip(ranked, queue["chance"], queue["order"], strict=True)
             if row.evidence and (stored := sentences[row.sentence_id])
+        ]
+
+    def doubts(self, splits: Sequence[Split], limit: int | None) -> list[LabelSuggestion]:
+        """The original labels that nobody has judged, the most doubtful first."""
+        with self._database.read() as connection:
+            ranked = doubts.undecided(connection, splits, limit)
+            sentences = corpus.sentences_by_id(connection, (row.sentence_id for row in ranked))
+        return [
+            LabelSuggestion(
+                id=row.id,
+                split=stored.split,
+                doc=stored.document,
+                sentence=stored.position,
+                start=label.start,
+                end=label.end,
+                text=stored.sentence.text(label.start, label.end),
+                type=label.type,
+                confidence=row.evidence.confidence,
+                score=row.evidence.score,
+                why=row.evidence.why,
+                proposed=row.label.after,
+            )
+            for row in ranked
+            for stored, label in [(sentences[row.sentence_id], row.label.before)]
+            if row.evidence
         ]
 
     def decide(self, decisions: Iterable[tuple[int, str]], reviewer: str) -> None:

@@ -14,11 +14,12 @@ from sqlalchemy import Connection
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.evidence import Evidence
 from ed_assist.core.item import Suggestion
-from ed_assist.core.verdict import Decision, State, Verdict
+from ed_assist.core.kinds import CORRECTIONS
+from ed_assist.core.verdict import State, Verdict
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
 from ed_assist.review.labels import with_outcomes
-from ed_assist.review.rule import not_undone, standing
+from ed_assist.review.rule import standing
 from ed_assist.store import columns, corpus, project_settings, review_queue, scans, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
@@ -257,6 +258,9 @@ def reading_card(
     sentences = [x for x in corpus.sentences_by_id(connection, ids).values() if x.sentence.tokens]
     shown = tuple(passages(connection, sentences).values())
     card = [Card(x.id, x.split, x.document, x.position, shown) for x in sentences[:1]]
-    log = [logged.verdict for logged in verdicts.in_sentences(connection, ids, reader)]
-    flags = [verdict for verdict in not_undone(log) if verdict.decision is Decision.FLAG]
+    questioned = verdicts.outcomes_of(connection, CORRECTIONS, ids, State.UNSETTLED)
+    flags = [
+        Verdict(v.reviewer, v.sentence_id, v.shown.before, v.decision)
+        for v in (x.verdict for x in questioned)
+    ]
     return card, study.read_sentence_ids(connection, ids), flags

@@ -2,18 +2,24 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Sentence, Trigger
-from ed_assist.core.kinds import TRIGGERS
+from ed_assist.core.correction import Correction
+from ed_assist.core.edit import Edit, edited_labels
+from ed_assist.core.item import E, L
+from ed_assist.core.kinds import CORRECTIONS, TRIGGERS, Kind
+from ed_assist.core.kinds.correction import LabelOutcome
 from ed_assist.core.verdict import AnyOutcome, Outcome, State
 from ed_assist.errors import ProjectError
-from ed_assist.store import corpus, type_changes
+from ed_assist.store import corpus, type_changes, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
+from ed_assist.store.verdicts import StoredOutcome
 
 MAX_NAME_LENGTH = 100
 SENTENCES_PER_READ = 2000
@@ -27,34 +33,85 @@ def clean_name(text: str, what: str) -> str:
     return name
 
 
-def in_force(connection: Connection, outcomes: list[AnyOutcome]) -> list[AnyOutcome]:
-    """The outcomes without those about a removed type, or about a trigger that is a label already.
+def outcomes(
+    connection: Connection, sentence_ids: Collection[int] | None = None
+) -> list[StoredOutcome[Any, Any]]:
+    """The outcomes that `revised` takes: those of suggested triggers and of original labels."""
+    kinds: list[Kind[Any, Any]] = [TRIGGERS, CORRECTIONS]
+    return [x for kind in kinds for x in verdicts.outcomes_of(connection, kind, sentence_ids)]
 
-    A trigger can become one by a merge of types, or in a newer version of its file.
+
+def in_force(connection: Connection, outcomes: Sequence[AnyOutcome]) -> list[AnyOutcome]:
+    """Whole sentences' outcomes, without those that the sentences' labels have made void.
+
+    Those are about a removed type, a label that is gone, or a trigger that is a label already. A
+    correction, a merge of types or a newer version of a file can bring that about.
     """
-    removed = type_changes.removed_names(connection)
-    stored = corpus.sentences_by_id(connection, (x.verdict.sentence_id for x in outcomes))
+    removed, by_sentence = type_changes.removed_names(connection), _by_sentence(outcomes)
+    valid: list[AnyOutcome] = []
+    for stored in corpus.sentences_by_id(connection, by_sentence).values():
+        in_sentence, sentence = by_sentence[stored.id], stored.sentence
+        on_labels = corrections_in_force(sentence, in_sentence, removed)
+        labels = corrected(sentence, on_labels).triggers
+        valid += on_labels
+        for outcome in in_sentence:
+            label = outcome.verdict.accepted or outcome.verdict.shown
+            if isinstance(label, Trigger) and outcome.state is not State.NOT_EVENT:
+                if label.type not in removed and not any(map(label.is_same_event, labels)):
+                    valid.append(outcome)
+            elif not isinstance(label, Correction):
+                valid.append(outcome)
+    return valid
 
-    def is_void(outcome: AnyOutcome) -> bool:
-        label = outcome.verdict.accepted or outcome.verdict.shown
-        if not isinstance(label, Trigger) or outcome.state is State.NOT_EVENT:
-            return False
-        labels = stored[outcome.verdict.sentence_id].sentence.triggers
-        return label.type in removed or any(
-            x.type == label.type and x.overlaps(label) for x in labels
-        )
 
-    return [outcome for outcome in outcomes if not is_void(outcome)]
+def corrections_in_force(
+    sentence: Sentence, outcomes: Iterable[AnyOutcome], removed_types: Collection[str] = ()
+) -> list[LabelOutcome]:
+    """The outcomes on labels that the sentence has, unless their corrections cannot be made."""
+    valid = [
+        x for x in _of_kind(outcomes, CORRECTIONS) if x.verdict.shown.before in sentence.triggers
+    ]
+    while True:  # a label that stays as it was can stand in the way of another correction
+        labels = corrected(sentence, valid).triggers
+        void = [x for x in valid if x.accepted and not _fits(x.accepted, labels, removed_types)]
+        if not void:
+            return valid
+        valid.remove(void[-1])
 
 
-def revised(sentence: Sentence, outcomes: Sequence[Outcome]) -> Sentence:
-    """The sentence with its accepted triggers added, and its rejected and unsettled ones noted."""
+def _fits(correction: Correction, labels: Sequence[Trigger], removed: Collection[str]) -> bool:
+    """Whether a correction is possible, given the sentence's labels after it."""
+    if (new := correction.after) is None:
+        return True
+    others = list(labels)
+    others.remove(new)
+    clashes = new in others or any(map(new.is_same_event, correction.others(others)))
+    return new != correction.before and new.type not in removed and not clashes
+
+
+def corrected(sentence: Sentence, outcomes: Iterable[LabelOutcome]) -> Sentence:
+    """The sentence with the accepted corrections made in its labels."""
+    edits = [Edit(x.accepted.before, x.accepted.after) for x in outcomes if x.accepted]
+    if not edits:
+        return sentence
+    new = tuple(edit.after for edit in edits if edit.after)
+    return replace(sentence, triggers=edited_labels(sentence.triggers, edits), accepted=new)
+
+
+def revised(sentence: Sentence, outcomes: Sequence[AnyOutcome]) -> Sentence:
+    """The sentence with its labels corrected and its accepted triggers added.
+
+    Its rejected and unsettled triggers are noted. A label in question stays as it came.
+    """
     if not outcomes:
         return sentence
-    accepted = sorted({outcome.accepted for outcome in outcomes if outcome.accepted})
+    on_labels, on_triggers = _of_kind(outcomes, CORRECTIONS), _of_kind(outcomes, TRIGGERS)
+    sentence = corrected(sentence, on_labels)
+    accepted = sorted({outcome.accepted for outcome in on_triggers if outcome.accepted})
+    rejections = *map(TRIGGERS.rejection, on_triggers), *map(CORRECTIONS.rejection, on_labels)
     unsettled = {
         token
-        for outcome in outcomes
+        for outcome in on_triggers
         if outcome.state is State.UNSETTLED
         for trigger in filter(None, [outcome.verdict.shown, outcome.verdict.accepted])
         for token in range(trigger.start, trigger.end)
@@ -62,23 +119,32 @@ def revised(sentence: Sentence, outcomes: Sequence[Outcome]) -> Sentence:
     return replace(
         sentence,
         triggers=(*sentence.triggers, *accepted),
-        accepted=tuple(accepted),
-        rejections=tuple(filter(None, map(TRIGGERS.rejection, outcomes))),
+        accepted=(*sentence.accepted, *accepted),
+        rejections=tuple(filter(None, rejections)),
         unsettled=tuple(sorted(unsettled)),
     )
 
 
 def with_outcomes(
-    sentences: Iterable[StoredSentence], outcomes: Iterable[Outcome]
+    sentences: Iterable[StoredSentence], outcomes: Iterable[AnyOutcome]
 ) -> list[StoredSentence]:
     """The sentences, each as `revised` by its outcomes."""
+    by_sentence = _by_sentence(outcomes)
+    return [
+        replace(stored, sentence=revised(stored.sentence, by_sentence.get(stored.id, [])))
+        for stored in sentences
+    ]
+
+
+def _by_sentence(outcomes: Iterable[AnyOutcome]) -> dict[int, list[AnyOutcome]]:
     by_sentence = defaultdict(list)
     for outcome in outcomes:
         by_sentence[outcome.verdict.sentence_id].append(outcome)
-    return [
-        replace(stored, sentence=revised(stored.sentence, by_sentence[stored.id]))
-        for stored in sentences
-    ]
+    return dict(by_sentence)
+
+
+def _of_kind(outcomes: Iterable[AnyOutcome], kind: Kind[L, E]) -> list[Outcome[L, E]]:
+    return [outcome for outcome in outcomes if outcome.verdict.shown.kind == kind.name]
 
 
 def all_sentences(database: Database) -> Iterator[StoredSentence]:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from ed_assist.core.kinds import KINDS, kind_of
+from ed_assist.core.kinds import CORRECTIONS, KINDS, kind_of
 from ed_assist.core.verdict import AnyVerdict, Decision, Verdict
 from ed_assist.errors import ProjectError
-from ed_assist.review.labels import in_force
+from ed_assist.review.labels import corrected, corrections_in_force, in_force
 from ed_assist.review.rule import Quorums, counted, not_undone, settle, standing
 from ed_assist.store import corpus, study, verdicts
 from ed_assist.store.corpus import StoredSentence
@@ -40,10 +40,19 @@ class Ledger:
         """Adds a verdict to the log. Recording the same one again changes nothing."""
         if self.has(verdict.uid):
             return
-        _check(verdict, self._sentences.get(verdict.sentence_id), self._types)
+        _check(verdict, self._sentence_for(verdict), self._types)
         self._sentence_of[verdict.uid] = verdict.sentence_id
         self.logs[verdict.sentence_id].append(verdict)
         self._new.append(verdict)
+
+    def _sentence_for(self, verdict: AnyVerdict) -> StoredSentence | None:
+        """The verdict's sentence, with the settled corrections of all other items."""
+        if (stored := self._sentences.get(verdict.sentence_id)) is None:
+            return None
+        log = [x for x in self.logs[stored.id] if x.shown.kind == CORRECTIONS.name]
+        outcomes = corrections_in_force(stored.sentence, settle(log, self.closed_rounds))
+        others = (x for x in outcomes if x.verdict.item != verdict.item)
+        return replace(stored, sentence=corrected(stored.sentence, others))
 
     def record_along(self, verdict: AnyVerdict, implied: Iterable[AnyVerdict]) -> None:
         """Adds the verdicts that a recorded one implies. They are undone together with it."""
@@ -55,7 +64,7 @@ class Ledger:
 
         This is decided on arrival and not by the rule, so that stored verdicts keep their outcomes.
         """
-        if (stored := self._sentences.get(verdict.sentence_id)) is None:
+        if (stored := self._sentence_for(verdict)) is None:
             return verdict
         log = [x for x in self.logs[stored.id] if x.shown.kind == verdict.shown.kind]
         if verdict.is_ruling:  # it may overrule whatever is unsettled

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from ed_assist.core.corpus import Document, Split, Trigger
 from ed_assist.core.edit import Edit
-from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.link import Link
 from ed_assist.formats.support.revision import Revision, TriggerEdit
 from ed_assist.review.link_documents import accepted_links
@@ -66,11 +65,10 @@ def trigger_edits(database: Database) -> dict[int, dict[Edit[Trigger], Credit]]:
         else:
             names = corpus.imported_names(connection)
         for outcome in verdicts.outcomes(connection):
-            if edit := TRIGGERS.edit(outcome):
-                edit = replace(edit, after=edit.after and edit.after.renamed(names))
+            if outcome.accepted:
                 verdict = outcome.verdict
                 credit = Credit(verdict.reviewer, verdict.reason, verdict.comment)
-                edits[verdict.sentence_id][edit] = credit
+                edits[verdict.sentence_id][Edit(None, outcome.accepted.renamed(names))] = credit
     return edits
 
 

@@ -32,7 +32,7 @@ from ed_assist.core.kinds import TRIGGERS
 from ed_assist.core.verdict import State
 from ed_assist.store import columns, type_changes, verdicts
 from ed_assist.store import tables as t
-from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, from_row
+from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, from_rows
 
 
 @dataclass(frozen=True)
@@ -212,7 +212,7 @@ def undecided_in_sentences(connection: Connection, sentence_ids: Iterable[int]) 
     )
     # Filtered and sorted here: in SQL, the database may walk the whole scan to get its order.
     in_scan = (row for row in connection.execute(query) if row.rank is not None)
-    return [from_row(row) for row in sorted(in_scan, key=lambda row: row.rank)]
+    return from_rows(connection, sorted(in_scan, key=lambda row: row.rank))
 
 
 def _documents_passing(card_filter: CardFilter) -> ColumnElement[bool]:

@@ -4,16 +4,16 @@ A trigger's evidence is in `rankings`, so that a large scan can be written out o
 kind of item has its label and evidence in its own row, as JSON.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, and_, bindparam, func, insert, null, select, update
+from sqlalchemy import Connection, and_, bindparam, exists, func, insert, null, select, update
 
-from ed_assist.core.corpus import Trigger
+from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.item import E, Item, L, Label, Suggestion
 from ed_assist.core.kinds import KINDS, Kind
-from ed_assist.store import corpus
+from ed_assist.store import corpus, label_json
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -24,7 +24,7 @@ _IN_CURRENT_SCAN = and_(
     t.rankings.c.suggestion_id == t.suggestions.c.id, t.rankings.c.scan_id == CURRENT_SCAN
 )
 _NAMED = select(t.suggestions, t.event_types.c.current_name.label("type")).outerjoin(t.event_types)
-#: The rows that `from_row` takes.
+#: The rows that `from_rows` takes.
 WITH_EVIDENCE = _NAMED.add_columns(t.rankings).outerjoin(t.rankings, _IN_CURRENT_SCAN)
 
 
@@ -39,13 +39,17 @@ def ensure(
         type_ids = corpus.event_type_ids(connection)
         texts = select(*t.sentences.c["id", "tokens"]).where(t.sentences.c.id.in_(sentence_ids))
         tokens, rows = {row.id: row.tokens for row in connection.execute(texts)}, []
-        for (kind, sentence_id, _), label in new.items():
+        encoded = label_json.encode(
+            connection,
+            [(k.sentence_id, None if isinstance(x, Trigger) else x) for k, x in new.items()],
+        )
+        for ((kind, sentence_id, _), label), as_json in zip(new.items(), encoded, strict=True):
             row = {"kind": kind, "sentence_id": sentence_id, "start": label.start, "queued": queued}
             row["word"] = tokens[sentence_id][label.start].lower()
             if isinstance(label, Trigger):
                 row |= {"type_id": type_ids[label.type], "end": label.end, "label": None}
             else:
-                row |= {"type_id": None, "end": None, "label": msgspec.to_builtins(label)}
+                row |= {"type_id": None, "end": None, "label": as_json}
             rows.append(row)
         connection.execute(insert(t.suggestions), rows)
         ids |= _ids(connection, sentence_ids)
@@ -54,30 +58,34 @@ def ensure(
 
 def _ids(connection: Connection, sentence_ids: Collection[int]) -> dict[Item, int]:
     rows = connection.execute(_NAMED.where(t.suggestions.c.sentence_id.in_(sentence_ids))).all()
-    return {Item.of(row.sentence_id, _label(row)): row.id for row in rows}
+    names = label_json.current_names(connection)
+    return {Item.of(row.sentence_id, _label(row, names)): row.id for row in rows}
 
 
-def _label(row: Any) -> Any:
+def _label(row: Any, names: Mapping[str, str]) -> Any:
     if row.label is None:
         return Trigger(row.start, row.end, row.type)
-    return msgspec.convert(row.label, KINDS[row.kind].label_type)
+    return label_json.decode(row.kind, row.label, names)
 
 
-def from_row(row: Any) -> Suggestion[Any, Any]:
+def from_rows(connection: Connection, rows: Iterable[Any]) -> list[Suggestion[Any, Any]]:
+    names = label_json.current_names(connection)
+    return [_from_row(row, names) for row in rows]
+
+
+def _from_row(row: Any, names: Mapping[str, str]) -> Suggestion[Any, Any]:
     stored = row.evidence
     if row.scan_id is not None:
         stored = {name: getattr(row, name) for name in ("scan_id", *t.SCAN_EVIDENCE)}
     evidence = stored and msgspec.convert(stored, KINDS[row.kind].evidence_type)
-    return Suggestion(row.id, row.sentence_id, _label(row), evidence)
+    return Suggestion(row.id, row.sentence_id, _label(row, names), evidence)
 
 
 def by_ids(connection: Connection, ids: Sequence[int]) -> list[Suggestion[Any, Any]]:
     """The suggestions with these ids, of any kind, in the order given. Unknown ids are skipped."""
-    by_id = {
-        row.id: from_row(row)
-        for part in in_parts(ids)
-        for row in connection.execute(WITH_EVIDENCE.where(t.suggestions.c.id.in_(part)))
-    }
+    queries = (WITH_EVIDENCE.where(t.suggestions.c.id.in_(part)) for part in in_parts(ids))
+    rows = [row for query in queries for row in connection.execute(query)]
+    by_id = {suggestion.id: suggestion for suggestion in from_rows(connection, rows)}
     return [by_id[suggestion_id] for suggestion_id in ids if suggestion_id in by_id]
 
 
@@ -93,7 +101,22 @@ def set_ends(connection: Connection, by_id: dict[int, int]) -> None:
 
 def current(connection: Connection, kind: Kind[L, E]) -> list[Suggestion[L, E]]:
     """What the latest scan suggests, decided or not, for a kind other than triggers."""
-    return [from_row(row) for row in connection.execute(WITH_EVIDENCE.where(_is_current(kind)))]
+    return from_rows(connection, connection.execute(WITH_EVIDENCE.where(_is_current(kind))).all())
+
+
+def undecided(
+    connection: Connection, kind: Kind[L, E], splits: Collection[Split]
+) -> Iterator[list[Suggestion[L, E]]]:
+    """The `current` suggestions that have no outcome, in parts, by their evidence's `score`."""
+    s = t.suggestions.c
+    query = (
+        select(s.id)
+        .select_from(t.suggestions.join(corpus.SENTENCES_WITH_FILES))
+        .where(_is_current(kind), t.PRESENT, t.documents.c.split.in_(splits or list(Split)))
+        .where(~exists().where(t.outcomes.c.suggestion_id == s.id))
+        .order_by(s.evidence["score"].as_float().desc(), s.id)
+    )
+    return (by_ids(connection, part) for part in in_parts(connection.scalars(query).all()))
 
 
 def any_current(connection: Connection, kind: Kind[L, E]) -> bool:
@@ -106,10 +129,11 @@ def replace_current(
     """Stores a scan's (sentence id, label, evidence), for a kind other than triggers."""
     connection.execute(update(t.suggestions).where(_is_current(kind)).values(evidence=null()))
     for part in in_parts(suggested):
-        ids = ensure(connection, [(sentence_id, label) for sentence_id, label, _ in part])
+        wanted = [(sentence_id, label) for sentence_id, label, _ in part]
+        ids, labels = ensure(connection, wanted), label_json.encode(connection, wanted)
         rows = [
             {"suggestion": suggestion_id, "label": label, "evidence": evidence}
-            for suggestion_id, (_, label, evidence) in zip(ids, part, strict=True)
+            for suggestion_id, label, (_, _, evidence) in zip(ids, labels, part, strict=True)
         ]
         _update(connection, msgspec.to_builtins(rows))
 

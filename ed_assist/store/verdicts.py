@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Select, delete, func, insert, select
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.item import E, L
-from ed_assist.core.kinds import KINDS, TRIGGERS, Kind, kind_of
+from ed_assist.core.kinds import KINDS, LINKS, TRIGGERS, Kind, kind_of
 from ed_assist.core.verdict import (
     AnyOutcome,
     AnyVerdict,
@@ -24,7 +24,7 @@ from ed_assist.core.verdict import (
     State,
     Verdict,
 )
-from ed_assist.store import corpus, suggestions
+from ed_assist.store import corpus, label_json, suggestions
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -76,20 +76,25 @@ def append(connection: Connection, new: Sequence[AnyVerdict]) -> None:
     item_ids = suggestions.ensure(connection, [(x.sentence_id, x.shown) for x in new])
     type_ids = corpus.event_type_ids(connection)
     same = "uid", "reviewer", "purpose", "decision", "reason", "comment", "undoes", "round_id"
+    others = [x for x in new if not isinstance(x.shown, Trigger)]
+    shown = label_json.encode(connection, [(x.sentence_id, x.shown) for x in others])
+    accepted = label_json.encode(connection, [(x.sentence_id, x.accepted) for x in others])
+    labels = {x.uid: pair for x, *pair in zip(others, shown, accepted, strict=True)}
     rows = [
         {name: getattr(verdict, name) for name in same}
         | {
             "at": t.now(),
             "suggestion_id": item_id,
             "evidence": msgspec.to_builtins(verdict.evidence),
+            "labels": labels.get(verdict.uid),
         }
-        | _label_columns(verdict, type_ids)
+        | _trigger_columns(verdict, type_ids)
         for verdict, item_id in zip(new, item_ids, strict=True)
     ]
     connection.execute(insert(t.verdicts), rows)
 
 
-def _label_columns(verdict: AnyVerdict, type_ids: Mapping[str, int]) -> dict[str, Any]:
+def _trigger_columns(verdict: AnyVerdict, type_ids: Mapping[str, int]) -> dict[str, Any]:
     shown, accepted = verdict.shown, verdict.accepted
     is_trigger = isinstance(shown, Trigger)
     trigger = accepted if is_trigger else None
@@ -98,14 +103,13 @@ def _label_columns(verdict: AnyVerdict, type_ids: Mapping[str, int]) -> dict[str
         "accepted_start": trigger and trigger.start,
         "accepted_end": trigger and trigger.end,
         "accepted_type_id": trigger and type_ids[trigger.type],
-        "labels": None if is_trigger else msgspec.to_builtins([shown, accepted]),
     }
 
 
-def _verdict(row: Any) -> AnyVerdict:
+def _verdict(row: Any, names: Mapping[str, str]) -> AnyVerdict:
     kind = KINDS[row.kind]
     if row.labels:
-        shown, accepted = (x and msgspec.convert(x, kind.label_type) for x in row.labels)
+        shown, accepted = (x and label_json.decode(row.kind, x, names) for x in row.labels)
     else:
         shown, accepted = Trigger(row.start, row.shown_end, row.shown_type), None
         if row.accepted_type is not None:
@@ -127,8 +131,9 @@ def _verdict(row: Any) -> AnyVerdict:
 
 
 def _logged(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Logged[Any, Any]]:
+    names = label_json.current_names(connection)
     return [
-        Logged(row.id, row.at, _verdict(row), bool(row.queued or row.evidence or row.labels))
+        Logged(row.id, row.at, _verdict(row, names), bool(row.queued or row.evidence or row.labels))
         for row in connection.execute(query)
     ]
 
@@ -156,12 +161,6 @@ def in_round(connection: Connection, round_id: int, reviewer: str | None = None)
     query = _LOG.where(t.verdicts.c.round_id == round_id)
     if reviewer is not None:
         query = query.where(t.verdicts.c.reviewer == reviewer)
-    return _logged(connection, query)
-
-
-def in_sentences(connection: Connection, ids: range, reviewer: str) -> list[Logged]:
-    """One reviewer's verdicts on the triggers of these sentences."""
-    query = _LOG.where(t.sentences.c.id.in_(ids), t.verdicts.c.reviewer == reviewer, _ON_TRIGGER)
     return _logged(connection, query)
 
 
@@ -203,9 +202,13 @@ _SETTLED = select(t.outcomes.c.state).join(t.verdicts).where(t.outcomes.c.state 
 
 
 def count_settled_after(connection: Connection, verdict_id: int) -> int:
-    """How many suggested triggers have been settled since this verdict."""
-    later = _SETTLED.where(_ON_TRIGGER, t.outcomes.c.verdict_id > verdict_id)
-    return connection.execute(later.with_only_columns(func.count())).scalar_one()
+    """How many triggers, suggested or original, have been settled since this verdict."""
+    o = t.outcomes.c
+    later = select(func.count()).join_from(t.outcomes, t.suggestions)
+    later = later.where(
+        t.suggestions.c.kind != LINKS.name, o.state != State.UNSETTLED, o.verdict_id > verdict_id
+    )
+    return connection.execute(later).scalar_one()
 
 
 def latest_card_states(connection: Connection, count: int) -> list[State]:
@@ -250,10 +253,11 @@ def outcomes_of(
         query = query.where(t.outcomes.c.sentence_id.in_(list(sentence_ids)))
     if state:
         query = query.where(t.outcomes.c.state == state)
+    names = label_json.current_names(connection)
     return [
         StoredOutcome(
             State(row.state),
-            _verdict(row),
+            _verdict(row, names),
             row.suggestion_id,
             Split(row.split),
             row.document_id,

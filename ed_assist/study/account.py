@@ -37,7 +37,7 @@ class Judgement:
 def read(connection: Connection, kind: Kind[Any, Any]) -> list[Judgement]:
     """The account of one kind of item, oldest first.
 
-    It leaves out checks, flags, what was undone, open rounds and withdrawn files.
+    It leaves out checks, what was undone, open rounds and withdrawn files.
     """
     closed, log = study.quorums(connection), verdicts.log_of(connection, kind)
     sentences = corpus.sentences_by_id(connection, (x.verdict.sentence_id for x in log))

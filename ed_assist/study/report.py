@@ -11,10 +11,11 @@ from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.item import Item
-from ed_assist.core.kinds import TRIGGERS
+from ed_assist.core.kinds import CORRECTIONS, TRIGGERS
+from ed_assist.core.kinds.correction import LabelVerdict
 from ed_assist.core.verdict import Decision, Outcome, Purpose, State, Verdict
-from ed_assist.review import remaining
-from ed_assist.review.rule import Quorums, not_undone
+from ed_assist.review import history, remaining
+from ed_assist.review.rule import Quorums
 from ed_assist.store import corpus, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
@@ -38,7 +39,10 @@ def build(database: Database) -> Report:
         round_figures = _round_figures(connection)
         audits, outlook = audit.estimates(connection), remaining.outlook(connection)
         labels = corpus.label_counts(connection)
-        sentences = corpus.sentences_by_id(connection, (x.sentence_id for x in log))
+        open_labels = verdicts.outcomes_of(connection, CORRECTIONS, state=State.UNSETTLED)
+        questioned = [x for case in history.cases(connection, open_labels) for x in case.sides]
+        ids = {x.sentence_id for x in log} | {x.sentence_id for x in questioned}
+        sentences = corpus.sentences_by_id(connection, ids)
     items = account.answers(judgements)
     unsettled = {x.verdict.word for x in outcomes if x.state is State.UNSETTLED}
     rulings = [x for x in _in_setting(judgements, Setting.RULING) if x.word not in unsettled]
@@ -55,7 +59,7 @@ def build(database: Database) -> Report:
         "overruled": len({x.word for x in rulings if x.purpose is Purpose.OVERRULING}),
         "unsettled": len(unsettled),
         "reasons": _reasons(judgements, outcomes),
-        "flags": _flags(log, sentences),
+        "flags": _flags(questioned, sentences),
         "queue": outlook,
         "audits": audits,
         "systems": scoring.score_systems(database),
@@ -169,12 +173,14 @@ def _reasons(judgements: Sequence[Judgement], outcomes: Sequence[Outcome]) -> li
     return [{"why": side, "reason": reason, "cases": n} for (side, reason), n in ordered]
 
 
-def _flags(log: Sequence[Verdict], sentences: dict[int, StoredSentence]) -> list[dict[str, Any]]:
-    """A row for each original label that someone has flagged as wrong."""
+def _flags(
+    log: Sequence[LabelVerdict], sentences: dict[int, StoredSentence]
+) -> list[dict[str, Any]]:
+    """A row for each original label that someone has questioned without correcting it."""
     flags = {
-        (verdict.sentence_id, verdict.shown, verdict.reviewer): verdict
-        for verdict in not_undone(log)
-        if verdict.decision is Decision.FLAG and not sentences[verdict.sentence_id].withdrawn
+        (verdict.sentence_id, verdict.shown.before, verdict.reviewer): verdict
+        for verdict in log
+        if verdict.decision is Decision.UNSURE
     }
     return [
         {"split": stored.split, "doc": stored.document, "sentence": stored.position}

@@ -242,7 +242,7 @@ def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
         return
     connection = ledger.connection
     assigned = {x.card_id for x in study.assignments(connection, round_id, verdict.reviewer)}
-    if not assigned or verdict.decision is Decision.FLAG or not isinstance(verdict.shown, Trigger):
+    if not assigned or not isinstance(verdict.shown, Trigger):
         raise ProjectError("That is not a card of yours in this round. Reload the page.")
     in_sentence = study.round_cards(connection, round_id, verdict.sentence_id)
     on_card = [card_id for card_id, x in in_sentence.items() if x.item == verdict.item]

@@ -14,12 +14,13 @@ from sqlalchemy import literal, select
 from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split
 from ed_assist.jobs.requests import last_settings
-from ed_assist.review import history, link_cards, link_documents, order
+from ed_assist.review import history, ledger, link_cards, link_documents, order
 from ed_assist.review.status import Step, review_status
 from ed_assist.store import engines, jobs, tables
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.study import experiments, releases
+from ed_assist.study.report import build
 from ed_assist.study.scoring import model_scores, models_table
 from ed_assist.transfer import backups, interchange
 from tests.corpora import triggers_in
@@ -82,6 +83,16 @@ def test_a_stored_study_opens_whole(tmp_path, store, version):
     assert counts["train"][:3] == ((5, 41, 32) if version >= "0006" else (3, 37, 25))
     assert project.people.sign_in("Ann", PASSWORD)
     assert releases.named(project.database, "v1").checksum.startswith("35be419c")
+
+
+@pytest.mark.on_both
+def test_stored_flags_become_open_questions_on_their_labels(tmp_path, store):
+    shutil.copy(Path(__file__).with_name("flags-0006.sqlite"), tmp_path / "project.sqlite")
+    project = store(Project(tmp_path))
+    flags = [(x["text"], x["person"], x["comment"]) for x in build(project.database)["flags"]]
+    assert flags == [("injured", "Ann", "Nobody died."), ("injured", "Bo", "")]  # one was undone
+    with project.database.read() as connection:
+        assert not ledger.stale_sentences(connection)
 
 
 def test_a_stored_rename_opens_and_can_be_undone(tmp_path):

@@ -33,7 +33,7 @@ def test_a_flag_is_reported_and_the_label_stays(project, tmp_path):
     assert not send(project, "Ann", entry(label, "undo", undoes=first["uid"]))
     assert report.build(project.database)["flags"] == []
     no_label = on(stored.id, Trigger(0, len(stored.sentence.tokens), label.trigger.type))
-    assert "Only a label" in send(project, "Ann", entry(no_label, "flag"))[0]
+    assert "no such label" in send(project, "Ann", entry(no_label, "flag"))[0]
 
 
 def test_unlabelled_text_is_learned_from_once_it_has_been_read(empty_project, tmp_path):

@@ -4,13 +4,12 @@ from collections.abc import Collection, Hashable
 from typing import Generic
 
 from ed_assist.core.corpus import Sentence
-from ed_assist.core.edit import Edit
 from ed_assist.core.item import E, L
 from ed_assist.core.verdict import Decision, Outcome, Verdict
 
 
 class Kind(Generic[L, E]):
-    """A kind of item. By default, items are independent and accepting one adds a label."""
+    """A kind of item. By default, its items are independent of each other."""
 
     label_type: type[L]
     evidence_type: type[E]
@@ -25,7 +24,8 @@ class Kind(Generic[L, E]):
     ) -> None:
         """Raises a `ProjectError` if the verdict's labels cannot be in this sentence.
 
-        `position` is the sentence's place in its document, and `types` are the event types.
+        The sentence has the settled corrections of other items. `position` is its place in its
+        document, and `types` are the event types.
         """
         raise NotImplementedError
 
@@ -54,7 +54,3 @@ class Kind(Generic[L, E]):
     def closed_tokens(self, outcome: Outcome[L, E]) -> range:
         """The tokens whose suggested triggers leave the queue because of this outcome."""
         return range(0)
-
-    def edit(self, outcome: Outcome[L, E]) -> Edit[L] | None:
-        """What the outcome changes in the corpus, if anything."""
-        return Edit(None, outcome.accepted) if outcome.accepted else None

@@ -4,7 +4,7 @@ Its verdicts can bear on other items, since a reviewer may accept another span o
 shown, or reject a word for all types.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ed_assist.core.corpus import Rejection, Sentence, Trigger
@@ -17,27 +17,16 @@ from ed_assist.errors import ProjectError
 class Triggers(Kind[Trigger, Evidence]):
     label_type = Trigger
     evidence_type = Evidence
-    decisions = (*Kind.decisions, Decision.NOT_EVENT, Decision.FLAG)
+    decisions = (*Kind.decisions, Decision.NOT_EVENT)
 
     def check(
         self, verdict: Verdict, sentence: Sentence, position: int, types: Collection[str]
     ) -> None:
         accepted = verdict.accepted
         for trigger in filter(None, [verdict.shown, accepted]):
-            if not 0 <= trigger.start < trigger.end <= len(sentence.tokens):
-                raise ProjectError("That span is outside its sentence. Choose words within it.")
-            if trigger.type not in types:
-                raise ProjectError(f'There is no event type "{trigger.type}". Add it first.')
-        if verdict.decision is Decision.FLAG and verdict.shown not in sentence.triggers:
-            raise ProjectError("Only a label that the corpus came with can be flagged.")
-        if accepted is None or verdict.purpose is Purpose.CHECK:  # a check hides a real label
-            return
-        for label in sentence.triggers:
-            if _is_same_event(label, accepted):
-                raise ProjectError(
-                    f'"{sentence.text(label.start, label.end)}" is already labelled {label.type}. '
-                    "Choose another span or type."
-                )
+            check_span(trigger, sentence, types)
+        if accepted and verdict.purpose is not Purpose.CHECK:  # a check hides a real label
+            check_is_new(accepted, sentence, sentence.triggers)
 
     def narrowed(
         self, verdict: Verdict, sentence: Sentence, others: Collection[Verdict]
@@ -57,7 +46,7 @@ class Triggers(Kind[Trigger, Evidence]):
         """Yes, no or unsure, to the type that was shown."""
         if verdict.decision is Decision.UNSURE:
             return Decision.UNSURE
-        is_yes = verdict.accepted and _is_same_event(verdict.accepted, verdict.shown)
+        is_yes = verdict.accepted and verdict.accepted.is_same_event(verdict.shown)
         return Decision.ACCEPT if is_yes else Decision.REJECT
 
     def are_related(self, one: Verdict, other: Verdict) -> bool:
@@ -87,13 +76,26 @@ class Triggers(Kind[Trigger, Evidence]):
         shown, accepted = outcome.verdict.shown, outcome.accepted
         if outcome.state is State.NOT_EVENT:
             return Rejection(shown.start, shown.end, None)
-        if outcome.state is State.REJECTED or (accepted and not _is_same_event(accepted, shown)):
+        if outcome.state is State.REJECTED or (accepted and not accepted.is_same_event(shown)):
             return Rejection(shown.start, shown.end, shown.type)
         return None
 
 
-def _is_same_event(one: Trigger, other: Trigger) -> bool:
-    return one.type == other.type and one.overlaps(other)
+def check_span(trigger: Trigger, sentence: Sentence, types: Collection[str]) -> None:
+    """Refuses a trigger that lies outside its sentence, or has an unknown type."""
+    if not 0 <= trigger.start < trigger.end <= len(sentence.tokens):
+        raise ProjectError("That span is outside its sentence. Choose words within it.")
+    if trigger.type not in types:
+        raise ProjectError(f'There is no event type "{trigger.type}". Add it first.')
+
+
+def check_is_new(trigger: Trigger, sentence: Sentence, labels: Iterable[Trigger]) -> None:
+    """Refuses a trigger that overlaps one of these labels, and has its type."""
+    for label in filter(trigger.is_same_event, labels):
+        raise ProjectError(
+            f'"{sentence.text(label.start, label.end)}" is already labelled {label.type}. '
+            "Correct that label, or choose another span or type."
+        )
 
 
 def _opposes(verdict: Verdict, acceptance: Verdict) -> bool:
@@ -105,7 +107,7 @@ def _opposes(verdict: Verdict, acceptance: Verdict) -> bool:
         return verdict.shown.start in (acceptance.shown.start, trigger.start)
     if verdict.shown.key in (acceptance.shown.key, trigger.key):
         return True
-    return verdict.accepted is not None and _is_same_event(verdict.accepted, trigger)
+    return verdict.accepted is not None and verdict.accepted.is_same_event(trigger)
 
 
 TRIGGERS = Triggers()
