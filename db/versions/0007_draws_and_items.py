@@ -34,6 +34,7 @@ def upgrade() -> None:
     with _altering("verdicts") as table:
         table.drop_column("on_link")
     op.drop_table("link_suggestions")
+    _add_kinds_of_round()
 
 
 def _add_signals_and_draws() -> None:
@@ -67,6 +68,17 @@ def _add_type_changes() -> None:
     op.add_column("event_types", sa.Column("current_name", sa.Text))
     op.add_column("event_types", sa.Column("counts_as", sa.Integer))
     op.execute("UPDATE event_types SET current_name = name, counts_as = id")
+
+
+def _add_kinds_of_round() -> None:
+    op.add_column("rounds", sa.Column("kind", sa.Text, nullable=False, server_default="trigger"))
+    with _altering("round_cards") as table:
+        table.alter_column("type_id", nullable=True)
+        table.alter_column("end", nullable=True)
+        table.add_column(sa.Column("label", JSON))
+        # Several links, or several labels, can start at one word.
+        table.drop_constraint("uq_round_cards_round_id_sentence_id_start")
+        table.create_index("ix_round_cards_round_id_sentence_id", ["round_id", "sentence_id"])
 
 
 @contextmanager

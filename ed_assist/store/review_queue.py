@@ -77,6 +77,7 @@ _IN_OPEN_ROUND = (
     t.round_cards.c.round_id == t.rounds.c.id,
     t.round_cards.c.sentence_id == _s.sentence_id,
     t.round_cards.c.start == _s.start,
+    t.rounds.c.kind == TRIGGERS.name,
 )
 _IS_TYPE_OFFERED = t.TYPE_IN_USE & ~t.event_types.c.withdrawn
 

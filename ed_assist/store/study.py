@@ -123,6 +123,7 @@ class Round:
     candidates: dict[str, int]
     opened_at: datetime
     closed_at: datetime | None
+    kind: str = Trigger.kind  # of its items
 
 
 @dataclass(frozen=True)

@@ -352,6 +352,7 @@ rounds = Table(
     _required("candidates", JSON),  # how many of each set there were to choose from
     _required("opened_at", DateTime),
     Column("closed_at", DateTime),
+    _required("kind", Text, server_default="trigger"),  # of its items
 )
 round_cards = Table(
     "round_cards",
@@ -360,11 +361,12 @@ round_cards = Table(
     _foreign_key("round_id", "rounds"),
     _foreign_key("sentence_id", "sentences", index=True),
     _required("start", Integer),
-    _required("end", Integer),
-    _foreign_key("type_id", "event_types"),
+    Column("end", Integer),
+    _foreign_key("type_id", "event_types", nullable=True),  # of a trigger
     _required("origin", Text),
     _required("sources", JSON),  # the voters who proposed it
-    UniqueConstraint("round_id", "sentence_id", "start"),
+    Column("label", JSON(none_as_null=True)),  # for any other kind of item
+    Index(None, "round_id", "sentence_id"),
 )
 assignments = Table(
     "assignments",
