@@ -9,13 +9,14 @@ from typing import Any
 import pandas as pd
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.kinds import TRIGGERS
+from ed_assist.core.kinds import CORRECTIONS, TRIGGERS
 from ed_assist.errors import ScanError
 from ed_assist.jobs import detectors
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import ScanSummary, compare_queues
 from ed_assist.models.triggers.detector import Detector
+from ed_assist.models.triggers.doubts import Doubt
 from ed_assist.models.triggers.finder import Findings, find_misses, find_with
 from ed_assist.models.triggers.settings import LearnFrom
 from ed_assist.review import labels, order, remaining
@@ -82,6 +83,8 @@ def run_scan(
     with database.read() as connection:
         turnover = remaining.turnover(connection, before, after)
     added, dropped, moved = compare_queues(before["id"].tolist(), after["id"].tolist())
+    saving(1)  # the last moment at which it can be cancelled
+    _store_doubts(database, original, findings.doubts)
     summary = ScanSummary(
         labels=sum(len(x.sentence.triggers) for x in original if x.split in training_splits),
         accepted=sum(outcome.accepted is not None for outcome in learned),
@@ -98,7 +101,6 @@ def run_scan(
         saved_detector=saved.name if saved else "",
         device=best_device().type,
     )
-    saving(1)
     finished_at = now()
     with database.read() as connection:
         scans.predictions(connection, scan_id, finished_at)  # cached now, so that no page waits
@@ -122,6 +124,21 @@ def _renamed(detector: Detector, names: dict[str, str]) -> Detector:
             "Undo the merge on the Event types page, or scan without the detector."
         )
     return replace(detector, config=replace(detector.config, types=types))
+
+
+def _store_doubts(
+    database: Database, sentences: Sequence[StoredSentence], doubts: Sequence[Doubt]
+) -> None:
+    """Replaces the queue of labels. A corrected label keeps its old doubt, in case of an undo."""
+    with database.read() as connection:
+        outdated = suggestions.undecided_ids(connection, CORRECTIONS)
+    rows = ((sentences[x.sentence].id, x.correction, x.evidence) for x in doubts)
+    for batch in in_parts(rows, ROWS_PER_WRITE):
+        with database.write_in_turn() as connection:
+            outdated.difference_update(suggestions.set_current(connection, CORRECTIONS, batch))
+    for ids in in_parts(outdated, ROWS_PER_WRITE):
+        with database.write_in_turn() as connection:
+            suggestions.withdraw(connection, ids)
 
 
 def _store(

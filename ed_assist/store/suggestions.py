@@ -24,6 +24,7 @@ _IN_CURRENT_SCAN = and_(
     t.rankings.c.suggestion_id == t.suggestions.c.id, t.rankings.c.scan_id == CURRENT_SCAN
 )
 _NAMED = select(t.suggestions, t.event_types.c.current_name.label("type")).outerjoin(t.event_types)
+_UNDECIDED = ~exists().where(t.outcomes.c.suggestion_id == t.suggestions.c.id)
 #: The rows that `from_rows` takes.
 WITH_EVIDENCE = _NAMED.add_columns(t.rankings).outerjoin(t.rankings, _IN_CURRENT_SCAN)
 
@@ -113,10 +114,11 @@ def undecided(
         select(s.id)
         .select_from(t.suggestions.join(corpus.SENTENCES_WITH_FILES))
         .where(_is_current(kind), t.PRESENT, t.documents.c.split.in_(splits or list(Split)))
-        .where(~exists().where(t.outcomes.c.suggestion_id == s.id))
+        .where(_UNDECIDED)
         .order_by(s.evidence["score"].as_float().desc(), s.id)
     )
-    return (by_ids(connection, part) for part in in_parts(connection.scalars(query).all()))
+    parts = in_parts(connection.scalars(query).all(), 250)  # most callers want only the first few
+    return (by_ids(connection, part) for part in parts)
 
 
 def any_current(connection: Connection, kind: Kind[L, E]) -> bool:
@@ -129,13 +131,31 @@ def replace_current(
     """Stores a scan's (sentence id, label, evidence), for a kind other than triggers."""
     connection.execute(update(t.suggestions).where(_is_current(kind)).values(evidence=null()))
     for part in in_parts(suggested):
-        wanted = [(sentence_id, label) for sentence_id, label, _ in part]
-        ids, labels = ensure(connection, wanted), label_json.encode(connection, wanted)
-        rows = [
-            {"suggestion": suggestion_id, "label": label, "evidence": evidence}
-            for suggestion_id, label, (_, _, evidence) in zip(ids, labels, part, strict=True)
-        ]
-        _update(connection, msgspec.to_builtins(rows))
+        set_current(connection, kind, part)
+
+
+def set_current(
+    connection: Connection, kind: Kind[L, E], suggested: Sequence[tuple[int, L, E]]
+) -> list[int]:
+    """Stores part of what `replace_current` takes, and returns its ids."""
+    wanted = [(sentence_id, label) for sentence_id, label, _ in suggested]
+    ids, labels = ensure(connection, wanted), label_json.encode(connection, wanted)
+    rows = [
+        {"suggestion": suggestion_id, "label": label, "evidence": evidence}
+        for suggestion_id, label, (_, _, evidence) in zip(ids, labels, suggested, strict=True)
+    ]
+    _update(connection, msgspec.to_builtins(rows))
+    return ids
+
+
+def undecided_ids(connection: Connection, kind: Kind[L, E]) -> set[int]:
+    """The ids of the `current` suggestions that have no outcome."""
+    return set(connection.scalars(select(t.suggestions.c.id).where(_is_current(kind), _UNDECIDED)))
+
+
+def withdraw(connection: Connection, ids: Iterable[int]) -> None:
+    """Takes these suggestions out of the `current` ones."""
+    _update(connection, [{"suggestion": key, "evidence": None} for key in ids])
 
 
 def _is_current(kind: Kind[L, E]) -> Any:

@@ -53,6 +53,8 @@ def test_each_mode_finds_triggers_and_its_saved_detector_reads_new_text(
     placed = found.candidates.triggers(best, found.examples)
     assert sum(x.start in {y.start for y in complete[i].triggers} for i, x in placed) >= 12
     assert found.candidates.spread.min() > 0, "dropout makes the samples differ"
+    labels = {(i, x) for i, each in enumerate(sentences_of(DOCUMENTS)) for x in each.triggers}
+    assert [(x.sentence, x.correction.before) for x in found.doubts] == sorted(labels)
 
     (tmp_path / "saved").write_bytes(found.detector.to_safetensors())
     [predicted] = Detector(tmp_path / "saved").predict(["The blast killed four people."])

@@ -111,6 +111,27 @@ class Examples:
         """The corpus's distinct words, in lower case."""
         return self._factorized_words[1]
 
+    @cached_property
+    def open_labels(self) -> list[IndexedTrigger]:
+        """The original labels that nobody has corrected, in order, even those of unknown types."""
+        return [
+            (index, label)
+            for index, sentence in enumerate(self.sentences)
+            if sentence.triggers
+            for label in sorted({*sentence.triggers}.difference(sentence.accepted))
+        ]
+
+    @cached_property
+    def open_table(self) -> Indexes:
+        """The row, type, length and position of each of `open_labels`. An unknown type is -1."""
+        type_ids = {name: type_id for type_id, name in enumerate(self.types)}
+        starts = self.starts.tolist()
+        entries: list[tuple[int, ...]] = [
+            (starts[index] + x.start, type_ids.get(x.type, -1), x.end - x.start, position)
+            for position, (index, x) in enumerate(self.open_labels)
+        ]
+        return np.array(entries, dtype=np.int64).reshape(-1, 4).T
+
     def batch(self, indexes: Indexes) -> Batch:
         """A batch of these sentences, with all their words."""
         indexes = np.sort(indexes)

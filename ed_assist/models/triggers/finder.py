@@ -16,9 +16,10 @@ from ed_assist.core.evidence import Evidence, Signals
 from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.data import Examples, Fold, IndexedTrigger, Partition
 from ed_assist.models.triggers.detector import Detection, Detector, detect, tune_threshold
+from ed_assist.models.triggers.doubts import Doubt, doubt_labels
 from ed_assist.models.triggers.model import EncodedCorpus, Scorer
 from ed_assist.models.triggers.ranking import LabelCounts, rank, reasons
-from ed_assist.models.triggers.sampling import Candidates, sample_candidates
+from ed_assist.models.triggers.sampling import Candidates, Sampled, sample_candidates
 from ed_assist.models.triggers.settings import MIN_TRIGGERS, LearnFrom, Mode, Settings, Threshold
 from ed_assist.models.triggers.training import TrainingPlan, train, train_from_checkpoint
 from ed_assist.runtime.devices import out_of_memory_as_scan_error
@@ -52,6 +53,7 @@ class Findings:
     """The result of a scan. Sentences are identified by their index in `sentences_of`."""
 
     suggestions: list[Suggested]  # best first
+    doubts: list[Doubt]  # one for each label that nobody has corrected, in the corpus's order
     examples: Examples
     candidates: Candidates  # every sampled word and type, labelled or not
     detector: Detector | None  # None when train has too few labels
@@ -119,7 +121,7 @@ def find_misses(
     labels = LabelCounts(examples, partition.learnable, partition.document_of)
     known_types = labels.known_types()
 
-    def score_fold(name: str, fold: Fold, part: Progress) -> Candidates:
+    def score_fold(name: str, fold: Fold, part: Progress) -> Sampled:
         training, scored = fold
         scorer = fit(name, finder_config, examples, training, part)
         sampling = part.part(TRAINING_SHARE_OF_FOLD, 1)
@@ -143,7 +145,7 @@ def find_misses(
 
     folds = partition.scoring_folds()
     models = len(folds) + 1
-    tasks: list[Task[Candidates | tuple[Detector, list[Detection]]]] = []
+    tasks: list[Task[Sampled | tuple[Detector, list[Detection]]]] = []
     for number, fold in enumerate(folds):
         stage = f"Fold {number + 1} of {len(folds)}"
         part = modelling.part(number / models, (number + 1) / models, stage)
@@ -151,13 +153,13 @@ def find_misses(
     if with_detector and partition.label_count(partition.train) >= MIN_TRIGGERS:
         tasks.append((make_detector, modelling.part(len(folds) / models, 1, "Detector")))
     results = workers.run(tasks)
-    candidates = Candidates.concatenate([x for x in results if isinstance(x, Candidates)])
+    sampled = Sampled.concatenate([x for x in results if isinstance(x, Sampled)])
     detector, detections = results[-1] if isinstance(results[-1], tuple) else (None, [])
 
     progress.part(RANKING_FROM, 1, "Ranking")(0)
-    suggestions = _suggestions(candidates, labels, partition, finder_config.settings)
-    predictions = [(x.sentence, x.trigger) for x in detections]
-    return Findings(suggestions, examples, candidates, detector, predictions, corpus.encoded)
+    return _findings(
+        sampled, labels, partition, finder_config.settings, detector, detections, corpus.encoded
+    )
 
 
 @out_of_memory_as_scan_error()
@@ -177,13 +179,32 @@ def find_with(
     labels = LabelCounts(examples, partition.nonempty, partition.document_of)
     scoring = modelling.part(0, 1, "Scoring with the saved detector")
     detections = detect(scorer, examples, partition.held_out, scoring.part(0, 0.1))
-    candidates = sample_candidates(
+    sampled = sample_candidates(
         scorer, examples, partition.nonempty, labels.known_types(), scoring.part(0.1, 1)
     )
     progress.part(RANKING_FROM, 1, "Ranking")(0)
-    suggestions = _suggestions(candidates, labels, partition, settings)
-    predictions = [(x.sentence, x.trigger) for x in detections]
-    return Findings(suggestions, examples, candidates, detector, predictions, corpus.encoded)
+    return _findings(sampled, labels, partition, settings, detector, detections, corpus.encoded)
+
+
+def _findings(
+    sampled: Sampled,
+    labels: LabelCounts,
+    partition: Partition,
+    settings: Settings,
+    detector: Detector | None,
+    detections: Iterable[Detection],
+    encoded: int,
+) -> Findings:
+    """Ranks both queues. `settings` are those of the model that scored."""
+    return Findings(
+        _suggestions(sampled.candidates, labels, partition, settings),
+        doubt_labels(sampled.labels, labels, settings.positive_margin),
+        labels.examples,
+        sampled.candidates,
+        detector,
+        [(x.sentence, x.trigger) for x in detections],
+        encoded,
+    )
 
 
 def _encode(
@@ -199,7 +220,7 @@ def _encode(
 def _suggestions(
     candidates: Candidates, labels: LabelCounts, partition: Partition, settings: Settings
 ) -> list[Suggested]:
-    """The queue of all splits, best first. `settings` are those of the model that scored."""
+    """The queue of all splits, best first."""
     ranking = rank(candidates, labels, partition, settings.positive_margin)
     chances = ranking.chances
     queue = [

@@ -100,8 +100,7 @@ def rank(
 ) -> Ranking:
     """Gives each word's likeliest type the word's chance, and its other types a lower one."""
     rows, words = candidates.rows, labels.examples.words
-    # A model that was trained with a wider margin, such as a saved detector, has wider scores.
-    margins = candidates.margin * (7 + FITTED_MARGIN) / (7 + positive_margin)
+    margins = as_fitted(candidates.margin, positive_margin)
     of_any_type = np.log(np.bincount(rows, np.exp(margins.clip(-50, 50)))[rows])
     signals = _signals(candidates, of_any_type, labels, partition)
     of_type = margins + np.log1p(labels.elsewhere(words, rows, candidates.types)[0])
@@ -109,6 +108,11 @@ def rank(
     chances = expit(INTERCEPT + signals @ WEIGHTS - behind_best_type)
     chances[behind_best_type > MAX_TYPE_GAP] = 0
     return Ranking(chances, signals, ~np.isin(words[rows], words[labels.originals[0]]))
+
+
+def as_fitted(margins: Floats, positive_margin: float) -> Floats:
+    """Rescales the scores of a model that was trained with another margin, such as a detector."""
+    return margins * (7 + FITTED_MARGIN) / (7 + positive_margin)
 
 
 def _signals(
@@ -185,18 +189,18 @@ def reasons(labels: LabelCounts, rows: Indexes, types: Indexes, lengths: Indexes
         name = labels.examples.types[type_id]
         if length > 1 and bigram_labelled:
             subject = "its first two words are " if length > 2 else ""
-            yield subject + _how_often(name, bigram_labelled, bigram_uses)
+            yield subject + how_often(name, bigram_labelled, bigram_uses)
         elif labelled > MIN_REASON_RATE * uses:
             subject = "its first word is " if length > 1 else ""
             in_document = f", {word_here:,} in this document" if word_here else ""
-            yield subject + _how_often(name, labelled, uses) + in_document
+            yield subject + how_often(name, labelled, uses) + in_document
         else:
             in_document = f"; this document has {type_here:,}" if type_here else ""
-            against = f"; {_how_often('so', labelled, uses)}" if uses and length == 1 else ""
+            against = f"; {how_often('so', labelled, uses)}" if uses and length == 1 else ""
             yield f"reads like other {name} triggers{in_document}{against}"
 
 
-def _how_often(name: str, labelled: int, uses: int) -> str:
+def how_often(name: str, labelled: int, uses: int) -> str:
     return f"labelled {name} {labelled:,} of {uses:,} time{'s' * (uses != 1)} elsewhere"
 
 

@@ -13,12 +13,15 @@ from torch import Tensor
 from ed_assist.core.arrays import Floats, Indexes
 from ed_assist.core.corpus import Trigger
 from ed_assist.models.triggers.data import Batch, Examples, IndexedTrigger
-from ed_assist.models.triggers.model import Scorer
+from ed_assist.models.triggers.model import MASKED_SCORE, Scorer, ScorerOutput
 from ed_assist.runtime.devices import BatchSplitter, to_tensor
 from ed_assist.runtime.progress import Progress
 
 Result = TypeVar("Result")
+ByWordAndType = Callable[[Indexes, Indexes], Tensor]
 TYPES_PER_TOKEN = 3
+#: Where a label is scored: a word before its first word, there, and a word after.
+STARTS = np.array([-1, 0, 1])
 #: A word this far below the no-event slot has a confidence of about 1%, and is not sampled.
 SCORE_FLOOR = -4.5
 #: The floor is lowered by this much each time that the queue's depth is doubled.
@@ -52,20 +55,54 @@ class Candidates:
             yield index, Trigger(start, end, examples.types[type_id])
 
 
+@dataclass(frozen=True)
+class LabelScores:
+    """The samples' margins on and beside some of `Examples.open_labels`, one entry for each."""
+
+    positions: Indexes
+    margins: Floats  # [labels, STARTS, samples], for the label's own type
+    lengths: Floats  # [labels, STARTS, longest]: the log-probability of each length from there
+    rival_types: Indexes  # [labels, rivals]: the best other types for the label's first word
+    rival_margins: Floats  # [labels, rivals, samples]
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["LabelScores"]) -> "LabelScores":
+        """Joins the parts, in the order of the labels."""
+        order = np.concatenate([part.positions for part in parts]).argsort()
+        columns = ([getattr(part, column.name) for part in parts] for column in fields(cls))
+        return cls(*(np.concatenate(column)[order] for column in columns))
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """What a scorer says about some sentences."""
+
+    candidates: Candidates
+    labels: LabelScores
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Sampled"]) -> "Sampled":
+        return cls(
+            Candidates.concatenate([part.candidates for part in parts]),
+            LabelScores.concatenate([part.labels for part in parts]),
+        )
+
+
 def sample_candidates(
     scorer: Scorer, examples: Examples, indexes: Indexes, known_types: Indexes, progress: Progress
-) -> Candidates:
+) -> Sampled:
     """Samples the words of these sentences that could be triggers, each for its likeliest types.
 
     `known_types` is a table of rows and types. Such a word is also sampled for its types there.
     """
     torch.manual_seed(scorer.config.settings.seed)
-    sample_batch = partial(_sample_batch, scorer, known_types=known_types)
-    parts = map_batches(scorer, examples, indexes, sample_batch, progress)
-    return Candidates.concatenate([part for part in parts if part])
+    sample_batch = partial(
+        _sample_batch, scorer, known_types=known_types, labels=examples.open_table
+    )
+    return Sampled.concatenate([*map_batches(scorer, examples, indexes, sample_batch, progress)])
 
 
-def _sample_batch(scorer: Scorer, batch: Batch, known_types: Indexes) -> Candidates | None:
+def _sample_batch(scorer: Scorer, batch: Batch, known_types: Indexes, labels: Indexes) -> Sampled:
     # One pass without dropout chooses the candidates and their lengths.
     settings, output = scorer.config.settings, scorer(batch)
     [scores] = output.scores.cpu()
@@ -78,29 +115,80 @@ def _sample_batch(scorer: Scorer, batch: Batch, known_types: Indexes) -> Candida
     words, types = batch.entries_in(known_types)
     is_candidate[words, types] = is_candidate[words].any(axis=1)
     words, types = is_candidate.nonzero()
+    length_logits = partial(_length_logits, scorer, output)
+    margins_of = _sampled_margins(scorer, batch, scores, words, types)
+    of_labels = _label_scores(batch, batch.entries_in(labels), scores, margins_of, length_logits)
     if not len(words):
-        return None
-    distinct_words, firsts, word_of = np.unique(words, return_index=True, return_inverse=True)
-    if scorer.can_skip_types:  # only in prompt mode does a trigger's length depend on its type
-        lengths = output.length_logits(words, types).argmax(dim=1) + 1
-    else:
-        lengths = output.length_logits(distinct_words, types[firsts]).argmax(dim=1).cpu()
-        lengths = lengths[word_of] + 1
+        return Sampled(Candidates.concatenate([]), of_labels)
+    lengths, samples = length_logits(words, types).argmax(dim=1) + 1, margins_of(words, types)
+    margin, spread = samples.mean(0), samples.std(0, correction=0)
+    columns = lengths, margin, spread, samples.sigmoid().mean(0), (samples > 0).sum(0)
+    return Sampled(Candidates(batch.rows[words], types, *(x.numpy() for x in columns)), of_labels)
 
+
+def _length_logits(scorer: Scorer, output: ScorerOutput, words: Indexes, types: Indexes) -> Tensor:
+    if scorer.can_skip_types:  # only in prompt mode does a trigger's length depend on its type
+        return output.length_logits(words, types).cpu()
+    distinct_words, firsts, word_of = np.unique(words, return_index=True, return_inverse=True)
+    return output.length_logits(distinct_words, types[firsts]).cpu()[word_of]
+
+
+def _sampled_margins(
+    scorer: Scorer, batch: Batch, scores: Tensor, words: Indexes, types: Indexes
+) -> ByWordAndType:
+    """Samples these words and types. Returns a look-up of any margins, as [samples, pairs].
+
+    A pair that was not sampled has its plain score, from `scores`, in every sample.
+    """
+    count, distinct_words = scorer.config.settings.samples, np.unique(words)
     scorer.train()
-    if scorer.config.has_slot:
+    if not len(words):
+        samples = scores.new_zeros(count, 0, scores.shape[1])
+    elif scorer.config.has_slot:
         type_mask = np.zeros((len(batch.sentences), scores.shape[1]), dtype=bool)
         type_mask[batch.sentence_of[words], types] = True
         smaller = replace(batch.with_words(distinct_words), type_mask=type_mask)
-        cells = to_tensor(word_of, scorer.device), to_tensor(types, scorer.device)
-        samples = scorer(smaller, settings.samples).scores[:, *cells]  # [samples, candidates]
+        samples = scorer(smaller, count).scores  # [samples, distinct words, types]
     else:  # the 1/N threshold needs every word's score
-        whole = scorer(batch, settings.samples).scores.cpu()
-        samples = torch.stack([(x - uniform_thresholds(x, batch))[words, types] for x in whole])
+        whole = scorer(batch, count).scores.cpu()
+        samples = torch.stack([(x - uniform_thresholds(x, batch))[distinct_words] for x in whole])
     scorer.eval()
-    margin, spread = samples.mean(0), samples.std(0, correction=0)
-    columns = lengths, margin, spread, samples.sigmoid().mean(0), (samples > 0).sum(0)
-    return Candidates(batch.rows[words], types, *(x.cpu().numpy() for x in columns))
+
+    def margins_of(words: Indexes, types: Indexes) -> Tensor:
+        plain = scores[words, types]
+        margins, sampled = plain.repeat(count, 1), np.isin(words, distinct_words).nonzero()[0]
+        cells = np.searchsorted(distinct_words, words[sampled]), types[sampled]
+        margins[:, sampled] = samples[:, *(to_tensor(x, samples.device) for x in cells)].cpu()
+        return torch.where(margins == MASKED_SCORE, plain, margins)
+
+    return margins_of
+
+
+def _label_scores(
+    batch: Batch,
+    labels: Indexes,
+    scores: Tensor,
+    margins_of: ByWordAndType,
+    length_logits: ByWordAndType,
+) -> LabelScores:
+    """Reads the labels' scores from the passes that the candidates needed anyway."""
+    words, types, _, positions = labels
+    is_known, types = types >= 0, types.clip(0)
+    # A start outside the sentence gets the label's own first word, and is never proposed.
+    tokens = batch.tokens[words, None] + STARTS
+    inside = (tokens >= 0) & (tokens < batch.lengths[batch.sentence_of[words], None])
+    starts = (words[:, None] + inside * STARTS).ravel(), types.repeat(len(STARTS))
+    others = scores[words]
+    others[is_known.nonzero()[0], types[is_known]] = -torch.inf
+    rivals = others.topk(min(TYPES_PER_TOKEN, scores.shape[1]), dim=1).indices.numpy()
+    rival_margins = margins_of(words.repeat(rivals.shape[1]), rivals.ravel())
+    return LabelScores(
+        positions,
+        margins_of(*starts).T.unflatten(0, tokens.shape).numpy(),
+        length_logits(*starts).log_softmax(dim=1).unflatten(0, tokens.shape).numpy(),
+        rivals,
+        rival_margins.T.unflatten(0, rivals.shape).numpy(),
+    )
 
 
 def uniform_thresholds(scores: Tensor, batch: Batch) -> Tensor:

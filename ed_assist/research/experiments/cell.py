@@ -108,7 +108,7 @@ def _confident(scorer: Scorer, examples: Examples, test: Indexes) -> tuple[int, 
     if not scorer.can_skip_words:
         return None  # twenty passes of the encoder would take longer than the training
     no_known_types = np.zeros((2, 0), dtype=np.int64)
-    candidates = sample_candidates(scorer, examples, test, no_known_types, Progress())
+    candidates = sample_candidates(scorer, examples, test, no_known_types, Progress()).candidates
     sure = candidates.votes > CONFIDENT_VOTES * scorer.config.settings.samples
     labels = set(zip(*examples.triggers[:2].tolist(), strict=True))
     predicted = zip(candidates.rows[sure].tolist(), candidates.types[sure].tolist(), strict=True)
