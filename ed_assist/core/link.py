@@ -8,7 +8,8 @@ from typing import ClassVar
 
 from ed_assist.core.corpus import Sentence
 
-#: Where an event is: its sentence's position in the document, and its first token.
+#: Where an event is: its sentence's position in the document, and its first token. An event that
+#: review has moved keeps the place that it came with, and so keeps its links and their verdicts.
 Place = tuple[int, int]
 Pair = tuple[Place, Place]
 
@@ -78,8 +79,9 @@ class LinkSuggestion:
 
 @dataclass(frozen=True)
 class Event:
-    """A trigger that can be linked. Its `Place` says where it starts."""
+    """A trigger that can be linked, with its span and type as they are now."""
 
+    start: int
     end: int
     type: str
     #: The attributes that the file gives, such as tense.
@@ -129,7 +131,8 @@ class LinkedDocument:
         ]
 
     def text(self, place: Place) -> str:
-        return self.sentences[place[0]].text(place[1], self.events[place].end)
+        event = self.events[place]
+        return self.sentences[place[0]].text(event.start, event.end)
 
     def describe(self, link: Link) -> str:
         """A link in words, such as: "arrived" before "spoke"."""

@@ -22,7 +22,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one, shared_value
+from ed_assist.formats.support.revision import Revision, named, one_by_one, shared_value
 from ed_assist.formats.support.source import Source, Splice, spliced
 from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, tag
 
@@ -112,6 +112,10 @@ def _charseqs(element: Element, role: str) -> list[Element]:
     return [charseq for holder in element.all(role) for charseq in holder.all("charseq")]
 
 
+def _mention_of(event: Element, anchor: Element) -> Element:
+    return next(x for x in event.children if x.start <= anchor.start < x.end)
+
+
 def _anchors(tree: Tree, document: Element) -> list[Mark]:
     return [
         _mark(tree, charseq, _type_of(event))
@@ -180,25 +184,32 @@ class _Writer:
         new_type = shared_value(old_type, wanted.values())
         if new_type is None:
             self.splices.append(tree.removal(event))
-            self.revision.drop("argument", len([*event.all("event_mention_argument")]))
+            for anchor in wanted:
+                self._drop_arguments(_mention_of(event, anchor), edits[anchor])
             return
         if new_type != old_type:
             self.splices += tree.set_attributes(event, self._type_attributes(new_type))
         split_off = defaultdict(list)
         for anchor, name in wanted.items():
-            mention = next(x for x in event.children if x.start <= anchor.start < x.end)
+            mention = _mention_of(event, anchor)
             moves = [*self._moves(mention, anchor, edits[anchor])] if anchor in edits else []
             if name == new_type:
                 self.splices += moves
                 continue
             self.splices.append(tree.removal(mention))
-            self.revision.drop("coreference link")
+            staying = (tree.text_of(x) for x in wanted if wanted[x] == new_type)
+            self.revision.drop_coreference(staying, edits[anchor].edit)
             if name is None:
-                self.revision.drop("argument", len([*mention.all("event_mention_argument")]))
+                self._drop_arguments(mention, edits[anchor])
             else:
                 split_off[name].append(tree.markup(mention.start, mention.end, moves))
         for name, mentions in split_off.items():
             self._split_off(event, name, mentions)
+
+    def _drop_arguments(self, mention: Element, located: Located) -> None:
+        for argument in mention.all("event_mention_argument"):
+            name = named(argument.attributes.get("ROLE"), self.tree.text_of(argument).strip())
+            self.revision.drop("argument", name, located.edit)
 
     def _split_off(self, event: Element, name: str, mentions: Sequence[str]) -> None:
         """Adds a copy of an event that has another type, these mentions, and their arguments."""

@@ -15,6 +15,7 @@ from ed_assist.formats.support.mentions import (
     keep_sentences,
     read_sentences,
     revise_sentences,
+    sentences_apart,
 )
 from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.source import Source
@@ -80,6 +81,7 @@ FORMAT = Format(
     one_by_one(_revise),
     blank,
     keep=lambda source, wanted: keep_sentences(source, _lines(source), wanted),
+    apart=lambda source: sentences_apart(source, _lines(source)),
     holds_any=True,
     label_fields=(MENTIONS,),
     parses=parses,

@@ -31,7 +31,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.revision import Revision, TriggerEdit, named
 from ed_assist.formats.support.source import Source
 
 FIELDS = ("entities", "label", "labels")
@@ -189,7 +189,7 @@ def _revise(revision: Revision, lines: Sequence[Line], ids: Iterator[int]) -> So
     model = owner.record.value[field][0] if example and field == OLD_FIELD else {}
     user = {"user": model["user"]} if "user" in model else {}
     for document in revision.by_document:
-        line, removed_ids = lines[document], []
+        line, removed = lines[document], dict[str, TriggerEdit]()
         ruler = Ruler(line.text, _counting(source))
         for located in locate(revision, document, ruler, line.marks(names)):
             edit, number = located.edit, numbers.get(located.type, located.type)
@@ -205,7 +205,8 @@ def _revise(revision: Revision, lines: Sequence[Line], ids: Iterator[int]) -> So
             for route in located.origins:
                 if not edit.after:
                     editor.remove(line.record, route)
-                    removed_ids.append(line.record.at([*route, "id"]))
+                    if (span_id := line.record.at([*route, "id"])) is not None:
+                        removed[str(span_id)] = edit
                 elif isinstance(line.record.at(route), dict):
                     editor.update(
                         line.record, route, edit.changed(type={"label": label}, span=offsets)
@@ -214,18 +215,20 @@ def _revise(revision: Revision, lines: Sequence[Line], ids: Iterator[int]) -> So
                     editor.update(
                         line.record, route, edit.changed(type={2: label}, span={0: start, 1: end})
                     )
-        for at in _relations_naming(line.record, removed_ids):
-            editor.remove(line.record, ["relations", at])
-            revision.drop("relation")
+        for at, name, ends in _relations(line, ruler) if removed else ():
+            if not removed.keys().isdisjoint(ends):
+                editor.remove(line.record, ["relations", at])
+                revision.drop("relation", name, *map(removed.get, ends))
     return editor.result()
 
 
-def _relations_naming(record: Record, span_ids: Sequence[object]) -> Iterator[int]:
-    """The positions of the relations that start or end at one of these spans."""
+def _relations(line: Line, ruler: Ruler) -> Iterator[tuple[int, str, list[str]]]:
+    """Each of a line's relations: its position, its name, and the ids of its two spans."""
+    record = line.record
+    words = {str(record.at([*x.origin, "id"])): ruler.text_at(x) for x in line.marks({})}
     for at in range(len(record.items_at(["relations"]))):
-        ends = (record.at(["relations", at, end]) for end in ("from_id", "to_id"))
-        if any(name is not None and name in span_ids for name in ends):
-            yield at
+        ends = [str(record.at(["relations", at, end])) for end in ("from_id", "to_id")]
+        yield at, named(record.at(["relations", at, "type"]), *map(words.get, ends)), ends
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

@@ -21,12 +21,20 @@ from ed_assist.formats.support.base import (
 from ed_assist.formats.support.json_files import (
     JsonEditor,
     Record,
+    Route,
     first_fields,
     json_lines,
     shaped,
 )
-from ed_assist.formats.support.mentions import inclusive_span, vacated_spans
-from ed_assist.formats.support.revision import Label, Revision, TriggerEdit, additions, one_by_one
+from ed_assist.formats.support.mentions import inclusive_span, vacated_spans, words_at
+from ed_assist.formats.support.revision import (
+    Label,
+    Revision,
+    TriggerEdit,
+    additions,
+    named,
+    one_by_one,
+)
 from ed_assist.formats.support.source import Source
 
 CLUSTERS = "event_clusters"
@@ -161,7 +169,10 @@ def _correct(
     for (sentence, at), edit in edits.items():
         if edit.after is None:
             editor.remove(record, ["events", sentence, at])
-            revision.drop("argument", len(record.items_at(["events", sentence, at])) - 1)
+            for position in range(1, len(record.items_at(["events", sentence, at]))):
+                argument: Route = ["events", sentence, at, position]
+                filler = words_at(line.sentences, record.at(argument))
+                revision.drop("argument", named(record.at([*argument, 2]), filler), edit)
             continue
         first, last = inclusive_span(starts, sentence, edit.after)
         offsets = [first, last] if _is_span((line.events or [])[sentence][at]) else [first]
@@ -171,14 +182,16 @@ def _correct(
         fields = edit.changed(type={len(offsets): edit.after.type}, span=dict(enumerate(offsets)))
         editor.update(record, ["events", sentence, at, 0], fields)
     made = {origin: edit for origin, edit in edits.items() if edit not in revision.left_out}
-    for old, new in vacated_spans(starts, _labels(record, line), made).items():
+    for old, new, causes in vacated_spans(starts, _labels(record, line), made):
         for cluster in range(len(record.items_at([CLUSTERS]))):
-            for at, span in enumerate(record.items_at([CLUSTERS, cluster])):
+            spans = record.items_at([CLUSTERS, cluster])
+            for at, span in enumerate(spans):
                 if span == list(old) and new:
                     editor.put(record, [CLUSTERS, cluster, at], new)
                 elif span == list(old):
                     editor.remove(record, [CLUSTERS, cluster, at])
-                    revision.drop("coreference link")
+                    others = (words_at(line.sentences, x) for x in spans if x != span)
+                    revision.drop_coreference(others, *causes)
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

@@ -30,10 +30,14 @@ from ed_assist.formats.support.revision import (
     Revision,
     TriggerEdit,
     additions,
+    named,
     one_by_one,
     shared_value,
 )
 from ed_assist.formats.support.source import Source
+
+#: The lists whose items MAVEN-ERE's relations join, and where an item has its words.
+_WORDS: dict[str, Route] = {"events": ["mention", 0, "trigger_word"], "TIMEX": ["mention"]}
 
 
 class Content(Struct):
@@ -150,12 +154,15 @@ class _DocumentWriter:
 
     def write(self, edits: Sequence[TriggerEdit]) -> None:
         matched = self.revision.match(edits, self.line.labels())
-        removed_ids = []
-        for number in dict.fromkeys(number for number, _ in matched):
-            if not self._correct_event(number, matched):
-                removed_ids.append(self.record.at(["events", number, "id"]))
-        if removed_ids:
-            self._remove_relations(removed_ids)
+        removed = {
+            str(self.record.at(["events", number, "id"])): [
+                edit for (event, _), edit in matched.items() if event == number
+            ]
+            for number in dict.fromkeys(number for number, _ in matched)
+            if not self._correct_event(number, matched)
+        }
+        if removed:
+            self._remove_relations(removed)
         for edit, _ in additions(edits):
             mention = self._span_fields(edit) | {"id": self._new_id("mention", edit)}
             self.editor.append(self.record, ["events"], self._new_event(edit, [mention]))
@@ -183,7 +190,8 @@ class _DocumentWriter:
                 editor.update(record, [*route, "mention", at], moved)
                 continue
             editor.remove(record, [*route, "mention", at])
-            self.revision.drop("coreference link")
+            staying = (x for x, to in zip(event.mention, wanted, strict=True) if to == name)
+            self.revision.drop_coreference((x.trigger_word for x in staying), edit)
             if edit and new_name:
                 split_off[new_name].append((edit, record.at([*route, "mention", at]) | moved))
         for members in split_off.values():
@@ -191,8 +199,14 @@ class _DocumentWriter:
             editor.append(record, ["events"], record.at(route) | new)
         return True
 
-    def _remove_relations(self, event_ids: Sequence[object]) -> None:
-        """Removes the pairs that name these events from MAVEN-ERE's lists of relations."""
+    def _remove_relations(self, removed: Mapping[str, Sequence[TriggerEdit]]) -> None:
+        """Removes the pairs that name these events' ids from MAVEN-ERE's lists of relations."""
+        at_route = self.record.at
+        words = {
+            str(at_route([field, at, "id"])): at_route([field, at, *route])
+            for field, route in _WORDS.items()
+            for at in range(len(self.record.items_at([field])))
+        }
         for field, value in self.record.value.items():
             if not field.endswith("_relations"):
                 continue
@@ -200,9 +214,11 @@ class _DocumentWriter:
                 [[field, kind] for kind in value] if isinstance(value, dict) else [[field]]
             ):
                 for at, pair in enumerate(self.record.items_at(route)):
-                    if isinstance(pair, list) and any(name in event_ids for name in pair):
+                    ends = [*map(str, pair)] if isinstance(pair, list) else []
+                    if causes := [edit for end in ends for edit in removed.get(end, ())]:
                         self.editor.remove(self.record, [*route, at])
-                        self.revision.drop("relation")
+                        name = named(route[-1].removesuffix("_relations"), *map(words.get, ends))
+                        self.revision.drop("relation", name, *causes)
 
     def _update_negatives(
         self, edits: Sequence[TriggerEdit], matched: Mapping[tuple[int, int], TriggerEdit]

@@ -16,6 +16,7 @@ from ed_assist.formats.support.mentions import (
     new_mention,
     read_sentences,
     revise_sentences,
+    sentences_apart,
 )
 from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.source import Source
@@ -79,6 +80,7 @@ FORMAT = Format(
     revise,
     blank,
     keep=lambda source, wanted: keep_sentences(source, _lines(source), wanted),
+    apart=lambda source: sentences_apart(source, _lines(source)),
     holds_any=True,
     label_fields=("event_mentions",),
 )

@@ -23,7 +23,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.revision import Revision, TriggerEdit, named, one_by_one
 from ed_assist.formats.support.source import Source
 
 Answer = Literal["accept", "reject", "ignore"]
@@ -104,6 +104,7 @@ def _revise(revision: Revision) -> Source:
         passage = _passage(document + 1, record, task)
         # The new fields of each corrected span, or None for a removed one.
         corrections: dict[int, dict[str, object] | None] = {}
+        causes: dict[int, TriggerEdit] = {}
         for located in locate(revision, document, passage.ruler, passage.marks):
             edit, start, end = located.edit, located.start, located.end
             span: dict[str, object] = {"start": start, "end": end}
@@ -120,7 +121,8 @@ def _revise(revision: Revision) -> Source:
                 editor.append(record, ["spans"], span | label)
             fields = edit.changed(type=label, span=span | {"text": task.text[start:end]})
             corrections |= dict.fromkeys(located.origins, fields if edit.after else None)
-        _correct(revision, editor, record, corrections)
+            causes |= dict.fromkeys(located.origins, edit)
+        _correct(revision, editor, record, corrections, causes)
     return editor.result()
 
 
@@ -129,11 +131,17 @@ def _correct(
     editor: JsonEditor,
     record: Record,
     corrections: Mapping[int, Mapping[str, object] | None],
+    causes: Mapping[int, TriggerEdit],
 ) -> None:
     """Changes or removes a task's spans, and the copies of them in its relations."""
 
     def key(*route: str | int) -> str:
         return repr([record.at([*route, name]) for name in ("start", "end", "label")])
+
+    def words(*route: str | int) -> str | None:
+        start, end = (record.at([*route, name]) for name in ("start", "end"))
+        is_span = isinstance(start, int) and isinstance(end, int)
+        return record.value["text"][start:end] if is_span else None
 
     for at, fields in corrections.items():
         if fields is None:
@@ -141,11 +149,14 @@ def _correct(
         else:
             editor.update(record, ["spans", at], fields)
     by_key = {key("spans", at): fields for at, fields in corrections.items()}
+    removals = {key("spans", at): edit for at, edit in causes.items() if not edit.after}
     for at in range(len(record.items_at(["relations"]))):
         ends = {x: by_key.get(key("relations", at, f"{x}_span"), {}) for x in ("head", "child")}
         if None in ends.values():
             editor.remove(record, ["relations", at])
-            revision.drop("relation")
+            spans = [("relations", at, f"{end}_span") for end in ends]
+            name = named(record.at(["relations", at, "label"]), *(words(*x) for x in spans))
+            revision.drop("relation", name, *(removals.get(key(*x)) for x in spans))
         for end, fields in ends.items():
             if fields:
                 last_token = {end: fields["token_end"]} if "token_end" in fields else {}

@@ -24,12 +24,18 @@ from ed_assist.formats.support.json_files import (
     json_lines,
     shaped,
 )
-from ed_assist.formats.support.mentions import InclusiveSpan, inclusive_span, vacated_spans
+from ed_assist.formats.support.mentions import (
+    InclusiveSpan,
+    inclusive_span,
+    vacated_spans,
+    words_at,
+)
 from ed_assist.formats.support.revision import (
     Label,
     Revision,
     TriggerEdit,
     additions,
+    named,
     one_by_one,
     shared_value,
 )
@@ -100,14 +106,15 @@ def _revise(revision: Revision) -> Source:
         starts, matched = line.starts(), revision.match(edits, line.labels())
         for entry in dict.fromkeys(entry for entry, _ in matched):
             _correct_entry(editor, record, line, entry, matched)
-        for old, new in vacated_spans(starts, line.labels(), matched).items():
+        for old, new, causes in vacated_spans(starts, line.labels(), matched):
             for at, link in enumerate(record.items_at([ARGUMENTS])):
                 if isinstance(link, list) and link[:1] == [list(old)]:
                     if new:
                         editor.put(record, [ARGUMENTS, at, 0], new)
                     else:
                         editor.remove(record, [ARGUMENTS, at])
-                        revision.drop("argument")
+                        filler = words_at(line.sentences, record.at([ARGUMENTS, at, 1]))
+                        revision.drop("argument", named(link[-1], filler), *causes)
         for edit, trigger in additions(edits):
             span = inclusive_span(starts, edit.sentence, trigger)
             editor.append(record, [TRIGGERS], [*span, [[trigger.type, 1.0]]])

@@ -8,7 +8,8 @@ from functools import lru_cache
 import pandas as pd
 
 from ed_assist.core.corpus import Document, Split
-from ed_assist.core.kinds import LINKS
+from ed_assist.core.kinds import CORRECTIONS, LINKS
+from ed_assist.core.kinds.correction import LabelOutcome
 from ed_assist.core.link import Event, Link, LinkedDocument, Pair, Place, Relation
 from ed_assist.core.verdict import State
 from ed_assist.errors import FormatError, ProjectError
@@ -68,40 +69,68 @@ def as_imported(
 
 
 def revised(
-    database: Database, stored: TimeMLDocument, hidden: Collection[Pair] = ()
+    database: Database,
+    stored: TimeMLDocument,
+    hidden: Collection[Pair] = (),
+    *,
+    corrected: bool = True,
 ) -> LinkedDocument:
-    """The document with its accepted triggers and its settled links, except the `hidden` pairs.
+    """The document with its revised events and its settled links, except the `hidden` pairs.
 
     A full document has its table's links in place of its file's. Without a table, each pair that
-    has no link gets the relation that the others imply, which may be vague.
+    has no link gets the relation that the others imply, which may be vague. Unless `corrected`,
+    the file's own events stay as they came.
     """
     ids = stored.sentence_ids
     with database.read() as connection:
         settings = links.settings(connection, stored.id).get(stored.id, LinkSettings())
         on_triggers = verdicts.outcomes(connection, ids, State.ACCEPTED)
+        on_labels = verdicts.outcomes_of(connection, CORRECTIONS, ids) if corrected else []
         on_links = verdicts.outcomes_of(connection, LINKS, ids)
     document = replace(as_imported(database, stored)[0], is_full=settings.is_full)
     if settings.is_full and settings.links is not None:
         document = replace(document, links=settings.links)
     added = {
-        (outcome.verdict.sentence_id - ids.start, x.start): Event(x.end, x.type, is_new=True)
+        (outcome.verdict.sentence_id - ids.start, x.start): Event(
+            x.start, x.end, x.type, is_new=True
+        )
         for outcome in on_triggers
         if (x := outcome.accepted)
     }
-    events = {**added, **document.events}
+    remaining = _corrected_events(document, ids.start, on_labels)
+    events = added | remaining
     settled = {
         link.pair: link
         for link in map(LINKS.settled, on_links)
         if link and link.pair not in hidden and all(place in events for place in link.pair)
     }
-    original = (x for x in document.links if x.pair not in settled or x.relation != Relation.VAGUE)
-    present = list(dict.fromkeys([*original, *settled.values()]))
+    original = [x for x in document.links if x.pair not in settled or x.relation != Relation.VAGUE]
+    implied = []
     if settings.is_full and settings.links is None:
         # A pair that is disputed, or hidden, is not known to be vague.
         judged = {*document.given, *(outcome.verdict.shown.pair for outcome in on_links), *hidden}
-        timeline = consistent_timeline(present)
-        present += [Link(*x, timeline.relation(x)) for x in document.pairs if x not in judged]
-    return replace(document, events=events, links=present)
+        timeline = consistent_timeline([*dict.fromkeys([*original, *settled.values()])])
+        implied = [Link(*x, timeline.relation(x)) for x in document.pairs if x not in judged]
+    # A removed event's links go only now, since what they implied of other events still holds.
+    removed = document.events.keys() - remaining.keys()
+    original, implied = ([x for x in y if removed.isdisjoint(x.pair)] for y in (original, implied))
+    present = dict.fromkeys([*original, *settled.values(), *implied])
+    return replace(document, events=events, links=list(present))
+
+
+def _corrected_events(
+    document: LinkedDocument, first_sentence_id: int, outcomes: Iterable[LabelOutcome]
+) -> dict[Place, Event]:
+    """The file's events that review has not removed, each under the place that it came with."""
+    events = dict(document.events)
+    for outcome in outcomes:
+        place = outcome.verdict.sentence_id - first_sentence_id, outcome.verdict.shown.start
+        if outcome.accepted and place in events:
+            if new := outcome.accepted.after:
+                events[place] = replace(events[place], start=new.start, end=new.end, type=new.type)
+            else:
+                del events[place]
+    return events
 
 
 def all_revised(database: Database) -> dict[TimeMLDocument, LinkedDocument]:
@@ -110,18 +139,27 @@ def all_revised(database: Database) -> dict[TimeMLDocument, LinkedDocument]:
     return {stored: revised(database, stored) for stored in documents}
 
 
-def accepted_links(database: Database) -> defaultdict[int, list[Link]]:
-    """For each file's id, the accepted links whose events are both still there."""
+def accepted_links(
+    database: Database, file_id: int | None = None, *, corrected: bool = True
+) -> defaultdict[int, list[Link]]:
+    """For each file's id, or for one, the accepted links whose events are both still there.
+
+    Unless `corrected`, that includes the events that review has removed.
+    """
     by_document, by_file = defaultdict(set), defaultdict[int, list[Link]](list)
     with database.read() as connection:
-        documents = links.timeml_documents(connection)
-        for outcome in verdicts.outcomes_of(connection, LINKS, state=State.ACCEPTED):
+        documents = [x for x in links.timeml_documents(connection) if file_id in (None, x.file_id)]
+        ids = None if file_id is None else [x for y in documents for x in y.sentence_ids]
+        for outcome in verdicts.outcomes_of(connection, LINKS, ids, State.ACCEPTED):
             by_document[outcome.document_id].add(outcome.accepted)
     for stored in documents:
         if accepted := by_document.get(stored.id):
-            present = revised(database, stored).links
-            accepted -= set(as_imported(database, stored)[0].links)  # a newer version may have it
-            by_file[stored.file_id] = sorted(link for link in present if link in accepted)
+            document = revised(database, stored, corrected=corrected)
+            # A newer version of the file may have the link, but not for an event that is new.
+            new = {place for place, event in document.events.items() if event.is_new}
+            in_file = as_imported(database, stored)[0].links
+            accepted -= {link for link in in_file if new.isdisjoint(link.pair)}
+            by_file[stored.file_id] = sorted(link for link in document.links if link in accepted)
     return by_file
 
 
@@ -140,7 +178,8 @@ def changes(database: Database, splits: Collection[Split], state: State) -> pd.D
                 relation = " / ".join(dict.fromkeys(map(LINKS.answer, case.sides)))
                 people = ", ".join(verdict.reviewer for verdict in case.sides)
                 link = document.text(first), relation, document.text(second)
-                rows.append((stored.split.value, stored.name, *first, *second, *link, people))
+                starts = (x for at in pair for x in (at[0], document.events[at].start))
+                rows.append((stored.split.value, stored.name, *starts, *link, people))
     return pd.DataFrame(rows, columns=CHANGE_COLUMNS)
 
 

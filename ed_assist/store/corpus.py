@@ -121,11 +121,14 @@ def sentences_between(connection: Connection, first: int, last: int) -> list[Sto
     return [sentence for sentence in sentences if not sentence.withdrawn]
 
 
-def sentences_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, StoredSentence]:
+def sentences_by_id(
+    connection: Connection, ids: Iterable[int], *, as_imported: bool = False
+) -> dict[int, StoredSentence]:
+    """These sentences. With `as_imported`, their labels have the types that the files have."""
     return {
         stored.id: stored
         for part in in_parts(sorted(set(ids)))
-        for stored in _sentences(connection, t.sentences.c.id.in_(part))
+        for stored in _sentences(connection, t.sentences.c.id.in_(part), as_imported=as_imported)
     }
 
 

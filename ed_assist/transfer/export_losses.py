@@ -3,7 +3,7 @@
 Only a format's writer knows what fits, so review finds out by writing the files in memory.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -85,7 +85,8 @@ def _left_out_notes(format: Format, revision: Revision) -> Iterator[str]:
 
 def _dropped_notes(revision: Revision) -> Iterator[str]:
     if revision.dropped:
-        counts = (f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in sorted(revision.dropped.items()))
+        nouns = Counter(dropped.noun for dropped in revision.dropped)
+        counts = (f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in sorted(nouns.items()))
         yield (
             f"{revision.source.name} loses what hung on its removed or retyped triggers: "
             f"{', '.join(counts)}."

@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from ed_assist.core.corpus import Document, Split
-from ed_assist.core.edit import edited_labels
+from ed_assist.core.edit import Edit, edited_labels
+from ed_assist.core.link import Link
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.support.base import Format
@@ -54,7 +55,12 @@ class PlannedFile:
 
 
 def revised_files(
-    database: Database, splits: Collection[Split], format: str | None = None, *, apart: bool = False
+    database: Database,
+    splits: Collection[Split],
+    format: str | None = None,
+    *,
+    apart: bool = False,
+    additions_only: bool = False,
 ) -> list[RevisedFile]:
     """The files of these splits with their edits, in `format` or else as they came in.
 
@@ -65,7 +71,8 @@ def revised_files(
     with database.read() as connection:
         files = stored_files.listed(connection)
         types = [event_type.name for event_type in corpus.event_types(connection)]
-    changes = revisions.changes_by_file(database, files)
+    changes = revisions.changes_by_file(database, files, additions_only=additions_only)
+    links = revisions.link_edits(database, additions_only=additions_only)
     by_format, to_convert = defaultdict(list), []
     for file in files:
         if target is None or file.format == target.name:
@@ -76,7 +83,8 @@ def revised_files(
     for own_format, members in by_format.items():
         # Every split is revised, so that a new id is the same whichever of them are exported.
         if any(set(file.splits) & set(splits) for file in members):
-            planned = list(_in_place(database, members, splits, changes, apart or bool(target)))
+            cut = apart or bool(target)
+            planned = list(_in_place(database, members, splits, changes, links, cut))
             revised += (x for x in written(own_format, planned, types) if x.split in splits)
     if target:
         names = Names([file.name for file in revised])
@@ -90,10 +98,10 @@ def _in_place(
     files: Sequence[StoredFile],
     splits: Collection[Split],
     changes: FileChanges,
+    links: Mapping[int, Sequence[Edit[Link]]],
     apart: bool,
 ) -> Iterator[PlannedFile]:
     """Plans to edit the stored files themselves."""
-    links = revisions.link_edits(database)
     for file in files:
         revision = revisions.revision_of(database, file, changes[file.id], links.get(file.id, ()))
         plan = PlannedFile(revision, file.split, list(changes[file.id].items()))
@@ -129,9 +137,11 @@ def _cut(
         yield plan, revised
     for split, (name, wanted) in plan.parts.items():
         left_out = {x: why for x, why in plan.revision.left_out.items() if wanted[x.document]}
+        dropped = [x for x in plan.revision.dropped if any(wanted[y.document] for y in x.causes)]
         changes = [(edit, change) for edit, change in plan.changes if change.split is split]
         part = replace(format.keep(revised, wanted), name=name)
-        yield PlannedFile(replace(plan.revision, left_out=left_out), split, changes), part
+        revision = replace(plan.revision, left_out=left_out, dropped=dropped)
+        yield PlannedFile(revision, split, changes), part
 
 
 def _converted(
@@ -204,8 +214,13 @@ def written(
     shared: set[tuple[str, bytes, Split]] = set()
     for (plan, source), losses in zip(parts, all_losses, strict=True):
         revision, split = plan.revision, plan.split
-        changes = [change for edit, change in plan.changes if edit not in revision.left_out]
-        links = len(revision.links) - len(revision.links_left_out)
+        went_with = revision.went_with()
+        changes = [
+            replace(change, went_with="; ".join(went_with.get(edit, ()))) if edit else change
+            for edit, change in plan.changes
+            if edit not in revision.left_out
+        ]
+        links = len(revision.links_made)
         yield RevisedFile(source.name, split, source.data, changes, [*plan.notes, *losses], links)
         yield from (RevisedFile(file.name, split, file.data) for file in source.companions)
         for file in source.shared:
@@ -245,4 +260,5 @@ def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) 
 
 def changes_table(files: Sequence[RevisedFile]) -> pd.DataFrame:
     rows = [asdict(change) for file in files for change in file.changes]
-    return pd.DataFrame(rows, columns=[column.name for column in fields(Change)])
+    table = pd.DataFrame(rows, columns=[column.name for column in fields(Change)])
+    return table.astype({"was_start": "Int64", "was_end": "Int64"})

@@ -2,7 +2,6 @@
 
 import json
 import random
-from collections import Counter
 from dataclasses import replace
 from functools import cache
 
@@ -161,35 +160,6 @@ def test_an_edit_of_a_label_that_the_file_lacks_is_left_out(key):
     assert files_of(result.source) == files_of(sample(key).source)
 
 
-@pytest.mark.parametrize(
-    ("key", "edits", "dropped"),
-    [
-        ("oneie linked", [REMOVE], {"argument": 1}),
-        ("maven-ere linked", [REMOVE], {"coreference link": 1}),
-        ("maven-ere linked", [RETYPE], {"coreference link": 1}),
-        ("maven-ere linked", [REMOVE, REMOVE_FIRE, REMOVE_DIED], {"relation": 2}),
-        ("rams linked", [REMOVE], {}),
-        ("rams linked", [REMOVE_DIED], {"argument": 1}),
-        ("dygie linked", [REMOVE], {"argument": 1, "coreference link": 1}),
-        (
-            "brat linked",
-            [REMOVE],
-            {"argument": 2, "attribute": 1, "relation": 1, "note": 1, "equivalence": 2},
-        ),
-        ("ace-apf linked", [REMOVE], {"argument": 1, "coreference link": 1}),
-        ("timeml linked", [REMOVE_DIED], {"link": 3}),
-        ("uima linked", [REMOVE], {"argument": 1, "relation": 1}),
-        ("uima linked json", [REMOVE_DIED], {"argument": 1, "relation": 1}),
-        ("webanno linked", [REMOVE], {"argument": 1, "relation": 1}),
-        ("label-studio linked", [REMOVE], {"attribute": 1, "relation": 1}),
-        ("doccano linked", [REMOVE], {"relation": 1}),
-        ("prodigy linked", [REMOVE], {"relation": 1}),
-    ],
-)
-def test_what_goes_with_a_trigger_is_counted(key, edits, dropped):
-    assert edited(sample(key), edits)[1].dropped == Counter(dropped)
-
-
 def test_a_removal_in_brat_spares_the_events_that_had_it_as_an_argument():
     [labels_file] = edited(sample("brat linked"), [REMOVE])[0].source.companions
     assert labels_file.text.splitlines() == [
@@ -272,7 +242,7 @@ TO_FIRE = Link((0, 4), (1, 2), Relation.BEFORE)
         ),
         (
             [MOVE],
-            Edit(STATED, Link((0, 2), (1, 2), Relation.AFTER)),
+            Edit(STATED, replace(STATED, relation=Relation.AFTER)),
             [Link((0, 2), (1, 2), Relation.AFTER)],
             'lid="l1" relType="BEFORE"',
         ),
@@ -285,6 +255,6 @@ def test_timeml_links_are_added_corrected_and_removed(edits, link_edit, links, w
     assert revision.links_left_out == []
 
 
-def test_a_link_to_a_removed_event_is_left_out():
-    link = Edit(None, TO_FIRE)
-    assert edited(sample("timeml linked"), [REMOVE_FIRE], [link])[1].links_left_out == [link]
+def test_a_link_to_an_event_that_the_file_lacks_is_left_out():
+    link = Edit(None, Link((0, 2), (1, 2), Relation.BEFORE))
+    assert edited(sample("timeml linked"), [], [link])[1].links_left_out == [link]

@@ -27,7 +27,7 @@ def settled(empty_project, tmp_path, monkeypatch):
         empty_project.import_files(write(tmp_path / "in", files))
         credit = revisions.Credit("ann", "", "")
         credited = {sentence: dict.fromkeys(edits[sentence], credit) for sentence in edits}
-        monkeypatch.setattr(revisions, "trigger_edits", lambda database: credited)
+        monkeypatch.setattr(revisions, "trigger_edits", lambda database, **_: credited)
         return empty_project
 
     return project_with

@@ -332,6 +332,7 @@ FORMAT = Format(
     revise,
     blank,
     keep=keep,
+    apart=lambda source: {},
     any_spans=True,
     options=COLUMN_OPTIONS,
     infer=infer,

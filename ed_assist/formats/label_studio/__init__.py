@@ -21,7 +21,7 @@ from ed_assist.formats.label_studio.tasks import (
 from ed_assist.formats.label_studio.texts import Region, Text
 from ed_assist.formats.label_studio.writer import Controls, TaskWriter
 from ed_assist.formats.support.base import Format, Reading
-from ed_assist.formats.support.json_files import Record, json_array
+from ed_assist.formats.support.json_files import Record, json_array, records_apart
 from ed_assist.formats.support.passages import (
     Counting,
     Mark,
@@ -239,6 +239,8 @@ FORMAT = Format(
     revise,
     blank,
     keep=lambda source, wanted: open_export(source).keep(wanted),
+    # Flat rows hold no relations.
+    apart=lambda source: records_apart(source) if is_full(source) else {},
     any_spans=True,
     options=("text",),
     label_fields=("annotations", "completions"),

@@ -44,6 +44,8 @@ class Result(Struct):
     #: The ids of a relation's two regions.
     from_id: Any = None
     to_id: Any = None
+    #: A relation's kinds.
+    labels: Any = None
 
 
 class Annotation(Struct):

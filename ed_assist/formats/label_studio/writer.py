@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ed_assist.formats.label_studio.tasks import Result, ResultEdits, SpanResult, Task
+from ed_assist.formats.label_studio.tasks import SPAN_TYPES, Result, ResultEdits, SpanResult, Task
 from ed_assist.formats.label_studio.texts import Text
 from ed_assist.formats.support.passages import Counting, Located
-from ed_assist.formats.support.revision import Revision, shared_value
+from ed_assist.formats.support.revision import Revision, TriggerEdit, named, shared_value
 from ed_assist.formats.support.segmenting import Span
 
 #: Stands for the span that a region has in the file.
@@ -84,7 +84,7 @@ class TaskWriter:
             if len(entries) == 1 and new_type:
                 self._change_control(span, new_type)
         if region[0].result.id is not None:
-            self._follow(region, moved, is_removed=place is None)
+            self._follow(region, moved, [] if place else [edits[x].edit for x in wanted])
 
     def _change_control(self, span: SpanResult, label: str) -> None:
         """Hands a result over to the control that has its new label, if that is of its kind."""
@@ -93,20 +93,29 @@ class TaskWriter:
             self.edits.controls[span.position] = new.from_name
 
     def _follow(
-        self, region: Sequence[SpanResult], moved: dict[str, Any], *, is_removed: bool
+        self, region: Sequence[SpanResult], moved: dict[str, Any], removals: Sequence[TriggerEdit]
     ) -> None:
         """Moves or removes a region's other results, such as choices, and removes its relations."""
         region_id, labels = region[0].result.id, {span.position for span in region}
         for at, result in enumerate(self.task.results):
             is_attribute = result.id == region_id and at not in labels
-            if is_removed and (is_attribute or region_id in (result.from_id, result.to_id)):
+            if removals and (is_attribute or region_id in (result.from_id, result.to_id)):
                 if at not in self.edits.removed:
-                    self.revision.drop("attribute" if is_attribute else "relation")
+                    noun = "attribute" if is_attribute else "relation"
+                    self.revision.drop(noun, self._name_of(result), *removals)
                 self.edits.removed.add(at)
             elif is_attribute and moved:
                 # A text area keeps what the annotator wrote in `text`.
                 is_quote = result.type != "textarea"
                 self.edits.values[at] = {k: v for k, v in moved.items() if k != "text" or is_quote}
+
+    def _name_of(self, result: Result) -> str:
+        """An attribute's values, or a relation's kinds and the words of its two regions."""
+        valued = [x for x in self.task.results if isinstance(x.value, dict) and x.id is not None]
+        words = {str(x.id): x.value.get("text") for x in valued if x.type in SPAN_TYPES}
+        values = result.value.get(result.type) if result in valued else result.labels
+        kind = ", ".join(map(str, values)) if isinstance(values, list) else None
+        return named(kind, words.get(str(result.from_id)), words.get(str(result.to_id)))
 
     def _add(self, located: Located) -> None:
         controls, value = self.controls, self._region_of(located.start, located.end)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ed_assist.core.corpus import Document, Split, Trigger
 from ed_assist.errors import FormatError
-from ed_assist.formats.support.json_files import keep_records
+from ed_assist.formats.support.json_files import Part, keep_records, records_apart
 from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
 
@@ -136,6 +136,9 @@ class Format:
     #: Returns the file with only the documents whose flag is true, and changes nothing else.
     #: The default suits a file with a JSON record for each document.
     keep: Callable[[Source, Sequence[bool]], Source] = keep_records
+    #: Cuts a file of many documents into small ones, in which a removal can be tried quickly.
+    #: Parts in which nothing can hang on a label may be left out. The default is as for `keep`.
+    apart: Callable[[Source], Mapping[Part, Source]] = records_apart
     #: The endings of a document's other files, and the names of those that serve a folder.
     companions: tuple[str, ...] = ()
     shared: tuple[str, ...] = ()

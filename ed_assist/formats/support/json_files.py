@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -23,6 +24,8 @@ _PUNCTUATION = re.compile(r"[\s,:]*")
 
 #: Field names and array positions, from the record down.
 Route = Sequence[str | int]
+#: A part of a file: the position of a document, and perhaps that of one sentence in it.
+Part = tuple[int] | tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,12 @@ def keep_records(source: Source, wanted: Sequence[bool]) -> Source:
     # A record takes along the gap after it or, at the file's end, the gap before it.
     inner = [(spans[at].start, spans[at + 1].start, "") for at in range(last) if not wanted[at]]
     return source.edited([*inner, (spans[last].end, spans[-1].end, "")])
+
+
+def records_apart(source: Source, keys: Iterable[Part] | None = None) -> dict[Part, Source]:
+    """A file for each record, under its key. By default a record is a document."""
+    pairs = zip(keys or ((at,) for at in count()), records(source), strict=False)
+    return {key: source.with_text([source.text[x.start : x.end]]) for key, x in pairs}
 
 
 def _skip(text: str, position: int) -> int:

@@ -6,20 +6,27 @@ a trigger by its span.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.formats.support.base import Reading, interned
-from ed_assist.formats.support.json_files import JsonEditor, Record, keep_records
+from ed_assist.formats.support.json_files import (
+    JsonEditor,
+    Part,
+    Record,
+    keep_records,
+    records_apart,
+)
 from ed_assist.formats.support.revision import (
     Label,
     Origin,
     Revision,
     TriggerEdit,
     additions,
+    named,
     shared_value,
 )
 from ed_assist.formats.support.source import Source
@@ -103,34 +110,39 @@ def read_sentences(source: Source, lines: Iterable[SentenceRecord]) -> Reading:
     return reading
 
 
+def _placed(lines: Iterable[SentenceRecord]) -> Iterator[tuple[tuple[int, int], SentenceRecord]]:
+    """Each record with the positions of its document, and of its sentence in that."""
+    numbers: dict[str, int] = {}
+    sizes = Counter[str]()
+    for line in lines:
+        yield (numbers.setdefault(line.document, len(numbers)), sizes[line.document]), line
+        sizes[line.document] += 1
+
+
 def keep_sentences(
     source: Source, lines: Iterable[SentenceRecord], wanted: Sequence[bool]
 ) -> Source:
     """The file with only the sentences of the wanted documents."""
-    numbers: dict[str, int] = {}
-    owners = (numbers.setdefault(line.document, len(numbers)) for line in lines)
-    return keep_records(source, [wanted[owner] for owner in owners])
+    return keep_records(source, [wanted[document] for (document, _), _ in _placed(lines)])
+
+
+def sentences_apart(source: Source, lines: Iterable[SentenceRecord]) -> dict[Part, Source]:
+    return records_apart(source, (place for place, _ in _placed(lines)))
 
 
 def revise_sentences(
     revision: Revision, lines: Iterable[SentenceRecord], field: str, ids: MentionIds | None = None
 ) -> Source:
     """Edits the mentions in each record's `field`. Without `ids`, a new mention has no id."""
-    numbers: dict[str, int] = {}
-    sizes, edited_lines = Counter[str](), {}
-    for line in lines:
-        place = numbers.setdefault(line.document, len(numbers)), sizes[line.document]
-        sizes[line.document] += 1
-        if place in revision.by_sentence:
-            edited_lines[place] = line
+    edited_lines = {place: line for place, line in _placed(lines) if place in revision.by_sentence}
     editor = JsonEditor(revision.source)
     for (document, sentence), edits in revision.by_sentence.items():
         line = edited_lines[document, sentence]
         for at, edit in revision.match(edits, line.labels(sentence)).items():
             correct_mention(revision, editor, line.record, (field, at), edit, line.tokens)
         for _, trigger in additions(edits):
-            named = {"id": ids.new(line.record.value)} if ids else {}
-            editor.append(line.record, [field], named | new_mention(line.tokens, trigger))
+            its_id = {"id": ids.new(line.record.value)} if ids else {}
+            editor.append(line.record, [field], its_id | new_mention(line.tokens, trigger))
     return editor.result()
 
 
@@ -159,7 +171,17 @@ def correct_mention(
         editor.update(record, route, fields)
     else:
         editor.remove(record, route)
-        revision.drop("argument", len(record.items_at([*route, "arguments"])))
+        for at in range(len(record.items_at([*route, "arguments"]))):
+            role, text = (record.at([*route, "arguments", at, x]) for x in ("role", "text"))
+            revision.drop("argument", named(role, text), edit)
+
+
+def words_at(sentences: Iterable[Iterable[str]], span: object) -> str | None:
+    """The words of an inclusive span, or None if a file has something else in its place."""
+    match span:
+        case [int(first), int(last), *_] if 0 <= first <= last:
+            return " ".join([*chain.from_iterable(sentences)][first : last + 1])
+    return None
 
 
 def inclusive_span(starts: Sequence[int], sentence: int, trigger: Trigger) -> InclusiveSpan:
@@ -169,11 +191,14 @@ def inclusive_span(starts: Sequence[int], sentence: int, trigger: Trigger) -> In
 
 def vacated_spans(
     starts: Sequence[int], labels: Iterable[Label[Origin]], edits: Mapping[Origin, TriggerEdit]
-) -> dict[InclusiveSpan, InclusiveSpan | None]:
-    """For each span that the edits leave without a label, the span it moved to, or None."""
-    wanted = defaultdict(list)
+) -> Iterator[tuple[InclusiveSpan, InclusiveSpan | None, list[TriggerEdit]]]:
+    """Each span that the edits leave without a label, where it moved to if at all, and by which."""
+    wanted, causes = defaultdict(list), defaultdict(list)
     for sentence, trigger, origin, _ in labels:
+        old = inclusive_span(starts, sentence, trigger)
         after = edits[origin].after if origin in edits else trigger
-        new = inclusive_span(starts, sentence, after) if after else None
-        wanted[inclusive_span(starts, sentence, trigger)].append(new)
-    return {old: new for old in wanted if (new := shared_value(old, wanted[old])) != old}
+        wanted[old].append(inclusive_span(starts, sentence, after) if after else None)
+        causes[old] += [edits[origin]] if origin in edits else []
+    for old in wanted:
+        if (new := shared_value(old, wanted[old])) != old:
+            yield old, new, causes[old]

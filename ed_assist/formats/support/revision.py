@@ -6,7 +6,7 @@ labels with the edits, and the writer changes them in place.
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -69,21 +69,39 @@ class Label(NamedTuple, Generic[Origin]):
     quoted: str | None = None
 
 
+class Dropped(NamedTuple):
+    """Something that hung on a trigger, such as an argument, and that went with it."""
+
+    noun: str
+    name: str
+    #: The edits that it went with. A relation between two removed triggers has both.
+    causes: frozenset[TriggerEdit]
+
+    def __str__(self) -> str:
+        return " ".join(f"{self.noun} {self.name}".split())
+
+
+def named(kind: object, *ends: object) -> str:
+    """Names an argument or a relation: `Cause "shot" → "died"`. Skips what is not text."""
+    quoted = " → ".join(f'"{end}"' for end in ends if isinstance(end, str) and end)
+    return f"{kind if isinstance(kind, str) else ''} {quoted}"
+
+
 @dataclass(frozen=True)
 class Revision:
-    """A file and the edits to make in it. Its writer fills in the last four fields."""
+    """A file and the edits to make in it. Its writer fills in the last five fields."""
 
     source: Source
     edits: Sequence[TriggerEdit]
     #: The edited documents by position, with the tokens that were fixed at import.
     documents: Mapping[int, Document] = field(default_factory=dict)
-    #: For a format whose file is one document. A moved event is known by either of its places.
+    #: For a format whose file is one document. A moved event is known by its old place.
     links: Sequence[Edit[Link]] = ()
     #: The edits that were not made, each with the reason.
     left_out: dict[TriggerEdit, str] = field(default_factory=dict)
     links_left_out: list[Edit[Link]] = field(default_factory=list)
-    #: How many arguments, relations and the like were removed with their triggers.
-    dropped: Counter[str] = field(default_factory=Counter)
+    links_made: list[Edit[Link]] = field(default_factory=list)
+    dropped: list[Dropped] = field(default_factory=list)
     #: The event types that the format cannot spell, each with what was written instead.
     respelled: dict[str, str] = field(default_factory=dict)
 
@@ -138,10 +156,22 @@ class Revision:
                 return result
             pending = [edit for edit in pending if edit not in self.left_out]
 
-    def drop(self, noun: str, count: int = 1) -> None:
-        """Records that `count` things, such as arguments, were removed with a trigger."""
-        if count:
-            self.dropped[noun] += count
+    def drop(self, noun: str, name: str, *causes: TriggerEdit | None) -> None:
+        """Records that something, such as an argument, was removed because of these edits."""
+        self.dropped.append(Dropped(noun, name, frozenset(filter(None, causes))))
+
+    def drop_coreference(self, others: Iterable[str | None], *causes: TriggerEdit | None) -> None:
+        """Records that a mention has left the event whose other mentions have these words."""
+        words = ", ".join(f'"{text}"' for text in dict.fromkeys(others) if text)
+        self.drop("coreference link", words and f"to {words}", *causes)
+
+    def went_with(self) -> dict[TriggerEdit, list[str]]:
+        """For each edit that took something along, a line on each such thing."""
+        lines = defaultdict(list)
+        for dropped in self.dropped:
+            for edit in dropped.causes:
+                lines[edit].append(str(dropped))
+        return dict(lines)
 
     def spell(self, name: str, forbidden: str) -> str:
         """An event type's name, with `_` for each match of the pattern `forbidden`."""

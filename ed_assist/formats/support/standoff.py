@@ -20,7 +20,7 @@ from ed_assist.formats.support.passages import (
     locate,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.revision import Revision, TriggerEdit, named
 from ed_assist.formats.support.source import Source, Splice
 
 _OFFSETS = r"[0-9]{1,12} +[0-9]{1,12}"
@@ -29,7 +29,8 @@ _EVENT = re.compile(r"E\S*\s+(\S+):(T[^\s:]*)(?:\s.*)?")
 _OTHER = re.compile(r"[RAMN]\S*\s.*|[#*].*|")
 _LINE = re.compile(r"\ufeff*([^\S\r\n]*([^\r\n]*)(?:\r\n?|\n|\Z))")
 #: What the lines that can refer to a trigger are called, by their first character.
-_NOUNS = {"R": "relation", "A": "attribute", "M": "attribute", "N": "normalization", "#": "note"}
+_NOUNS = {"R": "relation", "A": "attribute", "M": "attribute", "N": "normalization"}
+_NOUNS |= {"#": "note", "*": "equivalence"}
 
 
 @dataclass(frozen=True)
@@ -54,16 +55,18 @@ class Line:
         fields = list(re.finditer(r"\s+(\S+)", self.text))
         return [(field[1].rpartition(":")[2], field) for field in fields[1:]]
 
+    @cached_property
+    def owners(self) -> list[str]:
+        """The ids that the line is about, such as an event's trigger or a relation's two ends."""
+        if event := _EVENT.fullmatch(self.text):
+            return [event[2]]
+        names = [name for name, _ in self.references] if self.id[:1] in _NOUNS else []
+        return names if self.id == "*" else names[: 2 if self.id.startswith("R") else 1]
+
     def hangs_on(self, ids: Collection[str]) -> bool:
         """Whether the line means nothing once the lines with these ids are gone."""
-        if event := _EVENT.fullmatch(self.text):
-            return event[2] in ids
-        named = [name for name, _ in self.references]
-        if self.id == "*":
-            remaining = [name for name in named if name not in ids]
-            return len(remaining) < min(2, len(named))
-        owners = named[: 2 if self.id.startswith("R") else 1]
-        return self.id[:1] in _NOUNS and any(name in ids for name in owners)
+        remaining = [name for name in self.owners if name not in ids]
+        return len(remaining) < min(2, len(self.owners))
 
     def splice(self, span: tuple[int, int], text: str) -> Splice:
         return self.start + span[0], self.start + span[1], text
@@ -140,11 +143,11 @@ def revise(revision: Revision, suffixes: Sequence[str], *, events: bool) -> Sour
     known = {mark.type for mark in parsed.spans.values()}
     types: dict[str, str] = {}
     spans: dict[str, str] = {}
-    removed: set[str] = set()
+    removed: dict[str, TriggerEdit] = {}
     for located in locate(revision, 0, ruler, parsed.triggers(events=events)):
         edit = located.edit
         if not edit.after:
-            removed.update(located.origins)
+            removed |= dict.fromkeys(located.origins, edit)
             continue
         # A colon ends the type in an event's line.
         forbidden = r"[\s:]" if events and located.type not in known else r"\s"
@@ -194,23 +197,38 @@ def _corrections(
 
 
 def _removals(
-    revision: Revision, lines: Sequence[Line], span_ids: Collection[str]
+    revision: Revision, lines: Sequence[Line], spans: Mapping[str, TriggerEdit]
 ) -> Iterator[tuple[Line, Splice]]:
     """Removes spans and the lines that need them, and takes them out of other events."""
-    ids = set(span_ids)
-    while more := {line.id for line in lines if line.hangs_on(ids)} - ids - {"*", "#"}:
-        ids |= more
+    gone = {name: {edit} for name, edit in spans.items()}  # each id, with the edits that remove it
+
+    def causes(line: Line) -> set[TriggerEdit]:
+        return {edit for name in line.owners for edit in gone.get(name, ())}
+
+    with_ids = [line for line in lines if line.id not in ("*", "#")]
+    while more := {x.id: causes(x) for x in with_ids if x.id not in gone and x.hangs_on(gone)}:
+        gone |= more
+    words = {x.id: span[4] for x in lines if (span := _SPAN.fullmatch(x.text))}
+    words |= {x.id: words.get(event[2]) for x in lines if (event := _EVENT.fullmatch(x.text))}
     for line in lines:
-        is_removed = line.id in ids or line.hangs_on(ids)
+        is_removed = line.id in gone or line.hangs_on(gone)
+        lost = [(name, field) for name, field in line.references if is_removed or name in gone]
         if is_removed:
             yield line, (*line.extent, "")
-        if line.id.startswith(("E", "*")):
-            lost = [field for name, field in line.references if is_removed or name in ids]
-            revision.drop("equivalence" if line.id == "*" else "argument", len(lost))
-            if not is_removed:
-                yield from ((line, line.splice(field.span(), "")) for field in lost)
-        elif is_removed and line.id[0] in _NOUNS:
-            revision.drop(_NOUNS[line.id[0]])
+        elif line.id.startswith(("E", "*")):
+            yield from ((line, line.splice(field.span(), "")) for _, field in lost)
+        if line.id.startswith("E"):
+            if is_removed:
+                revision.drop("event", named(line.id, words.get(line.id)), *gone[line.id])
+            for name, reference in lost:
+                argument = named(reference[1].rpartition(":")[0], words.get(name))
+                if not is_removed:
+                    argument += named(f" of the event {line.id}", words.get(line.id))
+                revision.drop("argument", argument, *gone[line.id if is_removed else name])
+        elif line.id[:1] in _NOUNS and causes(line):
+            kind = "".join(line.text.split()[1:2])
+            name = named(kind, *map(words.get, line.owners))
+            revision.drop(_NOUNS[line.id[0]], name, *causes(line))
 
 
 def _highest(parsed: Annotations, letter: str) -> int:

@@ -172,6 +172,7 @@ FORMAT = Format(
     one_by_one(_revise),
     blank,
     keep=keep,
+    apart=lambda source: {},
     any_spans=True,
     options=(*USUAL_NAMES, "names", "sheet"),
 )

@@ -80,7 +80,7 @@ def read_links(source: Source, document: Document) -> tuple[LinkedDocument, dict
         for eid, place in placed.items()
     }
     events = {
-        (at, x.start): Event(x.end, x.type, traits.get((at, x.start), {}))
+        (at, x.start): Event(x.start, x.end, x.type, traits.get((at, x.start), {}))
         for at, sentence in enumerate(document.sentences)
         for x in sentence.triggers
     }

@@ -8,7 +8,7 @@ from itertools import count
 
 from ed_assist.core.link import Link, Place
 from ed_assist.formats.support.passages import Located
-from ed_assist.formats.support.revision import Revision, TriggerEdit
+from ed_assist.formats.support.revision import Revision, TriggerEdit, named
 from ed_assist.formats.support.segmenting import Span
 from ed_assist.formats.support.source import Source, Splice
 from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, tag
@@ -18,6 +18,11 @@ from ed_assist.formats.timeml.links import REL_TYPES, instances, stated_links
 LEAVES = ("EVENT", "TIMEX3", "SIGNAL")
 #: The schema asks for these attributes of an instance, and a verdict does not say them.
 UNKNOWN = {"tense": "NONE", "aspect": "NONE", "polarity": "POS", "pos": "UNKNOWN"}
+#: The attributes that name a link's two ends, with those of its first end first.
+_ENDS = (
+    *("eventInstanceID", "eventID", "timeID", "tid", "anchorTimeID", "anchorEventID"),
+    *("relatedToEventInstance", "relatedToEvent", "relatedToTime", "subordinatedEventInstance"),
+)
 _REFERENCE = re.compile(r"event(Instance)?ID|(relatedTo|subordinated)Event(Instance)?|anchor\w*ID")
 
 
@@ -31,13 +36,21 @@ class Writer:
         self._splices: list[Splice] = []
         self._new_lines: list[str] = []
         self._ids = {prefix: _new_ids(tree.source, prefix) for prefix in ("e", "ei", "l")}
-        #: The `eid` at each place. A moved event is also found at its old place, if that is free.
+        #: The `eid` at each place. A moved event is still found at its old one.
         self._event_at = {place: eid for eid, place in places.items()}
         self._instances = {
             eid: [element.attributes["eiid"] for element in elements]
             for eid, elements in instances(tree).items()
         }
-        self._removed_ids: set[str] = set()
+        #: The ids of the removed events and of their instances, each with its edit.
+        self._removed_ids: dict[str, TriggerEdit] = {}
+        self._words = {
+            element.attributes.get(name): tree.text_of(element)
+            for kind, name in (("EVENT", "eid"), ("TIMEX3", "tid"))
+            for element in tree.root.all(kind)
+        }
+        for eid, eiids in self._instances.items():
+            self._words |= dict.fromkeys(eiids, self._words[eid])
 
     def result(self) -> Source:
         tree = self._tree
@@ -48,18 +61,24 @@ class Writer:
         spans = self._revision.retry_until_all_fit(
             by_edit, lambda pending: self._new_spans([by_edit[edit] for edit in pending])
         )
-        for located in sorted(edits, key=lambda located: located.start):
+        # Additions come last, since one may take the place of a removed event.
+        for located in sorted(edits, key=lambda located: (not located.edit.before, located.start)):
             if located.edit in self._revision.left_out:
                 continue
             for event in located.origins:
                 self._correct(event, located, spans.get(located.edit))
             if not located.edit.before:
-                eid = self._event_at[_place(located.edit)] = next(self._ids["e"])
-                opening = tag("EVENT", {"eid": eid, "class": self._class(located)})
-                self._wrap(spans[located.edit], opening)
-                self._instance(eid)
+                self._add(located, spans[located.edit])
         if self._removed_ids:
             self._remove_references()
+
+    def _add(self, located: Located, span: Span) -> None:
+        eid, place = next(self._ids["e"]), (located.edit.sentence, located.edit.label.start)
+        if place not in self._event_at or self._event_at[place] in self._removed_ids:
+            self._event_at[place] = eid
+        self._words[eid] = self._tree.text_of(self._body)[located.start : located.end]
+        self._wrap(span, tag("EVENT", {"eid": eid, "class": self._class(located)}))
+        self._instance(eid)
 
     def _new_spans(self, edits: Sequence[Located]) -> dict[TriggerEdit, Span]:
         """The bytes that each new or moved event goes around. Overlapping ones are left out."""
@@ -103,10 +122,8 @@ class Writer:
         self._splices += retyping if edit.after and not new_span else _unwrapping(event)
         if new_span:
             self._wrap(new_span, tree.markup(event.start, event.inner_start, retyping))
-        if eid and new_span:
-            self._event_at[_place(edit)] = eid
-        elif eid and not edit.after:
-            self._removed_ids |= {eid, *self._instances.get(eid, [])}
+        if eid and not edit.after:
+            self._removed_ids |= dict.fromkeys([eid, *self._instances.get(eid, [])], edit)
 
     def _wrap(self, span: Span, opening: str) -> None:
         self._splices += [(span[0], span[0], opening), (span[1], span[1], "</EVENT>")]
@@ -127,7 +144,10 @@ class Writer:
             elif dangling:
                 self._splices.append(self._tree.removal(element))
             if dangling and element.tag != "MAKEINSTANCE":
-                self._revision.drop("link")
+                about = element.attributes
+                ends = [about[x] for x in _ENDS if x in about]
+                name = named(about.get("relType", "ANCHOR"), *map(self._words.get, ends))
+                self._revision.drop("link", name, *(self._removed_ids[about[x]] for x in dangling))
 
     def _instance(self, eid: str) -> str:
         """The `eiid` of an event's first instance, which is made if it has none."""
@@ -140,8 +160,7 @@ class Writer:
 
     def edit_links(self) -> None:
         """Edits the `TLINK`s. A corrected link that only a table stated is added."""
-        revision = self._revision
-        event_at = {at: eid for at, eid in self._event_at.items() if eid not in self._removed_ids}
+        revision, event_at = self._revision, self._event_at
         tlinks = self._tlinks() if any(edit.before for edit in revision.links) else {}
         added: list[Link] = []
         for edit in revision.links:
@@ -149,9 +168,15 @@ class Writer:
             if new and not event_at.keys() >= set(new.pair):
                 revision.links_left_out.append(edit)
                 continue
+            eids = [event_at[place] for place in new.pair] if new else []
+            if new and (causes := [self._removed_ids[x] for x in eids if x in self._removed_ids]):
+                name = named(REL_TYPES[new.relation][0], *map(self._words.get, eids))
+                revision.drop("link", f"{name} (accepted in review)", *causes)
+                continue
+            revision.links_made.append(edit)
             ends = tuple(map(event_at.get, old.pair)) if old else ()
             elements = tlinks.get((*ends, old.relation), []) if old else []
-            if new and elements and ends == tuple(map(event_at.get, new.pair)):
+            if new and elements and ends == tuple(eids):
                 for element, is_inverse in elements:
                     name = REL_TYPES[new.relation.inverse if is_inverse else new.relation][0]
                     self._splices += self._tree.set_attributes(element, {"relType": name})
@@ -180,10 +205,6 @@ class Writer:
                 "relatedToEventInstance": instance_at[link.second],
             }
             self._new_lines.append(tag("TLINK", attributes, empty=True))
-
-
-def _place(edit: TriggerEdit) -> Place:
-    return edit.sentence, edit.label.start
 
 
 def _unwrapping(event: Element) -> list[Splice]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ed_assist.core.corpus import Document
 from ed_assist.formats.support.base import Format, Reading
@@ -17,7 +17,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.revision import Revision, TriggerEdit, named, one_by_one
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.xml_tree import FORBIDDEN, has_root
 from ed_assist.formats.uima.cas import (
@@ -78,11 +78,11 @@ def _revise(revision: Revision) -> Source:
     cas, layer, feature = open_cas(source), source.options["layer"], source.options["feature"]
     ruler, added = Ruler(cas.text, Counting.UTF16), []
     changed: dict[int, dict[str, object]] = {}
-    removed: set[int] = set()
+    removals: dict[int, TriggerEdit] = {}
     for located in locate(revision, 0, ruler, _marks(cas.annotations, layer, feature)):
         edit, begin, end = located.edit, ruler.offset(located.start), ruler.offset(located.end)
         if not edit.after:
-            removed.update(located.origins)
+            removals |= dict.fromkeys(located.origins, edit)
             continue
         if not feature and located.type != short_name(layer):
             revision.left_out[edit] = f"the layer {layer} has no feature for a type"
@@ -95,8 +95,9 @@ def _revise(revision: Revision) -> Source:
             changed[position] = edit.changed(type=features, span=span)
             if edit.moves:
                 changed |= dict.fromkeys(_relations_ending_at(cas.nodes, position), span)
+    removed = _with_dependents(cas.nodes, removals) if removals else {}
     if removed:
-        removed = _with_dependents(revision, cas.nodes, removed)
+        _report_dropped(revision, cas.nodes, cas.annotations, ruler, removed)
     return cas.edited(Changes(added, changed, removed)) if added or changed or removed else source
 
 
@@ -107,26 +108,60 @@ def _relations_ending_at(nodes: Sequence[Node], position: int) -> list[int]:
     ]
 
 
-def _with_dependents(revision: Revision, nodes: Sequence[Node], triggers: set[int]) -> set[int]:
-    """The triggers, the relations and slots that end at them, and what only they refer to."""
-    removed: set[int] = set()
-    more = triggers
+def _with_dependents(
+    nodes: Sequence[Node], triggers: Mapping[int, TriggerEdit]
+) -> dict[int, set[TriggerEdit]]:
+    """The triggers, the relations and slots that end at them, and what only they refer to.
+
+    Each is given by its position, with the edits that remove it.
+    """
+    removed: dict[int, set[TriggerEdit]] = {}
+    more = {at: {edit} for at, edit in triggers.items()}
     while more:
         removed |= more
-        ids = {nodes[at].id for at in removed}
-        referred: dict[bool, set[str]] = {True: set(), False: set()}
+        gone = {nodes[at].id: edits for at, edits in removed.items()}
+        orphans, in_use, more = defaultdict[str, set[TriggerEdit]](set), set[str](), {}
         for at, node in enumerate(nodes):
-            referred[at in removed].update(*node.references.values())
-        orphans, more = referred[True] - referred[False], set()
+            for name in (name for ids in node.references.values() for name in ids):
+                if at in removed:
+                    orphans[name] |= removed[at]
+                else:
+                    in_use.add(name)
         for at, node in enumerate(nodes):
-            ends = ("Governor", "Dependent") if node.is_annotation else ("target",)
-            hangs = any(not ids.isdisjoint(node.references.get(name, ())) for name in ends)
-            if at not in removed and (hangs or (node.id in orphans and not node.is_annotation)):
-                more.add(at)
-    for node in (nodes[at] for at in removed - triggers):
-        if node.is_annotation or "target" in node.references:
-            revision.drop("relation" if node.is_annotation else "argument")
+            edits = {edit for end in _ends(node) for edit in gone.get(end, ())}
+            if not node.is_annotation and node.id not in in_use:
+                edits |= orphans[node.id]
+            if edits and at not in removed:
+                more[at] = edits
     return removed
+
+
+def _ends(node: Node) -> list[str]:
+    """The ids of a relation's two annotations, or of the one that fills a slot."""
+    features = ("Governor", "Dependent") if node.is_annotation else ("target",)
+    return [name for feature in features for name in node.references.get(feature, ())]
+
+
+def _report_dropped(
+    revision: Revision,
+    nodes: Sequence[Node],
+    annotations: Sequence[Annotation],
+    ruler: Ruler,
+    removed: Mapping[int, set[TriggerEdit]],
+) -> None:
+    """Records the removed relations and slots, and the features that joined a removed trigger."""
+    by_id = {nodes[x.position].id: x for x in annotations}
+    words = {k: ruler.text_at(Mark("", "", [(x.begin, x.end)])) for k, x in by_id.items()}
+    for at, node in enumerate(nodes):
+        if at in removed and (ends := _ends(node)):
+            kind = short_name(by_id[node.id].layer) if node.id in by_id else node.role
+            noun = "relation" if node.is_annotation else "argument"
+            revision.drop(noun, named(kind, *map(words.get, ends)), *removed[at])
+        elif node.id in by_id:
+            for feature, ids in node.references.items():
+                for name in (name for name in ids if name in by_id):
+                    if edits := removed.get(at) or removed.get(by_id[name].position):
+                        revision.drop("argument", named(feature, words[name]), *edits)
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

@@ -40,6 +40,8 @@ class Node:
     is_annotation: bool
     #: The ids that each of its features points to.
     references: Mapping[str, Sequence[str]]
+    #: The role of a slot.
+    role: object = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ class XmiCas:
                     for k, v in element.attributes.items()
                     if (element.tag, k) not in plain
                 },
+                element.attributes.get("role"),
             )
             for element in elements
         ]
@@ -239,7 +242,8 @@ class JsonCas:
                 references[ELEMENTS] = [
                     *map(str, self._record.items_at([STRUCTURES, at, ELEMENTS]))
                 ]
-            nodes.append(Node(str(structure.id), structure.end is not None, references))
+            is_annotation = structure.end is not None
+            nodes.append(Node(str(structure.id), is_annotation, references, fields.get("role")))
         return nodes
 
     def edited(self, changes: Changes) -> Source:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count, zip_longest
 
 from ed_assist.formats.support.passages import Located
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.revision import Revision, TriggerEdit, named
 from ed_assist.formats.support.segmenting import Span
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.webanno.tsv import (
@@ -55,6 +55,8 @@ class Writer:
         self._ids = count(max(map(int, taken), default=0) + 1)
         #: What became of the moved and removed annotations, by id or else by address.
         self._fates: dict[int | str, Reference | None] = {}
+        self._removals: dict[int | str, TriggerEdit] = {}
+        self._units = {unit.cells[0]: unit for unit in tsv.units()}
 
     def result(self) -> Source:
         source, layer, splices = self._revision.source, self.layer, []
@@ -133,9 +135,12 @@ class Writer:
         for entry in entries:
             entry.clear()
         if not edit.after:
-            self._fates[key] = None
-            fillers = (x for at in _slots(layer) for x in lifted[at + 1].split(";"))
-            self._revision.drop("argument", sum(bool(_FILLER.fullmatch(x)) for x in fillers))
+            self._fates[key], self._removals[key] = None, edit
+            for at in _slots(layer):
+                roles = _roles(without_id(lifted[at])[0])
+                for role, filler in zip(roles, lifted[at + 1].split(";"), strict=False):
+                    if match := _FILLER.fullmatch(filler):
+                        self._revision.drop("argument", named(role, self._word(match[1])), edit)
             return
         if number is None and (len(units) > 1 or any(any(self._stack(x, layer)) for x in units)):
             lifted = self._with_id(lifted, number := next(self._ids))
@@ -143,25 +148,38 @@ class Writer:
             self._stack(unit, layer).append(list(lifted))
         self._fates[key] = units[0], number or 0
 
+    def _word(self, address: str) -> str | None:
+        """The word on a line, which is the first of any annotation that is known by that line."""
+        unit = self._units.get(address)
+        return unit and self._tsv.text[unit.start : unit.end]
+
     def _follow_slots(self) -> None:
         """Points slots at their fillers' new lines, and empties those whose filler is removed."""
         for layer in self._tsv.span_layers.values():
             for at in _slots(layer):
-                emptied = set()
+                emptied: dict[object, tuple[str, str, Unit]] = {}
                 for unit in self._tsv.units():
                     for entry in filter(None, self._stack(unit, layer)):
                         roles, number = without_id(entry[at])
                         old = entry[at + 1].split(";")
                         new = [self._new_filler(layer.columns[at + 1], filler) for filler in old]
                         if None in new:
-                            pairs = zip(re.split(r"(?<!\\);", roles), new, strict=False)
-                            roles = ";".join(role for role, filler in pairs if filler)
+                            slots = [*zip(_roles(roles), old, new, strict=False)]
+                            roles = ";".join(role for role, _, filler in slots if filler)
                             entry[at] = (roles or NO_ANNOTATION) + (f"[{number}]" if number else "")
                             # An annotation repeats its slots on each of its lines.
                             owner = number or unit.line
-                            emptied |= {(owner, n) for n, filler in enumerate(new) if not filler}
+                            for n, (role, was, filler) in enumerate(slots):
+                                if not filler:
+                                    emptied.setdefault((owner, n), (role, was, unit))
                         entry[at + 1] = ";".join(filter(None, new)) or NO_VALUE
-                self._revision.drop("argument", len(emptied))
+                for role, was, unit in emptied.values():
+                    self._drop_slot(role, was, unit)
+
+    def _drop_slot(self, role: str, filler: str, owner: Unit) -> None:
+        if match := _FILLER.fullmatch(filler):
+            name = named(role, self._word(match[1])) + named(" of", self._word(owner.cells[0]))
+            self._revision.drop("argument", name, self._removals[int(match[3] or 0) or match[1]])
 
     def _new_filler(self, column: str, filler: str) -> str | None:
         """How a slot refers to its filler after the edits. None if the filler is removed."""
@@ -181,16 +199,15 @@ class Writer:
 
     def _follow_relations(self) -> None:
         """Moves or removes relations with their ends. A relation stands on its target's line."""
-        by_address = {unit.cells[0]: unit for unit in self._tsv.units()}
         for layer in self._tsv.relation_layers:
             if layer.columns[-1] != f"BT_{self.layer.name}":
                 continue
             entries = [(unit, x) for unit in self._tsv.units() for x in self._stack(unit, layer)]
             for unit, entry in entries:
                 match = _SOURCE.fullmatch(entry[-1])
-                if not match or match[1] not in by_address:
+                if not match or match[1] not in self._units:
                     continue
-                ends = (by_address[match[1]], int(match[2] or 0)), (unit, int(match[3] or 0))
+                ends = (self._units[match[1]], int(match[2] or 0)), (unit, int(match[3] or 0))
                 source, target = (self._fates.get(x[1] or x[0].cells[0], x) for x in ends)
                 if (source, target) == ends:
                     continue
@@ -198,7 +215,10 @@ class Writer:
                     ids = f"[{source[1]}_{target[1]}]" if source[1] or target[1] else ""
                     self._stack(target[0], layer).append([*entry[:-1], source[0].cells[0] + ids])
                 else:
-                    self._revision.drop("relation")
+                    kind = without_id(entry[0])[0] if entry[1:] and entry[0] != NO_VALUE else None
+                    name = named(kind, self._word(match[1]), self._word(unit.cells[0]))
+                    causes = (self._removals.get(x[1] or x[0].cells[0]) for x in ends)
+                    self._revision.drop("relation", name, *causes)
                 entry.clear()
 
 
@@ -209,6 +229,10 @@ def _columns(layer: Layer) -> range:
 def _slots(layer: Layer) -> list[int]:
     """The layer's columns that name the roles of slots. The next column lists the fillers."""
     return [at for at, column in enumerate(layer.columns[:-1]) if column.startswith("ROLE_")]
+
+
+def _roles(value: str) -> list[str]:
+    return re.split(r"(?<!\\);", value)
 
 
 def _entries(unit: Unit, layer: Layer) -> list[Entry]:
