@@ -1,8 +1,10 @@
 from datetime import date
+from functools import partial
 
 import streamlit as st
 
 from ed_assist.core.corpus import Split
+from ed_assist.core.edit import count_changes, summary_of
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.runtime import output
@@ -15,11 +17,18 @@ LISTED_NOTES = 10
 OWN_FORMAT = "As imported"
 #: Preparing the files of more sentences than this takes seconds, so it waits for a click.
 PREPARED_AT_ONCE = 20_000
+#: Of the table of changes, unless they are empty. The CSV has the positions too.
+SHOWN_COLUMNS = (
+    *("change", "text", "type", "was_text", "was", "went_with"),
+    *("reviewer", "reason", "comment", "file", "split", "doc", "sentence"),
+)
 
 
-def show_files(splits: list[Split], format: str | None) -> None:
+def show_files(splits: list[Split], format: str | None, additions_only: bool) -> None:
     try:
-        files = project.exports.revised_files(splits, format, apart=True)
+        files = project.exports.revised_files(
+            splits, format, apart=True, additions_only=additions_only
+        )
     except EdAssistError as error:
         notice(str(error), "error")
         return
@@ -34,14 +43,10 @@ def show_files(splits: list[Split], format: str | None) -> None:
         name, data = in_split[0].name, in_split[0].data
         if len(in_split) > 1:
             name, data = f"{split}.zip", output.zip_of(exporting.by_name(in_split))
-        changes = [change for file in in_split for change in file.changes]
-        corrected = sum(bool(change.was) for change in changes)
-        counts = {
-            "triggers added": len(changes) - corrected,
-            "retyped or removed": corrected,
-            "links added": sum(file.links for file in in_split),
-        }
-        state = ", ".join(f"{what}: {n:,}" for what, n in counts.items() if n)
+        kinds = [change.change for file in in_split for change in file.changes]
+        links = sum(file.links for file in in_split)
+        parts = [summary_of(count_changes(kinds))] * bool(kinds)
+        state = ", ".join(parts + [f"links added: {links:,}"] * bool(links))
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             file_count = f" ({len(in_split):,} files)" if len(in_split) > 1 else ""
             summary = state or ("triggers added: 0" if format else "unchanged")
@@ -51,18 +56,33 @@ def show_files(splits: list[Split], format: str | None) -> None:
     st.subheader("Changes", anchor=False)
     table = exporting.changes_table(files)
     if table.empty:
-        st.caption("No trigger has been accepted in these splits yet.")
+        st.caption("No trigger has been added or corrected in these splits yet.")
     else:
-        st.dataframe(table, hide_index=True)
+        shown = [name for name in SHOWN_COLUMNS if table[name].ne("").any()]
+        st.dataframe(table, hide_index=True, column_order=shown)
         download("Download the changes as CSV", "changes.csv", output.spreadsheet_csv(table))
     if any(file.links for file in files):
         link_view.show_added(project, splits)
 
 
+def warn_of_unsettled(splits: list[Split], additions_only: bool) -> None:
+    cases = {}
+    if any(counts.splits[split].unsettled for split in splits):
+        cases["Unsure or disputed, and so left out"] = project.queue.unsettled(splits)
+    if not additions_only and len(labels := project.exports.unsettled_labels(splits)):
+        cases["Labels that are unsure or disputed, and so left as they came"] = labels
+    for warning, table in cases.items():
+        notice(f"{warning}: {len(table)}.", "warning")
+        st.dataframe(table, hide_index=True, height=min(35 * len(table) + 38, 215))
+    if cases:
+        go_button("Settle them", "adjudicate", primary=False)
+    link_view.warn_of_unsettled(project, splits)
+
+
 project = open_project_page("Export")
 counts = project.queue.status()
 
-with st.container(horizontal=True, gap="large"):
+with st.container(horizontal=True, gap="large", vertical_alignment="bottom"):
     splits = st.pills(
         "Splits",
         list(counts.splits),
@@ -71,16 +91,14 @@ with st.container(horizontal=True, gap="large"):
         format_func=str,
     )
     chosen = st.selectbox("Format", [OWN_FORMAT, *sorted(FORMATS)], width=200)
+    additions_only = project.exports.any_corrections() and st.toggle(
+        "Additions only", help="Leaves every label that the files came with as it is."
+    )
 format = None if chosen == OWN_FORMAT else chosen
 if not splits:
     notice("Choose a split to export.")
     st.stop()
-if unsettled := sum(counts.splits[split].unsettled for split in splits):
-    notice(f"Unsure or disputed, and so left out: {unsettled}.", "warning")
-    cases = project.queue.unsettled(splits)
-    st.dataframe(cases, hide_index=True, height=min(35 * len(cases) + 38, 215))
-    go_button("Settle them", "adjudicate", primary=False)
-link_view.warn_of_unsettled(project, splits)
+warn_of_unsettled(splits, additions_only)
 
 if project.event_types.changes() and not project.event_types.changes_are_exported():
     notice(
@@ -90,13 +108,21 @@ if project.event_types.changes() and not project.event_types.changes_are_exporte
 
 sentences = sum(counts.splits[split].sentences for split in splits)
 if sentences <= PREPARED_AT_ONCE or st.button("Prepare the files", type="primary"):
-    show_files(splits, format)
+    show_files(splits, format, additions_only)
 
 st.subheader("For others", anchor=False)
 exports = project.exports
 with st.container(horizontal=True):
-    download_later("All revised files", "revised.zip", exports.whole_corpus)
-    download_later("Patch, without the text", "revision.patch.json", exports.patch)
+    download_later(
+        "All revised files",
+        "revised.zip",
+        partial(exports.whole_corpus, additions_only=additions_only),
+    )
+    download_later(
+        "Patch, without the text",
+        "revision.patch.json",
+        partial(exports.patch, additions_only=additions_only),
+    )
     download_later("Log of verdicts", "verdicts.csv", lambda: exports.verdicts_csv(splits))
     if counts.cards_left:
         download_later(

@@ -2,6 +2,7 @@ from functools import partial
 
 import streamlit as st
 
+from ed_assist.core.edit import summary_of
 from ed_assist.formats.support.loading import some_of
 from ed_assist.project import Release
 from ed_assist.runtime import output
@@ -19,7 +20,7 @@ def content_of(release: Release, file: str) -> bytes:
 
 def show_release(release: Release) -> None:
     made = f"{release.made_at:%Y-%m-%d %H:%M} UTC"
-    st.text(f"{release.name}  ·  {made}  ·  triggers added: {release.triggers_added:,}")
+    st.text(f"{release.name}  ·  {made}  ·  {summary_of(releases.counts(release))}")
     st.code(f"SHA-256 {release.checksum}", language=None)
     with st.container(horizontal=True):
         for label, file in zip(
@@ -56,6 +57,7 @@ if len(listed) > 1:
         first = st.selectbox("From", list(listed), len(listed) - 2, width=200)
         second = st.selectbox("To", list(listed), len(listed) - 1, width=200)
     difference = releases.difference(listed[first], listed[second])
+    st.text(f"From {first} to {second}: {summary_of(difference.counts)}.")
     st.text(f"Files that differ: {some_of(difference.files) or 'none'}.")
     if not difference.triggers.empty:
         st.dataframe(difference.triggers, hide_index=True)

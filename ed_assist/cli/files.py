@@ -17,6 +17,9 @@ from ed_assist.transfer import exporting, importing, patches
 app = typer.Typer()
 patch_app = typer.Typer(help="Share a revision without the corpus's text.", no_args_is_help=True)
 FORMAT_HELP = f"One of: {', '.join(FORMATS)}. Options follow a colon, as in doccano:types=A,B."
+AdditionsOnly = Annotated[
+    bool, typer.Option("--additions-only", help="Leave the files' own labels as they are.")
+]
 
 
 @app.command("import")
@@ -108,16 +111,23 @@ def export(
     split: OnlySplit = None,
     format: Annotated[str | None, typer.Option(help="By default, each file's own.")] = None,
     overwrite: Overwrite = False,
+    additions_only: AdditionsOnly = False,
 ) -> None:
-    """Write the imported files with the accepted triggers added."""
+    """Write the imported files with the accepted triggers added, and wrong labels corrected."""
     opened = Project(project)
-    for path in opened.export(out_dir, split=split, format=format, overwrite=overwrite):
-        print(path)
+    paths = opened.export(
+        out_dir, split=split, format=format, overwrite=overwrite, additions_only=additions_only
+    )
+    print(*paths, sep="\n")
     if on_links := opened.links.verdict_summary():
         tell(on_links)
     counts = [status for name, status in opened.status().items() if split in (None, name)]
     if unsettled := sum(status.unsettled for status in counts):
         tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them from the Export page.")
+    if not additions_only and (
+        labels := len(opened.exports.unsettled_labels([split] if split else list(Split)))
+    ):
+        tell(f"Unsettled labels, left as they came: {labels}. Settle them from the Export page.")
 
 
 @app.command()
@@ -143,9 +153,11 @@ def export_verdicts(
 
 
 @patch_app.command()
-def create(project: Folder, file: Path, overwrite: Overwrite = False) -> None:
-    """Write the accepted triggers as positions and checksums."""
-    patch = Project(project).exports.patch()
+def create(
+    project: Folder, file: Path, overwrite: Overwrite = False, additions_only: AdditionsOnly = False
+) -> None:
+    """Write the added triggers and links, and the corrections, as positions and checksums."""
+    patch = Project(project).exports.patch(additions_only=additions_only)
     print(*output.write_all({file.name: patch}, file.parent, overwrite=overwrite))
 
 

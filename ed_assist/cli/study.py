@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
+from ed_assist.core.edit import summary_of
 from ed_assist.formats.support.gathering import load_source
 from ed_assist.models.committee.members import DEFAULT_SIZE, MEMBERS
 from ed_assist.project import Project, Role
@@ -98,15 +99,21 @@ def create(project: Folder, name: str) -> None:
     """Freeze the revised corpus, its patch and its report, and print the checksum."""
     release = Project(project).releases.create(name)
     print(release.checksum)
+    tell(f"{release.name}: {summary_of(releases.counts(release))}.")
     for caution in releases.cautions(release):
         tell(caution)
 
 
 @release_app.command("list")
-def list_(project: Folder) -> None:
-    """Print each release's name, date, triggers added and checksum."""
+def list_(project: Folder, as_json: AsJson = False) -> None:
+    """Print each release's name, date, triggers added and checksum. JSON has corrections too."""
     for release in Project(project).releases.listed():
-        print(release.name, f"{release.made_at:%Y-%m-%d}", release.triggers_added, release.checksum)
+        date, counts = f"{release.made_at:%Y-%m-%d}", releases.counts(release)
+        if as_json:
+            about = {"name": release.name, "date": date, "checksum": release.checksum}
+            print(json.dumps(about | counts))
+        else:
+            print(release.name, date, release.triggers_added, release.checksum)
 
 
 @release_app.command()
@@ -124,4 +131,5 @@ def diff(project: Folder, first: str, second: str) -> None:
     difference = releases.difference(project_releases.named(first), project_releases.named(second))
     for row in difference.triggers.to_dict("records"):
         print(json.dumps(row))
+    tell(f"From {first} to {second}: {summary_of(difference.counts)}.")
     tell(f"Files that differ: {', '.join(difference.files) or 'none'}.")

@@ -223,10 +223,14 @@ class Project:
         split: str | None = None,
         format: str | None = None,
         overwrite: bool = False,
+        additions_only: bool = False,
     ) -> list[Path]:
-        """Writes the imported files with the accepted triggers added, and returns their paths."""
+        """Writes the imported files with the settled edits made, and returns their paths.
+
+        With `additions_only`, every label that the files came with stays as it is.
+        """
         splits = list(Split) if split is None else [_split(split)]
-        files = self.exports.revised_files(splits, format)
+        files = self.exports.revised_files(splits, format, additions_only=additions_only)
         if not files:
             raise ProjectError(
                 f"The project has no {split or 'corpus'} file to export. Import one first."

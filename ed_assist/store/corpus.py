@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 from sqlalchemy import ColumnElement, Connection, Select, Table, func, insert, select, update
 
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
+from ed_assist.core.correction import Correction
 from ed_assist.core.verdict import State
 from ed_assist.formats.support.base import interned
 from ed_assist.store import columns, type_changes
@@ -185,12 +187,33 @@ ACCEPTED_TRIGGERS = (
 )
 
 
+def corrected_triggers(connection: Connection) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The labels that verdicts have corrected or removed, and those that took their places.
+
+    Both tables have the columns of `columns.SPAN`.
+    """
+    type_ids = dict(connection.execute(select(*t.event_types.c["name", "counts_as"])).all())
+    query = (
+        select(t.outcomes.c.sentence_id, t.verdicts.c.labels)
+        .select_from(t.outcomes.join(t.verdicts))
+        .join(t.suggestions, t.suggestions.c.id == t.outcomes.c.suggestion_id)
+        .where(t.outcomes.c.state == State.ACCEPTED, t.suggestions.c.kind == Correction.kind)
+    )
+    before, after = list[tuple[int, ...]](), list[tuple[int, ...]]()
+    for in_sentence, (_, accepted) in connection.execute(query):
+        correction = msgspec.convert(accepted, Correction)
+        for rows, label in ((before, correction.before), (after, correction.after)):
+            if label:
+                rows.append((in_sentence, label.start, label.end, type_ids[label.type]))
+    return columns.table_of(before, columns.SPAN), columns.table_of(after, columns.SPAN)
+
+
 @dataclass(frozen=True)
 class EventType:
     id: int
     name: str
     guideline: str
-    labels: int  # original and accepted triggers
+    labels: int  # as revised
 
     @property
     def colour(self) -> int:
@@ -239,10 +262,11 @@ def set_guideline(connection: Connection, name: str, guideline: str) -> None:
 def withdraw_unused_types(connection: Connection, sentence_ids: Select[int]) -> None:
     """Withdraws the types that were used only in these withdrawn sentences."""
     in_sentences = select(t.triggers.c.type_id).where(t.triggers.c.sentence_id.in_(sentence_ids))
+    in_files = set(columns.present_triggers(connection)["type_id"].unique().tolist())
     unused = [
         event_type.id
         for event_type in event_types(connection)
-        if not event_type.labels and not event_type.guideline
+        if not (event_type.labels or event_type.guideline or event_type.id in in_files)
     ]
     to_withdraw = t.event_types.c.id.in_(unused) & t.event_types.c.id.in_(in_sentences)
     connection.execute(update(t.event_types).where(to_withdraw).values(withdrawn=True))
@@ -253,6 +277,9 @@ def event_types(connection: Connection) -> list[EventType]:
     original = np.bincount(columns.present_triggers(connection)["type_id"])
     labels = Counter(dict(enumerate(original.tolist())))
     labels.update(connection.scalars(select(ACCEPTED_TRIGGERS.subquery().c.type_id)))
+    before, after = corrected_triggers(connection)
+    labels.update(after["type_id"].tolist())
+    labels.subtract(before["type_id"].tolist())
     rows = connection.execute(select(t.event_types).filter_by(counts_as=t.event_types.c.id))
     return [
         EventType(row.id, row.current_name, row.guideline, labels[row.id])

@@ -16,9 +16,11 @@ import msgspec
 from sqlalchemy import Connection, Select, Table, bindparam, delete, select, update
 
 from ed_assist.core.corpus import Sentence, Split, Trigger
+from ed_assist.core.correction import Correction
+from ed_assist.core.kinds import KINDS
 from ed_assist.core.link import Link, Place
 from ed_assist.core.verdict import Decision
-from ed_assist.store import links, scans
+from ed_assist.store import label_json, links, scans, suggestions
 from ed_assist.store import tables as t
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import in_parts
@@ -27,7 +29,7 @@ from ed_assist.store.study import Origin
 #: The tables whose rows have a sentence, and perhaps a span in it, and need nothing else to move.
 _PLAIN_TABLES = (t.predictions, t.readings, t.audit_sentences)
 _TYPE = t.event_types.c.current_name.label("type")
-_VERDICTS = select(t.verdicts, *t.suggestions.c["sentence_id", "start"], _TYPE).select_from(
+_VERDICTS = select(t.verdicts, *t.suggestions.c["kind", "sentence_id", "start"], _TYPE).select_from(
     t.verdicts.outerjoin(t.event_types).join(
         t.suggestions, t.suggestions.c.id == t.verdicts.c.suggestion_id
     )
@@ -97,6 +99,35 @@ def moved_link(moves: Moves, sentence_id: int, link: Link) -> tuple[int, Link] |
     return min(first.id, second.id), Link.between(one, other, link.relation)
 
 
+def _moved_json(moves: Moves, row: Any, stored: Any) -> dict[str, Any] | None:
+    """The new sentence, first token and JSON of a row's link or correction, if it can follow."""
+    label, moved = msgspec.convert(stored, KINDS[row.kind].label_type), None
+    if isinstance(label, Link):
+        moved = moved_link(moves, row.sentence_id, label)
+    elif (move := moves.get(row.sentence_id)) and (before := move.trigger(label.before)):
+        after = label.after and move.trigger(label.after)
+        moved = (move.new.id, Correction(before, after)) if after or not label.after else None
+    if moved is None:
+        return None
+    sentence_id, new = moved
+    return {"sentence_id": sentence_id, "start": new.start, "label": msgspec.to_builtins(new)}
+
+
+def _is_void(moves: Moves, row: Any, names: Mapping[str, str]) -> bool:
+    """Whether a row's link or correction is about a label that the new version no longer has."""
+    label = label_json.decode(row.kind, row.label, names)
+    if isinstance(label, Correction):
+        move = moves[row.sentence_id]
+        is_gone = move.trigger(label.before) not in move.new.sentence.triggers
+        return is_gone and label.before in move.old.sentence.triggers
+    ends = ((moves[row.sentence_id + at - label.first[0]], token) for at, token in label.pair)
+    return any(
+        token in {x.start for x in move.old.sentence.triggers}
+        and move.token(token) not in {x.start for x in move.new.sentence.triggers}
+        for move, token in ends
+    )
+
+
 def _rows(connection: Connection, query: Select[Any], ids: Iterable[int]) -> Iterator[Any]:
     """A query's rows in these sentences."""
     for part in in_parts(ids):
@@ -108,11 +139,10 @@ def _rows(connection: Connection, query: Select[Any], ids: Iterable[int]) -> Ite
 def _moved_verdict(moves: Moves, row: Any) -> dict[str, Any] | None:
     """The new values of a verdict's columns, or None if its labels have no place to go."""
     if row.labels:
-        old = (label and msgspec.convert(label, Link) for label in row.labels)
-        shown, accepted = (link and moved_link(moves, row.sentence_id, link) for link in old)
-        if not shown:
+        shown, accepted = (x and _moved_json(moves, row, x) for x in row.labels)
+        if not shown or (row.labels[1] and not accepted):
             return None
-        return {"labels": msgspec.to_builtins([shown[1], accepted and accepted[1]])}
+        return {"labels": [shown["label"], accepted and accepted["label"]]}
     move = moves.get(row.sentence_id)
     if move is None or not (span := move.span(row.start, row.shown_end)):
         return None
@@ -203,7 +233,7 @@ def _move_suggestions(
 ) -> dict[int, int]:
     """Moves suggestions, which keep their ids. Returns each one's new sentence by its id.
 
-    Those that the new version has answered with a label leave the queue.
+    Those that the new version has answered, by adding a label or changing one, leave the queue.
     """
     accepted = (row for row in log if row.accepted_start is not None)
     labelled_words = {
@@ -212,14 +242,18 @@ def _move_suggestions(
         if _is_labelled(moves[x.sentence_id], x.accepted_start, x.accepted_end, x.type)
     }
     shown_ends = {row.suggestion_id: row.shown_end for row in log}
+    shown_labels = {row.suggestion_id: row.labels[0] for row in log if row.labels}
+    names, void = label_json.current_names(connection), []
     named = select(t.suggestions, _TYPE).outerjoin(t.event_types)
     changes, answered = [], []
     for row in (row for row in _rows(connection, named, moves) if row.id not in stranded):
         move, values = moves[row.sentence_id], dict[str, Any]()
         if row.label:
-            if moved := moved_link(moves, row.sentence_id, msgspec.convert(row.label, Link)):
-                values = {"sentence_id": moved[0], "start": moved[1].start}
-                values["label"] = msgspec.to_builtins(moved[1])
+            values = _moved_json(moves, row, row.label) or {}
+            if not values or _is_void(moves, row, names):
+                void.append(row.id)
+            if not values and row.id in shown_labels:  # a later scan proposed another span
+                values = _moved_json(moves, row, shown_labels[row.id]) or {}
         elif span := move.span(row.start, shown_ends.get(row.id, row.end)):
             values = {"sentence_id": move.new.id, "start": span[0], "end": span[1]}
             values["word"] = move.new.sentence.tokens[span[0]].lower()
@@ -229,21 +263,28 @@ def _move_suggestions(
         if values:
             changes.append((row, values))
     _update(connection, t.suggestions, changes)
+    suggestions.withdraw(connection, void)
     for part in in_parts(answered):
         connection.execute(delete(t.rankings).where(t.rankings.c.suggestion_id.in_(part)))
     return {row.id: values["sentence_id"] for row, values in changes}
 
 
 def _move_round_cards(connection: Connection, moves: Moves) -> None:
-    """Moves rounds' cards. An open round drops cards now labelled, and checks now unlabelled."""
-    query = select(t.round_cards, _TYPE, t.rounds.c.closed_at)
-    joined = t.round_cards.join(t.event_types).join(t.rounds)
-    cards = []
+    """Moves rounds' cards. An open round drops those that the new version's labels answer."""
+    query = select(t.round_cards, _TYPE, *t.rounds.c["kind", "closed_at"])
+    joined = t.round_cards.join(t.rounds).outerjoin(t.event_types)
+    names, on_triggers, others = label_json.current_names(connection), [], []
     for row in _rows(connection, query.select_from(joined), moves):
-        is_labelled = _is_labelled(moves[row.sentence_id], row.start, row.end, row.type)
-        if row.closed_at or is_labelled == (row.origin == Origin.LABEL):
-            cards.append(row)
-    _move_rows(connection, moves, t.round_cards, cards)
+        if not row.label:
+            is_labelled = _is_labelled(moves[row.sentence_id], row.start, row.end, row.type)
+            if row.closed_at or is_labelled == (row.origin == Origin.LABEL):
+                on_triggers.append(row)
+            continue
+        values = _moved_json(moves, row, row.label)
+        if values and (row.closed_at or not _is_void(moves, row, names)):
+            others.append((row, values))
+    _move_rows(connection, moves, t.round_cards, on_triggers)
+    _update(connection, t.round_cards, others)
 
 
 def _move_systems(connection: Connection, moves: Moves) -> None:

@@ -2,12 +2,15 @@
 
 import hashlib
 import re
+from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from operator import itemgetter
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ed_assist.core.corpus import Split
+from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.edit import ChangeKind, Edit, count_changes
 from ed_assist.errors import ProjectError
 from ed_assist.review import revisions
 from ed_assist.review.link_documents import accepted_links
@@ -23,14 +26,18 @@ from ed_assist.transfer import exporting, patches
 NAME = re.compile(r"[^\W_][\w.-]{0,59}")
 CHECKSUMS = "SHA256SUMS"
 PLACE = ["file", "split", "doc", "sentence", "start", "end", "text", "type"]
+_WAS = ["was_start", "was_end", "was_text", "was"]
 
 
 @dataclass(frozen=True)
 class Difference:
     """How two releases differ."""
 
-    triggers: pd.DataFrame  # `change` says if the second release has "added" or "dropped" it
+    #: `change` says if the second release has "added" or "dropped" it, so a retyped or moved label
+    #: has a row of each. `edit` is a `ChangeKind`, and `original` says if the corpus came with it.
+    triggers: pd.DataFrame
     files: list[str]  # those whose bytes differ, or that only one has
+    counts: dict[str, int]  # of the labels that differ, by their `edit`
 
 
 def create(database: Database, name: str) -> Release:
@@ -52,6 +59,7 @@ def create(database: Database, name: str) -> Release:
     checksum = hashlib.sha256(listing).hexdigest()
     changes = [asdict(change) for file in revised for change in file.changes]
     figures["release"] = {"name": name, "checksum": checksum, "notes": exporting.notes_on(revised)}
+    figures["release"]["unsettled_labels"] = len(revisions.unsettled_labels(database, list(Split)))
     release = Release(name, now(), checksum, checksums, changes, figures)
     archive = output.zip_of(contents | {CHECKSUMS: listing})
     with database.write() as connection:
@@ -79,6 +87,8 @@ def cautions(release: Release) -> list[str]:
         "Open rounds": release.report["open_rounds"],
     }
     left_out = [f"{what}, left out of {release.name}: {n:,}." for what, n in counts.items() if n]
+    if labels := release.report["release"].get("unsettled_labels"):
+        left_out.append(f"Unsettled labels, left in {release.name} as they came: {labels:,}.")
     return [*left_out, *release.report["release"]["notes"]]
 
 
@@ -103,21 +113,54 @@ def downloads(database: Database, release: Release) -> dict[str, bytes]:
     return dict(zip(file_names(release), (archive, patch), strict=True))
 
 
+def counts(release: Release) -> dict[str, int]:
+    """How many triggers a release has added, retyped, moved and removed."""
+    return count_changes(change.get("change", ChangeKind.ADDED) for change in release.changes)
+
+
 def difference(first: Release, second: Release) -> Difference:
-    """What the second release adds to the first, and what it drops."""
-
-    def only_in(release: Release, other: Release, column: str) -> list[tuple[object, ...]]:
-        """The triggers that only this release puts in (`type`), or takes out (`was`)."""
-        place_of = itemgetter(*PLACE[:-1], column)
-        # The split is ignored, since a document that has moved keeps its triggers.
-        key_of = itemgetter(*(name for name in PLACE[:-1] if name != "split"), column)
-        in_other = {key_of(x) for x in other.changes if x.get(column)}
-        changes = (x for x in release.changes if x.get(column) and key_of(x) not in in_other)
-        return list(dict.fromkeys(map(place_of, changes)))
-
-    rows = [("added", *x) for x in only_in(second, first, "type") + only_in(first, second, "was")]
-    rows += [
-        ("dropped", *x) for x in only_in(first, second, "type") + only_in(second, first, "was")
-    ]
+    """The triggers that only the second release has, and then those that only the first has."""
+    one, other = _revised_labels(first), _revised_labels(second)
+    added, dropped, kinds = [], [], []
+    for key in dict.fromkeys([*other, *one]):
+        known = other.get(key) or one[key]
+        old, new = (labels[key].now if key in labels else known.was for labels in (one, other))
+        if old != new:
+            kinds.append(kind := ChangeKind.of(Edit(old and old.trigger, new and new.trigger)))
+            about = kind, known.was is not None
+            added += [("added", *known.place, *new, *about)] if new else []
+            dropped += [("dropped", *(one.get(key) or known).place, *old, *about)] if old else []
+    triggers = pd.DataFrame(added + dropped, columns=["change", *PLACE, "edit", "original"])
     differing = sorted({name for name, _ in first.checksums.items() ^ second.checksums.items()})
-    return Difference(pd.DataFrame(rows, columns=["change", *PLACE]), differing)
+    return Difference(triggers, differing, count_changes(kinds))
+
+
+class _Label(NamedTuple):
+    start: int
+    end: int
+    text: str
+    type: str
+
+    @property
+    def trigger(self) -> Trigger:
+        return Trigger(self.start, self.end, self.type)
+
+
+class _Revised(NamedTuple):
+    """A label in a release, and in the imported file. It is None where it is not there."""
+
+    place: tuple[Any, ...]  # its file, split, document and sentence
+    was: _Label | None
+    now: _Label | None
+
+
+def _revised_labels(release: Release) -> dict[Hashable, _Revised]:
+    """The labels that a release changes, each under a key that is the same in any release."""
+    labels: dict[Hashable, _Revised] = {}
+    for row in release.changes:
+        now = _Label(*itemgetter(*PLACE[4:])(row)) if row["type"] else None
+        was = _Label(*itemgetter(*_WAS)(row)) if row.get("was") else None
+        # The split is no part of the key, since a document that has moved keeps its triggers.
+        key = row["file"], row["doc"], row["sentence"], was, None if was else now
+        labels[key] = _Revised(itemgetter(*PLACE[:4])(row), was, now)
+    return labels

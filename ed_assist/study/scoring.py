@@ -41,12 +41,14 @@ class Gold:
 
 
 def original_and_revised(connection: Connection, document_ids: pd.Series) -> tuple[Gold, Gold]:
-    """These documents' labels as they were imported, and with the accepted triggers added."""
+    """These documents' labels as they were imported, and as review has revised them."""
     sentences = columns.sentences(connection)
     sentences = sentences[sentences["annotated"] & sentences["document_id"].isin(document_ids)]
     original = _in_sentences(columns.triggers(connection), sentences)
     accepted = _in_sentences(columns.fetch(connection, corpus.ACCEPTED_TRIGGERS), sentences)
-    revised = pd.concat([original, accepted]).drop_duplicates()
+    before, after = (_in_sentences(x, sentences) for x in corpus.corrected_triggers(connection))
+    unchanged = pd.concat([original, before]).drop_duplicates(keep=False)
+    revised = pd.concat([unchanged, after, accepted]).drop_duplicates()
     return Gold(sentences, original), Gold(sentences, revised)
 
 

@@ -71,13 +71,14 @@ class Patch(Struct):
     files: list[PatchedFile]
 
 
-def create(database: Database) -> bytes:
+def create(database: Database, *, additions_only: bool = False) -> bytes:
     """The project's settled edits as a patch, in the oldest version that holds them."""
     with database.read() as connection:
         stored = files.listed(connection)
     if not stored:
         raise ProjectError("The project has no corpus to make a patch of. Import one first.")
-    changes, links = revisions.changes_by_file(database, stored), revisions.link_edits(database)
+    changes = revisions.changes_by_file(database, stored, additions_only=additions_only)
+    links = revisions.link_edits(database, additions_only=additions_only)
     listed = [
         _patched(
             file, revisions.revision_of(database, file, changes[file.id], links.get(file.id, ()))
