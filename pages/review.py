@@ -7,6 +7,7 @@ from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet, notice
 
 WAIT_SECONDS = 3
+MISSES, DOUBTS = "Missed triggers", "Doubtful labels"
 
 project = open_project_page("Review")
 
@@ -54,7 +55,8 @@ st.session_state.pop(last_round_key, None)
 revised_splits = project.corpus.revised_splits()
 
 # The filter is kept in the address, so that it survives a reload.
-by_split, by_type, by_document, by_confidence = st.container(key="filters").columns([3, 4, 3, 3])
+filters = st.container(key="filters")
+by_split, by_type, by_document, by_confidence, switch = filters.columns([5, 6, 5, 5, 9])
 splits = by_split.multiselect(
     "Split",
     [split.value for split in Split],
@@ -71,6 +73,9 @@ document = by_document.text_input(
 lowest, highest = by_confidence.slider(
     "Confidence", 0, 100, (0, 100), 5, format="%d%%", key="confidence", bind="query-params"
 )
+queue = switch.segmented_control(
+    "Look for", [MISSES, DOUBTS], default=MISSES, required=True, key="queue", bind="query-params"
+)
 
 chosen = CardFilter(
     splits=[Split(split) for split in splits] or revised_splits,
@@ -78,4 +83,7 @@ chosen = CardFilter(
     document=document.strip(),
     confidence=(lowest / 100, highest / 100),
 )
-review.show_queue(project, reviewer, chosen)
+if queue == DOUBTS:
+    review.show_doubts(project, reviewer, chosen)
+else:
+    review.show_queue(project, reviewer, chosen)

@@ -8,21 +8,26 @@ from typing import Any
 import msgspec
 
 from ed_assist.core.corpus import Trigger
-from ed_assist.core.verdict import Verdict
+from ed_assist.core.correction import Correction
+from ed_assist.core.evidence import Evidence
+from ed_assist.core.link import Link, LinkSuggestion
+from ed_assist.core.verdict import AnyVerdict
 from ed_assist.jobs.requests import last_settings
 from ed_assist.project.part import Part, reading
-from ed_assist.review import cards, link_cards
+from ed_assist.review import cards, doubts, judged, link_cards
 from ed_assist.review.cards import Card, Offer
 from ed_assist.review.ledger import MAX_COMMENT_LENGTH
 from ed_assist.review.status import DRY_RATE, RETRAIN_AFTER, recent_verdicts
-from ed_assist.store import project_settings, review_queue
+from ed_assist.store import links, project_settings, review_queue, study
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.study import adjudication, audit, rounds
+from ed_assist.transfer import dependents
 
 Answer = dict[str, Any]
-#: Identifies a card: its sentence and first token or, for a link, its document and pair.
+#: Identifies a card: `cards.key_of` its trigger or label or, for a link, its document and pair.
 CardKey = tuple[int, int]
+MAX_REMOVABLE = 10
 
 
 class Request(msgspec.Struct):
@@ -34,6 +39,7 @@ class Request(msgspec.Struct):
     skipped: list[CardKey] = []
     showing: CardKey | None = None
     undoable: list[CardKey] = []
+    removable: list[tuple[int, Trigger]] = []  # labels whose dependents it wants, by sentence id
 
 
 def revision(value: object) -> str:
@@ -72,9 +78,21 @@ class CardSource:
         }
         return self._pack(batch_cards) | {
             "left": batch.cards_left,
-            "unsettled": self._unsettled(),
+            "judged": self._judged_on(batch_cards),
             "pace": asdict(recent) | outlook,
         }
+
+    def doubts(self, card_filter: CardFilter) -> Answer:
+        request = self.request
+        batch, left = doubts.next_batch(
+            self.database,
+            self.reviewer,
+            card_filter,
+            request.skipped,
+            request.showing,
+            request.undoable,
+        )
+        return self._pack(batch) | {"left": left, "judged": self._judged_on(batch)}
 
     def round(self, round_id: int) -> Answer:
         with self.database.read() as connection:
@@ -89,25 +107,51 @@ class CardSource:
             batch, left = adjudication.next_batch(
                 connection, self.reviewer, request.skipped, request.showing, request.undoable
             )
-        return self._pack(batch) | {"left": left}
+        return self._pack(batch) | {"left": left, "judged": self._judged_on(batch)}
 
-    def past_verdict(self, verdict: Verdict) -> Answer:
-        offer = Offer(verdict.shown, verdict.evidence)
+    def past_verdict(self, verdict: AnyVerdict) -> Answer:
+        sentence_id, shown = verdict.sentence_id, verdict.shown
+        if isinstance(shown, Link):
+            return self._past_link(verdict)
         with self.database.read() as connection:
-            return self._pack(cards.build(connection, [(verdict.sentence_id, offer)]))
+            if isinstance(shown, Correction):
+                # A question that was raised on the text names no removal, only its label.
+                is_proposed = verdict.evidence or verdict.accepted or verdict.round_id
+                proposal = shown if is_proposed else Correction(shown.before, shown.before)
+                blank = cards.blank_cards(connection, [sentence_id])[sentence_id]
+                batch = [blank.asking(proposal, verdict.evidence)]
+            else:
+                batch = cards.build(connection, [(sentence_id, Offer(shown, verdict.evidence))])
+        return self._pack(batch) | {"judged": self._judged_on(batch)}
+
+    def _past_link(self, verdict: AnyVerdict) -> Answer:
+        with self.database.read() as connection:
+            documents = links.timeml_documents(connection)
+        confidence = verdict.evidence and verdict.evidence.confidence
+        card = link_cards.LinkCard(0, LinkSuggestion(verdict.shown, confidence))
+        return {
+            "sheets": [
+                link_cards.document_cards(self.database, document, [card], is_new=False)
+                for document in documents
+                if verdict.sentence_id in document.sentence_ids
+            ]
+        }
 
     def document(self, sentence_ids: range) -> Answer:
         with self.database.read() as connection:
-            documents, read_ids, flags = cards.reading_card(connection, sentence_ids, self.reviewer)
-        unsettled = self._unsettled(sentence_ids)
-        return {"sheets": documents, "read": read_ids, "flags": flags, "unsettled": unsettled}
+            return {
+                "sheets": cards.reading_card(connection, sentence_ids),
+                "read": study.read_sentence_ids(connection, sentence_ids),
+                "judged": judged.in_sentences(connection, sentence_ids, self.reviewer),
+            }
 
     def audit(self, audit_id: int) -> Answer:
         with self.database.write() as connection:
             sentences, left, done = audit.next_batch(
                 connection, audit_id, self.reviewer, self.request.showing
             )
-        return {"sheets": sentences, "left": left, "done": done, "unsettled": self._unsettled()}
+        labels = self._judged_on(sentences, blind=True)
+        return {"sheets": sentences, "left": left, "done": done, "judged": labels}
 
     def links(self, card_filter: link_cards.LinkFilter) -> Answer:
         documents, left = link_cards.next_batch(
@@ -115,23 +159,32 @@ class CardSource:
         )
         return {"sheets": documents, "left": left}
 
-    def _unsettled(self, sentence_ids: range = range(0)) -> list[tuple[int, Trigger]]:
-        """The reviewer's unsettled triggers in these sentences, or else around the card shown."""
-        if not sentence_ids and self.request.showing:
-            shown, context = self.request.showing[0], cards.CONTEXT_SENTENCES
-            sentence_ids = range(shown - context, shown + context + 1)
+    def dependents(self) -> list[tuple[int, Trigger, list[str]]]:
+        """What hangs on each of the labels that the reviewer may be about to remove."""
+        return [
+            (sentence_id, label, dependents.of_label(self.database, sentence_id, label))
+            for sentence_id, label in self.request.removable[:MAX_REMOVABLE]
+        ]
+
+    def _judged_on(self, batch: Sequence[Card], *, blind: bool = False) -> list[judged.JudgedLabel]:
+        """The judged labels on these cards, on the one on screen, and on those of recent steps."""
+        recent = filter(None, [self.request.showing, *self.request.undoable])
+        ids = cards.with_context([*(x.sentence_id for x in batch), *(key[0] for key in recent)])
         with self.database.read() as connection:
-            return cards.unsettled_triggers(connection, sentence_ids, self.reviewer)
+            return judged.in_sentences(connection, ids, self.reviewer, blind=blind)
 
     def _pack(self, batch: Sequence[Card]) -> Answer:
         """The cards' order and chances of acceptance, and the cards that the browser lacks."""
         by_revision, chances = {}, []
         for card in batch:
             first, *others = card.offers
-            chances.append(first.evidence and first.evidence.accept_probability)
+            chance, without_chance = None, card
             # The chance moves with every verdict. Sent apart, it leaves the card's revision alone.
-            evidence = first.evidence and replace(first.evidence, accept_probability=None)
-            without_chance = replace(card, offers=(replace(first, evidence=evidence), *others))
+            if isinstance(first.evidence, Evidence):
+                chance = first.evidence.accept_probability
+                evidence = replace(first.evidence, accept_probability=None)
+                without_chance = replace(card, offers=(replace(first, evidence=evidence), *others))
+            chances.append(chance)
             by_revision[revision(without_chance)] = without_chance
         missing = {key: card for key, card in by_revision.items() if key not in self.request.have}
         return {"order": list(by_revision), "chances": chances, "cards": missing}

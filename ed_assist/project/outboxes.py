@@ -211,6 +211,9 @@ def _moved(entry: VerdictEntry | ReadingEntry, moves: Moves) -> VerdictEntry | R
     elif isinstance(entry, VerdictEntry):
         labels = {"shown": entry.shown, "accepted": entry.accepted}
         changes |= {name: move.trigger(label) for name, label in labels.items() if label}
+        if entry.on_label and entry.on_label.proposed:
+            proposed = move.trigger(entry.on_label.proposed) or changes.get("accepted")
+            changes["on_label"] = OnLabel(proposed, entry.on_label.evidence)
     return entry if None in changes.values() else msgspec.structs.replace(entry, **changes)
 
 

@@ -1,9 +1,10 @@
-"""Cards for triggers: which ones a reviewer gets next, and all that is needed to judge them."""
+"""Which triggers a reviewer gets next, and all that is needed to judge a trigger or a label."""
 
 import math
 import threading
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,15 +13,14 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.evidence import Evidence
+from ed_assist.core.correction import Correction
+from ed_assist.core.evidence import Evidence, LabelEvidence
 from ed_assist.core.item import Suggestion
-from ed_assist.core.kinds import CORRECTIONS
-from ed_assist.core.verdict import State, Verdict
+from ed_assist.core.verdict import AnyVerdict
+from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
-from ed_assist.review.labels import with_outcomes
-from ed_assist.review.rule import standing
-from ed_assist.store import columns, corpus, project_settings, review_queue, scans, study, verdicts
+from ed_assist.store import columns, corpus, project_settings, review_queue, scans
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter, Draw, Word
@@ -34,35 +34,37 @@ RESERVED_CARDS = 25
 SMALL_TEAM = 4
 LARGE_TEAM_BATCH_SIZE = 50
 CONTEXT_SENTENCES = 2
+_CONTEXT = range(-CONTEXT_SENTENCES, CONTEXT_SENTENCES + 1)
 #: A file without document marks is one document, however long, so it is read in parts.
 SENTENCES_PER_PART = 200
 EXAMPLES = 3
 EXAMPLE_CONTEXT = 7
 WORD = ["sentence_id", "start"]
-_batch_lock = threading.Lock()
+#: Held from choosing a batch to reserving it. The database's lock would make verdicts wait.
+batch_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Passage:
-    """One sentence on a card, with its original labels and the triggers accepted since."""
+    """One sentence on a card, with its original labels. `judged.py` has what became of them."""
 
     sentence_id: int
     tokens: tuple[str, ...]
     labels: tuple[Trigger, ...]
-    accepted: tuple[Trigger, ...]
+    accepted: tuple[Trigger, ...] = ()
 
 
 @dataclass(frozen=True)
 class Offer:
-    """A trigger that a card proposes, with the model's evidence if that may be shown."""
+    """A trigger that a card asks about, with the model's evidence if that may be shown."""
 
     trigger: Trigger
-    evidence: Evidence | None
+    evidence: Evidence | LabelEvidence | None
 
 
 @dataclass(frozen=True)
 class Card:
-    """One word to judge, in the context of its document."""
+    """One word or one original label to judge, in the context of its document."""
 
     sentence_id: int
     split: Split
@@ -71,7 +73,19 @@ class Card:
     passages: tuple[Passage, ...]  # the sentence among its neighbours
     offers: tuple[Offer, ...] = ()  # the first is the one suggested
     token_scores: Sequence[TokenScore] = ()
-    sides: Sequence[Verdict] = ()  # what an adjudicator chooses between
+    sides: Sequence[AnyVerdict] = ()  # what an adjudicator chooses between
+    #: On a label's card: the proposed correction, which may change nothing, and the card's key.
+    proposal: Correction | None = None
+    key: Word | None = None
+
+    def asking(
+        self, label: Trigger | Correction, evidence: Evidence | LabelEvidence | None = None
+    ) -> "Card":
+        """This card, asking whether to add a trigger or whether to make a correction."""
+        if isinstance(label, Trigger):
+            return replace(self, offers=(Offer(label, evidence),))
+        offers, key = (Offer(label.before, evidence),), key_of(self.sentence_id, label)
+        return replace(self, offers=offers, proposal=label, key=key)
 
 
 @dataclass(frozen=True)
@@ -97,6 +111,16 @@ def word_of(suggestion: Suggestion) -> Word:
     return suggestion.sentence_id, suggestion.label.start
 
 
+def key_of(sentence_id: int, label: Trigger | Correction) -> Word:
+    """What a card is reserved and skipped by: its sentence, and a trigger's first token.
+
+    Labels can share a token, so each has a number that is beyond any token.
+    """
+    if isinstance(label, Trigger):
+        return sentence_id, label.start
+    return sentence_id, MAX_SENTENCE_TOKENS + zlib.crc32(repr(label.key).encode()) // 4
+
+
 def next_batch(
     database: Database,
     reviewer: str,
@@ -112,7 +136,7 @@ def next_batch(
     would return. In a large team batches come less often, so the whole batch is reserved.
     """
     is_large_team = reviewers_present > SMALL_TEAM
-    with _batch_lock:  # in place of the database's lock, which verdicts would have to wait for
+    with batch_lock:
         feedback = order.recent_feedback(database, large_team=is_large_team)
         with database.read() as connection:
             reserved = review_queue.keys_reserved_by_others(connection, reviewer)
@@ -162,40 +186,21 @@ def _with_drawn_cards(
     return pd.concat([rows, best]).iloc[np.argsort(places)].drop_duplicates("card")[: len(best)]
 
 
-def passages(connection: Connection, sentences: Collection[StoredSentence]) -> dict[int, Passage]:
-    """These sentences with their accepted triggers, by id."""
-    outcomes = verdicts.outcomes(connection, (sentence.id for sentence in sentences))
-    return {
-        old.id: Passage(old.id, old.sentence.tokens, old.sentence.triggers, new.sentence.accepted)
-        for old, new in zip(sentences, with_outcomes(sentences, outcomes), strict=True)
-    }
+def _passage(stored: StoredSentence) -> Passage:
+    return Passage(stored.id, stored.sentence.tokens, stored.sentence.triggers)
 
 
-def unsettled_triggers(
-    connection: Connection, ids: Collection[int], reviewer: str
-) -> list[tuple[int, Trigger]]:
-    """Each (sentence id, trigger) that the reviewer accepted here and that is not settled."""
-    outcomes = verdicts.outcomes(connection, ids)
-    settled = {(x.verdict.sentence_id, x.accepted) for x in outcomes}
-    items = {x.verdict.item for x in outcomes if x.state is State.UNSETTLED}
-    logs = verdicts.logs(connection, {item.sentence_id for item in items}).values()
-    accepted = {
-        (verdict.sentence_id, verdict.accepted)
-        for log in logs
-        for verdict in standing([logged.verdict for logged in log])
-        if verdict.accepted and verdict.reviewer == reviewer and verdict.item in items
-    }
-    return sorted(accepted - settled)
+def with_context(ids: Iterable[int]) -> set[int]:
+    """These sentences' ids, and those of the neighbours that their cards may show."""
+    return {x + step for x in ids for step in _CONTEXT}
 
 
 def blank_cards(connection: Connection, ids: Collection[int]) -> dict[int, Card]:
     """For each sentence's id, a card with the sentence in its context and no suggestion."""
-    steps = range(-CONTEXT_SENTENCES, CONTEXT_SENTENCES + 1)
-    sentences = corpus.sentences_by_id(connection, (x + step for x in ids for step in steps))
-    passage_of, cards = passages(connection, sentences.values()), {}
+    sentences, cards = corpus.sentences_by_id(connection, with_context(ids)), {}
     for stored in map(sentences.__getitem__, ids):
-        nearby = filter(None, (sentences.get(stored.id + step) for step in steps))
-        shown = tuple(passage_of[x.id] for x in nearby if x.document_id == stored.document_id)
+        nearby = filter(None, (sentences.get(stored.id + step) for step in _CONTEXT))
+        shown = tuple(_passage(x) for x in nearby if x.document_id == stored.document_id)
         cards[stored.id] = Card(stored.id, stored.split, stored.document, stored.position, shown)
     return cards
 
@@ -248,19 +253,8 @@ def document_parts(connection: Connection, document_id: int) -> list[range]:
     ]
 
 
-def reading_card(
-    connection: Connection, ids: range, reader: str
-) -> tuple[list[Card], set[int], list[Verdict]]:
-    """The sentences as one card without suggestions, the ids already read, and the reader's flags.
-
-    The list of cards is empty if the sentences have no tokens.
-    """
+def reading_card(connection: Connection, ids: range) -> list[Card]:
+    """The sentences as one card without suggestions, or no card if they have no tokens."""
     sentences = [x for x in corpus.sentences_by_id(connection, ids).values() if x.sentence.tokens]
-    shown = tuple(passages(connection, sentences).values())
-    card = [Card(x.id, x.split, x.document, x.position, shown) for x in sentences[:1]]
-    questioned = verdicts.outcomes_of(connection, CORRECTIONS, ids, State.UNSETTLED)
-    flags = [
-        Verdict(v.reviewer, v.sentence_id, v.shown.before, v.decision)
-        for v in (x.verdict for x in questioned)
-    ]
-    return card, study.read_sentence_ids(connection, ids), flags
+    shown = tuple(map(_passage, sentences))
+    return [Card(x.id, x.split, x.document, x.position, shown) for x in sentences[:1]]

@@ -28,7 +28,7 @@ from sqlalchemy import (
 from ed_assist.core.corpus import Split
 from ed_assist.core.evidence import Signals
 from ed_assist.core.item import Suggestion
-from ed_assist.core.kinds import TRIGGERS
+from ed_assist.core.kinds import CORRECTIONS, TRIGGERS
 from ed_assist.core.verdict import State
 from ed_assist.store import columns, type_changes, verdicts
 from ed_assist.store import tables as t
@@ -214,6 +214,23 @@ def undecided_in_sentences(connection: Connection, sentence_ids: Iterable[int]) 
     # Filtered and sorted here: in SQL, the database may walk the whole scan to get its order.
     in_scan = (row for row in connection.execute(query) if row.rank is not None)
     return from_rows(connection, sorted(in_scan, key=lambda row: row.rank))
+
+
+def undecided_labels(connection: Connection, card_filter: CardFilter) -> list[int]:
+    """The suggestions' ids for the unjudged labels that pass the filter, most doubtful first."""
+    query = (
+        select(_s.id)
+        .select_from(t.suggestions.join(t.sentences).join(t.documents).join(t.sources))
+        .where(_s.kind == CORRECTIONS.name, _documents_passing(card_filter))
+        .where(_s.evidence["confidence"].as_float().between(*card_filter.confidence))
+        .where(~exists().where(_o.suggestion_id == _s.id))
+        .order_by(_s.evidence["score"].as_float().desc(), _s.id)
+    )
+    if card_filter.types:
+        types = t.event_types.c
+        stored_names = select(types.name).where(types.current_name.in_(card_filter.types))
+        query = query.where(_s.label["before", "type"].as_string().in_(stored_names))
+    return list(connection.scalars(query))
 
 
 def _documents_passing(card_filter: CardFilter) -> ColumnElement[bool]:

@@ -6,7 +6,7 @@ import pytest
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.errors import ProjectError
-from ed_assist.review import cards, ledger, order
+from ed_assist.review import cards, judged, ledger, order
 from ed_assist.review.status import Step, review_status
 from ed_assist.store import corpus, review_queue, study, verdicts
 from ed_assist.store.review_queue import CardFilter
@@ -232,5 +232,5 @@ def test_reading_tells_what_is_read_and_which_added_triggers_are_disputed(shooti
     send(shooting, "Ann", *added, {"uid": "mark", "decision": "read", "sentence_id": 1})
     assert shooting.cards.reading_progress() == {1: (1, 1)}
     with shooting.database.read() as connection:
-        assert cards.unsettled_triggers(connection, [1], "Ann") == [(1, DEAD_AS_ATTACK.trigger)]
-        assert cards.unsettled_triggers(connection, [1], "Bo") == []
+        shown = {x.trigger: len(x.sides) for x in judged.in_sentences(connection, [1], "Cy")}
+    assert shown == {SHOT.trigger: 0, DEAD_AS_ATTACK.trigger: 2}

@@ -8,8 +8,10 @@ starts again from the first card whenever `filter` changes.
 """
 
 from dataclasses import replace
+from typing import Any
 
-from ed_assist.core.verdict import Purpose, State, Verdict
+from ed_assist.core.link import Link
+from ed_assist.core.verdict import AnyVerdict, Purpose, State
 from ed_assist.models.links.graph import ORDERS
 from ed_assist.project import CardFilter, Project, Round
 from ed_assist.project.cards import CardSource, revision
@@ -17,6 +19,11 @@ from ed_assist.review import link_cards
 from ed_assist.review.history import Entry
 from ed_assist.web.review.component import mount
 from ed_assist.web.widgets import hue
+
+LINK_VIEW = {
+    "view": "links",
+    "setup": {"orders": {relation.value: order for relation, order in ORDERS.items()}},
+}
 
 
 def show_queue(project: Project, reviewer: str, card_filter: CardFilter) -> None:
@@ -28,6 +35,17 @@ def show_queue(project: Project, reviewer: str, card_filter: CardFilter) -> None
         "setup": project.cards.trigger_setup(hue),
     }
     mount(project, reviewer, options, lambda source: source.queue(card_filter))
+
+
+def show_doubts(project: Project, reviewer: str, card_filter: CardFilter) -> None:
+    """Shows the original labels that pass the filter, the most doubtful first."""
+    options = {
+        "view": "triggers",
+        "mode": "doubts",
+        "filter": revision(card_filter),
+        "setup": project.cards.trigger_setup(hue),
+    }
+    mount(project, reviewer, options, lambda source: source.doubts(card_filter))
 
 
 def show_round(project: Project, reviewer: str, blind_round: Round) -> None:
@@ -61,27 +79,31 @@ def show_past_verdict(project: Project, reviewer: str, entry: Entry, *, may_sett
     if earlier.reviewer != reviewer:  # or their notes would be saved under this reviewer's name
         earlier = replace(earlier, reason="", comment="")
     options = {
-        "view": "triggers",
+        **_view_of(project, earlier),
         "mode": "change",
         "filter": entry.verdict.uid,
         "earlier": earlier,
         "purpose": Purpose.ADJUDICATION if settles else Purpose.REVIEW,
-        "setup": project.cards.trigger_setup(hue),
     }
     mount(project, reviewer, options, lambda source: source.past_verdict(entry.verdict))
 
 
-def show_overruling(project: Project, reviewer: str, settled: Verdict) -> None:
-    """Shows a settled trigger, or a rejected one, for an adjudicator to rule on."""
+def show_overruling(project: Project, reviewer: str, settled: AnyVerdict) -> None:
+    """Shows a settled item, accepted or rejected, for an adjudicator to rule on."""
     options = {
-        "view": "triggers",
+        **_view_of(project, settled),
         "mode": "change",
         "filter": settled.uid,
         "purpose": Purpose.OVERRULING,
-        "setup": project.cards.trigger_setup(hue),
     }
     asked = replace(settled, shown=settled.accepted or settled.shown, evidence=None)
     mount(project, reviewer, options, lambda source: source.past_verdict(asked))
+
+
+def _view_of(project: Project, verdict: AnyVerdict) -> dict[str, Any]:
+    if isinstance(verdict.shown, Link):
+        return LINK_VIEW
+    return {"view": "triggers", "setup": project.cards.trigger_setup(hue)}
 
 
 def show_document(project: Project, reviewer: str, sentence_ids: range, *, is_last: bool) -> None:
@@ -114,11 +136,10 @@ def show_links(project: Project, reviewer: str, card_filter: link_cards.LinkFilt
     """Shows the temporal links that pass the filter."""
     settles = card_filter.group is link_cards.CardGroup.UNSETTLED
     options = {
-        "view": "links",
+        **LINK_VIEW,
         "mode": "links",
         "filter": revision(card_filter),
         "purpose": Purpose.ADJUDICATION if settles else Purpose.REVIEW,
-        "setup": {"orders": {relation.value: order for relation, order in ORDERS.items()}},
     }
     mount(project, reviewer, options, lambda source: source.links(card_filter))
 

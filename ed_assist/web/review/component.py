@@ -49,7 +49,7 @@ def mount(
     # A scope names an outbox in the browser, so the way that it is made must never change.
     names = session.spellings_of(reviewer)
     *former_scopes, scope = (revision([x, name]) for x in project.outboxes.ids for name in names)
-    key = f"review-{mode}-{round_id}-{options.get('audit')}-{scope}"
+    key = f"review-{options.get('view')}-{mode}-{round_id}-{options.get('audit')}-{scope}"
     request = msgspec.convert(st.session_state.get(key, {}).get("request") or {}, Request)
     sender = Sender(reviewer, access.token_of(project))
 
@@ -70,8 +70,9 @@ def mount(
             answer |= _fetch_or_repeat(
                 fetch, source, asked=(key, options["filter"], request.number)
             )
-        if fetch and mode != "round":
-            answer["unfit"] = project.queue.export_losses_if_ready()
+            if mode != "round":  # there they would tell a real label from a check
+                answer["dependents"] = source.dependents()
+                answer["unfit"] = project.queue.export_losses_if_ready()
     except StoreError as error:
         # Without new cards, the browser needs its outbox to know which old cards are decided.
         answer["trouble"], receipt = str(error), Receipt()

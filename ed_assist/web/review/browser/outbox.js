@@ -72,9 +72,10 @@ export class Outbox {
 }
 
 /**
- * The entry that undoes a verdict.
- * @type {(verdict: Entry) => NewEntry}
+ * The entry that undoes a verdict. If the "verdict" took a question back, that is asked again.
+ * @type {(verdict: NewEntry & { uid: string }) => NewEntry}
  */
-export function undoOf({ sentence_id, shown, uid }) {
-  return { decision: "undo", sentence_id, shown, undoes: uid };
+export function undoOf({ sentence_id, shown, on_label, uid, replaces, takenBack }) {
+  const undo = { decision: "undo", sentence_id, shown, on_label, undoes: uid, restores: replaces };
+  return takenBack ?? undo;
 }

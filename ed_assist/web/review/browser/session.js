@@ -1,11 +1,13 @@
 // One person's review, whatever the kind of item: the outbox, the server, the keys and undo.
 
+import { Dependents } from "./dependents.js";
 import { el } from "./dom.js";
 import { listenForKeys } from "./keyboard.js";
 import { Outbox } from "./outbox.js";
 import { CardQueue } from "./queue.js";
 import { Requester, VerdictSender } from "./server.js";
 import { advice, emptyCard, exportWarning, saveIndicator, statusLine } from "./status.js";
+import { judgedLabels, subjectOf } from "./views/labels.js";
 
 /** @import { Answer, NewEntry, OpenCard, View } from "./types.js" */
 
@@ -20,6 +22,9 @@ export class ReviewSession {
   trouble;
   /** @type {OpenCard | null} */
   #openCard = null;
+  /** @type {OpenCard | null} What has the screen and the keys while the card waits behind it. */
+  #inFront = null;
+  dependents = new Dependents();
   /** @type {Answer["filter"] | undefined} */
   #filter;
   /** @type {string | undefined} Undefined until the first batch. */
@@ -72,11 +77,12 @@ export class ReviewSession {
 
   /** @param {Batch} answer */
   receive(answer) {
+    const shownBefore = JSON.stringify(this.#onScreen?.fromServer?.());
+    this.dependents.receive(answer);
     this.#reportRefusals(answer.refused);
     this.outbox.acknowledge(answer);
     this.sender.ticket = answer.ticket;
     this.trouble = answer.trouble;
-    const unsettledBefore = JSON.stringify(this.batch.unsettled);
     const complete = answer.dealt && this.#takeBatch(answer);
     // After a failed write the request counts as unanswered, so that a timer paces the retries.
     if (!answer.trouble) this.requester.answered(answer.answered, answer.rest);
@@ -86,7 +92,7 @@ export class ReviewSession {
       else if (this.outbox.entries().length) this.requester.request();
     }
     // Drawing the card again would take the cursor out of a text field.
-    const isOutdated = JSON.stringify(this.batch.unsettled) !== unsettledBefore;
+    const isOutdated = JSON.stringify(this.#onScreen?.fromServer?.()) !== shownBefore;
     if (!this.#openCard || (isOutdated && !this.#root.matches(":focus-within"))) this.draw();
     else this.#drawStatus();
   }
@@ -98,11 +104,13 @@ export class ReviewSession {
    */
   record(fields, summary) {
     const card = this.queue.current;
-    const entry = this.#send(fields);
+    const replaces = judgedLabels(this).get(subjectOf(fields) ?? "");
+    const entry = this.#send({ ...fields, replaces });
     this.error = null;
     this.requester.request();
     if (this.isSingleCard) this.#singleCardDecided = true;
     else if (card) this.queue.remember({ card, entry, summary });
+    return entry;
   }
 
   /** @param {string} reason Why the reviewer's action was not carried out. */
@@ -152,11 +160,21 @@ export class ReviewSession {
   show(card, verdict = this.batch.earlier) {
     this.queue.current = card;
     this.#openCard = card && this.view.open(card, verdict);
+    this.putInFront(null);
+  }
+
+  /** @param {OpenCard | null} other Null returns to the card, as the reviewer left it. */
+  putInFront(other) {
+    this.#inFront = other;
     this.draw();
   }
 
+  get #onScreen() {
+    return this.#inFront ?? this.#openCard;
+  }
+
   draw() {
-    if (this.#openCard) this.#openCard.draw(this.#parts.card);
+    if (this.#onScreen) this.#onScreen.draw(this.#parts.card);
     else this.#parts.card.replaceChildren(this.isSingleCard ? "" : emptyCard(this));
     this.#drawStatus();
   }
@@ -224,6 +242,7 @@ export class ReviewSession {
       outbox: this.outbox.entries(),
       have: [...(this.view.cache?.keys() ?? []), this.#setupRevision].filter(Boolean),
       skipped,
+      removable: this.dependents.missing,
       showing: current && this.view.keyOf(current),
       undoable: steps.map((step) => this.view.keyOf(step.card)),
     };
@@ -231,7 +250,7 @@ export class ReviewSession {
 
   /** @type {(name: string) => ((event: KeyboardEvent) => void) | undefined} */
   #actionFor(name) {
-    const action = name === "z" ? () => this.undo() : this.#openCard?.keys()[name];
+    const action = name === "z" ? () => this.undo() : this.#onScreen?.keys()[name];
     if (!action || !this.#setupRevision) return undefined;
     return (event) => {
       this.error = null;

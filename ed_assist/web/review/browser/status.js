@@ -2,13 +2,13 @@
 
 import { button, el } from "./dom.js";
 import { sameTrigger } from "./text.js";
+import { idOf, subjectOf } from "./views/labels.js";
 
 /** @import { ReviewSession } from "./session.js" */
-/** @import { Answer, Pace, Step, Trigger } from "./types.js" */
+/** @import { Answer, Entry, Pace } from "./types.js" */
 /** @typedef {ReviewSession<any, Answer>} Session A session with any kind of card. */
 
 const WARNED_STEPS = 10;
-export const UNSETTLED = "It is not exported until it is settled";
 
 /** @param {Session} session */
 export function statusLine(session) {
@@ -73,22 +73,33 @@ function whyEmpty({ batch, outbox, queue, requester, view }) {
 }
 
 /**
- * Names the reviewer's recent acceptances that an export would leave out.
+ * Names the reviewer's recent verdicts that an export would leave out.
  * @param {Session} session
  */
 export function exportWarning({ batch, queue }) {
   const recent = queue.steps.slice(-WARNED_STEPS);
-  /** @type {(sentenceId: number, trigger: Trigger) => Step<unknown> | undefined} */
-  const stepOf = (sentenceId, trigger) =>
-    recent.find(
-      ({ entry }) => entry?.sentence_id === sentenceId && sameTrigger(trigger, entry.accepted),
-    );
+  /** @param {(entry: Entry) => boolean} matches */
+  const stepOf = (matches) => recent.findLast(({ entry }) => entry && matches(entry));
   const unfit = (batch.unfit ?? [])
-    .filter(({ sentence_id, trigger }) => stepOf(sentence_id, trigger))
+    .filter(({ sentence_id, trigger }) =>
+      stepOf(
+        ({ decision, accepted, shown, ...entry }) =>
+          decision === "accept" &&
+          entry.sentence_id === sentence_id &&
+          sameTrigger(trigger, accepted ?? shown),
+      ),
+    )
     .map(({ message }) => message);
-  const unsettled = (batch.unsettled ?? [])
-    .flatMap(([sentenceId, trigger]) => stepOf(sentenceId, trigger) ?? [])
-    .map(({ summary }) => `${summary}, but someone judged it otherwise. ${UNSETTLED}.`);
+  const unsettled = (batch.judged ?? []).flatMap((label) => {
+    const step = label.sides.length ? stepOf((entry) => subjectOf(entry) === idOf(label)) : null;
+    const own = label.sides.find(({ uid }) => uid === step?.entry?.uid);
+    if (!own || own.decision === "unsure") return [];
+    const others = label.sides.filter((side) => side !== own);
+    const cause = others.some(({ decision }) => decision === "unsure")
+      ? "someone has an open question on it"
+      : "someone judged it otherwise";
+    return `${step?.summary}, but ${cause}. That is not exported until it is settled.`;
+  });
   if (unfit.length) unfit.push("Undo to change it, or export as oneie.");
   return [...unfit, ...unsettled].join(" ");
 }

@@ -13,7 +13,7 @@ export interface View<Card> {
   /** Whether one of the entries that the server has yet to count answers this card. */
   isDecided(card: Card, unsent: Entry[]): boolean;
   /** Prepares a card for the screen, filled in with an earlier verdict if there is one. */
-  open(card: Card, verdict?: Partial<Entry>): OpenCard;
+  open(card: Card, verdict?: Partial<Side>): OpenCard;
   /** The outbox entry that takes back `entry`. */
   reversalOf(entry: Entry): NewEntry;
   /** What the screen says when no card is left. */
@@ -35,6 +35,8 @@ export interface View<Card> {
 export interface OpenCard {
   keys(): Keys;
   draw(container: HTMLElement): void;
+  /** What it shows of the server's answers. It is drawn again when that changes. */
+  fromServer?(): unknown;
 }
 
 /** Actions by the lower-case name of their key. */
@@ -74,10 +76,12 @@ export interface Answer {
   purpose?: string;
   round?: number;
   /** The past verdict that is being changed. */
-  earlier?: Partial<Entry>;
+  earlier?: Partial<Side>;
   pace?: Pace;
-  /** The reviewer's accepted triggers on screen that are unsettled, and so not exported. */
-  unsettled?: [sentence_id: number, trigger: Trigger][];
+  /** The labels in the cards' text that verdicts have changed or unsettled. A round gets none. */
+  judged?: Label[];
+  /** What hangs on each label that the request named as `removable`. */
+  dependents?: [sentence_id: number, label: Trigger, lines: string[]][];
   /** Accepted triggers that their file's format cannot hold. */
   unfit?: { sentence_id: number; trigger: Trigger; message: string }[] | null;
 }
@@ -106,6 +110,13 @@ export interface NewEntry {
   undoes?: string;
   audit?: number;
   on_link?: { shown: LinkSuggestion; accepted: string | null };
+  /** Makes it a verdict on the original label that is `shown`. To accept null removes it. */
+  on_label?: { proposed: Trigger | null; evidence: Evidence | null };
+  /** The label as it was before a verdict, and as an undo leaves it. The server ignores these. */
+  replaces?: Label;
+  restores?: Label;
+  /** The open question that an undo takes back. */
+  takenBack?: NewEntry;
   /** Whether it answers the card itself, and not another word of the card's text. */
   onCard?: boolean;
   key?: Key;
@@ -114,6 +125,17 @@ export interface NewEntry {
 export interface Entry extends NewEntry {
   uid: string;
   time: number;
+}
+
+/** Someone's verdict, as the server sends it. Its labels are of its own kind of item. */
+export interface Side {
+  reviewer: string;
+  uid: string;
+  decision: string;
+  shown: Trigger | Correction | Link;
+  accepted?: Trigger | Correction | Link | null;
+  reason?: string;
+  comment?: string;
 }
 
 /** One thing that can be undone: an entry, or else a skip. */
@@ -136,16 +158,31 @@ export interface Trigger extends Span {
 
 export interface Evidence {
   confidence: number;
-  votes: number;
+  /** Only for a suggested trigger, as is the chance. */
+  votes?: number;
   why: string;
-  accept_probability: number | null;
+  accept_probability?: number | null;
 }
 
 export interface Passage {
   sentence_id: number;
   tokens: string[];
   labels: Trigger[];
-  accepted: Trigger[];
+}
+
+export interface Correction {
+  before: Trigger;
+  /** Null removes the label. */
+  after: Trigger | null;
+}
+
+/** A label of the text, as `JudgedLabel` in `review/judged.py` describes it. */
+export interface Label {
+  sentence_id: number;
+  is_original: boolean;
+  shown: Trigger;
+  trigger: Trigger | null;
+  sides: Side[];
 }
 
 export interface TriggerCard {
@@ -158,7 +195,10 @@ export interface TriggerCard {
   offers: { trigger: Trigger; evidence: Evidence | null }[];
   token_scores: [token: number, type: string, confidence: number][];
   /** The verdicts that an adjudicator chooses between. */
-  sides: (Entry & { reviewer: string; shown: Trigger })[];
+  sides: Side[];
+  /** Only on the card of an original label, which is then the one offer. */
+  proposal?: Correction | null;
+  key?: Key | null;
 }
 
 export interface TriggerSetup {
@@ -186,7 +226,6 @@ export interface ReadingBatch extends Answer {
   /** What stands under a document's last sentence. */
   ending?: string;
   read?: number[];
-  flags?: Entry[];
 }
 
 // Links

@@ -97,6 +97,8 @@ class OpenLinkCard {
     /** The link that would be accepted now. */
     this.link = { ...card.shown.link };
     if (earlier && this.relations.includes(earlier)) this.link.relation = earlier;
+    const { accepted } = session.batch.earlier ?? {};
+    if (accepted && "relation" in accepted) this.link.relation = accepted.relation;
   }
 
   keys() {
@@ -184,8 +186,10 @@ class OpenLinkCard {
       button(".accept", "A", "Accept", () => this.#accept()),
       button(".reject", "X", "No clear order", () => this.#decide("reject")),
       button("", "U", "Unsure", () => this.#decide("unsure")),
-      button("", "S", "Skip", () => this.#skip()),
-      undoButton(this.session),
+      !this.session.isSingleCard && [
+        button("", "S", "Skip", () => this.#skip()),
+        undoButton(this.session),
+      ],
     ];
     const choices = this.relations.map((relation, index) => {
       const look = {

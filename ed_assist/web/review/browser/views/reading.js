@@ -3,7 +3,8 @@
 import { button, el } from "../dom.js";
 import { undoOf } from "../outbox.js";
 import { undoButton } from "../status.js";
-import { overlap, sameTrigger, sentenceName, textOf } from "../text.js";
+import { sentenceName, textOf } from "../text.js";
+import { LabelPicker } from "./correction.js";
 import { draftQuestion, drawTriggerCard } from "./trigger_card.js";
 import { Draft, passageOf, TriggerEditor } from "./trigger_editor.js";
 
@@ -24,8 +25,6 @@ export class ReadingView {
   heldText = "The last sentences are with other readers.";
   /** @type {Set<number>} */
   #readIds = new Set();
-  /** @type {Entry[]} */
-  #flags = [];
   /** @type {Draft | undefined} Its type carries over from one sentence to the next. */
   #draft;
 
@@ -40,11 +39,10 @@ export class ReadingView {
 
   takeBatch() {
     const { session } = this;
-    const { sheets, read = [], flags = [] } = session.batch;
+    const { sheets, read = [] } = session.batch;
     const passages = sheets.flatMap((sheet) => sheet.passages);
     this.cards = this.audit ? sheets : passages.map(({ sentence_id }) => ({ sentence_id }));
     this.#readIds = new Set(read);
-    this.#flags = [...flags];
     for (const entry of session.outbox.entries()) this.#apply(entry);
     // A document that has been read to its end opens at its start.
     if (this.#isAllRead && !session.queue.current) session.show(this.cards.at(0) ?? null);
@@ -89,7 +87,16 @@ export class ReadingView {
     const placeholder = { start: 0, end: 1, type: this.#draft?.type ?? "" };
     this.#draft = new Draft(passageOf(card), placeholder, { adding: true, blank: true });
     const editor = new TriggerEditor(this.session, card, this.#draft);
-    return { keys: () => this.#keys(editor), draw: (container) => this.#draw(editor, container) };
+    const picker = new LabelPicker(editor, {
+      onWordClick: (passage, token, extend) => this.#clickWord(passage, token, extend),
+      ending: this.session.batch.ending,
+      isRead: (passage) => this.#readIds.has(passage.sentence_id),
+    });
+    return {
+      keys: () => this.#keys(editor, picker),
+      draw: (container) => this.#draw(editor, picker, container),
+      fromServer: () => editor.fromServer(),
+    };
   }
 
   /** @type {(sentence: Sentence) => TriggerCard} */
@@ -110,17 +117,16 @@ export class ReadingView {
     const { decision, sentence_id } = entry;
     if (decision === "read" && entry.audit === this.audit) this.#readIds.add(sentence_id);
     if (decision === "unread") this.#readIds.delete(sentence_id);
-    if (decision === "flag") this.#flags.push(entry);
-    if (decision === "undo") this.#flags = this.#flags.filter(({ uid }) => uid !== entry.undoes);
   }
 
-  /** @param {TriggerEditor} editor */
-  #keys(editor) {
+  /** @type {(editor: TriggerEditor, picker: LabelPicker) => Keys} */
+  #keys(editor, picker) {
     /** @type {Keys} */
     const keys = {
       ...editor.keys(),
       a: () => this.#add(editor),
-      f: () => this.#flag(editor),
+      e: ({ shiftKey }) => picker.openNext(shiftKey),
+      f: () => this.#question(editor, picker),
       enter: () => this.#finish(editor.card),
       escape: () => editor.closePanel(),
     };
@@ -133,46 +139,37 @@ export class ReadingView {
 
   /** @param {TriggerEditor} editor */
   #add(editor) {
-    const { blank, notes, trigger, type } = editor.draft;
-    if (blank) return this.session.refuse("Choose a word first.");
+    const { session } = this;
+    const { draft } = editor;
+    const { blank, notes, passage, trigger, type } = draft;
+    if (blank) return session.refuse("Choose a word first.");
     if (!type) return editor.togglePanel("types");
     const objection = editor.objectionTo("accept");
-    if (objection) return this.session.refuse(objection);
-    this.#record(editor, `added as ${type}`, {
+    if (objection) return session.refuse(objection);
+    const verdict = {
       decision: "accept",
+      sentence_id: passage.sentence_id,
       shown: trigger,
       accepted: trigger,
+      purpose: session.batch.purpose,
       ...notes,
-    });
-  }
-
-  /** @param {TriggerEditor} editor */
-  #flag(editor) {
-    const shown = labelUnder(editor.draft);
-    if (!shown) return this.session.refuse("Choose one of the corpus's own labels first.");
-    const { comment } = editor.draft.notes;
-    this.#record(editor, "flagged as wrong", {
-      decision: "flag",
-      shown,
-      accepted: null,
-      reason: "",
-      comment,
-    });
-  }
-
-  /**
-   * @param {TriggerEditor} editor
-   * @param {string} outcome
-   * @param {Omit<NewEntry, "sentence_id"> & { shown: import("../types.js").Trigger }} fields
-   */
-  #record(editor, outcome, fields) {
-    const { draft } = editor;
-    const { sentence_id, tokens } = draft.passage;
-    const verdict = { ...fields, sentence_id, purpose: this.session.batch.purpose };
-    this.session.record(verdict, `“${textOf(tokens, fields.shown)}” ${outcome}`);
+    };
+    session.record(verdict, `“${textOf(passage.tokens, trigger)}” added as ${type}`);
     draft.reason = "";
     draft.comment = "";
     editor.closePanel();
+  }
+
+  /**
+   * Marks the label on the chosen word as an open question, without opening it first.
+   * @type {(editor: TriggerEditor, picker: LabelPicker) => void}
+   */
+  #question({ draft }, picker) {
+    const label = !draft.blank && picker.at(draft.passage, draft.focus);
+    const correction = label && picker.open(label);
+    if (!correction) return this.session.refuse("Choose a labelled word first.");
+    [correction.draft.comment, draft.comment] = [draft.comment, ""];
+    correction.question();
   }
 
   /** @param {TriggerCard} card */
@@ -198,45 +195,25 @@ export class ReadingView {
     const draft = this.#draft;
     if (!draft) return;
     draft.select(token, extend);
-    draft.type = labelUnder(draft)?.type ?? draft.type;
     this.session.draw();
   }
 
-  /** @type {(editor: TriggerEditor, container: HTMLElement) => void} */
-  #draw(editor, container) {
+  /** @type {(editor: TriggerEditor, picker: LabelPicker, container: HTMLElement) => void} */
+  #draw(editor, picker, container) {
     const prompt = this.#isAllRead
       ? "Every sentence here has been read. Go on with Next, above."
       : "Does this sentence lack a trigger? Click it, or use ← →.";
     const question = editor.draft.blank ? el("span.ask", {}, prompt) : draftQuestion(editor);
     const actions = [
       button(".accept", "A", "Add trigger", () => this.#add(editor)),
-      button("", "F", "Flag the label as wrong", () => this.#flag(editor)),
       button("", "Enter", "Sentence read", () => this.#finish(editor.card)),
       undoButton(this.session),
     ];
-    /** @type {import("./trigger_card.js").TextOptions} */
-    const text = {
-      onWordClick: (passage, token, extend) => this.#clickWord(passage, token, extend),
-      ending: this.session.batch.ending,
-      isRead: (passage) => this.#readIds.has(passage.sentence_id),
-      isFlagged: (passage, label) =>
-        this.#flags.some(
-          (flag) => flag.sentence_id === passage.sentence_id && sameTrigger(label, flag.shown),
-        ),
-    };
     const controls = [
       el("div.question", {}, question),
       el("div.actions", {}, actions),
-      editor.tools(),
+      editor.tools({ before: picker.button() }),
     ];
-    drawTriggerCard(container, editor, text, controls);
+    drawTriggerCard(container, editor, picker.text, controls);
   }
-}
-
-/**
- * The original label that the selection touches, if any.
- * @param {Draft} draft
- */
-function labelUnder({ blank, passage, trigger }) {
-  return blank ? undefined : passage.labels.find((label) => overlap(label, trigger));
 }

@@ -1,23 +1,31 @@
-// Draws a card with clickable text and a type's guideline, for the trigger and reading views.
+// Draws a card with clickable text and a type's guideline, for triggers, labels and reading.
 
 import { centre, el } from "../dom.js";
-import { UNSETTLED } from "../status.js";
 import { covers, placeLine, spaceBefore, textOf } from "../text.js";
+import { judgedLabels, labelsIn, signOf, spanOf } from "./labels.js";
 
-/** @import { Child, Passage, Trigger } from "../types.js" */
+/** @import { Child, Label, Passage, Side, TriggerCard } from "../types.js" */
 /** @import { TriggerEditor } from "./trigger_editor.js" */
 
 /**
  * @typedef {object} TextOptions
  * @property {(passage: Passage, token: number, extend: boolean) => void} onWordClick
  * @property {(passage: Passage, token: number) => boolean} [hasCard]
- * @property {(passage: Passage, label: Trigger) => boolean} [isFlagged]
+ * @property {(label: Label) => void} [onTagClick]
+ * @property {boolean} [isAside] Whether the card's own question is waiting.
  * @property {(passage: Passage) => boolean} [isRead]
  * @property {string} [ending] What stands under the card's last passage.
  */
 
 // A whole book would take too long to draw at every key.
 const SENTENCES_DRAWN = 40;
+
+/** @param {TriggerCard} card */
+export function drawnPassages(card) {
+  return card.passages.filter(
+    ({ sentence_id }) => Math.abs(sentence_id - card.sentence_id) <= SENTENCES_DRAWN,
+  );
+}
 
 /**
  * @param {HTMLElement} container
@@ -27,18 +35,20 @@ const SENTENCES_DRAWN = 40;
  */
 export function drawTriggerCard(container, editor, options, controls) {
   const { card, draft, session } = editor;
-  const drawn = card.passages.filter(
-    ({ sentence_id }) => Math.abs(sentence_id - card.sentence_id) <= SENTENCES_DRAWN,
+  const drawn = drawnPassages(card);
+  const judged = judgedLabels(session);
+  const sentences = drawn.map((passage) =>
+    sentence(editor, passage, labelsIn(passage, judged), options),
   );
-  const sentences = drawn.map((passage) => sentence(editor, passage, options));
   const ending = drawn.at(-1) === card.passages.at(-1) && options.ending;
   const text = el("div.text", {}, sentences, ending && el("p.ending.faint", {}, ending));
   const state = {
     "data-card": session.view.keyOf(card).join(":"),
-    "data-adding": draft.adding || null,
+    "data-adding": draft.adding || options.isAside || null,
   };
   const article = el("article", state, placeLine(card, card.position), text, controls);
-  container.replaceChildren(el("div.columns", {}, article, guidePanel(editor)));
+  const guides = editor.guideTypes.map((type) => guidePanel(editor, type));
+  container.replaceChildren(el("div.columns", {}, article, el("div.guides", {}, guides)));
   centre(text, "mark", ".current");
 }
 
@@ -54,31 +64,50 @@ export function draftQuestion(editor) {
   return el("span.ask", {}, parts, " ?");
 }
 
-/** @type {(editor: TriggerEditor, passage: Passage, options: TextOptions) => HTMLElement} */
-function sentence(editor, passage, { onWordClick, hasCard, isFlagged, isRead }) {
+/**
+ * The verdicts on an unsettled item, each with its reason and comment.
+ * @type {(sides: Side[], answerOf: (side: Side) => Child) => HTMLElement}
+ */
+export function sidesPanel(sides, answerOf) {
+  const rows = sides.map((side) =>
+    el(
+      "div.side",
+      {},
+      el("b", { dir: "auto" }, side.reviewer),
+      el("span", {}, answerOf(side)),
+      el("span.faint", { dir: "auto" }, [side.reason, side.comment].filter(Boolean).join(": ")),
+    ),
+  );
+  const unopposed = sides.length === 1 && sides[0].decision !== "unsure";
+  return el("div.sides", {}, rows, unopposed && el("span.faint", {}, "Nobody else judged it."));
+}
+
+/** @type {(editor: TriggerEditor, passage: Passage, labels: Label[], options: TextOptions) => HTMLElement} */
+function sentence(editor, passage, labels, { onWordClick, onTagClick, hasCard, isRead }) {
   const { card, draft } = editor;
-  const accepted = editor.acceptedIn(passage);
-  const unsettled = editor.unsettledIn(passage);
-  const labels = [...passage.labels, ...accepted, ...unsettled];
   const hasSelection = passage.sentence_id === draft.passage.sentence_id && !draft.blank;
-  const mark = el("mark", editor.colour(draft.type));
+  const mark = el(draft.removed ? "mark.removed" : "mark", editor.colour(draft.type));
   const paragraph = el(passage.sentence_id === card.sentence_id ? "p.current" : "p.context", {
     dir: "auto",
   });
   if (isRead?.(passage)) paragraph.classList.add("read");
 
-  /** @param {Trigger} label */
+  /** @param {Label} label */
   const tag = (label) => {
-    let [sign, title] = ["", "Original label"];
-    if (accepted.includes(label)) [sign, title] = ["+", "Accepted in review"];
-    if (unsettled.includes(label)) [sign, title] = ["?", `Disputed. ${UNSETTLED}`];
-    const name = isFlagged?.(passage, label) ? "small.tag.flagged-label" : "small.tag";
-    return el(name, { ...editor.colour(label.type), title }, sign + label.type);
+    const { type } = spanOf(label);
+    const [sign, title] = signOf(label);
+    const look = { ...editor.colour(type), title, onclick: () => onTagClick?.(label) };
+    const node = el("small.tag", look, sign + type);
+    node.classList.toggle("removed", !label.trigger);
+    node.classList.toggle("unsettled", label.sides.length > 0);
+    return node;
   };
 
   for (const [index, token] of passage.tokens.entries()) {
     const selected = hasSelection && covers(draft.trigger, index);
-    const covering = labels.filter((label) => covers(label, index));
+    const covering = labels.flatMap(({ trigger }) =>
+      trigger && covers(trigger, index) ? trigger : [],
+    );
     const queued = !selected && !covering.length && hasCard?.(passage, index);
     const word = el(
       "span.word",
@@ -96,15 +125,14 @@ function sentence(editor, passage, { onWordClick, hasCard, isFlagged, isRead }) 
     const opensMark = selected && index === draft.trigger.start;
     if (spaceBefore(passage.tokens, index)) (selected && !opensMark ? mark : paragraph).append(" ");
     if (opensMark) paragraph.append(mark);
-    const tags = covering.filter((label) => label.end === index + 1).map(tag);
+    const tags = labels.filter((label) => spanOf(label).end === index + 1).map(tag);
     (selected ? mark : paragraph).append(word, ...tags);
   }
   return paragraph;
 }
 
-/** @param {TriggerEditor} editor */
-function guidePanel(editor) {
-  const { type } = editor.draft;
+/** @type {(editor: TriggerEditor, type: string) => HTMLElement} */
+function guidePanel(editor, type) {
   /** @param {string} text */
   const faint = (text) => el("p.faint", {}, text);
   if (!type) return el("aside", {}, faint("Press T to choose a type, and see its guideline."));

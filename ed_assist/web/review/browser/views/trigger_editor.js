@@ -1,7 +1,8 @@
-// Choosing a trigger's span, type, reason and comment. The trigger and reading views share this.
+// Choosing a trigger's span, type, reason and comment. Adding and correcting share this.
 
 import { button, el, percent, textInput } from "../dom.js";
 import { overlap, sameTrigger, textOf } from "../text.js";
+import { judgedLabels, labelsIn } from "./labels.js";
 
 /** @import { ReviewSession } from "../session.js" */
 /** @import { Answer, Child, Keys, Passage, Trigger, TriggerCard, TriggerSetup } from "../types.js" */
@@ -15,7 +16,11 @@ export class Draft {
    * @param {Passage} passage
    * @param {Trigger} trigger
    */
-  constructor(passage, trigger, { adding = false, blank = false, reason = "", comment = "" } = {}) {
+  constructor(
+    passage,
+    trigger,
+    { adding = false, blank = false, removed = false, reason = "", comment = "" } = {},
+  ) {
     this.passage = passage;
     this.anchor = trigger.start;
     this.focus = trigger.end - 1;
@@ -24,6 +29,8 @@ export class Draft {
     this.adding = adding;
     /** Whether no word has been chosen yet. */
     this.blank = blank;
+    /** Whether the label that is being corrected would be removed. */
+    this.removed = removed;
     this.reason = reason;
     this.comment = comment;
   }
@@ -44,6 +51,7 @@ export class Draft {
     this.focus = Math.max(0, Math.min(this.passage.tokens.length - 1, token));
     if (!extend || this.blank) this.anchor = this.focus;
     this.blank = false;
+    this.removed = false;
   }
 
   /** @param {1 | -1} step */
@@ -98,30 +106,37 @@ export class TriggerEditor {
     return { "--hue": this.guideOf(type)?.hue ?? 0 };
   }
 
-  /**
-   * A passage's accepted triggers, corrected by what this page has done since it arrived.
-   * @param {Passage} passage
-   */
-  acceptedIn(passage) {
-    /** @param {Trigger} trigger */
-    const idOf = ({ start, type }) => `${start} ${type}`;
-    const triggers = new Map(passage.accepted.map((trigger) => [idOf(trigger), trigger]));
-    for (const { sentence_id, accepted, undone } of this.session.queue.changes) {
-      if (!accepted || sentence_id !== passage.sentence_id) continue;
-      if (undone) triggers.delete(idOf(accepted));
-      else triggers.set(idOf(accepted), accepted);
-    }
-    for (const trigger of this.unsettledIn(passage)) triggers.delete(idOf(trigger));
-    return [...triggers.values()];
+  /** The types whose guidelines stand beside the card. */
+  get guideTypes() {
+    return [this.draft.type];
   }
 
-  /**
-   * The triggers that this reviewer accepted in a passage, and that others judged otherwise.
-   * @param {Passage} passage
-   */
-  unsettledIn({ sentence_id }) {
-    const { unsettled = [] } = this.session.batch;
-    return unsettled.filter(([id]) => id === sentence_id).map(([, trigger]) => trigger);
+  get reasons() {
+    return Object.values(this.setup.reasons).flat();
+  }
+
+  /** @param {Passage} passage */
+  labelsIn(passage) {
+    return labelsIn(passage, judgedLabels(this.session));
+  }
+
+  /** @returns {unknown} */
+  fromServer() {
+    const judged = judgedLabels(this.session);
+    return this.card.passages
+      .flatMap((passage) => labelsIn(passage, judged))
+      .map(({ trigger, sides }) => [
+        trigger && Object.values(trigger),
+        sides.map(({ uid }) => uid),
+      ]);
+  }
+
+  /** The labels that the draft may not overlap if it has their type. */
+  rivals() {
+    const { adding, passage } = this.draft;
+    return this.labelsIn(passage)
+      .filter((label) => label.is_original || (adding && !label.sides.length))
+      .flatMap(({ trigger }) => trigger ?? []);
   }
 
   /** The word's likeliest types: its open suggestions, then what else the model gave a score. */
@@ -132,11 +147,19 @@ export class TriggerEditor {
       type: trigger.type,
       confidence: evidence?.confidence,
     }));
-    const scored = (draft.passage.sentence_id === card.sentence_id ? card.token_scores : [])
-      .filter(([token, type]) => token === start && !offered.some((offer) => offer.type === type))
+    const scored = this.scoredTypes(start).filter(
+      ({ type }) => !offered.some((offer) => offer.type === type),
+    );
+    return [...offered, ...scored].slice(0, TYPE_KEYS.length);
+  }
+
+  /** @param {number} start A token of the draft's sentence. */
+  scoredTypes(start) {
+    const { card, draft } = this;
+    return (draft.passage.sentence_id === card.sentence_id ? card.token_scores : [])
+      .filter(([token]) => token === start)
       .map(([, type, confidence]) => ({ type, confidence }))
       .sort((one, other) => other.confidence - one.confidence);
-    return [...offered, ...scored].slice(0, TYPE_KEYS.length);
   }
 
   /**
@@ -145,11 +168,7 @@ export class TriggerEditor {
    */
   objectionTo(decision) {
     const { draft, setup } = this;
-    const labels = [
-      ...draft.passage.labels,
-      ...(draft.adding ? this.acceptedIn(draft.passage) : []),
-    ];
-    const duplicate = labels.find(
+    const duplicate = this.rivals().find(
       (label) => label.type === draft.type && overlap(label, draft.trigger),
     );
     if (decision === "accept" && duplicate) {
@@ -182,7 +201,7 @@ export class TriggerEditor {
       keys[key] = () => this.#setType(this.likelyTypes()[index]?.type);
     }
     for (const [index, key] of REASON_KEYS.entries()) {
-      keys[key] = () => this.#toggleReason(this.#reasons[index]);
+      keys[key] = () => this.#toggleReason(this.reasons[index]);
     }
     return keys;
   }
@@ -215,19 +234,16 @@ export class TriggerEditor {
     /** @type {(key: string, label: string, name: "types" | "note") => HTMLElement} */
     const toggle = (key, label, name) =>
       button(".chip", key, label, () => this.togglePanel(name), { "aria-pressed": panel === name });
+    const reason = this.reasons.length > 0 && toggle("W", "Reason", "note");
     const comment = button(".chip", "M", "Comment", () => this.#writeComment());
     const arrows = [el("kbd", {}, "←"), el("kbd", {}, "→")];
     const hint = el("span.faint", {}, arrows, " move the span; Shift resizes");
     return [
       el("div.tools", {}, types, toggle("T", types.length ? "Other type" : "Type", "types")),
       panel === "types" && this.#typePicker(),
-      el("div.tools", {}, before, toggle("W", "Reason", "note"), comment, after, hint),
+      el("div.tools", {}, before, reason, comment, after, hint),
       (panel === "note" || draft.reason || draft.comment) && this.#notePanel(),
     ];
-  }
-
-  get #reasons() {
-    return Object.values(this.setup.reasons).flat();
   }
 
   /** @param {string | undefined} type */
@@ -239,6 +255,7 @@ export class TriggerEditor {
     const untouched = card.offers.some(({ trigger }) => sameTrigger(trigger, draft.trigger));
     if (offer && untouched && !draft.adding) draft.focus = offer.trigger.end - 1;
     draft.type = type;
+    draft.removed = false;
     this.closePanel();
   }
 
@@ -307,14 +324,14 @@ export class TriggerEditor {
     });
     /** @param {string} reason */
     const reasonButton = (reason) => {
-      const key = REASON_KEYS[this.#reasons.indexOf(reason)];
+      const key = REASON_KEYS[this.reasons.indexOf(reason)];
       const look = { "aria-pressed": draft.reason === reason };
       return button(".chip", key, reason, () => this.#toggleReason(reason), look);
     };
     const groups = Object.entries(setup.reasons).map(([group, reasons]) =>
       el("div.tools", {}, el("span.faint.group", {}, `${group}:`), reasons.map(reasonButton)),
     );
-    return el("div.panel", {}, input, groups);
+    return el("div.panel", {}, input, this.reasons.length > 0 && groups);
   }
 }
 

@@ -1,4 +1,4 @@
-// Draws what the model says of a suggested trigger.
+// Draws what the model says of a suggested trigger or correction.
 
 import { el, meter } from "../dom.js";
 
@@ -12,7 +12,10 @@ const HEAT_MAP_TOKENS_EACH_SIDE = 40;
 export function evidenceLine({ confidence, votes, why }, samples) {
   const title =
     `MC-Dropout: the model scored this word ${samples} times, each time with other parts of ` +
-    `itself switched off. This is the mean. It took the word for a trigger ${votes} times.`;
+    "itself switched off. This is the mean" +
+    (votes === undefined
+      ? " for the proposal."
+      : `. It took the word for a trigger ${votes} times.`);
   return el(
     "div.evidence",
     {},

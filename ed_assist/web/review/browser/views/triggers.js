@@ -1,15 +1,17 @@
-// The view of suggested triggers: in the queue, a round or adjudication, or to change a verdict.
+// Cards of triggers and of labels: in a queue, a round or adjudication, or to change a verdict.
 
 import { button, centre, el } from "../dom.js";
 import { undoOf } from "../outbox.js";
 import { undoButton } from "../status.js";
 import { covers, overlap, sameTrigger, textOf } from "../text.js";
-import { draftQuestion, drawTriggerCard } from "./trigger_card.js";
+import { LabelPicker, openLabelCard } from "./correction.js";
+import { chosenBy } from "./labels.js";
+import { draftQuestion, drawTriggerCard, sidesPanel } from "./trigger_card.js";
 import { Draft, passageOf, TriggerEditor, TYPE_KEYS } from "./trigger_editor.js";
 import { evidenceLine, heatMap } from "./trigger_evidence.js";
 
 /** @import { ReviewSession } from "../session.js" */
-/** @import { Entry, Key, Keys, OpenCard, Passage, Trigger, TriggerCard, TriggerBatch, View } from "../types.js" */
+/** @import { Entry, Key, Keys, OpenCard, Passage, Side, Trigger, TriggerCard, TriggerBatch, View } from "../types.js" */
 
 const STILL_ADDING = "You are adding a trigger. Press A to add it, or Esc to go back to the card.";
 /** @type {Record<string, string>} */
@@ -17,8 +19,9 @@ const DECISIONS = { accept: "accepted", not_event: "not an event", unsure: "unsu
 /** @type {Record<string, string>} */
 const EMPTY_TEXTS = {
   review: "No cards are left here. Widen the filter, retrain to find more, or export.",
+  doubts: "No doubtful labels are left here. Widen the filter, or scan again on the Train page.",
   round: "You have judged all your cards. Review goes on when the lead has closed the round.",
-  adjudicate: "No trigger is unsettled. A round's conflicts come here when it is closed.",
+  adjudicate: "No trigger or label is unsettled. A round's conflicts come here when it is closed.",
 };
 
 /** @implements {View<TriggerCard>} */
@@ -51,22 +54,24 @@ export class TriggerView {
 
   /** @type {(card: TriggerCard) => Key} */
   keyOf(card) {
-    return [card.sentence_id, card.offers[0].trigger.start];
+    return card.key ?? [card.sentence_id, card.offers[0].trigger.start];
   }
 
   /** @type {(card: TriggerCard, unsent: Entry[]) => boolean} */
   isDecided(card, unsent) {
     const { trigger } = card.offers[0];
-    return unsent.some(({ sentence_id, shown, accepted, onCard }) => {
+    return unsent.some(({ sentence_id, shown, accepted, onCard, on_label }) => {
       if (sentence_id !== card.sentence_id) return false;
-      if (onCard && shown?.start === trigger.start) return true;
+      if (card.proposal) return Boolean(on_label) && sameTrigger(trigger, shown);
+      if (onCard && !on_label && shown?.start === trigger.start) return true;
       if (!accepted || !overlap(accepted, trigger)) return false;
       return accepted.type === trigger.type || accepted.start <= trigger.start;
     });
   }
 
-  /** @type {(card: TriggerCard, verdict?: Partial<Entry>) => OpenCard} */
+  /** @type {(card: TriggerCard, verdict?: Partial<Side>) => OpenCard} */
   open(card, verdict) {
+    if (card.proposal) return openLabelCard(this.session, card, verdict);
     return new OpenTriggerCard(this, card, verdict);
   }
 }
@@ -86,28 +91,41 @@ const describe = (decision, shown) => DECISIONS[decision] ?? `not ${shown.type}`
 
 /** @implements {OpenCard} */
 class OpenTriggerCard {
+  /** @type {Set<string>} The keys of the cards that are coming up. */
+  #queued = new Set();
+
   /**
    * @param {TriggerView} view
    * @param {TriggerCard} card
-   * @param {Partial<Entry>} verdict
+   * @param {Partial<Side>} verdict
    */
-  constructor(view, card, { accepted, reason, comment } = {}) {
+  constructor(view, card, verdict = {}) {
     this.view = view;
     this.session = view.session;
     this.card = card;
     this.passage = passageOf(card);
     this.suggested = card.offers[0].trigger;
     /** The answer to the card. It waits here while the editor adds another trigger. */
-    this.answer = new Draft(this.passage, accepted ?? this.suggested, { reason, comment });
+    this.answer = new Draft(this.passage, chosenBy(verdict) ?? this.suggested, verdict);
     this.editor = new TriggerEditor(this.session, card, this.answer);
+    this.picker = new LabelPicker(this.editor, {
+      onWordClick: (passage, token, extend) => this.#clickWord(passage, token, extend),
+      hasCard: (passage, token) => this.#queued.has(String([passage.sentence_id, token])),
+    });
+    /** What was accepted, on the card of a past verdict. */
+    this.earlier = chosenBy(this.session.batch.earlier ?? {});
     this.mayAdd = ["review", "round"].includes(this.session.batch.mode);
     this.adjudicating = this.session.batch.mode === "adjudicate";
     /** The different triggers that the sides of a conflict accepted. */
     this.contenders = card.sides
-      .flatMap((side) => side.accepted ?? [])
+      .flatMap((side) => chosenBy(side) ?? [])
       .filter(
         (trigger, index, all) => all.findIndex((other) => sameTrigger(trigger, other)) === index,
       );
+  }
+
+  fromServer() {
+    return this.editor.fromServer();
   }
 
   keys() {
@@ -117,6 +135,7 @@ class OpenTriggerCard {
       a: () => this.#decide("accept"),
       x: () => this.#decide(this.#no),
       s: () => this.#skip(),
+      e: ({ shiftKey }) => this.picker.openNext(shiftKey),
       escape: () => this.#escape(),
     };
     if (!this.adjudicating) {
@@ -133,13 +152,18 @@ class OpenTriggerCard {
 
   /** The decision that X makes. On a word with another label, it rejects only the type shown. */
   get #no() {
-    const { editor, passage, session, suggested } = this;
-    const hasOtherLabel = [...passage.labels, ...editor.acceptedIn(passage)].some(
-      (label) =>
-        overlap(label, suggested) &&
-        label.type !== suggested.type &&
-        !sameTrigger(label, session.batch.earlier?.accepted),
-    );
+    const { earlier, editor, passage, suggested } = this;
+    const hasOtherLabel = editor
+      .labelsIn(passage)
+      .flatMap(
+        ({ is_original, trigger, sides }) => ((is_original || !sides.length) && trigger) || [],
+      )
+      .some(
+        (label) =>
+          overlap(label, suggested) &&
+          label.type !== suggested.type &&
+          !sameTrigger(label, earlier),
+      );
     return hasOtherLabel ? "reject" : "not_event";
   }
 
@@ -180,7 +204,7 @@ class OpenTriggerCard {
     const { draft } = this.editor;
     if (decision !== "accept" && draft.adding) return STILL_ADDING;
     // A past verdict's card opens on the span that was accepted, and a rejection takes that back.
-    const subjects = [this.suggested, this.session.batch.earlier?.accepted ?? this.suggested];
+    const subjects = [this.suggested, this.earlier ?? this.suggested];
     if (decision !== "accept" && !subjects.some((span) => overlap(span, draft.trigger))) {
       const text = textOf(this.passage.tokens, subjects[1]);
       return `The card is about “${text}”. Press Esc to go back to that word first.`;
@@ -249,7 +273,10 @@ class OpenTriggerCard {
     const mayStartAdding = this.mayAdd && !editor.draft.adding;
     const pressed = { "aria-pressed": view.showsHeatMap };
     const tools = editor.tools({
-      before: mayStartAdding && button(".chip", "N", "New trigger", () => this.#startAdding()),
+      before: [
+        mayStartAdding && button(".chip", "N", "New trigger", () => this.#startAdding()),
+        this.picker.button(),
+      ],
       after: hasScores && button(".chip", "H", "Heat map", () => this.#toggleHeatMap(), pressed),
     });
     const controls = [
@@ -259,13 +286,8 @@ class OpenTriggerCard {
       el("div.actions", {}, this.#actions()),
       tools,
     ];
-    const queued = new Set(view.cards.map((other) => String(view.keyOf(other))));
-    /** @type {import("./trigger_card.js").TextOptions} */
-    const text = {
-      onWordClick: (passage, token, extend) => this.#clickWord(passage, token, extend),
-      hasCard: (passage, token) => queued.has(String([passage.sentence_id, token])),
-    };
-    drawTriggerCard(container, editor, text, controls);
+    this.#queued = new Set(view.cards.map((other) => String(view.keyOf(other))));
+    drawTriggerCard(container, editor, this.picker.text, controls);
     centre(container.querySelector(".scroll"), ".asked");
   }
 
@@ -300,7 +322,6 @@ class OpenTriggerCard {
 
   /** The verdicts that an adjudicator chooses between. */
   #sides() {
-    const { sides } = this.card;
     /** @param {Trigger} trigger */
     const choice = (trigger) => {
       const key = TYPE_KEYS[this.contenders.findIndex((other) => sameTrigger(trigger, other))];
@@ -311,16 +332,11 @@ class OpenTriggerCard {
       };
       return button(".chip.offer", key, label, () => this.#takeSide(trigger), look);
     };
-    const rows = sides.map(({ reviewer, decision, shown, accepted, reason, comment }) =>
-      el(
-        "div.side",
-        {},
-        el("b", { dir: "auto" }, reviewer),
-        accepted ? choice(accepted) : el("span", {}, describe(decision, shown)),
-        el("span.faint", { dir: "auto" }, [reason, comment].filter(Boolean).join(": ")),
-      ),
-    );
-    const unopposed = sides.length === 1 && sides[0].decision !== "unsure";
-    return el("div.sides", {}, rows, unopposed && el("span.faint", {}, "Nobody else judged it."));
+    return sidesPanel(this.card.sides, (side) => {
+      const trigger = chosenBy(side);
+      return trigger
+        ? choice(trigger)
+        : describe(side.decision, /** @type {Trigger} */ (side.shown));
+    });
   }
 }
