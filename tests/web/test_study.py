@@ -267,7 +267,7 @@ def test_a_document_is_read_through_by_keyboard(new_page, project, tmp_path, cli
         expect(page.locator(".review-session .error")).to_have_text("Choose a word first.")
         label.click()
         page.keyboard.press("f")
-        expect(page.locator(".flagged-label")).to_have_count(1)
+        expect(page.locator(".tag.unsettled")).to_have_count(1)
         expect(page.locator(".review-session .error")).to_be_hidden()
         page.keyboard.press("Enter")
         page.keyboard.press("ArrowRight")
