@@ -90,6 +90,7 @@ class CardSource:
             card_filter,
             request.skipped,
             request.showing,
+            self.reviewers_present,
             request.undoable,
         )
         return self._pack(batch) | {"left": left, "judged": self._judged_on(batch)}

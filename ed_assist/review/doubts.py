@@ -36,6 +36,7 @@ def next_batch(
     card_filter: CardFilter,
     skipped: Collection[Word] = (),
     showing: Word | None = None,
+    reviewers_present: int = 1,
     undoable: Collection[Word] = (),
 ) -> tuple[list[Card], int]:
     """A reviewer's next cards, which are reserved, and how many are left."""
@@ -49,7 +50,7 @@ def next_batch(
                     left -= 1
                 elif (key := cards.key_of(doubt.sentence_id, doubt.label)) not in excluded:
                     chosen[key] = doubt
-                if len(chosen) >= min(BATCH_SIZE, math.ceil(len(ids) / 2)):
+                if len(chosen) >= min(BATCH_SIZE, math.ceil(len(ids) / reviewers_present)):
                     break
         with database.write() as connection:
             on_screen = [] if showing is None else [showing]

@@ -36,7 +36,7 @@ def small(empty_project, tmp_path):
 
 
 def source(project, reviewer="Ann", **request):
-    return project.cards.source(reviewer, Request(**request), 1)
+    return project.cards.source(reviewer, Request(**request), 2)
 
 
 def labels_on(answer):
