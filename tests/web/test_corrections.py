@@ -45,7 +45,7 @@ def test_labels_are_corrected_on_their_cards_and_in_any_text(new_page, doubted, 
         expect(page.locator(".evidence")).to_have_text(
             "80% confidenceWhy: never labelled elsewhere"
         )
-        expect(page.locator(".dependents")).to_contain_text('Victim: "38"')
+        expect(page.locator(".dependents")).to_contain_text('argument Victim "38"')
 
         page.locator(".word", has_text="assault").click()
         page.keyboard.press("ArrowRight")
