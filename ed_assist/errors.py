@@ -1,5 +1,6 @@
 """Refusals meant for the user. Each message gives the cause and the next step."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import TypeVar
 
@@ -26,15 +27,17 @@ class ScanError(EdAssistError):
     """A scan cannot start or finish."""
 
 
-class UnknownSuggestionError(ProjectError):
-    """A verdict names a suggestion id that the project does not have."""
+class RefusedVerdictsError(ProjectError):
+    """Some of a script's verdicts cannot be recorded, and so none was."""
 
-    def __init__(self, suggestion_id: int) -> None:
+    def __init__(self, reasons: Mapping[int, str]) -> None:
+        """`reasons` are by suggestion id. The message gives the first, and names the other ids."""
+        self.suggestion_id, *others = reasons
+        also = f" Also refused: {', '.join(map(str, others))}." if others else ""
         super().__init__(
-            f"There is no suggestion {suggestion_id}, so no verdict was stored. "
-            "Take the ids from this project's suggestions."
+            f"No verdict was stored, because of suggestion {self.suggestion_id}. "
+            f"{reasons[self.suggestion_id]}{also}"
         )
-        self.suggestion_id = suggestion_id
 
 
 def choice(options: type[Option], name: str, what: str) -> Option:

@@ -1,7 +1,12 @@
+from collections.abc import Mapping
+from dataclasses import asdict
+
 import pandas as pd
 import streamlit as st
 
+from ed_assist.core.corpus import Split
 from ed_assist.review.order import calibration_error
+from ed_assist.review.status import LabelCounts, LinkCounts
 from ed_assist.web import charts, outlook_view
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import go_button, notice
@@ -29,10 +34,9 @@ def show_totals() -> None:
 
 
 def show_unsettled() -> None:
-    unsettled = sum(status.unsettled for status in counts.splits.values())
-    if unsettled and step.page != "adjudicate":
+    if counts.unsettled and step.page != "adjudicate":
         with st.container(horizontal=True, vertical_alignment="center"):
-            notice(f"Unsure or disputed: {unsettled}.", "warning")
+            notice(f"Unsure or disputed: {counts.unsettled:,}.", "warning")
             go_button("Settle them", "adjudicate", primary=False)
 
 
@@ -53,6 +57,38 @@ def show_splits() -> None:
     )
     st.dataframe(table, hide_index=True, column_config=RATIO_COLUMN)
     st.caption("The table counts suggestions. Taking another type both finds one and rejects one.")
+
+
+def show_counts(title: str, by_split: Mapping[Split, LabelCounts | LinkCounts]) -> None:
+    st.subheader(title, anchor=False)
+    table = pd.DataFrame({"split": x.value} | asdict(counts) for x, counts in by_split.items())
+    table["open suggestions"] = table.pop("suggestions")
+    st.dataframe(table, hide_index=True)
+
+
+def show_labels() -> None:
+    on_labels = {split: status.labels for split, status in counts.splits.items()}
+    if any(x.judged for x in on_labels.values()):
+        show_counts("Existing labels", on_labels)
+    if any(x.suggestions for x in on_labels.values()):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(
+                "The scan has also ranked the existing labels, the most doubtful first.",
+                width="content",
+            )
+            go_button("Review labels", "review", primary=False)
+
+
+def show_links() -> None:
+    on_links = {split: status.links for split, status in counts.splits.items()}
+    if any(x != LinkCounts() for x in on_links.values()):
+        show_counts("Temporal links", on_links)
+    if project.links.exist():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(
+                "Missing temporal links have a scan and a queue of their own.", width="content"
+            )
+            go_button("Go to Links", "links", primary=False)
 
 
 def show_acceptance() -> None:
@@ -92,15 +128,13 @@ with st.container(border=True, horizontal=True, vertical_alignment="center"):
     go_button(BUTTONS.get(step.page, f"Go to {step.page.capitalize()}"), step.page)
 if not counts.splits:
     st.stop()
-if on_links := project.links.verdict_summary():
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.text(f"{on_links} The rest of this page is about triggers.", width="stretch")
-        go_button("Go to Links", "links", primary=False)
 show_totals()
 if counts.scanned:
     outlook_view.show(project, counts)
 show_unsettled()
 show_splits()
+show_labels()
+show_links()
 misses = counts.misses()
 left, right = st.columns(2, gap="large")
 with left:

@@ -1,6 +1,7 @@
 """The commands with which a script reads suggestions and records verdicts."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,7 +12,8 @@ from rich.console import Console
 from rich.table import Table
 
 from ed_assist.cli.terminal import AsJson, Folder, OnlySplit, tell
-from ed_assist.errors import FormatError, UnknownSuggestionError
+from ed_assist.core.corpus import Split
+from ed_assist.errors import FormatError, RefusedVerdictsError
 from ed_assist.formats.support.gathering import load_source
 from ed_assist.formats.support.json_files import records
 from ed_assist.project import Project, SuggestionKind
@@ -33,7 +35,8 @@ def suggestions(
         ),
     ] = None,
     kind: Annotated[
-        SuggestionKind, typer.Option(help="Missed triggers, or labels that may be wrong.")
+        SuggestionKind,
+        typer.Option(help="Missed triggers, labels that may be wrong, or missed temporal links."),
     ] = SuggestionKind.TRIGGER,
 ) -> None:
     """Print the undecided suggestions as JSON Lines, best first."""
@@ -41,6 +44,10 @@ def suggestions(
     undecided = opened.suggestions(split, limit, sample=sample, kind=kind)
     for suggestion in undecided:
         print(json.dumps(asdict(suggestion)))
+    if kind is SuggestionKind.LINK:
+        if not opened.links.any_suggestions():
+            tell("There are no suggested links yet. They come from ed-assist temporal scan.")
+        return
     if not undecided and not opened.queue.status().scanned:
         tell("There are no suggestions yet. They come from ed-assist scan.")
     _mention_an_outdated_scan(opened)
@@ -65,7 +72,7 @@ def decide(
     ]
     try:
         opened.decide([(line.id, line.verdict) for _, line in lines], reviewer=reviewer)
-    except UnknownSuggestionError as error:
+    except RefusedVerdictsError as error:
         place = next(place for place, line in lines if line.id == error.suggestion_id)
         raise FormatError(f"{place}: {error}") from error
     print(f"Recorded {len(lines)} verdicts.")
@@ -77,19 +84,36 @@ def decide(
 def status(project: Folder, as_json: AsJson = False) -> None:
     """Print the counts of each split."""
     opened = Project(project)
-    splits = {split: asdict(counts) for split, counts in opened.status().items()}
+    by_split = opened.status()
+    splits = {split: asdict(counts) for split, counts in by_split.items()}
     if as_json:
         print(json.dumps({"splits": splits}))
     elif not splits:
         print("The project has no corpus yet.")
     else:
-        table = Table("split", *next(iter(splits.values())), box=None)
-        for split, counts in splits.items():
-            left = counts.pop("left")
-            shown = figure(left["estimate"], ",.0f", (left["low"], left["high"])) if left else "–"
-            table.add_row(split, *map(str, counts.values()), shown)
-        Console(width=120).print(table)
+        on_labels, on_links = (
+            {x: splits[x].pop(key) for x in splits} for key in ("labels", "links")
+        )
+        for counts in splits.values():
+            left = counts["left"]
+            counts["left"] = (
+                figure(left["estimate"], ",.0f", (left["low"], left["high"])) if left else "–"
+            )
+        _print_table("split", splits)
+        if any(counts.labels.judged for counts in by_split.values()):
+            print()
+            _print_table("labels in", on_labels)
+        if any(any(counts.values()) for counts in on_links.values()):
+            print()
+            _print_table("links in", on_links)
     _mention_an_outdated_scan(opened)
+
+
+def _print_table(title: str, splits: Mapping[Split, Mapping[str, object]]) -> None:
+    table = Table(title, *next(iter(splits.values())), box=None)
+    for split, counts in splits.items():
+        table.add_row(split, *map(str, counts.values()))
+    Console(width=120).print(table)
 
 
 def _mention_an_outdated_scan(project: Project) -> None:

@@ -198,16 +198,18 @@ class Project:
         sample: int | None = None,
         kind: str = "trigger",
     ) -> list[Any]:
-        """The undecided suggestions, best first: missed triggers, or another `kind`.
+        """The undecided suggestions, best first, of one `kind`: "trigger", "label" or "link".
 
         With `sample`, only the suggestions on that many random words. Once these are all decided,
         `status` estimates how many misses are left.
         """
         splits = [] if split is None else [_split(split)]
-        if choice(SuggestionKind, kind, "kind") is SuggestionKind.TRIGGER:
+        if (chosen := choice(SuggestionKind, kind, "kind")) is SuggestionKind.TRIGGER:
             return self.queue.suggestions(splits, limit, sample)
         if sample is not None:
             raise ProjectError("A sample is of missed triggers. Leave out the sample, or the kind.")
+        if chosen is SuggestionKind.LINK:
+            return self.queue.links(splits)[:limit]
         return self.queue.doubts(splits, limit)
 
     def decide(

@@ -1,22 +1,32 @@
 """Past verdicts: gathered by item, and as a table that can be searched."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic
+from typing import Any, Generic
 
 from sqlalchemy import Connection
 
-from ed_assist.core.corpus import Split
+from ed_assist.core.corpus import Sentence, Split
+from ed_assist.core.correction import Correction
+from ed_assist.core.edit import ChangeKind, Edit
 from ed_assist.core.item import E, L
-from ed_assist.core.kinds import TRIGGERS, kind_of
-from ed_assist.core.verdict import Decision, State, Verdict
+from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS, Kind, kind_of
+from ed_assist.core.kinds.link import LinkVerdict
+from ed_assist.core.verdict import AnyVerdict, Decision, State, Verdict
+from ed_assist.review.labels import with_outcomes
 from ed_assist.review.rule import counted, not_undone, standing
 from ed_assist.store import corpus, study, verdicts
-from ed_assist.store.database import Database
+from ed_assist.store.database import Database, in_parts
 from ed_assist.store.verdicts import Logged, StoredOutcome
 
 EXCERPT_CONTEXT = 5
+_DECISIONS = {
+    Decision.ACCEPT: "accepted",
+    Decision.NOT_EVENT: "not an event",
+    Decision.UNSURE: "unsure",
+}
+_REJECTIONS = {TRIGGERS: "rejected", CORRECTIONS: "kept", LINKS: "no clear order"}
 
 
 @dataclass(frozen=True)
@@ -46,60 +56,122 @@ def cases(connection: Connection, outcomes: Sequence[StoredOutcome[L, E]]) -> li
 
 @dataclass(frozen=True)
 class Entry:
-    """A standing verdict on a trigger, as a row of the Verdicts page."""
+    """A standing verdict of any kind, as a row of the Verdicts page."""
 
     at: datetime
-    verdict: Verdict
-    state: State  # of its suggestion, after everyone's verdicts
+    verdict: AnyVerdict
+    state: State  # of its item, after everyone's verdicts
     split: Split
     document: str
-    text: str
-    sentence: str
-    excerpt: str  # the trigger in brackets, among a few words
-
-    @property
-    def type(self) -> str:
-        return (self.verdict.accepted or self.verdict.shown).type
+    answer: str  # the verdict in a word or two, such as "accepted" or "retyped"
+    text: str  # the words that it is about
+    type: str  # their event type, or a link's relation
+    sentence: str  # both sentences, for a link across two
+    excerpt: str  # the words in brackets, among a few others
 
     @property
     def disputed(self) -> bool:
         return self.state is State.UNSETTLED and self.verdict.decision is not Decision.UNSURE
 
     def is_related_to(self, other: "Entry") -> bool:
-        return TRIGGERS.are_related(self.verdict, other.verdict)
+        kind = kind_of(self.verdict)
+        return kind is kind_of(other.verdict) and kind.are_related(self.verdict, other.verdict)
 
     def mentions(self, query: str) -> bool:
         verdict = self.verdict
-        notes = (verdict.reviewer, verdict.reason, verdict.comment)
+        notes = (self.answer, verdict.reviewer, verdict.reason, verdict.comment)
         searched = "\n".join([self.sentence, self.type, self.document, *notes]).casefold()
         return all(word in searched for word in query.casefold().split())
 
 
-def entries(database: Database) -> list[Entry]:
+def entries(database: Database, kinds: Iterable[Kind[Any, Any]] = (TRIGGERS,)) -> list[Entry]:
     """The verdicts that still stand, newest first. Those of an open round are not shown."""
     with database.read() as connection:
-        judged = cases(connection, verdicts.outcomes(connection))
+        judged = cases(connection, [x for y in kinds for x in verdicts.outcomes_of(connection, y)])
         sentences = corpus.sentences_by_id(
             connection, (x.outcome.verdict.sentence_id for x in judged)
         )
+        linked = _linked_sentences(connection, [x.outcome.verdict for x in judged])
     by_id = {}
     for case in judged:
         standing_by_uid = {verdict.uid: verdict for verdict in case.sides}
         for logged in case.log:
             if verdict := standing_by_uid.get(logged.verdict.uid):
                 stored = sentences[verdict.sentence_id]
-                span, sentence = verdict.accepted or verdict.shown, stored.sentence
-                text = sentence.text(span.start, span.end)
-                before = sentence.text(max(0, span.start - EXCERPT_CONTEXT), span.start)
-                after = sentence.text(span.end, span.end + EXCERPT_CONTEXT)
+                if kind_of(verdict) is LINKS:
+                    in_words = _link_in_words(verdict, linked)
+                else:
+                    in_words = _span_in_words(verdict, stored.sentence)
+                place = stored.split, stored.document
                 by_id[logged.id] = Entry(
-                    logged.at,
-                    verdict,
-                    case.outcome.state,
-                    stored.split,
-                    stored.document,
-                    text,
-                    sentence.text(),
-                    f"{before} [{text}] {after}".strip(),
+                    logged.at, verdict, case.outcome.state, *place, _answer(verdict), *in_words
                 )
     return [by_id[verdict_id] for verdict_id in sorted(by_id, reverse=True)]
+
+
+def _answer(verdict: AnyVerdict) -> str:
+    if isinstance(verdict.accepted, Correction):
+        return change_of(verdict.accepted)
+    if verdict.decision is Decision.REJECT:
+        return _REJECTIONS[kind_of(verdict)]
+    return _DECISIONS[verdict.decision]
+
+
+def change_of(correction: Correction) -> str:
+    return ChangeKind.of(Edit(correction.before, correction.after)).value
+
+
+def _span_in_words(verdict: AnyVerdict, sentence: Sentence) -> tuple[str, str, str, str]:
+    """An entry's text, type, sentence and excerpt. A correction reads "before → after"."""
+    spans = [verdict.accepted or verdict.shown]
+    if isinstance(verdict.shown, Correction):
+        corrected = verdict.accepted and verdict.accepted.after
+        spans = [verdict.shown.before, *([corrected] if corrected else [])]
+    texts = dict.fromkeys(sentence.text(x.start, x.end) for x in spans)
+    types = dict.fromkeys(x.type for x in spans)
+    excerpt = _excerpt(sentence.tokens, [range(spans[0].start, spans[0].end)])
+    return " → ".join(texts), " → ".join(types), sentence.text(), excerpt
+
+
+def _linked_sentences(connection: Connection, judged: Iterable[AnyVerdict]) -> dict[int, Sentence]:
+    """The sentences of the links' events by id, with every trigger that may be one of them."""
+    ids = {x for verdict in judged if kind_of(verdict) is LINKS for x in _sentence_ids(verdict)}
+    added = [x for part in in_parts(ids) for x in verdicts.outcomes(connection, part)]
+    revised = with_outcomes(corpus.sentences_by_id(connection, ids).values(), added)
+    return {stored.id: stored.sentence for stored in revised}
+
+
+def _sentence_ids(verdict: LinkVerdict) -> list[int]:
+    """The id of the sentence that each of a link's events is in."""
+    first_id = verdict.sentence_id - verdict.shown.first[0]
+    return [first_id + position for position, _ in verdict.shown.pair]
+
+
+def _link_in_words(
+    verdict: LinkVerdict, sentences: Mapping[int, Sentence]
+) -> tuple[str, str, str, str]:
+    """An entry's text, type, sentence and excerpt."""
+    link, tokens, spans = verdict.accepted or verdict.shown, list[str](), []
+    ids, offset = _sentence_ids(verdict), {}
+    for sentence_id, (_, start) in zip(ids, link.pair, strict=True):
+        sentence = sentences.get(sentence_id, Sentence(()))
+        if sentence_id not in offset:
+            offset[sentence_id] = len(tokens)
+            tokens += sentence.tokens
+        end = next((x.end for x in sentence.triggers if x.start == start), start + 1)
+        spans.append(range(offset[sentence_id] + start, offset[sentence_id] + end))
+    text = " … ".join(" ".join(tokens[x.start : x.stop]) for x in spans)
+    return text, link.relation.value, " ".join(tokens), _excerpt(tokens, spans)
+
+
+def _excerpt(tokens: Sequence[str], spans: Sequence[range]) -> str:
+    """The spans in brackets, each among a few words."""
+    words = []
+    first, last = max(0, spans[0].start - EXCERPT_CONTEXT), max(x.stop for x in spans)
+    for at, token in enumerate(tokens[first : last + EXCERPT_CONTEXT], first):
+        if any(x.start - EXCERPT_CONTEXT <= at < x.stop + EXCERPT_CONTEXT for x in spans):
+            opened, closed = sum(at == x.start for x in spans), sum(at + 1 == x.stop for x in spans)
+            words.append("[" * opened + token + "]" * closed)
+        elif words[-1] != "…":
+            words.append("…")
+    return " ".join(words)

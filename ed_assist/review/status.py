@@ -12,12 +12,21 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.kinds import TRIGGERS
+from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS
 from ed_assist.core.verdict import State
 from ed_assist.review import order
 from ed_assist.review.estimator import Left
+from ed_assist.review.history import change_of
 from ed_assist.review.remaining import Estimates, Outlook
-from ed_assist.store import corpus, files, project_settings, review_queue, scans, verdicts
+from ed_assist.store import (
+    corpus,
+    files,
+    item_counts,
+    project_settings,
+    review_queue,
+    scans,
+    verdicts,
+)
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.verdicts import StoredOutcome
@@ -36,6 +45,32 @@ CARD_TIME = 0.2, 120
 
 
 @dataclass(frozen=True)
+class LabelCounts:
+    """The original labels that are in doubt, or have verdicts."""
+
+    suggestions: int = 0  # undecided
+    retyped: int = 0  # whether or not their edges were moved too
+    moved: int = 0
+    removed: int = 0
+    kept: int = 0
+    unsettled: int = 0
+
+    @property
+    def judged(self) -> int:
+        return self.retyped + self.moved + self.removed + self.kept + self.unsettled
+
+
+@dataclass(frozen=True)
+class LinkCounts:
+    """The temporal links that are suggested, or have verdicts."""
+
+    suggestions: int = 0  # undecided
+    accepted: int = 0
+    rejected: int = 0
+    unsettled: int = 0
+
+
+@dataclass(frozen=True)
 class SplitStatus:
     """The counts of one split's sentences, labels, suggestions and verdicts."""
 
@@ -47,6 +82,8 @@ class SplitStatus:
     rejected: int
     unsettled: int
     left: Left | None = None  # the misses in the queue, once drawn cards have been decided
+    labels: LabelCounts = LabelCounts()
+    links: LinkCounts = LinkCounts()
 
 
 @dataclass(frozen=True)
@@ -96,6 +133,13 @@ class ReviewStatus:
         """The number of cards decided in the splits to revise, without triggers added unasked."""
         judged = (o.verdict for o in self.outcomes if o.split in self.revised_splits)
         return len({verdict.word for verdict in judged if verdict.evidence or verdict.round_id})
+
+    @property
+    def unsettled(self) -> int:
+        """The number of unsettled cases, of all kinds and in all splits."""
+        return sum(
+            x.unsettled + x.labels.unsettled + x.links.unsettled for x in self.splits.values()
+        )
 
     @property
     def next_step(self) -> Step:
@@ -167,6 +211,23 @@ def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
     return Forecast(len(upcoming), upcoming[-1], needed, minutes)
 
 
+def _label_and_link_counts(
+    connection: Connection,
+) -> tuple[dict[Split, LabelCounts], dict[Split, LinkCounts]]:
+    states, on_labels, on_links = item_counts.by_state(connection), {}, {}
+    corrected = verdicts.outcomes_of(connection, CORRECTIONS, state=State.ACCEPTED)
+    for split in Split:
+        on_labels[split] = LabelCounts(
+            suggestions=states[CORRECTIONS.name, split, None],
+            kept=states[CORRECTIONS.name, split, State.REJECTED],
+            unsettled=states[CORRECTIONS.name, split, State.UNSETTLED],
+            **Counter(change_of(x.accepted) for x in corrected if x.accepted and x.split is split),
+        )
+        columns = None, State.ACCEPTED, State.REJECTED, State.UNSETTLED
+        on_links[split] = LinkCounts(*(states[LINKS.name, split, state] for state in columns))
+    return on_labels, on_links
+
+
 def review_status(database: Database) -> ReviewStatus:
     with database.read() as connection:
         counts = files.counts(connection)
@@ -181,6 +242,7 @@ def review_status(database: Database) -> ReviewStatus:
         last_scan = scans.latest(connection)
         recent, outdated = recent_verdicts(connection), scans.is_outdated(connection)
         estimates = Estimates(connection)
+        on_labels, on_links = _label_and_link_counts(connection)
     splits = {}
     for split in Split:
         if by_file := [count for (_, in_split), count in counts.items() if in_split is split]:
@@ -194,6 +256,8 @@ def review_status(database: Database) -> ReviewStatus:
                 rejected=sum(TRIGGERS.rejection(outcome) is not None for outcome in judged),
                 unsettled=len({o.verdict.word for o in judged if o.state is State.UNSETTLED}),
                 left=estimates.left(split),
+                labels=on_labels[split],
+                links=on_links[split],
             )
     scanned = last_scan is not None and all(file in last_scan.splits.of_files for file, _ in counts)
     outlook = estimates.outlook(revised_splits)

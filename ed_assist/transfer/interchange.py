@@ -9,11 +9,12 @@ from xml.sax.saxutils import quoteattr
 import pandas as pd
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.kinds import LINKS
+from ed_assist.core.correction import Correction
+from ed_assist.core.kinds import CORRECTIONS, LINKS
 from ed_assist.core.link import Link
+from ed_assist.core.verdict import Decision
 from ed_assist.formats.support.json_files import json_array
-from ed_assist.review import order
-from ed_assist.review.labels import with_outcomes
+from ed_assist.review import labels, order
 from ed_assist.store import corpus, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
@@ -28,6 +29,9 @@ LOG_COLUMNS = [
     *("round_id", "withdrawn"),
 ]
 LINK_COLUMNS = ["to_sentence", "to_start", "relation", "implied", "accepted_relation"]
+LABEL_COLUMNS = ["proposed_start", "proposed_end", "proposed_text", "proposed_type"]
+#: A verdict on a label has words of its own, so that a script never takes it for one on a miss.
+ON_LABELS = {Decision.ACCEPT: "correct", Decision.REJECT: "keep", Decision.UNSURE: "flag"}
 
 
 def label_studio_tasks(database: Database, splits: Collection[Split]) -> bytes:
@@ -37,7 +41,8 @@ def label_studio_tasks(database: Database, splits: Collection[Split]) -> bytes:
         queue = queue[queue["order"] >= LEAST_CHANCE].drop_duplicates(["sentence_id", "start"])
         ranked = order.as_suggestions(connection, queue)
         original = corpus.sentences_by_id(connection, queue["sentence_id"].tolist())
-        revised = {x.id: x for x in with_outcomes(original.values(), verdicts.outcomes(connection))}
+        outcomes = labels.outcomes(connection)
+    revised = {x.id: x for x in labels.with_outcomes(original.values(), outcomes)}
     suggested = defaultdict(list)
     for suggestion, chance in zip(ranked, queue["chance"], strict=True):
         suggested[suggestion.sentence_id].append((suggestion, round(chance, 4)))
@@ -85,13 +90,14 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
     """Every verdict, also those that were changed or undone, oldest first."""
     with database.read() as connection:
         on_triggers, on_links = verdicts.log(connection), verdicts.log_of(connection, LINKS)
-        log: list[Logged[Any, Any]] = sorted([*on_triggers, *on_links], key=lambda x: x.id)
+        on_labels = verdicts.log_of(connection, CORRECTIONS)
+        log: list[Logged[Any, Any]] = [*on_triggers, *on_links, *on_labels]
         sentences = corpus.sentences_by_id(connection, (x.verdict.sentence_id for x in log))
     # A link's row names its first event, which is an original trigger or an accepted one.
     events = {(x.verdict.sentence_id, y.start): y for x in on_triggers if (y := x.verdict.accepted)}
     events |= {(x.id, y.start): y for x in sentences.values() for y in x.sentence.triggers}
     rows = []
-    for logged in log:
+    for logged in sorted(log, key=lambda x: x.id):
         verdict, stored = logged.verdict, sentences[logged.verdict.sentence_id]
         if stored.split not in splits:
             continue
@@ -105,14 +111,18 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
             "sentence": stored.position,
             "withdrawn": stored.withdrawn,
         }
-        shown, accepted = verdict.shown, verdict.accepted
+        shown, accepted, proposed = verdict.shown, verdict.accepted, None
         if isinstance(shown, Link):
             row |= {"to_sentence": shown.second[0], "to_start": shown.second[1]}
             row |= {"relation": shown.relation, "accepted_relation": accepted and accepted.relation}
             shown, accepted = events.get(verdict.word), None
-        for prefix, trigger in (("", shown), ("accepted_", accepted)):
+        elif isinstance(shown, Correction):
+            row["verdict"] = ON_LABELS.get(verdict.decision, row["verdict"])
+            shown, accepted, proposed = shown.before, accepted and accepted.after, shown.after
+        for prefix, trigger in (("", shown), ("accepted_", accepted), ("proposed_", proposed)):
             if trigger:
                 span = asdict(trigger) | {"text": stored.sentence.text(trigger.start, trigger.end)}
                 row |= {prefix + name: value for name, value in span.items()}
         rows.append(row)
-    return pd.DataFrame(rows, columns=LOG_COLUMNS + LINK_COLUMNS * bool(on_links), dtype=object)
+    columns = LOG_COLUMNS + LINK_COLUMNS * bool(on_links) + LABEL_COLUMNS * bool(on_labels)
+    return pd.DataFrame(rows, columns=columns, dtype=object)
