@@ -124,9 +124,8 @@ def export(
     counts = [status for name, status in opened.status().items() if split in (None, name)]
     if unsettled := sum(status.unsettled for status in counts):
         tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them from the Export page.")
-    if not additions_only and (
-        labels := len(opened.exports.unsettled_labels([split] if split else list(Split)))
-    ):
+    labels = len(opened.exports.unsettled_labels([split] if split else list(Split)))
+    if labels and not additions_only:
         tell(f"Unsettled labels, left as they came: {labels}. Settle them from the Export page.")
 
 

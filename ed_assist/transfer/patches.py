@@ -46,11 +46,6 @@ class Corrected(Struct):
     after: Trigger | None
 
 
-class CorrectedLink(Struct):
-    before: Link
-    after: Link | None
-
-
 class PatchedFile(Struct, omit_defaults=True):
     name: str
     split: Split
@@ -62,7 +57,6 @@ class PatchedFile(Struct, omit_defaults=True):
     added: list[Added]
     links: list[Link] = []
     corrected: list[Corrected] = []
-    corrected_links: list[CorrectedLink] = []
 
 
 class Patch(Struct):
@@ -86,7 +80,7 @@ def create(database: Database, *, additions_only: bool = False) -> bytes:
         for file in stored
     ]
     patch = Patch("ed-assist 2" if links else "ed-assist 1", listed)
-    if any(file.corrected or file.corrected_links for file in listed):
+    if any(file.corrected for file in listed):
         patch.patch = "ed-assist 3"
     return msgspec.json.format(msgspec.json.encode(patch)) + b"\n"
 
@@ -109,9 +103,8 @@ def _patched(file: StoredFile, revision: Revision) -> PatchedFile:
         _checksum(revision.source),
         _content(documents),
         [Added(x.document, x.sentence, *astuple(trigger)) for x, trigger in additions(edits)],
-        [x.label for x in links if not x.before],
+        [x.label for x in links],
         [Corrected(x.document, x.sentence, x.before, x.after) for x in edits if x.before],
-        [CorrectedLink(x.before, x.after) for x in links if x.before],
     )
 
 
@@ -162,7 +155,6 @@ def _revision(file: PatchedFile, given: Mapping[str, Sequence[Source]]) -> Revis
             "the same version of ed-assist."
         )
     links = [Edit(None, link) for link in file.links]
-    links += [Edit(link.before, link.after) for link in file.corrected_links]
     return Revision(source, _edits(file, documents), dict(enumerate(documents)), links)
 
 

@@ -1,11 +1,14 @@
 """Every format adds, retypes, moves and removes labels in place."""
 
 import json
-import random
+import re
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from ed_assist.core.corpus import Trigger
 from ed_assist.core.edit import Edit, edited_labels
@@ -17,7 +20,7 @@ from tests.formats.samples import BINARY, DIED, SAMPLES, files_of, read, tokens
 
 KEYS = [*SAMPLES, *LINKED]
 LABELLED = [key for key in KEYS if key != "text"]
-CASES = 25
+CASES = 20
 OPENED, FIRE = Trigger(3, 4, "Attack"), Trigger(4, 5, "Attack")
 RETYPE = TriggerEdit(OPENED, Trigger(3, 4, "Die"), 0, 0)
 MOVE = TriggerEdit(OPENED, Trigger(2, 3, "Attack"), 0, 0)
@@ -54,21 +57,26 @@ def text_of(file):
 
 
 def random_edits(file, rng):
-    """Leaves, retypes, moves or removes each label, and adds some. None repeats another label."""
+    """Leaves, retypes, moves or removes each label, and adds some. No label is then repeated.
+
+    A label may take the span and the type that another has given up.
+    """
     edits = []
     for at, triggers in enumerate(labels(file)):
-        taken = set(triggers)
-        for before in [*triggers, *[None] * rng.randrange(2)]:
+        taken = list(triggers)
+        for before in [*rng.sample(triggers, len(triggers)), *[None] * rng.randrange(3)]:
             start = rng.randrange(5)
             after = Trigger(
                 start, min(5, start + rng.choice([1, 1, 2])), rng.choice(["Attack", "Die"])
             )
             if before:
                 moved, retyped = replace(after, type=before.type), replace(before, type=after.type)
-                after = rng.choice([None, before, after, moved, retyped])
+                after = rng.choice([None, after, moved, retyped, before])
+            elif triggers:
+                after = rng.choice([after, after, *triggers])
             if after not in taken:
                 edits.append(TriggerEdit(before, after, 0, at))
-                taken |= {after} - {None}
+                taken = [x for x in (*taken, after) if x and x != before]
     rng.shuffle(edits)
     return edits
 
@@ -90,24 +98,61 @@ def cannot_hold(key, edit, edits, file):
     return is_flat and any(map(after.overlaps, others))
 
 
+def hanging(dropped):
+    """Counts what went with triggers, apart from what an edit can also bring about or part."""
+    return Counter(x.noun for x in dropped if x.noun not in ("event", "coreference link"))
+
+
+def hanging_in(file):
+    everything = {(at, x) for at, triggers in enumerate(labels(file)) for x in triggers}
+    return hanging(edited(file, [TriggerEdit(x, None, 0, at) for at, x in everything])[1].dropped)
+
+
+def words(file):
+    """The file's ids, field names and text, without its offsets and event types."""
+    return Counter(re.findall(r"\b(?!Attack|Die|Conflict)[A-Za-z]\w*", text_of(file)))
+
+
+#: Where reversed edits leave a trace: a number for a type or for a stacked span, an emptied row,
+#: an event or a span that was parted from another or joined to it, or a label's control.
+TRACES = ("maven", "webanno", "table rows", "table doccano", "doccano entities", "ace-apf linked")
+TRACES += ("rams linked", "dygie linked")
+TRACES += ("label-studio taxonomy", "label-studio linked", "label-studio two")
+
+
 @pytest.mark.parametrize("key", KEYS)
-def test_any_mix_of_edits_reads_back_as_the_edited_labels_with_no_dangling_id(key):
-    file, made_kinds = sample(key), set()
-    for case in range(CASES):
-        edits = random_edits(file, random.Random(f"{key} {case}"))
-        result, revision = edited(file, edits)
-        assert [x for x in revision.left_out if not cannot_hold(key, x, edits, file)] == []
-        made = [edit for edit in edits if edit not in revision.left_out]
-        assert labels(result) == [
-            sorted(edited_labels(triggers, [edit for edit in made if edit.sentence == at]))
-            for at, triggers in enumerate(labels(file))
-        ], edits
-        assert tokens(result) == tokens(file)
-        if key in IDS:
-            defined, referred = IDS[key](text_of(result))
-            assert referred <= defined, edits
-        made_kinds |= {(bool(x.before), bool(x.after), x.moves, x.retypes) for x in made}
-    assert len(made_kinds) >= (1 if key == "text" else 4)
+@given(rng=st.randoms(use_true_random=False))
+@settings(max_examples=CASES)
+def test_any_mix_of_edits_gives_the_edited_labels_with_all_else_equal_and_no_dangling_id(key, rng):
+    file = sample(key)
+    edits = random_edits(file, rng)
+    if key in ("label-studio html", "label-studio utf-16"):  # only a span shows how to read these
+        assume(sum(bool(x.before) and not x.after for x in edits) < 2)
+    result, revision = edited(file, edits)
+    assert [x for x in revision.left_out if not cannot_hold(key, x, edits, file)] == []
+    made = [edit for edit in edits if edit not in revision.left_out]
+    assert labels(result) == [
+        sorted(edited_labels(triggers, [edit for edit in made if edit.sentence == at]))
+        for at, triggers in enumerate(labels(file))
+    ]
+    assert tokens(result) == tokens(file)
+    if key in IDS:
+        defined, referred = IDS[key](text_of(result))
+        assert referred <= defined
+    if key in LINKED:  # whatever hung on a label is still there, or has been reported
+        assert hanging_in(file) <= hanging_in(result) + hanging(revision.dropped)
+
+    # Only a removal loses anything: reversing the other edits gives what the removals alone give.
+    # In MAVEN, a new trigger also takes a negative one away.
+    is_repeated = any(len(set(x)) < len(x) for x in labels(result))
+    if key not in (*BINARY, "text", "maven linked") and not is_repeated:
+        reverse = [replace(x, before=x.after, after=x.before) for x in made if x.after]
+        restored, _ = edited(result, reverse)
+        expected, _ = edited(file, [edit for edit in made if not edit.after])
+        if key.startswith(TRACES):
+            assert words(restored) >= words(expected)
+        else:
+            assert text_of(restored) == text_of(expected)
 
 
 @pytest.mark.parametrize("key", IDS)

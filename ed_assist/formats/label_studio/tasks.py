@@ -234,6 +234,8 @@ def _flat_task(name: str, rows: Sequence[Row], sheet: Sheet) -> Task:
 
 def _decoded(row: Row, column: str, cell: Any) -> Any:
     """A cell's value. In CSV, a list of spans or of paragraphs is JSON in a cell."""
+    if cell == "[]":  # what is left once its last span has been removed
+        return []
     if not isinstance(cell, str) or not re.match(r"""\s*\[\s*\{\s*["']""", cell):
         return cell
     items = records(Source(f"{row.place}, column {column}", cell.encode()))
