@@ -12,8 +12,6 @@ export class CardQueue {
   steps;
   /** @type {Key[]} */
   skipped;
-  /** @type {(Entry & { undone?: boolean })[]} Entries made and undone since the page opened. */
-  changes = [];
   /** @type {Card[]} Cards that an undo pushed off the screen. They come first. */
   #displaced = [];
   #view;
@@ -61,17 +59,15 @@ export class CardQueue {
   /** @param {Step<Card>} step */
   remember(step) {
     this.steps = [...this.steps, step].slice(-UNDO_STEPS);
-    if (step.entry) this.changes.push(step.entry);
-    else this.skipped.push(this.#view.keyOf(step.card));
+    if (!step.entry) this.skipped.push(this.#view.keyOf(step.card));
     this.#store();
   }
 
   /**
-   * Removes all trace of an entry that the server refused.
+   * Drops the step of an entry that was refused or taken back.
    * @param {string} uid
    */
   forget(uid) {
-    this.changes = this.changes.filter((entry) => entry.uid !== uid);
     this.steps = this.steps.filter((step) => step.entry?.uid !== uid);
     this.#store();
   }
@@ -80,8 +76,8 @@ export class CardQueue {
   stepBack() {
     const step = this.steps.pop();
     if (!step) return null;
-    if (step.entry) this.changes.push({ ...step.entry, undone: true });
-    else this.skipped = this.skipped.filter((key) => String(key) !== this.#idOf(step.card));
+    if (!step.entry)
+      this.skipped = this.skipped.filter((key) => String(key) !== this.#idOf(step.card));
     if (!this.isCurrent(step.card)) {
       if (this.current) this.#displaced.unshift(this.current);
       this.current = step.card;

@@ -19,6 +19,9 @@ const CARDS_AHEAD = 5;
 
 /** Lets the reviewer choose any label in a card's text, and opens it in front of the card. */
 export class LabelPicker {
+  /** @type {(sentenceId: number) => LabelPicker} Lets a view follow a click to its sentence. */
+  goTo = () => this;
+
   /**
    * @param {TriggerEditor} editor The card's own.
    * @param {TextOptions} text How the card draws its text.
@@ -38,13 +41,14 @@ export class LabelPicker {
   get text() {
     return {
       ...this.cardsText,
-      onTagClick: (label) => this.open(label),
+      onTagClick: (label) => this.click(label),
       onWordClick: (passage, token, extend) => {
         const { draft } = this.editor;
-        // A word that is already highlighted is being resized, or given a second type.
-        const isChosen = !draft.blank && draft.passage === passage && covers(draft.trigger, token);
-        const label = !extend && !isChosen && this.at(passage, token);
-        if (label) this.open(label);
+        const { start, end } = draft.trigger;
+        const narrows =
+          draft.passage === passage && end - start > 1 && covers(draft.trigger, token);
+        const label = !extend && !narrows && this.at(passage, token);
+        if (label) this.click(label);
         else this.cardsText.onWordClick(passage, token, extend);
       },
     };
@@ -62,8 +66,14 @@ export class LabelPicker {
   }
 
   /** @param {Label} label */
+  click(label) {
+    this.goTo(label.sentence_id).open(label);
+  }
+
+  /** @param {Label} label */
   open(label) {
     const { card, session } = this.editor;
+    session.error = null;
     const correction = this.offers(label) ? new Correction(session, card, label, this) : null;
     session.putInFront(correction);
     return correction;
@@ -161,6 +171,14 @@ class Correction extends TriggerEditor {
     return judgedLabels(this.session).get(idOf(this.label))?.sides ?? [];
   }
 
+  /** Whether the card behind can add a trigger to the label's word. */
+  get #mayAddBeside() {
+    const { card, label, session } = this;
+    const isAuditsContext =
+      session.batch.mode === "audit" && label.sentence_id !== card.sentence_id;
+    return !card.proposal && !isAuditsContext;
+  }
+
   get #ownQuestion() {
     const { reviewer } = this.session.batch;
     const sides = this.onCard ? [] : this.#sides;
@@ -206,6 +224,7 @@ class Correction extends TriggerEditor {
     };
     for (const key of ["d", "delete", "backspace"]) keys[key] = () => this.#toggleRemoval();
     if (this.onCard) keys.s = () => this.#skip();
+    else if (this.#mayAddBeside) keys.n = () => this.#leaveFor();
     if (!this.adjudicating) for (const key of ["u", "f"]) keys[key] = () => this.question();
     for (const [index, trigger] of this.#contenders.slice(0, TYPE_KEYS.length).entries())
       keys[TYPE_KEYS[index]] = () => this.#choose(trigger);
@@ -307,7 +326,7 @@ class Correction extends TriggerEditor {
   #escape() {
     if (this.panel) this.closePanel();
     else if (this.onCard) this.session.show(this.card);
-    else this.session.putInFront(null);
+    else this.#leave();
   }
 
   #toggleRemoval() {
@@ -355,18 +374,26 @@ class Correction extends TriggerEditor {
 
   /** @type {TextOptions["onWordClick"]} */
   #clickWord(passage, token, extend) {
-    const { before, draft, picker, session } = this;
+    const { before, draft, picker } = this;
     const near = { start: token - NEAR_TOKENS, end: token + NEAR_TOKENS + 1 };
     const other = picker.at(passage, token);
     const isOther = other && idOf(other) !== idOf(this.label) && !covers(before, token);
     const isNear = overlap(near, before) || overlap(near, draft.trigger);
     if (passage === draft.passage && (extend || (!isOther && (isNear || this.onCard))))
       this.#moveTo(passage, token, extend);
-    else if (other) picker.open(other);
-    else if (!this.onCard) {
-      session.putInFront(null);
-      picker.cardsText.onWordClick(passage, token, extend);
-    }
+    else if (other) picker.click(other);
+    else if (!this.onCard) this.#leaveFor(passage, token);
+  }
+
+  #leave() {
+    this.session.error = null;
+    this.session.putInFront(null);
+  }
+
+  /** Goes back to the card, and chooses a word there as a click on an unlabelled one would. */
+  #leaveFor(passage = this.draft.passage, token = this.before.start) {
+    this.#leave();
+    this.picker.cardsText.onWordClick(passage, token, false);
   }
 
   /** @param {HTMLElement} container */
@@ -377,7 +404,10 @@ class Correction extends TriggerEditor {
       before: button(".chip", "D", "Remove", () => this.#toggleRemoval(), removal),
       after: this.onCard
         ? picker.button()
-        : button(".chip", "E", "Next label", () => picker.openNext(false, this.label)),
+        : [
+            button(".chip", "E", "Next label", () => picker.openNext(false, this.label)),
+            this.#mayAddBeside && button(".chip", "N", "Add a second type", () => this.#leaveFor()),
+          ],
     });
     const controls = [
       this.#sides.length > 0 && this.#sidesPanel(),
@@ -449,7 +479,7 @@ class Correction extends TriggerEditor {
             button("", "S", "Skip", () => this.#skip()),
             undoButton(session),
           ]
-        : button("", "Esc", "Cancel", () => session.putInFront(null)),
+        : button("", "Esc", "Cancel", () => this.#leave()),
     ];
   }
 

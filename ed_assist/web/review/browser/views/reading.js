@@ -27,6 +27,8 @@ export class ReadingView {
   #readIds = new Set();
   /** @type {Draft | undefined} Its type carries over from one sentence to the next. */
   #draft;
+  /** @type {LabelPicker | undefined} */
+  #picker;
 
   /** @param {ReviewSession<Sentence, ReadingBatch>} session */
   constructor(session) {
@@ -92,6 +94,11 @@ export class ReadingView {
       ending: this.session.batch.ending,
       isRead: (passage) => this.#readIds.has(passage.sentence_id),
     });
+    this.#picker = picker;
+    picker.goTo = (sentence_id) => {
+      if (!this.audit && sentence_id !== card.sentence_id) this.session.show({ sentence_id });
+      return this.#picker ?? picker;
+    };
     return {
       keys: () => this.#keys(editor, picker),
       draw: (container) => this.#draw(editor, picker, container),

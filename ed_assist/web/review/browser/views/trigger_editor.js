@@ -227,7 +227,10 @@ export class TriggerEditor {
     const types = (card.sides.length ? [] : this.likelyTypes()).map(
       ({ type, confidence }, index) => {
         const label = [type, confidence !== undefined && el("span.faint", {}, percent(confidence))];
-        const look = { ...this.colour(type), "aria-pressed": type === draft.type };
+        const look = {
+          ...this.colour(type),
+          "aria-pressed": type === draft.type && !draft.removed,
+        };
         return button(".chip.offer", TYPE_KEYS[index], label, () => this.#setType(type), look);
       },
     );
