@@ -4,7 +4,11 @@ import json
 from dataclasses import replace
 
 import pytest
+from streamlit.testing.v1 import AppTest
+from typer.testing import CliRunner
 
+from ed_assist import Project
+from ed_assist.cli import app
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.evidence import LabelEvidence
@@ -16,7 +20,9 @@ from ed_assist.formats.support.source import Source
 from ed_assist.review import link_documents
 from ed_assist.store import suggestions
 from ed_assist.study import releases, scoring
-from ed_assist.transfer import dependents, exporting, patches
+from ed_assist.transfer import backups, dependents, exporting, patches
+from ed_assist.web import navigation
+from ed_assist.web.widgets import page_path
 from tests.corpora import json_lines, oneie_line
 from tests.formats.linked_samples import LINKED
 from tests.formats.samples import SAMPLES, triggers, write
@@ -145,6 +151,23 @@ def test_an_unsettled_label_stays_and_is_warned_of(small):
     assert caution == "Unsettled labels, left in v1 as they came: 1."
 
 
+def test_the_page_and_the_command_count_warn_and_can_keep_to_the_additions(
+    small, tmp_path, monkeypatch
+):
+    revise(small)
+    assert not send(small, "Bo", correction(1, DEAD, None, "unsure"))
+    monkeypatch.setattr(navigation, "open_project_page", lambda _: small)
+    page = AppTest.from_file(page_path("export"), default_timeout=60).run()
+    assert page.text[0].value.endswith("triggers added: 1, retyped: 1, moved: 1")
+    assert "left as they came: 1." in page.get("html")[0].proto.body
+    assert page.toggle[0].set_value(True).run().text[0].value.endswith("triggers added: 1")
+
+    command = ["export", str(small.folder), str(tmp_path / "out"), "--overwrite"]
+    assert "Unsettled labels, left as they came: 1." in CliRunner().invoke(app, command).stderr
+    CliRunner().invoke(app, [*command, "--additions-only"])
+    assert triggers(*read_paths([tmp_path / "out"])) == sorted([*ORIGINAL, ("left", "Attack")])
+
+
 def test_releases_and_their_difference_count_each_kind_of_change(small):
     def lines(one, other):
         difference = releases.difference(*map(small.releases.named, (one, other))).triggers
@@ -198,6 +221,14 @@ def test_corrections_and_doubts_follow_a_file_that_is_withdrawn_or_replaced(smal
 
     small.import_files(*small.export(tmp_path / "revised"), replace=True)
     assert table(small, "change") == small.backups.problems() == []
+
+
+def test_a_backup_gives_the_same_export(small, tmp_path):
+    revise(small)
+    small.backups.write(tmp_path / "backup.zip")
+    backups.restore(tmp_path / "backup.zip", tmp_path / "restored")
+    restored = Project(tmp_path / "restored")
+    assert (exported(restored), restored.backups.problems()) == (REVISED, [])
 
 
 def test_a_correction_whose_span_would_cut_a_new_token_stays_behind(small, tmp_path):
