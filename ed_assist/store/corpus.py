@@ -192,7 +192,7 @@ def corrected_triggers(connection: Connection) -> tuple[pd.DataFrame, pd.DataFra
 
     Both tables have the columns of `columns.SPAN`.
     """
-    type_ids = dict(connection.execute(select(*t.event_types.c["name", "counts_as"])).all())
+    type_ids = {row.name: row.counts_as for row in connection.execute(select(t.event_types))}
     query = (
         select(t.outcomes.c.sentence_id, t.verdicts.c.labels)
         .select_from(t.outcomes.join(t.verdicts))

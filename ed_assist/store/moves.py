@@ -101,7 +101,8 @@ def moved_link(moves: Moves, sentence_id: int, link: Link) -> tuple[int, Link] |
 
 def _moved_json(moves: Moves, row: Any, stored: Any) -> dict[str, Any] | None:
     """The new sentence, first token and JSON of a row's link or correction, if it can follow."""
-    label, moved = msgspec.convert(stored, KINDS[row.kind].label_type), None
+    label = msgspec.convert(stored, KINDS[row.kind].label_type)
+    moved: tuple[int, Link | Correction] | None = None
     if isinstance(label, Link):
         moved = moved_link(moves, row.sentence_id, label)
     elif (move := moves.get(row.sentence_id)) and (before := move.trigger(label.before)):

@@ -193,7 +193,7 @@ def vacated_spans(
     starts: Sequence[int], labels: Iterable[Label[Origin]], edits: Mapping[Origin, TriggerEdit]
 ) -> Iterator[tuple[InclusiveSpan, InclusiveSpan | None, list[TriggerEdit]]]:
     """Each span that the edits leave without a label, where it moved to if at all, and by which."""
-    wanted, causes = defaultdict(list), defaultdict(list)
+    wanted, causes = defaultdict(list), defaultdict[InclusiveSpan, list[TriggerEdit]](list)
     for sentence, trigger, origin, _ in labels:
         old = inclusive_span(starts, sentence, trigger)
         after = edits[origin].after if origin in edits else trigger

@@ -151,7 +151,7 @@ class Writer:
     def _word(self, address: str) -> str | None:
         """The word on a line, which is the first of any annotation that is known by that line."""
         unit = self._units.get(address)
-        return unit and self._tsv.text[unit.start : unit.end]
+        return self._tsv.text[unit.start : unit.end] if unit else None
 
     def _follow_slots(self) -> None:
         """Points slots at their fillers' new lines, and empties those whose filler is removed."""
