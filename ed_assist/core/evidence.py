@@ -10,7 +10,7 @@ class Signals(NamedTuple):
     margin: float = 0.0  # the model's score over the no-event slot, for all types together
     log_chance: float = 0.0  # the logarithm of the chance of a label that this score implies
     spelling: float = 0.0  # the log-odds of a label from the word's stem and ending
-    label_rate: float = 0.0  # the logarithm of the share of its other uses that are labelled
+    label_rate: float = 0.0  # the logarithm of the share of its other uses with its commonest type
     length: float = 0.0  # the logarithm of its letters; short words are mostly function words
     unannotated: float = 0.0  # 1 if nobody has labelled or read its sentence
     labelled: float = 0.0  # 1 if it is inside a label of another type

@@ -102,9 +102,13 @@ def rank(
     rows, words = candidates.rows, labels.examples.words
     margins = as_fitted(candidates.margin, positive_margin)
     of_any_type = np.log(np.bincount(rows, np.exp(margins.clip(-50, 50)))[rows])
-    signals = _signals(candidates, of_any_type, labels, partition)
-    of_type = margins + np.log1p(labels.elsewhere(words, rows, candidates.types)[0])
-    behind_best_type = pd.Series(of_type).groupby(rows).transform("max").to_numpy() - of_type
+    labelled, uses = labels.elsewhere(words, rows, candidates.types)
+    of_type = margins + np.log1p(labelled)
+    most_labels, best_type = (
+        pd.Series(x).groupby(rows).transform("max").to_numpy() for x in (labelled, of_type)
+    )
+    signals = _signals(candidates, of_any_type, most_labels, uses, labels, partition)
+    behind_best_type = best_type - of_type
     chances = expit(INTERCEPT + signals @ WEIGHTS - behind_best_type)
     chances[behind_best_type > MAX_TYPE_GAP] = 0
     return Ranking(chances, signals, ~np.isin(words[rows], words[labels.originals[0]]))
@@ -116,12 +120,19 @@ def as_fitted(margins: Floats, positive_margin: float) -> Floats:
 
 
 def _signals(
-    candidates: Candidates, margins: Floats, labels: LabelCounts, partition: Partition
+    candidates: Candidates,
+    margins: Floats,
+    labelled: Indexes,
+    uses: Indexes,
+    labels: LabelCounts,
+    partition: Partition,
 ) -> Floats:
-    """The signals, [candidates, signals], that are described in `Signals`."""
+    """The signals, [candidates, signals], that are described in `Signals`.
+
+    `uses` counts the other uses of each word, and `labelled` those with its commonest type.
+    """
     examples, rows = labels.examples, candidates.rows
-    words, sentence_of = examples.words, examples.sentence_of
-    labelled, uses = (_count_others(words, x)[rows] for x in (labels.starts, labels.counted))
+    sentence_of = examples.sentence_of
     tokens = [token for sentence in examples.sentences for token in sentence.tokens]
     letters = np.array([len(token) for token in tokens]).clip(1, MAX_WORD_LENGTH)
     spans = letters[ranges(rows, candidates.lengths)]
