@@ -9,7 +9,7 @@ from ed_assist.review.order import calibration_error
 from ed_assist.review.status import LabelCounts, LinkCounts
 from ed_assist.web import charts, outlook_view
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import go_button, notice
+from ed_assist.web.widgets import go_button, notice, page_path
 
 #: The next step's button, for each page where it does not say "Go to" that page.
 BUTTONS = {"corpus": "Import a corpus", "review": "Review suggestions", "adjudicate": "Adjudicate"}
@@ -71,12 +71,8 @@ def show_labels() -> None:
     if any(x.judged for x in on_labels.values()):
         show_counts("Existing labels", on_labels)
     if any(x.suggestions for x in on_labels.values()):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(
-                "The scan has also ranked the existing labels, the most doubtful first.",
-                width="content",
-            )
-            go_button("Review labels", "review", primary=False)
+        text = "The scan has also ranked the existing labels by how likely each is wrong."
+        mention(text, "Review doubtful labels", "review", queue="Doubtful labels")
 
 
 def show_links() -> None:
@@ -84,11 +80,16 @@ def show_links() -> None:
     if any(x != LinkCounts() for x in on_links.values()):
         show_counts("Temporal links", on_links)
     if project.links.exist():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(
-                "Missing temporal links have a scan and a queue of their own.", width="content"
-            )
-            go_button("Go to Links", "links", primary=False)
+        mention("Missing temporal links have a scan of their own.", "Go to Links", "links")
+
+
+def mention(text: str, label: str, page: str, **query: str) -> None:
+    """A quiet pointer to another page."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(text, width="content")
+        st.page_link(
+            page_path(page), label=label, icon=":material/arrow_forward:", query_params=query
+        )
 
 
 def show_acceptance() -> None:

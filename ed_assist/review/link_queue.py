@@ -48,7 +48,7 @@ class SuggestedLink:
 
 
 def undecided(database: Database, splits: Collection[Split]) -> list[SuggestedLink]:
-    """The undecided links in these splits or else in all, the most confident first."""
+    """The undecided links in these splits or else in all: implied ones first, by confidence."""
     with database.read() as connection:
         scanned = {x.id: x for x in suggestions.current(connection, LINKS)}
         sentences = corpus.sentences_by_id(connection, (x.sentence_id for x in scanned.values()))
@@ -61,7 +61,7 @@ def undecided(database: Database, splits: Collection[Split]) -> list[SuggestedLi
         # An id stands for the scan's relation, even if later verdicts imply another.
         if split in (splits or Split) and row["relation"] is suggestion.label.relation:
             listed.append(msgspec.convert(row | {"split": split}, SuggestedLink))
-    return sorted(listed, key=lambda x: (-(x.confidence or 0), len(x.implied_by)))
+    return sorted(listed, key=lambda x: (not x.implied_by, -(x.confidence or 0), len(x.implied_by)))
 
 
 def objections(database: Database, new: Mapping[int, LinkVerdict]) -> dict[int, str]:

@@ -211,21 +211,28 @@ def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
     return Forecast(len(upcoming), upcoming[-1], needed, minutes)
 
 
-def _label_and_link_counts(
-    connection: Connection,
-) -> tuple[dict[Split, LabelCounts], dict[Split, LinkCounts]]:
-    states, on_labels, on_links = item_counts.by_state(connection), {}, {}
+def _label_counts(connection: Connection) -> dict[Split, LabelCounts]:
+    waiting = item_counts.undecided(connection, CORRECTIONS)
+    states = item_counts.judged(connection, CORRECTIONS)
     corrected = verdicts.outcomes_of(connection, CORRECTIONS, state=State.ACCEPTED)
-    for split in Split:
-        on_labels[split] = LabelCounts(
-            suggestions=states[CORRECTIONS.name, split, None],
-            kept=states[CORRECTIONS.name, split, State.REJECTED],
-            unsettled=states[CORRECTIONS.name, split, State.UNSETTLED],
+    return {
+        split: LabelCounts(
+            suggestions=waiting[split],
+            kept=states[split, State.REJECTED],
+            unsettled=states[split, State.UNSETTLED],
             **Counter(change_of(x.accepted) for x in corrected if x.accepted and x.split is split),
         )
-        columns = None, State.ACCEPTED, State.REJECTED, State.UNSETTLED
-        on_links[split] = LinkCounts(*(states[LINKS.name, split, state] for state in columns))
-    return on_labels, on_links
+        for split in Split
+    }
+
+
+def _link_counts(connection: Connection) -> dict[Split, LinkCounts]:
+    waiting, states = (
+        item_counts.undecided(connection, LINKS),
+        item_counts.judged(connection, LINKS),
+    )
+    columns = State.ACCEPTED, State.REJECTED, State.UNSETTLED
+    return {x: LinkCounts(waiting[x], *(states[x, state] for state in columns)) for x in Split}
 
 
 def review_status(database: Database) -> ReviewStatus:
@@ -242,7 +249,7 @@ def review_status(database: Database) -> ReviewStatus:
         last_scan = scans.latest(connection)
         recent, outdated = recent_verdicts(connection), scans.is_outdated(connection)
         estimates = Estimates(connection)
-        on_labels, on_links = _label_and_link_counts(connection)
+        on_labels, on_links = _label_counts(connection), _link_counts(connection)
     splits = {}
     for split in Split:
         if by_file := [count for (_, in_split), count in counts.items() if in_split is split]:

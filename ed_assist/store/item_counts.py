@@ -1,28 +1,48 @@
-"""Counts of the items other than triggers, made in SQL since a corpus may have very many."""
+"""Counts of the items other than triggers, quick even where a scan has doubted a million labels."""
 
 from collections import Counter
 
+import pandas as pd
 from sqlalchemy import Connection, func, select
 
 from ed_assist.core.corpus import Split
-from ed_assist.core.kinds import TRIGGERS
+from ed_assist.core.item import E, L
+from ed_assist.core.kinds import TRIGGERS, Kind
 from ed_assist.core.verdict import State
-from ed_assist.store import corpus
+from ed_assist.store import columns, corpus, jobs, study, suggestions
 from ed_assist.store import tables as t
 
+_s, _o = t.suggestions.c, t.outcomes.c
 
-def by_state(connection: Connection) -> Counter[tuple[str, Split, State | None]]:
-    """The number of items for each kind, split and state. An undecided suggestion has None."""
-    s, o = t.suggestions.c, t.outcomes.c
-    groups = s.kind, t.documents.c.split, o.state
-    joined = t.suggestions.join(corpus.SENTENCES_WITH_FILES)
-    query = (
-        select(*groups, func.count())
-        .select_from(joined.outerjoin(t.outcomes, o.suggestion_id == s.id))
-        .where(s.kind != TRIGGERS.name, t.PRESENT, s.evidence.is_not(None) | o.state.is_not(None))
-        .group_by(*groups)
-    )
-    rows = connection.execute(query)
-    return Counter(
-        {(kind, Split(split), state and State(state)): n for kind, split, state, n in rows}
+
+def judged(connection: Connection, kind: Kind[L, E]) -> Counter[tuple[Split, State]]:
+    """The number of items with verdicts, by split and state."""
+    groups = t.documents.c.split, _o.state
+    # A subquery, or the database may walk all the suggestions to find the few with outcomes.
+    its_kind = select(_s.kind).where(_s.id == _o.suggestion_id).scalar_subquery()
+    query = select(*groups, func.count()).select_from(t.outcomes.join(corpus.SENTENCES_WITH_FILES))
+    rows = connection.execute(query.where(its_kind == kind.name).group_by(*groups))
+    return Counter({(Split(split), State(state)): count for split, state, count in rows})
+
+
+def undecided(connection: Connection, kind: Kind[L, E]) -> dict[Split, int]:
+    """The number of suggestions in each split that have no outcome, and are in no open round."""
+    rows = _suggested(connection)
+    rows = rows[rows["kind"] == kind.name]
+    in_rounds = study.items_in_open_rounds(connection, kind)
+    nearby = rows["id"][rows["sentence_id"].isin({item.sentence_id for item in in_rounds})]
+    taken = [x.id for x in suggestions.by_ids(connection, nearby.tolist()) if x.item in in_rounds]
+    decided = columns.numbers(connection, select(_o.suggestion_id))
+    documents = rows["document_id"][~rows["id"].isin(decided) & ~rows["id"].isin(taken)]
+    return {x: int(documents.isin(columns.documents_in(connection, [x])).sum()) for x in Split}
+
+
+def _suggested(connection: Connection) -> pd.DataFrame:
+    """The latest scans' suggestions other than triggers. Only a job or an import changes them."""
+    query = select(*_s["id", "kind", "sentence_id"], t.sentences.c.document_id).join(t.sentences)
+    query = query.where(_s.kind != TRIGGERS.name, _s.evidence.is_not(None))
+    job, last_id = jobs.latest(connection), connection.scalar(select(func.max(_s.id)))
+    version = job and (job.created_at, job.state), last_id, columns.imports(connection)
+    return columns.cached(
+        connection, "suggested", version, lambda: columns.fetch(connection, query, kind="category")
     )

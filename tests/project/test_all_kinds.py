@@ -65,9 +65,9 @@ def test_a_script_lists_links_best_first_and_decides_them(linked):
         linked, (ARRIVED, SPOKE, BEFORE, 0.6), (ATE, SLEPT, AFTER, 0.5), (SPOKE, SLEPT, AFTER, 0.9)
     )
     printed = run("suggestions", linked.folder, "--kind", "link", "--limit", 2).stdout
-    best, implied = map(json.loads, printed.splitlines())
-    assert best == {
-        "id": ids[0],
+    implied, predicted = map(json.loads, printed.splitlines())
+    assert predicted == {
+        "id": ids[1],
         "split": "dev",
         "doc": "a",
         "first": {"sentence": 0, "start": 9, "text": "spoke"},
@@ -78,7 +78,7 @@ def test_a_script_lists_links_best_first_and_decides_them(linked):
     }
     assert [x["second"]["text"] for x in implied["implied_by"]] == ["ate", "spoke"]
     assert linked.suggestions("test", kind="link") == linked.suggestions() == []
-    linked.decide([(ids[0], "accept"), (ids[1], "reject")], reviewer="Ann")
+    linked.decide([(ids[1], "accept"), (ids[0], "reject")], reviewer="Ann")
     assert [x.id for x in linked.suggestions(kind="link")] == ids[2:]
     assert linked.status()["dev"].links == LinkCounts(suggestions=1, accepted=1, rejected=1)
 
