@@ -1,19 +1,16 @@
 import pandas as pd
 import streamlit as st
 
-from ed_assist.core.verdict import Decision, State
+from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS, kind_of
+from ed_assist.core.verdict import State
 from ed_assist.project import Role
 from ed_assist.web import review, session
 from ed_assist.web.names import offer_merges
 from ed_assist.web.navigation import open_project_page, require_corpus
 from ed_assist.web.widgets import nothing_yet, notice
 
-WORDS = {
-    Decision.ACCEPT: "accepted",
-    Decision.REJECT: "rejected",
-    Decision.NOT_EVENT: "not an event",
-    Decision.UNSURE: "unsure",
-}
+#: What a verdict is on, for each kind of item.
+SUBJECTS = {TRIGGERS: "Miss", CORRECTIONS: "Label", LINKS: "Link"}
 SHOWN = {
     "All": set(State),
     "Accepted": {State.ACCEPTED},
@@ -22,13 +19,11 @@ SHOWN = {
 }
 
 project = open_project_page("Verdicts")
-if project.links.exist():
-    st.caption("These are on triggers. Those on links are on Review links, under My verdicts.")
 session.require_no_round(project)
 if session.visitor().may(Role.LEAD):
     offer_merges(project)
 may_settle = session.visitor().may(Role.ADJUDICATOR)
-entries = project.queue.history()
+entries = project.queue.history(SUBJECTS)
 if not may_settle:
     entries = [entry for entry in entries if entry.verdict.reviewer == session.reviewer()]
 if not entries:
@@ -38,7 +33,15 @@ if not entries:
 with st.container(horizontal=True, vertical_alignment="bottom"):
     query = st.text_input("Search", placeholder="a word, type, document, reviewer or comment")
     shown = st.segmented_control("Show", list(SHOWN), default="All") or "All"
-matches = [entry for entry in entries if entry.state in SHOWN[shown] and entry.mentions(query)]
+    subjects = [y for x, y in SUBJECTS.items() if any(kind_of(e.verdict) is x for e in entries)]
+    subject = st.segmented_control("On a", subjects) if len(subjects) > 1 else None
+matches = [
+    entry
+    for entry in entries
+    if entry.state in SHOWN[shown]
+    and subject in (None, SUBJECTS[kind_of(entry.verdict)])
+    and entry.mentions(query)
+]
 if not matches:
     notice("No verdict matches. Change the search.")
     st.stop()
@@ -47,7 +50,7 @@ if not matches:
 own_latest = next(
     (e.verdict.uid for e in entries if e.verdict.reviewer == session.reviewer()), None
 )
-listing = f"verdicts-{project.uid}-{may_settle}-{shown}-{query}-{own_latest}"
+listing = f"verdicts-{project.uid}-{may_settle}-{shown}-{subject}-{query}-{own_latest}"
 if st.session_state.get(listing, {}).get("selection", {}).get("rows"):
     matches = st.session_state["listed_verdicts"]
 st.session_state["listed_verdicts"] = matches
@@ -58,9 +61,10 @@ st.caption(
 )
 table = pd.DataFrame(
     {
-        "trigger": entry.text,
+        "on a": SUBJECTS[kind_of(entry.verdict)].lower(),
+        "words": entry.text,
         "type": entry.type,
-        "verdict": WORDS[entry.verdict.decision] + (" (disputed)" if entry.disputed else ""),
+        "verdict": entry.answer + (" (disputed)" if entry.disputed else ""),
         "reviewer": entry.verdict.reviewer,
         "sentence": entry.excerpt,
         "reason": entry.verdict.reason,
@@ -72,7 +76,7 @@ table = pd.DataFrame(
     for entry in matches
 )
 rows = st.dataframe(
-    table,
+    table if len(subjects) > 1 else table.drop(columns="on a"),
     hide_index=True,
     height=min(35 * len(matches) + 38, 320),
     on_select="rerun",
@@ -84,7 +88,7 @@ if rows:
     entry = matches[rows[0]]
     reviewer = session.require_reviewer()
     said = "; ".join(
-        f"{other.verdict.reviewer}: {WORDS[other.verdict.decision]} ({other.text}, {other.type})"
+        f"{other.verdict.reviewer}: {other.answer} ({other.text}, {other.type})"
         for other in entries
         if other.is_related_to(entry)
     )
