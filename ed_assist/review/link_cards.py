@@ -271,9 +271,9 @@ def _link_as_json(
     first, second = (
         {
             "sentence": sentence,
-            "start": start,
-            "text": " ".join(sentences[sentence][start : events[sentence, start].end]),
+            "start": event.start,
+            "text": " ".join(sentences[sentence][event.start : event.end]),
         }
-        for sentence, start in link.pair
+        for sentence, event in ((place[0], events[place]) for place in link.pair)
     )
     return {"first": first, "relation": link.relation, "second": second}

@@ -127,8 +127,7 @@ def _corrected_events(
         place = outcome.verdict.sentence_id - first_sentence_id, outcome.verdict.shown.start
         if outcome.accepted and place in events:
             if new := outcome.accepted.after:
-                end = max(new.end, place[1] + 1)  # a card marks the words from the place on
-                events[place] = replace(events[place], start=new.start, end=end, type=new.type)
+                events[place] = replace(events[place], start=new.start, end=new.end, type=new.type)
             else:
                 del events[place]
     return events

@@ -257,9 +257,9 @@ def test_links_follow_a_moved_event_and_go_with_a_removed_one(empty_project, tmp
     project.import_files(write(tmp_path / "in", {"a.tml": text.encode()}))
     shown = LinkSuggestion(Link((0, 6), (0, 9), Relation.BEFORE))
     accept = entry(on(1, event(6)), "accept") | {"on_link": {"shown": shown, "accepted": "before"}}
-    assert not send(project, "Ann", accept, correction(1, event(6), event(5, 7)))
+    assert not send(project, "Ann", accept, correction(1, event(6), event(5)))
     [in_review] = link_documents.all_revised(project.database).values()
-    moved = ['"arrived" before "then ate"', '"then ate" before "spoke"']
+    moved = ['"arrived" before "then"', '"then" before "spoke"']
     assert links() == in_words(in_review) == moved
 
     lost = ['link BEFORE "arrived" → "ate"', 'link BEFORE "ate" → "spoke" (accepted in review)']
@@ -269,7 +269,7 @@ def test_links_follow_a_moved_event_and_go_with_a_removed_one(empty_project, tmp
     assert links() == in_words(in_review) == []
     [file] = project.exports.revised_files(list(Split))
     assert (file.links, file.changes[0].went_with) == (0, "; ".join(lost))
-    assert links(additions_only=True) == [link.replace("then ", "") for link in moved]
+    assert links(additions_only=True) == [link.replace("then", "ate") for link in moved]
     (tmp_path / "patch.json").write_bytes(project.exports.patch())
     assert patches.apply(tmp_path / "patch.json", [tmp_path / "in"])[0].data == file.data
 

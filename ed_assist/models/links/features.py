@@ -63,7 +63,8 @@ def _event_vectors(
     raw, first = dict[tuple[int, Place], np.ndarray](), 0
     for at, document in enumerate(documents):
         rows, starts = features.read(np.arange(first, first := first + len(document.sentences)))
-        raw |= {(at, x): rows[starts[x[0]] + 1 + x[1]].astype("float32") for x in document.events}
+        for place, event in document.events.items():
+            raw[at, place] = rows[starts[place[0]] + 1 + event.start].astype("float32")
     vectors = np.array(list(raw.values()))
     vectors = PCA(min(COMPONENTS, *vectors.shape), random_state=0).fit_transform(vectors)
     vectors *= VECTOR_NORM / max(np.linalg.norm(vectors, axis=1).mean(), 1e-6)
@@ -98,6 +99,6 @@ def _attributes(document: LinkedDocument, place: Place) -> dict[str, str]:
         "form": f"{tense} {aspect}",
         "type and tense": f"{event.type} {tense}",
         "word": document.text(place).lower(),
-        "word before": tokens[place[1] - 1].lower() if place[1] else "",
+        "word before": tokens[event.start - 1].lower() if event.start else "",
         "word after": " ".join(tokens[event.end : event.end + 1]).lower(),
     }

@@ -258,7 +258,7 @@ export interface LinkedDocument {
   split: string;
   first_sentence_id: number;
   sentences: string[][];
-  events: [Place, { end: number; type: string }][];
+  events: [Place, Trigger][];
   links: Link[];
   cards: LinkCard[];
 }

@@ -57,8 +57,8 @@ const sideOf = ({ first, second }, place) => [first, second].map(String).indexOf
  * @param {Place} place
  */
 export function triggerAt(source, place) {
-  const [[, { end, type }]] = source.events.filter(([other]) => String(other) === String(place));
-  return { start: place[1], end, type };
+  const [[, { start, end, type }]] = source.events.filter(([other]) => String(other) === String(place));
+  return { start, end, type };
 }
 
 /** @type {(source: LinkedDocument, place: Place) => string} */
@@ -74,7 +74,9 @@ export const inWords = (source, { first, second, relation }) =>
  */
 export function linkText(source, link) {
   const { first, second } = link;
-  const eventPlaces = new Set(source.events.map(([place]) => String(place)));
+  // An event that has been moved no longer starts at its place.
+  const eventStarts = new Set(source.events.map(([[at], { start }]) => String([at, start])));
+  const ends = [first, second].map((place) => ({ at: place[0], ...triggerAt(source, place) }));
 
   /** @param {number} position */
   const sentence = (position) => {
@@ -82,20 +84,18 @@ export function linkText(source, link) {
     const isCurrent = position === first[0] || position === second[0];
     const paragraph = el(isCurrent ? "p.current" : "p.context", { dir: "auto" });
     for (let index = 0; index < tokens.length; index += 1) {
-      /** @type {Place} */
-      const place = [position, index];
-      const side = sideOf(link, place);
+      const side = ends.findIndex(({ at, start }) => at === position && start === index);
       if (spaceBefore(tokens, index)) paragraph.append(" ");
       if (side < 0) {
-        paragraph.append(
-          el(eventPlaces.has(String(place)) ? "span.queued" : "span", {}, tokens[index]),
-        );
+        const isEvent = eventStarts.has(String([position, index]));
+        paragraph.append(el(isEvent ? "span.queued" : "span", {}, tokens[index]));
         continue;
       }
-      paragraph.append(el("mark", { "--hue": EVENT_HUES[side] }, wordsAt(source, place)));
+      paragraph.append(el("mark", { "--hue": EVENT_HUES[side] }, textOf(tokens, ends[side])));
       // Two events can overlap, and the second must not be lost in the first.
-      const secondStart = side === 0 && second[0] === position ? second[1] : Infinity;
-      index = Math.min(triggerAt(source, place).end, secondStart) - 1;
+      const other = ends[1 - side];
+      const otherStart = other.at === position && other.start > index ? other.start : Infinity;
+      index = Math.min(ends[side].end, otherStart) - 1;
     }
     return paragraph;
   };
