@@ -5,11 +5,11 @@ import streamlit as st
 
 from ed_assist.core.corpus import Split
 from ed_assist.core.edit import count_changes, summary_of
+from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.runtime import output
 from ed_assist.transfer import exporting
-from ed_assist.web import link_view
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import download, download_later, go_button, notice, page_path
 
@@ -22,6 +22,12 @@ SHOWN_COLUMNS = (
     *("change", "text", "type", "was_text", "was", "went_with"),
     *("reviewer", "reason", "comment", "file", "split", "doc", "sentence"),
 )
+SHOWN_LINK_COLUMNS = "split", "doc", "event", "relation", "to_event", "reviewers"
+UNSETTLED = {
+    TRIGGERS: "Unsure or disputed, and so left out",
+    CORRECTIONS: "Labels that are unsure or disputed, and so left as they came",
+    LINKS: "Links that are unsure or disputed, and so left out",
+}
 
 
 def show_files(splits: list[Split], format: str | None, additions_only: bool) -> None:
@@ -62,21 +68,21 @@ def show_files(splits: list[Split], format: str | None, additions_only: bool) ->
         st.dataframe(table, hide_index=True, column_order=shown)
         download("Download the changes as CSV", "changes.csv", output.spreadsheet_csv(table))
     if any(file.links for file in files):
-        link_view.show_added(project, splits)
+        show_links(splits)
 
 
-def warn_of_unsettled(splits: list[Split], additions_only: bool) -> None:
-    cases = {}
-    if any(counts.splits[split].unsettled for split in splits):
-        cases["Unsure or disputed, and so left out"] = project.queue.unsettled(splits)
-    if not additions_only and len(labels := project.exports.unsettled_labels(splits)):
-        cases["Labels that are unsure or disputed, and so left as they came"] = labels
-    for warning, table in cases.items():
-        notice(f"{warning}: {len(table)}.", "warning")
-        st.dataframe(table, hide_index=True, height=min(35 * len(table) + 38, 215))
-    if cases:
-        go_button("Settle them", "adjudicate", primary=False)
-    link_view.warn_of_unsettled(project, splits)
+def show_links(splits: list[Split]) -> None:
+    links = project.links.added(splits)
+    st.dataframe(links, hide_index=True, column_order=SHOWN_LINK_COLUMNS)
+    download("Download the added links as CSV", "links.csv", output.spreadsheet_csv(links))
+
+
+def warn_of_unsettled(splits: list[Split]) -> None:
+    for kind, warning in UNSETTLED.items():
+        if len(cases := project.queue.unsettled(splits, kind)):
+            notice(f"{warning}: {len(cases):,}.", "warning")
+            st.dataframe(cases, hide_index=True, height=min(35 * len(cases) + 38, 215))
+    go_button("Settle them", "adjudicate", primary=False)
 
 
 project = open_project_page("Export")
@@ -98,7 +104,8 @@ format = None if chosen == OWN_FORMAT else chosen
 if not splits:
     notice("Choose a split to export.")
     st.stop()
-warn_of_unsettled(splits, additions_only)
+if any(counts.splits[split].all_unsettled for split in splits):
+    warn_of_unsettled(splits)
 
 if project.event_types.changes() and not project.event_types.changes_are_exported():
     notice(

@@ -124,7 +124,7 @@ def export(
     counts = [status for name, status in opened.status().items() if split in (None, name)]
     if unsettled := sum(status.unsettled for status in counts):
         tell(f"Unsettled suggestions, not exported: {unsettled}. Settle them from the Export page.")
-    labels = len(opened.exports.unsettled_labels([split] if split else list(Split)))
+    labels = sum(status.labels.unsettled for status in counts)
     if labels and not additions_only:
         tell(f"Unsettled labels, left as they came: {labels}. Settle them from the Export page.")
 

@@ -14,7 +14,6 @@ class Exports(Part):
 
     revised_files = with_database(exporting.revised_files)
     any_corrections = with_database(revisions.any_corrections)
-    unsettled_labels = with_database(revisions.unsettled_labels)
     patch = with_database(patches.create)
     id_lists = with_database(splitting.id_lists)
     label_studio_tasks = with_database(interchange.label_studio_tasks)

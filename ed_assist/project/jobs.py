@@ -88,7 +88,7 @@ class Links(Part):
     add_tables = with_database(link_documents.add_tables)
     mark = with_database(link_documents.mark)
     vague_pairs_warning = with_database(link_documents.vague_pairs_warning)
-    changes = with_database(link_documents.changes)
+    added = with_database(link_documents.added)
     submit_scan = with_database(requests.submit_link_scan)
     suggestions = with_database(link_cards.undecided)
     verdict_summary = with_database(link_documents.verdict_summary)

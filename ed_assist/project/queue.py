@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.item import Item
-from ed_assist.core.kinds import LINKS, TRIGGERS, kind_of
+from ed_assist.core.kinds import LINKS, TRIGGERS, Kind, kind_of
 from ed_assist.core.verdict import AnyVerdict, Decision, State, Verdict
 from ed_assist.errors import ProjectError, RefusedVerdictsError
 from ed_assist.project.part import Part, reading, with_database, writing
@@ -194,15 +195,15 @@ class Queue(Part):
                 raise RefusedVerdictsError({x: refused[x] for x, _ in new if x in refused})
             ledger.store()
 
-    def unsettled(self, splits: Sequence[Split]) -> pd.DataFrame:
-        """A row for each unsure or disputed word in these splits, with the types in question."""
-        by_word = defaultdict(list)
-        for entry in self.history():
+    def unsettled(self, splits: Sequence[Split], kind: Kind[Any, Any] = TRIGGERS) -> pd.DataFrame:
+        """A row for each unsure or disputed card in these splits, with the types in question."""
+        by_card = defaultdict(list)
+        for entry in self.history([kind]):
             if entry.state is State.UNSETTLED and entry.split in splits:
-                by_word[entry.verdict.word].append(entry)
+                by_card[_card_of(entry.verdict.item)].append(entry)
         rows = [
             (first.split, first.document, first.excerpt, ", ".join(sorted({x.type for x in case})))
-            for case in by_word.values()
+            for case in by_card.values()
             for first in case[:1]
         ]
         return pd.DataFrame(rows, columns=["split", "document", "sentence", "type"])

@@ -51,7 +51,6 @@ class Passage:
     sentence_id: int
     tokens: tuple[str, ...]
     labels: tuple[Trigger, ...]
-    accepted: tuple[Trigger, ...] = ()
 
 
 @dataclass(frozen=True)

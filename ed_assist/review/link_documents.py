@@ -163,19 +163,20 @@ def accepted_links(
     return by_file
 
 
-def changes(database: Database, splits: Collection[Split], state: State) -> pd.DataFrame:
-    """A row for each link that is accepted, or unsettled, and whose events are both still there."""
+def added(database: Database, splits: Collection[Split]) -> pd.DataFrame:
+    """A row for each accepted link whose events are both still there."""
     by_document, rows = defaultdict(list), []
     with database.read() as connection:
         documents = links.timeml_documents(connection)
-        for case in history.cases(connection, verdicts.outcomes_of(connection, LINKS, state=state)):
+        accepted = verdicts.outcomes_of(connection, LINKS, state=State.ACCEPTED)
+        for case in history.cases(connection, accepted):
             by_document[case.outcome.document_id].append(case)
     for stored in (x for x in documents if x.split in splits and x.id in by_document):
         document = revised(database, stored)
         for case in sorted(by_document[stored.id], key=lambda x: x.outcome.verdict.shown):
             first, second = pair = case.outcome.verdict.shown.pair
             if all(place in document.events for place in pair):
-                relation = " / ".join(dict.fromkeys(map(LINKS.answer, case.sides)))
+                relation = LINKS.answer(case.outcome.verdict)
                 people = ", ".join(verdict.reviewer for verdict in case.sides)
                 link = document.text(first), relation, document.text(second)
                 starts = (x for at in pair for x in (at[0], document.events[at].start))

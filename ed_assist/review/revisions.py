@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Document, Split, Trigger
@@ -15,7 +14,6 @@ from ed_assist.core.kinds import CORRECTIONS, TRIGGERS, Kind
 from ed_assist.core.link import Link
 from ed_assist.core.verdict import State
 from ed_assist.formats.support.revision import Revision, TriggerEdit
-from ed_assist.review.history import EXCERPT_CONTEXT
 from ed_assist.review.link_documents import accepted_links
 from ed_assist.store import corpus, label_json, type_changes, verdicts
 from ed_assist.store import files as stored_files
@@ -191,25 +189,6 @@ def any_corrections(database: Database) -> bool:
     with database.read() as connection:
         renames = type_changes.are_exported(connection) and type_changes.listed(connection)
         return bool(renames) or not corpus.corrected_triggers(connection)[0].empty
-
-
-def unsettled_labels(database: Database, splits: Collection[Split]) -> pd.DataFrame:
-    """A row for each original label that is unsure or disputed, and so stays as it came."""
-    with database.read() as connection:
-        outcomes = verdicts.outcomes_of(connection, CORRECTIONS, state=State.UNSETTLED)
-        asked = [x.verdict for x in outcomes if x.split in splits]
-        sentences = corpus.sentences_by_id(connection, (x.sentence_id for x in asked))
-    rows = []
-    for verdict in asked:
-        stored, label = sentences[verdict.sentence_id], verdict.shown.before
-        text, start, end = stored.sentence.text, label.start, label.end
-        before, after = (
-            text(max(0, start - EXCERPT_CONTEXT), start),
-            text(end, end + EXCERPT_CONTEXT),
-        )
-        excerpt = f"{before} [{text(start, end)}] {after}".strip()
-        rows.append((stored.split.value, stored.document, excerpt, label.type))
-    return pd.DataFrame(rows, columns=["split", "document", "sentence", "type"])
 
 
 def documents_of(

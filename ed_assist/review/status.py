@@ -85,6 +85,11 @@ class SplitStatus:
     labels: LabelCounts = LabelCounts()
     links: LinkCounts = LinkCounts()
 
+    @property
+    def all_unsettled(self) -> int:
+        """The number of unsettled cases of all kinds."""
+        return self.unsettled + self.labels.unsettled + self.links.unsettled
+
 
 @dataclass(frozen=True)
 class Forecast:
@@ -137,9 +142,7 @@ class ReviewStatus:
     @property
     def unsettled(self) -> int:
         """The number of unsettled cases, of all kinds and in all splits."""
-        return sum(
-            x.unsettled + x.labels.unsettled + x.links.unsettled for x in self.splits.values()
-        )
+        return sum(split.all_unsettled for split in self.splits.values())
 
     @property
     def next_step(self) -> Step:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from uuid import uuid4
 
@@ -8,7 +9,6 @@ from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.kinds import LINKS
 from ed_assist.core.link import Link, LinkSuggestion, Relation
-from ed_assist.core.verdict import State
 from ed_assist.formats.support.source import Source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_link_scan
@@ -222,13 +222,14 @@ def test_added_and_unsettled_links_are_listed_by_split(stories):
     fell = accept_fell(stories)
     judge(stories, "Ann", SLEPT, FELL)
     undo(stories, fell)
-    added, unsettled = (
-        stories.links.changes(["train"], state).values.tolist()
-        for state in (State.ACCEPTED, State.UNSETTLED)
-    )
+    added = stories.links.added(["train"]).values.tolist()
     assert added == [["train", "open", *SPOKE, *SLEPT, "spoke", "includes", "slept", "Ann"]]
-    assert [row[6:] for row in unsettled] == [["ate", "before / reject", "slept", "Ann, Bo"]]
-    assert stories.links.changes(["dev"], State.ACCEPTED).empty
+    [unsettled] = stories.queue.unsettled(["train"], LINKS).itertuples()
+    assert (re.findall(r"\[(.*?)]", unsettled.sentence), unsettled.type) == (
+        ["ate", "slept"],
+        "before",
+    )
+    assert stories.links.added(["dev"]).empty
 
 
 def test_an_annotator_cannot_reopen_an_adjudicated_link(stories):

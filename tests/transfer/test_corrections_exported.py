@@ -144,9 +144,9 @@ def test_an_unsettled_label_stays_and_is_warned_of(small):
     assert not send(small, "Ann", correction(1, INJURED, INJURE))
     assert not send(small, "Bo", correction(1, INJURED, None))
     assert exported(small) == ORIGINAL
-    [excerpt] = small.exports.unsettled_labels([Split.DEV])["sentence"]
+    [excerpt] = small.queue.unsettled([Split.DEV], CORRECTIONS)["sentence"]
     assert excerpt == "the assault left 38 [injured] and 2 dead"
-    assert small.exports.unsettled_labels([Split.TEST]).empty
+    assert small.queue.unsettled([Split.TEST], CORRECTIONS).empty
     [caution] = releases.cautions(small.releases.create("v1"))[:1]
     assert caution == "Unsettled labels, left in v1 as they came: 1."
 
