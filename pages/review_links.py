@@ -16,11 +16,7 @@ if not project.links.any_suggestions():
 reviewer = session.require_reviewer()
 
 by_group, by_document, by_confidence = st.columns([6, 3, 3])
-groups = [
-    group.value
-    for group in CardGroup
-    if group != CardGroup.UNSETTLED or visitor.may(Role.ADJUDICATOR)
-]
+groups = [group.value for group in CardGroup]
 group = CardGroup(by_group.segmented_control("Cards", groups, default=groups[0], required=True))
 document = by_document.text_input(
     "Document", placeholder="an id, or part of one", key="document", bind="query-params"

@@ -1,3 +1,5 @@
+from typing import Any
+
 import streamlit as st
 
 from ed_assist.core.corpus import Split
@@ -8,6 +10,26 @@ from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, notice, refusals
 
 USUAL_CARDS = 200
+SUBJECTS = {"trigger": "Missed triggers", "label": "Original labels", "link": "Temporal links"}
+SETS = {
+    Origin.CHALLENGE: "Cards of the challenge set",
+    Origin.CONTROL: "Cards of the control set",
+    Origin.QUESTIONED: "Open questions",
+    Origin.SUGGESTED: "Cards from the scan",
+}
+#: For each kind of round: where its candidates come from, and which of them go first.
+SOURCES = {
+    "trigger": (
+        "a scan and the committee",
+        "Voters: {voters}. More than half of them propose a challenge card. Those with the most "
+        "votes go first",
+    ),
+    "label": (
+        "a scan and readers' questions",
+        "A card shows a label, and proposes no correction. The most doubtful labels go first",
+    ),
+    "link": ("a scan for links", "Links that others imply go first, then the model's best"),
+}
 
 project = open_project_page("Rounds")
 listed, team = project.rounds.listed(), project.people.listed()
@@ -49,7 +71,9 @@ def follow_round(round_: Round) -> None:
 def show_round(round_: Round) -> None:
     table, names, missing = project.rounds.progress(round_)
     state = f"closed {round_.closed_at:%Y-%m-%d}" if round_.closed_at else "open"
-    st.text(f"{round_.name}  ·  {state}  ·  reviewers for each card: {round_.reviewers}")
+    subject = [] if round_.kind == "trigger" else [SUBJECTS[round_.kind].lower()]
+    reviewers = f"reviewers for each card: {round_.reviewers}"
+    st.text("  ·  ".join([round_.name, *subject, state, reviewers]))
     st.dataframe(table, hide_index=True)
     if round_.closed_at:
         return
@@ -69,35 +93,47 @@ def show_round(round_: Round) -> None:
 
 def plan_round() -> None:
     key = f"{project.uid}-{len(listed)}"
+    kinds = [x for x in SUBJECTS if x != "link" or project.links.any_suggestions()]
+    kind = st.segmented_control(
+        "Cards on",
+        kinds,
+        default="trigger",
+        format_func=SUBJECTS.__getitem__,
+        required=True,
+        key=f"kind-{key}",
+    )
     naming, by_split, by_type = st.columns(3)
     name = naming.text_input("The round's name", f"Round {len(listed) + 1}", key=f"name-{key}")
     usual = project.corpus.splits_to_study()
     splits = by_split.multiselect("Splits", list(Split), usual, key=f"splits-{key}")
     chosen_types = by_type.multiselect(
-        "Types", project.event_types.names(), placeholder="all", key=f"types-{key}"
+        "Types",
+        project.event_types.names(),
+        placeholder="all",
+        key=f"types-{key}",
+        disabled=kind == "link",
     )
-    pool = project.rounds.candidates(splits, chosen_types)
-    if pool.words.empty:
-        notice("There are no candidates in these splits. They come from a scan and the committee.")
+    pool, (source, order) = project.rounds.candidates(splits, chosen_types, kind), SOURCES[kind]
+    if not any(pool.sizes.values()):
+        notice(f"There are no candidates in these splits. They come from {source}.")
         return
-    *by_set, by_count = st.columns(3)
-    sizes = []
-    for column, origin in zip(by_set, (Origin.CHALLENGE, Origin.CONTROL), strict=True):
-        most = pool.size(origin)
-        label = f"Cards of the {origin} set, of {most:,}"
-        sizes.append(
-            column.number_input(
-                label, 0, most, min(most, USUAL_CARDS), key=f"{origin}-{key}-{most}"
-            )
+    *by_set, by_count = st.columns(3)[: len(pool.sizes) + 1]
+    sizes: dict[str, Any] = {}
+    for column, (origin, most) in zip(by_set, pool.sizes.items(), strict=True):
+        label, usual_size = f"{SETS[origin]}, of {most:,}", min(most, USUAL_CARDS)
+        sizes[origin] = column.number_input(
+            label, 0, most, usual_size, key=f"{origin}-{key}-{most}"
         )
     reviewers = by_count.number_input("Reviewers for each card", 1, 20, 2, key=f"reviewers-{key}")
     st.caption(
-        f"Voters: {len(pool.voters)}. More than half of them propose a challenge card. Those with "
-        "the most votes go first, and about a tenth of each person's cards are disguised checks."
+        f"{order.format(voters=len(pool.voters))}, and about a tenth of each person's cards are "
+        "disguised checks."
     )
     names = choose_people("People", annotators, f"people-{key}")
     if st.button("Open the round", type="primary"):
-        project.rounds.open(Plan(name, names, reviewers, splits, sizes[0], sizes[1], chosen_types))
+        project.rounds.open(
+            Plan(name, names, reviewers, splits, types=chosen_types, kind=kind, **sizes)
+        )
         flash("The round is open. Its people find their cards on the Review page.")
         st.rerun()
 

@@ -45,10 +45,10 @@ def on(sentence_id, trigger):
     return SimpleNamespace(sentence_id=sentence_id, trigger=trigger)
 
 
-def cases(project, adjudicator="Jo", **request):
-    """The cards that Adjudicate deals, and the number left."""
-    answer = project.cards.source(adjudicator, Request(**request), 1).adjudication()
-    return list(answer["cards"].values()), answer["left"]
+def cases(project, adjudicator="Jo", kind="trigger", **request):
+    """The cards that Adjudicate deals, or for links the documents, and the number left."""
+    answer = project.cards.source(adjudicator, Request(**request), 1).adjudication(kind)
+    return answer["sheets"] if kind == "link" else list(answer["cards"].values()), answer["left"]
 
 
 def entry(card, decision, round_id=None, accepted=None, **fields):
@@ -62,6 +62,17 @@ def correction(sentence_id, before, after, decision="accept", **fields):
     """A verdict on an original label, as the browser sends it. No `after` removes the label."""
     verdict = entry(on(sentence_id, before), decision, on_label={"proposed": after}, **fields)
     return verdict | {"accepted": after if decision == "accept" else None}
+
+
+def verdict_on(sentence_id, shown, answer, evidence=None, **fields):
+    """A verdict on a correction or a link. `answer` is the one accepted, or another decision."""
+    accepted, decision = (None, answer) if isinstance(answer, str) else (answer, "accept")
+    if isinstance(shown, Link):
+        about = on(sentence_id, Trigger(shown.start, shown.start + 1, "OCCURRENCE"))
+        on_link = {"shown": LinkSuggestion(shown), "accepted": accepted and accepted.relation}
+        return entry(about, decision, on_link=on_link, **fields)
+    sent = correction(sentence_id, shown.before, accepted and accepted.after, decision, **fields)
+    return sent | {"on_label": {"proposed": shown.after, "evidence": evidence}}
 
 
 def undo_of(sent):

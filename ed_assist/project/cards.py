@@ -10,6 +10,7 @@ import msgspec
 from ed_assist.core.corpus import Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.evidence import Evidence
+from ed_assist.core.kinds import KINDS, LINKS, TRIGGERS
 from ed_assist.core.link import Link, LinkSuggestion
 from ed_assist.core.verdict import AnyVerdict
 from ed_assist.jobs.requests import last_settings
@@ -21,6 +22,7 @@ from ed_assist.review.status import DRY_RATE, RETRAIN_AFTER, recent_verdicts
 from ed_assist.store import links, project_settings, review_queue, study
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
+from ed_assist.store.study import Round
 from ed_assist.study import adjudication, audit, rounds
 from ed_assist.transfer import dependents
 
@@ -95,19 +97,26 @@ class CardSource:
         )
         return self._pack(batch) | {"left": left, "judged": self._judged_on(batch)}
 
-    def round(self, round_id: int) -> Answer:
-        with self.database.read() as connection:
-            batch, left, done = rounds.next_batch(
-                connection, round_id, self.reviewer, self.request.skipped
-            )
-        return self._pack(batch) | {"left": left, "done": done}
-
-    def adjudication(self) -> Answer:
+    def round(self, blind_round: Round) -> Answer:
         request = self.request
-        with self.database.write() as connection:
-            batch, left = adjudication.next_batch(
-                connection, self.reviewer, request.skipped, request.showing, request.undoable
-            )
+        batch, left, done = rounds.next_batch(
+            self.database, blind_round.id, self.reviewer, request.skipped, request.showing
+        )
+        shown = {"sheets": batch} if blind_round.kind == LINKS.name else self._pack(batch)
+        return shown | {"left": left, "done": done}
+
+    def adjudication(self, kind: str = TRIGGERS.name) -> Answer:
+        request = self.request
+        batch, left = adjudication.next_batch(
+            self.database,
+            self.reviewer,
+            KINDS[kind],
+            request.skipped,
+            request.showing,
+            request.undoable,
+        )
+        if kind == LINKS.name:
+            return {"sheets": batch, "left": left}
         return self._pack(batch) | {"left": left, "judged": self._judged_on(batch)}
 
     def past_verdict(self, verdict: AnyVerdict) -> Answer:

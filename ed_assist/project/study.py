@@ -4,12 +4,11 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from ed_assist.core.kinds import LINKS
-from ed_assist.core.verdict import State
+from ed_assist.core.kinds import CORRECTIONS, KINDS, LINKS, TRIGGERS
 from ed_assist.project.part import Part, reading, with_database, writing
-from ed_assist.store import project_settings, study, verdicts
+from ed_assist.store import project_settings, study
 from ed_assist.store.study import Round
-from ed_assist.study import audit, candidates, releases, report, rounds, tables
+from ed_assist.study import adjudication, audit, releases, report, rounds, tables
 from ed_assist.study.report import Report
 
 
@@ -23,9 +22,13 @@ class Study(Part):
 
     def unsettled(self) -> tuple[int, int]:
         """The numbers of unsettled words and of unsettled links."""
+        cases = self.cases()
+        return cases[TRIGGERS.name], cases[LINKS.name]
+
+    def cases(self) -> dict[str, int]:
+        """How many cases of each kind are waiting for an adjudicator."""
         with self._database.read() as connection:
-            words = {x.verdict.word for x in verdicts.outcomes(connection, state=State.UNSETTLED)}
-            return len(words), len(verdicts.outcomes_of(connection, LINKS, state=State.UNSETTLED))
+            return {name: len(adjudication.waiting(connection, x)) for name, x in KINDS.items()}
 
     def report(self, release: str | None = None, *, pseudonyms: bool = False) -> Report:
         """The study's figures as they are now, or as frozen with the named release."""
@@ -43,7 +46,7 @@ class Rounds(Part):
     any_open = reading(study.any_round_open)
     open_for = reading(study.open_rounds_of)
     current_for = reading(rounds.current_round)
-    candidates = reading(candidates.pool)
+    candidates = with_database(rounds.candidates_for)
     open = with_database(rounds.open_round)
     reassign = with_database(rounds.reassign)
     close = with_database(rounds.close)
@@ -86,7 +89,11 @@ class Releases(Part):
 
     def would_leave_out(self) -> list[str]:
         """What a release made now would lack, such as "open rounds (2)"."""
-        words, links = Study(self._database).unsettled()
-        open_rounds = sum(x.closed_at is None for x in Rounds(self._database).listed())
-        counts = {"unsettled cases": words, "unsettled links": links, "open rounds": open_rounds}
+        cases = Study(self._database).cases()
+        counts = {
+            "unsettled cases": cases[TRIGGERS.name],
+            "unsettled labels": cases[CORRECTIONS.name],
+            "unsettled links": cases[LINKS.name],
+            "open rounds": sum(x.closed_at is None for x in Rounds(self._database).listed()),
+        }
         return [f"{what} ({count:,})" for what, count in counts.items() if count]

@@ -10,13 +10,14 @@ from sqlalchemy import Connection
 from ed_assist.core.corpus import Split
 from ed_assist.core.evidence import LinkEvidence
 from ed_assist.core.kinds import LINKS
+from ed_assist.core.kinds.link import LinkVerdict
 from ed_assist.core.link import Event, Link, LinkSuggestion, Pair, Place, Relation
-from ed_assist.core.verdict import Decision, State
+from ed_assist.core.verdict import Decision
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
 from ed_assist.models.links.graph import consistent_timeline
 from ed_assist.review import history, link_documents
 from ed_assist.review.history import Case
-from ed_assist.store import links, review_queue, suggestions, verdicts
+from ed_assist.store import links, review_queue, study, suggestions, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.links import TimeMLDocument
 from ed_assist.store.review_queue import WHOLE_SENTENCE, Word
@@ -33,7 +34,6 @@ class CardGroup(StrEnum):
     NEW = "New"
     OTHERS = "Second opinion"
     OWN = "My verdicts"
-    UNSETTLED = "Unsettled"
 
 
 @dataclass(frozen=True)
@@ -143,6 +143,7 @@ def waiting_cards(
     outcomes, by_sentence = verdicts.outcomes_of(connection, LINKS), defaultdict(list)
     if card_filter.group is CardGroup.NEW:
         judged = {outcome.verdict.item for outcome in outcomes}
+        judged |= study.items_in_open_rounds(connection, LINKS)
         for suggestion in suggestions.current(connection, LINKS):
             shown = _shown(suggestion.label, suggestion.evidence)
             is_likely = shown.implied or (shown.confidence or 0) >= card_filter.least_confidence
@@ -176,21 +177,19 @@ def _judged_card(
         CardGroup.OWN: bool(reviewers_verdicts)
         and reviewers_verdicts[-1] <= card_filter.last_verdict_id,
         CardGroup.OTHERS: not reviewers_verdicts,
-        CardGroup.UNSETTLED: case.outcome.state is State.UNSETTLED,
     }
     if not belongs[card_filter.group]:
         return None
-    sides = [
-        (x.reviewer, x.accepted.relation if x.accepted else _NO_LINK[x.decision])
-        for x in case.sides
-        if card_filter.group is CardGroup.UNSETTLED
-        or x.reviewer == reviewer  # a second opinion is blind
-    ]
+    sides = [side_of(x) for x in case.sides if x.reviewer == reviewer]  # a second opinion is blind
     latest = case.outcome.verdict
     return LinkCard(case.outcome.suggestion_id, _shown(latest.shown, latest.evidence), sides=sides)
 
 
-_NO_LINK = {Decision.REJECT: Relation.VAGUE, Decision.UNSURE: None}
+def side_of(verdict: LinkVerdict) -> tuple[str, Relation | None]:
+    """The reviewer, with the relation that they chose or None if they were unsure."""
+    if verdict.accepted:
+        return verdict.reviewer, verdict.accepted.relation
+    return verdict.reviewer, Relation.VAGUE if verdict.decision is Decision.REJECT else None
 
 
 def _shown(link: Link, evidence: LinkEvidence | None) -> LinkSuggestion:
@@ -226,7 +225,7 @@ def document_cards(
         else:
             applies = all(place in document.events for place in pair)
         if applies:
-            cards.append(replace(card, shown=shown, chain=chain, key=_key(stored.id, pair)))
+            cards.append(replace(card, shown=shown, chain=chain, key=key_of(stored.id, pair)))
     return DocumentCards(
         stored.id,
         stored.name,
@@ -239,13 +238,27 @@ def document_cards(
     )
 
 
-def _key(document_id: int, pair: Pair) -> Key:
+def original_links(database: Database, stored: TimeMLDocument) -> Sequence[Link]:
+    """A document's links before any verdict: its table's if that is in use, or else its file's."""
+    with database.read() as connection:
+        settings = links.settings(connection, stored.id).get(stored.id)
+    if settings and settings.is_full and settings.links is not None:
+        return settings.links
+    return link_documents.as_imported(database, stored)[0].links
+
+
+def key_of(document_id: int, pair: Pair) -> Key:
     """A card's key: the document's id, and the pair's sentences and tokens packed in one number."""
     (sentence, start), (second_sentence, second_start) = pair
     first = sentence * MAX_SENTENCE_TOKENS + start
     return document_id, (
         2 * first + second_sentence - sentence
     ) * MAX_SENTENCE_TOKENS + second_start
+
+
+def position_of(key: Key) -> int:
+    """Which sentence of its document a card's first event is in."""
+    return key[1] // (2 * MAX_SENTENCE_TOKENS**2)
 
 
 def undecided(database: Database) -> Iterator[dict[str, object]]:

@@ -3,14 +3,15 @@
 A person's latest verdict stands. An item is settled when everyone who judged it agrees. After a
 disagreement or an "unsure" it is unsettled, until an adjudication replaces the verdicts before it.
 It is also unsettled if fewer people judged it than its round asks for. A round's verdict that
-arrives after the adjudication has no effect, unless the adjudication is undone.
+arrives after the adjudication has no effect, unless the adjudication is undone. A round's verdict
+on a label answers any earlier open question on it.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from ed_assist.core.item import E, L
-from ed_assist.core.kinds import kind_of
+from ed_assist.core.kinds import CORRECTIONS, kind_of
 from ed_assist.core.verdict import AnyVerdict, Decision, Outcome, Purpose, State, Verdict
 
 #: For each closed round's id, how many people were to judge each card.
@@ -65,10 +66,17 @@ def standing(log: Sequence[Verdict[L, E]]) -> list[Verdict[L, E]]:
     return current
 
 
+def is_open_question(verdict: AnyVerdict) -> bool:
+    """Whether the verdict doubts an original label, which a round can then decide."""
+    is_unsure = verdict.decision is Decision.UNSURE and verdict.round_id is None
+    return is_unsure and kind_of(verdict) is CORRECTIONS and not verdict.is_ruling
+
+
 def is_ruled_on(log: Iterable[AnyVerdict], verdict: AnyVerdict) -> bool:
-    """Whether the log has a ruling on the verdict's word, or one that the verdict contradicts."""
+    """Whether the log has a ruling on the verdict's case, or one that the verdict contradicts."""
     rulings = (x for x in log if x.is_ruling and x.shown.kind == verdict.shown.kind)
-    return any(x.word == verdict.word or _conflict(x, verdict) for x in rulings)
+    case = kind_of(verdict).case
+    return any(case(x) == case(verdict) or _conflict(x, verdict) for x in rulings)
 
 
 def overturned_rulings(
@@ -87,6 +95,8 @@ def overturned_rulings(
 
 def _after(later: Verdict[L, E], earlier: Verdict[L, E]) -> Verdict[L, E] | None:
     """What is left of an earlier verdict. Only its author or an adjudicator can replace it."""
+    if later.round_id and is_open_question(earlier) and earlier.item == later.item:
+        return None
     if earlier.reviewer != later.reviewer and not later.is_ruling:
         return earlier
     if earlier.item == later.item:

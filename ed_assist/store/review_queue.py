@@ -77,7 +77,17 @@ _IN_OPEN_ROUND = (
     t.round_cards.c.round_id == t.rounds.c.id,
     t.round_cards.c.sentence_id == _s.sentence_id,
     t.round_cards.c.start == _s.start,
-    t.rounds.c.kind == TRIGGERS.name,
+    t.rounds.c.kind == _s.kind,
+)
+#: With `start`, these parts of the JSON tell apart a sentence's labels, or its links.
+_KEY_PATHS = ("before", "end"), ("before", "type"), ("second", 0), ("second", 1)
+#: Whether an open round has a card for a suggestion, of any kind.
+IS_IN_OPEN_ROUND = exists().where(
+    *_IN_OPEN_ROUND,
+    *(
+        t.round_cards.c.label[path].as_string().is_not_distinct_from(_s.label[path].as_string())
+        for path in _KEY_PATHS
+    ),
 )
 _IS_TYPE_OFFERED = t.TYPE_IN_USE & ~t.event_types.c.withdrawn
 
@@ -209,7 +219,7 @@ def undecided_in_sentences(connection: Connection, sentence_ids: Iterable[int]) 
         _IS_TYPE_OFFERED,
         ~_NEEDLESS,
         ~exists().where(*_CLOSING),
-        ~exists().where(*_IN_OPEN_ROUND),
+        ~IS_IN_OPEN_ROUND,
     )
     # Filtered and sorted here: in SQL, the database may walk the whole scan to get its order.
     in_scan = (row for row in connection.execute(query) if row.rank is not None)
@@ -223,7 +233,7 @@ def undecided_labels(connection: Connection, card_filter: CardFilter) -> list[in
         .select_from(t.suggestions.join(t.sentences).join(t.documents).join(t.sources))
         .where(_s.kind == CORRECTIONS.name, _documents_passing(card_filter))
         .where(_s.evidence["confidence"].as_float().between(*card_filter.confidence))
-        .where(~exists().where(_o.suggestion_id == _s.id))
+        .where(~exists().where(_o.suggestion_id == _s.id), ~IS_IN_OPEN_ROUND)
         .order_by(_s.evidence["score"].as_float().desc(), _s.id)
     )
     if card_filter.types:

@@ -11,8 +11,10 @@ import pandas as pd
 from sqlalchemy import Connection, delete, insert, select, update
 
 from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.correction import Correction
 from ed_assist.core.item import Item
-from ed_assist.store import columns, corpus, review_queue, type_changes, verdicts
+from ed_assist.core.kinds import Kind
+from ed_assist.store import columns, corpus, label_json, review_queue, type_changes, verdicts
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 from ed_assist.store.review_queue import WHOLE_SENTENCE, Word
@@ -103,8 +105,10 @@ class Origin(StrEnum):
 
     CHALLENGE = "challenge"  # more than half of the voters propose it
     CONTROL = "control"  # at most half of them do
-    LABEL = "label"  # a check: an existing label, shown as a suggestion
-    UNLIKELY = "unlikely"  # a check: a word that nobody takes for a trigger
+    QUESTIONED = "questioned"  # a label with an open question
+    SUGGESTED = "suggested"  # a label that the scan doubts, or a link that it proposes
+    LABEL = "label"  # a check: an existing label or link
+    UNLIKELY = "unlikely"  # a check: a word that nobody takes for a trigger, or a reversed link
 
     @property
     def is_check(self) -> bool:
@@ -129,17 +133,23 @@ class Round:
 @dataclass(frozen=True)
 class RoundCard:
     sentence_id: int
-    trigger: Trigger
+    label: Any  # of the round's kind
     origin: Origin
     sources: tuple[str, ...] = ()
 
     @property
     def item(self) -> Item:
-        return Item.of(self.sentence_id, self.trigger)
+        return Item.of(self.sentence_id, self.label)
 
     @property
     def word(self) -> Word:
-        return self.sentence_id, self.trigger.start
+        return self.sentence_id, self.label.start
+
+    @property
+    def trigger(self) -> Trigger:
+        """The trigger that the card asks about, which is suggested or original. Not for a link."""
+        trigger: Trigger = self.label.before if isinstance(self.label, Correction) else self.label
+        return trigger
 
 
 @dataclass(frozen=True)
@@ -160,17 +170,21 @@ def add_round(
     candidates: Mapping[Origin, int],
     cards: Sequence[RoundCard],
 ) -> int:
-    """Stores a new round with the current guidelines, and returns its id."""
+    """Stores a new round, of its cards' kind and with the current guidelines. Returns its id."""
     guidelines = {x.name: x.guideline for x in corpus.event_types(connection)}
     row = {"name": name, "reviewers": reviewers, "guidelines": guidelines, "voters": voters}
-    round_id = t.insert_row(
-        connection, t.rounds, row | {"opened_at": t.now(), "candidates": candidates}
-    )
-    type_ids = corpus.event_type_ids(connection)
+    row |= {"opened_at": t.now(), "candidates": candidates, "kind": cards[0].label.kind}
+    round_id = t.insert_row(connection, t.rounds, row)
+    if isinstance(cards[0].label, Trigger):
+        type_ids = corpus.event_type_ids(connection)
+        labels = [{"end": x.label.end, "type_id": type_ids[x.label.type]} for x in cards]
+    else:
+        encoded = label_json.encode(connection, [(x.sentence_id, x.label) for x in cards])
+        labels = [{"label": label} for label in encoded]
     rows = [
-        {"sentence_id": card.sentence_id, "start": card.trigger.start, "end": card.trigger.end}
-        | {"type_id": type_ids[card.trigger.type], "origin": card.origin, "sources": card.sources}
-        for card in cards
+        {"sentence_id": card.sentence_id, "start": card.label.start, **label}
+        | {"origin": card.origin, "sources": card.sources}
+        for card, label in zip(cards, labels, strict=True)
     ]
     connection.execute(insert(t.round_cards).values(round_id=round_id), rows)
     return round_id
@@ -207,19 +221,29 @@ def round_cards(
 ) -> dict[int, RoundCard]:
     """A round's cards by id, without those of withdrawn files."""
     c = t.round_cards.c
-    joined = t.round_cards.join(t.event_types).join(t.sentences).join(t.documents).join(t.sources)
-    query = select(t.round_cards, t.event_types.c.current_name).select_from(joined)
+    joined = t.round_cards.join(t.rounds).outerjoin(t.event_types).join(corpus.SENTENCES_WITH_FILES)
+    query = select(t.round_cards, t.rounds.c.kind, t.event_types.c.current_name).select_from(joined)
     if sentence_id is not None:
         query = query.where(c.sentence_id == sentence_id)
+    rows = connection.execute(query.where(c.round_id == round_id, t.PRESENT).order_by(c.id)).all()
+    names = label_json.current_names(connection) if rows and rows[0].label else {}
     return {
         row.id: RoundCard(
             row.sentence_id,
-            Trigger(row.start, row.end, row.current_name),
+            label_json.decode(row.kind, row.label, names)
+            if row.label
+            else Trigger(row.start, row.end, row.current_name),
             Origin(row.origin),
             tuple(row.sources),
         )
-        for row in connection.execute(query.where(c.round_id == round_id, t.PRESENT).order_by(c.id))
+        for row in rows
     }
+
+
+def items_in_open_rounds(connection: Connection, kind: Kind[Any, Any]) -> set[Item]:
+    """The items that open rounds have taken out of the ordinary queues."""
+    ids = connection.scalars(select(t.rounds.c.id).filter_by(closed_at=None, kind=kind.name)).all()
+    return {card.item for round_id in ids for card in round_cards(connection, round_id).values()}
 
 
 def assign(connection: Connection, new: Iterable[Assignment]) -> None:
@@ -250,8 +274,8 @@ def reserve_next(
     token: int,
     waiting: Sequence[int],
     count: int,
-    showing: Word | None,
-    undoable: Iterable[Word] = (),
+    showing: int | None,
+    undoable: Iterable[int] = (),
 ) -> list[int]:
     """Reserves for someone about `count` of the waiting sentences, and returns them in order.
 
@@ -260,14 +284,13 @@ def reserve_next(
     The sentences that an undo would return to stay reserved too.
     """
     held = select(t.holds.c.sentence_id).filter_by(reviewer=person, start=token)
-    retained = {*connection.scalars(held), showing and showing[0]}
+    retained = {*connection.scalars(held), showing}
     taken = review_queue.reserved_by_others(connection, person)
     free = [x for x in dict.fromkeys(waiting) if (x, token) not in taken]
     chosen = retained.intersection(free)
     chosen.update([x for x in free if x not in retained][: max(0, count - len(chosen))])
     batch = [x for x in free if x in chosen]
-    reserved = [*batch, *(sentence_id for sentence_id, _ in undoable)]
-    review_queue.reserve(connection, person, [(x, token) for x in reserved])
+    review_queue.reserve(connection, person, [(x, token) for x in (*batch, *undoable)])
     return batch
 
 

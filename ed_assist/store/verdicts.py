@@ -36,7 +36,7 @@ class Logged(Generic[L, E]):
     id: int
     at: datetime
     verdict: Verdict[L, E]
-    was_suggested: bool  # False for a trigger that only people have proposed
+    was_suggested: bool  # False for a label that only people have proposed
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def _verdict(row: Any, names: Mapping[str, str]) -> AnyVerdict:
 def _logged(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Logged[Any, Any]]:
     names = label_json.current_names(connection)
     return [
-        Logged(row.id, row.at, _verdict(row, names), bool(row.queued or row.evidence or row.labels))
+        Logged(row.id, row.at, _verdict(row, names), bool(row.queued or row.evidence))
         for row in connection.execute(query)
     ]
 
@@ -157,7 +157,9 @@ def logs(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, list[
     return by_sentence
 
 
-def in_round(connection: Connection, round_id: int, reviewer: str | None = None) -> list[Logged]:
+def in_round(
+    connection: Connection, round_id: int, reviewer: str | None = None
+) -> list[Logged[Any, Any]]:
     query = _LOG.where(t.verdicts.c.round_id == round_id)
     if reviewer is not None:
         query = query.where(t.verdicts.c.reviewer == reviewer)

@@ -1,7 +1,7 @@
 """The record of who judged what, and what they saw, from which a study's figures are counted."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -21,7 +21,7 @@ class Setting(Enum):
 
     BLIND = auto()  # a card that a round gave them, without scores or anyone's verdicts
     OPEN = auto()  # a suggestion outside a round, with its scores
-    UNASKED = auto()  # no suggestion: the trigger is one that somebody added
+    UNASKED = auto()  # no suggestion: somebody added the trigger, or corrected the label, unasked
     RULING = auto()  # the others' verdicts
 
 
@@ -69,11 +69,11 @@ def _assigned_cards(
                 yield (round_id, assignment.reviewer, card.item), card
 
 
-def answers(account: list[Judgement]) -> dict[Item, dict[str, Hashable]]:
+def answers(account: Sequence[Judgement]) -> dict[Item, dict[str, Hashable]]:
     """The items that two or more people answered before adjudication, with their last answers.
 
-    On an item that was judged blind, only the blind answers count. Added triggers never do, since
-    nobody is asked about one, and so nobody says no to it.
+    On an item that was judged blind, only the blind answers count. Unasked verdicts never do, since
+    nobody else is asked about the item, and so nobody says no to it.
     """
     past_asking = {x.verdict.item for x in account if x.setting is Setting.BLIND}
     by_item: dict[Item, dict[str, Hashable]] = defaultdict(dict)

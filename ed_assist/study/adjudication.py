@@ -1,50 +1,68 @@
 """Adjudication: an adjudicator's cards, and what keeps a ruling in force.
 
-A case is an unsettled word, with all the types proposed for it. What a ruling means is decided
-here as it arrives, and not by the rule, so that stored verdicts keep their outcomes.
+A case is an unsettled label or link, or a word with all the types proposed for it. What a ruling
+means is decided here as it arrives, and not by the rule, so that stored verdicts keep their
+outcomes.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import Connection
 
-from ed_assist.core.kinds import kind_of
+from ed_assist.core.kinds import KINDS, Kind, kind_of
 from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, State, Verdict
 from ed_assist.errors import ProjectError
-from ed_assist.review import cards, history
-from ed_assist.review.cards import Card, Offer
+from ed_assist.review import history
 from ed_assist.review.ledger import Ledger
+from ed_assist.review.link_cards import Key
+from ed_assist.review.questions import Question, view_of
 from ed_assist.review.rule import not_undone, overturned_rulings, settle
 from ed_assist.store import study, verdicts
-from ed_assist.store.review_queue import Word
+from ed_assist.store.database import Database
+from ed_assist.store.verdicts import StoredOutcome
 
 SENTENCES_PER_BATCH = 10
-#: Stands in place of a token, to reserve a sentence's cases. Reviewers' holds do not block those.
-CASES = -2
+#: Each stands in place of a token, to reserve a sentence's cases of one kind, and nothing else.
+CASE_TOKENS = {name: -10 - number for number, name in enumerate(KINDS)}
+
+
+def waiting(connection: Connection, kind: Kind[Any, Any]) -> list[StoredOutcome[Any, Any]]:
+    """An outcome for each unsettled case that no open round has taken, in the order of the text."""
+    taken = study.items_in_open_rounds(connection, kind)
+    unsettled = verdicts.outcomes_of(connection, kind, state=State.UNSETTLED)
+    by_case = {kind.case(x.verdict): x for x in unsettled if x.verdict.item not in taken}
+    return sorted(by_case.values(), key=lambda x: x.verdict.item)
 
 
 def next_batch(
-    connection: Connection,
+    database: Database,
     adjudicator: str,
-    skipped: Collection[Word],
-    showing: Word | None,
-    undoable: Collection[Word] = (),
-) -> tuple[list[Card], int]:
-    """An adjudicator's next cards, which are reserved, and how many cases there are in all."""
-    unsettled = {x.verdict.word: x for x in verdicts.outcomes(connection, state=State.UNSETTLED)}
-    words = [word for word in sorted(unsettled) if word not in skipped]
-    waiting = [sentence_id for sentence_id, _ in words]
-    ids = study.reserve_next(
-        connection, adjudicator, CASES, waiting, SENTENCES_PER_BATCH, showing, undoable
-    )
-    blank, batch = cards.blank_cards(connection, ids), []
-    for case in history.cases(connection, [unsettled[x] for x in words if x[0] in ids]):
-        latest = case.outcome.verdict
-        sides = sorted((replace(x, evidence=None) for x in case.sides), key=lambda x: x.reviewer)
-        offers = (Offer(latest.shown, None),)
-        batch.append(replace(blank[latest.sentence_id], offers=offers, sides=sides))
-    return batch, len(unsettled)
+    kind: Kind[Any, Any],
+    skipped: Collection[Key],
+    showing: Key | None,
+    undoable: Collection[Key] = (),
+) -> tuple[Sequence[Any], int]:
+    """An adjudicator's next cards of one kind, which are reserved, and how many cases there are."""
+    view, token = view_of(database, kind.name), CASE_TOKENS[kind.name]
+    on_screen = view.sentence_id(showing) if showing else None
+    retained = list(filter(None, map(view.sentence_id, undoable)))
+    with database.write() as connection:
+        unsettled = waiting(connection, kind)
+        offered = [x for x in unsettled if view.key(_question(x.verdict)) not in skipped]
+        ids = [x.verdict.sentence_id for x in offered]
+        ids = study.reserve_next(
+            connection, adjudicator, token, ids, SENTENCES_PER_BATCH, on_screen, retained
+        )
+        cases = history.cases(connection, [x for x in offered if x.verdict.sentence_id in ids])
+    questions = [_question(case.outcome.verdict, case.sides) for case in cases]
+    return view.cards(questions, showing), len(unsettled)
+
+
+def _question(latest: AnyVerdict, sides: Sequence[AnyVerdict] = ()) -> Question:
+    by_name = sorted((replace(x, evidence=None) for x in sides), key=lambda x: x.reviewer)
+    return Question(latest.sentence_id, latest.shown, by_name)
 
 
 def record(ledger: Ledger, verdict: AnyVerdict, *, may_settle: bool) -> None:

@@ -80,9 +80,9 @@ def by_pair(items: Iterable[Answers]) -> dict[tuple[str, str], list[Answers]]:
 
 
 def by_type(items: Mapping[Item, Answers]) -> dict[str, list[Answers]]:
-    """The answers to suggested triggers, grouped by the event type shown."""
+    """The answers, grouped by the event type shown. A link has none, and is left out."""
     groups = defaultdict(list)
     for item, answers in items.items():
-        _, event_type = item.key
-        groups[str(event_type)].append(answers)
+        if isinstance(event_type := item.key[-1], str):
+            groups[event_type].append(answers)
     return dict(sorted(groups.items()))

@@ -90,7 +90,8 @@ def next_batch(
     """
     drawn = study.audit_sentences(connection, audit_id)
     waiting = [sentence_id for sentence_id, read_by in drawn.items() if read_by is None]
-    batch = study.reserve_next(connection, reader, WHOLE_SENTENCE, waiting, BATCH_SIZE, showing)
+    on_screen = showing[0] if showing else None
+    batch = study.reserve_next(connection, reader, WHOLE_SENTENCE, waiting, BATCH_SIZE, on_screen)
     shown = cards.blank_cards(connection, batch)
     return [shown[sentence_id] for sentence_id in batch], len(waiting), len(drawn) - len(waiting)
 

@@ -1,7 +1,11 @@
-"""A round's candidates: the unlabelled words that the finder and other systems vote for."""
+"""A round's candidates, for each kind of item.
+
+For triggers they are the unlabelled words that the finder and other systems vote for.
+"""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -9,10 +13,14 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.kinds import TRIGGERS
-from ed_assist.review import order
+from ed_assist.core.correction import Correction
+from ed_assist.core.kinds import CORRECTIONS, kind_of
+from ed_assist.core.verdict import State
+from ed_assist.review import doubts, history, labels, link_cards, order
 from ed_assist.review.feedback import Feedback
+from ed_assist.review.rule import is_open_question
 from ed_assist.store import columns, corpus, review_queue, scans, study, verdicts
+from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter, Word
 from ed_assist.store.study import Origin, RoundCard
 
@@ -22,9 +30,88 @@ FINDER = "the localization model"
 FINDER_CONFIDENCE = 0.5
 
 
+class Candidates(Protocol):
+    """What a round of some splits could take, in one or more sets."""
+
+    @property
+    def voters(self) -> dict[str, str]:
+        """Each voter's kind, by name."""
+
+    @property
+    def sizes(self) -> dict[Origin, int]:
+        """The number of candidates in each set."""
+
+    def of(self, origin: Origin, count: int | None = None) -> list[RoundCard]:
+        """The best `count` candidates of a set, as cards."""
+
+    def proposed_words(self) -> list[Word]:
+        """The words that are no good as checks, besides those in the scan's queue."""
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Candidates that nobody votes on."""
+
+    sets: dict[Origin, list[RoundCard]]  # each best first
+    voters: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def sizes(self) -> dict[Origin, int]:
+        return {origin: len(cards) for origin, cards in self.sets.items()}
+
+    def of(self, origin: Origin, count: int | None = None) -> list[RoundCard]:
+        return self.sets[origin][:count]
+
+    def proposed_words(self) -> list[Word]:
+        return []
+
+
+def of_labels(database: Database, splits: Collection[Split], types: Collection[str]) -> Ranked:
+    """The labels with only open questions, and those that nobody has judged, by doubt.
+
+    The cards propose nothing, so that they say no more of the model than that it chose them.
+    """
+    with database.read() as connection:
+        unsettled = verdicts.outcomes_of(connection, CORRECTIONS, state=State.UNSETTLED)
+        cases = history.cases(connection, [x for x in unsettled if x.split in splits])
+        doubted = doubts.undecided(connection, splits)
+        taken = {card.item for card in _taken_cards(connection)}
+    questions = [x.outcome.verdict for x in cases if all(map(is_open_question, x.sides))]
+    by_origin = {
+        Origin.QUESTIONED: [(x.sentence_id, x.shown.before) for x in questions],
+        Origin.SUGGESTED: [(x.sentence_id, x.label.before) for x in doubted],
+    }
+    sets = {}
+    for origin, chosen in by_origin.items():
+        cards = (RoundCard(x, Correction(label, label), origin) for x, label in chosen)
+        free = (card for card in cards if card.item not in taken)
+        sets[origin] = [card for card in free if not types or card.trigger.type in types]
+    return Ranked(sets)
+
+
+def of_links(database: Database, splits: Collection[Split], types: Collection[str]) -> Ranked:
+    """The suggested links that nobody has judged: the implied ones, and then by confidence."""
+    with database.read() as connection:
+        waiting = link_cards.waiting_cards(connection, "", link_cards.LinkFilter(splits=splits))
+    suggested = [
+        (document.sentence_ids[card.shown.link.first[0]], card.shown)
+        for document, cards in waiting.items()
+        if cards
+        for card in link_cards.document_cards(database, document, cards).cards
+    ]
+    suggested.sort(key=lambda pair: (not pair[1].implied, -(pair[1].confidence or 0)))
+    cards = [RoundCard(x, shown.link, Origin.SUGGESTED) for x, shown in suggested]
+    return Ranked({Origin.SUGGESTED: cards})
+
+
+def of_triggers(database: Database, splits: Collection[Split], types: Collection[str]) -> "Pool":
+    with database.read() as connection:
+        return pool(connection, splits, types)
+
+
 @dataclass(frozen=True)
 class Pool:
-    """The candidates of some splits, with the votes for each."""
+    """The candidate triggers of some splits, with the votes for each."""
 
     voters: dict[str, str]  # each voter's kind, by name
     #: A row for each candidate: `sentence_id`, `start`, `end`, `type`, `word` and `challenge`.
@@ -32,11 +119,17 @@ class Pool:
     words: pd.DataFrame
     votes: pd.DataFrame  # `word`, and `voter`: an index into `voters`
 
+    @property
+    def sizes(self) -> dict[Origin, int]:
+        return {origin: self.size(origin) for origin in (Origin.CHALLENGE, Origin.CONTROL)}
+
     def size(self, origin: Origin) -> int:
         return len(self._of(origin))
 
+    def proposed_words(self) -> list[Word]:
+        return review_queue.words(self.words)
+
     def of(self, origin: Origin, count: int | None = None) -> list[RoundCard]:
-        """The best `count` candidates of the challenge set or the control set, as cards."""
         chosen, names = self._of(origin)[:count], list(self.voters)
         votes = self.votes[self.votes["word"].isin(chosen["word"])]
         sources = {
@@ -70,8 +163,9 @@ def pool(connection: Connection, splits: Collection[Split], types: Collection[st
         ignore_index=True,
     )
     words = _most_voted(votes)
+    taken = {card.word for card in _taken_cards(connection)}
     unavailable = columns.word_keys(
-        columns.table_of(_unavailable_words(connection), ["sentence_id", "start"])
+        columns.table_of(judged_words(connection) | taken, ["sentence_id", "start"])
     )
     words = words[
         ~words["word"].isin(unavailable) & ~_overlaps(words, columns.triggers(connection))
@@ -133,16 +227,20 @@ def _overlaps(words: pd.DataFrame, labels: pd.DataFrame) -> NDArray[np.bool_]:
     return np.greater(started, ended)
 
 
-def _unavailable_words(connection: Connection) -> set[Word]:
-    """The words that have been judged, are in an open round, or have served as checks."""
-    judged = {
+def judged_words(connection: Connection) -> set[Word]:
+    """The words that a verdict on a trigger or on a label has asked about, or has labelled."""
+    return {
         (outcome.verdict.sentence_id, token)
-        for outcome in verdicts.outcomes(connection)
-        for token in (outcome.verdict.shown.start, *TRIGGERS.closed_tokens(outcome))
+        for outcome in labels.outcomes(connection)
+        for token in (outcome.verdict.shown.start, *kind_of(outcome.verdict).closed_tokens(outcome))
     }
-    return judged | {
-        card.word
+
+
+def _taken_cards(connection: Connection) -> list[RoundCard]:
+    """The cards that are in an open round, or have served as checks."""
+    return [
+        card
         for round_ in study.rounds(connection)
         for card in study.round_cards(connection, round_.id).values()
         if round_.closed_at is None or card.origin.is_check
-    }
+    ]

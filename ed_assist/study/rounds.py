@@ -1,37 +1,52 @@
 """Blind rounds: opening one, its reviewers' cards and verdicts, reassigning, and closing.
 
-A reviewer sees no scores, no votes and nobody else's verdicts. About a tenth of the cards are
-disguised checks, whose right answer is known.
+A round holds one kind of item. A reviewer sees no scores, no votes and nobody else's verdicts.
+About a tenth of the cards are disguised checks, whose right answer is known.
 """
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.verdict import Decision, Purpose, Verdict
+from ed_assist.core.correction import Correction
+from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS
+from ed_assist.core.verdict import AnyVerdict, Purpose
 from ed_assist.errors import ProjectError
-from ed_assist.review import cards, labels, ledger
-from ed_assist.review.cards import Card, Offer, Passage
+from ed_assist.review import labels, ledger
 from ed_assist.review.ledger import Ledger
+from ed_assist.review.link_cards import Key
+from ed_assist.review.questions import Blindness, Question, view_of
 from ed_assist.review.rule import is_ruled_on, not_undone
-from ed_assist.store import people, review_queue, study, verdicts
-from ed_assist.store.corpus import StoredSentence
+from ed_assist.store import people, study, verdicts
 from ed_assist.store.database import Database
-from ed_assist.store.review_queue import Word
 from ed_assist.store.study import Assignment, Origin, Round, RoundCard
-from ed_assist.study import candidates
+from ed_assist.study import candidates, checks
+from ed_assist.study.candidates import Candidates
 
 #: A longer gap between two verdicts is a break.
 BREAK_SECONDS = 300
-#: The share of a person's cards that are checks.
-CHECK_SHARE = 0.1
-#: Shorter words are mostly function words, and would give the check away.
-MIN_CHECK_LETTERS = 6
+
+
+class RoundKind(NamedTuple):
+    """Where the cards come from, in a round of one kind of item."""
+
+    candidates: Callable[[Database, Collection[Split], Collection[str]], Candidates]
+    checks: Callable[
+        [Database, Collection[Split], Candidates, Sequence[RoundCard], int], list[RoundCard]
+    ]
+
+
+ROUND_KINDS = {
+    TRIGGERS.name: RoundKind(candidates.of_triggers, checks.on_triggers),
+    CORRECTIONS.name: RoundKind(candidates.of_labels, checks.on_labels),
+    LINKS.name: RoundKind(candidates.of_links, checks.on_links),
+}
 
 
 @dataclass(frozen=True)
@@ -42,9 +57,12 @@ class Plan:
     people: Sequence[str]
     reviewers: int  # for each card
     splits: Collection[Split]
-    challenge: int  # at most this many cards of each set
-    control: int
+    challenge: int = 0  # at most this many cards of each set that the kind has; see `Origin`
+    control: int = 0
     types: Collection[str] = ()
+    kind: str = TRIGGERS.name
+    questioned: int = 0
+    suggested: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,35 +77,41 @@ class ReviewerProgress:
     checks_passed: int
 
 
+def candidates_for(
+    database: Database,
+    splits: Collection[Split],
+    types: Collection[str] = (),
+    kind: str = TRIGGERS.name,
+) -> Candidates:
+    """What a new round of this kind could take."""
+    if kind not in ROUND_KINDS:
+        raise ProjectError(f'There is no kind "{kind}". Choose from: {", ".join(ROUND_KINDS)}.')
+    return ROUND_KINDS[kind].candidates(database, splits, types)
+
+
 def open_round(database: Database, plan: Plan) -> int:
     """Chooses a round's candidates and checks, and shares them out. Returns the round's id."""
     name = labels.clean_name(plan.name, "the round")
-    sentences = list(labels.all_sentences(database))
+    with database.read() as connection:
+        team, earlier = _team(connection, plan.people), study.rounds(connection)
+    if not 1 <= plan.reviewers <= len(team):
+        raise ProjectError(
+            f"Each card is to have {plan.reviewers} reviewers, but the round has "
+            f"{len(team)}. Choose more people, or fewer reviewers."
+        )
+    if any(round_.name.casefold() == name.casefold() for round_ in earlier):
+        raise ProjectError(f'There is already a round "{name}". Choose another name.')
+    pool = candidates_for(database, plan.splits, plan.types, plan.kind)
+    chosen = [card for origin in pool.sizes for card in pool.of(origin, getattr(plan, origin))]
+    if not chosen:
+        raise ProjectError("The round would have no cards. Choose more, or scan first.")
+    count = checks.count_for(len(chosen) * plan.reviewers / len(team))
+    chosen += ROUND_KINDS[plan.kind].checks(database, plan.splits, pool, chosen, count)
     with database.write() as connection:
-        team = _team(connection, plan.people)
-        if not 1 <= plan.reviewers <= len(team):
-            raise ProjectError(
-                f"Each card is to have {plan.reviewers} reviewers, but the round has "
-                f"{len(team)}. Choose more people, or fewer reviewers."
-            )
-        earlier = study.rounds(connection)
-        if any(round_.name.casefold() == name.casefold() for round_ in earlier):
-            raise ProjectError(f'There is already a round "{name}". Choose another name.')
-        pool = candidates.pool(connection, plan.splits, plan.types)
-        chosen = pool.of(Origin.CHALLENGE, plan.challenge) + pool.of(Origin.CONTROL, plan.control)
-        if not chosen:
-            raise ProjectError("The round would have no cards. Choose more, or scan first.")
-        avoided = {
-            *review_queue.words(review_queue.scan_table(connection)),
-            *review_queue.words(pool.words),
-            *(card.word for x in earlier for card in study.round_cards(connection, x.id).values()),
-            *(outcome.verdict.word for outcome in verdicts.outcomes(connection)),
-        }
-        count = _checks_for(len(chosen) * plan.reviewers / len(team))
-        checks = _draw_checks(sentences, plan.splits, chosen, avoided, count)
-        sizes = {origin: pool.size(origin) for origin in (Origin.CHALLENGE, Origin.CONTROL)}
+        if len(study.rounds(connection)) != len(earlier):  # it may have taken the same cards
+            raise ProjectError("Someone has just opened another round. Try again.")
         round_id = study.add_round(
-            connection, name, plan.reviewers, pool.voters, sizes, chosen + checks
+            connection, name, plan.reviewers, pool.voters, pool.sizes, chosen
         )
         loads, assignments = Counter[str](), []
         for card_id, card in study.round_cards(connection, round_id).items():
@@ -135,7 +159,9 @@ def reassign(database: Database, round_id: int, absent: str, to: Sequence[str]) 
         all_cards = study.round_cards(connection, round_id)
         check_ids = [card_id for card_id, card in all_cards.items() if card.origin.is_check]
         for reviewer, load in loads.items():
-            unseen = [x for x in check_ids if reviewer not in reviewers_of[x]][: _checks_for(load)]
+            unseen = [x for x in check_ids if reviewer not in reviewers_of[x]][
+                : checks.count_for(load)
+            ]
             assignments += [Assignment(card_id, reviewer, random.random()) for card_id in unseen]
         staying = len(waiting.keys() - {*moved, *check_ids})
         study.assign(connection, assignments)
@@ -165,7 +191,7 @@ def progress(connection: Connection, round_: Round) -> list[ReviewerProgress]:
     for name in sorted({x.reviewer for x in study.assignments(connection, round_.id)}):
         waiting, answers = assigned_cards(connection, round_.id, name)
         passed = [
-            _passes_check(card_of[card_id], verdict)
+            checks.is_passed(card_of[card_id], verdict)
             for card_id, verdict in answers.items()
             if card_of[card_id].origin.is_check
         ]
@@ -180,7 +206,7 @@ def progress(connection: Connection, round_: Round) -> list[ReviewerProgress]:
 
 def assigned_cards(
     connection: Connection, round_id: int, reviewer: str
-) -> tuple[dict[int, RoundCard], dict[int, Verdict]]:
+) -> tuple[dict[int, RoundCard], dict[int, AnyVerdict]]:
     """A reviewer's waiting cards in their order, and their verdicts on the rest, by card id."""
     log = not_undone(
         [logged.verdict for logged in verdicts.in_round(connection, round_id, reviewer)]
@@ -206,34 +232,29 @@ def current_round(connection: Connection, reviewer: str) -> Round | None:
 
 
 def next_batch(
-    connection: Connection, round_id: int, reviewer: str, skipped: Collection[Word]
-) -> tuple[list[Card], int, int]:
-    """A reviewer's next cards in a round, and the numbers waiting and done."""
-    waiting, answers = assigned_cards(connection, round_id, reviewer)
-    if round_id in study.quorums(connection):
-        waiting = {}
-    batch = list(islice((x for x in waiting.values() if x.word not in skipped), cards.BATCH_SIZE))
-    all_cards = study.round_cards(connection, round_id).values()
-    hidden = {(card.sentence_id, card.trigger) for card in all_cards if card.origin is Origin.LABEL}
-
-    def without_hidden_labels(passage: Passage) -> Passage:
-        shown = tuple(x for x in passage.labels if (passage.sentence_id, x) not in hidden)
-        return replace(passage, labels=shown, accepted=())
-
-    blank = cards.blank_cards(connection, {card.sentence_id for card in batch})
-    shown = [
-        replace(
-            blank_card := blank[card.sentence_id],
-            passages=tuple(map(without_hidden_labels, blank_card.passages)),
-            offers=(Offer(card.trigger, None),),
-        )
-        for card in batch
-    ]
-    return shown, len(waiting), len(answers)
+    database: Database,
+    round_id: int,
+    reviewer: str,
+    skipped: Collection[Key] = (),
+    showing: Key | None = None,
+) -> tuple[Sequence[Any], int, int]:
+    """A reviewer's next cards in a round, in its kind's view, and the numbers waiting and done."""
+    with database.read() as connection:
+        [round_] = (x for x in study.rounds(connection) if x.id == round_id)
+        waiting, answers = assigned_cards(connection, round_id, reviewer)
+        all_cards = study.round_cards(connection, round_id).values()
+    view = view_of(database, round_.kind)
+    asked = [] if round_.closed_at else [Question(x.sentence_id, x.label) for x in waiting.values()]
+    blind = Blindness(
+        [Question(x.sentence_id, x.label) for x in all_cards if x.origin.is_check],
+        [Question(x.sentence_id, x.accepted) for x in answers.values() if x.accepted],
+    )
+    batch = view.cards([x for x in asked if view.key(x) not in skipped], showing, blind)
+    return batch, len(asked), len(answers)
 
 
-def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
-    """Records a verdict given in a round, if the card is the reviewer's or they added the trigger.
+def record(ledger: Ledger, verdict: AnyVerdict, round_id: int) -> None:
+    """Records a verdict given in a round, on a card of the reviewer's or unasked.
 
     A verdict that was still on its way when the round closed, or when its card was reassigned, is
     kept. It does not reopen a ruling.
@@ -242,11 +263,9 @@ def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
         return
     connection = ledger.connection
     assigned = {x.card_id for x in study.assignments(connection, round_id, verdict.reviewer)}
-    if not assigned or not isinstance(verdict.shown, Trigger):
-        raise ProjectError("That is not a card of yours in this round. Reload the page.")
     in_sentence = study.round_cards(connection, round_id, verdict.sentence_id)
     on_card = [card_id for card_id, x in in_sentence.items() if x.item == verdict.item]
-    if not assigned.intersection(on_card) and verdict.accepted != verdict.shown:
+    if not assigned.intersection(on_card) and not (assigned and _can_be_unasked(verdict)):
         raise ProjectError("That is not a card of yours in this round. Reload the page.")
     if round_id in ledger.closed_rounds and assigned.intersection(on_card):
         judged = {
@@ -263,63 +282,13 @@ def record(ledger: Ledger, verdict: Verdict, round_id: int) -> None:
     ledger.record(replace(verdict, purpose=purpose, round_id=round_id, evidence=None))
 
 
-def _is_hidden_label(card: RoundCard, verdict: Verdict) -> bool:
-    return card.origin is Origin.LABEL and card.trigger.overlaps(verdict.shown)
+def _can_be_unasked(verdict: AnyVerdict) -> bool:
+    """On any card, a reviewer may add a trigger or judge a label that is in view."""
+    if isinstance(verdict.shown, Trigger):
+        return bool(verdict.accepted == verdict.shown)
+    return isinstance(verdict.shown, Correction)
 
 
-def _checks_for(card_count: float) -> int:
-    """The number of checks to add to this many real cards."""
-    return max(1, round(card_count * CHECK_SHARE / (1 - CHECK_SHARE)))
-
-
-def _draw_checks(
-    sentences: Sequence[StoredSentence],
-    splits: Collection[Split],
-    real_cards: Sequence[RoundCard],
-    avoided: Collection[Word],
-    count: int,
-) -> list[RoundCard]:
-    """Checks of the real cards' types: by turns an existing label and an unlikely word.
-
-    No check is on an `avoided` word.
-    """
-    types = [card.trigger.type for card in real_cards]
-    with_card, type_set = {card.sentence_id for card in real_cards}, set(types)
-    by_id = {stored.id: stored.sentence for stored in sentences}
-    likely_words = {by_id[x].tokens[start].casefold() for x, start in avoided if x in by_id}
-    for sentence in by_id.values():
-        for trigger in sentence.triggers:
-            likely_words.update(map(str.casefold, sentence.tokens[trigger.start : trigger.end]))
-    eligible = [x for x in sentences if x.split in splits and x.sentence.annotated]
-    random.shuffle(eligible)
-    eligible.sort(key=lambda x: x.id in with_card)  # a hidden label would mislead on a real card
-    on_labels, on_words = list[RoundCard](), list[RoundCard]()
-    for stored in eligible:
-        tokens, triggers = stored.sentence.tokens, stored.sentence.triggers
-        alone = [x for x in triggers if sum(map(x.overlaps, triggers)) == 1 and x.type in type_set]
-        alone = [x for x in alone if (stored.id, x.start) not in avoided]
-        unlikely = [
-            position
-            for position, word in enumerate(tokens)
-            if word.isalpha()
-            and (len(word) >= MIN_CHECK_LETTERS or not word.isascii())
-            and word == word.lower()
-            and word.casefold() not in likely_words
-        ]
-        if alone and len(on_labels) < min(count, len(on_words) + 1):
-            on_labels.append(RoundCard(stored.id, random.choice(alone), Origin.LABEL))
-        elif unlikely and len(on_words) < count:
-            start = random.choice(unlikely)
-            trigger = Trigger(start, start + 1, random.choice(types))
-            on_words.append(RoundCard(stored.id, trigger, Origin.UNLIKELY))
-        if min(len(on_labels), len(on_words)) == count:
-            break
-    random.shuffle(on_words)
-    by_turns = sorted([*enumerate(on_labels), *enumerate(on_words)], key=lambda pair: pair[0])
-    return [card for _, card in by_turns[:count]]
-
-
-def _passes_check(card: RoundCard, verdict: Verdict) -> bool:
-    """Whether a check is answered rightly. An unlikely word may be accepted as another type."""
-    as_shown = verdict.accepted is not None and verdict.accepted.type == card.trigger.type
-    return verdict.decision is not Decision.UNSURE and as_shown == (card.origin is Origin.LABEL)
+def _is_hidden_label(card: RoundCard, verdict: AnyVerdict) -> bool:
+    are_triggers = isinstance(card.label, Trigger) and isinstance(verdict.shown, Trigger)
+    return are_triggers and card.origin is Origin.LABEL and card.trigger.overlaps(verdict.shown)

@@ -7,6 +7,14 @@ from typing import Any
 import pandas as pd
 
 Row = Mapping[str, Any]
+#: A table's name, title, note and rows.
+Part = tuple[str, str, str, Sequence[Row]]
+#: What agreement is measured on, for each kind of item.
+_ANSWERS = {
+    "triggers": "On yes, no or unsure to the type shown, without checks and added triggers.",
+    "labels": "On wrong, right or unsure, whichever correction was chosen, and without checks.",
+    "links": "On the relation chosen, no clear order, or unsure, without checks.",
+}
 
 
 @dataclass(frozen=True)
@@ -80,10 +88,44 @@ def _systems(rows: Iterable[Row]) -> list[Row]:
     return list(joined.values())
 
 
+def parts_of(report: Any) -> dict[str, Any]:
+    """The figures on each kind of item. A release from an earlier version has only triggers."""
+    return {"triggers": report} | {x: report[x] for x in ("labels", "links") if x in report}
+
+
+def _agreement_tables(name: str, part: Row) -> list[Part]:
+    agreed = part["agreement"]
+    file, title = ("agreement", "Agreement")
+    if name != "triggers":
+        file, title = f"{name}-agreement", f"Agreement on {name}"
+    return [
+        (
+            file,
+            f"{title} before adjudication",
+            f"{_ANSWERS[name]} Intervals are 95%, by bootstrap. With more than two people, kappa "
+            "is the mean over the pairs.",
+            [{"people": agreed["people"], **_agreement(agreed)}] if agreed["items"] else [],
+        ),
+        (
+            f"{file}-by-pair",
+            f"{title} by pair",
+            "",
+            [{"pair": " and ".join(x["pair"]), **_agreement(x)} for x in agreed["by_pair"]],
+        ),
+        (
+            f"{file}-by-type",
+            f"{title} by type",
+            "A dash means that everyone always gave the same answer.",
+            [{"type": x["type"], **_agreement(x)} for x in agreed["by_type"]],
+        ),
+    ]
+
+
 def tables_of(report: Row) -> list[Table]:
     """The report's tables, without the empty ones."""
-    agreed = report["agreement"]
-    parts: list[tuple[str, str, str, Sequence[Row]]] = [
+    kinds = parts_of(report)
+    on_labels, on_links = (kinds.get(x, {}).get("revision", []) for x in ("labels", "links"))
+    parts: list[Part] = [
         (
             "revision",
             "Cases proposed and confirmed",
@@ -92,29 +134,32 @@ def tables_of(report: Row) -> list[Table]:
             [_revision(row) for row in report["revision"]],
         ),
         (
-            "agreement",
-            "Agreement before adjudication",
-            "On yes, no or unsure to the type shown, without checks and added triggers. Intervals "
-            "are 95%, by bootstrap. With more than two people, kappa is the mean over the pairs.",
-            [{"people": agreed["people"], **_agreement(agreed)}] if agreed["items"] else [],
+            "corrections",
+            "Original labels judged and corrected",
+            "A label with both a new type and new edges counts as retyped. The other judged labels "
+            "were kept, or are unsettled. Blind ones were judged in a round.",
+            [
+                {"split": x["split"], "original labels": x["original"]}
+                | {y: x[y] for y in ("judged", "blind", "retyped", "moved", "removed")}
+                for x in on_labels
+            ],
         ),
         (
-            "agreement-by-pair",
-            "Agreement by pair",
-            "",
-            [{"pair": " and ".join(x["pair"]), **_agreement(x)} for x in agreed["by_pair"]],
+            "links",
+            "Temporal links judged and added",
+            "Blind ones were judged in a round.",
+            on_links,
         ),
-        (
-            "agreement-by-type",
-            "Agreement by type",
-            "A dash means that everyone always gave the same answer.",
-            [{"type": x["type"], **_agreement(x)} for x in agreed["by_type"]],
-        ),
+        *(table for name, part in kinds.items() for table in _agreement_tables(name, part)),
         (
             "reviewers",
             "Reviewers",
             "",
-            [{"round": x["round"], **reviewer(x)} for x in report["reviewers"]],
+            [
+                {"round": x["round"], **reviewer(x)}
+                for part in kinds.values()
+                for x in part["reviewers"]
+            ],
         ),
         (
             "sources",
@@ -144,7 +189,7 @@ def tables_of(report: Row) -> list[Table]:
         (
             "flags",
             "Original labels flagged as wrong",
-            "They stay in the corpus. Sentences are counted from 1.",
+            "They stay in the corpus until they are settled. Sentences are counted from 1.",
             [flag | {"sentence": flag["sentence"] + 1} for flag in report["flags"]],
         ),
     ]

@@ -20,7 +20,7 @@ from ed_assist.review.link_cards import CardGroup, LinkFilter
 from ed_assist.study import account, agreement
 from ed_assist.transfer import backups, exporting, interchange, patches
 from tests.stories import VERBS, story, write_corpus
-from tests.studies import send
+from tests.studies import cases, send
 
 ARRIVED, ATE, SPOKE, SLEPT = ((0, token) for token in (3, 6, 9, 12))
 FELL = 1, 1
@@ -167,7 +167,7 @@ def test_a_dispute_is_left_out_until_it_is_settled(stories):
     assert ([each.sides for each in second.cards], len(second.links)) == ([[]], 2)
     judge(stories, "Bo", SPOKE, SLEPT, relation="includes")
     assert exported(stories) == before
-    [card] = sheet(stories, "Cy", CardGroup.UNSETTLED).cards
+    [card] = cases(stories, "Cy", kind="link")[0][0].cards
     assert card.sides == [("Ann", "before"), ("Bo", "includes")]
     judge(stories, "Cy", SPOKE, SLEPT, relation="after", purpose="adjudication")
     assert b'"AFTER"' in exported(stories)["open.tml"]

@@ -16,12 +16,15 @@ from sklearn.metrics import cohen_kappa_score
 
 from ed_assist import Project
 from ed_assist.core.corpus import Trigger
-from ed_assist.core.evidence import Evidence
+from ed_assist.core.correction import Correction
+from ed_assist.core.evidence import Evidence, LabelEvidence
+from ed_assist.core.link import Link, Relation
 from ed_assist.store import study
 from ed_assist.store.study import Assignment, Origin, RoundCard
 from ed_assist.transfer import backups
 from tests.corpora import json_lines, oneie_line, triggers_in
-from tests.studies import cases, entry, on, send, undo_of
+from tests.stories import VERBS, story
+from tests.studies import cases, entry, on, send, undo_of, verdict_on
 
 TEAM = ["Ann", "Bo", "Cy"]
 WORD = Trigger(1, 2, "Attack")
@@ -175,3 +178,127 @@ def test_the_report_equals_a_count_of_what_people_did(open_study, seed):
     for act in rulings.values():
         is_added = (f"d1-{act.sentence - 1}", 1, 2, "Attack") in exported
         assert is_added == (act.answer == "accept")
+
+
+EVENTS = [Trigger(start, start + 1, "OCCURRENCE") for start in range(3, 25, 3)]
+#: By kind, the items of one sentence. The first ones are the round's, and links share their events.
+ITEMS = {
+    "labels": [Correction(x, x) for x in EVENTS],
+    "links": [
+        Link((0, x.start), (0, y.start), Relation.BEFORE) for x in EVENTS[:2] for y in EVENTS[2:6]
+    ],
+}
+#: What people accept, with the report's column for it.
+CHOICES = {
+    "labels": {
+        "retyped": lambda x: Correction(x.before, Trigger(x.start, x.start + 2, "STATE")),
+        "moved": lambda x: Correction(x.before, Trigger(x.start, x.start + 2, "OCCURRENCE")),
+        "removed": lambda x: Correction(x.before, None),
+    },
+    "links": {"before": lambda x: x, "includes": lambda x: Link(*x.pair, Relation.INCLUDES)},
+}
+
+
+@pytest.fixture(scope="module", params=list(ITEMS))
+def other_study(request, tmp_path_factory):
+    """A project with an open round of labels or of links, numbered as in `open_study`."""
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "dev.tml").write_text(story("a", VERBS), "utf-8")
+    project = Project(folder / "project", create=True)
+    project.import_files(folder / "dev.tml")
+    project.set_event_type("STATE")
+    dealt = {x: TEAM if x == CHECK else list(combinations(TEAM, 2))[x % 3] for x in ORIGINS}
+    origins = [Origin.LABEL if x == CHECK else Origin.SUGGESTED for x in ORIGINS]
+    with project.database.write() as connection:
+        cards = [RoundCard(1, *x) for x in zip(ITEMS[request.param], origins, strict=False)]
+        study.add_round(connection, "First", 2, {}, {Origin.SUGGESTED: 5}, cards)
+        study.assign(connection, [Assignment(x, y, x) for x in dealt for y in dealt[x]])
+    return project.folder, dealt, request.param
+
+
+def play_other(project, dealt, kind, chance):
+    """As `play`. An act's `sentence` is the number of its item."""
+    acts, closing = [], chance.randrange(30)
+    unasked = ["nothing"] * (kind == "labels")
+    for step in range(30):
+        if step == closing:
+            project.rounds.close(1)
+        saw = chance.choice(["card"] * 4 + ["scores"] * 3 + [*unasked, "verdicts", "undo"])
+        person, fields, answers = chance.choice(TEAM), {"round_id": 1}, [*CHOICES[kind], "reject"]
+        if saw == "undo":
+            last = chance.choice(acts[-3:] or [None])
+            if last and not send(project, last.person, undo_of(last.sent), may_settle=True):
+                acts.remove(last)
+            continue
+        if saw == "card":
+            number = chance.choice([x for x in dealt if person in dealt[x]])
+            saw = "check" if number == CHECK else saw
+        elif saw == "nothing":
+            number = chance.choice([8, *(x for x in dealt if person not in dealt[x])])
+        elif saw == "scores":
+            number = chance.choice([1, 4, *IN_QUEUE])
+            fields = {"evidence": LabelEvidence(0.9, 0.7)} if kind == "labels" else {}
+        else:
+            person, number, fields = "Jo", chance.choice([1, 2, 4, 7]), {"purpose": "overruling"}
+        answer = chance.choice([answers[0], *answers, *["unsure"] * (person != "Jo")])
+        shown = ITEMS[kind][number - 1]
+        decision = CHOICES[kind][answer](shown) if answer in CHOICES[kind] else answer
+        sent = verdict_on(1, shown, decision, **fields)
+        if not send(project, person, sent, may_settle=person == "Jo"):
+            acts.append(Act(person, saw, number, answer, sent))
+    return acts
+
+
+def result_of(acts, kind):
+    """The answer that one item's acts settle on, or else "unsure"."""
+    if rulings := [x.answer for x in acts if x.saw == "verdicts"]:
+        return rulings[-1]
+    last = {}
+    for act in acts:
+        if kind == "labels" and act.saw != "scores":  # a round answers the open questions
+            last = {k: x for k, x in last.items() if (x.saw, x.answer) != ("scores", "unsure")}
+        last[act.person] = act
+    answer, *others = {x.answer for x in last.values()}
+    too_few = len(last) < 2 and any(x.saw != "scores" for x in acts)
+    return "unsure" if others or too_few else answer
+
+
+@settings(max_examples=4, phases=[Phase.generate])
+@given(seed=st.integers(0, 2**32))
+def test_the_figures_on_labels_and_links_equal_a_count_of_what_people_did(other_study, seed):
+    template, dealt, kind = other_study
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        project = Project(shutil.copytree(template, Path(folder, "project")))
+        acts = play_other(project, dealt, kind, random.Random(seed))
+        report, left = project.study.report(), cases(project, kind=kind[:-1])[1]
+        assert backups.problems(project.database) == []
+    part, acts = report[kind], [x for x in acts if x.saw != "check"]
+    assert (report["revision"], report["rounds"], report["judged"]["cards"]) == ([], [], 0)
+
+    alike = dict.fromkeys(CHOICES[kind], "wrong") if kind == "labels" else {}
+    answers = answers_before_adjudication(
+        [x._replace(answer=alike.get(x.answer, x.answer)) for x in acts]
+    )
+    agreement = part["agreement"]
+    assert (agreement["items"], agreement["kappa"]) == (len(answers), mean_kappa(answers))
+
+    def people_by_item(saw):
+        numbers = {x.sentence for x in acts if x.saw == saw}
+        return {n: {x.person for x in acts if (x.sentence, x.saw) == (n, saw)} for n in numbers}
+
+    judges, judged = people_by_item("card"), part["judged"]
+    assert [judged[x] for x in ("cards", "by_too_few", "added", "agreement_not_blind")] == [
+        len(judges),
+        sum(len(x) < 2 for x in judges.values()),
+        len(people_by_item("nothing")),
+        len(answers.keys() - judges.keys()),
+    ]
+
+    numbers = {x.sentence for x in acts}
+    results = Counter(result_of([x for x in acts if x.sentence == n], kind) for n in numbers)
+    changes = {x: results[x] for x in CHOICES[kind]}
+    changes = changes | {"original": 8} if kind == "labels" else {"added": sum(changes.values())}
+    [row] = part["revision"]
+    assert row == {"split": row["split"], "judged": len(numbers), "blind": len(judges)} | changes
+    assert part["unsettled"] == left == results["unsure"]
+    assert part["adjudicated"] == len(people_by_item("verdicts"))

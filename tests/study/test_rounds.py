@@ -15,8 +15,7 @@ pytestmark = pytest.mark.on_both
 
 
 def dealt(project, round_id, person):
-    with project.database.read() as connection:
-        return rounds.next_batch(connection, round_id, person, [])[0]
+    return rounds.next_batch(project.database, round_id, person)[0]
 
 
 def unsettled(project):

@@ -10,7 +10,7 @@ from ed_assist.core.correction import Correction
 from ed_assist.core.evidence import LabelEvidence
 from ed_assist.core.kinds.kind import Kind
 from ed_assist.core.kinds.trigger import check_is_new, check_span
-from ed_assist.core.verdict import Decision, Outcome, Verdict
+from ed_assist.core.verdict import Decision, Outcome, Purpose, Verdict
 from ed_assist.errors import ProjectError
 
 LabelVerdict = Verdict[Correction, LabelEvidence]
@@ -25,7 +25,9 @@ class Corrections(Kind[Correction, LabelEvidence]):
         self, verdict: LabelVerdict, sentence: Sentence, position: int, types: Collection[str]
     ) -> None:
         label, accepted = verdict.shown.before, verdict.accepted
-        if label not in sentence.triggers or (accepted and accepted.before != label):
+        may_be_made_up = verdict.purpose is Purpose.CHECK or verdict.decision is Decision.UNDO
+        is_there = label in sentence.triggers or may_be_made_up
+        if not is_there or (accepted and accepted.before != label):
             raise ProjectError("The corpus has no such label in that sentence. Reload the page.")
         if verdict.shown.after:
             check_span(verdict.shown.after, sentence, types)

@@ -39,6 +39,10 @@ class Kind(Generic[L, E]):
         """The answer that agreement between people is measured on."""
         raise NotImplementedError
 
+    def case(self, verdict: Verdict[L, E]) -> Hashable:
+        """What one ruling settles, and what is counted as one case."""
+        return verdict.item
+
     def are_related(self, one: Verdict[L, E], other: Verdict[L, E]) -> bool:
         """Whether an adjudicator should see two verdicts side by side."""
         return one.item == other.item

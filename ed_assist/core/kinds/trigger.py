@@ -49,6 +49,10 @@ class Triggers(Kind[Trigger, Evidence]):
         is_yes = verdict.accepted and verdict.accepted.is_same_event(verdict.shown)
         return Decision.ACCEPT if is_yes else Decision.REJECT
 
+    def case(self, verdict: Verdict) -> tuple[int, int]:
+        """The word, with all the types proposed for it."""
+        return verdict.word
+
     def are_related(self, one: Verdict, other: Verdict) -> bool:
         spans_overlap = (one.accepted or one.shown).overlaps(other.accepted or other.shown)
         return one.word == other.word or (one.sentence_id == other.sentence_id and spans_overlap)

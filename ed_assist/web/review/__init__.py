@@ -7,6 +7,7 @@ Each function names a `view` from the registry in `browser/main.js`, and a `mode
 starts again from the first card whenever `filter` changes.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,16 +15,23 @@ from ed_assist.core.link import Link
 from ed_assist.core.verdict import AnyVerdict, Purpose, State
 from ed_assist.models.links.graph import ORDERS
 from ed_assist.project import CardFilter, Project, Round
-from ed_assist.project.cards import CardSource, revision
+from ed_assist.project.cards import revision
 from ed_assist.review import link_cards
 from ed_assist.review.history import Entry
 from ed_assist.web.review.component import mount
 from ed_assist.web.widgets import hue
 
-LINK_VIEW = {
-    "view": "links",
-    "setup": {"orders": {relation.value: order for relation, order in ORDERS.items()}},
-}
+
+def _view(
+    project: Project, kind: str, guidelines: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """The options that choose the browser's view for a kind of item."""
+    if kind == Link.kind:
+        return {
+            "view": "links",
+            "setup": {"orders": {x.value: order for x, order in ORDERS.items()}},
+        }
+    return {"view": "triggers", "setup": project.cards.trigger_setup(hue, guidelines)}
 
 
 def show_queue(project: Project, reviewer: str, card_filter: CardFilter) -> None:
@@ -51,25 +59,24 @@ def show_doubts(project: Project, reviewer: str, card_filter: CardFilter) -> Non
 def show_round(project: Project, reviewer: str, blind_round: Round) -> None:
     """Shows the reviewer's cards in a blind round."""
     options = {
-        "view": "triggers",
+        **_view(project, blind_round.kind, blind_round.guidelines),
         "mode": "round",
         "filter": blind_round.id,
         "round": blind_round.id,
-        "setup": project.cards.trigger_setup(hue, blind_round.guidelines),
     }
-    mount(project, reviewer, options, lambda source: source.round(blind_round.id))
+    mount(project, reviewer, options, lambda source: source.round(blind_round))
 
 
-def show_adjudication(project: Project, reviewer: str) -> None:
-    """Shows the unsettled cases, each with the verdicts on it."""
+def show_adjudication(project: Project, reviewer: str, kind: str) -> None:
+    """Shows the unsettled cases of one kind, each with the verdicts on it."""
     options = {
-        "view": "triggers",
-        "mode": "adjudicate",
-        "filter": "",
+        **_view(project, kind),
+        # An undo goes back through a mode's cards, so two views cannot share one.
+        "mode": "adjudicate-links" if kind == Link.kind else "adjudicate",
+        "filter": kind,
         "purpose": Purpose.ADJUDICATION,
-        "setup": project.cards.trigger_setup(hue),
     }
-    mount(project, reviewer, options, CardSource.adjudication)
+    mount(project, reviewer, options, lambda source: source.adjudication(kind))
 
 
 def show_past_verdict(project: Project, reviewer: str, entry: Entry, *, may_settle: bool) -> None:
@@ -79,7 +86,7 @@ def show_past_verdict(project: Project, reviewer: str, entry: Entry, *, may_sett
     if earlier.reviewer != reviewer:  # or their notes would be saved under this reviewer's name
         earlier = replace(earlier, reason="", comment="")
     options = {
-        **_view_of(project, earlier),
+        **_view(project, earlier.shown.kind),
         "mode": "change",
         "filter": entry.verdict.uid,
         "earlier": earlier,
@@ -91,19 +98,13 @@ def show_past_verdict(project: Project, reviewer: str, entry: Entry, *, may_sett
 def show_overruling(project: Project, reviewer: str, settled: AnyVerdict) -> None:
     """Shows a settled item, accepted or rejected, for an adjudicator to rule on."""
     options = {
-        **_view_of(project, settled),
+        **_view(project, settled.shown.kind),
         "mode": "change",
         "filter": settled.uid,
         "purpose": Purpose.OVERRULING,
     }
     asked = replace(settled, shown=settled.accepted or settled.shown, evidence=None)
     mount(project, reviewer, options, lambda source: source.past_verdict(asked))
-
-
-def _view_of(project: Project, verdict: AnyVerdict) -> dict[str, Any]:
-    if isinstance(verdict.shown, Link):
-        return LINK_VIEW
-    return {"view": "triggers", "setup": project.cards.trigger_setup(hue)}
 
 
 def show_document(project: Project, reviewer: str, sentence_ids: range, *, is_last: bool) -> None:
@@ -134,12 +135,11 @@ def show_audit(project: Project, reviewer: str, audit_id: int) -> None:
 
 def show_links(project: Project, reviewer: str, card_filter: link_cards.LinkFilter) -> None:
     """Shows the temporal links that pass the filter."""
-    settles = card_filter.group is link_cards.CardGroup.UNSETTLED
     options = {
-        **LINK_VIEW,
+        **_view(project, Link.kind),
         "mode": "links",
         "filter": revision(card_filter),
-        "purpose": Purpose.ADJUDICATION if settles else Purpose.REVIEW,
+        "purpose": Purpose.REVIEW,
     }
     mount(project, reviewer, options, lambda source: source.links(card_filter))
 

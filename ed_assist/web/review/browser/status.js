@@ -9,6 +9,8 @@ import { idOf, subjectOf } from "./views/labels.js";
 /** @typedef {ReviewSession<any, Answer>} Session A session with any kind of card. */
 
 const WARNED_STEPS = 10;
+export const ROUND_DONE =
+  "You have judged all your cards. Review goes on when the lead has closed the round.";
 
 /** @param {Session} session */
 export function statusLine(session) {

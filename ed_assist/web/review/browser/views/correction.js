@@ -31,10 +31,11 @@ export class LabelPicker {
     this.editor = editor;
     this.cardsText = text;
     const { mode } = editor.session.batch;
-    /** @param {Label} label An audit counts the added triggers, so it leaves them as they are. */
+    /** @param {Label} label An audit or a round counts added triggers, so they stay as they are. */
     this.offers = (label) =>
       isOffered(label) &&
-      (["review", "doubts", "read"].includes(mode) || (mode === "audit" && label.is_original));
+      (["review", "doubts", "read"].includes(mode) ||
+        (["audit", "round"].includes(mode) && label.is_original));
   }
 
   /** @returns {TextOptions} */
@@ -436,8 +437,8 @@ class Correction extends TriggerEditor {
     /** @param {Child[]} parts */
     const ask = (...parts) => el("span.ask", {}, parts);
     if (!after) return ask("Remove the label ", type(before), " from ", words(before), " ?");
-    if (!this.#isChanged)
-      return ask(words(before), " is labelled ", type(before), ". What should change?");
+    const open = this.onCard ? ". Is that right?" : ". What should change?";
+    if (!this.#isChanged) return ask(words(before), " is labelled ", type(before), open);
     if (after.type === before.type)
       return ask("Move ", type(before), " from ", words(before), " to ", words(after), " ?");
     if (sameTrigger(before, { ...after, type: before.type }))

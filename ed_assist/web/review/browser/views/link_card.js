@@ -139,6 +139,7 @@ export function linkQuestion(source, asked, { shown: { link, confidence }, chain
   if (asked.relation !== link.relation)
     return [question, el("span.faint", {}, `suggested: ${link.relation}`)];
   const implied = chain.length > 0;
+  if (!implied && confidence === null) return question;
   const title = "From a model that has not learned from this document.";
   const caption = implied
     ? " confidence of the model, which reads the text without the chain"

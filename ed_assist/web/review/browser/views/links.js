@@ -2,7 +2,7 @@
 
 import { button, centre, el } from "../dom.js";
 import { undoOf } from "../outbox.js";
-import { emptyCard, undoButton } from "../status.js";
+import { emptyCard, ROUND_DONE, undoButton } from "../status.js";
 import { placeLine } from "../text.js";
 import { contradictedBy } from "./contradictions.js";
 import {
@@ -23,12 +23,17 @@ import {
 
 /** @type {Record<string, string>} */
 const DECISIONS = { accept: "accepted", reject: "rejected", unsure: "unsure" };
+/** @type {Record<string, string>} */
+const EMPTY_TEXTS = {
+  links: "No links are left that pass this filter. Widen it, scan again, or export.",
+  round: ROUND_DONE,
+  "adjudicate-links": "No link is unsettled. A round's conflicts come here when it is closed.",
+};
 
 /** @implements {View<LinkCard>} */
 export class LinkView {
   /** @type {LinkCard[]} */
   cards = [];
-  emptyText = "No links are left that pass this filter. Widen it, scan again, or export.";
   /** @type {Map<number, LinkedDocument>} All those received, since an undo may go back. */
   #documents = new Map();
   /** @type {number | undefined} */
@@ -37,6 +42,7 @@ export class LinkView {
   /** @param {Session} session */
   constructor(session) {
     this.session = session;
+    this.emptyText = EMPTY_TEXTS[session.batch.mode];
   }
 
   takeBatch() {
@@ -91,6 +97,7 @@ class OpenLinkCard {
     this.session = session;
     this.card = card;
     this.source = source;
+    this.adjudicating = session.batch.mode === "adjudicate-links";
     this.relations = Object.keys(session.batch.setup.orders);
     // A reviewer's own earlier answer comes first, or confirming it would change it.
     const [, earlier] = card.sides.find(([reviewer]) => reviewer === session.batch.reviewer) ?? [];
@@ -107,7 +114,7 @@ class OpenLinkCard {
       a: () => this.#accept(),
       y: this.#warned ? () => this.#decide("accept") : undefined,
       x: () => this.#decide("reject"),
-      u: () => this.#decide("unsure"),
+      u: this.adjudicating ? undefined : () => this.#decide("unsure"),
       s: () => this.#skip(),
       escape: () => this.session.show(this.card),
     };
@@ -159,6 +166,7 @@ class OpenLinkCard {
     const verdict = {
       decision,
       purpose: session.batch.purpose,
+      round_id: session.batch.round,
       key: card.key,
       onCard: true,
       sentence_id: source.first_sentence_id + link.first[0],
@@ -185,7 +193,7 @@ class OpenLinkCard {
     const actions = [
       button(".accept", "A", "Accept", () => this.#accept()),
       button(".reject", "X", "No clear order", () => this.#decide("reject")),
-      button("", "U", "Unsure", () => this.#decide("unsure")),
+      !this.adjudicating && button("", "U", "Unsure", () => this.#decide("unsure")),
       !this.session.isSingleCard && [
         button("", "S", "Skip", () => this.#skip()),
         undoButton(this.session),

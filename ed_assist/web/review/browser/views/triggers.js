@@ -2,7 +2,7 @@
 
 import { button, centre, el } from "../dom.js";
 import { undoOf } from "../outbox.js";
-import { undoButton } from "../status.js";
+import { ROUND_DONE, undoButton } from "../status.js";
 import { covers, overlap, sameTrigger, textOf } from "../text.js";
 import { LabelPicker, openLabelCard } from "./correction.js";
 import { chosenBy } from "./labels.js";
@@ -20,8 +20,8 @@ const DECISIONS = { accept: "accepted", not_event: "not an event", unsure: "unsu
 const EMPTY_TEXTS = {
   review: "No cards are left here. Widen the filter, retrain to find more, or export.",
   doubts: "No doubtful labels are left here. Widen the filter, or scan again on the Train page.",
-  round: "You have judged all your cards. Review goes on when the lead has closed the round.",
-  adjudicate: "No trigger or label is unsettled. A round's conflicts come here when it is closed.",
+  round: ROUND_DONE,
+  adjudicate: "Nothing here is unsettled. A round's conflicts come here when it is closed.",
 };
 
 /** @implements {View<TriggerCard>} */
