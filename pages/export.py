@@ -1,11 +1,12 @@
 from datetime import date
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from ed_assist.core.corpus import Split
 from ed_assist.core.edit import count_changes, summary_of
-from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS
+from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS, Kind
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.runtime import output
@@ -23,7 +24,7 @@ SHOWN_COLUMNS = (
     *("reviewer", "reason", "comment", "file", "split", "doc", "sentence"),
 )
 SHOWN_LINK_COLUMNS = "split", "doc", "event", "relation", "to_event", "reviewers"
-UNSETTLED = {
+UNSETTLED: dict[Kind[Any, Any], str] = {
     TRIGGERS: "Unsure or disputed, and so left out",
     CORRECTIONS: "Labels that are unsure or disputed, and so left as they came",
     LINKS: "Links that are unsure or disputed, and so left out",

@@ -1,7 +1,9 @@
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
-from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS, kind_of
+from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS, Kind, kind_of
 from ed_assist.core.verdict import State
 from ed_assist.project import Role
 from ed_assist.web import review, session
@@ -10,7 +12,7 @@ from ed_assist.web.navigation import open_project_page, require_corpus
 from ed_assist.web.widgets import nothing_yet, notice
 
 #: What a verdict is on, for each kind of item.
-SUBJECTS = {TRIGGERS: "Miss", CORRECTIONS: "Label", LINKS: "Link"}
+SUBJECTS: dict[Kind[Any, Any], str] = {TRIGGERS: "Miss", CORRECTIONS: "Label", LINKS: "Link"}
 SHOWN = {
     "All": set(State),
     "Accepted": {State.ACCEPTED},

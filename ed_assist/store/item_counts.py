@@ -29,8 +29,7 @@ def undecided(connection: Connection, kind: Kind[L, E]) -> dict[Split, int]:
     """The number of suggestions in each split that have no outcome, and are in no open round."""
     rows = _suggested(connection)
     rows = rows[rows["kind"] == kind.name]
-    rounds = (x for x in study.rounds(connection) if x.kind == kind.name and not x.closed_at)
-    in_rounds = {card.item for x in rounds for card in study.round_cards(connection, x.id).values()}
+    in_rounds = study.items_in_open_rounds(connection, kind)
     nearby = rows["id"][rows["sentence_id"].isin({item.sentence_id for item in in_rounds})]
     taken = [x.id for x in suggestions.by_ids(connection, nearby.tolist()) if x.item in in_rounds]
     decided = columns.numbers(connection, select(_o.suggestion_id))

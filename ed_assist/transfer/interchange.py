@@ -118,7 +118,8 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
             shown, accepted = events.get(verdict.word), None
         elif isinstance(shown, Correction):
             row["verdict"] = ON_LABELS.get(verdict.decision, row["verdict"])
-            shown, accepted, proposed = shown.before, accepted and accepted.after, shown.after
+            accepted = accepted.after if isinstance(accepted, Correction) else None
+            shown, proposed = shown.before, shown.after
         for prefix, trigger in (("", shown), ("accepted_", accepted), ("proposed_", proposed)):
             if trigger:
                 span = asdict(trigger) | {"text": stored.sentence.text(trigger.start, trigger.end)}

@@ -57,7 +57,9 @@ const sideOf = ({ first, second }, place) => [first, second].map(String).indexOf
  * @param {Place} place
  */
 export function triggerAt(source, place) {
-  const [[, { start, end, type }]] = source.events.filter(([other]) => String(other) === String(place));
+  const [[, { start, end, type }]] = source.events.filter(
+    ([other]) => String(other) === String(place),
+  );
   return { start, end, type };
 }
 
