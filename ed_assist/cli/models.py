@@ -155,7 +155,7 @@ def evaluate(
     if as_json:
         print(json.dumps(figures))
     else:
-        print("\n".join(f"{k:<20} {'-' if v is None else v}" for k, v in figures.items()))
+        print("\n".join(f"{k:<24} {'-' if v is None else v}" for k, v in figures.items()))
 
 
 def _settings(changes: list[str] | None, **named: object) -> dict[str, object]:

@@ -135,7 +135,7 @@ def _store_doubts(
     rows = ((sentences[x.sentence].id, x.correction, x.evidence) for x in doubts)
     for batch in in_parts(rows, ROWS_PER_WRITE):
         with database.write_in_turn() as connection:
-            outdated.difference_update(suggestions.set_current(connection, CORRECTIONS, batch))
+            outdated.difference_update(suggestions.set_current(connection, batch))
     for ids in in_parts(outdated, ROWS_PER_WRITE):
         with database.write_in_turn() as connection:
             suggestions.withdraw(connection, ids)

@@ -1,7 +1,7 @@
-"""Scores a ranking on real misses: the labels that a second pass of annotation added."""
+"""Scores rankings against a second pass of annotation: the labels that it added or changed."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -40,6 +40,11 @@ class Evaluation:
     precision: float | None = None
     recall: float | None = None
     f1: float | None = None
+    #: The first pass's labels that the second retyped or removed, and the AP for finding them.
+    wrong_labels: int = 0
+    ap_wrong_labels: float | None = None
+    ap_wrong_labels_random: float | None = None  # their share of the labels
+    ap_wrong_labels_cleanlab: float | None = None
 
 
 @dataclass
@@ -86,6 +91,13 @@ class SecondPass:
             for index, sentence in self.reread.items()
         }
         self.miss_count = sum(map(len, self.misses.values()))
+        #: For each label of the first pass, whether the second retyped or removed it.
+        self.is_wrong = {
+            (index, label): not any(map(label.is_same_event, sentence.triggers))
+            for index, sentence in self.reread.items()
+            for label in self.sentences[index].triggers
+            if label.start not in sentence.doubtful
+        }
         if not self.miss_count:
             raise FormatError(
                 "The second pass adds no label to the first, so there is nothing to find. Name "
@@ -134,6 +146,7 @@ class SecondPass:
             queue_share=100 * len(cards) / unlabelled,
             type_accuracy=100 * sum(typed) / len(typed) if typed else None,
             ap_word_list=self.ap(word_list_ranking(self.sentences, seed)),
+            wrong_labels=sum(self.is_wrong.values()),
             **others,
         )
 
@@ -157,14 +170,28 @@ def evaluate(
     classified = classify(second.documents, wanted, settings, cache, progress.part(0, 0.6))
     ranking = classified.ranking()
     others = {"ap_token_classifier": second.ap(ranking)}
+    doubtful: dict[str, list[IndexedTrigger]] = {}
     with suppress(ModuleNotFoundError):  # cleanlab is optional
         others["ap_cleanlab"] = second.ap(classified.by_cleanlab())
+        doubtful["ap_wrong_labels_cleanlab"] = classified.labels_by_cleanlab()
     if method is not Method.TOKEN_CLASSIFIER:
         findings = find_misses(second.documents, settings, cache, progress.part(0.6, 1))
         ranking, others["ap_model_alone"] = findings.ranking(), second.ap(findings.by_model_alone())
+        doubtful["ap_wrong_labels"] = findings.doubtful_labels()
         if findings.detector and Split.TRAIN not in second.splits:  # it has learned from train
             others |= second.detection(findings.predictions)
+    if wrong := sum(second.is_wrong.values()):
+        others["ap_wrong_labels_random"] = 100 * wrong / len(second.is_wrong)
+        others |= {name: wrong_label_ap(x, second.is_wrong) for name, x in doubtful.items()}
     return second.figures(ranking, settings.seed, **others)
+
+
+def wrong_label_ap(
+    ranking: Sequence[IndexedTrigger], is_wrong: Mapping[IndexedTrigger, bool]
+) -> float:
+    """The AP of a ranking of labels. Those that `is_wrong` says nothing about are left out."""
+    hits = [is_wrong[label] for label in ranking if label in is_wrong]
+    return average_precision(hits, sum(is_wrong.values()))
 
 
 def _misses(first: Sentence, second: RevisedSentence) -> Iterator[Trigger]:

@@ -23,10 +23,12 @@ CURRENT_SCAN = (
 _IN_CURRENT_SCAN = and_(
     t.rankings.c.suggestion_id == t.suggestions.c.id, t.rankings.c.scan_id == CURRENT_SCAN
 )
-_NAMED = select(t.suggestions, t.event_types.c.current_name.label("type")).outerjoin(t.event_types)
+_TYPE = t.event_types.c.current_name.label("type")
 _UNDECIDED = ~exists().where(t.outcomes.c.suggestion_id == t.suggestions.c.id)
 #: The rows that `from_rows` takes.
-WITH_EVIDENCE = _NAMED.add_columns(t.rankings).outerjoin(t.rankings, _IN_CURRENT_SCAN)
+WITH_EVIDENCE = select(t.suggestions, _TYPE, t.rankings).select_from(
+    t.suggestions.outerjoin(t.event_types).outerjoin(t.rankings, _IN_CURRENT_SCAN)
+)
 
 
 def ensure(
@@ -34,33 +36,46 @@ def ensure(
 ) -> list[int]:
     """The id for each (sentence id, label), adding the new items. A scan's are `queued`."""
     items = [Item.of(*pair) for pair in wanted]
-    ids = _ids(connection, {item.sentence_id for item in items})
-    if new := {item: x for item, (_, x) in zip(items, wanted, strict=True) if item not in ids}:
-        sentence_ids = {item.sentence_id for item in new}
-        type_ids = corpus.event_type_ids(connection)
-        texts = select(*t.sentences.c["id", "tokens"]).where(t.sentences.c.id.in_(sentence_ids))
-        tokens, rows = {row.id: row.tokens for row in connection.execute(texts)}, []
+    ids = _ids(connection, items)
+    if new := {item: pair for item, pair in zip(items, wanted, strict=True) if item not in ids}:
         encoded = label_json.encode(
-            connection,
-            [(k.sentence_id, None if isinstance(x, Trigger) else x) for k, x in new.items()],
+            connection, [(key, None if isinstance(x, Trigger) else x) for key, x in new.values()]
         )
-        for ((kind, sentence_id, _), label), as_json in zip(new.items(), encoded, strict=True):
-            row = {"kind": kind, "sentence_id": sentence_id, "start": label.start, "queued": queued}
-            row["word"] = tokens[sentence_id][label.start].lower()
-            if isinstance(label, Trigger):
-                row |= {"type_id": type_ids[label.type], "end": label.end, "label": None}
-            else:
-                row |= {"type_id": None, "end": None, "label": as_json}
-            rows.append(row)
-        connection.execute(insert(t.suggestions), rows)
-        ids |= _ids(connection, sentence_ids)
+        _insert(connection, [*new.values()], [{"label": x, "queued": queued} for x in encoded])
+        ids |= _ids(connection, new)
     return [ids[item] for item in items]
 
 
-def _ids(connection: Connection, sentence_ids: Collection[int]) -> dict[Item, int]:
-    rows = connection.execute(_NAMED.where(t.suggestions.c.sentence_id.in_(sentence_ids))).all()
-    names = label_json.current_names(connection)
-    return {Item.of(row.sentence_id, _label(row, names)): row.id for row in rows}
+def _insert(
+    connection: Connection, new: Sequence[tuple[int, Label]], values: Sequence[dict[str, Any]]
+) -> None:
+    """Adds a row for each (sentence id, label), with these values in its other columns."""
+    type_ids, s = corpus.event_type_ids(connection), t.sentences.c
+    texts = select(s.id, s.tokens).where(s.id.in_({sentence_id for sentence_id, _ in new}))
+    tokens, rows = dict(connection.execute(texts).all()), []
+    for (sentence_id, label), others in zip(new, values, strict=True):
+        row = {"kind": label.kind, "sentence_id": sentence_id, "start": label.start, **others}
+        row["word"] = tokens[sentence_id][label.start].lower()
+        if isinstance(label, Trigger):
+            rows.append(row | {"type_id": type_ids[label.type], "end": label.end})
+        else:
+            rows.append(row | {"type_id": None, "end": None})
+    connection.execute(insert(t.suggestions), rows)
+
+
+def _ids(connection: Connection, items: Collection[Item]) -> dict[Item, int]:
+    """The stored items of these items' kinds and sentences."""
+    s, names = t.suggestions.c, label_json.current_names(connection)
+    columns = s["id", "sentence_id", "kind", "label", "start", "end"]
+    query = select(*columns, _TYPE).outerjoin(t.event_types)
+    query = query.where(s.sentence_id.in_({item.sentence_id for item in items}))
+    rows = connection.execute(query.where(s.kind.in_({item.kind for item in items})))
+    return {
+        Item.of(
+            sentence_id, label_json.decode(kind, label, names) if label else Trigger(*span)
+        ): key
+        for key, sentence_id, kind, label, *span in rows
+    }
 
 
 def _label(row: Any, names: Mapping[str, str]) -> Any:
@@ -131,21 +146,27 @@ def replace_current(
     """Stores a scan's (sentence id, label, evidence), for a kind other than triggers."""
     connection.execute(update(t.suggestions).where(_is_current(kind)).values(evidence=null()))
     for part in in_parts(suggested):
-        set_current(connection, kind, part)
+        set_current(connection, part)
 
 
-def set_current(
-    connection: Connection, kind: Kind[L, E], suggested: Sequence[tuple[int, L, E]]
-) -> list[int]:
-    """Stores part of what `replace_current` takes, and returns its ids."""
-    wanted = [(sentence_id, label) for sentence_id, label, _ in suggested]
-    ids, labels = ensure(connection, wanted), label_json.encode(connection, wanted)
-    rows = [
-        {"suggestion": suggestion_id, "label": label, "evidence": evidence}
-        for suggestion_id, label, (_, _, evidence) in zip(ids, labels, suggested, strict=True)
-    ]
-    _update(connection, msgspec.to_builtins(rows))
-    return ids
+def set_current(connection: Connection, suggested: Sequence[tuple[int, L, E]]) -> list[int]:
+    """Stores part of what `replace_current` takes. Returns the ids of the items that had one."""
+    latest = {
+        Item.of(sentence_id, label): (sentence_id, label, x) for sentence_id, label, x in suggested
+    }
+    ids, changed, new, values = _ids(connection, latest), [], [], []
+    labels = label_json.encode(connection, [row[:2] for row in latest.values()])
+    for (item, (sentence_id, label, evidence)), as_json in zip(latest.items(), labels, strict=True):
+        row = {"label": as_json, "evidence": msgspec.to_builtins(evidence)}
+        if item in ids:
+            changed.append(row | {"suggestion": ids[item]})
+        else:
+            new.append((sentence_id, label))
+            values.append(row)
+    _update(connection, changed)
+    if new:
+        _insert(connection, new, values)
+    return [row["suggestion"] for row in changed]
 
 
 def undecided_ids(connection: Connection, kind: Kind[L, E]) -> set[int]:

@@ -44,6 +44,17 @@ class Classified:
 
     def by_cleanlab(self) -> list[IndexedTrigger]:
         """Unlabelled words by cleanlab's label quality, worst first, with their likeliest types."""
+        order = np.argsort(self._quality(), kind="stable")
+        return self._unlabelled(order, self.probabilities[order, 1:].argmax(axis=1))
+
+    def labels_by_cleanlab(self, method: str = "self_confidence") -> list[IndexedTrigger]:
+        """The labels by cleanlab's quality score for their first words, worst first."""
+        examples, quality = self.examples, np.ones(len(self.examples.sentence_of))
+        quality[self.rows] = self._quality(method)
+        order = np.argsort(quality[examples.open_table[0]], kind="stable")
+        return [examples.open_labels[position] for position in order]
+
+    def _quality(self, method: str = "self_confidence") -> Floats:
         from cleanlab.token_classification.rank import get_label_quality_scores
 
         examples = self.examples
@@ -51,9 +62,9 @@ class Classified:
         classes[examples.triggers[0]] = examples.triggers[1] + 1
         cuts = np.flatnonzero(np.diff(examples.sentence_of[self.rows])) + 1
         labels = [sentence.tolist() for sentence in np.split(classes[self.rows], cuts)]
-        _, quality = get_label_quality_scores(labels, np.split(self.probabilities, cuts))
-        order = np.argsort(np.concatenate(quality), kind="stable")
-        return self._unlabelled(order, self.probabilities[order, 1:].argmax(axis=1))
+        probabilities = np.split(self.probabilities, cuts)
+        _, quality = get_label_quality_scores(labels, probabilities, token_score_method=method)
+        return np.concatenate(quality)
 
     def _unlabelled(self, positions: Indexes, types: Indexes) -> list[IndexedTrigger]:
         examples, rows = self.examples, self.rows[positions]

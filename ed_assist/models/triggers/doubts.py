@@ -15,7 +15,7 @@ from ed_assist.core.corpus import Sentence, Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.evidence import LabelEvidence
 from ed_assist.models.triggers.ranking import LabelCounts, as_fitted, how_often
-from ed_assist.models.triggers.sampling import STARTS, LabelScores
+from ed_assist.models.triggers.sampling import LabelScores
 
 RATE_WEIGHT = 0.5
 REMOVAL = -2.0

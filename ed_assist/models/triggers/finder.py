@@ -63,6 +63,11 @@ class Findings:
     def ranking(self) -> list[IndexedTrigger]:
         return [(x.sentence, x.trigger) for x in self.suggestions]
 
+    def doubtful_labels(self) -> list[IndexedTrigger]:
+        """The labels, the most doubtful first."""
+        doubts = sorted(self.doubts, key=lambda x: -x.evidence.score)
+        return [(x.sentence, x.correction.before) for x in doubts]
+
     def by_model_alone(self) -> list[IndexedTrigger]:
         """A ranking as long as `ranking`, chosen and ordered by the model's margin alone."""
         order = np.argsort(-self.candidates.margin, kind="stable")

@@ -20,8 +20,6 @@ from ed_assist.runtime.progress import Progress
 Result = TypeVar("Result")
 ByWordAndType = Callable[[Indexes, Indexes], Tensor]
 TYPES_PER_TOKEN = 3
-#: Where a label is scored: a word before its first word, there, and a word after.
-STARTS = np.array([-1, 0, 1])
 #: A word this far below the no-event slot has a confidence of about 1%, and is not sampled.
 SCORE_FLOOR = -4.5
 #: The floor is lowered by this much each time that the queue's depth is doubled.
@@ -60,8 +58,11 @@ class LabelScores:
     """The samples' margins on and beside some of `Examples.open_labels`, one entry for each."""
 
     positions: Indexes
-    margins: Floats  # [labels, STARTS, samples], for the label's own type
-    lengths: Floats  # [labels, STARTS, longest]: the log-probability of each length from there
+    #: [labels, 4]: the rows of its first word, the words before and after that, and its last word.
+    #: The first stands in for one that is outside the sentence.
+    starts: Indexes
+    margins: Floats  # [labels, starts, samples], for the label's own type
+    lengths: Floats  # [labels, starts, longest]: the log-probability of each length from there
     rival_types: Indexes  # [labels, rivals]: the best other types for the label's first word
     rival_margins: Floats  # [labels, rivals, samples]
 
@@ -172,20 +173,22 @@ def _label_scores(
     length_logits: ByWordAndType,
 ) -> LabelScores:
     """Reads the labels' scores from the passes that the candidates needed anyway."""
-    words, types, _, positions = labels
+    words, types, lengths, positions = labels
     is_known, types = types >= 0, types.clip(0)
-    # A start outside the sentence gets the label's own first word, and is never proposed.
-    tokens = batch.tokens[words, None] + STARTS
+    offsets = np.column_stack(np.broadcast_arrays(0, -1, 1, lengths - 1))
+    tokens = batch.tokens[words, None] + offsets
     inside = (tokens >= 0) & (tokens < batch.lengths[batch.sentence_of[words], None])
-    starts = (words[:, None] + inside * STARTS).ravel(), types.repeat(len(STARTS))
+    starts = words[:, None] + inside * offsets
+    pairs = starts.ravel(), types.repeat(starts.shape[1])
     others = scores[words]
     others[is_known.nonzero()[0], types[is_known]] = -torch.inf
     rivals = others.topk(min(TYPES_PER_TOKEN, scores.shape[1]), dim=1).indices.numpy()
     rival_margins = margins_of(words.repeat(rivals.shape[1]), rivals.ravel())
     return LabelScores(
         positions,
-        margins_of(*starts).T.unflatten(0, tokens.shape).numpy(),
-        length_logits(*starts).log_softmax(dim=1).unflatten(0, tokens.shape).numpy(),
+        batch.rows[starts],
+        margins_of(*pairs).T.unflatten(0, starts.shape).numpy(),
+        length_logits(*pairs).log_softmax(dim=1).unflatten(0, starts.shape).numpy(),
         rivals,
         rival_margins.T.unflatten(0, rivals.shape).numpy(),
     )
