@@ -120,22 +120,6 @@ def current(connection: Connection, kind: Kind[L, E]) -> list[Suggestion[L, E]]:
     return from_rows(connection, connection.execute(WITH_EVIDENCE.where(_is_current(kind))).all())
 
 
-def undecided(
-    connection: Connection, kind: Kind[L, E], splits: Collection[Split]
-) -> Iterator[list[Suggestion[L, E]]]:
-    """The `current` suggestions that have no outcome, in parts, by their evidence's `score`."""
-    s = t.suggestions.c
-    query = (
-        select(s.id)
-        .select_from(t.suggestions.join(corpus.SENTENCES_WITH_FILES))
-        .where(_is_current(kind), t.PRESENT, t.documents.c.split.in_(splits or list(Split)))
-        .where(_UNDECIDED)
-        .order_by(s.evidence["score"].as_float().desc(), s.id)
-    )
-    parts = in_parts(connection.scalars(query).all(), 250)  # most callers want only the first few
-    return (by_ids(connection, part) for part in parts)
-
-
 def any_current(connection: Connection, kind: Kind[L, E]) -> bool:
     return connection.scalar(select(t.suggestions.c.id).where(_is_current(kind))) is not None
 

@@ -69,29 +69,25 @@ def doubt_labels(scores: LabelScores, counts: LabelCounts, positive_margin: floa
 
 
 def _readings(scores: LabelScores, counts: LabelCounts) -> Readings:
-    """The label itself, its removal, its rival types, and the best span from each of `STARTS`."""
-    examples = counts.examples
-    rows, types, lengths, _ = examples.open_table[:, :, None]
+    """The label itself, its removal, its rival types, and the best other span from each start."""
+    rows, types, lengths, _ = counts.examples.open_table[:, :, None]
     is_known, types = types >= 0, types.clip(0)
-    each, longest = np.arange(len(rows))[:, None], scores.lengths.shape[2]
     # The longest length that the model predicts stands for all longer ones too.
-    own_length = each, 1, lengths.clip(max=longest) - 1
+    own_length = np.arange(len(rows))[:, None], 0, lengths.clip(max=scores.lengths.shape[2]) - 1
     of_length, other_lengths = scores.lengths[own_length][..., None], scores.lengths.copy()
     other_lengths[own_length] = -np.inf
-    starts = (rows + STARTS).clip(0, len(examples.sentence_of) - 1)
-    can_start = (starts == rows + STARTS) & (
-        examples.sentence_of[starts] == examples.sentence_of[rows]
-    )
     moves = scores.margins + other_lengths.max(axis=2, keepdims=True)
-    moves[~(can_start & is_known)] = -np.inf
+    moves[:, 1:][scores.starts[:, 1:] == rows] = -np.inf
+    moves[:, 3][scores.starts[:, 3] == scores.starts[:, 2]] = -np.inf
+    moves[~is_known[:, 0]] = -np.inf
     retypes = scores.rival_margins + of_length
     retypes[(scores.rival_types == types) & is_known] = -np.inf
-    own = np.where(is_known[..., None], scores.margins[:, 1:2] + of_length, 0)
+    own = np.where(is_known[..., None], scores.margins[:, :1] + of_length, 0)
     unmoved = 2 + retypes.shape[1]
     return Readings(
-        np.hstack([rows.repeat(unmoved, axis=1), starts]),
+        np.hstack([rows.repeat(unmoved, axis=1), scores.starts]),
         np.hstack([lengths.repeat(unmoved, axis=1), other_lengths.argmax(axis=2) + 1]),
-        np.hstack([types, types, scores.rival_types, types.repeat(len(STARTS), axis=1)]),
+        np.hstack([types, types, scores.rival_types, types.repeat(moves.shape[1], axis=1)]),
         np.hstack([own, np.zeros_like(own), retypes, moves]),
     )
 

@@ -65,15 +65,33 @@ class LabelCounts:
         rejected = np.bincount(rejections[0], minlength=size) > 0
         self.counted = (is_learnable & examples.annotated) | self.starts | rejected
 
-    def elsewhere(self, keys: Indexes, rows: Indexes, types: Indexes) -> tuple[Indexes, Indexes]:
+    def elsewhere(
+        self, keys: Indexes, rows: Indexes, types: Indexes, length: int | None = None
+    ) -> tuple[Indexes, Indexes]:
         """For each row and type: how many other rows with the same key have a label of that type,
-        and how many such rows there are. `keys` has a key, such as the word, for every row."""
+        and how many such rows there are. `keys` has a key, such as the word, for every row.
+
+        With `length`, only the labels of that many words count.
+        """
         width = len(self.examples.types)
-        labelled = np.sort(keys[self.triggers[0]] * width + self.triggers[1])
+        starts, of_types, _ = self.triggers[:, self.triggers[2] == (length or self.triggers[2])]
+        labelled = np.sort(keys[starts] * width + of_types)
         wanted = keys[rows] * width + types
         labels = np.searchsorted(labelled, wanted, "right") - np.searchsorted(labelled, wanted)
-        is_labelled = np.isin(rows * width + types, self.triggers[0] * width + self.triggers[1])
+        is_labelled = np.isin(rows * width + types, starts * width + of_types)
         return labels - is_labelled, _count_others(keys, self.counted)[rows]
+
+    def spans_elsewhere(
+        self, rows: Indexes, lengths: Indexes, types: Indexes
+    ) -> tuple[Indexes, Indexes]:
+        """As `elsewhere`, for whole spans: the same words, labelled with the same edges."""
+        labels, uses = np.zeros_like(rows), np.zeros_like(rows)
+        keys = words = self.examples.words
+        for length in range(1, lengths.max() + 1):
+            if (has := lengths == length).any():
+                labels[has], uses[has] = self.elsewhere(keys, rows[has], types[has], length)
+            keys = _pair_keys(keys, np.roll(words, -length))
+        return labels, uses
 
     def known_types(self) -> Indexes:
         """A table of rows, ascending, and the types that their words are labelled elsewhere."""
