@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -261,7 +262,7 @@ def position_of(key: Key) -> int:
     return key[1] // (2 * MAX_SENTENCE_TOKENS**2)
 
 
-def undecided(database: Database) -> Iterator[dict[str, object]]:
+def undecided(database: Database) -> Iterator[dict[str, Any]]:
     """Every undecided link suggestion, as the command line prints it."""
     with database.read() as connection:
         waiting = waiting_cards(connection, "", LinkFilter())

@@ -4,13 +4,13 @@ A trigger's evidence is in `rankings`, so that a large scan can be written out o
 kind of item has its label and evidence in its own row, as JSON.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, and_, bindparam, exists, func, insert, null, select, update
 
-from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.corpus import Trigger
 from ed_assist.core.item import E, Item, L, Label, Suggestion
 from ed_assist.core.kinds import KINDS, Kind
 from ed_assist.store import corpus, label_json

@@ -111,15 +111,15 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
             "sentence": stored.position,
             "withdrawn": stored.withdrawn,
         }
-        shown, accepted, proposed = verdict.shown, verdict.accepted, None
+        shown, proposed = verdict.shown, None
+        accepted: Any = verdict.accepted  # of the same kind as `shown`
         if isinstance(shown, Link):
             row |= {"to_sentence": shown.second[0], "to_start": shown.second[1]}
             row |= {"relation": shown.relation, "accepted_relation": accepted and accepted.relation}
             shown, accepted = events.get(verdict.word), None
         elif isinstance(shown, Correction):
             row["verdict"] = ON_LABELS.get(verdict.decision, row["verdict"])
-            accepted = accepted.after if isinstance(accepted, Correction) else None
-            shown, proposed = shown.before, shown.after
+            shown, accepted, proposed = shown.before, accepted and accepted.after, shown.after
         for prefix, trigger in (("", shown), ("accepted_", accepted), ("proposed_", proposed)):
             if trigger:
                 span = asdict(trigger) | {"text": stored.sentence.text(trigger.start, trigger.end)}

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from ed_assist import demo

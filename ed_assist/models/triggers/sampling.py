@@ -158,8 +158,8 @@ def _sampled_margins(
     def margins_of(words: Indexes, types: Indexes) -> Tensor:
         plain = scores[words, types]
         margins, sampled = plain.repeat(count, 1), np.isin(words, distinct_words).nonzero()[0]
-        cells = np.searchsorted(distinct_words, words[sampled]), types[sampled]
-        margins[:, sampled] = samples[:, *(to_tensor(x, samples.device) for x in cells)].cpu()
+        at_words = to_tensor(np.searchsorted(distinct_words, words[sampled]), samples.device)
+        margins[:, sampled] = samples[:, at_words, to_tensor(types[sampled], samples.device)].cpu()
         return torch.where(margins == MASKED_SCORE, plain, margins)
 
     return margins_of
@@ -187,10 +187,10 @@ def _label_scores(
     return LabelScores(
         positions,
         batch.rows[starts],
-        margins_of(*pairs).T.unflatten(0, starts.shape).numpy(),
-        length_logits(*pairs).log_softmax(dim=1).unflatten(0, starts.shape).numpy(),
+        torch.unflatten(margins_of(*pairs).T, 0, starts.shape).numpy(),
+        torch.unflatten(length_logits(*pairs).log_softmax(dim=1), 0, starts.shape).numpy(),
         rivals,
-        rival_margins.T.unflatten(0, rivals.shape).numpy(),
+        torch.unflatten(rival_margins.T, 0, rivals.shape).numpy(),
     )
 
 
