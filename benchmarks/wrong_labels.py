@@ -159,8 +159,8 @@ def added_time(cache: Path, corpus: Path) -> None:
             rest = clocks() - started - spent
             for clock, added, others in zip(("wall", "processor"), spent, rest, strict=True):
                 print(f"{name}, {clock}: {added:.1f} s on {others:.1f} s, {added / others:.1%}")
-            verdicts = [(x.id, "accept") for x in project.suggestions(limit=100)[::2]]
-            project.decide(verdicts, reviewer="simulated")
+            accepted = project.suggestions(limit=100)[::2]
+            project.decide(((x.id, "accept") for x in accepted), reviewer="simulated")
 
 
 if __name__ == "__main__":

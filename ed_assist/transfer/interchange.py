@@ -12,7 +12,7 @@ from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.kinds import CORRECTIONS, LINKS
 from ed_assist.core.link import Link
-from ed_assist.core.verdict import Decision
+from ed_assist.core.verdict import AnyVerdict, Decision
 from ed_assist.formats.support.json_files import json_array
 from ed_assist.review import labels, order
 from ed_assist.store import corpus, verdicts
@@ -98,8 +98,8 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
     events |= {(x.id, y.start): y for x in sentences.values() for y in x.sentence.triggers}
     rows = []
     for logged in sorted(log, key=lambda x: x.id):
-        verdict, stored = logged.verdict, sentences[logged.verdict.sentence_id]
-        if stored.split not in splits:
+        verdict: AnyVerdict = logged.verdict
+        if (stored := sentences[verdict.sentence_id]).split not in splits:
             continue
         row = vars(verdict) | (asdict(verdict.evidence) if verdict.evidence else {})
         row |= {
@@ -111,8 +111,7 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
             "sentence": stored.position,
             "withdrawn": stored.withdrawn,
         }
-        shown, proposed = verdict.shown, None
-        accepted: Any = verdict.accepted  # of the same kind as `shown`
+        shown, accepted, proposed = verdict.shown, verdict.accepted, None
         if isinstance(shown, Link):
             row |= {"to_sentence": shown.second[0], "to_start": shown.second[1]}
             row |= {"relation": shown.relation, "accepted_relation": accepted and accepted.relation}

@@ -64,6 +64,8 @@ class LabelCounts:
         self.covered = np.bincount(ranges(self.triggers[0], self.triggers[2]), minlength=size) > 0
         rejected = np.bincount(rejections[0], minlength=size) > 0
         self.counted = (is_learnable & examples.annotated) | self.starts | rejected
+        tokens = (token for sentence in examples.sentences for token in sentence.tokens)
+        self._letters = np.fromiter(map(len, tokens), np.int64).clip(1, MAX_WORD_LENGTH)
 
     def elsewhere(
         self, keys: Indexes, rows: Indexes, types: Indexes, length: int | None = None
@@ -71,7 +73,7 @@ class LabelCounts:
         """For each row and type: how many other rows with the same key have a label of that type,
         and how many such rows there are. `keys` has a key, such as the word, for every row.
 
-        With `length`, only the labels of that many words count.
+        With `length`, only the labels of that many words count. Type -1 has no labels.
         """
         width = len(self.examples.types)
         starts, of_types, _ = self.triggers[:, self.triggers[2] == (length or self.triggers[2])]
@@ -79,7 +81,7 @@ class LabelCounts:
         wanted = keys[rows] * width + types
         labels = np.searchsorted(labelled, wanted, "right") - np.searchsorted(labelled, wanted)
         is_labelled = np.isin(rows * width + types, starts * width + of_types)
-        return labels - is_labelled, _count_others(keys, self.counted)[rows]
+        return (labels - is_labelled) * (types >= 0), _count_others(keys, self.counted)[rows]
 
     def spans_elsewhere(
         self, rows: Indexes, lengths: Indexes, types: Indexes
@@ -92,6 +94,12 @@ class LabelCounts:
                 labels[has], uses[has] = self.elsewhere(keys, rows[has], types[has], length)
             keys = _pair_keys(keys, np.roll(words, -length))
         return labels, uses
+
+    def longest_word(self, rows: Indexes, lengths: Indexes) -> Indexes:
+        """The number of letters in the longest word of each span."""
+        sizes = lengths.ravel()
+        letters = self._letters.take(ranges(rows.ravel(), sizes), mode="clip")
+        return np.maximum.reduceat(letters, np.cumsum(sizes) - sizes).reshape(rows.shape)
 
     def known_types(self) -> Indexes:
         """A table of rows, ascending, and the types that their words are labelled elsewhere."""
@@ -152,9 +160,6 @@ def _signals(
     examples, rows = labels.examples, candidates.rows
     sentence_of = examples.sentence_of
     tokens = [token for sentence in examples.sentences for token in sentence.tokens]
-    letters = np.array([len(token) for token in tokens]).clip(1, MAX_WORD_LENGTH)
-    spans = letters[ranges(rows, candidates.lengths)]
-    longest = np.maximum.reduceat(spans, np.cumsum(candidates.lengths) - candidates.lengths)
     label_before = np.roll(labels.covered, 1) & (np.roll(sentence_of, 1) == sentence_of)
     label_after = np.roll(labels.covered, -1) & (np.roll(sentence_of, -1) == sentence_of)
     columns = {
@@ -162,7 +167,7 @@ def _signals(
         "log_chance": log_expit(margins - FITTED_MARGIN),
         "spelling": _by_spelling(labels, partition)[rows],
         "label_rate": np.log((labelled + 0.1) / (uses + 2)),
-        "length": np.log(longest),
+        "length": np.log(labels.longest_word(rows, candidates.lengths)),
         "unannotated": ~examples.annotated[rows],
         "labelled": labels.covered[rows],
         "uses": np.log1p(uses),
