@@ -12,7 +12,7 @@ from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.kinds import CORRECTIONS, LINKS
 from ed_assist.core.link import Link
-from ed_assist.core.verdict import AnyVerdict, Decision
+from ed_assist.core.verdict import Decision
 from ed_assist.formats.support.json_files import json_array
 from ed_assist.review import labels, order
 from ed_assist.store import corpus, verdicts
@@ -98,8 +98,8 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
     events |= {(x.id, y.start): y for x in sentences.values() for y in x.sentence.triggers}
     rows = []
     for logged in sorted(log, key=lambda x: x.id):
-        verdict: AnyVerdict = logged.verdict
-        if (stored := sentences[verdict.sentence_id]).split not in splits:
+        verdict, stored = logged.verdict, sentences[logged.verdict.sentence_id]
+        if stored.split not in splits:
             continue
         row = vars(verdict) | (asdict(verdict.evidence) if verdict.evidence else {})
         row |= {
@@ -118,7 +118,7 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
             shown, accepted = events.get(verdict.word), None
         elif isinstance(shown, Correction):
             row["verdict"] = ON_LABELS.get(verdict.decision, row["verdict"])
-            shown, accepted, proposed = shown.before, accepted and accepted.after, shown.after
+            proposed, accepted, shown = shown.after, accepted and accepted.after, shown.before
         for prefix, trigger in (("", shown), ("accepted_", accepted), ("proposed_", proposed)):
             if trigger:
                 span = asdict(trigger) | {"text": stored.sentence.text(trigger.start, trigger.end)}
