@@ -88,6 +88,8 @@ def test_suggestions_verdicts_status_and_export(cli, project, tmp_path):
 
     dev = json.loads(cli("status", project.folder, "--json").stdout)["splits"]["dev"]
     assert dev.pop("suggestions") == len(project.suggestions("dev"))
+    assert dev.pop("labels")["suggestions"] == 64
+    assert not any(dev.pop("links").values())
     counts = {"documents": 8, "sentences": 93, "triggers": 64}
     assert dev == counts | {"accepted": 2, "rejected": 1, "unsettled": 0, "left": None}
     cli("export", project.folder, tmp_path / "out", "--split", "dev")
