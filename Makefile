@@ -6,14 +6,17 @@ BIN := .venv/bin
 # Python compiles and keeps the rest on first use.
 PIP_OPTIONS := --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
+IS_DEBIAN := grep -qs '^ID=debian' /etc/os-release
+HAS_CHROMIUM := { command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null
+HAS_POSTGRES := { ls /usr/lib/postgresql/*/bin/initdb || command -v initdb; } >/dev/null 2>&1
 
-.PHONY: run test integration lint browser postgres
+.PHONY: run test integration lint debian-packages browser postgres
 
 run: .venv/installed
 	$(BIN)/ed-assist demo $(ARGS)
 
 # Three workers fill two cores, since a browser test spends much of its time waiting.
-test: .venv/installed-dev postgres
+test: browser postgres
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --maxschedchunk 1 $(ARGS)
 
 # Tests against other people's programs, which are too large for `make test` to install.
@@ -21,9 +24,9 @@ INTEGRATION_PACKAGES := firefox-esr libreoffice-calc-nogui nginx-light openssl p
 	texlive-latex-base texlive-latex-recommended webkit2gtk-driver xvfb
 INTEGRATION_PROGRAMS := firefox soffice nginx openssl pdftotext pdflatex WebKitWebDriver Xvfb
 
-integration: .venv/installed-dev postgres
+integration: browser postgres
 	@which $(INTEGRATION_PROGRAMS) || \
-	if [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then \
+	if [ "$$(id -u)" = 0 ] && $(IS_DEBIAN); then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
 		apt-get install -qq -y --no-install-recommends $(INTEGRATION_PACKAGES); \
 	else \
@@ -59,20 +62,19 @@ node_modules/installed: package.json package-lock.json
 	$(BIN)/pip install $(PIP_OPTIONS) -e '.[dev]'
 	touch $@
 
-# The system's Chromium if there is one or Debian can supply it, else Playwright's own.
-browser: .venv/installed-dev
-	@command -v chromium || command -v chromium-browser || command -v google-chrome || \
-	if [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then \
-		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y chromium; \
-	else \
-		$(BIN)/playwright install --with-deps chromium; \
+# Where apt can supply them, Chromium and PostgreSQL are installed while pip is at work.
+debian-packages:
+	@if [ "$$(id -u)" = 0 ] && command -v apt-get; then \
+		missing="$$($(HAS_POSTGRES) || echo postgresql) $$($(HAS_CHROMIUM) || ! $(IS_DEBIAN) || echo chromium)"; \
+		[ "$$missing" = " " ] || \
+		(apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y $$missing); \
 	fi
 
-# After the browser, since apt installs one thing at a time. The tests start a server of their own.
-postgres: browser
-	@ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null || command -v initdb || \
-	if [ "$$(id -u)" = 0 ] && command -v apt-get; then \
-		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y postgresql; \
-	else \
-		echo "The tests need PostgreSQL's server. Install it, with initdb on the PATH." && false; \
-	fi
+# The system's Chromium if there is one, else Playwright's own.
+browser: debian-packages .venv/installed-dev
+	@$(HAS_CHROMIUM) || $(BIN)/playwright install --with-deps chromium
+
+# The tests start a server of their own.
+postgres: debian-packages
+	@$(HAS_POSTGRES) || \
+	(echo "The tests need PostgreSQL's server. Install it, with initdb on the PATH." && false)

@@ -32,7 +32,8 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-c listen_addresses= -k {self._folder}"
+        # The tests stop the server, never the machine, so nothing needs to reach the disk.
+        options = f"-c listen_addresses= -c fsync=off -k {self._folder}"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
     def crash(self):

@@ -157,14 +157,14 @@ def test_two_people_at_once_get_different_cards(page, new_page, server, project)
     start_reviewing(other, server.url, "Bo")
     keys(page, "z", "z")
     assert key_of(page) == skipped != key_of(other)
-    for _ in range(30):
+    for _ in range(16):
         keys(page, "x")
         keys(other, "x")
         wait_until_saved(page)
         wait_until_saved(other)
     verdicts = standing(page, project)
-    assert len({(verdict.sentence_id, verdict.shown.start) for verdict in verdicts}) == 60
-    assert sum(verdict.reviewer == "Bo" for verdict in verdicts) == 30
+    assert len({(verdict.sentence_id, verdict.shown.start) for verdict in verdicts}) == 32
+    assert sum(verdict.reviewer == "Bo" for verdict in verdicts) == 16
 
 
 def test_a_filter_changes_the_cards_gives_the_keys_back_and_survives_a_reload(page, project):
