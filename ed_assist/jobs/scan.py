@@ -110,7 +110,7 @@ def run_scan(
         scans.finish(connection, scan_id, asdict(summary), turnover, finished_at)
     more = True
     while more:
-        with database.write_in_turn() as connection:
+        with database.write() as connection:
             more = scans.drop_outdated(connection, 4 * ROWS_PER_WRITE)
     return str(summary)
 
@@ -134,10 +134,10 @@ def _store_doubts(
         outdated = suggestions.undecided_ids(connection, CORRECTIONS)
     rows = ((sentences[x.sentence].id, x.correction, x.evidence) for x in doubts)
     for batch in in_parts(rows, ROWS_PER_WRITE):
-        with database.write_in_turn() as connection:
+        with database.write() as connection:
             outdated.difference_update(suggestions.set_current(connection, batch))
     for ids in in_parts(outdated, ROWS_PER_WRITE):
-        with database.write_in_turn() as connection:
+        with database.write() as connection:
             suggestions.withdraw(connection, ids)
 
 
@@ -154,7 +154,7 @@ def _store(
     # In the corpus's order, a batch touches few sentences and few pages of the indexes.
     ranked = sorted(enumerate(findings.suggestions), key=lambda pair: pair[1].sentence)
     for batch in in_parts(ranked, ROWS_PER_WRITE):
-        with database.write_in_turn() as connection:
+        with database.write() as connection:
             wanted = [(ids[x.sentence], x.trigger) for _, x in batch]
             row_ids = suggestions.ensure(connection, wanted, queued=True)
             rows = list(zip(row_ids, batch, strict=True))
@@ -171,9 +171,9 @@ def _store(
         progress(len(by_rank) / len(ranked))
     token_scores = ((ids[index], cells) for index, cells in findings.token_scores().items())
     for cells in in_parts(token_scores, ROWS_PER_WRITE):
-        with database.write_in_turn() as connection:
+        with database.write() as connection:
             scans.add_token_scores(connection, scan_id, cells)
     for predicted in in_parts(((ids[i], x) for i, x in findings.predictions), ROWS_PER_WRITE):
-        with database.write_in_turn() as connection:
+        with database.write() as connection:
             scans.add_predictions(connection, scan_id, predicted)
     return review_queue.scan_table_of(by_rank[rank] for rank in range(len(ranked))), new_ends

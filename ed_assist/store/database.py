@@ -2,17 +2,17 @@
 
 import shutil
 import sqlite3
-import time
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from filelock import FileLock
 from sqlalchemy import Connection, Engine, inspect
 from sqlalchemy import exc as failures
 from sqlalchemy.exc import DBAPIError
@@ -24,6 +24,7 @@ from ed_assist.store.engines import BUSY_SECONDS, DATABASE_FILE
 from ed_assist.store.tables import REVISION, now
 
 T = TypeVar("T")
+NEXT_WRITER_FILE = "next-writer.lock"
 
 
 def in_parts(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
@@ -80,18 +81,28 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self._transaction(engines.of_project(self.folder), write=True) as connection:
-            if engines.of_project(self.folder).url != connection.engine.url:
+        engine = engines.of_project(self.folder)
+        with ExitStack() as stack:
+            with self._next_in_line():
+                connection = stack.enter_context(self._transaction(engine, write=True))
+            if engines.of_project(self.folder).url != engine.url:
                 raise StoreError("The project has just moved to another database. Try again.")
             yield connection
 
     @contextmanager
-    def write_in_turn(self) -> Iterator[Connection]:
-        """One of many writes in a row. SQLite does not queue writers, so a pause lets others in."""
-        with self.write() as connection:
-            started = time.monotonic()
-            yield connection
-        time.sleep(time.monotonic() - started)
+    def _next_in_line(self) -> Iterator[None]:
+        """Held while a writer waits, so that a job's next batch cannot get ahead of a verdict.
+
+        PostgreSQL queues its writers itself. SQLite does not.
+        """
+        with ExitStack() as stack:
+            if self.path.is_file():
+                lock = FileLock(self.folder / NEXT_WRITER_FILE, engines.BUSY_SECONDS)
+                # Without the lock the order may be unfair, but SQLite still decides who writes,
+                # and explains a failure better.
+                with suppress(OSError):
+                    stack.enter_context(lock.acquire(poll_interval=0.002))
+            yield
 
     @contextmanager
     def _transaction(self, engine: Engine, *, write: bool) -> Iterator[Connection]:

@@ -101,7 +101,7 @@ def stage(database: Database, files: Sequence[CorpusFile]) -> list[int]:
     contents = ((file, _contents(file)) for file in files)
     for part in _batches(contents, lambda pair: 1 + len(pair[1]) // BYTES_PER_ROW):
         rows = [_source_row(file) for file, _ in part]
-        with database.write_in_turn() as connection:
+        with database.write() as connection:
             new_ids = corpus.insert_rows(connection, t.sources, rows)
             connection.execute(
                 insert(t.source_contents),
@@ -117,7 +117,7 @@ def stage(database: Database, files: Sequence[CorpusFile]) -> list[int]:
         for position, document in enumerate(file.documents)
     )
     for batch in _batches(placed, lambda row: 1 + len(row[2].sentences)):
-        with database.write_in_turn() as connection:
+        with database.write() as connection:
             corpus.add_documents(connection, batch)
     return ids
 

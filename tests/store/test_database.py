@@ -1,6 +1,8 @@
 import json
 import shutil
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import astuple
 from pathlib import Path
@@ -9,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from filelock import FileLock
 from sqlalchemy import literal, select
 
 from ed_assist import EdAssistError, Project
@@ -17,7 +20,7 @@ from ed_assist.jobs.requests import last_settings
 from ed_assist.review import history, ledger, link_cards, link_documents, order
 from ed_assist.review.status import Step, review_status
 from ed_assist.store import engines, jobs, tables
-from ed_assist.store.database import Database
+from ed_assist.store.database import NEXT_WRITER_FILE, Database
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.study import experiments, releases
 from ed_assist.study.report import build
@@ -204,6 +207,30 @@ def test_a_busy_database_says_so(empty_project, monkeypatch):
     engines.sqlite.cache_clear()
     with empty_project.database.write(), pytest.raises(EdAssistError, match="Another task"):
         empty_project.set_event_type("Attack")
+
+
+def test_a_waiting_writer_goes_before_the_next_batch_of_a_job(empty_project):
+    database, order = empty_project.database, []
+
+    def write(name):
+        with database.write():
+            order.append(name)
+
+    def someone_waits():
+        try:
+            with FileLock(database.folder / NEXT_WRITER_FILE, timeout=0):
+                return False
+        except TimeoutError:
+            return True
+
+    with ThreadPoolExecutor(1) as pool:
+        with database.write():
+            verdict = pool.submit(write, "verdict")
+            while not someone_waits():
+                assert not verdict.done()
+                time.sleep(0.01)
+        write("batch")
+    assert order == ["verdict", "batch"]
 
 
 def test_a_search_ignores_the_case_of_any_letter(empty_project):
