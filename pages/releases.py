@@ -20,7 +20,7 @@ def content_of(release: Release, file: str) -> bytes:
 
 def show_release(release: Release) -> None:
     made = f"{release.made_at:%Y-%m-%d %H:%M} UTC"
-    st.text(f"{release.name}  ·  {made}  ·  {summary_of(releases.counts(release))}")
+    st.text(f"{release.name}  ·  {made}  ·  {releases.summary(release)}")
     st.code(f"SHA-256 {release.checksum}", language=None)
     with st.container(horizontal=True):
         for label, file in zip(

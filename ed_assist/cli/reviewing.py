@@ -75,7 +75,7 @@ def decide(
     except RefusedVerdictsError as error:
         place = next(place for place, line in lines if line.id == error.suggestion_id)
         raise FormatError(f"{place}: {error}") from error
-    print(f"Recorded {len(lines)} verdicts.")
+    print(f"Recorded {len(lines)} verdict{'s' * (len(lines) != 1)}.")
     for loss in opened.queue.export_losses():
         tell(loss.message)
 

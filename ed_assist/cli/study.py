@@ -99,7 +99,7 @@ def create(project: Folder, name: str) -> None:
     """Freeze the revised corpus, its patch and its report, and print the checksum."""
     release = Project(project).releases.create(name)
     print(release.checksum)
-    tell(f"{release.name}: {summary_of(releases.counts(release))}.")
+    tell(f"{release.name}: {releases.summary(release)}.")
     for caution in releases.cautions(release):
         tell(caution)
 

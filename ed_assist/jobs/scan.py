@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ed_assist.core.corpus import Split
+from ed_assist.core.correction import Correction
 from ed_assist.core.kinds import CORRECTIONS, TRIGGERS
 from ed_assist.errors import ScanError
 from ed_assist.jobs import detectors
@@ -100,6 +101,7 @@ def run_scan(
         seconds=round(time.monotonic() - started, 1),
         saved_detector=saved.name if saved else "",
         device=best_device().type,
+        corrected=sum(isinstance(x.accepted, Correction) for x in in_training),
     )
     finished_at = now()
     with database.read() as connection:

@@ -24,14 +24,16 @@ class ScanSummary:
     seconds: float
     saved_detector: str = ""  # the file's name, when nothing was trained
     device: str = ""  # "cpu", "cuda" or "mps"; earlier releases did not record it
+    corrected: int = 0  # original labels that were learned from as corrected
 
     def __str__(self) -> str:
+        corrections = f", with {self.corrected:,} of the labels corrected," * bool(self.corrected)
         source = (
             f"Scanned with the saved detector {self.saved_detector}"
             if self.saved_detector
             else f"Learned from {self.labels:,} original labels and "
             f"{self.accepted + self.rejected:,} verdicts ({self.accepted:,} accepted, "
-            f"{self.rejected:,} rejected)"
+            f"{self.rejected:,} rejected){corrections}"
         )
         return (
             f"{source} in {self.seconds:.0f} s{'' if self.encoded else ', on cached features'}. "

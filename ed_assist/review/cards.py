@@ -16,11 +16,12 @@ from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.evidence import Evidence, LabelEvidence
 from ed_assist.core.item import Suggestion
-from ed_assist.core.verdict import AnyVerdict
+from ed_assist.core.kinds import CORRECTIONS
+from ed_assist.core.verdict import AnyVerdict, State
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
 from ed_assist.review import order, remaining
 from ed_assist.review.feedback import Feedback
-from ed_assist.store import columns, corpus, project_settings, review_queue, scans
+from ed_assist.store import columns, corpus, project_settings, review_queue, scans, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter, Draw, Word
@@ -222,7 +223,9 @@ def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Ca
 
 def guides(connection: Connection) -> list[Guide]:
     """Each type's guideline, with an example for each of its commonest triggers."""
-    type_guides, samples = [], corpus.trigger_examples(connection, 60)
+    on_labels = verdicts.outcomes_of(connection, CORRECTIONS)
+    in_doubt = {x.verdict.word for x in on_labels if x.state is not State.REJECTED}
+    type_guides, samples = [], corpus.trigger_examples(connection, 60, without=in_doubt)
     for event_type in corpus.event_types(connection):
         examples: dict[str, tuple[str, str, str]] = {}
         counts: Counter[str] = Counter()

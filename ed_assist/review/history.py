@@ -14,7 +14,7 @@ from ed_assist.core.item import E, L
 from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS, Kind, kind_of
 from ed_assist.core.kinds.link import LinkVerdict
 from ed_assist.core.verdict import AnyVerdict, Decision, State, Verdict
-from ed_assist.review.labels import with_outcomes
+from ed_assist.review.labels import current_outcomes, with_outcomes
 from ed_assist.review.rule import counted, not_undone, standing
 from ed_assist.store import corpus, study, verdicts
 from ed_assist.store.database import Database, in_parts
@@ -87,7 +87,7 @@ class Entry:
 def entries(database: Database, kinds: Iterable[Kind[Any, Any]] = (TRIGGERS,)) -> list[Entry]:
     """The verdicts that still stand, newest first. Those of an open round are not shown."""
     with database.read() as connection:
-        judged = cases(connection, [x for y in kinds for x in verdicts.outcomes_of(connection, y)])
+        judged = cases(connection, [x for y in kinds for x in current_outcomes(connection, y)])
         sentences = corpus.sentences_by_id(
             connection, (x.outcome.verdict.sentence_id for x in judged)
         )

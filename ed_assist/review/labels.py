@@ -11,14 +11,15 @@ from sqlalchemy import Connection
 from ed_assist.core.corpus import Sentence, Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.edit import Edit, edited_labels
-from ed_assist.core.item import E, L
-from ed_assist.core.kinds import CORRECTIONS, TRIGGERS, Kind
+from ed_assist.core.item import E, Item, L
+from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS, Kind
 from ed_assist.core.kinds.correction import LabelOutcome
+from ed_assist.core.link import Link
 from ed_assist.core.verdict import AnyOutcome, Outcome, State
 from ed_assist.errors import ProjectError
 from ed_assist.store import corpus, type_changes, verdicts
 from ed_assist.store.corpus import StoredSentence
-from ed_assist.store.database import Database
+from ed_assist.store.database import Database, in_parts
 from ed_assist.store.verdicts import StoredOutcome
 
 MAX_NAME_LENGTH = 100
@@ -39,6 +40,42 @@ def outcomes(
     """The outcomes that `revised` takes: those of suggested triggers and of original labels."""
     kinds: list[Kind[Any, Any]] = [TRIGGERS, CORRECTIONS]
     return [x for kind in kinds for x in verdicts.outcomes_of(connection, kind, sentence_ids)]
+
+
+def current_outcomes(
+    connection: Connection, kind: Kind[Any, Any], state: State | None = None
+) -> list[StoredOutcome[Any, Any]]:
+    """The outcomes of one kind of item, without the links that have lost an event.
+
+    Those stay stored, since their events may come back, and an export of additions has them.
+    """
+    stored = verdicts.outcomes_of(connection, kind, state=state)
+    if kind is not LINKS:
+        return stored
+    void = without_events(connection, [(x.verdict.sentence_id, x.verdict.shown) for x in stored])
+    return [x for x in stored if x.verdict.item not in void]
+
+
+def without_events(connection: Connection, links: Iterable[tuple[int, Link]]) -> set[Item]:
+    """Of these (sentence id, link), those with an event that is no longer labelled."""
+    places = {
+        Item.of(sentence_id, link): {
+            (sentence_id + position - link.first[0], start) for position, start in link.pair
+        }
+        for sentence_id, link in links
+    }
+    ids = {sentence_id for pair in places.values() for sentence_id, _ in pair}
+    sentences = corpus.sentences_by_id(connection, ids).values()
+    judged = [x for part in in_parts(ids) for x in outcomes(connection, part) if x.accepted]
+    # A link knows a moved event by the place that it came with.
+    events = {(x.id, label.start) for x in sentences for label in x.sentence.triggers}
+    events -= {
+        x.verdict.word for x in _of_kind(judged, CORRECTIONS) if x.accepted and not x.accepted.after
+    }
+    events |= {
+        (x.verdict.sentence_id, x.accepted.start) for x in _of_kind(judged, TRIGGERS) if x.accepted
+    }
+    return {item for item, pair in places.items() if not pair <= events}
 
 
 def in_force(connection: Connection, outcomes: Sequence[AnyOutcome]) -> list[AnyOutcome]:

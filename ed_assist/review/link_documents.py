@@ -19,6 +19,7 @@ from ed_assist.formats.support.source import Source
 from ed_assist.formats.timeml.links import Stated, has_links, read_link_table, tabled_links
 from ed_assist.models.links.graph import Timeline, consistent_timeline
 from ed_assist.review import history
+from ed_assist.review.labels import current_outcomes
 from ed_assist.store import corpus, files, links, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.links import LinkSettings, TimeMLDocument
@@ -295,7 +296,7 @@ def verdict_summary(database: Database) -> str | None:
     if not any_links(database):
         return None
     with database.read() as connection:
-        states = Counter(outcome.state for outcome in verdicts.outcomes_of(connection, LINKS))
+        states = Counter(outcome.state for outcome in current_outcomes(connection, LINKS))
     return (
         f"Temporal links: {states[State.ACCEPTED]:,} accepted, {states[State.REJECTED]:,} rejected "
         f"and {states[State.UNSETTLED]:,} unsettled."

@@ -17,6 +17,7 @@ from ed_assist.core.verdict import State
 from ed_assist.review import order
 from ed_assist.review.estimator import Left
 from ed_assist.review.history import change_of
+from ed_assist.review.labels import current_outcomes, without_events
 from ed_assist.review.remaining import Estimates, Outlook
 from ed_assist.store import (
     corpus,
@@ -25,6 +26,7 @@ from ed_assist.store import (
     project_settings,
     review_queue,
     scans,
+    suggestions,
     verdicts,
 )
 from ed_assist.store.database import Database
@@ -230,10 +232,12 @@ def _label_counts(connection: Connection) -> dict[Split, LabelCounts]:
 
 
 def _link_counts(connection: Connection) -> dict[Split, LinkCounts]:
-    waiting, states = (
-        item_counts.undecided(connection, LINKS),
-        item_counts.judged(connection, LINKS),
-    )
+    # Looking for links among a million other suggestions is slow, and this count is cached.
+    has_links = any(item_counts.undecided(connection, LINKS).values())
+    suggested = suggestions.current(connection, LINKS) if has_links else []
+    void = without_events(connection, [(x.sentence_id, x.label) for x in suggested])
+    waiting = item_counts.undecided(connection, LINKS, [x.id for x in suggested if x.item in void])
+    states = Counter((x.split, x.state) for x in current_outcomes(connection, LINKS))
     columns = State.ACCEPTED, State.REJECTED, State.UNSETTLED
     return {x: LinkCounts(waiting[x], *(states[x, state] for state in columns)) for x in Split}
 

@@ -316,9 +316,12 @@ def with_changed_types(connection: Connection) -> list[tuple[int, Trigger, str |
 
 
 def trigger_examples(
-    connection: Connection, size: int
+    connection: Connection, size: int, without: Collection[tuple[int, int]]
 ) -> dict[int, list[tuple[list[str], int, int]]]:
-    """For each type's id, the (tokens, start, end) of some triggers from across the corpus."""
+    """For each type's id, the (tokens, start, end) of some triggers from across the corpus.
+
+    `without` has the (sentence id, start) of triggers to leave out.
+    """
     triggers = columns.present_triggers(connection)
     spread = np.argsort((triggers["id"].to_numpy() % 97).astype(np.int8), kind="stable")
     types = pd.Series(triggers["type_id"].to_numpy()[spread])
@@ -331,5 +334,6 @@ def trigger_examples(
     }
     examples = defaultdict(list)
     for in_sentence, start, end, type_id in sampled[columns.SPAN].itertuples(index=False):
-        examples[type_id].append((tokens[in_sentence], start, end))
+        if (in_sentence, start) not in without:
+            examples[type_id].append((tokens[in_sentence], start, end))
     return examples

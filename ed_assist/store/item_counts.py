@@ -1,6 +1,7 @@
 """Counts of the items other than triggers, quick even where a scan has doubted a million labels."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import pandas as pd
 from sqlalchemy import Connection, func, select
@@ -25,15 +26,22 @@ def judged(connection: Connection, kind: Kind[L, E]) -> Counter[tuple[Split, Sta
     return Counter({(Split(split), State(state)): count for split, state, count in rows})
 
 
-def undecided(connection: Connection, kind: Kind[L, E]) -> dict[Split, int]:
-    """The number of suggestions in each split that have no outcome, and are in no open round."""
+def undecided(
+    connection: Connection, kind: Kind[L, E], without: Collection[int] = ()
+) -> dict[Split, int]:
+    """The number of suggestions in each split that have no outcome, and are in no open round.
+
+    The ids in `without` are not counted.
+    """
     rows = _suggested(connection)
     rows = rows[rows["kind"] == kind.name]
     in_rounds = study.items_in_open_rounds(connection, kind)
     nearby = rows["id"][rows["sentence_id"].isin({item.sentence_id for item in in_rounds})]
     taken = [x.id for x in suggestions.by_ids(connection, nearby.tolist()) if x.item in in_rounds]
     decided = columns.numbers(connection, select(_o.suggestion_id))
-    documents = rows["document_id"][~rows["id"].isin(decided) & ~rows["id"].isin(taken)]
+    documents = rows["document_id"][
+        ~rows["id"].isin(decided) & ~rows["id"].isin([*taken, *without])
+    ]
     return {x: int(documents.isin(columns.documents_in(connection, [x])).sum()) for x in Split}
 
 

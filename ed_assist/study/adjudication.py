@@ -15,11 +15,12 @@ from ed_assist.core.kinds import KINDS, Kind, kind_of
 from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, State, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review import history
+from ed_assist.review.labels import current_outcomes
 from ed_assist.review.ledger import Ledger
 from ed_assist.review.link_cards import Key
 from ed_assist.review.questions import Question, view_of
 from ed_assist.review.rule import not_undone, overturned_rulings, settle
-from ed_assist.store import study, verdicts
+from ed_assist.store import study
 from ed_assist.store.database import Database
 from ed_assist.store.verdicts import StoredOutcome
 
@@ -31,7 +32,7 @@ CASE_TOKENS = {name: -10 - number for number, name in enumerate(KINDS)}
 def waiting(connection: Connection, kind: Kind[Any, Any]) -> list[StoredOutcome[Any, Any]]:
     """An outcome for each unsettled case that no open round has taken, in the order of the text."""
     taken = study.items_in_open_rounds(connection, kind)
-    unsettled = verdicts.outcomes_of(connection, kind, state=State.UNSETTLED)
+    unsettled = current_outcomes(connection, kind, State.UNSETTLED)
     by_case = {kind.case(x.verdict): x for x in unsettled if x.verdict.item not in taken}
     return sorted(by_case.values(), key=lambda x: x.verdict.item)
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.edit import ChangeKind, Edit, count_changes
+from ed_assist.core.edit import ChangeKind, Edit, count_changes, summary_of
 from ed_assist.core.kinds import CORRECTIONS
 from ed_assist.core.verdict import State
 from ed_assist.errors import ProjectError
@@ -64,6 +64,12 @@ def create(database: Database, name: str) -> Release:
     with database.read() as connection:
         in_question = verdicts.outcomes_of(connection, CORRECTIONS, state=State.UNSETTLED)
     figures["release"]["unsettled_labels"] = len(in_question)
+    figures["release"]["links_added"] = sum(file.links for file in revised)
+    if left_out := sum(file.left_out for file in revised):
+        figures["methods"] += (
+            f" The released files lack {left_out:,} of the changes to triggers, which their format "
+            "cannot hold."
+        )
     release = Release(name, now(), checksum, checksums, changes, figures)
     archive = output.zip_of(contents | {CHECKSUMS: listing})
     with database.write() as connection:
@@ -88,6 +94,7 @@ def cautions(release: Release) -> list[str]:
     """Warnings about what a release leaves out."""
     counts = {
         "Unsettled cases": release.report["unsettled"],
+        "Unsettled links": release.report.get("links", {}).get("unsettled"),
         "Open rounds": release.report["open_rounds"],
     }
     left_out = [f"{what}, left out of {release.name}: {n:,}." for what, n in counts.items() if n]
@@ -120,6 +127,12 @@ def downloads(database: Database, release: Release) -> dict[str, bytes]:
 def counts(release: Release) -> dict[str, int]:
     """How many triggers a release has added, retyped, moved and removed."""
     return count_changes(change.get("change", ChangeKind.ADDED) for change in release.changes)
+
+
+def summary(release: Release) -> str:
+    """What a release changes, in a few words."""
+    links = release.report["release"].get("links_added")
+    return summary_of(counts(release)) + (f", links added: {links:,}" if links else "")
 
 
 def difference(first: Release, second: Release) -> Difference:

@@ -20,8 +20,9 @@ from ed_assist.core.kinds.correction import LabelVerdict
 from ed_assist.core.verdict import AnyVerdict, Decision, Outcome, Purpose, State
 from ed_assist.review import history, link_documents, remaining
 from ed_assist.review.history import change_of
+from ed_assist.review.labels import current_outcomes
 from ed_assist.review.rule import Quorums
-from ed_assist.store import corpus, links, study, verdicts
+from ed_assist.store import corpus, links, study
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import Word
@@ -88,7 +89,7 @@ class Review:
     def read(cls, connection: Connection, kind: Kind[Any, Any]) -> "Review":
         judgements, outcomes = (
             account.read(connection, kind),
-            verdicts.outcomes_of(connection, kind),
+            current_outcomes(connection, kind),
         )
         rounds = _round_figures(connection, kind)
         return cls(kind, judgements, outcomes, study.quorums(connection), rounds)

@@ -39,6 +39,8 @@ class RevisedFile:
     notes: Sequence[str] = ()
     #: How many edits of links it holds.
     links: int = 0
+    #: How many changes of triggers its format could not hold.
+    left_out: int = 0
 
 
 @dataclass(frozen=True)
@@ -221,7 +223,8 @@ def written(
             if edit not in revision.left_out
         ]
         links = len(revision.links_made)
-        yield RevisedFile(source.name, split, source.data, changes, [*plan.notes, *losses], links)
+        notes, left_out = [*plan.notes, *losses], len(plan.changes) - len(changes)
+        yield RevisedFile(source.name, split, source.data, changes, notes, links, left_out)
         yield from (RevisedFile(file.name, split, file.data) for file in source.companions)
         for file in source.shared:
             if (file.name, file.data, split) not in shared:

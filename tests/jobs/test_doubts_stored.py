@@ -16,6 +16,9 @@ def test_a_scan_doubts_every_label_and_all_its_proposals_can_be_accepted(project
     assert doubts[0].score > 0.5 > doubts[len(doubts) // 2].score
     project.decide([(x.id, "accept") for x in doubts], reviewer="script")
     assert project.suggestions(kind="label") == []
+    assert f"with {len(doubts)} of the labels corrected" in str(
+        project.scan(settings={"min_steps": 1})
+    )
 
 
 @pytest.mark.on_both

@@ -14,9 +14,11 @@ from ed_assist.core.correction import Correction
 from ed_assist.core.evidence import LabelEvidence, LinkEvidence
 from ed_assist.core.kinds import CORRECTIONS, KINDS, LINKS
 from ed_assist.core.link import Link, LinkSuggestion, Relation
+from ed_assist.review import cards
 from ed_assist.review.labels import all_sentences
 from ed_assist.review.status import LabelCounts, LinkCounts
 from ed_assist.store import suggestions
+from ed_assist.study import releases
 from ed_assist.transfer import interchange
 from tests.corpora import json_lines
 from tests.stories import VERBS, story
@@ -113,6 +115,49 @@ def test_a_link_to_an_event_that_is_gone_is_refused(linked):
     assert not send(linked, "Ann", undo_of(fell))
     with pytest.raises(EdAssistError, match="no longer labelled"):
         linked.decide([(link, "accept")], reviewer="Ann")
+
+
+def test_links_count_nowhere_while_one_of_their_events_is_removed(linked):
+    links = [(x, SLEPT, BEFORE, 0.9) for x in (ARRIVED, ATE, SPOKE)]
+    accepted, disputed, _ = suggest(linked, *links)
+    linked.decide([(accepted, "accept"), (disputed, "accept")], reviewer="Ann")
+    linked.decide([(disputed, "reject")], reviewer="Bo")
+
+    def counts():
+        on_links = linked.status()[Split.DEV].links
+        listed = len(linked.queue.history([LINKS]))
+        waiting = linked.study.cases()["link"], linked.study.report()["links"]["unsettled"]
+        return on_links, listed, waiting
+
+    before = LinkCounts(1, 1, 0, 1), 3, (1, 1)
+    assert counts() == before
+    assert not send(linked, "Ann", removal := correction(1, event(SLEPT), None))
+    assert counts() == (LinkCounts(0, 0, 0, 0), 0, (0, 0))
+    assert not send(linked, "Ann", undo_of(removal))
+    assert not send(linked, "Ann", correction(1, event(SLEPT), Trigger(11, 13, "STATE")))
+    assert counts() == before
+
+    release = linked.releases.create("v1")
+    assert releases.summary(release).endswith("links added: 1")
+    assert releases.cautions(release) == ["Unsettled links, left out of v1: 1."]
+
+
+def test_a_releases_methods_say_what_its_format_could_not_hold(linked):
+    assert "lack" not in linked.releases.create("v1").report["methods"]
+    assert not send(linked, "Ann", entry(on(1, event(ATE, "STATE")), "accept"))
+    assert "files lack 1 of the changes" in linked.releases.create("v2").report["methods"]
+
+
+def test_a_corrected_label_is_no_example_of_its_old_type(linked):
+    def examples():
+        with linked.database.read() as connection:
+            return {text for guide in cards.guides(connection) for _, text, _ in guide.examples}
+
+    text = min(examples())
+    [stored, *_] = all_sentences(linked.database)
+    [label] = (x for x in stored.sentence.triggers if stored.sentence.tokens[x.start] == text)
+    assert not send(linked, "Ann", correction(1, label, Trigger(label.start, label.end, "STATE")))
+    assert text not in examples()
 
 
 def test_a_script_cannot_overturn_a_ruling_but_its_author_can_change_it(linked):

@@ -437,7 +437,7 @@ class Correction extends TriggerEditor {
     /** @param {Child[]} parts */
     const ask = (...parts) => el("span.ask", {}, parts);
     if (!after) return ask("Remove the label ", type(before), " from ", words(before), " ?");
-    const open = this.onCard ? ". Is that right?" : ". What should change?";
+    const open = this.onCard ? ". Keep it, or change it?" : ". What should change?";
     if (!this.#isChanged) return ask(words(before), " is labelled ", type(before), open);
     if (after.type === before.type)
       return ask("Move ", type(before), " from ", words(before), " to ", words(after), " ?");
