@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import replace
-from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
@@ -284,19 +283,22 @@ def test_an_import_takes_verdicts_meanwhile_and_shows_only_when_whole(
     put({"dev.jsonl": corpus_of("a: x, y, z")})
     meanwhile = []
 
-    def between_writes(_seconds):
+    def between_writes():
         accept(empty_project, 1, FIRST_WORD, reviewer=f"r{len(meanwhile)}")
         types = [x.name for x in empty_project.event_types.listed()]
         meanwhile.append((list(empty_project.status()), types))
         if interrupted and len(meanwhile) == 4:
             raise KeyboardInterrupt
 
+    def batches(*arguments, real=stored_files._batches):
+        for batch in real(*arguments):
+            yield batch
+            between_writes()
+
     files = {f"{n}.conll": f"It O\nsank B-Sink\n{n} O\n" for n in range(4)}
     with monkeypatch.context() as patch:
         patch.setattr(stored_files, "ROWS_PER_WRITE", 2)
-        patch.setattr(
-            "ed_assist.store.database.time", SimpleNamespace(monotonic=int, sleep=between_writes)
-        )
+        patch.setattr(stored_files, "_batches", batches)
         if interrupted:
             with pytest.raises(KeyboardInterrupt):
                 put(files)
