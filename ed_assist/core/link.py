@@ -53,6 +53,10 @@ class Link:
         """The two events. A suggestion keeps its id when only its relation changes."""
         return *self.first, *self.second
 
+    def words(self, sentence_id: int) -> list[tuple[int, int]]:
+        """Each event's sentence id and first token, given the id of the first one's sentence."""
+        return [(sentence_id + position - self.first[0], start) for position, start in self.pair]
+
     @classmethod
     def between(cls, one: Place, other: Place, relation: Relation) -> "Link":
         """The link between two events in either order. The relation is inverted if they swap."""

@@ -143,8 +143,7 @@ def _linked_sentences(connection: Connection, judged: Iterable[AnyVerdict]) -> d
 
 def _sentence_ids(verdict: LinkVerdict) -> list[int]:
     """The id of the sentence that each of a link's events is in."""
-    first_id = verdict.sentence_id - verdict.shown.first[0]
-    return [first_id + position for position, _ in verdict.shown.pair]
+    return [sentence_id for sentence_id, _ in verdict.shown.words(verdict.sentence_id)]
 
 
 def _link_in_words(

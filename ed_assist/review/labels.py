@@ -58,12 +58,7 @@ def current_outcomes(
 
 def without_events(connection: Connection, links: Iterable[tuple[int, Link]]) -> set[Item]:
     """Of these (sentence id, link), those with an event that is no longer labelled."""
-    places = {
-        Item.of(sentence_id, link): {
-            (sentence_id + position - link.first[0], start) for position, start in link.pair
-        }
-        for sentence_id, link in links
-    }
+    places = {Item.of(sentence_id, link): {*link.words(sentence_id)} for sentence_id, link in links}
     ids = {sentence_id for pair in places.values() for sentence_id, _ in pair}
     sentences = corpus.sentences_by_id(connection, ids).values()
     judged = [x for part in in_parts(ids) for x in outcomes(connection, part) if x.accepted]

@@ -218,25 +218,26 @@ def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
 
 def _label_counts(connection: Connection) -> dict[Split, LabelCounts]:
     waiting = item_counts.undecided(connection, CORRECTIONS)
-    states = item_counts.judged(connection, CORRECTIONS)
-    corrected = verdicts.outcomes_of(connection, CORRECTIONS, state=State.ACCEPTED)
+    judged = verdicts.outcomes_of(connection, CORRECTIONS)
+    states = Counter((x.split, x.state) for x in judged)
     return {
         split: LabelCounts(
             suggestions=waiting[split],
             kept=states[split, State.REJECTED],
             unsettled=states[split, State.UNSETTLED],
-            **Counter(change_of(x.accepted) for x in corrected if x.accepted and x.split is split),
+            **Counter(change_of(x.accepted) for x in judged if x.accepted and x.split is split),
         )
         for split in Split
     }
 
 
 def _link_counts(connection: Connection) -> dict[Split, LinkCounts]:
-    # Looking for links among a million other suggestions is slow, and this count is cached.
-    has_links = any(item_counts.undecided(connection, LINKS).values())
-    suggested = suggestions.current(connection, LINKS) if has_links else []
-    void = without_events(connection, [(x.sentence_id, x.label) for x in suggested])
-    waiting = item_counts.undecided(connection, LINKS, [x.id for x in suggested if x.item in void])
+    waiting = item_counts.undecided(connection, LINKS)
+    if any(waiting.values()):  # looking for links among a million other suggestions is slow
+        suggested = suggestions.current(connection, LINKS)
+        void = without_events(connection, [(x.sentence_id, x.label) for x in suggested])
+        if void_ids := [x.id for x in suggested if x.item in void]:
+            waiting = item_counts.undecided(connection, LINKS, void_ids)
     states = Counter((x.split, x.state) for x in current_outcomes(connection, LINKS))
     columns = State.ACCEPTED, State.REJECTED, State.UNSETTLED
     return {x: LinkCounts(waiting[x], *(states[x, state] for state in columns)) for x in Split}

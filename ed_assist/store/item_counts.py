@@ -1,6 +1,5 @@
 """Counts of the items other than triggers, quick even where a scan has doubted a million labels."""
 
-from collections import Counter
 from collections.abc import Collection
 
 import pandas as pd
@@ -9,21 +8,10 @@ from sqlalchemy import Connection, func, select
 from ed_assist.core.corpus import Split
 from ed_assist.core.item import E, L
 from ed_assist.core.kinds import TRIGGERS, Kind
-from ed_assist.core.verdict import State
-from ed_assist.store import columns, corpus, jobs, study, suggestions
+from ed_assist.store import columns, jobs, study, suggestions
 from ed_assist.store import tables as t
 
 _s, _o = t.suggestions.c, t.outcomes.c
-
-
-def judged(connection: Connection, kind: Kind[L, E]) -> Counter[tuple[Split, State]]:
-    """The number of items with verdicts, by split and state."""
-    groups = t.documents.c.split, _o.state
-    # A subquery, or the database may walk all the suggestions to find the few with outcomes.
-    its_kind = select(_s.kind).where(_s.id == _o.suggestion_id).scalar_subquery()
-    query = select(*groups, func.count()).select_from(t.outcomes.join(corpus.SENTENCES_WITH_FILES))
-    rows = connection.execute(query.where(its_kind == kind.name).group_by(*groups))
-    return Counter({(Split(split), State(state)): count for split, state, count in rows})
 
 
 def undecided(

@@ -11,13 +11,11 @@ import pandas as pd
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.edit import ChangeKind, Edit, count_changes, summary_of
-from ed_assist.core.kinds import CORRECTIONS
-from ed_assist.core.verdict import State
 from ed_assist.errors import ProjectError
 from ed_assist.review import revisions
 from ed_assist.review.link_documents import accepted_links
 from ed_assist.runtime import output
-from ed_assist.store import files, study, verdicts
+from ed_assist.store import files, study
 from ed_assist.store.database import Database
 from ed_assist.store.study import Release
 from ed_assist.store.tables import now
@@ -61,9 +59,7 @@ def create(database: Database, name: str) -> Release:
     checksum = hashlib.sha256(listing).hexdigest()
     changes = [asdict(change) for file in revised for change in file.changes]
     figures["release"] = {"name": name, "checksum": checksum, "notes": exporting.notes_on(revised)}
-    with database.read() as connection:
-        in_question = verdicts.outcomes_of(connection, CORRECTIONS, state=State.UNSETTLED)
-    figures["release"]["unsettled_labels"] = len(in_question)
+    figures["release"]["unsettled_labels"] = figures["labels"]["unsettled"]
     figures["release"]["links_added"] = sum(file.links for file in revised)
     if left_out := sum(file.left_out for file in revised):
         figures["methods"] += (
