@@ -53,6 +53,8 @@ class Verdict(Generic[L, E]):
     #: Made by the sender, so that a verdict sent twice is stored once.
     uid: str = field(default_factory=lambda: uuid4().hex)
     round_id: int | None = None
+    #: Shared by the verdicts that one key press gave on the lines of a concordance.
+    group_uid: str | None = None
 
     @property
     def item(self) -> Item:

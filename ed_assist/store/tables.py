@@ -28,7 +28,7 @@ from sqlalchemy import (
 
 from ed_assist.core.evidence import Evidence
 
-REVISION = "0007"
+REVISION = "0008"
 SCAN_EVIDENCE = [
     x.name for x in fields(Evidence) if x.name not in ("scan_id", "accept_probability")
 ]
@@ -104,6 +104,7 @@ project = Table(
     Column("outbox_ids", JSON(none_as_null=True)),  # for each place that the database has been in
     Column("type_changes", JSON(none_as_null=True)),
     Column("exports_type_changes", Boolean),
+    Column("publication", JSON(none_as_null=True)),  # the source, licence and citation of releases
 )
 
 # The corpus as imported. Only splits, guidelines and what is withdrawn ever change.
@@ -156,6 +157,7 @@ event_types = Table(
     # What renaming and merging have made of it. A removed type counts as None.
     Column("current_name", Text),
     Column("counts_as", Integer),
+    Column("seed_words", JSON(none_as_null=True)),
 )
 TYPE_IN_USE = event_types.c.counts_as.is_not(None)
 triggers = Table(
@@ -249,6 +251,7 @@ verdicts = Table(
     Column("undoes", Text),
     Column("round_id", Integer, index=True),  # SQLite cannot add a foreign key to a table in use
     Column("labels", JSON(none_as_null=True)),  # shown and accepted, unless they are triggers
+    Column("group_uid", Text),  # shared by the verdicts that one key press gave in a concordance
 )
 outcomes = Table(
     "outcomes",

@@ -75,7 +75,8 @@ _ON_CARD = _ON_TRIGGER & t.verdicts.c.evidence.is_not(None)
 def append(connection: Connection, new: Sequence[AnyVerdict]) -> None:
     item_ids = suggestions.ensure(connection, [(x.sentence_id, x.shown) for x in new])
     type_ids = corpus.event_type_ids(connection)
-    same = "uid", "reviewer", "purpose", "decision", "reason", "comment", "undoes", "round_id"
+    same = ["uid", "reviewer", "purpose", "decision", "reason", "comment", "undoes"]
+    same += ["round_id", "group_uid"]
     others = [x for x in new if not isinstance(x.shown, Trigger)]
     shown = label_json.encode(connection, [(x.sentence_id, x.shown) for x in others])
     accepted = label_json.encode(connection, [(x.sentence_id, x.accepted) for x in others])
@@ -127,6 +128,7 @@ def _verdict(row: Any, names: Mapping[str, str]) -> AnyVerdict:
         undoes=row.undoes,
         uid=row.uid,
         round_id=row.round_id,
+        group_uid=row.group_uid,
     )
 
 
