@@ -53,7 +53,7 @@ class Suggestion:
     text: str
     type: str
     confidence: float
-    votes: int
+    votes: int | None  # None where the model was not sampled
     score: float  # the queue is sorted by this
     accept_probability: float = 0.0
     why: str = ""
