@@ -25,6 +25,8 @@ export interface View<Card> {
   readonly historyPerFilter?: boolean;
   /** The cards received so far, by revision. The server does not send these again. */
   readonly cache?: Map<string, Card>;
+  /** What the view adds to each request. */
+  asks?(): object;
   /** Replaces the count of cards in the status line. */
   progress?(): Child;
   /** Called with every entry that the session adds to the outbox. */
