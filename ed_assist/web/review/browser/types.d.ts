@@ -122,6 +122,8 @@ export interface NewEntry {
   /** Whether it answers the card itself, and not another word of the card's text. */
   onCard?: boolean;
   key?: Key;
+  /** The verdicts or undos of a group, which are saved all or none. */
+  lines?: Entry[];
 }
 
 export interface Entry extends NewEntry {
@@ -144,6 +146,8 @@ export interface Side {
 export interface Step<Card> {
   card: Card;
   entry?: Entry;
+  /** What a skip passes over, if that is not the card itself. */
+  skips?: Key[];
   summary: string;
 }
 
@@ -160,8 +164,8 @@ export interface Trigger extends Span {
 
 export interface Evidence {
   confidence: number;
-  /** Only for a suggested trigger, as is the chance. */
-  votes?: number;
+  /** Only for a suggested trigger, as is the chance. Null if no samples were taken. */
+  votes?: number | null;
   why: string;
   accept_probability?: number | null;
 }
@@ -203,8 +207,15 @@ export interface TriggerCard {
   key?: Key | null;
 }
 
+export interface Guide {
+  name: string;
+  hue: number;
+  guideline: string;
+  examples: string[][];
+}
+
 export interface TriggerSetup {
-  guides: { name: string; hue: number; guideline: string; examples: string[][] }[];
+  guides: Guide[];
   /** The reasons on offer, by the name of their group. */
   reasons: Record<string, string[]>;
   samples: number;

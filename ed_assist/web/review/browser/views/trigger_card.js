@@ -2,6 +2,7 @@
 
 import { centre, el } from "../dom.js";
 import { covers, placeLine, spaceBefore, textOf } from "../text.js";
+import { guidePanel } from "./guide.js";
 import { judgedLabels, labelsIn, signOf, spanOf } from "./labels.js";
 
 /** @import { Child, Label, Passage, Side, TriggerCard } from "../types.js" */
@@ -47,7 +48,7 @@ export function drawTriggerCard(container, editor, options, controls) {
     "data-adding": draft.adding || options.isAside || null,
   };
   const article = el("article", state, placeLine(card, card.position), text, controls);
-  const guides = editor.guideTypes.map((type) => guidePanel(editor, type));
+  const guides = editor.guideTypes.map((type) => guidePanel(editor.setup.guides, type));
   container.replaceChildren(el("div.columns", {}, article, el("div.guides", {}, guides)));
   centre(text, "mark", ".current");
 }
@@ -129,38 +130,4 @@ function sentence(editor, passage, labels, { onWordClick, onTagClick, hasCard, i
     (selected ? mark : paragraph).append(word, ...tags);
   }
   return paragraph;
-}
-
-/** @type {(editor: TriggerEditor, type: string) => HTMLElement} */
-function guidePanel(editor, type) {
-  /** @param {string} text */
-  const faint = (text) => el("p.faint", {}, text);
-  if (!type) return el("aside", {}, faint("Press T to choose a type, and see its guideline."));
-  const { guideline = "", examples = [] } = editor.guideOf(type) ?? {};
-  return el(
-    "aside",
-    editor.colour(type),
-    el("h3", {}, type),
-    guideline
-      ? el("p.guideline", { dir: "auto" }, guideline)
-      : faint("No guideline has been written on the Event types page."),
-    el("h4", {}, "Labelled examples"),
-    examples.length ? examples.map(example) : faint("The corpus has none."),
-  );
-}
-
-/** @param {string[]} parts The text before a trigger, the trigger, and the text after it. */
-function example(parts) {
-  const [before, trigger, after] = parts.map((part) => part.split(" ").filter(Boolean));
-  const tokens = [...before, ...trigger, ...after];
-  const [start, end] = [before.length, before.length + trigger.length];
-  const spaced = tokens.map((token, index) => (spaceBefore(tokens, index) ? " " : "") + token);
-  return el(
-    "p.example",
-    { dir: "auto" },
-    spaced.slice(0, start).join(""),
-    spaceBefore(tokens, start) && " ",
-    el("b", {}, spaced.slice(start, end).join("").trimStart()),
-    spaced.slice(end).join(""),
-  );
 }

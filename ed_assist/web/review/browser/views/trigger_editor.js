@@ -2,7 +2,9 @@
 
 import { button, el, percent, textInput } from "../dom.js";
 import { overlap, sameTrigger, textOf } from "../text.js";
+import { colourOf } from "./guide.js";
 import { judgedLabels, labelsIn } from "./labels.js";
+import { typePicker } from "./type_picker.js";
 
 /** @import { ReviewSession } from "../session.js" */
 /** @import { Answer, Child, Keys, Passage, Trigger, TriggerCard, TriggerSetup } from "../types.js" */
@@ -94,16 +96,8 @@ export class TriggerEditor {
   }
 
   /** @param {string} type */
-  guideOf(type) {
-    return this.setup.guides.find((guide) => guide.name === type);
-  }
-
-  /**
-   * The attribute that colours an element by its event type.
-   * @param {string} type
-   */
   colour(type) {
-    return { "--hue": this.guideOf(type)?.hue ?? 0 };
+    return colourOf(this.setup.guides, type);
   }
 
   /** The types whose guidelines stand beside the card. */
@@ -243,7 +237,7 @@ export class TriggerEditor {
     const hint = el("span.faint", {}, arrows, " move the span; Shift resizes");
     return [
       el("div.tools", {}, types, toggle("T", types.length ? "Other type" : "Type", "types")),
-      panel === "types" && this.#typePicker(),
+      panel === "types" && typePicker(this.setup.guides, (type) => this.#setType(type)),
       el("div.tools", {}, before, reason, comment, after, hint),
       (panel === "note" || draft.reason || draft.comment) && this.#notePanel(),
     ];
@@ -273,46 +267,6 @@ export class TriggerEditor {
     this.session.focus(".panel input");
   }
 
-  #typePicker() {
-    const list = el("div.choices", { role: "listbox" });
-    /** @type {string[]} */
-    let matches = [];
-    let selected = 0;
-    /** @param {number} index */
-    const select = (index) => {
-      matches = matching(
-        this.setup.guides.map((guide) => guide.name),
-        input.value,
-      );
-      selected = Math.max(0, Math.min(index, matches.length - 1));
-      const options = matches.map((type) => {
-        const look = {
-          ...this.colour(type),
-          role: "option",
-          "aria-selected": type === matches[selected],
-        };
-        return button(".chip.offer", "", type, () => this.#setType(type), look);
-      });
-      list.replaceChildren(...options);
-      if (!matches.length) list.append("No such type. Types are added on the Event types page.");
-      options[selected]?.scrollIntoView({ block: "nearest" });
-    };
-    const input = textInput({
-      "aria-label": "Find a type",
-      placeholder: "Type a few letters, then Enter",
-      oninput: () => select(0),
-      onkeydown: (event) => {
-        if (event.key === "Enter") this.#setType(matches[selected]);
-        const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-        if (!step) return;
-        event.preventDefault();
-        select(selected + step);
-      },
-    });
-    select(0);
-    return el("div.panel", {}, input, list);
-  }
-
   #notePanel() {
     const { draft, setup } = this;
     const input = textInput({
@@ -336,22 +290,4 @@ export class TriggerEditor {
     );
     return el("div.panel", {}, input, this.reasons.length > 0 && groups);
   }
-}
-
-/**
- * The types that contain the query: an exact match first, then those with a part that starts so.
- * @type {(types: string[], query: string) => string[]}
- */
-function matching(types, query) {
-  const typed = query.trim().toLowerCase();
-  /** @param {string} type */
-  const rank = (type) => {
-    const name = type.toLowerCase();
-    return name === typed
-      ? 2
-      : Number(name.split(/[.:_ -]/).some((part) => part.startsWith(typed)));
-  };
-  return types
-    .filter((type) => type.toLowerCase().includes(typed))
-    .sort((one, other) => rank(other) - rank(one));
 }

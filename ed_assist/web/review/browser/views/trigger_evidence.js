@@ -11,11 +11,10 @@ const HEAT_MAP_TOKENS_EACH_SIDE = 40;
 /** @type {(evidence: Evidence, samples: number) => HTMLElement} */
 export function evidenceLine({ confidence, votes, why }, samples) {
   const title =
-    `MC-Dropout: the model scored this word ${samples} times, each time with other parts of ` +
-    "itself switched off. This is the mean" +
-    (votes === undefined
-      ? " for the proposal."
-      : `. It took the word for a trigger ${votes} times.`);
+    typeof votes === "number"
+      ? `MC-Dropout: the model scored this word ${samples} times, each time with other parts of ` +
+        `itself switched off. This is the mean. It took the word for a trigger ${votes} times.`
+      : "How sure the model is of this proposal.";
   return el(
     "div.evidence",
     {},
