@@ -1,6 +1,5 @@
 """Refusals meant for the user. Each message gives the cause and the next step."""
 
-from collections.abc import Mapping
 from enum import StrEnum
 from typing import TypeVar
 
@@ -25,19 +24,6 @@ class ProjectError(EdAssistError):
 
 class ScanError(EdAssistError):
     """A scan cannot start or finish."""
-
-
-class RefusedVerdictsError(ProjectError):
-    """Some of a script's verdicts cannot be recorded, and so none was."""
-
-    def __init__(self, reasons: Mapping[int, str]) -> None:
-        """`reasons` are by suggestion id. The message gives the first, and names the other ids."""
-        self.suggestion_id, *others = reasons
-        also = f" Also refused: {', '.join(map(str, others))}." if others else ""
-        super().__init__(
-            f"No verdict was stored, because of suggestion {self.suggestion_id}. "
-            f"{reasons[self.suggestion_id]}{also}"
-        )
 
 
 def choice(options: type[Option], name: str, what: str) -> Option:

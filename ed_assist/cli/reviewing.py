@@ -4,19 +4,18 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-import msgspec
 import typer
 from rich.console import Console
 from rich.table import Table
 
 from ed_assist.cli.terminal import AsJson, Folder, OnlySplit, tell
 from ed_assist.core.corpus import Split
-from ed_assist.errors import FormatError, RefusedVerdictsError
 from ed_assist.formats.support.gathering import load_source
 from ed_assist.formats.support.json_files import records
 from ed_assist.project import Project, SuggestionKind
+from ed_assist.project.decisions import Line
 from ed_assist.review.status import OUTDATED_SCAN
 from ed_assist.study.tables import figure
 
@@ -53,11 +52,6 @@ def suggestions(
     _mention_an_outdated_scan(opened)
 
 
-class VerdictLine(msgspec.Struct):
-    id: int
-    verdict: Literal["accept", "reject"]
-
-
 @app.command()
 def decide(
     project: Folder,
@@ -67,14 +61,9 @@ def decide(
     """Record verdicts from a JSON Lines file: all of them, or none."""
     opened = Project(project)
     lines = [
-        (record.place, record.as_a(VerdictLine, 'an "id" with a "verdict" of accept or reject'))
-        for record in records(load_source(file, str(file)))
+        Line.of(record.place, record.value) for record in records(load_source(file, str(file)))
     ]
-    try:
-        opened.decide([(line.id, line.verdict) for _, line in lines], reviewer=reviewer)
-    except RefusedVerdictsError as error:
-        place = next(place for place, line in lines if line.id == error.suggestion_id)
-        raise FormatError(f"{place}: {error}") from error
+    opened.queue.decide(lines, reviewer)
     print(f"Recorded {len(lines)} verdict{'s' * (len(lines) != 1)}.")
     for loss in opened.queue.export_losses():
         tell(loss.message)

@@ -14,6 +14,7 @@ from ed_assist.jobs import detectors
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.project.cards import Cards
 from ed_assist.project.corpus import Corpus
+from ed_assist.project.decisions import Decisions, lines_of
 from ed_assist.project.event_types import EventTypes
 from ed_assist.project.exports import Backups, Exports
 from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Scans
@@ -212,11 +213,14 @@ class Project:
             return self.queue.links(splits)[:limit]
         return self.queue.doubts(splits, limit)
 
-    def decide(
-        self, decisions: Iterable[tuple[int, Literal["accept", "reject"]]], *, reviewer: str
-    ) -> None:
-        """Records (suggestion id, verdict) pairs, each for that suggestion's type: all or none."""
-        self.queue.decide(decisions, reviewer)
+    def decide(self, decisions: Decisions, *, reviewer: str) -> None:
+        """Records verdicts, all or none: "accept", "reject", "not_event", "unsure" or "undo".
+
+        Each is a pair (suggestion id, verdict), or a dictionary or a frame's row with `id` and
+        `verdict`. Those may also have a `reason` and a `comment`, and an acceptance may have
+        another `type`, `start`, `end` or `relation`.
+        """
+        self.queue.decide(lines_of(decisions), reviewer)
 
     def export(
         self,

@@ -1,22 +1,20 @@
 """The queue of suggestions, the verdicts on them, and how far the review has come."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.item import Item
-from ed_assist.core.kinds import LINKS, TRIGGERS, Kind, kind_of
-from ed_assist.core.verdict import AnyVerdict, Decision, State, Verdict
-from ed_assist.errors import ProjectError, RefusedVerdictsError
+from ed_assist.core.kinds import TRIGGERS, Kind
+from ed_assist.core.verdict import State
+from ed_assist.errors import ProjectError
+from ed_assist.project import decisions
 from ed_assist.project.part import Part, reading, with_database, writing
-from ed_assist.review import doubts, history, labels, link_queue, order, remaining
-from ed_assist.review.ledger import Ledger
+from ed_assist.review import doubts, history, link_queue, order, remaining
 from ed_assist.review.order import reliability
 from ed_assist.review.status import (
     DRY_RATE,
@@ -27,10 +25,8 @@ from ed_assist.review.status import (
     forecast,
     review_status,
 )
-from ed_assist.store import corpus, people, project_settings, review_queue, study, verdicts
+from ed_assist.store import corpus, project_settings, review_queue, study, verdicts
 from ed_assist.store.review_queue import CardFilter
-from ed_assist.store.tables import MAX_ID
-from ed_assist.study import adjudication
 from ed_assist.transfer import export_losses
 
 
@@ -88,6 +84,7 @@ class NextStep:
 class Queue(Part):
     """The suggestions of every kind, and the verdicts on them."""
 
+    decide = with_database(decisions.record)
     links = with_database(link_queue.undecided)
     status = with_database(review_status)
     forecast = with_database(forecast)
@@ -155,52 +152,12 @@ class Queue(Part):
             if row.evidence
         ]
 
-    def decide(self, decisions: Iterable[tuple[int, str]], reviewer: str) -> None:
-        """Records (suggestion id, "accept" or "reject") pairs: all of them, or none.
-
-        A verdict is refused if its card is in an open round, if it would overturn someone else's
-        ruling, or if it accepts a link that contradicts others.
-        """
-        reviewer = labels.clean_name(reviewer, "the reviewer")
-        decisions = list(decisions)
-        ids = [suggestion_id for suggestion_id, _ in decisions if 0 < suggestion_id <= MAX_ID]
-        with self._database.read() as connection:
-            reviewer = people.known_name(connection, reviewer)
-            suggestions = {row.id: row for row in order.suggestions_with_chances(connection, ids)}
-        new: list[tuple[int, AnyVerdict]] = []
-        for suggestion_id, answer in decisions:
-            if answer not in ("accept", "reject"):
-                raise ProjectError(f'The verdict "{answer}" is unknown. Use accept or reject.')
-            if (row := suggestions.get(suggestion_id)) is None:
-                reason = f"There is no suggestion {suggestion_id}. Take the ids from this project."
-                raise RefusedVerdictsError({suggestion_id: reason})
-            about = reviewer, row.sentence_id, row.label, Decision(answer)
-            accepted = row.label if answer == "accept" else None
-            new.append((suggestion_id, Verdict(*about, accepted, row.evidence)))
-        on_links = {key: verdict for key, verdict in new if kind_of(verdict) is LINKS}
-        refused = link_queue.objections(self._database, on_links)
-        with self._database.write() as connection:
-            ledger = Ledger(connection, (x.sentence_id for _, x in new), ())
-            in_rounds = _cards_in_open_rounds(connection)
-            for suggestion_id, verdict in new:
-                try:
-                    if name := in_rounds.get(_card_of(verdict.item)):
-                        raise ProjectError(
-                            f'It is in the blind round "{name}". Leave it out until that is closed.'
-                        )
-                    adjudication.record(ledger, verdict, may_settle=True)
-                except ProjectError as error:
-                    refused[suggestion_id] = str(error)
-            if refused:
-                raise RefusedVerdictsError({x: refused[x] for x, _ in new if x in refused})
-            ledger.store()
-
     def unsettled(self, splits: Sequence[Split], kind: Kind[Any, Any] = TRIGGERS) -> pd.DataFrame:
         """A row for each unsure or disputed card in these splits, with the types in question."""
         by_card = defaultdict(list)
         for entry in self.history([kind]):
             if entry.state is State.UNSETTLED and entry.split in splits:
-                by_card[_card_of(entry.verdict.item)].append(entry)
+                by_card[decisions.card_of(entry.verdict.item)].append(entry)
         rows = [
             (first.split, first.document, first.excerpt, ", ".join(sorted({x.type for x in case})))
             for case in by_card.values()
@@ -227,21 +184,6 @@ class Queue(Part):
         if not audited:
             return NextStep("Open another round, or audit what is still missing.", "audit")
         return NextStep("Make a release, and take its report.", "releases")
-
-
-def _card_of(item: Item) -> Item:
-    """What a card asks about. A trigger's card is for its first token, whatever the type."""
-    return item._replace(key=item.key[:1]) if item.kind == TRIGGERS.name else item
-
-
-def _cards_in_open_rounds(connection: Connection) -> dict[Item, str]:
-    """The round's name for each of these cards."""
-    return {
-        _card_of(card.item): round_.name
-        for round_ in study.rounds(connection)
-        if round_.closed_at is None
-        for card in study.round_cards(connection, round_.id).values()
-    }
 
 
 def _next_step_of_review(counts: ReviewStatus) -> NextStep:

@@ -16,6 +16,9 @@ from ed_assist.store import corpus, links, suggestions, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.links import TimeMLDocument
 
+#: Why a verdict is refused, and the positions of the earlier ones that it contradicts.
+Objection = tuple[str, list[int]]
+
 
 @dataclass(frozen=True)
 class LinkedEvent:
@@ -64,21 +67,25 @@ def undecided(database: Database, splits: Collection[Split]) -> list[SuggestedLi
     return sorted(listed, key=lambda x: (not x.implied_by, -(x.confidence or 0), len(x.implied_by)))
 
 
-def objections(database: Database, new: Mapping[int, LinkVerdict]) -> dict[int, str]:
-    """Why some of one reviewer's verdicts cannot be recorded. Both are by suggestion id."""
+def objections(database: Database, new: Mapping[int, LinkVerdict]) -> dict[int, Objection]:
+    """Why some of one reviewer's verdicts cannot be recorded. Both are by position, in order.
+
+    Only the last verdict on each link is looked at, since it replaces the others.
+    """
+    new = dict(sorted({x.item: (at, x) for at, x in new.items()}.values(), key=lambda x: x[0]))
     with database.read() as connection:
         documents = links.timeml_documents(connection) if new else []
     document_of = {x: document for document in documents for x in document.sentence_ids}
     by_document = defaultdict[TimeMLDocument, dict[int, LinkVerdict]](dict)
-    for suggestion_id, verdict in new.items():
+    for at, verdict in new.items():
         if document := document_of.get(verdict.sentence_id):
-            by_document[document][suggestion_id] = verdict
+            by_document[document][at] = verdict
     return dict(x for pair in by_document.items() for x in _objections_in(database, *pair))
 
 
 def _objections_in(
     database: Database, stored: TimeMLDocument, new: Mapping[int, LinkVerdict]
-) -> Iterator[tuple[int, str]]:
+) -> Iterator[tuple[int, Objection]]:
     """As on a card, a link must fit the file's links, the settled ones and the reviewer's own."""
     pairs, reviewer = {x.shown.pair for x in new.values()}, next(iter(new.values())).reviewer
     document = link_documents.revised(database, stored, hidden=pairs)
@@ -90,17 +97,20 @@ def _objections_in(
     # One look at all the links together spares a look at each.
     together = Timeline([*known, *(x.accepted for x in new.values() if x.accepted)])
     doubted = {link for chain in together.contradictions() for link in chain}
-    for suggestion_id, verdict in new.items():
+    accepted_at = dict[Link, int]()
+    for at, verdict in new.items():
         if not document.events.keys() >= {*verdict.shown.pair}:
-            yield suggestion_id, "One of its events is no longer labelled. Scan for links again."
+            yield at, ("One of its events is no longer labelled. Scan for links again.", [])
         elif link := verdict.accepted:
             may_contradict = link in doubted or (doubted and link.relation is Relation.SIMULTANEOUS)
             if may_contradict and (chain := _contradicted(link, known)):
                 others = " and ".join(map(document.describe, chain))
                 advice = "Leave it out, reject it, or accept it anyway on Review links."
-                yield suggestion_id, f"{document.describe(link)} contradicts {others}. {advice}"
+                clashes = [accepted_at[x] for x in chain if x in accepted_at]
+                yield at, (f"{document.describe(link)} contradicts {others}. {advice}", clashes)
             else:
                 known.append(link)
+                accepted_at[link] = at
 
 
 def _contradicted(link: Link, others: Sequence[Link]) -> list[Link]:

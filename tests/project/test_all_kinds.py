@@ -93,9 +93,20 @@ def test_a_link_that_contradicts_an_earlier_line_is_refused_with_its_line(
     lines = [{"id": x, "verdict": "accept"} for x in ids]
     (file := tmp_path / "v.jsonl").write_bytes(json_lines(*lines))
     refusal = str(run("decide", linked.folder, file, "--as", "Ann").exception)
-    assert "v.jsonl, line 2" in refusal
+    assert f"because of {file}, line 2" in refusal
+    assert f"It clashes with {file}, line 1 (suggestion {ids[0]})." in refusal
     assert f'"ate" {relation} "slept" contradicts "ate" before "spoke" and "spoke" bef' in refusal
     assert linked.status()["dev"].links == LinkCounts(suggestions=2)
+
+
+def test_a_script_can_accept_a_link_with_another_relation(linked):
+    [link] = suggest(linked, (SPOKE, SLEPT, AFTER, 0.9))
+    with pytest.raises(EdAssistError, match="Use reject"):
+        linked.decide([(link, "not_event")], reviewer="Ann")
+    linked.decide([{"id": link, "verdict": "accept", "relation": "before"}], reviewer="Ann")
+    assert [x.verdict.accepted.relation for x in linked.queue.history([LINKS])] == [BEFORE]
+    linked.decide([(link, "undo")], reviewer="Ann")
+    assert linked.status()["dev"].links == LinkCounts(suggestions=1)
 
 
 def test_a_link_must_fit_its_reviewers_own_links_unless_they_are_taken_back(linked):
