@@ -60,9 +60,8 @@ def decide(
 ) -> None:
     """Record verdicts from a JSON Lines file: all of them, or none."""
     opened = Project(project)
-    lines = [
-        Line.of(record.place, record.value) for record in records(load_source(file, str(file)))
-    ]
+    source = load_source(file, str(file))
+    lines = [Line.of(record.place, record.value) for record in records(source)]
     opened.queue.decide(lines, reviewer)
     print(f"Recorded {len(lines)} verdict{'s' * (len(lines) != 1)}.")
     for loss in opened.queue.export_losses():

@@ -1,10 +1,10 @@
 """`Project`: the Python API, and the only way from the pages and commands to a project's data."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any, overload
 
 from ed_assist.accounts import People
 from ed_assist.core.corpus import Split

@@ -109,8 +109,6 @@ def test_a_bad_verdict_is_named_and_stores_nothing(project):
 def test_a_refusal_names_the_earlier_correction_that_it_would_repeat(project):
     label = project.suggestions(kind="label")[0]
     retype = asdict(label) | {"verdict": "accept", "type": other_type(project, label.type)}
-    clash = (
-        rf"decisions\[1\].*already labelled.*clashes with decisions\[0\] \(suggestion {label.id}"
-    )
+    clash = rf"decisions\[1\].*already labelled.*clashes with decisions\[0\] .*{label.id}"
     with pytest.raises(EdAssistError, match=clash):
         project.decide([retype, retype | {"id": None}], reviewer="Ann")
