@@ -1,12 +1,16 @@
+from contextlib import suppress
 from urllib.parse import urljoin
 
 import streamlit as st
 
+from ed_assist.errors import ProjectError
 from ed_assist.project import Person, Role
 from ed_assist.web import workspace
 from ed_assist.web.names import offer_merges
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import flash, go_button, leave_for, notice, refusals
+
+NEWEST_LINK = "newest_invitation"
 
 project = open_project_page("People")
 team = project.people.listed()
@@ -29,12 +33,15 @@ if not team:
     st.stop()
 
 
-def show_link(name: str, role: Role) -> None:
-    path = workspace.invitation_path(project, project.people.invite(name, role))
-    notice(
-        f"Send this link to {name.strip()}. It works once, within a week, and is not shown again."
-    )
-    st.code(urljoin(st.context.url or "", path), language=None, wrap_lines=True)
+def show_link(place: object) -> None:
+    """Shows the newest link where it was asked for. It stays through reruns, until it is used."""
+    asked_at, token = st.session_state.get(NEWEST_LINK, (None, ""))
+    with st.container(), suppress(ProjectError):
+        if asked_at == place:
+            name = project.people.invitation(token).name
+            notice(f"Send this link to {name}. It works once, within a week. Copy it now.")
+            path = workspace.invitation_path(project, token)
+            st.code(urljoin(st.context.url or "", path), language=None, wrap_lines=True)
 
 
 def show_person(person: Person) -> None:
@@ -56,7 +63,7 @@ def show_person(person: Person) -> None:
                 st.text("They are signed out at once. Their verdicts stay.")
                 remove = st.button("Remove from the project", key=f"remove-{key}")
         if renew:
-            show_link(person.name, person.role)
+            st.session_state[NEWEST_LINK] = person, project.people.invite(person.name, person.role)
         elif remove:
             project.people.remove(person)
             flash(f"Removed {person.name}. If they had cards in an open round, hand those on.")
@@ -64,6 +71,7 @@ def show_person(person: Person) -> None:
         elif role and role is not person.role:
             project.people.set_role(person, role)
             st.rerun()
+        show_link(person)
 
 
 with st.form("invite", border=False, clear_on_submit=True):
@@ -78,7 +86,8 @@ if invited and name.strip().casefold() in {person.name.casefold() for person in 
     notice("Someone has that name already. Choose another, or send them a new password.", "error")
 elif invited and role:
     with refusals():
-        show_link(name, role)
+        st.session_state[NEWEST_LINK] = "form", project.people.invite(name, role)
+show_link("form")
 
 ROUNDS_ONLY = "Only leads see the queue and its scores; the others judge in blind rounds"
 rounds_only = project.study.is_rounds_only()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sys
+import time
 import zipfile
 
 import pytest
@@ -15,7 +16,7 @@ from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.store.study import RoundCard
 from ed_assist.web import workspace
 from ed_assist.web.navigation import MENU
-from tests.browser import Server, card, go, press, wait_until_saved
+from tests.browser import Server, card, go, press, wait_until_drawn, wait_until_saved
 from tests.corpora import triggers_in, write_demo
 from tests.studies import PASSWORD, enrol, entry, open_round, real_cards, send
 
@@ -25,6 +26,13 @@ OPEN_BY_ADDRESS = """(path) => {
 }"""
 SOCKET_OPENS = """(url) => new Promise((tell) =>
   Object.assign(new WebSocket(url), { onopen: () => tell(true), onerror: () => tell(false) }))"""
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def fill(page, label, text):
@@ -74,7 +82,6 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         choose_password(lead)
 
         go(lead, "People")
-        lead.get_by_text("Only leads see the queue").click()
         team = {}
         for name in ("Ann", "Bo", "Jo"):
             lead.get_by_label("Name", exact=True).fill(name)
@@ -84,6 +91,10 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
             press(lead, "Invite")
             expect(lead.get_by_text(f"Send this link to {name}")).to_be_visible()
             expect(lead.get_by_text(f"{name}  ·  invited")).to_be_visible()
+            if name == "Ann":  # the link outlasts a rerun of the page
+                lead.get_by_text("Only leads see the queue").click()
+                wait_for(project.study.is_rounds_only)
+                wait_until_drawn(lead)
             team[name] = new_page()
             team[name].goto(lead.locator("code").inner_text())
             choose_password(team[name])
