@@ -82,8 +82,11 @@ def _foreign_key(name: str, table: str, *, nullable: bool = False, **options: An
 def _evidence_columns() -> list[Column[Any]]:
     """A column for each field that a scan fills in."""
     plain = {float: Double, int: Integer, str: Text, bool: Boolean}
+    optional = {int | None: Integer()}
     return [
-        _required(name, plain[kind]) if kind in plain else Column(name, JSON(none_as_null=True))
+        _required(name, plain[kind])
+        if kind in plain
+        else Column(name, optional.get(kind, JSON(none_as_null=True)))
         for name, kind in get_type_hints(Evidence).items()
         if name in SCAN_EVIDENCE
     ]

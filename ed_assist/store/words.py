@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, count
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ from ed_assist.store import columns, corpus
 from ed_assist.store import tables as t
 from ed_assist.store.database import Database
 
-Integers = NDArray[np.int64]
+Integers = NDArray[np.signedinteger[Any]]
 #: The form that stands before and after each sentence, so that no phrase runs across two.
 BOUNDARY = ""
 SENTENCES_PER_READ = 10_000
