@@ -245,6 +245,7 @@ export class ReviewSession {
       removable: this.dependents.missing,
       showing: current && this.view.keyOf(current),
       undoable: steps.map((step) => this.view.keyOf(step.card)),
+      ...this.view.asks?.(),
     };
   }
 
