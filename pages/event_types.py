@@ -1,36 +1,67 @@
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
+from ed_assist.models.triggers.settings import FEW_EXAMPLES
+from ed_assist.transfer import guidelines
+from ed_assist.web import uploading
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import flash, notice, refusals
+from ed_assist.web.widgets import flash, go_button, notice, refusals
 
 HINT = "What counts, what does not, and which word to mark. It is shown beside each card."
+WORDS_HINT = "Optional: typical triggers, such as arrested, detain, taken into custody"
 
 project = open_project_page("Event types")
 types = {event_type.name: event_type for event_type in project.event_types.listed()}
 
-# What was typed and not yet saved, by type id. Streamlit forgets a field that is off the screen.
-drafts: dict[int, str] = st.session_state.setdefault(f"guideline-drafts-{project.uid}", {})
+# What was typed and not yet saved, by type id and field. Streamlit forgets a field that is off the
+# screen.
+drafts: dict[int, dict[str, str]] = st.session_state.setdefault(f"type-drafts-{project.uid}", {})
+
+
+def saved_fields(name: str) -> dict[str, str]:
+    return {"guideline": types[name].guideline, "words": ", ".join(types[name].seed_words)}
 
 
 def edit_guideline(name: str) -> None:
-    type_id, saved = types[name].id, types[name].guideline
-    key = f"guideline-{project.uid}-{type_id}-{hash(saved)}"
-    guideline = st.text_area(
-        "Guideline",
-        drafts.get(type_id, saved),
-        180,
-        key=key,
-        placeholder=HINT,
-        on_change=lambda: drafts.update({type_id: st.session_state[key]}),
-    )
+    saved, draft = saved_fields(name), drafts.setdefault(types[name].id, {})
+
+    def field(part: str) -> dict[str, Any]:
+        key = f"{part}-{project.uid}-{types[name].id}-{hash(saved[part])}"
+        return {
+            "value": draft.get(part, saved[part]),
+            "key": key,
+            "on_change": lambda: draft.update({part: st.session_state[key]}),
+        }
+
+    guideline = st.text_area("Guideline", placeholder=HINT, **field("guideline"))
+    words = st.text_input("Seed words", placeholder=WORDS_HINT, **field("words"))
     if st.button("Save the guideline", type="primary"):
-        project.set_event_type(name, guideline)
-        drafts.pop(type_id, None)
-        flash(f"Saved the guideline of {name}.")
-        st.rerun()
-    if unsaved := [x.name for x in types.values() if drafts.get(x.id, x.guideline) != x.guideline]:
+        with refusals():
+            project.event_types.describe(name, guideline, words)
+            draft.clear()
+            flash(f"Saved the guideline of {name}.")
+            st.rerun()
+    unsaved = [
+        x.name
+        for x in types.values()
+        if drafts.get(x.id, {}).items() - saved_fields(x.name).items()
+    ]
+    if unsaved:
         notice(f"Not saved yet: {', '.join(unsaved)}.", "warning")
+
+
+def import_table() -> None:
+    uploads = st.file_uploader(
+        "A CSV, TSV or Excel file with the columns type and guideline, and seed words if you like. "
+        "New types are added. An empty cell changes nothing."
+    )
+    if st.form_submit_button("Import the table"):
+        with refusals():
+            [source] = uploading.sources_of([uploads] if uploads else [])
+            flash(project.event_types.import_table(guidelines.read_table(source)))
+            st.rerun()
 
 
 def change_type() -> None:
@@ -77,6 +108,14 @@ def show_changes() -> None:
 
 if warning := project.event_types.few_labels_warning():
     notice(warning, "warning")
+if any(x.is_described and x.labels < FEW_EXAMPLES for x in types.values()):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text(
+            "A scan suggests triggers from a type's name, guideline and seed words, until it has "
+            "labels to learn from. Scan after you change them.",
+            width="stretch",
+        )
+        go_button("Go to Train", "train", primary=False)
 
 editing, adding = st.columns(2, gap="large")
 with editing:
@@ -84,23 +123,32 @@ with editing:
     if types:
         edit_guideline(st.selectbox("Type", list(types)))
     else:
-        st.text("Import a corpus, and its types will be listed here.")
+        st.text("There are no types yet. Add one, or import a table of them.")
 with adding:
     st.subheader("Add a type", anchor=False)
     with st.form(f"new-type-{len(types)}", border=False):
         new_name = " ".join(st.text_input("Name").split())
         new_guideline = st.text_area("Its guideline", placeholder=HINT)
+        new_words = st.text_input("Its seed words", placeholder=WORDS_HINT)
         if st.form_submit_button("Add the type"):
             with refusals():
-                project.event_types.add(new_name, new_guideline)
-                flash(f"Added {new_name}. In Review, press T to give a trigger this type.")
+                project.event_types.add(new_name, new_guideline, new_words)
+                flash(f"Added {new_name}. The next scan will look for it.")
                 st.rerun()
 
+with (
+    st.expander("Import types and guidelines from a table", expanded=not types),
+    st.form("table", border=False, clear_on_submit=True),
+):
+    import_table()
+
 if types:
-    rows = [(x.name, x.labels, x.guideline) for x in types.values()]
-    table = pd.DataFrame(rows, columns=["type", "labels", "guideline"])
+    rows = [(x.name, x.labels, *saved_fields(x.name).values()) for x in types.values()]
+    table = pd.DataFrame(rows, columns=["type", "labels", "guideline", "seed words"])
+    if not any(x.seed_words for x in types.values()):
+        del table["seed words"]
     lines = 3 if any(len(x.guideline) > 120 for x in types.values()) else 1
-    wide = {"guideline": st.column_config.TextColumn(width=760)}
+    wide = {"guideline": st.column_config.TextColumn(width=560 if "seed words" in table else 760)}
     st.dataframe(table, hide_index=True, column_config=wide, row_height=15 + 20 * lines)
 
 changes = project.event_types.changes()

@@ -16,7 +16,7 @@ from ed_assist.errors import EdAssistError
 PANELS = {
     "The main job": ["demo", "import", "scan", "serve", "export"],
     "Review from a script": ["status", "suggestions", "decide"],
-    "Files and splits": ["set-split", "assign-splits", "draw-splits", "withdraw"],
+    "Files and splits": ["import-types", "set-split", "assign-splits", "draw-splits", "withdraw"],
     "Other exports": ["patch", "export-splits", "export-suggestions", "export-verdicts"],
     "Saved detectors": ["save-detector", "predict"],
     "A study with a team": ["invite", "committee", "add-system", "release", "report"],

@@ -9,10 +9,10 @@ from ed_assist.cli.terminal import Encoding, Folder, OnlySplit, Overwrite, SkipB
 from ed_assist.core.corpus import Split
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.gathering import load_source
-from ed_assist.formats.support.loading import read_paths, some_of
+from ed_assist.formats.support.loading import parse_choice, read_paths, some_of
 from ed_assist.project import Project
 from ed_assist.runtime import output
-from ed_assist.transfer import exporting, importing, patches
+from ed_assist.transfer import exporting, guidelines, importing, patches
 
 app = typer.Typer()
 patch_app = typer.Typer(help="Share a revision without the corpus's text.", no_args_is_help=True)
@@ -46,6 +46,20 @@ def import_(
         print(f"{file.name}: {' and '.join(file.splits)}, {file.format}, {file.counts}")
     for warning in report.warnings:
         tell(warning)
+
+
+@app.command()
+def import_types(
+    project: Folder,
+    table: Annotated[
+        Path, typer.Argument(help="CSV, TSV or Excel, with type, guideline and seed words.")
+    ],
+    encoding: Encoding = None,
+) -> None:
+    """Add event types, or set their guidelines and seed words, from a table."""
+    source = load_source(table, table.name).with_options(parse_choice(None, encoding).options)
+    rows = guidelines.read_table(source)
+    print(Project(project, create=True).event_types.import_table(rows))
 
 
 @app.command()

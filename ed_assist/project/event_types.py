@@ -1,15 +1,18 @@
 """A project's event types."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from sqlalchemy import Connection
+
 from ed_assist.errors import ProjectError
+from ed_assist.formats.support.loading import some_of
 from ed_assist.jobs import queue
 from ed_assist.project.part import Part, reading, writing
 from ed_assist.review import labels, ledger
 from ed_assist.store import corpus, project_settings, study, type_changes, verdicts
 from ed_assist.store.type_changes import TypeChange
-from ed_assist.transfer import importing
+from ed_assist.transfer import guidelines, importing
 
 MAX_REASONS = 7  # the card has the keys 4 to 0 for them
 
@@ -32,18 +35,40 @@ class EventTypes(Part):
     def few_labels_warning(self) -> str | None:
         return importing.few_examples(self.listed())
 
-    def set_guideline(self, name: str, guideline: str) -> None:
-        """Sets a type's guideline, and adds the type if it is new."""
+    def describe(
+        self, name: str, guideline: str | None = None, words: Iterable[str] | None = None
+    ) -> None:
+        """Sets a type's guideline and seed words, unless None, and adds the type if it is new."""
+        seed_words = None if words is None else guidelines.seed_words(words)
         with self._database.write() as connection:
-            if name not in corpus.event_type_ids(connection):
-                name = labels.clean_name(name, "the event type")
-            name = type_changes.current_names(connection).get(name, name)
-            if name in type_changes.removed_names(connection):
-                raise _name_is_taken(name)
-            corpus.ensure_event_types(connection, [name])
-            corpus.set_guideline(connection, name, guideline.strip())
+            _describe(connection, name, guideline, seed_words)
 
-    def add(self, name: str, guideline: str) -> None:
+    set_guideline = describe
+
+    def import_table(self, table: guidelines.Table) -> str:
+        """Stores all the rows or none, and says what was done. An empty cell changes nothing."""
+        with self._database.write() as connection:
+            known = corpus.event_type_ids(connection)
+            by_lower_case = {name.casefold(): name for name in known}
+            places: dict[str, str] = {}
+            for row in table.rows:
+                name = row.name
+                if name not in known:
+                    name = by_lower_case.setdefault(name.casefold(), name)
+                try:
+                    name = _describe(connection, name, row.guideline or None, row.words or None)
+                except ProjectError as error:
+                    raise ProjectError(f"{row.place}: {error}") from error
+                if places.setdefault(name, row.place) != row.place:
+                    raise ProjectError(
+                        f"{row.place}: {name} has a row already, at {places[name]}. "
+                        "Give each type one row."
+                    )
+        new = [name for name in places if name not in known]
+        added = f" New: {some_of(new)}." if new else ""
+        return " ".join([f"Event types read: {len(places):,}.{added}", *table.notes])
+
+    def add(self, name: str, guideline: str, words: Iterable[str] = ()) -> None:
         """Adds a type, unless there is one whose name differs at most in case."""
         for existing in self.names():
             if existing.casefold() == name.casefold():
@@ -52,7 +77,7 @@ class EventTypes(Part):
                 )
         if any(change.old == name for change in self.changes()):
             raise _name_is_taken(name)
-        self.set_guideline(name, guideline)
+        self.describe(name, guideline, words)
 
     def rename(self, old: str, new: str, *, merge: bool = False) -> None:
         """Gives a type a new name or, with `merge`, makes it part of the type of that name."""
@@ -107,6 +132,20 @@ class EventTypes(Part):
             )
         with self._database.write() as connection:
             project_settings.set_reasons(connection, missed, rejected)
+
+
+def _describe(
+    connection: Connection, name: str, guideline: str | None, words: Sequence[str] | None
+) -> str:
+    """Stores what is said about a type, and returns the type's current name."""
+    if name not in corpus.event_type_ids(connection):
+        name = labels.clean_name(name, "the event type")
+    name = type_changes.current_names(connection).get(name, name)
+    if name in type_changes.removed_names(connection):
+        raise _name_is_taken(name)
+    corpus.ensure_event_types(connection, [name])
+    corpus.describe_type(connection, name, guideline and guideline.strip(), words)
+    return name
 
 
 def _no_such_type(name: str) -> ProjectError:

@@ -214,10 +214,15 @@ class EventType:
     name: str
     guideline: str
     labels: int  # as revised
+    seed_words: tuple[str, ...] = ()
 
     @property
     def colour(self) -> int:
         return self.id - 1
+
+    @property
+    def is_described(self) -> bool:
+        return bool(self.guideline or self.seed_words)
 
 
 def event_type_ids(connection: Connection) -> dict[str, int]:
@@ -254,9 +259,17 @@ def _add_types(connection: Connection, names: Collection[str], *, withdrawn: boo
         type_changes.update_types(connection)
 
 
-def set_guideline(connection: Connection, name: str, guideline: str) -> None:
-    named = t.event_types.c.id == event_type_ids(connection)[name]
-    connection.execute(update(t.event_types).where(named).values(guideline=guideline))
+def describe_type(
+    connection: Connection, name: str, guideline: str | None, seed_words: Sequence[str] | None
+) -> None:
+    """Sets a type's guideline and seed words. One that is None stays as it is."""
+    c = t.event_types.c
+    values = {
+        "guideline": c.guideline if guideline is None else guideline,
+        "seed_words": c.seed_words if seed_words is None else list(seed_words),
+    }
+    named = c.id == event_type_ids(connection)[name]
+    connection.execute(update(t.event_types).where(named).values(values))
 
 
 def withdraw_unused_types(connection: Connection, sentence_ids: Select[int]) -> None:
@@ -266,7 +279,7 @@ def withdraw_unused_types(connection: Connection, sentence_ids: Select[int]) -> 
     unused = [
         event_type.id
         for event_type in event_types(connection)
-        if not (event_type.labels or event_type.guideline or event_type.id in in_files)
+        if not (event_type.labels or event_type.is_described or event_type.id in in_files)
     ]
     to_withdraw = t.event_types.c.id.in_(unused) & t.event_types.c.id.in_(in_sentences)
     connection.execute(update(t.event_types).where(to_withdraw).values(withdrawn=True))
@@ -282,7 +295,9 @@ def event_types(connection: Connection) -> list[EventType]:
     labels.subtract(before["type_id"].tolist())
     rows = connection.execute(select(t.event_types).filter_by(counts_as=t.event_types.c.id))
     return [
-        EventType(row.id, row.current_name, row.guideline, labels[row.id])
+        EventType(
+            row.id, row.current_name, row.guideline, labels[row.id], (*(row.seed_words or ()),)
+        )
         for row in sorted(rows, key=lambda row: row.current_name)
         if labels[row.id] or not row.withdrawn
     ]

@@ -1,15 +1,19 @@
+import io
+
+import openpyxl
 import pytest
 
-from ed_assist import EdAssistError
+from ed_assist import EdAssistError, cli
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.verdict import Decision, Verdict
+from ed_assist.formats.support.source import Source
 from ed_assist.jobs.labelled import settled_documents
 from ed_assist.jobs.requests import submit_scan
 from ed_assist.review import cards, ledger
 from ed_assist.store.study import Origin, RoundCard
 from ed_assist.study import releases
 from ed_assist.study.scoring import model_scores, models_table
-from ed_assist.transfer import exporting, patches
+from ed_assist.transfer import exporting, guidelines, patches
 from tests.corpora import accept, json_lines, oneie_line, triggers_in
 from tests.studies import entry, send
 
@@ -195,3 +199,85 @@ def test_the_queue_follows_changed_types_without_a_scan(project):
     assert len(set(merged.values())) == len(merged)
     project.decide([(key, "reject") for key in merged], reviewer="ann")
     assert queue() == {}
+
+
+def described(project):
+    return {x.name: (x.guideline, x.seed_words) for x in project.event_types.listed()}
+
+
+@pytest.mark.on_both
+def test_seed_words_and_guidelines_are_set_apart(empty_project):
+    types = empty_project.event_types
+    types.describe("Arrest", "Custody.", [" jail ", "taken  into custody, jail", ""])
+    types.describe("Arrest", "Taking into custody.")
+    assert described(empty_project) == {
+        "Arrest": ("Taking into custody.", ("jail", "taken into custody"))
+    }
+    for words in ([3], 3, map(str, range(201)), ["x" * 81]):
+        with pytest.raises(EdAssistError, match="seed word"):
+            types.describe("Arrest", "", words)
+    types.describe("Arrest", words=[])
+    assert described(empty_project) == {"Arrest": ("Taking into custody.", ())}
+
+
+def workbook(*rows):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        'type,guideline,seed words\nFire,"A café, burning.","blaze, set alight"\n'.encode(),
+        "\ufeffsep=;\r\nEvent Type;Definition;Keywords\r\n;;\r\n"
+        "Fire ;A café, burning.;blaze,set alight\r\n".encode(),
+        "Seeds (optional)\tGuidelines\tType\nblaze; set alight\tA café, burning.\tFire".encode(
+            "utf-16"
+        ),
+        'type;guideline;words\nFire;A café, burning.;"blaze\nset alight"\n'.encode("cp1252"),
+        workbook(
+            ["Our types"],
+            [],
+            ["No", "Type", "Description", "Seed words"],
+            [1, "Fire", "A café, burning.", "blaze, set alight"],
+            [2],
+        ),
+    ],
+    ids=["csv", "european", "unicode text", "windows", "excel"],
+)
+def test_a_table_of_types_is_read_as_spreadsheets_save_it(data):
+    [row] = guidelines.read_table(Source("types", data)).rows
+    assert (row.name, row.guideline) == ("Fire", "A café, burning.")
+    assert row.words == ["blaze", "set alight"]
+
+
+def test_a_table_adds_types_and_its_empty_cells_change_nothing(small, tmp_path, capsys):
+    small.event_types.describe("Junk", "Not an event.", ["fine"])
+    table = tmp_path / "types.csv"
+    table.write_text("type,guideline,seed words,by\njunk,,nice,Ada\nFire,Burning.,,Ada\n")
+    cli.app(["import-types", str(small.folder), str(table)], standalone_mode=False)
+    assert "read: 2. New: Fire. Columns that were not read: by." in capsys.readouterr().out
+    assert described(small)["Junk"] == ("Not an event.", ("nice",))
+    assert described(small)["Fire"] == ("Burning.", ())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Fire,Burning.\n", "no header"),
+        ("type,guideline\n", "no rows"),
+        ("type,guideline\nFire,Burning.\n,Lost.\n", "line 3: the type's name is missing"),
+        ("type,guideline\nFire,Burning.\nfire,Again.\n", "line 3: Fire has a row already.*line 2"),
+        (f"type,guideline\nFire,Burning.\n{'x' * 999},Long.\n", "line 3: Give the event type"),
+    ],
+    ids=["headless", "empty", "nameless", "twice", "long"],
+)
+def test_a_bad_table_of_types_stores_nothing(empty_project, text, message):
+    with pytest.raises(EdAssistError, match=message):
+        empty_project.event_types.import_table(
+            guidelines.read_table(Source("t.csv", text.encode()))
+        )
+    assert not described(empty_project)
