@@ -1,6 +1,6 @@
 """`Project`: the Python API, and the only way from the pages and commands to a project's data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -143,9 +143,15 @@ class Project:
             for stored in importing.named_files(connection, file):
                 stored_files.set_split(connection, stored.id, _split(split))
 
-    def set_event_type(self, name: str, guideline: str = "") -> None:
-        """Adds an event type, or rewrites the guideline of one."""
-        self.event_types.set_guideline(name, guideline)
+    def set_event_type(
+        self, name: str, guideline: str | None = None, *, words: Iterable[str] | None = None
+    ) -> None:
+        """Adds an event type, or rewrites the guideline or the seed words of one.
+
+        Giving only one of the two keeps the other. Giving neither clears the guideline.
+        """
+        is_cleared = guideline is None and words is None
+        self.event_types.describe(name, "" if is_cleared else guideline, words)
 
     def scan(
         self,
