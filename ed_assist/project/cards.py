@@ -32,6 +32,13 @@ CardKey = tuple[int, int]
 MAX_REMOVABLE = 10
 
 
+class OpenedLine(msgspec.Struct):
+    """A concordance's line whose card the browser wants."""
+
+    word: CardKey
+    trigger: Trigger
+
+
 class Request(msgspec.Struct):
     """What the browser sends whenever it wants cards."""
 
@@ -41,6 +48,8 @@ class Request(msgspec.Struct):
     skipped: list[CardKey] = []
     showing: CardKey | None = None
     undoable: list[CardKey] = []
+    lines: list[CardKey] = []  # of a concordance, on screen
+    opened: OpenedLine | None = None
     removable: list[tuple[int, Trigger]] = []  # labels whose dependents it wants, by sentence id
 
 
@@ -78,9 +87,9 @@ class CardSource:
             "retrain_after": RETRAIN_AFTER,
             "dry_rate": DRY_RATE,
         }
-        return self._pack(batch_cards) | {
+        return self.pack(batch_cards) | {
             "left": batch.cards_left,
-            "judged": self._judged_on(batch_cards),
+            "judged": self.judged_on(batch_cards),
             "pace": asdict(recent) | outlook,
         }
 
@@ -95,14 +104,14 @@ class CardSource:
             self.reviewers_present,
             request.undoable,
         )
-        return self._pack(batch) | {"left": left, "judged": self._judged_on(batch)}
+        return self.pack(batch) | {"left": left, "judged": self.judged_on(batch)}
 
     def round(self, blind_round: Round) -> Answer:
         request = self.request
         batch, left, done = rounds.next_batch(
             self.database, blind_round.id, self.reviewer, request.skipped, request.showing
         )
-        shown = {"sheets": batch} if blind_round.kind == LINKS.name else self._pack(batch)
+        shown = {"sheets": batch} if blind_round.kind == LINKS.name else self.pack(batch)
         return shown | {"left": left, "done": done}
 
     def adjudication(self, kind: str = TRIGGERS.name) -> Answer:
@@ -117,7 +126,7 @@ class CardSource:
         )
         if kind == LINKS.name:
             return {"sheets": batch, "left": left}
-        return self._pack(batch) | {"left": left, "judged": self._judged_on(batch)}
+        return self.pack(batch) | {"left": left, "judged": self.judged_on(batch)}
 
     def past_verdict(self, verdict: AnyVerdict) -> Answer:
         sentence_id, shown = verdict.sentence_id, verdict.shown
@@ -132,7 +141,7 @@ class CardSource:
                 batch = [blank.asking(proposal, verdict.evidence)]
             else:
                 batch = cards.build(connection, [(sentence_id, Offer(shown, verdict.evidence))])
-        return self._pack(batch) | {"judged": self._judged_on(batch)}
+        return self.pack(batch) | {"judged": self.judged_on(batch)}
 
     def _past_link(self, verdict: AnyVerdict) -> Answer:
         with self.database.read() as connection:
@@ -160,7 +169,7 @@ class CardSource:
             sentences, left, done = audit.next_batch(
                 connection, audit_id, self.reviewer, self.request.showing
             )
-        labels = self._judged_on(sentences, blind=True)
+        labels = self.judged_on(sentences, blind=True)
         return {"sheets": sentences, "left": left, "done": done, "judged": labels}
 
     def links(self, card_filter: link_cards.LinkFilter) -> Answer:
@@ -176,14 +185,14 @@ class CardSource:
             for sentence_id, label in self.request.removable[:MAX_REMOVABLE]
         ]
 
-    def _judged_on(self, batch: Sequence[Card], *, blind: bool = False) -> list[judged.JudgedLabel]:
+    def judged_on(self, batch: Sequence[Card], *, blind: bool = False) -> list[judged.JudgedLabel]:
         """The judged labels on these cards, on the one on screen, and on those of recent steps."""
         recent = filter(None, [self.request.showing, *self.request.undoable])
         ids = cards.with_context([*(x.sentence_id for x in batch), *(key[0] for key in recent)])
         with self.database.read() as connection:
             return judged.in_sentences(connection, ids, self.reviewer, blind=blind)
 
-    def _pack(self, batch: Sequence[Card]) -> Answer:
+    def pack(self, batch: Sequence[Card]) -> Answer:
         """The cards' order and chances of acceptance, and the cards that the browser lacks."""
         by_revision, chances = {}, []
         for card in batch:

@@ -123,7 +123,7 @@ export interface NewEntry {
   onCard?: boolean;
   key?: Key;
   /** The verdicts or undos of a group, which are saved all or none. */
-  lines?: Entry[];
+  lines?: NewEntry[];
 }
 
 export interface Entry extends NewEntry {
