@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Signals(NamedTuple):
-    """What a scan knows about a word. It is stored by position, so a change needs a migration."""
+    """What a scan knows about a word. It is stored by position, so add new ones at the end."""
 
     margin: float = 0.0  # the model's score over the no-event slot, for all types together
     log_chance: float = 0.0  # the logarithm of the chance of a label that this score implies
@@ -25,7 +25,7 @@ class Evidence:
     """What a scan says about a suggested trigger. The store has a column for each field."""
 
     confidence: float  # the mean over the MC-Dropout samples
-    votes: int  # the samples that took the word for a trigger
+    votes: int | None  # the samples that took the word for a trigger; None without samples
     score: float  # the chance that it is a missed trigger, before any verdict
     why: str = ""
     new_word: bool = False  # the corpus as it came never labels this word

@@ -1,24 +1,29 @@
 """The scan job: reads the project's labels, runs the finder, and stores what it found."""
 
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ed_assist.core.corpus import Split
 from ed_assist.core.correction import Correction
 from ed_assist.core.kinds import CORRECTIONS, TRIGGERS
 from ed_assist.errors import ScanError
-from ed_assist.jobs import detectors
+from ed_assist.jobs import detectors, own_models
 from ed_assist.jobs.labelled import documents_of
+from ed_assist.jobs.own_models import SuggestFrom
+from ed_assist.jobs.own_scores import OwnScores
 from ed_assist.jobs.requests import settings_of
-from ed_assist.jobs.summary import ScanSummary, compare_queues
+from ed_assist.jobs.summary import BEST_CARDS, ScanSummary, Source, SourceKind, compare_queues
+from ed_assist.models.triggers.combining import BUILT_IN
 from ed_assist.models.triggers.detector import Detector
 from ed_assist.models.triggers.doubts import Doubt
-from ed_assist.models.triggers.finder import Findings, find_misses, find_with
+from ed_assist.models.triggers.finder import Findings, find_from, find_misses, find_with
 from ed_assist.models.triggers.settings import LearnFrom
 from ed_assist.review import labels, order, remaining
 from ed_assist.review.feedback import Feedback
@@ -27,7 +32,18 @@ from ed_assist.runtime.devices import best_device
 from ed_assist.runtime.disk import replacing, sweep
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import Workers
-from ed_assist.store import corpus, files, review_queue, scans, suggestions, type_changes, verdicts
+from ed_assist.store import (
+    columns,
+    corpus,
+    files,
+    project_settings,
+    review_queue,
+    scans,
+    suggestions,
+    type_changes,
+    verdicts,
+    words,
+)
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database, in_parts
 from ed_assist.store.review_queue import CardFilter
@@ -51,20 +67,32 @@ def run_scan(
     documents = documents_of(database, original, outcomes)
 
     saved = Path(arguments["detector"]) if "detector" in arguments else None
-    cache, scanning = database.cache, progress.part(0, 0.97)
-    if saved:
-        findings = find_with(
-            _renamed(Detector.load(saved, settings), names), documents, cache, scanning, workers
-        )
+    own = OwnScores(database, original, dict(arguments))
+    cache, scanning = database.cache, own.gather(progress.part(0, 0.97))
+    is_alone = arguments.get("suggest_from") == SuggestFrom.OWN
+    if is_alone:
+        scanning.part(0, 1, "Ranking")(0)
+        findings = find_from(own.models, documents, settings)
+    elif saved:
+        detector = _renamed(Detector.load(saved, settings), names)
+        findings = find_with(detector, documents, cache, scanning, workers, own.models)
     else:
         findings = find_misses(
-            documents, settings, cache, scanning, descriptions, warm=True, workers=workers
+            documents,
+            settings,
+            cache,
+            scanning,
+            descriptions,
+            warm=True,
+            workers=workers,
+            beside=own.models,
         )
+    built_in = [Source(BUILT_IN, SourceKind.BUILT_IN)] if own.models and not is_alone else []
 
     saving = progress.part(0.97, 1, "Saving the suggestions")
     with database.write() as connection:
         corpus.ensure_event_types(connection, findings.examples.types)
-        scan_id = scans.begin(connection, arguments, splits, last_verdict_id)
+        scan_id = scans.begin(connection, own.arguments, splits, last_verdict_id)
     table, new_ends = _store(database, scan_id, original, findings, saving)
     sweep(detectors.path_of(database, scan_id).parent)
     if findings.detector:
@@ -83,6 +111,8 @@ def run_scan(
     before, after = order.in_order(before, feedback), order.in_order(after, feedback)
     with database.read() as connection:
         turnover = remaining.turnover(connection, before, after)
+        revised = project_settings.revised_splits(connection)
+        to_revise = [review_queue.in_splits(connection, x, revised) for x in (before, after)]
     added, dropped, moved = compare_queues(before["id"].tolist(), after["id"].tolist())
     saving(1)  # the last moment at which it can be cancelled
     _store_doubts(database, original, findings.doubts)
@@ -102,7 +132,11 @@ def run_scan(
         saved_detector=saved.name if saved else "",
         device=best_device().type,
         corrected=sum(isinstance(x.accepted, Correction) for x in in_training),
+        sources=(*built_in, *own.sources),
+        warnings=tuple(own.warnings),
+        risen=_risen_words(*to_revise),
     )
+    words.index(database)  # cached now, so that no card waits
     finished_at = now()
     with database.read() as connection:
         scans.predictions(connection, scan_id, finished_at)  # cached now, so that no page waits
@@ -114,7 +148,16 @@ def run_scan(
     while more:
         with database.write() as connection:
             more = scans.drop_outdated(connection, 4 * ROWS_PER_WRITE)
-    return str(summary)
+    own_models.drop_others(database, own.arguments.get("own_scores"))
+    for warning in summary.warnings:
+        logging.getLogger("ed_assist.scan").warning(warning)
+    return " ".join([str(summary), *summary.warnings])
+
+
+def _risen_words(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
+    """The words of the cards that are among the best of `after`, and were not in `before`."""
+    was, now = (queue.drop_duplicates("card")[:BEST_CARDS] for queue in (before, after))
+    return now["word"][~np.isin(columns.word_keys(now), columns.word_keys(was))].tolist()
 
 
 def _renamed(detector: Detector, names: dict[str, str]) -> Detector:

@@ -2,10 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 #: A suggestion has moved when its place changed by more than this share of it, and by 10.
 MOVED_SHARE = 0.1
 MOVED_PLACES = 10
+#: A retraining is described by what it brought into this many of the best cards.
+BEST_CARDS = 100
+
+
+class SourceKind(StrEnum):
+    BUILT_IN = "built-in"
+    TAGGER = "tagger"  # a Hugging Face token classifier
+    PROBABILITIES = "probabilities"
+    SYSTEM = "system"  # imported predictions
+
+
+@dataclass(frozen=True)
+class Source:
+    """A model whose scores fed a scan."""
+
+    name: str
+    kind: SourceKind
 
 
 @dataclass(frozen=True)
@@ -25,18 +43,31 @@ class ScanSummary:
     saved_detector: str = ""  # the file's name, when nothing was trained
     device: str = ""  # "cpu", "cuda" or "mps"; earlier releases did not record it
     corrected: int = 0  # original labels that were learned from as corrected
+    sources: tuple[Source, ...] = ()  # empty if no model of the user's had a part
+    warnings: tuple[str, ...] = ()
+    #: The word of each card that rose into the best of the splits to revise; None if not recorded.
+    risen: list[str] | None = None
 
     def __str__(self) -> str:
         corrections = f", with {self.corrected:,} of the labels corrected," * bool(self.corrected)
-        source = (
-            f"Scanned with the saved detector {self.saved_detector}"
-            if self.saved_detector
-            else f"Learned from {self.labels:,} original labels and "
-            f"{self.accepted + self.rejected:,} verdicts ({self.accepted:,} accepted, "
-            f"{self.rejected:,} rejected){corrections}"
-        )
+        verdicts = (
+            f" and {self.accepted + self.rejected:,} verdicts "
+            f"({self.accepted:,} accepted, {self.rejected:,} rejected)"
+        ) * bool(self.accepted + self.rejected)
+        learned = f"{self.labels:,} original labels{verdicts}{corrections}"
+        own = [source.name for source in self.sources if source.kind is not SourceKind.BUILT_IN]
+        names, time = " and ".join(own), f"in {self.seconds:.0f} s"
+        if own and len(own) == len(self.sources):
+            work = f"Ranked the scores of {names} with {learned} {time}."
+        else:
+            saved = self.saved_detector
+            work = (
+                f"Scanned with the saved detector {saved}" if saved else f"Learned from {learned}"
+            )
+            work += f" {time}{'' if self.encoded else ', on cached features'}."
+            work += f" The scores of {names} had a part too." * bool(own)
         return (
-            f"{source} in {self.seconds:.0f} s{'' if self.encoded else ', on cached features'}. "
+            f"{work} "
             f"{self.suggestions:,} suggestions are open (a word can have several): "
             f"{self.added:,} added, {self.dropped:,} dropped and {self.moved:,} moved."
         )

@@ -7,6 +7,8 @@ or `Jobs.run` in this process.
 import logging
 from collections.abc import Mapping
 
+import msgspec
+
 from ed_assist.core.kinds import LINKS
 from ed_assist.jobs import detectors, queue, requests, worker
 from ed_assist.jobs.summary import ScanSummary
@@ -32,6 +34,7 @@ class Scans(Part):
     """The scans for missed triggers, and the detectors that they train."""
 
     submit = with_database(requests.submit_scan)
+    last_source = with_database(requests.last_source)
     last_settings = with_database(requests.last_settings)
     encoder_warning = with_database(requests.encoder_warning)
     is_outdated = reading(scans.is_outdated)
@@ -45,7 +48,7 @@ class Scans(Part):
 
     def last_summary(self) -> ScanSummary:
         with self._database.read() as connection:
-            return ScanSummary(**scans.finished(connection)[-1].summary)
+            return msgspec.convert(scans.finished(connection)[-1].summary, ScanSummary)
 
     def settings_to_offer(self) -> Settings:
         """The settings of a scan that has just failed, to be corrected, or else the last ones."""

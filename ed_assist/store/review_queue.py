@@ -56,8 +56,8 @@ _ROW = (
     t.sentences.c.document_id.label("document"),
     *t.rankings.c["confidence", "score", "new_word", "signals"],
 )
-#: The name of the scan's table in the cache. Change it with the table's columns.
-_CACHE_NAME = "queue"
+#: The name of the scan's table in the cache. Change it with `_ROW`.
+_CACHE_NAME = f"queue-{len(Signals._fields)}"
 #: The condition under which an outcome takes a suggestion out of the queue.
 _CLOSING = (
     _o.sentence_id == _s.sentence_id,
@@ -153,8 +153,10 @@ def scan_table_of(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
     dtypes = dict.fromkeys(["word", "type", "document"], "category")
     dtypes |= {"confidence": "float64", "score": "float64", "new_word": "bool", "signals": "object"}
     table = columns.table_of(rows, [column.name for column in _ROW], **dtypes)
-    stored = [signals or Signals() for signals in table.pop("signals")]
-    signals = np.array(stored, dtype=np.float32).reshape(len(table), len(Signals._fields))
+    # An earlier release's scan has no signals, or lacks the last ones. Those are 0.
+    stored = [signals or () for signals in table.pop("signals")]
+    signals = np.zeros((len(table), len(Signals._fields)), dtype=np.float32)
+    signals[:, : max(map(len, stored), default=0)] = stored or 0
     table[list(Signals._fields)] = signals
     return table.assign(card=pd.factorize(columns.word_keys(table))[0])
 

@@ -14,6 +14,7 @@ from ed_assist.formats.support.base import Reading
 from ed_assist.formats.support.json_files import first_fields, shaped
 from ed_assist.formats.support.loading import read_uploads, some_of
 from ed_assist.formats.support.source import Source
+from ed_assist.models.triggers.own_model import letters_of
 from ed_assist.review.labels import all_sentences, clean_name
 from ed_assist.store import corpus, study, type_changes
 from ed_assist.store.corpus import StoredSentence
@@ -58,12 +59,12 @@ def add(database: Database, name: str, sources: Sequence[Source], *, votes: bool
             )
         known = {event_type.name for event_type in corpus.event_types(connection)}
         known |= type_changes.current_names(connection).keys()
-        spellings = {_letters(type_name): type_name for type_name in known}
+        spellings = {letters_of(type_name): type_name for type_name in known}
 
         def respelled(trigger: Trigger) -> Trigger:
             if trigger.type in known:
                 return trigger
-            return replace(trigger, type=spellings.get(_letters(trigger.type), trigger.type))
+            return replace(trigger, type=spellings.get(letters_of(trigger.type), trigger.type))
 
         triggers = frozenset(
             (sentence_id, respelled(trigger))
@@ -79,11 +80,6 @@ def add(database: Database, name: str, sources: Sequence[Source], *, votes: bool
     if unknown := sorted({x.type for _, x in triggers} - known):
         warnings.append(f"Types that the project lacks count as wrong: {some_of(unknown)}.")
     return warnings
-
-
-def _letters(name: str) -> str:
-    """A type's name in a form that makes Conflict:Attack and conflict_attack equal."""
-    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _sentences(sources: Sequence[Source]) -> Iterator[tuple[str, Sentence]]:

@@ -1,6 +1,7 @@
 """Choosing a scan's settings, with advice on its mode and encoder."""
 
 from concurrent.futures import Future, wait
+from pathlib import Path
 from threading import Thread
 
 import streamlit as st
@@ -10,6 +11,7 @@ from ed_assist.encoding.vocabulary import (
     SMALL_MULTILINGUAL_ENCODER,
     load_tokenizer,
 )
+from ed_assist.jobs.own_models import SuggestFrom
 from ed_assist.models.triggers.settings import (
     MAX_SEED,
     Gaussian,
@@ -55,6 +57,11 @@ CHOICES: dict[str, tuple[str, dict[str, str]]] = {
         "The prompt is a type's",
         {Prompt.NAME: "Name", Prompt.DESCRIPTION: "Guideline, if it has one"},
     ),
+}
+SOURCES = {
+    SuggestFrom.OWN: "Your model alone",
+    SuggestFrom.BOTH: "Yours and the built-in one",
+    SuggestFrom.BUILT_IN: "The built-in one alone",
 }
 NUMBERS = {
     "epochs": ("Epochs", 1, 200),
@@ -118,6 +125,31 @@ def choose_settings(last: Settings) -> Settings:
         key=f"uncertainty-{key}-{base.uncertainty_retraining}",
     )
     return updated_settings(base, None, changes)
+
+
+def choose_source(project: Project) -> SuggestFrom | None:
+    """Asks whose models suggest, if the project has one of the user's or a system that votes."""
+    if (last := project.scans.last_source()) is None:
+        return None
+    options = list(SOURCES)
+    return st.radio(
+        "Suggest from", options, options.index(last), SOURCES.__getitem__, horizontal=True
+    )
+
+
+def offer_a_detector(project: Project) -> tuple[Path | str, SuggestFrom | None] | None:
+    """Asks for a model that is already trained. Returns it, and its source, on a click."""
+    upload = st.file_uploader("A detector from another project. Nothing is trained.")
+    if st.button("Scan with this detector", disabled=upload is None) and upload:
+        return project.scans.keep_detector(upload.getvalue(), upload.name), None
+    with st.form("own-model", border=False):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.text_input("Or your token classifier: a Hugging Face name or a local folder")
+            is_beside = st.checkbox("Train the built-in model beside it")
+        st.caption("If it was trained on these sentences, it has learned their misses.")
+        if st.form_submit_button("Scan with this model") and name.strip():
+            return name.strip(), SuggestFrom.BOTH if is_beside else SuggestFrom.OWN
+    return None
 
 
 def advise_on_mode(project: Project, settings: Settings) -> None:

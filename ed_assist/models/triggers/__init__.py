@@ -9,7 +9,10 @@
     sampling   MC-Dropout scores for the words that could be triggers
     detector   predictions, thresholds (equation 6) and saved models
     ranking    each candidate's chance of being a miss, and the reason shown for it
+    own_model  the scores of a user's model, from its labels' probabilities
+    tagger     a Hugging Face token classifier, with MC-Dropout
+    combining  several models' scores as one model's
     finder     a whole scan; start reading here
 
-`settings` and `config` do not import torch, so the web process can use them.
+`settings`, `config` and `own_model` do not import torch, so the web process can use them.
 """

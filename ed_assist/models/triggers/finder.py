@@ -5,20 +5,22 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
 
-from ed_assist.core.arrays import Floats, Indexes
+from ed_assist.core.arrays import Flags, Floats, Indexes
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger
 from ed_assist.core.evidence import Evidence, Signals
+from ed_assist.models.triggers.combining import Combination, ModelScores
 from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.data import Examples, Fold, IndexedTrigger, Partition
 from ed_assist.models.triggers.detector import Detection, Detector, detect, tune_threshold
 from ed_assist.models.triggers.doubts import Doubt, doubt_labels
 from ed_assist.models.triggers.model import EncodedCorpus, Scorer
-from ed_assist.models.triggers.ranking import LabelCounts, rank, reasons
+from ed_assist.models.triggers.own_model import NO_VOTES, OwnModel
+from ed_assist.models.triggers.ranking import FITTED_MARGIN, LabelCounts, rank, reasons
 from ed_assist.models.triggers.sampling import Candidates, Sampled, sample_candidates
 from ed_assist.models.triggers.settings import MIN_TRIGGERS, LearnFrom, Mode, Settings, Threshold
 from ed_assist.models.triggers.training import TrainingPlan, train, train_from_checkpoint
@@ -96,11 +98,13 @@ def find_misses(
     warm: bool = False,
     with_detector: bool = True,
     workers: Workers = LOCAL,
+    beside: Sequence[OwnModel] = (),
 ) -> Findings:
     """Scans the documents for missed triggers, each with a model that was not trained on it.
 
     The detector is one more model, trained on train alone. With `warm`, each model's weights are
-    saved in the cache, and a later scan may start from them.
+    saved in the cache, and a later scan may start from them. The scores of the user's models
+    `beside` it are ranked together with its own.
     """
     partition, cache = Partition(documents, settings), cache.resolve()
     partition.require_labels()
@@ -163,7 +167,14 @@ def find_misses(
 
     progress.part(RANKING_FROM, 1, "Ranking")(0)
     return _findings(
-        sampled, labels, partition, finder_config.settings, detector, detections, corpus.encoded
+        sampled,
+        labels,
+        partition,
+        finder_config.settings,
+        detector,
+        detections,
+        corpus.encoded,
+        beside,
     )
 
 
@@ -174,6 +185,7 @@ def find_with(
     cache: Path,
     progress: Progress,
     workers: Workers = LOCAL,
+    beside: Sequence[OwnModel] = (),
 ) -> Findings:
     """Scans with a saved detector, without training. The corpus's labels still shape the order."""
     settings = detector.config.settings
@@ -188,7 +200,38 @@ def find_with(
         scorer, examples, partition.nonempty, labels.known_types(), scoring.part(0.1, 1)
     )
     progress.part(RANKING_FROM, 1, "Ranking")(0)
-    return _findings(sampled, labels, partition, settings, detector, detections, corpus.encoded)
+    return _findings(
+        sampled, labels, partition, settings, detector, detections, corpus.encoded, beside
+    )
+
+
+def find_from(
+    models: Sequence[OwnModel], documents: Sequence[Document], settings: Settings
+) -> Findings:
+    """Ranks the scores of the user's models alone. Nothing is encoded or trained."""
+    partition = Partition(documents, settings)
+    labelled = sorted({x.type for sentence in partition.sentences for x in sentence.triggers})
+    labels = _counts_with_types(labelled, models, partition)
+    combination = Combination([ModelScores.of_own(x, labels.examples) for x in models], labels)
+    doubts = doubt_labels(combination.label_scores(), labels, FITTED_MARGIN)
+    return Findings(
+        _suggestions(combination.candidates, labels, partition, settings, combination),
+        list(compress(doubts, combination.can_judge_labels())),
+        labels.examples,
+        combination.candidates,
+        detector=None,
+        predictions=[],
+        encoded=0,
+    )
+
+
+def _counts_with_types(
+    types: Sequence[str], models: Sequence[OwnModel], partition: Partition
+) -> LabelCounts:
+    """The counts of the labels of these types and, after them, of the models' other types."""
+    others = sorted({name for model in models for name in model.types if name}.difference(types))
+    examples = Examples(partition.sentences, (*types, *others))
+    return LabelCounts(examples, partition.learnable, partition.document_of)
 
 
 def _findings(
@@ -199,13 +242,23 @@ def _findings(
     detector: Detector | None,
     detections: Iterable[Detection],
     encoded: int,
+    beside: Sequence[OwnModel],
 ) -> Findings:
     """Ranks both queues. `settings` are those of the model that scored."""
+    margin, candidates, combination = settings.positive_margin, sampled.candidates, None
+    doubts = doubt_labels(sampled.labels, labels, margin)
+    if beside:
+        types = labels.examples.types
+        labels = _counts_with_types(types, beside, partition)
+        models = [ModelScores.of_built_in(candidates, margin, len(types), labels.examples)]
+        models += [ModelScores.of_own(model, labels.examples) for model in beside]
+        combination = Combination(models, labels)
+        candidates = combination.candidates
     return Findings(
-        _suggestions(sampled.candidates, labels, partition, settings),
-        doubt_labels(sampled.labels, labels, settings.positive_margin),
+        _suggestions(candidates, labels, partition, settings, combination),
+        doubts,
         labels.examples,
-        sampled.candidates,
+        candidates,
         detector,
         [(x.sentence, x.trigger) for x in detections],
         encoded,
@@ -223,24 +276,38 @@ def _encode(
 
 
 def _suggestions(
-    candidates: Candidates, labels: LabelCounts, partition: Partition, settings: Settings
+    candidates: Candidates,
+    labels: LabelCounts,
+    partition: Partition,
+    settings: Settings,
+    combination: Combination | None,
 ) -> list[Suggested]:
-    """The queue of all splits, best first."""
-    ranking = rank(candidates, labels, partition, settings.positive_margin)
+    """The queue of all splits, best first. `combination` is given if the candidates are its."""
+    if combination:
+        ranking = rank(candidates, labels, partition, FITTED_MARGIN, combination.disagreement)
+    else:
+        ranking = rank(candidates, labels, partition, settings.positive_margin)
     chances = ranking.chances
+    assured = combination.is_proposed if combination else np.zeros(len(chances), dtype=bool)
     queue = [
         selected
         for split in Split
-        for selected in _split_queue(candidates, chances, labels, partition, split, settings.depth)
+        for selected in _split_queue(
+            candidates, chances, assured, labels, partition, split, settings.depth
+        )
     ]
     queue.sort(key=lambda selected: -chances[selected[0]])
     positions = np.array([position for position, _, _ in queue], dtype=np.int64)
     lengths = np.array([x.end - x.start for _, _, x in queue], dtype=np.int64)
+    whys = reasons(labels, candidates.rows[positions], candidates.types[positions], lengths)
+    if combination:
+        proposers = map(" and ".join, combination.proposers(positions))
+        whys = map("proposed by {}; {}".format, proposers, whys)
     columns = (
         candidates.confidence[positions].tolist(),
-        candidates.votes[positions].tolist(),
+        [None if votes == NO_VOTES else votes for votes in candidates.votes[positions].tolist()],
         chances[positions].tolist(),
-        reasons(labels, candidates.rows[positions], candidates.types[positions], lengths),
+        whys,
         ranking.new_word[positions].tolist(),
         map(Signals._make, ranking.signals[positions].tolist()),
     )
@@ -253,12 +320,13 @@ def _suggestions(
 def _split_queue(
     candidates: Candidates,
     chances: Floats,
+    assured: Flags,
     labels: LabelCounts,
     partition: Partition,
     split: Split,
     depth: float,
 ) -> Iterator[Selected]:
-    """The candidates that make up one split's queue, best first."""
+    """The candidates that make up one split's queue, best first. The `assured` ones always do."""
     examples, rows = labels.examples, candidates.rows
     in_split = (partition.split_of == split)[examples.sentence_of]
     unlabelled = in_split & ~labels.covered
@@ -266,12 +334,14 @@ def _split_queue(
     max_words = math.ceil(depth * min(len(likely), MAX_QUEUE_SHARE * unlabelled.sum() // 1))
     positions = np.flatnonzero(in_split[rows] & (chances > 0))
     best_first = positions[np.argsort(-chances[positions], kind="stable")]
+    least_assured = chances[positions][assured[positions]].min(initial=np.inf)
     words: set[tuple[int, int]] = set()
     for position, index, trigger in _select(candidates, best_first, examples):
         words.add((index, trigger.start))
-        if len(words) > max_words:
+        if len(words) <= max_words or assured[position]:
+            yield position, index, trigger
+        elif chances[position] < least_assured:
             return
-        yield position, index, trigger
 
 
 def _select(candidates: Candidates, positions: Indexes, examples: Examples) -> Iterator[Selected]:

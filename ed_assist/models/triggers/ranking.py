@@ -122,9 +122,16 @@ class Ranking:
 
 
 def rank(
-    candidates: Candidates, labels: LabelCounts, partition: Partition, positive_margin: float
+    candidates: Candidates,
+    labels: LabelCounts,
+    partition: Partition,
+    positive_margin: float,
+    disagreement: Floats | None = None,
 ) -> Ranking:
-    """Gives each word's likeliest type the word's chance, and its other types a lower one."""
+    """Gives each word's likeliest type the word's chance, and its other types a lower one.
+
+    `disagreement` is that signal for each row, where several models have scored the corpus.
+    """
     rows, words = candidates.rows, labels.examples.words
     margins = as_fitted(candidates.margin, positive_margin)
     of_any_type = np.log(np.bincount(rows, np.exp(margins.clip(-50, 50)))[rows])
@@ -133,7 +140,7 @@ def rank(
     most_labels, best_type = (
         pd.Series(x).groupby(rows).transform("max").to_numpy() for x in (labelled, of_type)
     )
-    signals = _signals(candidates, of_any_type, most_labels, uses, labels, partition)
+    signals = _signals(candidates, of_any_type, most_labels, uses, labels, partition, disagreement)
     behind_best_type = best_type - of_type
     chances = expit(INTERCEPT + signals @ WEIGHTS - behind_best_type)
     chances[behind_best_type > MAX_TYPE_GAP] = 0
@@ -152,6 +159,7 @@ def _signals(
     uses: Indexes,
     labels: LabelCounts,
     partition: Partition,
+    disagreement: Floats | None,
 ) -> Floats:
     """The signals, [candidates, signals], that are described in `Signals`.
 
@@ -174,6 +182,7 @@ def _signals(
         "bare_sentence": (np.bincount(sentence_of, labels.starts) == 0)[sentence_of[rows]],
         "beside_label": (label_before | label_after)[rows],
         "capitalized": [tokens[row][:1].isupper() for row in rows.tolist()],
+        "disagreement": np.zeros(len(rows)) if disagreement is None else disagreement[rows],
     }
     return np.column_stack([columns[name] for name in Signals._fields]).round(2)
 
