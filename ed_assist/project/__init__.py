@@ -11,6 +11,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError, choice
 from ed_assist.formats.support.loading import read_paths
 from ed_assist.jobs import detectors
+from ed_assist.jobs.own_models import Labels, Probabilities
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.project.cards import Cards
 from ed_assist.project.corpus import Corpus
@@ -163,19 +164,30 @@ class Project:
         preset: str | None = None,
         settings: Mapping[str, object] | None = None,
         detector: AnyPath | None = None,
+        probabilities: Probabilities | None = None,
+        labels: Labels | None = None,
+        suggest_from: str | None = None,
         on_progress: Callable[[Update], None] | None = None,
         scheduler: str | None = None,
     ) -> ScanSummary:
         """Trains on the current labels and suggests triggers. Settings default to the last scan's.
 
-        With a saved `detector`, nothing is trained. `scheduler` is a Dask cluster's address.
+        `detector` is a saved one or a Hugging Face token classifier. That, or the `probabilities`
+        of your own model for these `labels`, is used alone unless `suggest_from` is "both".
+        `scheduler` is a Dask cluster's address.
         """
         named = {"mode": mode, "encoder": encoder, "learn_from": learn_from, "seed": seed}
         changes = {**(settings or {}), **{k: v for k, v in named.items() if v not in (None, "")}}
-        detector_file = None if detector is None else Path(detector).expanduser()
-        if detector_file is None:
-            self.scans.log_encoder_warning(preset, changes)
-        self.jobs.run(self.scans.submit(changes, preset, detector_file), on_progress, scheduler)
+        job_id = self.scans.submit(
+            changes,
+            preset,
+            detector,
+            probabilities=probabilities,
+            labels=labels,
+            suggest_from=suggest_from,
+            warn=True,
+        )
+        self.jobs.run(job_id, on_progress, scheduler)
         return self.scans.last_summary()
 
     def save_detector(self, file: AnyPath, *, overwrite: bool = False) -> Path:

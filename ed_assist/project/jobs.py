@@ -4,15 +4,12 @@ Each kind's part submits a job and returns its id. `Jobs.start` then runs it in 
 or `Jobs.run` in this process.
 """
 
-import logging
-from collections.abc import Mapping
-
 import msgspec
 
 from ed_assist.core.kinds import LINKS
 from ed_assist.jobs import detectors, queue, requests, worker
 from ed_assist.jobs.summary import ScanSummary
-from ed_assist.models.triggers.settings import Settings, updated_settings
+from ed_assist.models.triggers.settings import Settings
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.review import link_cards, link_documents
 from ed_assist.store import jobs, links, scans, study, suggestions
@@ -56,15 +53,6 @@ class Scans(Part):
         if job and job.kind == "scan" and job.state is JobState.FAILED:
             return requests.settings_of(job.arguments)
         return self.last_settings()
-
-    def log_encoder_warning(self, preset: str | None, changes: Mapping[str, object]) -> None:
-        """Warns if the next scan's encoder fits the corpus badly, unless the last scan used it."""
-        encoder = updated_settings(self.last_settings(), preset, changes).encoder
-        with self._database.read() as connection:
-            last_scan = scans.latest(connection)
-        is_new = last_scan is None or last_scan.settings["encoder"] != encoder
-        if is_new and (warning := self.encoder_warning(encoder)):
-            logging.getLogger("ed_assist.scan").warning(warning)
 
 
 class Committee(Part):
