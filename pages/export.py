@@ -11,6 +11,7 @@ from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.runtime import output
 from ed_assist.transfer import exporting
+from ed_assist.transfer.exporting import RevisedFile
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import download, download_later, go_button, notice, page_path
 
@@ -20,7 +21,7 @@ OWN_FORMAT = "As imported"
 PREPARED_AT_ONCE = 20_000
 #: Of the table of changes, unless they are empty. The CSV has the positions too.
 SHOWN_COLUMNS = (
-    *("change", "text", "type", "was_text", "was", "went_with"),
+    *("change", "text", "type", "was_text", "was", "sentence_text", "went_with"),
     *("reviewer", "reason", "comment", "file", "split", "doc", "sentence"),
 )
 SHOWN_LINK_COLUMNS = "split", "doc", "event", "relation", "to_event", "reviewers"
@@ -31,14 +32,15 @@ UNSETTLED: dict[Kind[Any, Any], str] = {
 }
 
 
-def show_files(splits: list[Split], format: str | None, additions_only: bool) -> None:
+def show_files(splits: list[Split], format: str | None, additions_only: bool) -> list[RevisedFile]:
+    """Offers each split's download, and returns the files."""
     try:
         files = project.exports.revised_files(
             splits, format, apart=True, additions_only=additions_only
         )
     except EdAssistError as error:
         notice(str(error), "error")
-        return
+        return []
     if notes := exporting.notes_on(files):
         more = [f"And {len(notes) - LISTED_NOTES:,} more like these."] * (len(notes) > LISTED_NOTES)
         notice("\n".join(notes[:LISTED_NOTES] + more), "warning")
@@ -51,7 +53,7 @@ def show_files(splits: list[Split], format: str | None, additions_only: bool) ->
         if len(in_split) > 1:
             name, data = f"{split}.zip", output.zip_of(exporting.by_name(in_split))
         kinds = [change.change for file in in_split for change in file.changes]
-        links = sum(file.links for file in in_split)
+        links = sum(len(file.links) for file in in_split)
         parts = [summary_of(count_changes(kinds))] * bool(kinds)
         state = ", ".join(parts + [f"links added: {links:,}"] * bool(links))
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
@@ -59,7 +61,10 @@ def show_files(splits: list[Split], format: str | None, additions_only: bool) ->
             summary = state or ("triggers added: 0" if format else "unchanged")
             st.text(f"{name}{file_count}  ·  {split}  ·  {summary}", width="stretch")
             download(f"Download {split}", name, data, primary=bool(state))
+    return files
 
+
+def show_changes(files: list[RevisedFile], splits: list[Split]) -> None:
     st.subheader("Changes", anchor=False)
     table = exporting.changes_table(files)
     if table.empty:
@@ -115,8 +120,13 @@ if project.event_types.changes() and not project.event_types.changes_are_exporte
     )
 
 sentences = sum(counts.splits[split].sentences for split in splits)
-if sentences <= PREPARED_AT_ONCE or st.button("Prepare the files", type="primary"):
-    show_files(splits, format, additions_only)
+is_prepared = sentences <= PREPARED_AT_ONCE or st.button("Prepare the files", type="primary")
+revised = show_files(splits, format, additions_only) if is_prepared else []
+with st.container(horizontal=True, vertical_alignment="center"):
+    go_button("Make a release", "releases", primary=False)
+    st.caption("To publish: one zip with the corpus, a data card and a methods paragraph.")
+if revised:
+    show_changes(revised, splits)
 
 st.subheader("For others", anchor=False)
 exports = project.exports
@@ -132,18 +142,25 @@ with st.container(horizontal=True):
         partial(exports.patch, additions_only=additions_only),
     )
     download_later("Log of verdicts", "verdicts.csv", lambda: exports.verdicts_csv(splits))
-    if counts.cards_left:
-        download_later(
-            "Label Studio tasks",
-            "label-studio-tasks.json",
-            lambda: exports.label_studio_tasks(splits),
-        )
-        download_later(
-            "Label Studio screen", "label-studio-config.xml", exports.label_studio_config
-        )
     download_later(
         "Each split's document ids", "splits.zip", lambda: output.zip_of(exports.id_lists())
     )
+if counts.cards_left:
+    with st.expander("Review the suggestions in Label Studio instead"):
+        st.text(
+            "The tasks are the sentences with likely suggestions. The screen is the XML that tells "
+            "Label Studio how to show them, with your event types. Paste it into a new project "
+            "there, under Settings, Labeling Interface, Code, and then import the tasks."
+        )
+        with st.container(horizontal=True):
+            download_later(
+                "Label Studio tasks",
+                "label-studio-tasks.json",
+                lambda: exports.label_studio_tasks(splits),
+            )
+            download_later(
+                "Label Studio screen", "label-studio-config.xml", exports.label_studio_config
+            )
 
 st.subheader("For safekeeping", anchor=False)
 backup_name = f"{project.folder.name}-{date.today()}.zip"
@@ -151,7 +168,7 @@ download_later("Backup of the whole project", backup_name, project.backups.as_by
 
 if not project.study.is_on():
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Will you publish this revision as a benchmark?", width="content")
+        st.caption("Will a team judge blind, and report its agreement?", width="content")
         if st.button("Make this a study", type="tertiary"):
             project.study.switch(on=True)
             st.switch_page(page_path("people"))

@@ -28,6 +28,10 @@ if figures["open_rounds"]:
 
 st.subheader("Methods", anchor=False)
 st.text(figures["methods"])
+if "bibtex" in figures:  # a release from an earlier version has none
+    with st.expander("LaTeX and BibTeX"):
+        st.code(rendering.methods_latex(figures).decode(), language=None, wrap_lines=True)
+        st.code(figures["bibtex"], language=None)
 for table in tables.tables_of(figures):
     st.subheader(table.title, anchor=False)
     st.dataframe(table.rows, hide_index=True)

@@ -7,12 +7,11 @@ from typing import Annotated
 import typer
 
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
-from ed_assist.core.edit import summary_of
 from ed_assist.formats.support.gathering import load_source
 from ed_assist.models.committee.members import DEFAULT_SIZE, MEMBERS
 from ed_assist.project import Project, Role
 from ed_assist.runtime import output
-from ed_assist.study import releases, rendering, tables
+from ed_assist.study import differences, releases, rendering, tables
 from ed_assist.web import workspace
 
 app = typer.Typer()
@@ -95,9 +94,24 @@ def report(
 
 
 @release_app.command()
-def create(project: Folder, name: str) -> None:
-    """Freeze the revised corpus, its patch and its report, and print the checksum."""
-    release = Project(project).releases.create(name)
+def create(
+    project: Folder,
+    name: str,
+    title: Annotated[str | None, typer.Option(help="The corpus's name.")] = None,
+    source: Annotated[str | None, typer.Option(help="Where the original is from.")] = None,
+    licence: Annotated[str | None, typer.Option("--licence", "--license")] = None,
+    citation: Annotated[str | None, typer.Option(help="For the corpus, such as BibTeX.")] = None,
+    mark: Annotated[
+        bool | None, typer.Option("--mark/--no-mark", help="Mark the added triggers in the files.")
+    ] = None,
+) -> None:
+    """Freeze the revised corpus with its data card, patch and report, and print the checksum.
+
+    An option that is left out is as in the last release.
+    """
+    release = Project(project).releases.create(
+        name, title=title, source=source, licence=licence, citation=citation, marked=mark
+    )
     print(release.checksum)
     tell(f"{release.name}: {releases.summary(release)}.")
     for caution in releases.cautions(release):
@@ -118,7 +132,7 @@ def list_(project: Folder, as_json: AsJson = False) -> None:
 
 @release_app.command()
 def export(project: Folder, name: str, out_dir: Path, overwrite: Overwrite = False) -> None:
-    """Write a release's corpus as a zip, and its patch."""
+    """Write a release as a zip, and its patch beside it."""
     project_releases = Project(project).releases
     files = project_releases.files(project_releases.named(name))
     print(*output.write_all(files, out_dir, overwrite=overwrite), sep="\n")
@@ -126,10 +140,11 @@ def export(project: Folder, name: str, out_dir: Path, overwrite: Overwrite = Fal
 
 @release_app.command()
 def diff(project: Folder, first: str, second: str) -> None:
-    """Print the triggers that the second release has added or dropped, as JSON Lines."""
+    """Print the triggers and links that the second release has added or dropped, as JSON Lines."""
     project_releases = Project(project).releases
-    difference = releases.difference(project_releases.named(first), project_releases.named(second))
-    for row in difference.triggers.to_dict("records"):
-        print(json.dumps(row))
-    tell(f"From {first} to {second}: {summary_of(difference.counts)}.")
+    difference = differences.difference(*map(project_releases.named, (first, second)))
+    for rows in (difference.triggers, difference.links):
+        for row in [] if rows is None else rows.to_dict("records"):
+            print(json.dumps(row))
+    tell(f"From {first} to {second}: {difference.summary}.")
     tell(f"Files that differ: {', '.join(difference.files) or 'none'}.")

@@ -162,7 +162,7 @@ class _Writer:
         self._ids = (f"{prefix}-EV{n}" for n in count(max(map(int, taken), default=0) + 1))
 
     def add(self, located: Located) -> None:
-        event_id = next(self._ids)
+        self.revision.new_ids[located.edit] = event_id = next(self._ids)
         spans = {"extent": located.sentence, "ldc_scope": located.sentence}
         self.new_lines += [
             self._event_tag(

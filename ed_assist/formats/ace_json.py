@@ -7,7 +7,14 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from ed_assist.core.corpus import Document
-from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Format, Parse, Reading, parse_of
+from ed_assist.formats.support.base import (
+    JSON_MARK,
+    MAX_SENTENCE_TOKENS,
+    Format,
+    Parse,
+    Reading,
+    parse_of,
+)
 from ed_assist.formats.support.json_files import first_fields, json_array, records, shaped
 from ed_assist.formats.support.mentions import (
     Mention,
@@ -83,6 +90,7 @@ FORMAT = Format(
     keep=lambda source, wanted: keep_sentences(source, _lines(source), wanted),
     apart=lambda source: sentences_apart(source, _lines(source)),
     holds_any=True,
+    mark=JSON_MARK,
     label_fields=(MENTIONS,),
     parses=parses,
 )

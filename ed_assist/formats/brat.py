@@ -51,6 +51,7 @@ FORMAT = Format(
     companions=LABELS,
     shared=CONFIGURATION,
     any_spans=True,
+    mark=standoff.MARK,
     options=("lines",),
     infer=infer,
 )

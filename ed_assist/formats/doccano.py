@@ -199,9 +199,11 @@ def _revise(revision: Revision, lines: Sequence[Line], ids: Iterator[int]) -> So
             label = int(number) if numbered and number.isdecimal() else located.type
             start, end = ruler.offset(located.start), ruler.offset(located.end)
             offsets = {"start_offset": start, "end_offset": end}
-            if not edit.before:
-                new = {"id": next(ids), "label": label} | offsets | user if as_objects else None
-                editor.append(line.record, [field], new or [start, end, label])
+            if not edit.before and as_objects:
+                revision.new_ids[edit] = new_id = next(ids)
+                editor.append(line.record, [field], {"id": new_id, "label": label} | offsets | user)
+            elif not edit.before:
+                editor.append(line.record, [field], [start, end, label])
             for route in located.origins:
                 if not edit.after:
                     editor.remove(line.record, route)

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.formats.support.base import (
+    JSON_MARK,
     JSON_SUFFIXES,
     MAX_SENTENCE_TOKENS,
     Format,
@@ -164,7 +165,8 @@ class _DocumentWriter:
         if removed:
             self._remove_relations(removed)
         for edit, _ in additions(edits):
-            mention = self._span_fields(edit) | {"id": self._new_id("mention", edit)}
+            self.revision.new_ids[edit] = new_id = self._new_id("mention", edit)
+            mention = self._span_fields(edit) | {"id": new_id} | self.revision.mark
             self.editor.append(self.record, ["events"], self._new_event(edit, [mention]))
         self._update_negatives(edits, matched)
 
@@ -290,5 +292,6 @@ FORMAT = Format(
     revise,
     blank,
     holds_any=True,
+    mark=JSON_MARK,
     label_fields=("events", "negative_triggers"),
 )

@@ -7,7 +7,13 @@ from msgspec import Meta, Struct
 
 from ed_assist.core.corpus import Document
 from ed_assist.formats import maven
-from ed_assist.formats.support.base import JSON_SUFFIXES, MAX_SENTENCE_TOKENS, Format, Reading
+from ed_assist.formats.support.base import (
+    JSON_MARK,
+    JSON_SUFFIXES,
+    MAX_SENTENCE_TOKENS,
+    Format,
+    Reading,
+)
 from ed_assist.formats.support.json_files import Record, first_record, json_lines, shaped
 from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
@@ -70,5 +76,6 @@ FORMAT = Format(
     revise,
     blank,
     holds_any=True,
+    mark=JSON_MARK,
     label_fields=("events", "event_mentions", "subevent_relations"),
 )

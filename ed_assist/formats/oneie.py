@@ -6,7 +6,13 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ed_assist.core.corpus import Document
-from ed_assist.formats.support.base import JSON_SUFFIXES, MAX_SENTENCE_TOKENS, Format, Reading
+from ed_assist.formats.support.base import (
+    JSON_MARK,
+    JSON_SUFFIXES,
+    MAX_SENTENCE_TOKENS,
+    Format,
+    Reading,
+)
 from ed_assist.formats.support.json_files import first_fields, json_lines, records, shaped
 from ed_assist.formats.support.mentions import (
     Mention,
@@ -82,5 +88,6 @@ FORMAT = Format(
     keep=lambda source, wanted: keep_sentences(source, _lines(source), wanted),
     apart=lambda source: sentences_apart(source, _lines(source)),
     holds_any=True,
+    mark=JSON_MARK,
     label_fields=("event_mentions",),
 )

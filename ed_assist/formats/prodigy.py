@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ed_assist.core.corpus import Document
 from ed_assist.formats.support import segmenting
-from ed_assist.formats.support.base import JSON_SUFFIXES, Format, Reading
+from ed_assist.formats.support.base import JSON_MARK, JSON_SUFFIXES, Format, Reading
 from ed_assist.formats.support.json_files import (
     JsonEditor,
     Record,
@@ -118,7 +118,7 @@ def _revise(revision: Revision) -> Source:
                 span |= {"token_start": firsts[start], "token_end": lasts[end]}
             label = {"label": located.type}
             if not edit.before:
-                editor.append(record, ["spans"], span | label)
+                editor.append(record, ["spans"], span | label | revision.mark)
             fields = edit.changed(type=label, span=span | {"text": task.text[start:end]})
             corrections |= dict.fromkeys(located.origins, fields if edit.after else None)
             causes |= dict.fromkeys(located.origins, edit)
@@ -184,5 +184,6 @@ FORMAT = Format(
     one_by_one(_revise),
     blank,
     any_spans=True,
+    mark=JSON_MARK,
     label_fields=("spans",),
 )

@@ -35,4 +35,13 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
     return Source(name, (plain_text(documents[0], "\n\n") + "\n").encode())
 
 
-FORMAT = Format("text", (".txt",), recognises, read, one_by_one(_revise), blank, per_document=True)
+FORMAT = Format(
+    "text",
+    (".txt",),
+    recognises,
+    read,
+    one_by_one(_revise),
+    blank,
+    per_document=True,
+    mark=standoff.MARK,
+)

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 from ed_assist.core.corpus import Document, Sentence
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import (
+    JSON_MARK,
     JSON_SUFFIXES,
     MAX_SENTENCE_TOKENS,
     Format,
@@ -101,7 +102,8 @@ def _revise(revision: Revision, ids: MentionIds) -> Source:
         for edit, trigger in additions(edits):
             in_document = trigger.shifted(edges[edit.sentence])
             mention = new_mention(line.tokens, in_document, sent_idx=edit.sentence)
-            editor.append(record, ["event_mentions"], {"id": ids.new(record.value)} | mention)
+            revision.new_ids[edit] = new_id = ids.new(record.value)
+            editor.append(record, ["event_mentions"], {"id": new_id} | mention | revision.mark)
     return editor.result()
 
 
@@ -137,5 +139,6 @@ FORMAT = Format(
     revise,
     blank,
     holds_any=True,
+    mark=JSON_MARK,
     label_fields=("event_mentions",),
 )

@@ -84,6 +84,8 @@ class Releases(Part):
 
     listed = reading(study.releases)
     named = with_database(releases.named)
+    any_made = reading(study.any_release)
+    publication = reading(project_settings.publication)
     create = with_database(releases.create)
     files = with_database(releases.downloads)
 

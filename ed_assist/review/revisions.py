@@ -56,6 +56,8 @@ class Change:
     was_text: str = ""
     #: The arguments, relations and the like that the file lost by this change.
     went_with: str = ""
+    id: str = ""  # the one that an added trigger has in the file, in a format with ids
+    sentence_text: str = ""  # the tokens that `start` and `end` count, with spaces between them
 
 
 #: For each file's id, the edits of its triggers, each with its row in the table of changes.
@@ -171,6 +173,7 @@ def _change(file: str, stored: StoredSentence, edit: TriggerEdit, credit: Credit
         *(file, stored.split, stored.document, stored.position),
         *(label.start, label.end, text(label.start, label.end), label.type if edit.after else ""),
         *(credit.reviewer, credit.reason, credit.comment),
+        sentence_text=text(),
     )
     if old is None:
         return row

@@ -1,7 +1,9 @@
 """The project's settings, which are one row."""
 
 from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 
+import msgspec
 from sqlalchemy import Connection, select, update
 
 from ed_assist.core.corpus import Split
@@ -12,6 +14,26 @@ DEFAULT_REASONS = {
     "Missed": ["negligence", "light verb", "rare word", "coreference"],
     "Rejected": ["compound noun", "outside the definition", "model error"],
 }
+
+
+@dataclass(frozen=True)
+class Publication:
+    """What the lead says about the corpus in a release's data card, and chooses for its files."""
+
+    title: str = ""
+    source: str = ""
+    licence: str = ""
+    citation: str = ""
+    marked: bool = False  # whether the added triggers are marked in the files
+
+
+def publication(connection: Connection) -> Publication:
+    """The choices of the last release, which the next one starts from."""
+    return msgspec.convert(connection.scalar(select(t.project.c.publication)) or {}, Publication)
+
+
+def set_publication(connection: Connection, chosen: Publication) -> None:
+    connection.execute(update(t.project).values(publication=asdict(chosen)))
 
 
 def revised_splits(connection: Connection) -> list[Split]:

@@ -392,6 +392,10 @@ def releases(connection: Connection) -> list[Release]:
     return [Release(*row) for row in connection.execute(select(*columns).order_by(t.releases.c.id))]
 
 
+def any_release(connection: Connection) -> bool:
+    return connection.scalar(select(t.releases.c.id).limit(1)) is not None
+
+
 def patch_and_archive(connection: Connection, name: str) -> tuple[bytes, bytes]:
     row = connection.execute(
         select(t.releases.c.patch, t.releases.c.archive).filter_by(name=name)

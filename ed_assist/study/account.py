@@ -21,6 +21,7 @@ class Setting(Enum):
 
     BLIND = auto()  # a card that a round gave them, without scores or anyone's verdicts
     OPEN = auto()  # a suggestion outside a round, with its scores
+    GROUP = auto()  # the lines of a concordance, which got one verdict together
     UNASKED = auto()  # no suggestion: somebody added the trigger, or corrected the label, unasked
     RULING = auto()  # the others' verdicts
 
@@ -52,6 +53,8 @@ def read(connection: Connection, kind: Kind[Any, Any]) -> list[Judgement]:
             setting = Setting.BLIND
         elif verdict.is_ruling:
             setting = Setting.RULING
+        elif verdict.group_uid:
+            setting = Setting.GROUP
         else:
             setting = Setting.OPEN if is_review and verdict.item in suggested else Setting.UNASKED
         account.append(Judgement(verdict, setting, card))
@@ -73,7 +76,8 @@ def answers(account: Sequence[Judgement]) -> dict[Item, dict[str, Hashable]]:
     """The items that two or more people answered before adjudication, with their last answers.
 
     On an item that was judged blind, only the blind answers count. Unasked verdicts never do, since
-    nobody else is asked about the item, and so nobody says no to it.
+    nobody else is asked about the item, and so nobody says no to it. Nor do those given in a group,
+    since a concordance shows what others have accepted.
     """
     past_asking = {x.verdict.item for x in account if x.setting is Setting.BLIND}
     by_item: dict[Item, dict[str, Hashable]] = defaultdict(dict)

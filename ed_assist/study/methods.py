@@ -10,41 +10,135 @@ Report = Mapping[str, Any]
 #: The set of the cases that were in no round.
 OUTSIDE = "other"
 CHANGES = "retyped", "moved", "removed"
+LIU = "Liu et al. (2023)"
+NING = "Ning et al. (2018)"
+#: The BibTeX key of each work that the paragraph can cite.
+CITED = {LIU: "liu2023partial", NING: "ning2018partial"}
+_ENTRIES = {
+    LIU: {
+        "title": "Learning with Partial Annotations for Event Detection",
+        "author": "Liu, Jian and Sui, Dianbo and Liu, Kang and Liu, Haoyan and Zhao, Zhe",
+        "booktitle": "Proceedings of the 61st Annual Meeting of the Association for Computational "
+        "Linguistics (Volume 1: Long Papers)",
+        "pages": "508--523",
+        "year": "2023",
+    },
+    NING: {
+        "title": "Exploiting Partially Annotated Data for Temporal Relation Extraction",
+        "author": "Ning, Qiang and Yu, Zhongzhi and Fan, Chuchu and Roth, Dan",
+        "booktitle": "Proceedings of the Seventh Joint Conference on Lexical and Computational "
+        "Semantics",
+        "year": "2018",
+    },
+}
+_ENCODER_USE = {
+    "quick": "on the frozen encoder {}",
+    "full": "with the encoder {} fine-tuned",
+    "prompt": "with the encoder {} fine-tuned on type prompts",
+}
 
 
-def methods_paragraph(report: Report) -> str:
-    """A paragraph for a paper's methods section. It says only what the report's figures show."""
+def methods_paragraph(report: Report, title: str = "", left_out: int = 0) -> str:
+    """A paragraph for a paper's methods section. It says only what the report's figures show.
+
+    `title` is the corpus's, and `left_out` counts the changes that a release's files lack.
+    """
     sentences = []
     if report["revision"]:
-        sentences += [*_describe_candidates(report), *_describe_triggers(report)]
-        sentences += _describe_result(report)
+        sentences += [*_describe_finders(report), *_describe_candidates(report)]
+        sentences += [*_describe_blind_triggers(report), *_describe_open_review(report)]
+        sentences += [*_describe_settling(report), *_describe_result(report)]
+        sentences += [*_describe_remaining(report), *_describe_bias(report)]
+    else:
+        sentences += _describe_audit(report)
     sentences += _describe_labels(report) if _has_label_review(report) else _describe_flags(report)
-    if sentences:
-        sentences += [*_describe_queue(report), *_describe_audit(report)]
     sentences += _describe_links(report["links"])
-    return " ".join(sentences) or "No verdict counts yet, so there is nothing to describe."
+    if left_out:
+        sentences.append(
+            f"The released files lack {left_out:,} of the changes to triggers, which their format "
+            "cannot hold."
+        )
+    if not sentences:
+        return "No verdict counts yet, so there is nothing to describe."
+    opening = f"We revised {title or 'the corpus'} with ed-assist {report['version']}."
+    return " ".join([opening, *sentences])
 
 
-def _count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def bibtex(report: Report) -> str:
+    """The BibTeX entries for the tool, and for the methods that it follows."""
+    tool = {
+        "title": "{ed-assist}: finds the events that a corpus's annotators missed",
+        "key": "ed-assist",
+        "note": f"Software, version {report['version']}",
+    }
+    works = [LIU, NING] if report["links"]["revision"] else [LIU]
+    entries = [(f"@inproceedings{{{CITED[work]}", _ENTRIES[work]) for work in works]
+    return "\n".join(
+        ",\n".join([head, *(f"  {name} = {{{value}}}" for name, value in fields.items())]) + "\n}\n"
+        for head, fields in [*entries, ("@misc{ed-assist", tool)]
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _people(number: int) -> str:
+    """A number of people, in words if it is small, since it may start a sentence."""
+    words = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+    noun = "person" if number == 1 else "people"
+    return f"{words[number] if number < len(words) else number} {noun}"
 
 
 def _joined(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
+def _splits(names: Sequence[str]) -> str:
+    return f"the {_joined(names)} split{'s' * (len(names) > 1)}"
+
+
+def _describe_finders(report: Report) -> Iterator[str]:
+    """Where the suggestions came from, and which labels each source had seen."""
+    finders = report["finders"]
+    for number, finder in enumerate(finders):
+        subject = "Further suggestions" if number else "Suggestions of missed triggers"
+        yield f"{subject} came from {_source_of(finder)}."
+        if times := finder["retrained"]:
+            often = {1: "once", 2: "twice"}.get(times, f"{times:,} times")
+            yield f"It was retrained {often} during the review, on the verdicts so far."
+    seen = {split for finder in finders for split in finder["learned_from"]}
+    if held_out := [split for split in ("dev", "test") if split in seen]:
+        yield f"The suggestions therefore depend on the {_joined(held_out)} labels."
+
+
+def _source_of(finder: Report) -> str:
+    splits = _splits(finder["learned_from"]) if finder["learned_from"] else ""
+    model = f"the trigger localization model of {LIU}"
+    setup = f"{_ENCODER_USE[finder['mode']].format(finder['encoder'])} (seed {finder['seed']})"
+    if finder["source"] == "detector":
+        return (
+            f"{model}, which had been trained beforehand {setup}, and were ranked with the help of "
+            f"the labels of {splits}"
+        )
+    alone = " alone" * (finder["learned_from"] == ["train"])
+    return (
+        f"{model}, {setup}. The model was trained on the labels of {splits}{alone}, with "
+        "cross-fitting, so that no sentence was scored by a model that had been trained on it"
+    )
+
+
 def _describe_candidates(report: Report) -> Iterator[str]:
-    yield "We looked for unlabelled triggers with ed-assist."
     voters = {name: kind for round_ in report["rounds"] for name, kind in round_["voters"].items()}
     kinds = Counter(voters.values())
     files, finder = kinds.pop(study.IMPORTED, 0), kinds.pop("localization", 0)
-    sources = ["the trigger localization model of Liu et al. (2023)"] * finder
+    sources = ["these suggestions"] * finder
     if kinds:
         sources.append(f"{_count(kinds.total(), 'detector')} ({', '.join(kinds)})")
     if files:
         sources.append(f"the predictions of {_count(files, 'other system')}")
-    if sources:
-        yield f"Candidates came from {_joined(sources)}."
+    if kinds or files:
+        yield f"Candidates for blind review came from {_joined(sources)}."
     if kinds:
         yield (
             "The detectors share one frozen encoder, so they are less independent than separately "
@@ -52,60 +146,97 @@ def _describe_candidates(report: Report) -> Iterator[str]:
         )
     if len(voters) > 1:
         yield (
-            "Those that more than half of the voters proposed form the challenge set, and the rest "
-            "the control set."
+            "Candidates that more than half of these sources proposed form the challenge set, and "
+            "the rest the control set."
         )
-    yield from _describe_rounds(
-        report, "those with the most votes, and then the localization model's best"
-    )
+    preferred = "those with the most votes, and then the best-ranked"
+    yield from _describe_rounds(report, preferred if len(voters) > 1 else "the best-ranked")
 
 
 def _describe_rounds(part: Report, preferred: str) -> Iterator[str]:
     """What each round took, and which candidates it `preferred` if it did not take them all."""
-    for round_ in part["rounds"]:
+    for number, round_ in enumerate(part["rounds"], 1):
+        name = f"Blind round {number}" if len(part["rounds"]) > 1 else "A blind round"
         taken = [
-            f"{round_['chosen'].get(name, 0):,} of {n:,} {name}"
-            for name, n in round_["candidates"].items()
+            f"{round_['chosen'].get(origin, 0):,} of {n:,} {origin}"
+            for origin, n in round_["candidates"].items()
             if n
         ]
         cut = round_["cards"] < sum(round_["candidates"].values())
-        yield f"{round_['name']} took {_joined(taken)} candidates{f': {preferred}' if cut else ''}."
+        yield f"{name} took {_joined(taken)} candidates{f': {preferred}' if cut else ''}."
 
 
 def _describe_blind_review(part: Report, noun: str, unseen: str) -> Iterator[str]:
     judged = part["judged"]
     if judged["cards"]:
+        each = " or ".join(_count(n, "reviewer") for n in judged["reviewers"])
         yield (
-            f"In {_count(judged['rounds'], 'blind round')}, "
-            f"{_count(len(judged['people']), 'person', 'people')} judged "
-            f"{_count(judged['cards'], noun)}, each assigned to "
-            f"{' or '.join(map(str, judged['reviewers']))} of them, in random order and without "
-            f"seeing {unseen} or one another's verdicts."
+            f"There, {_people(len(judged['people']))} judged {_count(judged['cards'], noun)}, each "
+            f"assigned to {each}, in random order and without seeing {unseen} or anyone else's "
+            "verdicts."
         )
     if judged["by_too_few"]:
-        yield f"Fewer people than that judged {judged['by_too_few']:,} of these."
+        yield f"Of these, {judged['by_too_few']:,} got fewer verdicts than that."
     judges = [row for row in part["reviewers"] if row["person"] in judged["people"]]
     if checks := sum(row["checks"] for row in judges):
         passed = sum(row["checks_passed"] for row in judges)
-        yield f"They answered {passed:,} of {_count(checks, 'disguised check')} rightly."
+        yield (
+            f"Of {_count(checks, 'hidden check')} with a known answer, they answered {passed:,} "
+            "correctly."
+        )
 
 
-def _describe_triggers(report: Report) -> Iterator[str]:
+def _describe_blind_triggers(report: Report) -> Iterator[str]:
     yield from _describe_blind_review(report, "candidate", "scores, votes")
     if (judged := report["judged"])["added"]:
         yield (
-            f"In the rounds, {_count(judged['added'], 'word was', 'words were')} added unasked, "
-            f"{judged['added_by_several']:,} of them by more than one person; added words do not "
-            "count toward agreement."
+            f"While doing so they proposed {_count(judged['added'], 'further trigger')} "
+            f"({judged['added_by_several']:,} by more than one person), which agreement does not "
+            "cover."
         )
-    if outside := sum(row["proposed"] for row in report["revision"] if row["set"] == OUTSIDE):
+
+
+def _describe_open_review(report: Report) -> Iterator[str]:
+    """What was judged outside rounds: on cards, in groups, and without a suggestion."""
+    done = report["coverage"]
+    if not (judged := done["cards"] + done["in_groups"]) and not done["not_suggested"]:
+        return
+    people = _people(done["people"])
+    people = f"Outside the rounds, {people}" if report["judged"]["cards"] else people.capitalize()
+    others = _count(done["not_suggested"], "word")
+    if judged:
+        singly = f"{done['cards']:,} of them one at a time and " * bool(done["cards"])
+        grouped = f"{done['in_groups']:,}" if singly else "all of them"
+        how = f"{singly}{grouped} in groups" if done["in_groups"] else "one at a time"
         yield (
-            f"Other cases, which someone added unasked or judged with the scores in view, number "
-            f"{outside:,}; outside a round, one verdict settled a case."
+            f"{people} judged {judged:,} of the {_count(done['suggested'], 'word')} suggested in "
+            f"{_splits(done['splits'])}, {how}."
         )
-    yield from _describe_agreement(report, "case")
+        if done["not_suggested"]:
+            yield f"They also judged {others} that they had found themselves."
+    else:
+        yield f"{people} judged {others} that they had found themselves."
+    if done["groups"]:
+        yield (
+            "In a group, the reviewer read several occurrences in a concordance and gave them one "
+            f"verdict; {_count(done['groups'], 'group')} covered "
+            f"{_count(done['group_verdicts'], 'occurrence')}."
+        )
+    if judged:
+        yield (
+            "This review was not blind, since the model's suggestions and scores were in view, and "
+            "one person's verdict was enough to settle a case."
+        )
+
+
+def _describe_settling(report: Report) -> Iterator[str]:
+    if report["agreement"]["items"]:
+        yield from _describe_agreement(report, "case")
+    else:
+        yield "We did not measure inter-annotator agreement."
+    yield from _describe_adjudication(report, "case")
     if report["unsettled"]:
-        yield f"We left out {_count(report['unsettled'], 'unsettled case')}."
+        yield f"We left out {_count(report['unsettled'], 'uncertain or disputed case')}."
 
 
 def _has_label_review(report: Report) -> bool:
@@ -117,19 +248,20 @@ def _has_label_review(report: Report) -> bool:
 def _describe_labels(report: Report) -> Iterator[str]:
     part = report["labels"]
     judged = _total(part, "judged")
-    yield f"We reviewed {_count(judged, 'original label')} with ed-assist."
+    yield (
+        f"To find wrong labels, {_people(len(part['people']))} reviewed "
+        f"{_count(judged, 'original label')}."
+    )
     has_questions = any(study.Origin.QUESTIONED in x["chosen"] for x in part["rounds"])
     preferred = "the oldest questions, and " * has_questions + "those that the model doubted most"
     yield from _describe_rounds(part, preferred)
     yield from _describe_blind_review(part, "label", "scores, proposed corrections")
     if outside := judged - _total(part, "blind"):
-        yield (
-            f"Labels that someone brought up unasked or judged with the scores in view number "
-            f"{outside:,}; outside a round, one verdict settled a label."
-        )
+        yield _not_blind(outside, judged, "label")
     yield from _describe_agreement(part, "label", " on whether a label is wrong")
+    yield from _describe_adjudication(part, "label")
     if part["unsettled"]:
-        yield f"We left {_count(part['unsettled'], 'unsettled label')} unchanged."
+        yield f"We left {_count(part['unsettled'], 'uncertain or disputed label')} unchanged."
     corrected = [
         f"{sum(row[x] for x in CHANGES):,} of {_count(row['original'], 'label')} in {row['split']} "
         f"({', '.join(f'{row[x]:,} {x}' for x in CHANGES)})"
@@ -143,19 +275,25 @@ def _describe_labels(report: Report) -> Iterator[str]:
 def _describe_links(part: Report) -> Iterator[str]:
     if not (judged := _total(part, "judged")):
         return
-    yield f"We reviewed {_count(judged, 'temporal link')} that ed-assist suggested."
+    yield (
+        f"Missing temporal links were suggested by transitivity and by a model after {NING}, and "
+        f"{_people(len(part['people']))} judged {judged:,} of them."
+    )
     yield from _describe_rounds(part, "those that other links imply, and then the model's best")
     yield from _describe_blind_review(part, "link", "scores, the chains that imply them")
     if outside := judged - _total(part, "blind"):
-        yield (
-            f"Links that were judged with the scores in view number {outside:,}; outside a round, "
-            "one verdict settled a link."
-        )
+        yield _not_blind(outside, judged, "link")
     yield from _describe_agreement(part, "link", " on the relation")
+    yield from _describe_adjudication(part, "link")
     if part["unsettled"]:
-        yield f"We left out {_count(part['unsettled'], 'unsettled link')}."
+        yield f"We left out {_count(part['unsettled'], 'uncertain or disputed link')}."
     added = [f"{_count(row['added'], 'link')} to {row['split']}" for row in part["revision"]]
     yield f"The revision adds {_joined(added)}."
+
+
+def _not_blind(outside: int, judged: int, noun: str) -> str:
+    which = "This review" if outside == judged else f"The review of {_count(outside, noun)}"
+    return f"{which} was not blind, and one person's verdict was enough to settle a {noun}."
 
 
 def _total(part: Report, column: str) -> int:
@@ -174,7 +312,11 @@ def _describe_agreement(part: Report, noun: str, subject: str = "") -> Iterator[
             f"{_count(agreed['items'], noun)}"
             + (f", {not_blind:,} of them judged outside a blind round." if not_blind else ".")
         )
-    if part["adjudicated"]:
+
+
+def _describe_adjudication(part: Report, noun: str) -> Iterator[str]:
+    # Someone who works alone and settles their own doubts is no adjudicator.
+    if part["adjudicated"] and len(part["people"]) > 1:
         overruled = part["overruled"]
         yield f"Adjudication settled {_count(part['adjudicated'], noun)}" + (
             f", {overruled:,} of them by overruling an earlier outcome." if overruled else "."
@@ -184,7 +326,11 @@ def _describe_agreement(part: Report, noun: str, subject: str = "") -> Iterator[
 def _describe_result(report: Report) -> Iterator[str]:
     added = [
         f"{_count(row['confirmed'], 'trigger')} to {row['split']}"
-        + (f" ({row['ul_rate']:.1%} of its {row['original']:,} labels)" if row["original"] else "")
+        + (
+            f" ({row['ul_rate']:.1%} of its {row['original']:,} original labels)"
+            if row["original"]
+            else ""
+        )
         for row in report["revision"]
         if row["set"] == "total"
     ]
@@ -194,33 +340,50 @@ def _describe_result(report: Report) -> Iterator[str]:
 
 def _describe_flags(report: Report) -> Iterator[str]:
     if flagged := _flagged(report):
-        yield f"Readers flagged {_count(flagged, 'original label')} as wrong."
+        yield f"Reviewers flagged {_count(flagged, 'original label')} as possibly wrong."
 
 
 def _flagged(report: Report) -> int:
     return len({(x["doc"], x["sentence"], x["start"], x["type"]) for x in report["flags"]})
 
 
-def _describe_queue(report: Report) -> Iterator[str]:
-    queue = report["queue"]
+def _describe_remaining(report: Report) -> Iterator[str]:
+    whole, sampled = report["queue"], report["coverage"]["queue"]
+    queue = whole if whole["left"] else sampled
+    estimated = []
     if queue["drawn"] and (left := queue["left"]):
-        yield (
-            f"From {_count(queue['drawn'], 'card')} drawn at random, we estimate that the queue "
-            f"for {_joined(queue['splits'])} still holds {left['estimate']:,.0f} misses (95% "
-            f"interval {left['low']:,.0f} to {left['high']:,.0f}), beside the {queue['found']:,} "
-            "found in it. Misses that the model did not put in the queue are not counted."
+        estimated.append(
+            f"From {_count(queue['drawn'], 'suggestion')} sampled at random and judged, we "
+            f"estimate that the unjudged suggestions in {_splits(queue['splits'])} still hold "
+            f"{left['estimate']:,.0f} missed triggers (95% interval {left['low']:,.0f} to "
+            f"{left['high']:,.0f}); this does not count those that were never suggested."
         )
-    if queue["goal"] is not None:
-        outcome = "was reached" if queue["reached"] else "has not been shown to be reached"
-        yield f"Our goal was to find {queue['goal']:.0%} of the queue's misses, and it {outcome}."
+    estimated += _describe_audit(report)
+    yield from estimated or ["We did not estimate how many missed triggers remain."]
+    if whole["goal"] is not None:
+        outcome = "was reached" if whole["reached"] else "has not been shown to be reached"
+        yield (
+            f"Our goal was to find {whole['goal']:.0%} of the missed triggers among the "
+            f"suggestions, and it {outcome}."
+        )
+
+
+def _describe_bias(report: Report) -> Iterator[str]:
+    voters = {name for round_ in report["rounds"] for name in round_["voters"]}
+    if sources := max(len(voters), len(report["finders"])):
+        models = "this model" if sources == 1 else "these models"
+        yield (
+            f"Because review followed the suggestions, the added triggers are biased toward those "
+            f"that {models} can find, and scores on the revised labels may favour similar systems."
+        )
 
 
 def _describe_audit(report: Report) -> Iterator[str]:
     for latest in [latest for latest in report["audits"] if latest["read"]][-1:]:
         low, high = latest["remaining_interval"]
         yield (
-            f"An audit read {latest['read']:,} random sentences of the {latest['population']:,} in "
-            f"{_joined(latest['splits'])} without suggestions, and found {latest['found']:,} more. "
-            f"It puts the misses that then remained at {latest['remaining']:,.0f} (95% interval "
-            f"{low:,.0f} to {high:,.0f})."
+            f"In an audit, {latest['read']:,} of the {latest['population']:,} sentences in "
+            f"{_splits(latest['splits'])} were drawn at random and read without suggestions. It "
+            f"found {_count(latest['found'], 'missed trigger')}, from which we estimate that "
+            f"{latest['remaining']:,.0f} remain (95% interval {low:,.0f} to {high:,.0f})."
         )

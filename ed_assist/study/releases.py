@@ -1,82 +1,164 @@
-"""A release: the revised corpus, its patch and its report, frozen under a name."""
+"""A release: the revised corpus with its data card, patch and report, frozen under a name.
+
+Its checksum covers the corpus's files alone, so that whoever applies the patch can verify it.
+"""
 
 import hashlib
 import re
-from collections.abc import Hashable
-from dataclasses import asdict, dataclass
-from operator import itemgetter
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
 import pandas as pd
+from sqlalchemy import Connection
 
-from ed_assist.core.corpus import Split, Trigger
-from ed_assist.core.edit import ChangeKind, Edit, count_changes, summary_of
+from ed_assist.core.corpus import Split
+from ed_assist.core.edit import ChangeKind, count_changes, summary_of
 from ed_assist.errors import ProjectError
+from ed_assist.formats import FORMATS
+from ed_assist.formats.support.source import Source
 from ed_assist.review import revisions
 from ed_assist.review.link_documents import accepted_links
+from ed_assist.review.revisions import Change
 from ed_assist.runtime import output
-from ed_assist.store import files, study
+from ed_assist.store import files, project_settings, study
 from ed_assist.store.database import Database
+from ed_assist.store.project_settings import Publication
 from ed_assist.store.study import Release
 from ed_assist.store.tables import now
-from ed_assist.study import report
+from ed_assist.study import data_card, rendering, report
+from ed_assist.study.data_card import SplitCounts
+from ed_assist.study.hub import DataFile
+from ed_assist.study.methods import methods_paragraph
 from ed_assist.transfer import exporting, patches
+from ed_assist.transfer.exporting import RevisedFile
 
 #: A release's name becomes part of file names.
 NAME = re.compile(r"[^\W_][\w.-]{0,59}")
 CHECKSUMS = "SHA256SUMS"
-PLACE = ["file", "split", "doc", "sentence", "start", "end", "text", "type"]
-_WAS = ["was_start", "was_end", "was_text", "was"]
+CHANGES = "revision.changes.csv"
+MAX_CHARACTERS = 10_000  # in each field of a data card
+_PRIVATE = ["reviewer", "comment"]
 
 
-@dataclass(frozen=True)
-class Difference:
-    """How two releases differ."""
+def create(database: Database, /, name: str, **choices: Any) -> Release:
+    """Freezes the current revision under a new name.
 
-    #: `change` says if the second release has "added" or "dropped" it, so a retyped or moved label
-    #: has a row of each. `edit` is a `ChangeKind`, and `original` says if the corpus came with it.
-    triggers: pd.DataFrame
-    files: list[str]  # those whose bytes differ, or that only one has
-    counts: dict[str, int]  # of the labels that differ, by their `edit`
-
-
-def create(database: Database, name: str) -> Release:
-    """Freezes the current revision under a new name."""
+    `choices` are fields of a `Publication`. Any that is missing or None is as in the last release.
+    """
     name = name.strip()
+    with database.read() as connection:
+        _check_name(connection, name)
+        publication = _updated(project_settings.publication(connection), choices)
+    before = _current_labels(database)
+    patch = patches.create(database, marked=publication.marked)
+    revised = exporting.revised_files(database, list(Split), marked=publication.marked)
+    figures = report.build(database)
+    corpus = exporting.by_name(revised)
+    checksums = {file: hashlib.sha256(data).hexdigest() for file, data in sorted(corpus.items())}
+    listing = "".join(f"{checksum}  {file}\n" for file, checksum in checksums.items()).encode()
+    checksum = hashlib.sha256(listing).hexdigest()
+    left_out = [_public(change) for file in revised for change in file.left_out]
+    links = [asdict(link) for file in revised for link in file.links]
+    figures["methods"] = methods_paragraph(figures, publication.title, len(left_out))
+    figures["release"] = {
+        "name": name,
+        "checksum": checksum,
+        "notes": exporting.notes_on(revised) + _unmarked_notes(database, publication),
+        "unsettled_labels": figures["labels"]["unsettled"],
+        "links_added": len(links),
+        "links": links,
+        "left_out": left_out,
+    }
+    extras = {CHECKSUMS: listing, "revision.patch.json": patch}
+    extras |= _documentation(database, publication, figures, revised)
+    if _current_labels(database) != before:
+        raise ProjectError("The labels changed while the release was made. Make it again.")
+    if taken := {x.casefold() for x in extras} & {x.casefold() for x in corpus}:
+        raise ProjectError(
+            f"A release has a file of its own called {min(taken)}. Withdraw the corpus file of "
+            "that name, and import it under another. Its verdicts will follow."
+        )
+    changes = [asdict(change) for file in revised for change in file.changes]
+    release = Release(name, now(), checksum, checksums, changes, figures)
+    archive = output.zip_of(corpus | extras)
+    with database.write() as connection:
+        _check_name(connection, name)
+        study.add_release(connection, release, patch, archive)
+        project_settings.set_publication(connection, publication)
+    return release
+
+
+def _check_name(connection: Connection, name: str) -> None:
     if not NAME.fullmatch(name):
         raise ProjectError(
             "Name the release with up to 60 letters, digits, dots and dashes, as in v1.0."
         )
-    before = _current_labels(database)
-    patch = patches.create(database)
-    revised = exporting.revised_files(database, list(Split))
-    figures = report.build(database)
-    if _current_labels(database) != before:
-        raise ProjectError("The labels changed while the release was made. Make it again.")
-    contents = exporting.by_name(revised)
-    checksums = {file: hashlib.sha256(data).hexdigest() for file, data in sorted(contents.items())}
-    listing = "".join(f"{checksum}  {file}\n" for file, checksum in checksums.items()).encode()
-    checksum = hashlib.sha256(listing).hexdigest()
-    changes = [asdict(change) for file in revised for change in file.changes]
-    figures["release"] = {"name": name, "checksum": checksum, "notes": exporting.notes_on(revised)}
-    figures["release"]["unsettled_labels"] = figures["labels"]["unsettled"]
-    figures["release"]["links_added"] = sum(file.links for file in revised)
-    if left_out := sum(file.left_out for file in revised):
-        figures["methods"] += (
-            f" The released files lack {left_out:,} of the changes to triggers, which their format "
-            "cannot hold."
+    if name.casefold() in (existing.name.casefold() for existing in study.releases(connection)):
+        raise ProjectError(
+            f'There is already a release "{name}", which is final. Choose another name.'
         )
-    release = Release(name, now(), checksum, checksums, changes, figures)
-    archive = output.zip_of(contents | {CHECKSUMS: listing})
-    with database.write() as connection:
-        if any(
-            existing.name.casefold() == name.casefold() for existing in study.releases(connection)
-        ):
-            raise ProjectError(
-                f'There is already a release "{name}", which is final. Choose another name.'
-            )
-        study.add_release(connection, release, patch, archive)
-    return release
+
+
+def _updated(publication: Publication, choices: Mapping[str, Any]) -> Publication:
+    given = {name: value for name, value in choices.items() if value is not None}
+    for name in (name for name, value in given.items() if isinstance(value, str)):
+        if len(given[name]) > MAX_CHARACTERS:
+            raise ProjectError(f"The {name} has over {MAX_CHARACTERS:,} characters. Shorten it.")
+        text = given[name].encode(errors="replace").decode()  # a shell can pass broken bytes
+        given[name] = text.strip() if name == "citation" else " ".join(text.split())
+    return replace(publication, **given)
+
+
+def _unmarked_notes(database: Database, publication: Publication) -> list[str]:
+    with database.read() as connection:
+        formats = sorted({file.format for file in files.listed(connection)})
+    return [
+        f"The {name} format has no place for a mark, so only {CHANGES} tells the added triggers."
+        for name in formats
+        if publication.marked and not FORMATS[name].mark
+    ]
+
+
+def _public(change: Change) -> dict[str, Any]:
+    """A change without its reviewer, and without their comment, which may name someone."""
+    return {key: value for key, value in asdict(change).items() if key not in _PRIVATE}
+
+
+def _documentation(
+    database: Database,
+    publication: Publication,
+    figures: report.Report,
+    revised: Sequence[RevisedFile],
+) -> dict[str, bytes]:
+    """The files that describe a release: its data card, its methods and its tables of changes."""
+    with database.read() as connection:
+        stored, documents = files.listed(connection), files.documents(connection)
+    tables = {CHANGES: exporting.changes_table(revised).drop(columns=_PRIVATE)}
+    if links := figures["release"]["links"]:
+        tables["revision.links.csv"] = pd.DataFrame(links)
+    if any(len(file.splits) > 1 for file in stored):
+        splits = [(document.split, document.name) for document in documents]
+        tables["revision.splits.csv"] = pd.DataFrame(splits, columns=["split", "doc"])
+    counts = defaultdict[Split, SplitCounts](SplitCounts)
+    for file in stored:
+        for document in revisions.documents_of(database, file).values():
+            counts[document.split].add_document(document)
+    for change in (change for file in revised for change in file.changes):
+        counts[change.split].add_change(change)
+    data = {file.name: file.data for file in revised}
+    data_files = [
+        DataFile(Source(x.name, data[x.name], options=x.options), x.format, x.splits)
+        for x in stored
+    ]
+    in_order = {split: counts[split] for split in Split if split in counts}
+    return {
+        "README.md": data_card.write(publication, figures, data_files, in_order, list(tables)),
+        "methods.tex": rendering.methods_latex(figures),
+        "references.bib": figures["bibtex"].encode(),
+        **{name: output.spreadsheet_csv(table) for name, table in tables.items()},
+    }
 
 
 def _current_labels(database: Database) -> object:
@@ -129,51 +211,3 @@ def summary(release: Release) -> str:
     """What a release changes, in a few words."""
     links = release.report["release"].get("links_added")
     return summary_of(counts(release)) + (f", links added: {links:,}" if links else "")
-
-
-def difference(first: Release, second: Release) -> Difference:
-    """The triggers that only the second release has, and then those that only the first has."""
-    one, other = _revised_labels(first), _revised_labels(second)
-    added, dropped, kinds = [], [], []
-    for key in dict.fromkeys([*other, *one]):
-        known = other.get(key) or one[key]
-        old, new = (labels[key].now if key in labels else known.was for labels in (one, other))
-        if old != new:
-            kinds.append(kind := ChangeKind.of(Edit(old and old.trigger, new and new.trigger)))
-            about = kind, known.was is not None
-            added += [("added", *known.place, *new, *about)] if new else []
-            dropped += [("dropped", *(one.get(key) or known).place, *old, *about)] if old else []
-    triggers = pd.DataFrame(added + dropped, columns=["change", *PLACE, "edit", "original"])
-    differing = sorted({name for name, _ in first.checksums.items() ^ second.checksums.items()})
-    return Difference(triggers, differing, count_changes(kinds))
-
-
-class _Label(NamedTuple):
-    start: int
-    end: int
-    text: str
-    type: str
-
-    @property
-    def trigger(self) -> Trigger:
-        return Trigger(self.start, self.end, self.type)
-
-
-class _Revised(NamedTuple):
-    """A label in a release, and in the imported file. It is None where it is not there."""
-
-    place: tuple[Any, ...]  # its file, split, document and sentence
-    was: _Label | None
-    now: _Label | None
-
-
-def _revised_labels(release: Release) -> dict[Hashable, _Revised]:
-    """The labels that a release changes, each under a key that is the same in any release."""
-    labels: dict[Hashable, _Revised] = {}
-    for row in release.changes:
-        now = _Label(*itemgetter(*PLACE[4:])(row)) if row["type"] else None
-        was = _Label(*itemgetter(*_WAS)(row)) if row.get("was") else None
-        # The split is no part of the key, since a document that has moved keeps its triggers.
-        key = row["file"], row["doc"], row["sentence"], was, None if was else now
-        labels[key] = _Revised(itemgetter(*PLACE[:4])(row), was, now)
-    return labels

@@ -9,6 +9,7 @@ from pathlib import Path
 import jinja2
 
 from ed_assist.runtime.output import spreadsheet_csv
+from ed_assist.study.methods import CITED
 from ed_assist.study.report import Report
 from ed_assist.study.tables import Table, tables_of
 
@@ -36,21 +37,33 @@ def as_json(report: Report) -> bytes:
 
 def latex(table: Table) -> str:
     """The table in LaTeX, for the packages booktabs and graphicx. A wide one shrinks to fit."""
-
-    def text(value: object) -> str:
-        escaped = unicodedata.normalize("NFC", " ".join(str(value).split())).translate(_LATEX)
-        return re.sub("-(?=-)", "-{}", escaped).replace("–", "--")
-
-    styled = table.rows.style.hide(axis="index").format(text).format_index(text, axis="columns")
+    styled = table.rows.style.hide(axis="index").format(_latex_text)
+    styled = styled.format_index(_latex_text, axis="columns")
     lines = [
         r"\begin{table*}",
         r"\centering",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         styled.to_latex(hrules=True).rstrip() + "}",
-        rf"\caption{{{text(f'{table.title}. {table.note}')}}}",
+        rf"\caption{{{_latex_text(f'{table.title}. {table.note}')}}}",
         r"\end{table*}",
     ]
-    source = "\n".join(lines) + "\n"
+    return _with_engine_note("\n".join(lines) + "\n")
+
+
+def methods_latex(report: Report) -> bytes:
+    """The methods paragraph in LaTeX, which cites the report's BibTeX entries with natbib."""
+    source = _latex_text(report["methods"]).replace("κ", r"$\kappa$").replace("α", r"$\alpha$")
+    for words, key in CITED.items():
+        source = source.replace(words, rf"\citet{{{key}}}")
+    return _with_engine_note(source + "\n").encode()
+
+
+def _latex_text(value: object) -> str:
+    escaped = unicodedata.normalize("NFC", " ".join(str(value).split())).translate(_LATEX)
+    return re.sub("-(?=-)", "-{}", escaped).replace("–", "--")
+
+
+def _with_engine_note(source: str) -> str:
     return _ENGINE_NOTE + source if _BEYOND_PDFLATEX.search(source) else source
 
 

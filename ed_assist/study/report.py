@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass
+from importlib.metadata import version
 from typing import Any
 
 import msgspec
@@ -22,15 +23,15 @@ from ed_assist.review import history, link_documents, remaining
 from ed_assist.review.history import change_of
 from ed_assist.review.labels import current_outcomes
 from ed_assist.review.rule import Quorums
-from ed_assist.store import corpus, links, study
+from ed_assist.store import corpus, links, project_settings, study
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import Word
 from ed_assist.store.study import Origin
 from ed_assist.store.verdicts import StoredOutcome
-from ed_assist.study import account, agreement, audit, scoring
+from ed_assist.study import account, agreement, audit, provenance, scoring
 from ed_assist.study.account import Judgement, Setting
-from ed_assist.study.methods import CHANGES, OUTSIDE, methods_paragraph
+from ed_assist.study.methods import CHANGES, OUTSIDE, bibtex, methods_paragraph
 from ed_assist.study.rounds import progress
 from ed_assist.study.tables import parts_of
 
@@ -44,7 +45,8 @@ def build(database: Database) -> Report:
             Review.read(connection, kind) for kind in (TRIGGERS, CORRECTIONS, LINKS)
         )
         open_rounds = sum(x.closed_at is None for x in study.rounds(connection))
-        audits, outlook = audit.estimates(connection), remaining.outlook(connection)
+        audits, estimates = audit.estimates(connection), remaining.Estimates(connection)
+        outlook = estimates.outlook(project_settings.revised_splits(connection))
         labels = Counter[Split]()
         for (split, _), count in corpus.label_counts(connection).items():
             labels[split] += count
@@ -53,10 +55,18 @@ def build(database: Database) -> Report:
         ids = {x.verdict.sentence_id for x in triggers.judgements}
         sentences = corpus.sentences_by_id(connection, ids | {x.sentence_id for x in questioned})
         split_of_file = {x.file_id: x.split for x in links.timeml_documents(connection)}
+        finders = provenance.finders(connection, triggers.judgements)
+        split_of = {key: stored.split for key, stored in sentences.items()}
+        coverage = provenance.coverage(connection, triggers.judgements, split_of)
     added_links = Counter[Split]()
     for file_id, accepted in link_documents.accepted_links(database).items():
         added_links[split_of_file[file_id]] += len(accepted)
     figures = {
+        "version": version("ed-assist"),
+        "finders": finders,
+        # The splits to revise have no estimate while one of them has no random cards.
+        "coverage": coverage
+        | {"queue": estimates.outlook([x for x in Split if estimates.left(x)])},
         "revision": list(_revision_rows(labels, triggers.outcomes, triggers.judgements, sentences)),
         **triggers.figures(),
         "reasons": _reasons(triggers.judgements, triggers.outcomes),
@@ -72,7 +82,7 @@ def build(database: Database) -> Report:
         },
     }
     report: Report = msgspec.json.decode(msgspec.json.encode(figures))
-    return report | {"methods": methods_paragraph(report)}
+    return report | {"methods": methods_paragraph(report), "bibtex": bibtex(report)}
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,15 @@ def _systems(rows: Iterable[Row]) -> list[Row]:
     return list(joined.values())
 
 
+def _groups(coverage: Row) -> list[Row]:
+    if not coverage.get("groups"):
+        return []
+    return [
+        {"groups": coverage["groups"], "verdicts": coverage["group_verdicts"]}
+        | {"words not suggested": coverage["not_suggested_in_groups"]}
+    ]
+
+
 def parts_of(report: Any) -> dict[str, Any]:
     """The figures on each kind of item. A release from an earlier version has only triggers."""
     return {"triggers": report} | {x: report[x] for x in ("labels", "links") if x in report}
@@ -129,9 +138,16 @@ def tables_of(report: Row) -> list[Table]:
         (
             "revision",
             "Cases proposed and confirmed",
-            "The UL rate is the confirmed cases over the original labels. Other cases were added "
-            "unasked, or judged outside a round.",
+            'The UL rate is the confirmed cases over the original labels. The set "other" has the '
+            "cases that were not judged in a blind round.",
             [_revision(row) for row in report["revision"]],
+        ),
+        (
+            "groups",
+            "Verdicts given in groups",
+            "A group is the lines of a concordance that got one verdict together. Some lines came "
+            "back later as single cards, and agreed if they got the same answer.",
+            _groups(report.get("coverage", {})),
         ),
         (
             "corrections",

@@ -30,6 +30,24 @@ _log = logging.getLogger("ed_assist.exporting")  # a public name
 
 
 @dataclass(frozen=True)
+class AddedLink:
+    """A link that a file has gained. A moved event is known by its original first token."""
+
+    file: str
+    split: Split
+    doc: str
+    sentence: int
+    start: int
+    to_sentence: int
+    to_start: int
+    event: str
+    relation: str
+    to_event: str
+    sentence_text: str
+    to_sentence_text: str
+
+
+@dataclass(frozen=True)
 class RevisedFile:
     name: str
     split: Split
@@ -37,10 +55,9 @@ class RevisedFile:
     changes: Sequence[Change] = ()
     #: Messages about what the format could not hold, and what went with removed triggers.
     notes: Sequence[str] = ()
-    #: How many edits of links it holds.
-    links: int = 0
-    #: How many changes of triggers its format could not hold.
-    left_out: int = 0
+    links: Sequence[AddedLink] = ()
+    #: The changes of triggers that its format could not hold.
+    left_out: Sequence[Change] = ()
 
 
 @dataclass(frozen=True)
@@ -63,11 +80,13 @@ def revised_files(
     *,
     apart: bool = False,
     additions_only: bool = False,
+    marked: bool = False,
 ) -> list[RevisedFile]:
     """The files of these splits with their edits, in `format` or else as they came in.
 
     A file of several splits is cut into one for each. It stays whole only if all of its splits are
     asked for, with neither a format nor `apart`. A single part then keeps the file's name.
+    With `marked`, files that keep their format have a mark on each new trigger, if they can.
     """
     target = None if format is None else format_named(format)
     with database.read() as connection:
@@ -87,7 +106,8 @@ def revised_files(
         if any(set(file.splits) & set(splits) for file in members):
             cut = apart or bool(target)
             planned = list(_in_place(database, members, splits, changes, links, cut))
-            revised += (x for x in written(own_format, planned, types) if x.split in splits)
+            own_files = written(own_format, planned, types, marked=marked)
+            revised += (x for x in own_files if x.split in splits)
     if target:
         names = Names([file.name for file in revised])
         planned = list(_converted(database, target, to_convert, splits, changes, names))
@@ -202,12 +222,14 @@ def _edited_documents(
 
 
 def written(
-    format: Format, planned: Sequence[PlannedFile], types: Collection[str]
+    format: Format, planned: Sequence[PlannedFile], types: Collection[str], *, marked: bool = False
 ) -> Iterator[RevisedFile]:
     """Runs a format's writer, and yields each file with its companions and its folder's files.
 
     `types` are the corpus's event types, among which the format may spell two alike.
     """
+    if marked and format.mark:
+        planned = [replace(x, revision=replace(x.revision, marked=True)) for x in planned]
     to_write = [plan.revision for plan in planned]
     has_edits = any(revision.edits or revision.links for revision in to_write)
     sources = format.revise(to_write) if has_edits else [x.source for x in to_write]
@@ -218,18 +240,35 @@ def written(
         revision, split = plan.revision, plan.split
         went_with = revision.went_with()
         changes = [
-            replace(change, went_with="; ".join(went_with.get(edit, ()))) if edit else change
+            replace(
+                change,
+                went_with="; ".join(went_with.get(edit, ())),
+                id=str(revision.new_ids.get(edit, "")),
+            )
+            if edit
+            else change
             for edit, change in plan.changes
             if edit not in revision.left_out
         ]
-        links = len(revision.links_made)
-        notes, left_out = [*plan.notes, *losses], len(plan.changes) - len(changes)
+        links = [_added_link(plan, edit.label) for edit in revision.links_made]
+        left_out = [change for edit, change in plan.changes if edit in revision.left_out]
+        notes = [*plan.notes, *losses]
         yield RevisedFile(source.name, split, source.data, changes, notes, links, left_out)
         yield from (RevisedFile(file.name, split, file.data) for file in source.companions)
         for file in source.shared:
             if (file.name, file.data, split) not in shared:
                 shared.add((file.name, file.data, split))
                 yield RevisedFile(file.name, split, file.data)
+
+
+def _added_link(plan: PlannedFile, link: Link) -> AddedLink:
+    document = plan.revision.documents[0]
+    sentences = [document.sentences[sentence] for sentence, _ in link.pair]
+    event, to_event = (document.sentences[sentence].tokens[at] for sentence, at in link.pair)
+    return AddedLink(
+        *(plan.revision.source.name, plan.split, document.id, *link.first, *link.second),
+        *(event, link.relation, to_event, sentences[0].text(), sentences[1].text()),
+    )
 
 
 def notes_on(files: Iterable[RevisedFile]) -> list[str]:

@@ -125,4 +125,5 @@ def verdict_log(database: Database, splits: Collection[Split]) -> pd.DataFrame:
                 row |= {prefix + name: value for name, value in span.items()}
         rows.append(row)
     columns = LOG_COLUMNS + LINK_COLUMNS * bool(on_links) + LABEL_COLUMNS * bool(on_labels)
+    columns += ["group_uid"] * any(x.verdict.group_uid for x in log)
     return pd.DataFrame(rows, columns=columns, dtype=object)

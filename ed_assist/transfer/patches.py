@@ -59,13 +59,14 @@ class PatchedFile(Struct, omit_defaults=True):
     corrected: list[Corrected] = []
 
 
-class Patch(Struct):
-    #: Version 2 has links and version 3 corrections, which an older reader would drop in silence.
-    patch: Literal["ed-assist 1", "ed-assist 2", "ed-assist 3"]
+class Patch(Struct, omit_defaults=True):
+    #: Version 2 has links, 3 corrections and 4 marks, which an older reader would drop in silence.
+    patch: Literal["ed-assist 1", "ed-assist 2", "ed-assist 3", "ed-assist 4"]
     files: list[PatchedFile]
+    marked: bool = False  # whether the new triggers get a mark in the files
 
 
-def create(database: Database, *, additions_only: bool = False) -> bytes:
+def create(database: Database, *, additions_only: bool = False, marked: bool = False) -> bytes:
     """The project's settled edits as a patch, in the oldest version that holds them."""
     with database.read() as connection:
         stored = files.listed(connection)
@@ -82,6 +83,8 @@ def create(database: Database, *, additions_only: bool = False) -> bytes:
     patch = Patch("ed-assist 2" if links else "ed-assist 1", listed)
     if any(file.corrected for file in listed):
         patch.patch = "ed-assist 3"
+    if marked and any(file.added and FORMATS[file.format].mark for file in listed):
+        patch.patch, patch.marked = "ed-assist 4", True
     return msgspec.json.format(msgspec.json.encode(patch)) + b"\n"
 
 
@@ -130,7 +133,9 @@ def apply(patch_file: Path, paths: Iterable[Path]) -> list[RevisedFile]:
     types = {trigger.type for sentence in sentences for trigger in sentence.triggers}
     types |= {edit.label.type for revision in planned for edit in revision.edits}
     return [
-        x for format, plans in by_format.items() for x in exporting.written(format, plans, types)
+        x
+        for format, plans in by_format.items()
+        for x in exporting.written(format, plans, types, marked=patch.marked)
     ]
 
 

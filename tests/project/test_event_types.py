@@ -11,7 +11,7 @@ from ed_assist.jobs.labelled import settled_documents
 from ed_assist.jobs.requests import submit_scan
 from ed_assist.review import cards, ledger
 from ed_assist.store.study import Origin, RoundCard
-from ed_assist.study import releases
+from ed_assist.study import differences
 from ed_assist.study.scoring import model_scores, models_table
 from ed_assist.transfer import exporting, guidelines, patches
 from tests.corpora import accept, json_lines, oneie_line, triggers_in
@@ -93,7 +93,7 @@ def test_the_lead_chooses_whether_exports_carry_the_changes(small, tmp_path):
     assert patched.data == files[0].data
 
     after = small.releases.create("after")
-    difference = releases.difference(small.releases.named("before"), after).triggers
+    difference = differences.difference(small.releases.named("before"), after).triggers
     assert after.triggers_added == 2
     assert sorted(map(" ".join, difference[["change", "text", "type"]].to_numpy())) == [
         *("added beat Detain", "added held Detain", "added jailed Detain"),

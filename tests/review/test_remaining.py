@@ -136,7 +136,10 @@ def test_a_goal_is_reached_only_with_confidence_and_the_report_says_so(project):
     assert cards.next_batch(project.database, "ann", CardFilter()).goal_reached
     assert review_status(project.database).next_step is Step.EXPORT
     figures = report.build(project.database)
-    assert "find 50% of the queue's misses, and it was reached" in figures["methods"]
+    assert (
+        "find 50% of the missed triggers among the suggestions, and it was reached"
+        in figures["methods"]
+    )
     assert figures["queue"]["found"] >= len(words(project.suggestions()) & MISSES)
 
 

@@ -160,7 +160,8 @@ def test_the_report_equals_a_count_of_what_people_did(open_study, seed):
         "agreement_not_blind": len(answers.keys() - judges.keys()),
     }
     if len(people) > 1 and len(judges) > 1:
-        assert f"{len(people)} people judged {len(judges)} candidates" in report["methods"]
+        number = {2: "two", 3: "three"}[len(people)]
+        assert f"{number} people judged {len(judges)} candidates" in report["methods"]
 
     added = Counter(int(x[0].removeprefix("d1-")) + 1 for x in exported if x[1] == WORD.start)
     expected = defaultdict(lambda: [0, 0])

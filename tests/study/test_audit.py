@@ -98,7 +98,7 @@ def test_a_reader_who_goes_on_with_an_abandoned_audit_keeps_her_finds(project):
     assert not send(project, "Ann", find_in(project, first), mark(first, audit=1))
     figures = project.study.report()
     assert [(x["read"], x["found"]) for x in figures["audits"]] == [(1, 1), (0, 0)]
-    assert "and found 1 more" in figures["methods"]
+    assert "It found 1 missed trigger, from which we estimate" in figures["methods"]
 
 
 def test_an_audit_that_is_drawn_during_a_round_counts_the_rounds_finds_as_the_reviews(project):

@@ -154,7 +154,7 @@ def test_a_round_of_labels_goes_through_adjudication_into_the_report(doubted):
 
     report = doubted.study.report()
     for said in (
-        "2 people judged 4 labels",
+        "two people judged 4 labels",
         "Cohen's κ on whether a label is wrong was 0.50",
         "Adjudication settled 1 label.",
         "corrects 3 of 24 labels in dev (1 retyped, 1 moved, 1 removed)",
@@ -173,7 +173,7 @@ def test_a_report_without_the_new_keys_renders_as_it_did(doubted):
     report = doubted.study.report()
     old = {key: value for key, value in report.items() if key not in ("labels", "links")}
     assert rendering.html(old, "news") == rendering.html(report, "news")
-    assert report["methods"].endswith("1 trigger to dev (4.2% of its 24 labels), and removes none.")
+    assert "to dev (4.2% of its 24 original labels), and removes none." in report["methods"]
     send(doubted, "Ann", correction(2, STRUCK, None))
     assert "removes none" not in doubted.study.report()["methods"]
 

@@ -13,7 +13,15 @@ from ed_assist.formats import oneie
 from ed_assist.formats.support.source import Source
 from ed_assist.store import study
 from ed_assist.store.study import Origin
-from ed_assist.study import candidates, predictions, releases, rendering, report, rounds
+from ed_assist.study import (
+    candidates,
+    differences,
+    predictions,
+    releases,
+    rendering,
+    report,
+    rounds,
+)
 from ed_assist.transfer import patches
 from tests.corpora import accept, demo_misses, json_lines, oneie_line, write_demo
 from tests.studies import HELD_OUT, entry, open_round, real_cards, send
@@ -139,10 +147,7 @@ def test_the_report_says_what_a_round_left_out_and_confirms_no_more_than_its_cas
     figures = report.build(project.database)
     totals = [row for row in figures["revision"] if row["set"] == "total"]
     assert [sum(row[x] for row in totals) for x in ("proposed", "confirmed")] == [3, 2]
-    assert (
-        f"took 2 of {available} challenge candidates: those with the most votes"
-        in figures["methods"]
-    )
+    assert f"took 2 of {available} challenge candidates: the best-ranked." in figures["methods"]
 
 
 def test_names_stay_text_in_every_form_and_pseudonyms_leave_none(project):
@@ -189,7 +194,7 @@ def test_a_release_never_changes_and_its_patch_gives_its_files(project, tmp_path
         assert f"{hashlib.sha256(each.data).hexdigest()}  {each.name}\n".encode() in archive.read(
             "SHA256SUMS"
         )
-    found = releases.difference(kept, later)
+    found = differences.difference(kept, later)
     assert found.triggers[["change", "text"]].values.tolist() == [
         ["added", second.text],
         ["dropped", first.text],

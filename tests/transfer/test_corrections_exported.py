@@ -19,7 +19,7 @@ from ed_assist.formats.support.loading import read_paths
 from ed_assist.formats.support.source import Source
 from ed_assist.review import link_documents
 from ed_assist.store import suggestions
-from ed_assist.study import releases, scoring
+from ed_assist.study import differences, releases, scoring
 from ed_assist.transfer import backups, dependents, exporting, patches
 from ed_assist.web import navigation
 from ed_assist.web.widgets import page_path
@@ -170,14 +170,14 @@ def test_the_page_and_the_command_count_warn_and_can_keep_to_the_additions(
 
 def test_releases_and_their_difference_count_each_kind_of_change(small):
     def lines(one, other):
-        difference = releases.difference(*map(small.releases.named, (one, other))).triggers
+        difference = differences.difference(*map(small.releases.named, (one, other))).triggers
         return sorted(map(" ".join, difference[["edit", "change", "text", "type"]].to_numpy()))
 
     small.releases.create("v0")
     *_, removal = revise(small)
     counts = {"added": 1, "retyped": 1, "moved": 1, "removed": 1}
     assert (releases.counts(v1 := small.releases.create("v1")), v1.triggers_added) == (counts, 1)
-    assert releases.difference(small.releases.named("v0"), v1).counts == counts
+    assert differences.difference(small.releases.named("v0"), v1).counts == counts
     assert lines("v0", "v1") == [
         *("added added left Attack", "moved added assault Attack"),
         *("moved dropped the assault Attack", "removed dropped dead Die"),

@@ -150,7 +150,7 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         go(lead, "Releases")
         lead.get_by_label("The release's name").fill("v1")
         press(lead, "Make the release")
-        archive = zipfile.ZipFile(download(lead, "Corpus, with checksums").path())
+        archive = zipfile.ZipFile(download(lead, "Download v1").path())
         go(lead, "Report")
         lead.get_by_label("Of", exact=True).click()
         lead.get_by_role("option", name="v1").click()

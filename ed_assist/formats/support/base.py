@@ -1,5 +1,6 @@
 """`Format`, which every format provides, and `Reading`, which every reader returns."""
 
+import json
 import re
 import sys
 import unicodedata
@@ -9,13 +10,15 @@ from dataclasses import dataclass, field
 from ed_assist.core.corpus import Document, Split, Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.json_files import Part, keep_records, records_apart
-from ed_assist.formats.support.revision import Revision
+from ed_assist.formats.support.revision import MARK_FIELD, Revision
 from ed_assist.formats.support.source import Source
 
 #: A sentence's tokens, and the position of each token's head. A root is its own head.
 Parse = tuple[tuple[str, ...], list[int]]
 MAX_SENTENCE_TOKENS = 10_000
 JSON_SUFFIXES = (".jsonl", ".json", ".ndjson", ".jsonlines")
+#: The `Format.mark` of the formats that write `Revision.mark`.
+JSON_MARK = f"the field `{json.dumps(MARK_FIELD).strip('{}')}`"
 _NO_EVENT = re.compile(r"(?i)|[o_-]|none|null|nil|#?n/?a|nan|<na>|\\n|no[nt]?[-_ ]?event")
 
 
@@ -146,6 +149,8 @@ class Format:
     any_spans: bool = False
     #: Whether it can take every edit, so that review need not try them.
     holds_any: bool = False
+    #: Where its writer marks a new trigger on request, in words. Empty if it has no place for that.
+    mark: str = ""
     #: The names of the options that a user can give it.
     options: tuple[str, ...] = ()
     #: Works out each file's options from all the files of an import together.

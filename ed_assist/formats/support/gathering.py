@@ -25,6 +25,7 @@ _SHARED = {name for format in FORMATS.values() for name in format.shared}
 SUFFIXES = sorted({end for x in FORMATS.values() for end in x.suffixes} | {*archives.SUFFIXES})
 _NOT_CORPUS = re.compile(
     r"(?i)(readme|licen[cs]e|copying)(\.txt|\.md)?|~\$.*|exportedproject\d*\.json"
+    r"|revision\.(patch\.json|(changes|links|splits)\.csv)"  # these come with a release
 )
 #: The folders in which LDC keeps a copy of each ACE document, the final one first.
 ACE_STAGES = ("timex2norm", "adj", "fp1", "fp2")

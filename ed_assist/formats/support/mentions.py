@@ -140,9 +140,12 @@ def revise_sentences(
         line = edited_lines[document, sentence]
         for at, edit in revision.match(edits, line.labels(sentence)).items():
             correct_mention(revision, editor, line.record, (field, at), edit, line.tokens)
-        for _, trigger in additions(edits):
-            its_id = {"id": ids.new(line.record.value)} if ids else {}
-            editor.append(line.record, [field], its_id | new_mention(line.tokens, trigger))
+        for edit, trigger in additions(edits):
+            mention = new_mention(line.tokens, trigger) | revision.mark
+            if ids:
+                revision.new_ids[edit] = ids.new(line.record.value)
+                mention = {"id": revision.new_ids[edit]} | mention
+            editor.append(line.record, [field], mention)
     return editor.result()
 
 

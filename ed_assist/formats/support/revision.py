@@ -23,6 +23,8 @@ Value = TypeVar("Value")
 Key = TypeVar("Key")
 
 NOT_IN_FILE = "the label to change is not in the file"
+#: How a new trigger is marked, if the lead asks for that: by a field, or else by a note.
+MARK_FIELD, MARK_NOTE = {"added_by": "ed-assist"}, "added by ed-assist"
 
 
 def tidy_type(name: str) -> str:
@@ -89,7 +91,7 @@ def named(kind: object, *ends: object) -> str:
 
 @dataclass(frozen=True)
 class Revision:
-    """A file and the edits to make in it. Its writer fills in the last five fields."""
+    """A file and the edits to make in it. Its writer fills in the fields from `left_out` on."""
 
     source: Source
     edits: Sequence[TriggerEdit]
@@ -97,6 +99,8 @@ class Revision:
     documents: Mapping[int, Document] = field(default_factory=dict)
     #: For a format whose file is one document. A moved event is known by its old place.
     links: Sequence[Edit[Link]] = ()
+    #: Whether to mark the new triggers, in a format that has a place for that.
+    marked: bool = False
     #: The edits that were not made, each with the reason.
     left_out: dict[TriggerEdit, str] = field(default_factory=dict)
     links_left_out: list[Edit[Link]] = field(default_factory=list)
@@ -104,6 +108,13 @@ class Revision:
     dropped: list[Dropped] = field(default_factory=list)
     #: The event types that the format cannot spell, each with what was written instead.
     respelled: dict[str, str] = field(default_factory=dict)
+    #: The id that each new trigger has in the file, in a format that has ids.
+    new_ids: dict[TriggerEdit, str | int] = field(default_factory=dict)
+
+    @property
+    def mark(self) -> dict[str, str]:
+        """The fields that mark a new trigger in JSON. There are none unless it is to be marked."""
+        return MARK_FIELD if self.marked else {}
 
     @cached_property
     def by_document(self) -> dict[int, list[TriggerEdit]]:

@@ -53,6 +53,9 @@ class Sheet:
     runs_formulas: bool = False
     #: The columns that can hold nothing but integers.
     integer_columns: Collection[str] = ()
+    #: For CSV, how the cells are written, and how many lines come before the header.
+    dialect: "Dialect | None" = None
+    title_lines: int = 0
 
     def keep_groups(self, groups: Sequence[Sequence[int]], wanted: Sequence[bool]) -> Source:
         """The file with only the wanted groups of rows, such as documents."""
@@ -230,7 +233,7 @@ def _csv(source: Source, is_header: IsHeader) -> Sheet | None:
         spans = pairwise([*(start for start, _ in extents), len(source.text)])
         return source.edited((*span, "") for at, span in enumerate(spans) if not wanted[at])
 
-    return Sheet(columns, rows, edited, keep, runs_formulas=True)
+    return Sheet(columns, rows, edited, keep, runs_formulas=True, dialect=dialect, title_lines=top)
 
 
 @contextmanager

@@ -20,9 +20,10 @@ from ed_assist.formats.support.passages import (
     locate,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, TriggerEdit, named
+from ed_assist.formats.support.revision import MARK_NOTE, Revision, TriggerEdit, named
 from ed_assist.formats.support.source import Source, Splice
 
+MARK = f'the annotator\'s note "{MARK_NOTE}"'
 _OFFSETS = r"[0-9]{1,12} +[0-9]{1,12}"
 _SPAN = re.compile(rf"(T\S*)\s+(\S+)\s+({_OFFSETS}(?: *; *{_OFFSETS})*)(?:\s+(.*))?")
 _EVENT = re.compile(r"E\S*\s+(\S+):(T[^\s:]*)(?:\s.*)?")
@@ -139,7 +140,7 @@ def revise(revision: Revision, suffixes: Sequence[str], *, events: bool) -> Sour
     source = revision.source
     parsed = parse(source, suffixes)
     ruler, new_lines = _ruler(source, parsed), []
-    span_ids, event_ids = (count(_highest(parsed, letter) + 1) for letter in "TE")
+    span_ids, event_ids, note_ids = (count(_highest(parsed, sign) + 1) for sign in "TE#")
     known = {mark.type for mark in parsed.spans.values()}
     types: dict[str, str] = {}
     spans: dict[str, str] = {}
@@ -155,10 +156,14 @@ def revise(revision: Revision, suffixes: Sequence[str], *, events: bool) -> Sour
         types |= dict.fromkeys(located.origins if edit.retypes else (), name)
         spans |= dict.fromkeys(located.origins if edit.moves else (), span)
         if not edit.before:
-            span_id = f"T{next(span_ids)}"
+            new_id = span_id = f"T{next(span_ids)}"
             new_lines.append(f"{span_id}\t{name} {span}")
             if events:
-                new_lines.append(f"E{next(event_ids)}\t{name}:{span_id}")
+                new_id = f"E{next(event_ids)}"
+                new_lines.append(f"{new_id}\t{name}:{span_id}")
+            if revision.marked:
+                new_lines.append(f"#{next(note_ids)}\tAnnotatorNotes {new_id}\t{MARK_NOTE}")
+            revision.new_ids[edit] = new_id
     if types or spans or removed:
         lines, splices = list(_lines(source, suffixes)), defaultdict(list)
         for line, splice in (

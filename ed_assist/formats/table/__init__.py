@@ -97,7 +97,8 @@ def recognises(source: Source) -> bool:
     return has_header(source, is_header)
 
 
-def _open(source: Source) -> tuple[Sheet, dict[str, str]]:
+def open_table(source: Source) -> tuple[Sheet, dict[str, str]]:
+    """The file's rows, and the column for each role."""
     sheet = open_sheet(source, lambda header: bool(_columns(source, header)))
     if sheet is None and _SPANS_IN_A_CELL.search(source.head):
         raise FormatError(
@@ -125,7 +126,7 @@ def _open(source: Source) -> tuple[Sheet, dict[str, str]]:
 
 
 def read(source: Source) -> Reading:
-    sheet, columns = _open(source)
+    sheet, columns = open_table(source)
     layout = tag_rows.read if columns.keys() >= {"tokens", "tags"} else trigger_rows.read
     reading = layout(source, sheet, columns)
     cells = sheet.filled_down(columns["split"]) if "split" in columns else []
@@ -138,13 +139,13 @@ def read(source: Source) -> Reading:
 
 
 def _revise(revision: Revision) -> Source:
-    sheet, columns = _open(revision.source)
+    sheet, columns = open_table(revision.source)
     layout = tag_rows.revise if columns.keys() >= {"tokens", "tags"} else trigger_rows.revise
     return layout(revision, sheet, columns)
 
 
 def keep(source: Source, wanted: Sequence[bool]) -> Source:
-    sheet, columns = _open(source)
+    sheet, columns = open_table(source)
     layout = tag_rows if columns.keys() >= {"tokens", "tags"} else trigger_rows
     documents = layout.rows_by_document(source, sheet, columns)
     if len(documents) != len(wanted):  # a workbook that we have edited lacks its formulas' results

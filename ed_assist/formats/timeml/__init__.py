@@ -16,7 +16,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, one_by_one
+from ed_assist.formats.support.revision import MARK_NOTE, Revision, one_by_one
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, has_root
 from ed_assist.formats.timeml.links import instances, placed_links, stated_links
@@ -108,5 +108,12 @@ def blank(name: str, documents: Sequence[Document]) -> Source:
 
 
 FORMAT = Format(
-    "timeml", (".tml", ".xml"), recognises, read, one_by_one(_revise), blank, per_document=True
+    "timeml",
+    (".tml", ".xml"),
+    recognises,
+    read,
+    one_by_one(_revise),
+    blank,
+    per_document=True,
+    mark=f'the attribute `comment="{MARK_NOTE}"`',
 )

@@ -8,7 +8,7 @@ from itertools import count
 
 from ed_assist.core.link import Link, Place
 from ed_assist.formats.support.passages import Located
-from ed_assist.formats.support.revision import Revision, TriggerEdit, named
+from ed_assist.formats.support.revision import MARK_NOTE, Revision, TriggerEdit, named
 from ed_assist.formats.support.segmenting import Span
 from ed_assist.formats.support.source import Source, Splice
 from ed_assist.formats.support.xml_tree import FORBIDDEN, Element, Tree, tag
@@ -77,7 +77,9 @@ class Writer:
         if place not in self._event_at or self._event_at[place] in self._removed_ids:
             self._event_at[place] = eid
         self._words[eid] = self._tree.text_of(self._body)[located.start : located.end]
-        self._wrap(span, tag("EVENT", {"eid": eid, "class": self._class(located)}))
+        self._revision.new_ids[located.edit] = eid
+        mark = {"comment": MARK_NOTE} if self._revision.marked else {}
+        self._wrap(span, tag("EVENT", {"eid": eid, "class": self._class(located), **mark}))
         self._instance(eid)
 
     def _new_spans(self, edits: Sequence[Located]) -> dict[TriggerEdit, Span]:
