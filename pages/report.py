@@ -1,7 +1,7 @@
 import streamlit as st
 
 from ed_assist.runtime import output
-from ed_assist.study import rendering, tables
+from ed_assist.study import methods, rendering, tables
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import download_later, notice
 
@@ -28,10 +28,10 @@ if figures["open_rounds"]:
 
 st.subheader("Methods", anchor=False)
 st.text(figures["methods"])
-if "bibtex" in figures:  # a release from an earlier version has none
+if bibtex := methods.bibtex(figures):
     with st.expander("LaTeX and BibTeX"):
         st.code(rendering.methods_latex(figures).decode(), language=None, wrap_lines=True)
-        st.code(figures["bibtex"], language=None)
+        st.code(bibtex, language=None)
 for table in tables.tables_of(figures):
     st.subheader(table.title, anchor=False)
     st.dataframe(table.rows, hide_index=True)

@@ -54,13 +54,15 @@ def add_system(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="The system's predictions.")
     ],
-    vote: Annotated[bool, typer.Option(help="Let it propose candidates too.")] = True,
+    vote: Annotated[
+        bool, typer.Option(help="Let it propose candidates, in rounds and from the next scan on.")
+    ] = True,
 ) -> None:
     """Add another system's predictions, to be scored and to join the committee."""
     sources = [load_source(path, path.name) for path in files]
     for warning in Project(project).committee.add_system(name, sources, votes=vote):
         tell(warning)
-    print(f"Added {name}.")
+    print(f"Added {name}." + " The next scan also suggests what it predicts." * vote)
 
 
 @app.command()

@@ -85,7 +85,7 @@ def _mark(tree: Tree, charseq: Element, name: str = "") -> Mark:
     return Mark(charseq.place, name, [span], tree.text_of(charseq), origin=charseq)
 
 
-def _open(source: Source) -> tuple[Tree, Element, Ruler]:
+def open_labels(source: Source) -> tuple[Tree, Element, Ruler]:
     """The parsed labels, their `<document>`, and a ruler over the text that they count."""
     labels = source.companion(LABELS)
     if labels is None:
@@ -125,7 +125,7 @@ def _anchors(tree: Tree, document: Element) -> list[Mark]:
 
 
 def read(source: Source) -> Reading:
-    tree, document, ruler = _open(source)
+    tree, document, ruler = open_labels(source)
     name = document.attributes.get("DOCID", source.path.stem)
     passage = Passage(source.name, name, ruler, _anchors(tree, document), wrapped=True)
     reading = read_passages([passage])
@@ -154,7 +154,7 @@ class _Writer:
 
     def __init__(self, revision: Revision) -> None:
         self.revision = revision
-        self.tree, self.document, self.ruler = _open(revision.source)
+        self.tree, self.document, self.ruler = open_labels(revision.source)
         self.splices: list[Splice] = []
         self.new_lines: list[str] = []
         taken = re.findall(r"-EV([0-9]{1,18})\b", self.tree.source.text)

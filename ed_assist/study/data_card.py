@@ -14,7 +14,7 @@ from ed_assist.core.corpus import Document, Split
 from ed_assist.formats import FORMATS
 from ed_assist.review.revisions import Change
 from ed_assist.store.project_settings import Publication
-from ed_assist.study import hub
+from ed_assist.study import hub, methods
 
 #: The licences that the Hub has a name for, and that corpora have. It calls any other "other".
 _HUB_LICENCE = re.compile(
@@ -85,6 +85,7 @@ def write(
         title=title,
         publication=publication,
         report=report,
+        bibtex=methods.bibtex(report),
         formats=[FORMATS[name] for name in sorted({file.format for file in files})],
         counts=counts,
         types=sorted({name for split in counts.values() for name in +split.released}),

@@ -66,12 +66,14 @@ def methods_paragraph(report: Report, title: str = "", left_out: int = 0) -> str
 
 def bibtex(report: Report) -> str:
     """The BibTeX entries for the tool, and for the methods that it follows."""
+    if "version" not in report:  # that of a release from an earlier version
+        return ""
     tool = {
         "title": "{ed-assist}: finds the events that a corpus's annotators missed",
         "key": "ed-assist",
         "note": f"Software, version {report['version']}",
     }
-    works = [LIU, NING] if report["links"]["revision"] else [LIU]
+    works = [LIU, NING] if report.get("links", {}).get("revision") else [LIU]
     entries = [(f"@inproceedings{{{CITED[work]}", _ENTRIES[work]) for work in works]
     return "\n".join(
         ",\n".join([head, *(f"  {name} = {{{value}}}" for name, value in fields.items())]) + "\n}\n"

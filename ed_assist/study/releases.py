@@ -30,7 +30,7 @@ from ed_assist.store.tables import now
 from ed_assist.study import data_card, rendering, report
 from ed_assist.study.data_card import SplitCounts
 from ed_assist.study.hub import DataFile
-from ed_assist.study.methods import methods_paragraph
+from ed_assist.study.methods import bibtex, methods_paragraph
 from ed_assist.transfer import exporting, patches
 from ed_assist.transfer.exporting import RevisedFile
 
@@ -156,7 +156,7 @@ def _documentation(
     return {
         "README.md": data_card.write(publication, figures, data_files, in_order, list(tables)),
         "methods.tex": rendering.methods_latex(figures),
-        "references.bib": figures["bibtex"].encode(),
+        "references.bib": bibtex(figures).encode(),
         **{name: output.spreadsheet_csv(table) for name, table in tables.items()},
     }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from ed_assist.runtime.output import spreadsheet_csv
-from ed_assist.study.methods import CITED
+from ed_assist.study.methods import CITED, bibtex
 from ed_assist.study.report import Report
 from ed_assist.study.tables import Table, tables_of
 
@@ -27,7 +27,9 @@ _ENGINE_NOTE = "% Some letters here need XeLaTeX or LuaLaTeX, and a font that ha
 def html(report: Report, project: str) -> bytes:
     template = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
     page = jinja2.Template(template, autoescape=True, trim_blocks=True)
-    text: str = page.render(report=report, project=project, tables=tables_of(report))
+    text: str = page.render(
+        report=report, project=project, tables=tables_of(report), bibtex=bibtex(report)
+    )
     return text.encode()
 
 

@@ -31,7 +31,7 @@ from ed_assist.store.study import Origin
 from ed_assist.store.verdicts import StoredOutcome
 from ed_assist.study import account, agreement, audit, provenance, scoring
 from ed_assist.study.account import Judgement, Setting
-from ed_assist.study.methods import CHANGES, OUTSIDE, bibtex, methods_paragraph
+from ed_assist.study.methods import CHANGES, OUTSIDE, methods_paragraph
 from ed_assist.study.rounds import progress
 from ed_assist.study.tables import parts_of
 
@@ -82,7 +82,7 @@ def build(database: Database) -> Report:
         },
     }
     report: Report = msgspec.json.decode(msgspec.json.encode(figures))
-    return report | {"methods": methods_paragraph(report), "bibtex": bibtex(report)}
+    return report | {"methods": methods_paragraph(report)}
 
 
 @dataclass(frozen=True)

@@ -268,7 +268,7 @@ def test_links_follow_a_moved_event_and_go_with_a_removed_one(empty_project, tmp
     [in_review] = link_documents.all_revised(project.database).values()
     assert links() == in_words(in_review) == []
     [file] = project.exports.revised_files(list(Split))
-    assert (file.links, file.changes[0].went_with) == (0, "; ".join(lost))
+    assert (file.links, file.changes[0].went_with) == ([], "; ".join(lost))
     assert links(additions_only=True) == [link.replace("then", "ate") for link in moved]
     (tmp_path / "patch.json").write_bytes(project.exports.patch())
     assert patches.apply(tmp_path / "patch.json", [tmp_path / "in"])[0].data == file.data

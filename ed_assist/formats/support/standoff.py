@@ -116,7 +116,7 @@ def parse(source: Source, suffixes: Sequence[str]) -> Annotations:
     return parsed
 
 
-def _ruler(source: Source, parsed: Annotations) -> Ruler:
+def ruler_of(source: Source, parsed: Annotations) -> Ruler:
     return Ruler(source.text, best_counting([(source.text, [*parsed.spans.values()])], RESAVED))
 
 
@@ -131,7 +131,7 @@ def read(source: Source, suffixes: Sequence[str], *, events: bool) -> Reading:
     marks = parsed.triggers(events=events)
     # Without its last file, as in BioNLP's test sets, a text is unlabelled, not empty.
     annotated = source.companion(suffixes[-1]) is not None
-    passage = Passage(source.name, source.path.stem, _ruler(source, parsed), marks, annotated)
+    passage = Passage(source.name, source.path.stem, ruler_of(source, parsed), marks, annotated)
     return read_passages([passage], reading)
 
 
@@ -139,7 +139,7 @@ def revise(revision: Revision, suffixes: Sequence[str], *, events: bool) -> Sour
     """Edits lines in place, and adds new ones to the file with the last of these endings."""
     source = revision.source
     parsed = parse(source, suffixes)
-    ruler, new_lines = _ruler(source, parsed), []
+    ruler, new_lines = ruler_of(source, parsed), []
     span_ids, event_ids, note_ids = (count(_highest(parsed, sign) + 1) for sign in "TE#")
     known = {mark.type for mark in parsed.spans.values()}
     types: dict[str, str] = {}
