@@ -85,24 +85,31 @@ def invent_a_scan(database: Database, count: int) -> None:
         project_settings.set_study(connection, on=True)
 
 
-def visit(port: int, page: str, title: str) -> float:
-    with closing(Tab(port, f"{NAME_COOKIE}=simulated", page)) as tab:
+def projects(corpus: Path, work: Path) -> list[Path]:
+    """The folders of the small and the large project, which are built if they are not there."""
+    for size in SIZES:
+        if not (work / str(size)).exists():
+            build(corpus, size, work / "unfinished")
+            (work / "unfinished").rename(work / str(size))
+    return [work / str(size) for size in SIZES]
+
+
+def visit(port: int, page: str, title: str, address: str = "") -> float:
+    with closing(Tab(port, f"{NAME_COOKIE}=simulated", page, address)) as tab:
         started = time.perf_counter()
         tab.run()
         if tab.title != title:
             raise RuntimeError(f"Asked for {title}, but was shown {tab.title}.")
+        if address and not tab.data.get("lines"):
+            raise RuntimeError(f"{address} found nothing.")
         return time.perf_counter() - started
 
 
 def main(corpus: Path, work: Path) -> None:
     browser: Any = import_module("tests.browser")
     with ExitStack() as stack:
-        ports = []
-        for size in SIZES:
-            if not (folder := work / str(size)).exists():
-                build(corpus, size, work / "unfinished")
-                (work / "unfinished").rename(folder)
-            ports.append(stack.enter_context(browser.Server(work / "home", folder)).port)
+        servers = (browser.Server(work / "home", folder) for folder in projects(corpus, work))
+        ports = [stack.enter_context(server).port for server in servers]
         for page in MENU:
             address = "" if page.name == "overview" else page.name
             first, *later = (

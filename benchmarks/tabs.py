@@ -19,7 +19,7 @@ class Tab:
     #: The errors that mean that the server has died.
     GONE = (ConnectionError, ConnectionClosed, HTTPException)
 
-    def __init__(self, port: int, cookie: str, page: str) -> None:
+    def __init__(self, port: int, cookie: str, page: str, address: str = "") -> None:
         self._socket = connect(
             f"ws://127.0.0.1:{port}/_stcore/stream",
             subprotocols=[Subprotocol("streamlit")],
@@ -31,7 +31,7 @@ class Tab:
             open_timeout=PATIENCE_SECONDS,
         )
         self._http = HTTPConnection("127.0.0.1", port, timeout=PATIENCE_SECONDS)
-        self._page, self._card, self._fragment = page, "", ""
+        self._page, self._address, self._card, self._fragment = page, address, "", ""
         #: What the review card was last told, and the page's title.
         self.data: dict[str, Any] = {}
         self.title = ""
@@ -44,6 +44,7 @@ class Tab:
         """Reruns the page or, given a request, only the card, and waits for the server."""
         message = BackMsg()
         message.rerun_script.page_name = self._page
+        message.rerun_script.query_string = self._address
         if request is not None:
             message.rerun_script.fragment_id = self._fragment
             state = json.dumps({"request": request})

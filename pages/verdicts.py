@@ -68,6 +68,7 @@ table = pd.DataFrame(
         "type": entry.type,
         "verdict": entry.answer + (" (disputed)" if entry.disputed else ""),
         "reviewer": entry.verdict.reviewer,
+        "in a group": entry.verdict.group_uid is not None,
         "sentence": entry.excerpt,
         "reason": entry.verdict.reason,
         "comment": entry.verdict.comment,
@@ -77,8 +78,9 @@ table = pd.DataFrame(
     }
     for entry in matches
 )
+needless = {"on a": len(subjects) == 1, "in a group": not table["in a group"].any()}
 rows = st.dataframe(
-    table if len(subjects) > 1 else table.drop(columns="on a"),
+    table.drop(columns=[name for name, is_needless in needless.items() if is_needless]),
     hide_index=True,
     height=min(35 * len(matches) + 38, 320),
     on_select="rerun",

@@ -22,6 +22,7 @@ from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Scans
 from ed_assist.project.outboxes import Outboxes
 from ed_assist.project.queue import Queue, Suggestion, SuggestionKind
 from ed_assist.project.study import Audits, Releases, Rounds, Study
+from ed_assist.project.words import Words
 from ed_assist.review.status import SplitStatus
 from ed_assist.runtime.progress import Update
 from ed_assist.store import files as stored_files
@@ -90,6 +91,7 @@ class Project:
         self.scans = Scans(database)
         self.queue = Queue(database)
         self.cards = Cards(database)
+        self.words = Words(database)
         self.links = Links(database)
         self.exports = Exports(database)
         self.backups = Backups(database)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from sqlalchemy import Connection
@@ -15,6 +15,7 @@ from ed_assist.core.link import LinkSuggestion, Relation
 from ed_assist.core.verdict import AnyVerdict, Decision, Purpose, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.project.part import Part
+from ed_assist.review.concordance import MAX_LINES
 from ed_assist.review.ledger import Ledger
 from ed_assist.store import corpus, identity, people, study, type_changes
 from ed_assist.store.database import StoreError
@@ -66,6 +67,13 @@ class VerdictEntry(msgspec.Struct):
     on_label: OnLabel | None = None
 
 
+class GroupEntry(msgspec.Struct):
+    """The verdicts that one key gave on a concordance's lines, or their undos."""
+
+    uid: str
+    lines: Annotated[list[VerdictEntry], msgspec.Meta(min_length=1, max_length=MAX_LINES)]
+
+
 class ReadingEntry(msgspec.Struct):
     """A mark that a sentence has been read, or the removal of that mark."""
 
@@ -73,6 +81,10 @@ class ReadingEntry(msgspec.Struct):
     decision: Literal["read", "unread"]
     sentence_id: Id
     audit: Id | None = None
+
+
+Entry = VerdictEntry | GroupEntry | ReadingEntry
+AnyEntry = TypeVar("AnyEntry", bound=Entry)
 
 
 @dataclass(frozen=True)
@@ -143,9 +155,10 @@ def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt
         for delivery, receipt in zip(deliveries, receipts, strict=True)
         for entry in _parse(delivery.outbox, receipt)
     ]
-    if moves := replacing.moves_since(connection, (entry.sentence_id for _, _, entry in entries)):
+    sentence_ids = (x.sentence_id for _, _, entry in entries for x in _parts(entry))
+    if moves := replacing.moves_since(connection, sentence_ids):
         entries = [(delivery, receipt, _moved(x, moves)) for delivery, receipt, x in entries]
-    verdicts = [entry for _, _, entry in entries if isinstance(entry, VerdictEntry)]
+    verdicts = [x for _, _, entry in entries for x in _parts(entry) if isinstance(x, VerdictEntry)]
     _use_current_names(verdicts, type_changes.current_names(connection))
     uids = [uid for entry in verdicts for uid in (entry.uid, entry.undoes) if uid]
     ledger = Ledger(connection, (entry.sentence_id for entry in verdicts), uids)
@@ -153,7 +166,9 @@ def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt
         try:
             if isinstance(entry, ReadingEntry):
                 _save_reading(connection, entry, delivery.reviewer)
-            elif not ledger.has(entry.uid):
+            elif isinstance(entry, GroupEntry):
+                _save_group(ledger, entry, delivery)
+            else:
                 _save_verdict(ledger, entry, delivery)
         except ProjectError as error:
             receipt.refused[entry.uid] = str(error)
@@ -179,13 +194,19 @@ def to_verdict(entry: VerdictEntry, reviewer: str) -> AnyVerdict:
     return Verdict(reviewer, **fields)
 
 
-def _parse(outbox: Outbox, receipt: Receipt) -> list[VerdictEntry | ReadingEntry]:
+def _parts(entry: Entry) -> Sequence[VerdictEntry | ReadingEntry]:
+    return entry.lines if isinstance(entry, GroupEntry) else [entry]
+
+
+def _parse(outbox: Outbox, receipt: Receipt) -> list[Entry]:
     """The well-formed entries. The others are refused on the receipt."""
-    entries: list[VerdictEntry | ReadingEntry] = []
+    entries: list[Entry] = []
     for fields in outbox:
         try:
             if fields.get("decision") in ("read", "unread"):
                 entries.append(msgspec.convert(fields, ReadingEntry))
+            elif "lines" in fields:
+                entries.append(msgspec.convert(fields, GroupEntry))
             elif fields.get("decision") == "flag":  # an earlier release's question on a label
                 question = fields | {"decision": Decision.UNSURE, "on_label": {}}
                 entries.append(msgspec.convert(question, VerdictEntry))
@@ -196,8 +217,10 @@ def _parse(outbox: Outbox, receipt: Receipt) -> list[VerdictEntry | ReadingEntry
     return entries
 
 
-def _moved(entry: VerdictEntry | ReadingEntry, moves: Moves) -> VerdictEntry | ReadingEntry:
+def _moved(entry: AnyEntry, moves: Moves) -> AnyEntry:
     """The entry, moved to the newer version of its file, or unchanged if it cannot move."""
+    if isinstance(entry, GroupEntry):
+        return msgspec.structs.replace(entry, lines=[_moved(x, moves) for x in entry.lines])
     if not (move := moves.get(entry.sentence_id)):
         return entry
     changes: dict[str, Any] = {"sentence_id": move.new.id}
@@ -226,11 +249,31 @@ def _use_current_names(entries: Sequence[VerdictEntry], names: dict[str, str]) -
             entry.on_label.proposed = entry.on_label.proposed.renamed(names)
 
 
-def _save_verdict(ledger: Ledger, entry: VerdictEntry, delivery: Delivery) -> None:
+def _save_group(ledger: Ledger, group: GroupEntry, delivery: Delivery) -> None:
+    """Saves all of a group's verdicts or none. Its undo leaves out what has been changed since."""
+    if any(x.round_id is not None or x.purpose is not Purpose.REVIEW for x in group.lines):
+        raise ProjectError("A round's cards, and rulings, are given one at a time.")
+    refusals = []
+    with ledger.all_or_none():
+        for line in group.lines:
+            try:
+                _save_verdict(ledger, line, delivery, group.uid)
+            except ProjectError as error:
+                refusals.append(str(error))
+        is_undo = all(line.decision is Decision.UNDO for line in group.lines)
+        if refusals and (not is_undo or len(refusals) == len(group.lines)):
+            raise ProjectError(f"One of its {len(group.lines)} lines was refused. {refusals[0]}")
+
+
+def _save_verdict(
+    ledger: Ledger, entry: VerdictEntry, delivery: Delivery, group_uid: str | None = None
+) -> None:
+    if ledger.has(entry.uid):
+        return
     if entry.decision is Decision.UNDO:
         ledger.undo(delivery.reviewer, entry.undoes or "", entry.uid)
         return
-    verdict = ledger.narrowed(to_verdict(entry, delivery.reviewer))
+    verdict = ledger.narrowed(replace(to_verdict(entry, delivery.reviewer), group_uid=group_uid))
     if entry.round_id is not None:
         rounds.record(ledger, verdict, entry.round_id)
     elif entry.purpose in (Purpose.CHECK, Purpose.LATE):

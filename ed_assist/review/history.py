@@ -79,9 +79,10 @@ class Entry:
 
     def mentions(self, query: str) -> bool:
         verdict = self.verdict
-        notes = (self.answer, verdict.reviewer, verdict.reason, verdict.comment)
+        notes = (verdict.reviewer, verdict.reason, verdict.comment)
         searched = "\n".join([self.sentence, self.type, self.document, *notes]).casefold()
-        return all(word in searched for word in query.casefold().split())
+        # An answer is matched from a word's start, or "moved" would find "removed".
+        return all(x in searched or f" {x}" in f" {self.answer}" for x in query.casefold().split())
 
 
 def entries(database: Database, kinds: Iterable[Kind[Any, Any]] = (TRIGGERS,)) -> list[Entry]:

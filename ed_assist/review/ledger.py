@@ -1,6 +1,7 @@
 """Records all verdicts: checks each, logs it, and works out its sentence's outcomes again."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -53,6 +54,19 @@ class Ledger:
         outcomes = corrections_in_force(stored.sentence, settle(log, self.closed_rounds))
         others = (x for x in outcomes if x.verdict.item != verdict.item)
         return replace(stored, sentence=corrected(stored.sentence, others))
+
+    @contextmanager
+    def all_or_none(self) -> Iterator[None]:
+        """If the block is refused, takes back the verdicts that it had recorded."""
+        count = len(self._new)
+        try:
+            yield
+        except ProjectError:
+            while len(self._new) > count:
+                verdict = self._new.pop()
+                self.logs[verdict.sentence_id].pop()
+                del self._sentence_of[verdict.uid]
+            raise
 
     def record_along(self, verdict: AnyVerdict, implied: Iterable[AnyVerdict]) -> None:
         """Adds the verdicts that a recorded one implies. They are undone together with it."""

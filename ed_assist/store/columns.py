@@ -109,6 +109,14 @@ def triggers(connection: Connection) -> pd.DataFrame:
     )
 
 
+def type_names(connection: Connection, type_ids: NDArray[np.int64]) -> pd.Categorical:
+    """The current name for each of the ids that `SPAN` has."""
+    types = t.event_types.c
+    query = select(types.id, types.current_name).where(types.counts_as == types.id)
+    names = dict(connection.execute(query).all())
+    return pd.Categorical(type_ids, list(names)).rename_categories(names)
+
+
 def spans(table: Table) -> Select[*tuple[Any, ...]]:
     """Selects a table's `SPAN`, with each type as it counts now, and without removed types."""
     query = select(*table.c[*SPAN[:-1]], t.event_types.c.counts_as.label("type_id"))

@@ -204,6 +204,11 @@ def rows_of_words(rows: pd.DataFrame, wanted: Iterable[tuple[int, int]]) -> pd.D
     return rows[pd.Index(columns.word_keys(rows)).isin(keys)]
 
 
+def rows_of_forms(rows: pd.DataFrame, forms: Collection[str]) -> pd.DataFrame:
+    """The rows whose first token, in lower case, is one of these."""
+    return rows[_is_in(rows["word"], forms)]
+
+
 def in_splits(connection: Connection, rows: pd.DataFrame, splits: Iterable[Split]) -> pd.DataFrame:
     return rows[_is_in(rows["document"], columns.documents_in(connection, splits))]
 
@@ -226,6 +231,13 @@ def undecided_in_sentences(connection: Connection, sentence_ids: Iterable[int]) 
     # Filtered and sorted here: in SQL, the database may walk the whole scan to get its order.
     in_scan = (row for row in connection.execute(query) if row.rank is not None)
     return from_rows(connection, sorted(in_scan, key=lambda row: row.rank))
+
+
+def words_in_open_rounds(connection: Connection) -> list[tuple[int, int]]:
+    """The sentence and first token of each card that an open round has on a missed trigger."""
+    query = select(*t.round_cards.c["sentence_id", "start"]).join(t.rounds)
+    query = query.filter_by(closed_at=None, kind=TRIGGERS.name)
+    return [(sentence_id, start) for sentence_id, start in connection.execute(query)]
 
 
 def undecided_labels(connection: Connection, card_filter: CardFilter) -> list[int]:

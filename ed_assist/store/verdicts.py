@@ -4,12 +4,14 @@ A trigger's span and type have columns, since large queries use them. The labels
 of item are stored as JSON, so that a new kind needs no migration.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic
 
 import msgspec
+import pandas as pd
 from sqlalchemy import Connection, Select, delete, func, insert, select
 
 from ed_assist.core.corpus import Split, Trigger
@@ -24,7 +26,7 @@ from ed_assist.core.verdict import (
     State,
     Verdict,
 )
-from ed_assist.store import corpus, label_json, suggestions
+from ed_assist.store import columns, corpus, label_json, suggestions
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -181,6 +183,39 @@ def sentences_of(connection: Connection, uids: Iterable[str]) -> dict[str, int]:
 def judged_sentences(connection: Connection) -> set[int]:
     query = select(t.suggestions.c.sentence_id).join_from(t.verdicts, t.suggestions)
     return set(connection.scalars(query))
+
+
+def judged_words(connection: Connection) -> pd.Series:
+    """The state of each word that has an outcome as a trigger, by its `columns.word_keys`.
+
+    Of several states, "unsettled" counts.
+    """
+    query = select(*t.suggestions.c["sentence_id", "start"], t.outcomes.c.state)
+    query = query.join_from(t.outcomes, t.suggestions).where(t.suggestions.c.kind == TRIGGERS.name)
+    rows = columns.fetch(connection, query.order_by(t.outcomes.c.state.desc()), state=str)
+    states = rows["state"].set_axis(columns.word_keys(rows))
+    return states[~states.index.duplicated()]
+
+
+def given_in_groups(
+    connection: Connection, reviewer: str | None = None
+) -> dict[str, list[tuple[str, int]]]:
+    """For each reviewer, the uid and sentence of the verdicts given in groups, oldest first.
+
+    Those that were undone are left out, as are those in withdrawn files.
+    """
+    v = t.verdicts.c
+    undone = select(v.undoes).where(v.undoes.is_not(None)).correlate(None)
+    query = select(v.reviewer, v.uid, t.suggestions.c.sentence_id).select_from(
+        t.verdicts.join(t.suggestions).join(corpus.SENTENCES_WITH_FILES)
+    )
+    query = query.where(v.group_uid.is_not(None), v.uid.not_in(undone), t.PRESENT)
+    if reviewer is not None:
+        query = query.where(v.reviewer == reviewer)
+    given = defaultdict(list)
+    for name, uid, sentence_id in connection.execute(query.order_by(v.id)):
+        given[name].append((uid, sentence_id))
+    return given
 
 
 def last_id(connection: Connection) -> int:

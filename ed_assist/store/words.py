@@ -96,6 +96,16 @@ class WordIndex:
             }
         )
 
+    def uses_of_lemmas(self, document_ids: Integers) -> Integers:
+        """How often each lemma is used in these documents."""
+        counts = np.diff(self.form_starts)
+        is_wanted = np.isin(self.document_ids, document_ids)
+        if not is_wanted.all():
+            lengths = np.diff(self.sentence_starts, append=len(self.form_at))
+            wanted = self.form_at[1:][np.repeat(is_wanted, lengths)]
+            counts = np.bincount(wanted, minlength=len(self.forms))
+        return np.bincount(self.lemma_of_form, counts).astype(np.int64)
+
     @cached_property
     def commonest_forms(self) -> Integers:
         """For each lemma, its form with the most uses."""
@@ -164,7 +174,7 @@ def _sentences(database: Database) -> Iterator[Sequence[tuple[int, int, list[str
         in_part = s.id.between(first, first + SENTENCES_PER_READ - 1)
         with database.read() as connection:
             query = select(s.id, s.document_id, s.tokens).where(in_part).order_by(s.id)
-            rows = connection.execute(query).tuples().all()
+            rows = connection.execute(query).all()
         yield rows
 
 

@@ -23,6 +23,7 @@ class MenuEntry(NamedTuple):
 MENU = [
     MenuEntry("Revise", "overview", "Overview", "dashboard"),
     MenuEntry("Revise", "review", "Review", "fact_check", Role.ANNOTATOR),
+    MenuEntry("Revise", "words", "Words", "manage_search", Role.ANNOTATOR),
     MenuEntry("Revise", "read", "Read", "menu_book", Role.ANNOTATOR),
     MenuEntry("Revise", "verdicts", "Verdicts", "history", Role.ANNOTATOR),
     MenuEntry("Revise", "train", "Train", "model_training"),
@@ -45,9 +46,9 @@ ROLES = {entry.title: entry.role for entry in MENU}
 #: Without a corpus, these pages only say that one is needed.
 NEED_A_CORPUS = {
     *("Review", "Read", "Train", "Export", "Committee", "Rounds", "Adjudicate", "Audit"),
-    "Experiments",
+    *("Words", "Experiments"),
 }
-WITH_A_CARD = ("Review", "Read", "Adjudicate", "Review links")
+WITH_A_CARD = ("Review", "Words", "Read", "Adjudicate", "Review links")
 
 
 def show_app() -> None:

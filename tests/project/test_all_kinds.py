@@ -249,6 +249,8 @@ def test_verdicts_of_all_kinds_are_listed_in_words(judged):
     assert entries[0].excerpt.endswith("then [ate] , then spoke , then slept . [Rain fell] .")
     assert [x.answer for x in entries if x.is_related_to(entries[-1])] == ["retyped"]
     assert [x.answer for x in entries if x.mentions("FINE")] == ["kept"]
+    assert not replace(entries[0], answer="removed").mentions("moved")
+    assert replace(entries[0], answer="moved").mentions("moved")
 
 
 def test_the_log_has_a_row_for_each_verdict_on_a_label(judged):

@@ -16,7 +16,9 @@ from ed_assist.core.verdict import AnyVerdict, Purpose, State
 from ed_assist.models.links.graph import ORDERS
 from ed_assist.project import CardFilter, Project, Round
 from ed_assist.project.cards import revision
+from ed_assist.project.words import lines_for
 from ed_assist.review import link_cards
+from ed_assist.review.concordance import Search
 from ed_assist.review.history import Entry
 from ed_assist.web.review.component import mount
 from ed_assist.web.widgets import hue
@@ -43,6 +45,17 @@ def show_queue(project: Project, reviewer: str, card_filter: CardFilter) -> None
         "setup": project.cards.trigger_setup(hue),
     }
     mount(project, reviewer, options, lambda source: source.queue(card_filter))
+
+
+def show_concordance(project: Project, reviewer: str, search: Search) -> None:
+    """Shows the uses of words as lines, to be judged in groups."""
+    options = {
+        "view": "concordance",
+        "mode": "words",
+        "filter": revision(search),
+        "setup": project.cards.trigger_setup(hue),
+    }
+    mount(project, reviewer, options, lambda source: lines_for(source, search))
 
 
 def show_doubts(project: Project, reviewer: str, card_filter: CardFilter) -> None:

@@ -15,7 +15,8 @@ export function listenForKeys(root, actionFor) {
       else if (event.key === "Escape") target.blur();
       return;
     }
-    if (event.key === "Enter" && target instanceof Element && target.closest("a, button")) return;
+    const presses = event.key === "Enter" || event.key === " ";
+    if (presses && target instanceof Element && target.closest("a, button")) return;
     const action = actionFor(nameOf(event));
     if (!action) return;
     event.preventDefault();

@@ -3,6 +3,7 @@
 import { Outbox, takeOverOutboxes } from "./outbox.js";
 import { Requester } from "./server.js";
 import { ReviewSession } from "./session.js";
+import { ConcordanceView } from "./views/concordance.js";
 import { LinkView } from "./views/links.js";
 import { ReadingView } from "./views/reading.js";
 import { TriggerView } from "./views/triggers.js";
@@ -17,6 +18,7 @@ const VIEWS = {
   triggers: TriggerView,
   reading: ReadingView,
   links: LinkView,
+  concordance: ConcordanceView,
 };
 
 /** Sends what was in the outbox when a page without cards opened. It shows nothing. */

@@ -39,9 +39,9 @@ export class Outbox {
       .sort((one, other) => one.time - other.time);
   }
 
-  /** The entries that are neither an undo nor undone. */
+  /** The entries that are neither an undo nor undone, with a group's lines in its place. */
   standing() {
-    const entries = this.entries();
+    const entries = this.entries().flatMap((entry) => entry.lines ?? entry);
     const undone = new Set(entries.map((entry) => entry.undoes));
     return entries.filter((entry) => entry.decision !== "undo" && !undone.has(entry.uid));
   }
@@ -56,7 +56,9 @@ export class Outbox {
     const uid = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
     const latest = Math.max(this.#lastTime, this.entries().at(-1)?.time ?? 0);
     this.#lastTime = Math.max(Date.now(), latest + 1);
-    const entry = { ...fields, uid, time: this.#lastTime };
+    const time = this.#lastTime;
+    const lines = fields.lines?.map((line, at) => ({ ...line, uid: `${uid}.${at}`, time }));
+    const entry = /** @type {Entry} */ ({ ...fields, uid, time, lines });
     localStorage.setItem(this.#prefix + uid, JSON.stringify(entry));
     return entry;
   }

@@ -59,7 +59,7 @@ export class CardQueue {
   /** @param {Step<Card>} step */
   remember(step) {
     this.steps = [...this.steps, step].slice(-UNDO_STEPS);
-    if (!step.entry) this.skipped.push(this.#view.keyOf(step.card));
+    if (!step.entry) this.skipped.push(...this.#skipsOf(step));
     this.#store();
   }
 
@@ -76,8 +76,8 @@ export class CardQueue {
   stepBack() {
     const step = this.steps.pop();
     if (!step) return null;
-    if (!step.entry)
-      this.skipped = this.skipped.filter((key) => String(key) !== this.#idOf(step.card));
+    const unskipped = new Set(step.entry ? [] : this.#skipsOf(step).map(String));
+    this.skipped = this.skipped.filter((key) => !unskipped.has(String(key)));
     if (!this.isCurrent(step.card)) {
       if (this.current) this.#displaced.unshift(this.current);
       this.current = step.card;
@@ -90,6 +90,11 @@ export class CardQueue {
     this.skipped = [];
     this.steps = this.steps.filter((step) => step.entry);
     this.#store();
+  }
+
+  /** @param {Step<Card>} step */
+  #skipsOf(step) {
+    return step.skips ?? [this.#view.keyOf(step.card)];
   }
 
   /** @param {Card} card */

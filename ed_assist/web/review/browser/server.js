@@ -39,7 +39,7 @@ export class VerdictSender {
 
   async send() {
     // Verdicts only: a mark that a sentence was read could overtake the one that takes it back.
-    const outbox = this.unsaved().filter((entry) => entry.shown);
+    const outbox = this.unsaved().filter((entry) => entry.shown || entry.lines);
     if (this.#busy || !this.ticket || !outbox.length) return;
     this.#busy = true;
     const body = JSON.stringify({ ticket: this.ticket, outbox });

@@ -50,9 +50,9 @@ export function saveIndicator({ outbox, requester, sender, trouble }) {
 }
 
 /** @param {Session} session */
-export function undoButton(session) {
+export function undoButton(session, classes = "") {
   const disabled = session.queue.steps.length ? null : "";
-  return button("", "Z", "Undo", () => session.undo(), { disabled });
+  return button(classes, "Z", "Undo", () => session.undo(), { disabled });
 }
 
 /**

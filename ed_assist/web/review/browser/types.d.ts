@@ -129,6 +129,7 @@ export interface NewEntry {
 export interface Entry extends NewEntry {
   uid: string;
   time: number;
+  lines?: Entry[];
 }
 
 /** Someone's verdict, as the server sends it. Its labels are of its own kind of item. */
