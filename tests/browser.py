@@ -12,6 +12,26 @@ from tests import processes
 
 expect.set_options(timeout=40_000)
 
+#: Streamlit animates in spite of `prefers-reduced-motion`. A button that moves between a click's
+#: two halves, as in an expander that is opening, loses the click.
+NO_ANIMATIONS = """
+  const animate = Element.prototype.animate;
+  Element.prototype.animate = function (frames) { return animate.call(this, frames, 0); };
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(`*, ::before, ::after {
+    animation-duration: 0s !important;
+    animation-delay: 0s !important;
+    transition: none !important;
+    scroll-behavior: auto !important;
+  }`);
+  document.adoptedStyleSheets.push(sheet);
+"""
+#: A run that has not ended, what is left of the run before, or an element whose code is loading.
+UNFINISHED = (
+    "[data-test-script-state]:not([data-test-script-state=notRunning]), "
+    "[data-stale=true], [data-testid=stSkeleton]"
+)
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -63,20 +83,40 @@ class Server:
         self.kill()
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def go(page, name):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
-    expect(page.get_by_role("heading", level=1, name=name)).to_be_visible()
-    wait_until_drawn(page)
+def when_drawn(element):
+    """The element, once its page is whole. Until then it may move, or be replaced."""
+    element.first.wait_for(state="attached")
+    expect(element.page.locator(UNFINISHED)).to_have_count(0)
+    return element
 
 
 def wait_until_drawn(page):
-    """Streamlit leaves the last run's elements on the page until the new run has ended."""
-    done = "[data-test-script-state=notRunning]:not(:has([data-stale=true]))"
-    expect(page.locator(done)).to_be_attached()
+    """A run starts a moment after the action that causes it, so first wait for something of it."""
+    when_drawn(page.get_by_test_id("stApp"))
+
+
+def press(page, name):
+    when_drawn(page.get_by_role("button", name=name, exact=True)).click()
+
+
+def click_text(page, text, *, exact=False):
+    """Opens an expander, or sets a switch or a radio button."""
+    when_drawn(page.get_by_text(text, exact=exact)).click()
+
+
+def open_menu(menu):
+    when_drawn(menu).scroll_into_view_if_needed()  # a scroll that ends later would close it
+    menu.click()
+
+
+def choose(menu, option, *, exact=False):
+    open_menu(menu)
+    menu.page.get_by_role("option", name=option, exact=exact).click()
+
+
+def go(page, name):
+    when_drawn(page.get_by_test_id("stSidebarNav").get_by_role("link", name=name)).click()
+    expect(when_drawn(page.get_by_role("heading", level=1, name=name))).to_be_visible()
 
 
 def start_reviewing(page, url, name):
@@ -85,9 +125,9 @@ def start_reviewing(page, url, name):
 
 
 def give_name(page, name):
-    page.get_by_label("Your name").fill(name)
-    page.get_by_role("button", name="Start reviewing").click()
-    expect(card(page)).to_be_visible()
+    when_drawn(page.get_by_label("Your name")).fill(name)
+    press(page, "Start reviewing")
+    expect(when_drawn(card(page))).to_be_visible()
 
 
 def card(page):

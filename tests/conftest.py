@@ -13,7 +13,7 @@ from ed_assist import Project
 from ed_assist.demo import open_demo
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from tests import processes
-from tests.browser import launch_chromium
+from tests.browser import NO_ANIMATIONS, launch_chromium
 from tests.postgres import Postgres
 
 LONGEST = ("test_whole_job.py", "test_study.py")
@@ -132,6 +132,7 @@ def new_page(chromium, capfd):
         screen = {"viewport": {"width": 1366, "height": 768}, "reduced_motion": "reduce"}
         contexts.append(chromium.new_context(**screen, **options))
         contexts[-1].set_default_timeout(60_000)
+        contexts[-1].add_init_script(NO_ANIMATIONS)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))
         return page

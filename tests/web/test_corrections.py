@@ -7,7 +7,7 @@ from ed_assist.core.evidence import LabelEvidence
 from ed_assist.core.kinds import CORRECTIONS
 from ed_assist.review import labels
 from ed_assist.store import suggestions
-from tests.browser import Server, start_reviewing, wait_until_saved
+from tests.browser import Server, click_text, start_reviewing, wait_until_saved
 from tests.corpora import json_lines, oneie_line
 from tests.studies import correction, send
 
@@ -40,7 +40,7 @@ def test_labels_are_corrected_on_their_cards_and_in_any_text(new_page, doubted, 
         page = new_page()
         ask, tags, type_ = page.locator(".ask"), page.locator(".text .tag"), page.keyboard.type
         start_reviewing(page, server.url, "Ann")
-        page.get_by_text("Doubtful labels").click()
+        click_text(page, "Doubtful labels")
         expect(ask).to_have_text("Remove the label Die from injured ?")
         expect(page.locator(".evidence")).to_have_text(
             "80% confidenceWhy: never labelled elsewhere"

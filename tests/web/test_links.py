@@ -5,14 +5,11 @@ import zipfile
 from playwright.sync_api import expect
 
 from ed_assist import Project
-from tests.browser import Server, card, give_name, go, wait_until_drawn, wait_until_saved
+from tests.browser import Server, card, give_name, go, press, wait_until_saved, when_drawn
 from tests.stories import write_corpus
 
 
 def test_import_scan_review_export(new_page, tmp_path):
-    def press(name):
-        page.get_by_role("button", name=name, exact=True).click()
-
     def keys(*pressed):
         for key in pressed:
             page.keyboard.press(key)
@@ -24,17 +21,16 @@ def test_import_scan_review_export(new_page, tmp_path):
         page.locator("input[type=file]").set_input_files(sorted((tmp_path / "corpus").iterdir()))
         expect(page.get_by_text("8 documents")).to_be_visible()
         expect(page.get_by_role("link", name="Review links")).to_have_count(0)
-        press("Import")
-        page.locator("a[href$='/links']").click()
+        press(page, "Import")
+        when_drawn(page.locator("a[href$='/links']")).click()
         expect(page.get_by_text("Contradictions: 1")).to_be_visible()
-        wait_until_drawn(page)
-        page.locator("input[type=file]").set_input_files(table)
+        when_drawn(page.locator("input[type=file]")).set_input_files(table)
         expect(page.get_by_text("dense.txt")).to_be_visible()
-        press("Add the table")
+        press(page, "Add the table")
         expect(page.get_by_text("6 fully and 2 partly annotated")).to_be_visible()
-        press("Scan for links")
+        press(page, "Scan for links")
         expect(page.get_by_text("1 implied and 3 predicted")).to_be_visible(timeout=240_000)
-        press("Review links")
+        press(page, "Review links")
         give_name(page, "Ann")
 
         expect(card(page).locator("mark")).to_have_text(["arrived", "spoke"])
@@ -51,7 +47,7 @@ def test_import_scan_review_export(new_page, tmp_path):
         expect(page.get_by_text("No links are left")).to_be_visible()
         wait_until_saved(page)
 
-        page.get_by_role("radio", name="My verdicts").click()
+        when_drawn(page.get_by_role("radio", name="My verdicts")).click()
         expect(page.locator(".left")).to_have_text("4 cards left")
         keys("s", "s", "s")
         expect(page.locator(".ask")).to_have_text("spoke is included in slept ?")
@@ -65,10 +61,10 @@ def test_import_scan_review_export(new_page, tmp_path):
         expect(page.get_by_text("links added: 3")).to_be_visible()
         expect(page.get_by_text("disputed, and so left out: 1.")).to_be_visible()
         with page.expect_download() as download:
-            press("Download the added links as CSV")
+            press(page, "Download the added links as CSV")
         assert "spoke,is included,slept,Ann" in download.value.path().read_text("utf-8")
         with page.expect_download() as download:
-            press("Download train")
+            press(page, "Download train")
         revised = zipfile.ZipFile(download.value.path()).read("open.tml").decode().splitlines()
     original = (tmp_path / "corpus/open.tml").read_text("utf-8").splitlines()
     added = [(3, "BEFORE", 1, 3), (4, "BEFORE", 2, 4), (5, "IS_INCLUDED", 3, 4)]

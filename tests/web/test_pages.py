@@ -11,11 +11,14 @@ from ed_assist.runtime.paths import APP_FOLDER
 from tests.browser import (
     Server,
     card,
+    choose,
+    click_text,
+    give_name,
     go,
     press,
     start_reviewing,
-    wait_until_drawn,
     wait_until_saved,
+    when_drawn,
 )
 from tests.corpora import json_lines, oneie_line
 
@@ -25,7 +28,7 @@ MARKUP = "<script>x</script><img/src=/y> $5 and $6 ![x](y) **b**"
 def upload(page, name, data):
     file = {"name": name, "mimeType": "application/json", "buffer": data}
     # Once there is a corpus, a second uploader below takes lists of ids.
-    page.locator("input[type=file]").first.set_input_files(file)
+    when_drawn(page.locator("input[type=file]").first).set_input_files(file)
 
 
 def test_markup_in_a_corpus_and_in_names_shows_as_typed(new_page, tmp_path):
@@ -107,12 +110,12 @@ def test_an_encoding_a_draw_lists_and_a_withdrawal_on_the_corpus_page(
         page.goto(f"{server.url}/corpus")
         upload(page, "all.jsonl", json_lines(*lines).decode().encode("cp1252"))
         expect(page.locator(".notice.error")).to_contain_text("not UTF-8")
-        page.get_by_label("Encoding").fill("cp1252")
+        when_drawn(page.get_by_label("Encoding")).fill("cp1252")
         page.keyboard.press("Enter")
         expect(page.locator(".sentence").first).to_contain_text("Café")
         expect(page.get_by_text("Event types (1): Fire")).to_be_visible()
         press(page, "Import")
-        page.get_by_text("Split by document").click()
+        click_text(page, "Split by document")
         press(page, "Draw the splits")
         press(page, "Replace the splits")
         expect(page.get_by_text("8 in train, 1 in dev, 1 in test")).to_be_visible()
@@ -145,12 +148,10 @@ def test_one_of_many_files_can_be_moved_or_withdrawn(new_page, empty_project, tm
     with Server(tmp_path / "home", empty_project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/corpus")
-        page.get_by_text("Show these 5 files").click()
-        row("c.jsonl").get_by_role("combobox").click()
-        page.get_by_role("option", name="dev").click()
+        click_text(page, "Show these 5 files")
+        choose(row("c.jsonl").get_by_role("combobox"), "dev")
         expect(page.get_by_text("Show these 4 files")).to_be_visible()
-        wait_until_drawn(page)
-        row("d.jsonl").get_by_role("button", name="Withdraw").click()
+        when_drawn(row("d.jsonl").get_by_role("button", name="Withdraw")).click()
         press(page, "Withdraw from the project")
         expect(page.get_by_text("Withdrew d.jsonl.")).to_be_visible()
     splits = {row.summary.name[0]: row.split for row in empty_project.corpus.file_rows()}
@@ -166,31 +167,26 @@ def test_a_form_sent_without_its_file_says_so(new_page, project, tmp_path):
         ]:
             page.goto(f"{server.url}/{path}")
             if expander:
-                page.get_by_text(expander).click()
+                click_text(page, expander)
             press(page, button)
             expect(page.locator(".notice.error")).to_contain_text("Choose a file first.")
 
 
 def test_an_unsaved_guideline_waits_while_another_type_is_chosen(new_page, empty_project, tmp_path):
-    def choose(name):
-        page.get_by_role("combobox").click()
-        page.get_by_role("option", name=name).click()
-        wait_until_drawn(page)
-
     empty_project.set_event_type("Attack")
     empty_project.set_event_type("Die", "Any death.")
     with Server(tmp_path / "home", empty_project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/event_types")
         guideline = page.get_by_label("Guideline", exact=True).first
-        guideline.fill("Violence")
-        choose("Die")
+        when_drawn(guideline).fill("Violence")
+        choose(page.get_by_role("combobox"), "Die")
         expect(guideline).to_have_value("Any death.")
         expect(page.get_by_text("Not saved yet: Attack.")).to_be_visible()
-        choose("Attack")
+        choose(page.get_by_role("combobox"), "Attack")
         expect(guideline).to_have_value("Violence")
         expect(page.get_by_label("Guideline", exact=True)).to_have_count(1)
-        guideline.fill("Violence only.")
+        when_drawn(guideline).fill("Violence only.")
         press(page, "Save the guideline")
         expect(page.get_by_text("Saved the guideline of Attack.")).to_be_visible()
         expect(page.get_by_text("Not saved yet")).to_have_count(0)
@@ -217,13 +213,13 @@ def test_types_guidelines_and_the_splits_to_revise_reach_review(new_page, projec
     with Server(tmp_path / "home", project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/event_types")
-        page.get_by_label("Name", exact=True).fill("Marry")
-        page.get_by_label("Its guideline").fill("Weddings only.")
-        page.get_by_role("button", name="Add the type").click()
+        when_drawn(page.get_by_label("Name", exact=True)).fill("Marry")
+        when_drawn(page.get_by_label("Its guideline")).fill("Weddings only.")
+        press(page, "Add the type")
         expect(page.get_by_text("Marry (0)")).to_be_visible()
         assert "Marry" in project.event_types.names()
         go(page, "Corpus")
-        page.get_by_test_id("stButtonGroup").get_by_text("train", exact=True).click()
+        when_drawn(page.get_by_test_id("stButtonGroup").get_by_text("train", exact=True)).click()
         expect(page.get_by_text("Now revising dev, test")).to_be_visible()
         assert project.corpus.revised_splits() == ["dev", "test"]
         start_reviewing(page, server.url, "Ann")
@@ -238,21 +234,21 @@ def test_train_takes_settings_and_hands_over_a_detector(new_page, project, tmp_p
     with Server(tmp_path / "home", project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/train")
-        with page.expect_download() as download:
-            press(page, "Save the latest detector")
-        page.get_by_text("Settings", exact=True).click()
-        page.get_by_text("prompt", exact=True).click()
+        click_text(page, "Settings", exact=True)
+        click_text(page, "prompt", exact=True)
         expect(page.get_by_text("The prompt mode fine-tunes the encoder")).to_be_visible()
-        page.get_by_role("radiogroup", name="Mode").get_by_text("quick").click()
+        when_drawn(page.get_by_role("radiogroup", name="Mode").get_by_text("quick")).click()
         expect(page.get_by_text("The prompt mode fine-tunes the encoder")).to_have_count(0)
-        page.get_by_label("MC-Dropout samples").fill("3")
+        when_drawn(page.get_by_label("MC-Dropout samples")).fill("3")
         page.keyboard.press("Enter")
         press(page, "Retrain")
         expect(page.get_by_role("button", name="Cancel")).to_be_visible()
         expect(page.get_by_role("button", name="Retrain")).to_be_visible(timeout=120_000)
         assert max(each.votes for each in project.suggestions()) == 3
 
-        page.get_by_text("Scan with a saved detector").click()
+        with page.expect_download() as download:
+            press(page, "Save the latest detector")
+        click_text(page, "Scan with a saved detector")
         upload(page, "shared.safetensors", download.value.path().read_bytes())
         press(page, "Scan with this detector")
         expect(page.get_by_text("Scanned with the saved detector shared")).to_be_visible(
@@ -266,7 +262,7 @@ def test_streamlit_run_serves_a_page_by_its_address(new_page, project):
     with Server(project.folder.parent, command=[*command, "--server.port"]) as server:
         page = new_page()
         page.goto(f"{server.url}/projects")
-        page.get_by_role("button", name="Open", exact=True).click()
+        press(page, "Open")
         expect(page.get_by_text("Suggestions are waiting")).to_be_visible()
         go(page, "Review")
         expect(page.get_by_label("Your name")).to_be_visible()
@@ -290,12 +286,10 @@ def test_documents_that_share_an_id_can_each_be_read(new_page, empty_project, tm
     with Server(tmp_path / "home", empty_project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/read")
-        page.get_by_label("Your name").fill("Ann")
-        page.get_by_role("button", name="Start reviewing").click()
+        give_name(page, "Ann")
         expect(page.get_by_text("Earlier", exact=True)).to_be_visible()
         for option, word in ("d1 (train, number 2)", "Later"), ("d1 (train)", "Earlier"):
-            page.get_by_role("combobox").click()
-            page.get_by_role("option", name=option, exact=True).click()
+            choose(page.get_by_role("combobox"), option, exact=True)
             expect(page.get_by_text(word, exact=True)).to_be_visible()
 
 
@@ -303,9 +297,8 @@ def test_a_download_outlives_others_pages_and_a_refused_one_says_why(new_page, p
     with Server(tmp_path / "home", project.folder) as server:
         page = new_page()
         page.goto(f"{server.url}/export")
-        button = page.get_by_role("button", name="Backup of the whole project")
         with page.expect_download() as download:
-            button.click()
+            press(page, "Backup of the whole project")
         other = new_page()
         other.goto(server.url)
         for name in ("Corpus", "Event types", "Corpus"):
@@ -313,5 +306,5 @@ def test_a_download_outlives_others_pages_and_a_refused_one_says_why(new_page, p
         assert page.request.get(download.value.url).body() == download.value.path().read_bytes()
 
         (project.folder / "models" / "gone.safetensors").symlink_to(tmp_path / "absent")
-        button.click()
+        press(page, "Backup of the whole project")
         expect(page.locator(".notice.error")).to_contain_text("could not be written")

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from ed_assist.core.corpus import Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.link import Link, Relation
-from tests.browser import Server, card, go, start_reviewing, wait_until_saved
+from tests.browser import Server, card, click_text, go, start_reviewing, wait_until_saved
 from tests.studies import correction, real_cards, send
 from tests.study.test_kinds import answer, linked, open_round  # noqa: F401
 
@@ -40,7 +40,7 @@ def test_labels_and_links_go_through_a_round_and_adjudication(new_page, linked, 
         expect(page.locator(".ask")).to_contain_text("Remove the label")
         page.keyboard.press("x")
         wait_until_saved(page)
-        page.get_by_text("Unsettled links").click()
+        click_text(page, "Unsettled links")
         expect(page.locator(".side")).to_have_text(["Annbefore", "Boincludes"])
         page.keyboard.press("a")
         expect(page.get_by_text("No link is unsettled")).to_be_visible()

@@ -16,7 +16,18 @@ from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.store.study import RoundCard
 from ed_assist.web import workspace
 from ed_assist.web.navigation import MENU
-from tests.browser import Server, card, go, press, wait_until_drawn, wait_until_saved
+from tests.browser import (
+    Server,
+    card,
+    choose,
+    click_text,
+    go,
+    open_menu,
+    press,
+    wait_until_drawn,
+    wait_until_saved,
+    when_drawn,
+)
 from tests.corpora import triggers_in, write_demo
 from tests.studies import PASSWORD, enrol, entry, open_round, real_cards, send
 
@@ -36,13 +47,12 @@ def wait_for(condition):
 
 
 def fill(page, label, text):
-    page.get_by_label(label).fill(text)
-    expect(page.locator("[data-test-script-state=running]")).to_have_count(0)
+    when_drawn(page.get_by_label(label)).fill(text)
     page.keyboard.press("Enter")
 
 
 def choose_password(page):
-    page.get_by_label("Password").fill(PASSWORD)
+    when_drawn(page.get_by_label("Password")).fill(PASSWORD)
     fill(page, "The same again", PASSWORD)
     expect(page.get_by_text("Signed in as")).to_be_visible()
 
@@ -78,21 +88,20 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         expect(lead.get_by_role("link", name="Rounds")).to_have_count(0)
         press(lead, "Make this a study")
         press(lead, "Turn on accounts, with me as the lead")
-        lead.get_by_label("Name").fill("Lea")
+        when_drawn(lead.get_by_label("Name")).fill("Lea")
         choose_password(lead)
 
         go(lead, "People")
         team = {}
         for name in ("Ann", "Bo", "Jo"):
-            lead.get_by_label("Name", exact=True).fill(name)
+            when_drawn(lead.get_by_label("Name", exact=True)).fill(name)
             if name == "Jo":
-                lead.get_by_label("Invite as").click()
-                lead.get_by_role("option", name="adjudicator").click()
+                choose(lead.get_by_label("Invite as"), "adjudicator")
             press(lead, "Invite")
             expect(lead.get_by_text(f"Send this link to {name}")).to_be_visible()
             expect(lead.get_by_text(f"{name}  ·  invited")).to_be_visible()
             if name == "Ann":  # the link outlasts a rerun of the page
-                lead.get_by_text("Only leads see the queue").click()
+                click_text(lead, "Only leads see the queue")
                 wait_for(project.study.is_rounds_only)
                 wait_until_drawn(lead)
             team[name] = new_page()
@@ -127,8 +136,8 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         expect(jo.locator(".side b")).to_have_text(["Ann", "Bo"])
         rulings = answer_all(jo, 5, lambda seen: "x" if seen == differing[1] else "a")
         assert set(rulings) == set(differing)
-        jo.get_by_text("Overrule a settled case").click()
-        jo.get_by_label("The case").click()
+        click_text(jo, "Overrule a settled case")
+        open_menu(jo.get_by_label("The case"))
         jo.get_by_role("option").filter(has_not_text="·  not ").last.click()
         expect(card(jo)).to_be_visible()
         rulings[card(jo).get_attribute("data-card"), *shown(jo)] = "x"
@@ -141,19 +150,18 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         expect(lead.get_by_text("The sentences are drawn")).to_be_visible()
         ann.goto(f"{server.url}/read")
         expect(ann.locator(".left")).to_have_text("0 of 4 done")
-        ann.locator(".current .word").last.click()
+        when_drawn(ann.locator(".current .word").last).click()
         ann.keyboard.type("tattack\n")
         audit_find = shown(ann)
         ann.keyboard.type("a\n\n\n\n")
         expect(ann.get_by_text("The audit has been read")).to_be_visible()
 
         go(lead, "Releases")
-        lead.get_by_label("The release's name").fill("v1")
+        when_drawn(lead.get_by_label("The release's name")).fill("v1")
         press(lead, "Make the release")
         archive = zipfile.ZipFile(download(lead, "Download v1").path())
         go(lead, "Report")
-        lead.get_by_label("Of", exact=True).click()
-        lead.get_by_role("option", name="v1").click()
+        choose(lead.get_by_label("Of", exact=True), "v1")
         expect(lead.get_by_text("Release v1")).to_be_visible()
         as_json = download(lead, "JSON")
         assert as_json.suggested_filename == "v1-report.json"
@@ -222,7 +230,7 @@ def test_an_annotator_reaches_no_leads_page_or_download_and_nobodys_verdicts(
 
         ann.on("websocket", lambda socket: socket.on("framereceived", lambda x: frames.append(x)))
         ann.goto(f"{server.url}/report")
-        ann.get_by_label("Name").fill("Ann")
+        when_drawn(ann.get_by_label("Name")).fill("Ann")
         fill(ann, "Password", "not the password")
         expect(ann.get_by_role("alert")).to_contain_text("is wrong")
         fill(ann, "Password", PASSWORD)
@@ -276,7 +284,7 @@ def test_a_document_is_read_through_by_keyboard(new_page, project, tmp_path, cli
         flagged = label.inner_text()
         page.keyboard.press("a")
         expect(page.locator(".review-session .error")).to_have_text("Choose a word first.")
-        label.click()
+        when_drawn(label).click()
         page.keyboard.press("f")
         expect(page.locator(".tag.unsettled")).to_have_count(1)
         expect(page.locator(".review-session .error")).to_be_hidden()
@@ -304,7 +312,7 @@ def test_a_document_is_read_through_by_keyboard(new_page, project, tmp_path, cli
         page.keyboard.type("tattack\na")
         expect(page.locator("mark .tag")).to_have_text("?Attack")
         expect(page.locator(".warning")).to_contain_text("someone judged it otherwise")
-        page.get_by_role("combobox", name="Document").click()
+        open_menu(page.get_by_role("combobox", name="Document"))
         expect(page.get_by_role("option").first).to_contain_text("✓ read")
     assert added[1:4:2] == ("sentence 2", "Acquire")
     assert project.status()["train"].accepted == 1
@@ -323,7 +331,7 @@ def test_a_public_server_without_accounts_lets_in_only_the_holder_of_its_link(
         assert not page.evaluate(SOCKET_OPENS, stream)
         [link] = [x for x in capfd.readouterr().err.split() if "/join" in x]
         page.goto(link.replace("https://ed.example.org", server.url))
-        page.get_by_label("Name").fill("Lea")
+        when_drawn(page.get_by_label("Name")).fill("Lea")
         choose_password(page)
         assert page.evaluate(SOCKET_OPENS, stream)
 
