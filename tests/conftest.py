@@ -14,6 +14,7 @@ from ed_assist.demo import open_demo
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from tests import processes
 from tests.browser import NO_ANIMATIONS, launch_chromium
+from tests.chance import seed_draws
 from tests.postgres import Postgres
 
 LONGEST = ("test_whole_job.py", "test_study.py")
@@ -54,6 +55,11 @@ def home(tmp_path_factory):
 def main_module(monkeypatch):
     """Streamlit's AppTest replaces `__main__`, which any process spawned later would then run."""
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
+
+@pytest.fixture(autouse=True)
+def same_draws():
+    seed_draws()
 
 
 @pytest.fixture(scope="session")

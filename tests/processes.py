@@ -7,6 +7,8 @@ import sys
 from multiprocessing.connection import Connection
 from tempfile import TemporaryFile
 
+from tests.chance import seed_draws
+
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
@@ -58,4 +60,5 @@ def _main(command, environment, streams):
     os.environ.clear()
     os.environ.update(environment)
     sys.argv = command
+    seed_draws()
     main()

@@ -22,6 +22,14 @@ def mark(sentence_id, decision="read", **fields):
     return {"uid": uuid4().hex, "decision": decision, "sentence_id": sentence_id, **fields}
 
 
+def find_in(project, sentence_id):
+    """The entry of a reader who takes the sentence's last unlabelled token for a trigger."""
+    [sentence] = (x.sentence for x in all_sentences(project.database) if x.id == sentence_id)
+    labelled = {at for x in sentence.triggers for at in range(x.start, x.end)}
+    last = max(set(range(len(sentence.tokens))) - labelled)
+    return entry(on(sentence_id, Trigger(last, last + 1, "Attack")), "accept", purpose="audit")
+
+
 def test_a_flag_is_reported_and_the_label_stays(project, tmp_path):
     before = project.export(tmp_path / "before", split="train")[0].read_bytes()
     stored = next(each for each in all_sentences(project.database) if each.sentence.triggers)
@@ -54,9 +62,7 @@ def test_an_audit_counts_the_finds_in_the_sentences_that_were_read(project):
     audit.draw(project.database, [Split.DEV], 20)
     own, others = dealt(project, "Ann"), dealt(project, "Bo")
     assert len({*own, *others}) == 16
-    last = {x.id: len(x.sentence.tokens) for x in all_sentences(project.database)}
-    finds = [on(x, Trigger(last[x] - 1, last[x], "Attack")) for x in (own[0], own[1], others[0])]
-    added = [entry(each, "accept", purpose="audit") for each in finds]
+    added = [find_in(project, each) for each in (own[0], own[1], others[0])]
     assert not send(project, "Ann", *added, *(mark(each, audit=1) for each in own))
     assert not set(dealt(project, "Ann")) & {*own, *others}
 
@@ -81,14 +87,6 @@ def test_an_audits_sentence_stays_with_the_reader_who_has_it_on_screen(project):
         for reader in ("Ann", "Bo"):
             review_queue.reserve(connection, reader, [])
     assert others[0] in dealt(project, "Bo", showing=(others[0], 0))
-
-
-def find_in(project, sentence_id):
-    """The entry of a reader who takes the sentence's last token for a trigger."""
-    [last] = (
-        len(x.sentence.tokens) for x in all_sentences(project.database) if x.id == sentence_id
-    )
-    return entry(on(sentence_id, Trigger(last - 1, last, "Attack")), "accept", purpose="audit")
 
 
 def test_a_reader_who_goes_on_with_an_abandoned_audit_keeps_her_finds(project):

@@ -150,7 +150,7 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
         expect(lead.get_by_text("The sentences are drawn")).to_be_visible()
         ann.goto(f"{server.url}/read")
         expect(ann.locator(".left")).to_have_text("0 of 4 done")
-        when_drawn(ann.locator(".current .word").last).click()
+        when_drawn(ann.locator(".current .word:not(.labelled)").last).click()
         ann.keyboard.type("tattack\n")
         audit_find = shown(ann)
         ann.keyboard.type("a\n\n\n\n")
