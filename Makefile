@@ -7,7 +7,8 @@ BIN := .venv/bin
 PIP_OPTIONS := --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 IS_DEBIAN := grep -qs '^ID=debian' /etc/os-release
-HAS_CHROMIUM := { command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null
+HAS_CHROMIUM := { command -v chromium-headless-shell || command -v chromium || \
+	command -v chromium-browser || command -v google-chrome; } >/dev/null
 HAS_POSTGRES := { ls /usr/lib/postgresql/*/bin/initdb || command -v initdb; } >/dev/null 2>&1
 
 .PHONY: run test integration lint debian-packages browser postgres
@@ -65,9 +66,10 @@ node_modules/installed: package.json package-lock.json
 # Where apt can supply them, Chromium and PostgreSQL are installed while pip is at work.
 debian-packages:
 	@if [ "$$(id -u)" = 0 ] && command -v apt-get; then \
-		missing="$$($(HAS_POSTGRES) || echo postgresql) $$($(HAS_CHROMIUM) || ! $(IS_DEBIAN) || echo chromium)"; \
+		missing="$$($(HAS_POSTGRES) || echo postgresql) $$($(HAS_CHROMIUM) || ! $(IS_DEBIAN) || echo chromium-headless-shell fonts-liberation)"; \
 		[ "$$missing" = " " ] || \
-		(apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y $$missing); \
+		(apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq -y --no-install-recommends $$missing); \
 	fi
 
 # The system's Chromium if there is one, else Playwright's own.

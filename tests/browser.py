@@ -39,8 +39,11 @@ def free_port():
 
 
 def launch_chromium(playwright):
-    """The system's Chromium if there is one, else Playwright's own."""
-    names = ("chromium", "chromium-browser", "google-chrome")
+    """The system's Chromium if there is one, else Playwright's own.
+
+    The headless shell is preferred, since it builds no browser window around each page.
+    """
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     found = next(filter(None, map(shutil.which, names)), None)
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     return playwright.chromium.launch(executable_path=found, args=[*quiet, "--disable-gpu"])
