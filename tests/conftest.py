@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 import sys
+from functools import cache
 
 import psutil
 import pytest
@@ -12,6 +13,8 @@ from playwright.sync_api import sync_playwright
 from ed_assist import Project
 from ed_assist.demo import open_demo
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.store import engines
+from ed_assist.store.database import Database
 from tests import processes
 from tests.browser import NO_ANIMATIONS, launch_chromium
 from tests.chance import seed_draws
@@ -21,6 +24,29 @@ LONGEST = ("test_whole_job.py", "test_study.py")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+class Store:
+    """The test's kind of database. The mark `on_both` runs a test on each."""
+
+    def __init__(self, request):
+        self._is_postgres = getattr(request, "param", "sqlite") == "postgresql"
+        self._fixture = request.getfixturevalue
+
+    def __call__(self, project):
+        """Moves a project there."""
+        if self._is_postgres:
+            project.database.move_to(self._fixture("postgres").new_database())
+        return project
+
+    def copy(self, original, folder):
+        """Opens a copy there of a project that never changes."""
+        if not self._is_postgres:
+            return Project(shutil.copytree(original, folder))
+        moved, url = self._fixture("moved_to_postgres")(original)
+        shutil.copytree(moved, folder)
+        (folder / engines.URL_FILE).write_text(self._fixture("postgres").copy_database(url))
+        return Project(folder)
 
 
 def pytest_configure():
@@ -95,27 +121,41 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def unopened(tmp_path_factory):
+    """A new project's folder, before its first opening gives it an identity."""
+    Database(folder := tmp_path_factory.mktemp("unopened")).create()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def moved_to_postgres(postgres, tmp_path_factory):
+    """Moves each folder's project only once: copying a database is quicker than migrating one."""
+
+    @cache
+    def moved(folder):
+        copy = shutil.copytree(folder, tmp_path_factory.mktemp("moved") / "project")
+        Database(copy).move_to(url := postgres.new_database())
+        engines.postgresql(url).dispose()
+        return copy, url
+
+    return moved
+
+
 @pytest.fixture
 def store(request):
-    """Puts a project in the test's database. The mark `on_both` runs a test on each."""
-
-    def put(project):
-        if getattr(request, "param", "sqlite") == "postgresql":
-            project.database.move_to(request.getfixturevalue("postgres").new_database())
-        return project
-
-    return put
+    return Store(request)
 
 
 @pytest.fixture
 def project(scanned_demo, tmp_path, store):
     """A copy of the demo, scanned by the real model."""
-    return store(Project(shutil.copytree(scanned_demo.folder, tmp_path / "news")))
+    return store.copy(scanned_demo.folder, tmp_path / "news")
 
 
 @pytest.fixture
-def empty_project(tmp_path, store):
-    return store(Project(tmp_path / "empty", create=True))
+def empty_project(unopened, tmp_path, store):
+    return store.copy(unopened, tmp_path / "empty")
 
 
 @pytest.fixture

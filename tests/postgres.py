@@ -8,6 +8,7 @@ from pathlib import Path
 from uuid import uuid4
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
 
 def programs():
@@ -33,7 +34,11 @@ class Postgres:
 
     def start(self):
         # The tests stop the server, never the machine, so nothing needs to reach the disk.
-        options = f"-c listen_addresses= -c fsync=off -k {self._folder}"
+        # Nor does a database live long enough to need vacuuming, or a standby's fuller log.
+        options = (
+            "-c fsync=off -c full_page_writes=off -c autovacuum=off -c wal_level=minimal "
+            f"-c max_wal_senders=0 -c listen_addresses= -k {self._folder}"
+        )
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
     def crash(self):
@@ -45,6 +50,10 @@ class Postgres:
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name} {options}")
         return self._url(name)
+
+    def copy_database(self, url):
+        """Gives the copy's URL. Nobody may be connected to the original."""
+        return self.new_database(f"TEMPLATE {conninfo_to_dict(url)['dbname']}")
 
     def _url(self, name):
         return f"postgresql://ed@/{name}?host={self._folder}"
