@@ -10,19 +10,7 @@ from tempfile import TemporaryFile
 from tests.chance import seed_draws
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(
-    [
-        "ed_assist.cli",
-        "ed_assist.jobs.scan",
-        "ed_assist.web.gate",
-        "ed_assist.web.navigation",
-        "ed_assist.web.charts",
-        "transformers.models.auto.modeling_auto",
-        "transformers.models.auto.tokenization_auto",
-        "transformers.models.bert.modeling_bert",
-        "benchmarks.tabs",
-    ]
-)
+FORKS.set_forkserver_preload(["tests.preloaded"])
 
 
 def start(arguments, environment, outputs=(1, 2)):
