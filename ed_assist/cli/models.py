@@ -25,6 +25,7 @@ from ed_assist.detector import Detector
 from ed_assist.encoding.vocabulary import poor_fit
 from ed_assist.errors import EdAssistError
 from ed_assist.formats.support.loading import read_paths
+from ed_assist.jobs.own_models import SuggestFrom
 from ed_assist.models.triggers.settings import LearnFrom, Mode, Preset, Settings, updated_settings
 from ed_assist.project import Project
 from ed_assist.research import hide_and_find, second_pass
@@ -51,7 +52,15 @@ def scan(
     preset: PresetName = None,
     changes: Changes = None,
     detector: Annotated[
-        Path | None, typer.Option(help="Use this saved detector, and train nothing.")
+        str | None,
+        typer.Option(
+            help="Train nothing, and use a saved detector's file, or a Hugging Face token "
+            "classifier by its name or folder."
+        ),
+    ] = None,
+    suggest_from: Annotated[
+        SuggestFrom | None,
+        typer.Option(help="Your own models, the built-in one, or both. Later scans keep to it."),
     ] = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -65,6 +74,7 @@ def scan(
             preset=preset,
             settings=settings,
             detector=detector,
+            suggest_from=suggest_from,
             on_progress=listener,
             scheduler=scheduler,
         )

@@ -25,7 +25,7 @@ GIVEN_MODEL = "your model"
 #: A model that reproduces this many of a split's labels with this F1 has probably learned them.
 LEARNED_LABELS, LEARNED_F1 = 50, 0.95
 LEARNED_MISSES = (
-    "it has learned their misses as no triggers, and will pass over most of them. Use it on other "
+    "it has learned their misses as no triggers, and may pass over them. Use it on other "
     "text, or give out-of-sample probabilities from cross-validation."
 )
 
@@ -76,7 +76,8 @@ class OwnScores:
         self, tagger: Tagger, name: str, stored: StoredScores | None, progress: Progress
     ) -> StoredScores:
         """Scores the sentences that the tagger has not seen yet, and stores them with the rest."""
-        tags, sizes = Tags(tagger.labels, (x.sentence for x in self.sentences)), self._sizes()
+        tags = Tags(tagger.labels, (x.sentence for x in self.sentences))
+        sizes = sizes_of(self.sentences)
         self._matched(name, tags.types, required=True)  # refused before the long part
         if stored is None or stored.types != tags.types:
             stored = StoredScores(tags.types, TagScores.unscored(sizes.sum()))
@@ -86,9 +87,6 @@ class OwnScores:
         stored.scores.copy_from(scores, rows_of(sizes, new), slice(None))
         self.arguments["own_scores"] = stored.save(self.database, self.sentences)
         return stored
-
-    def _sizes(self) -> np.ndarray:
-        return sizes_of(self.sentences)
 
     def _matched(self, name: str, types: Sequence[str], *, required: bool) -> list[str | None]:
         """The project's names for a model's types. A project without types takes the model's."""
@@ -126,7 +124,7 @@ class OwnScores:
             )
 
     def _learned_splits(self, model: OwnModel) -> Iterator[Split]:
-        sizes, scores = self._sizes(), model.scores
+        sizes, scores = sizes_of(self.sentences), model.scores
         is_label = np.zeros(sizes.sum(), dtype=bool)
         for first, stored in zip(np.cumsum(sizes) - sizes, self.sentences, strict=True):
             is_label[[first + x.start for x in stored.sentence.triggers]] = True
@@ -145,7 +143,7 @@ class OwnScores:
                 "or scan with --suggest-from built-in."
             )
         is_scored = np.any([x.scores.is_scored for x in self.models], axis=0)
-        sentence_of = np.repeat(np.arange(len(self.sentences)), self._sizes())
+        sentence_of = np.repeat(np.arange(len(self.sentences)), sizes_of(self.sentences))
         if unscored := len(np.unique(sentence_of[~is_scored])):
             self.warnings.append(
                 f"Sentences without scores, and so without suggestions: {unscored:,}. With "

@@ -95,9 +95,8 @@ class Combination:
         self._said = said = said.sort_values("probability", ascending=False, kind="stable")
         of_words = self._without_abstentions()
         self._log_odds = _weigh(models, of_words, labels)
-        proposed = said[said["probability"] > 0.5]
-        rows = proposed["row"]
-        self._log_odds[rows] = self._log_odds[rows].clip(min=LEAST_IF_PROPOSED)
+        proposed = said["row"][said["probability"] > 0.5]
+        self._log_odds[proposed] = self._log_odds[proposed].clip(min=LEAST_IF_PROPOSED)
 
         # A card's length is its likeliest proposer's; its confidence and votes, a graded model's.
         pairs = said.groupby("key").agg(
@@ -125,8 +124,8 @@ class Combination:
             confidence=likely["confidence"].to_numpy(),
             votes=likely["votes"].to_numpy(np.int64),
         )
-        #: For each candidate, whether some model takes it for a trigger.
-        self.is_proposed: Flags = likely.index.isin(proposed["key"])
+        #: For each candidate, whether some model takes its word for a trigger.
+        self.is_proposed: Flags = likely["row"].isin(proposed).to_numpy()
         #: For each row, the signal of that name. It is 0 without the built-in model.
         self.disagreement = np.zeros(len(of_words))
         if models[0].is_built_in:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 import transformers
 
-from ed_assist.core.arrays import Floats, ranges
+from ed_assist.core.arrays import Floats, Indexes
 from ed_assist.core.corpus import Sentence
 from ed_assist.encoding.encoder import (
     MAX_PADDING,
@@ -20,6 +20,7 @@ from ed_assist.encoding.encoder import (
 )
 from ed_assist.encoding.pieces import Window
 from ed_assist.errors import ScanError
+from ed_assist.models.triggers.data import Examples
 from ed_assist.models.triggers.own_model import Tags, TagScores
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.runtime.devices import (
@@ -32,7 +33,7 @@ from ed_assist.runtime.progress import Progress
 
 #: A sentence is sampled only if a plain pass gives one of its unlabelled words this probability.
 MIN_SAMPLED = 0.01
-SENTENCES_PER_STEP = 32
+TOKENS_PER_STEP = 1024
 NO_TAGGER_ADVICE = (
     "Name a model that AutoModelForTokenClassification has saved. To train on an encoder, use "
     "--encoder instead."
@@ -87,18 +88,20 @@ class Tagger(Encoder):
         """The scores of all the sentences' tokens. A model without dropout gets no votes."""
         torch.manual_seed(settings.seed)
         has_dropout = any(isinstance(x, torch.nn.Dropout) and x.p for x in self._model.modules())
-        lengths = np.array([len(x.tokens) for x in sentences], dtype=np.int64)
-        starts, scores = np.cumsum(lengths) - lengths, TagScores.unscored(lengths.sum())
+        examples = Examples(sentences, ())
+        starts, lengths = examples.starts, examples.lengths
+        scores = TagScores.unscored(lengths.sum())
 
-        def score_some(indexes: list[int], samples: int, part: Progress) -> None:
+        def score_some(indexes: Indexes, samples: int, part: Progress) -> None:
             self._model.train(samples > 0)
-            for first in range(0, len(indexes), SENTENCES_PER_STEP):
-                some = indexes[first : first + SENTENCES_PER_STEP]
+            done = 0
+            for some in examples.chunks(indexes, TOKENS_PER_STEP):
                 texts = [sentences[index].tokens for index in some]
                 for index, passes in zip(some, self._passes(texts, samples or 1), strict=True):
-                    rows = ranges(starts[[index]], lengths[[index]])
+                    rows = starts[index] + np.arange(lengths[index])
                     scores.copy_from(tags.score(passes, sampled=samples > 0), rows, slice(None))
-                part((first + len(some)) / len(indexes))
+                done += lengths[some].sum()
+                part(done / lengths[indexes].sum())
 
         def is_in_doubt(index: int) -> bool:
             best = scores.confidence[starts[index] : starts[index] + lengths[index], 0].copy()
@@ -106,11 +109,11 @@ class Tagger(Encoder):
                 best[label.start : label.end] = 0
             return bool(best.max() >= MIN_SAMPLED)
 
-        by_length = [index for index in np.argsort(lengths, kind="stable") if lengths[index]]
+        by_length = np.argsort(lengths, kind="stable")[(lengths == 0).sum() :]
         plain_share = 1 / (1 + has_dropout * settings.samples / 2)
         score_some(by_length, 0, progress.part(0, plain_share))
         if has_dropout:
-            in_doubt = list(filter(is_in_doubt, by_length))
+            in_doubt = np.fromiter(filter(is_in_doubt, by_length), np.int64)
             score_some(in_doubt, settings.samples, progress.part(plain_share, 1))
         return scores
 
