@@ -8,6 +8,7 @@ import typer
 from ed_assist.cli.terminal import Folder, Overwrite, progress_bar, tell
 from ed_assist.demo import open_demo
 from ed_assist.project import Project
+from ed_assist.project.serving import DEFAULT_PORT, LOOPBACK
 from ed_assist.transfer import backups
 from ed_assist.web import server
 
@@ -18,23 +19,23 @@ OpenBrowser = Annotated[bool, typer.Option(help="Open the app in a browser.")]
 
 
 @app.command()
-def demo(port: Port = server.DEFAULT_PORT, browser: OpenBrowser = True) -> None:
+def demo(port: Port = DEFAULT_PORT, browser: OpenBrowser = True) -> None:
     """Try the web app on a small demo project."""
-    server.require_free_port(server.LOOPBACK, port)
+    server.require_free_port(LOOPBACK, port)
     project = open_demo()
     job = project.jobs.latest()
     if not project.queue.status().scanned and not (job and job.active):
         with progress_bar() as listener:
             summary = project.scan(on_progress=listener)
         tell(str(summary))
-    server.serve(project, server.LOOPBACK, port, open_browser=browser)
+    server.serve(project, LOOPBACK, port, open_browser=browser)
 
 
 @app.command()
 def serve(
     project: Annotated[Path | None, typer.Argument(help="The project to open first.")] = None,
-    port: Port = server.DEFAULT_PORT,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = server.LOOPBACK,
+    port: Port = DEFAULT_PORT,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = LOOPBACK,
     url: Annotated[str | None, typer.Option(help="The public address, behind a proxy.")] = None,
     browser: OpenBrowser = True,
 ) -> None:

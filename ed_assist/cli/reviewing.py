@@ -16,6 +16,7 @@ from ed_assist.formats.support.gathering import load_source
 from ed_assist.formats.support.json_files import records
 from ed_assist.project import Project, SuggestionKind
 from ed_assist.project.decisions import Line
+from ed_assist.project.suggestions import IN_DATA
 from ed_assist.review.status import OUTDATED_SCAN
 from ed_assist.study.tables import figure
 
@@ -42,7 +43,8 @@ def suggestions(
     opened = Project(project)
     undecided = opened.suggestions(split, limit, sample=sample, kind=kind)
     for suggestion in undecided:
-        print(json.dumps(asdict(suggestion)))
+        fields = {name: value for name, value in vars(suggestion).items() if name not in IN_DATA}
+        print(json.dumps(fields, default=asdict))
     if kind is SuggestionKind.LINK:
         if not opened.links.any_suggestions():
             tell("There are no suggested links yet. They come from ed-assist temporal scan.")

@@ -6,13 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, overload
 
+import pandas as pd
+
 from ed_assist.accounts import People
 from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError, choice
-from ed_assist.formats.support.loading import read_paths
+from ed_assist.formats.support.loading import read_paths, require_sound
 from ed_assist.jobs import detectors
 from ed_assist.jobs.own_models import Labels, Probabilities
 from ed_assist.jobs.summary import ScanSummary
+from ed_assist.project import serving
 from ed_assist.project.cards import Cards
 from ed_assist.project.corpus import Corpus
 from ed_assist.project.decisions import Decisions, lines_of
@@ -20,8 +23,9 @@ from ed_assist.project.event_types import EventTypes
 from ed_assist.project.exports import Backups, Exports
 from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Scans
 from ed_assist.project.outboxes import Outboxes
-from ed_assist.project.queue import Queue, Suggestion, SuggestionKind
+from ed_assist.project.queue import Queue, SuggestionKind
 from ed_assist.project.study import Audits, Releases, Rounds, Study
+from ed_assist.project.suggestions import Suggestion, Suggestions
 from ed_assist.project.words import Words
 from ed_assist.review.status import SplitStatus
 from ed_assist.runtime.progress import Update
@@ -33,7 +37,7 @@ from ed_assist.store.jobs import Job, JobState
 from ed_assist.store.people import Person, Role
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.study import Origin, Release, Round
-from ed_assist.transfer import exporting, importing
+from ed_assist.transfer import exporting, frame_export, frame_import, importing
 from ed_assist.transfer.importing import ImportReport
 
 # Also exports the types that the parts take and return, since pages may not import the store.
@@ -127,6 +131,12 @@ class Project:
 
         With `replace`, each takes the place of its earlier version, and verdicts follow.
         """
+        for path in paths:
+            if not isinstance(path, str | PathLike):
+                raise ProjectError(
+                    f"import_files takes paths, each as an argument, and not a "
+                    f"{type(path).__name__}. For a frame, a Dataset or records, use import_data."
+                )
         files = read_paths(
             map(Path, paths),
             None if split is None else _split(split),
@@ -135,6 +145,25 @@ class Project:
             encoding=encoding,
         )
         return self.corpus.add(files, replace=replace)
+
+    def import_data(
+        self,
+        data: pd.DataFrame | Iterable[Mapping[str, Any]],
+        *,
+        name: str | None = None,
+        split: str | None = None,
+        format: str | None = None,
+        skip_bad_triggers: bool = False,
+        replace: bool = False,
+    ) -> ImportReport:
+        """Adds a frame, a `datasets.Dataset` or records, in the columns of the `table` format.
+
+        The data is stored as the file `name`.parquet, by default named after its split. The same
+        data again is passed over. With `replace`, changed data takes its earlier version's place.
+        """
+        file = frame_import.read_data(data, name, None if split is None else _split(split), format)
+        require_sound([file], skip_bad_triggers=skip_bad_triggers)
+        return self.corpus.add_data(file, replace=replace)
 
     def withdraw(self, *files: str) -> list[str]:
         """Takes imported files, or folders of them, out again. Their verdicts stay in the log."""
@@ -201,7 +230,7 @@ class Project:
     @overload
     def suggestions(
         self, split: str | None = None, limit: int | None = None, *, sample: int | None = None
-    ) -> list[Suggestion]: ...
+    ) -> Suggestions[Suggestion]: ...
     @overload
     def suggestions(
         self,
@@ -210,7 +239,7 @@ class Project:
         *,
         sample: int | None = None,
         kind: str,
-    ) -> list[Any]: ...
+    ) -> Suggestions[Any]: ...
     def suggestions(
         self,
         split: str | None = None,
@@ -218,20 +247,20 @@ class Project:
         *,
         sample: int | None = None,
         kind: str = "trigger",
-    ) -> list[Any]:
+    ) -> Suggestions[Any]:
         """The undecided suggestions, best first, of one `kind`: "trigger", "label" or "link".
 
         With `sample`, only the suggestions on that many random words. Once these are all decided,
-        `status` estimates how many misses are left.
+        `status` estimates how many misses are left. The list's `to_frame()` gives a frame.
         """
         splits = [] if split is None else [_split(split)]
         if (chosen := choice(SuggestionKind, kind, "kind")) is SuggestionKind.TRIGGER:
-            return self.queue.suggestions(splits, limit, sample)
+            return Suggestions(self.queue.suggestions(splits, limit, sample))
         if sample is not None:
             raise ProjectError("A sample is of missed triggers. Leave out the sample, or the kind.")
         if chosen is SuggestionKind.LINK:
-            return self.queue.links(splits)[:limit]
-        return self.queue.doubts(splits, limit)
+            return Suggestions(self.queue.links(splits)[:limit])
+        return Suggestions(self.queue.doubts(splits, limit))
 
     def decide(self, decisions: Decisions, *, reviewer: str) -> None:
         """Records verdicts, all or none: "accept", "reject", "not_event", "unsure" or "undo".
@@ -241,6 +270,27 @@ class Project:
         another `type`, `start`, `end` or `relation`.
         """
         self.queue.decide(lines_of(decisions), reviewer)
+
+    def open(self, port: int | None = None) -> str:
+        """Serves the web app on this machine until Python ends, and prints and returns its address.
+
+        By default it takes the first free port from 8501. A second call finds the same server.
+        """
+        address = serving.server_of(self.folder, port).address
+        print(f"ed-assist is at {address}")
+        return address
+
+    def to_frame(self, split: str | None = None) -> pd.DataFrame:
+        """The revised corpus. A table comes back with its own columns and index."""
+        return frame_export.revised_frame(self.database, _splits(split))
+
+    def changes(self, split: str | None = None) -> pd.DataFrame:
+        """A row for each trigger that review has added, retyped, moved or removed."""
+        return frame_export.changes(self.database, _splits(split))
+
+    def verdicts(self, split: str | None = None) -> pd.DataFrame:
+        """A row for each verdict, also those that were changed or undone, oldest first."""
+        return frame_export.verdict_log(self.database, _splits(split))
 
     def export(
         self,
@@ -255,8 +305,7 @@ class Project:
 
         With `additions_only`, every label that the files came with stays as it is.
         """
-        splits = list(Split) if split is None else [_split(split)]
-        files = self.exports.revised_files(splits, format, additions_only=additions_only)
+        files = self.exports.revised_files(_splits(split), format, additions_only=additions_only)
         if not files:
             raise ProjectError(
                 f"The project has no {split or 'corpus'} file to export. Import one first."
@@ -270,3 +319,7 @@ class Project:
 
 def _split(name: str) -> Split:
     return choice(Split, name, "split")
+
+
+def _splits(name: str | None) -> list[Split]:
+    return list(Split) if name is None else [_split(name)]

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
 from ed_assist.core.corpus import Split
+from ed_assist.errors import ProjectError
+from ed_assist.formats.support.loading import CorpusFile
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.review.cards import document_parts
 from ed_assist.store import files, project_settings
-from ed_assist.transfer import importing, splitting
-from ed_assist.transfer.importing import ImportedFile
+from ed_assist.transfer import importing, replacing, splitting
+from ed_assist.transfer.importing import ImportedFile, ImportReport
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,18 @@ class Corpus(Part):
     undo_draws = with_database(splitting.undo_draws)
     revised_splits = reading(project_settings.revised_splits)
     set_revised_splits = writing(project_settings.set_revised_splits)
+
+    def add_data(self, file: CorpusFile, *, replace: bool) -> ImportReport:
+        """Adds data from memory. Its refusal of a taken name gives a notebook's next steps."""
+        with self._database.read() as connection:
+            stored = files.listed(connection)
+        is_new = files.checksum(file.format, file.source) not in {x.checksum for x in stored}
+        if is_new and not replace and any(replacing.is_namesake(x, file) for x in stored):
+            raise ProjectError(
+                f"The project already has other data as {file.source.name}. If this is a newer "
+                "version, pass replace=True, and verdicts will follow. To keep both, pass a name."
+            )
+        return self.add([file], replace=replace)
 
     def splits_to_study(self) -> list[Split]:
         """The default splits of a round or an audit: those being revised, dev and test if any."""

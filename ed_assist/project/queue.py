@@ -1,19 +1,20 @@
 """The queue of suggestions, the verdicts on them, and how far the review has come."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 import pandas as pd
 
-from ed_assist.core.corpus import Split, Trigger
+from ed_assist.core.corpus import Split
 from ed_assist.core.kinds import TRIGGERS, Kind
 from ed_assist.core.verdict import State
 from ed_assist.errors import ProjectError
 from ed_assist.project import decisions
 from ed_assist.project.part import Part, reading, with_database, writing
+from ed_assist.project.suggestions import LabelSuggestion, Suggestion
 from ed_assist.review import doubts, history, link_queue, order, remaining
 from ed_assist.review.order import reliability
 from ed_assist.review.status import (
@@ -26,51 +27,15 @@ from ed_assist.review.status import (
     review_status,
 )
 from ed_assist.store import corpus, project_settings, review_queue, study, verdicts
+from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.review_queue import CardFilter
-from ed_assist.transfer import export_losses
+from ed_assist.transfer import export_losses, frame_export
 
 
 class SuggestionKind(StrEnum):
     TRIGGER = "trigger"  # one that the labels miss
     LABEL = "label"  # one that may be wrong
     LINK = "link"  # a temporal one that is missing
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    """A trigger that the model thinks the labels miss."""
-
-    id: int
-    split: Split
-    doc: str
-    sentence: int  # its index in the document
-    start: int
-    end: int
-    text: str
-    type: str
-    confidence: float
-    votes: int | None  # None where the model was not sampled
-    score: float  # the queue is sorted by this
-    accept_probability: float = 0.0
-    why: str = ""
-
-
-@dataclass(frozen=True)
-class LabelSuggestion:
-    """A label that the corpus came with, and the correction that the model finds likeliest."""
-
-    id: int
-    split: Split
-    doc: str
-    sentence: int  # its index in the document
-    start: int
-    end: int
-    text: str
-    type: str
-    confidence: float  # in the proposal
-    score: float  # how likely the label is to be wrong; the queue is sorted by this
-    why: str
-    proposed: Trigger | None  # None to remove the label
 
 
 @dataclass(frozen=True)
@@ -107,12 +72,11 @@ class Queue(Part):
                 queue = review_queue.rows_of_words(queue, drawn)
             ranked = order.as_suggestions(connection, queue)
             sentences = corpus.sentences_by_id(connection, (row.sentence_id for row in ranked))
+        places = self._places(sentences)
         return [
             Suggestion(
                 id=row.id,
-                split=stored.split,
-                doc=stored.document,
-                sentence=stored.position,
+                **places[stored.id],
                 start=row.label.start,
                 end=row.label.end,
                 text=stored.sentence.text(row.label.start, row.label.end),
@@ -132,12 +96,11 @@ class Queue(Part):
         with self._database.read() as connection:
             ranked = doubts.undecided(connection, splits, limit)
             sentences = corpus.sentences_by_id(connection, (row.sentence_id for row in ranked))
+        places = self._places(sentences)
         return [
             LabelSuggestion(
                 id=row.id,
-                split=stored.split,
-                doc=stored.document,
-                sentence=stored.position,
+                **places[stored.id],
                 start=label.start,
                 end=label.end,
                 text=stored.sentence.text(label.start, label.end),
@@ -151,6 +114,15 @@ class Queue(Part):
             for stored, label in [(sentences[row.sentence_id], row.label.before)]
             if row.evidence
         ]
+
+    def _places(self, sentences: Mapping[int, StoredSentence]) -> dict[int, dict[str, Any]]:
+        """The fields of a suggestion that come from its sentence, by the sentence's id."""
+        origins = frame_export.origins(self._database, sentences.values())
+        return {
+            x.id: {"split": x.split, "doc": x.document, "sentence": x.position}
+            | {"file": origins[x.id][0], "row": origins[x.id][1], "tokens": x.sentence.tokens}
+            for x in sentences.values()
+        }
 
     def unsettled(self, splits: Sequence[Split], kind: Kind[Any, Any] = TRIGGERS) -> pd.DataFrame:
         """A row for each unsure or disputed card in these splits, with the types in question."""

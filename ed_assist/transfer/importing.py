@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -55,6 +56,11 @@ class ImportedFile:
 class ImportReport:
     files: list[ImportedFile]
     warnings: list[str]
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """How a notebook shows it."""
+        lines = [f"{x.name} ({', '.join(x.splits)}): {x.counts}" for x, _ in grouped(self.files)]
+        printer.text("\n".join([*lines, *self.warnings]))
 
 
 def describe(file: CorpusFile, name: str | None = None) -> ImportedFile:

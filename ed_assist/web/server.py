@@ -4,6 +4,7 @@ import errno
 import gc
 import ipaddress
 import os
+import signal
 import socket
 import sys
 import threading
@@ -16,11 +17,10 @@ from urllib.parse import urlsplit
 
 from ed_assist.errors import EdAssistError
 from ed_assist.project import Project
+from ed_assist.project.serving import LOOPBACK
 from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.web import workspace
 
-DEFAULT_PORT = 8501
-LOOPBACK = "127.0.0.1"
 #: Python's thread switch interval. It is short because the thread that saves verdicts waits this
 #: long, after each query, for any thread that is running a page.
 THREAD_SWITCH_SECONDS = 0.0005
@@ -128,3 +128,14 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
+
+
+def _stop_with_parent() -> None:
+    """Waits for the end of standard input, which comes even if the parent process is killed."""
+    os.read(sys.stdin.fileno(), 1)
+    signal.raise_signal(signal.SIGTERM)
+
+
+if __name__ == "__main__":  # as `Project.open` runs it
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    serve(Project(sys.argv[1]), LOOPBACK, int(sys.argv[2]), open_browser=False)

@@ -162,6 +162,12 @@ def read_paths(
         files = _read(from_paths(paths), split, parse_choice(format, encoding))
     except EncodingError as error:
         raise EncodingError(f"{error} The option for that is --encoding.") from error
+    require_sound(files, skip_bad_triggers=skip_bad_triggers)
+    return files
+
+
+def require_sound(files: Sequence[CorpusFile], *, skip_bad_triggers: bool) -> None:
+    """Refuses files that look misread, or that have triggers which do not fit their sentences."""
     if doubtful := next((file for file in files if file.doubts), None):
         raise FormatError(
             f"{doubtful.doubts[0]}\nTo take the file as it was read, name the format "
@@ -173,7 +179,6 @@ def read_paths(
         raise BadTriggerError(
             f"{bad[0]}{others}\nMend the file, or go on without them with --skip-bad-triggers."
         )
-    return files
 
 
 def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list[CorpusFile]:

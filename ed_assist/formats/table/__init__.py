@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 
 from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
@@ -12,7 +14,7 @@ from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.sheets import Sheet, has_header, open_sheet
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.splits import split_in_cell
-from ed_assist.formats.table import tag_rows, trigger_rows
+from ed_assist.formats.table import frames, tag_rows, trigger_rows
 
 #: What a column may be called, the surest name first.
 USUAL_NAMES = {
@@ -49,7 +51,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def _columns(source: Source, header: Sequence[str]) -> dict[str, str]:
+def columns_in(source: Source, header: Sequence[str]) -> dict[str, str]:
     """The column for each role. Empty unless the columns make up one of the `LAYOUTS`."""
     columns = _named(source, header, USUAL_NAMES)
     # Several annotation tools write JSON with `text`, `tokens` and a `label` that holds spans.
@@ -60,6 +62,11 @@ def _columns(source: Source, header: Sequence[str]) -> dict[str, str]:
     if not columns and set(header) >= set(DOCCANO_COLUMNS.values()):
         return dict(DOCCANO_COLUMNS)
     return _without_tags(columns) if columns.keys() >= set(LAYOUTS[1]) else columns
+
+
+def has_tags(columns: Mapping[str, str]) -> bool:
+    """Whether a row is a tagged sentence or word, rather than one trigger."""
+    return columns.keys() >= set(LAYOUTS[0])
 
 
 def _without_tags(columns: Mapping[str, str]) -> dict[str, str]:
@@ -86,7 +93,7 @@ def _named(
 
 def recognises(source: Source) -> bool:
     def is_header(header: Sequence[str]) -> bool:
-        columns = _columns(source, header)
+        columns = columns_in(source, header)
         if not columns or columns == DOCCANO_COLUMNS or _named(source, header, USUAL_NAMES):
             return bool(columns)
         # CoNLL columns may have a heading too, and comments and documents besides.
@@ -99,7 +106,7 @@ def recognises(source: Source) -> bool:
 
 def open_table(source: Source) -> tuple[Sheet, dict[str, str]]:
     """The file's rows, and the column for each role."""
-    sheet = open_sheet(source, lambda header: bool(_columns(source, header)))
+    sheet = open_sheet(source, lambda header: bool(columns_in(source, header)))
     if sheet is None and _SPANS_IN_A_CELL.search(source.head):
         raise FormatError(
             f"{source.name} has lists of spans in its cells, which a table cannot have. Import "
@@ -114,7 +121,7 @@ def open_table(source: Source) -> tuple[Sheet, dict[str, str]]:
             f"type{f' ({named})' * bool(named)}. Rename its columns, or name them with a format "
             "like table:text=Sentence,trigger=Word,type=Kind or table:tokens=Word,tags=Label."
         )
-    columns = _columns(source, sheet.columns)
+    columns = columns_in(source, sheet.columns)
     if "split" in columns and "split" not in source.options:
         cells = filter(split_in_cell, sheet.filled_down(columns["split"]))
         if source.legacy or 2 * len(list(cells)) < len(sheet.rows):  # it may hold folds or topics
@@ -122,12 +129,16 @@ def open_table(source: Source) -> tuple[Sheet, dict[str, str]]:
     for name in (name for role, name in columns.items() if role != "sentence"):
         if sheet.columns.count(name) > 1:
             raise FormatError(f'{source.name} has two columns called "{name}". Rename one.')
+    if frames.shape_of(source):  # messages name a frame's rows as its index does
+        labelled = zip(sheet.rows, frames.row_labels(source), strict=False)
+        rows = [replace(row, place=f"{source.name}, row {label}") for row, label in labelled]
+        sheet = replace(sheet, rows=rows)
     return sheet, columns
 
 
 def read(source: Source) -> Reading:
     sheet, columns = open_table(source)
-    layout = tag_rows.read if columns.keys() >= {"tokens", "tags"} else trigger_rows.read
+    layout = tag_rows.read if has_tags(columns) else trigger_rows.read
     reading = layout(source, sheet, columns)
     cells = sheet.filled_down(columns["split"]) if "split" in columns else []
     if odd := [at for at, cell in enumerate(cells) if not split_in_cell(cell)]:
@@ -135,25 +146,49 @@ def read(source: Source) -> Reading:
             f'{sheet.rows[odd[0]].place}: "{cells[odd[0]] or ""}" is not train, dev or test. Rows '
             f"like it ({len(odd):,}) get the split in the file's name, or else train."
         )
+    if (shape := frames.shape_of(source)) and not shape.labelled:
+        reading.documents = [
+            replace(x, sentences=tuple(replace(y, annotated=False) for y in x.sentences))
+            for x in reading.documents
+        ]
     return reading
+
+
+def sentence_rows(source: Source) -> list[list[int]]:
+    """For each document, the position of the row where each of its sentences starts."""
+    sheet, columns = open_table(source)
+    layout = tag_rows.sentence_rows if has_tags(columns) else trigger_rows.sentence_rows
+    return layout(source, sheet, columns)
 
 
 def _revise(revision: Revision) -> Source:
     sheet, columns = open_table(revision.source)
-    layout = tag_rows.revise if columns.keys() >= {"tokens", "tags"} else trigger_rows.revise
+    layout = tag_rows.revise if has_tags(columns) else trigger_rows.revise
     return layout(revision, sheet, columns)
 
 
 def keep(source: Source, wanted: Sequence[bool]) -> Source:
+    sheet, documents = _documents(source, len(wanted))
+    return sheet.keep_groups(documents, wanted)
+
+
+def rows_of_documents(source: Source, wanted: Sequence[bool]) -> list[int]:
+    """The positions of the rows of the documents whose flag is true."""
+    _, documents = _documents(source, len(wanted))
+    return sorted({row for rows in compress(documents, wanted) for row in rows})
+
+
+def _documents(source: Source, count: int) -> tuple[Sheet, list[list[int]]]:
+    """The sheet, and the rows of each of its documents, of which there must be `count`."""
     sheet, columns = open_table(source)
-    layout = tag_rows if columns.keys() >= {"tokens", "tags"} else trigger_rows
+    layout = tag_rows if has_tags(columns) else trigger_rows
     documents = layout.rows_by_document(source, sheet, columns)
-    if len(documents) != len(wanted):  # a workbook that we have edited lacks its formulas' results
+    if len(documents) != count:  # a workbook that we have edited lacks its formulas' results
         raise FormatError(
             f"{source.name} cannot be cut into its splits, since formulas give its texts, ids or "
             "splits. Export all splits together, or paste those columns as values and import again."
         )
-    return sheet.keep_groups(documents, wanted)
+    return sheet, documents
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:

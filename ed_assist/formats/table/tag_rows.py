@@ -18,6 +18,7 @@ from ed_assist.formats.support.sheets import Row, Sheet, integer_names
 from ed_assist.formats.support.source import Source, spliced
 from ed_assist.formats.support.splits import split_in_cell
 from ed_assist.formats.support.tags import Scheme
+from ed_assist.formats.table.frames import shape_of
 
 # A list in a cell, as Python, JSON or NumPy prints it.
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]+""")
@@ -36,6 +37,8 @@ class Tagged:
     #: What its integers stand for, if it has integers for tags.
     names: Sequence[str] | None = None
     a_word_a_row: bool = False
+    #: False for a row of a frame whose tags are missing. Its `tags` are then empty.
+    has_tags: bool = True
 
     def row_of(self, token: int) -> int:
         return self.row + token if self.a_word_a_row else self.row
@@ -81,14 +84,16 @@ def _sentences(
     source: Source, sheet: Sheet, columns: Mapping[str, str], reading: Reading
 ) -> Iterator[Tagged]:
     if not _has_a_word_a_row(source, sheet, columns):
+        is_frame = shape_of(source) is not None
         for at, row in enumerate(sheet.rows):
             tokens, tags = _items(row, columns["tokens"]), _items(row, columns["tags"])
-            if len(tokens) != len(tags):
+            has_tags = not (is_frame and tokens and row.cells[columns["tags"]] is None)
+            if has_tags and len(tokens) != len(tags):
                 raise FormatError(
                     f"{row.place}: there are {len(tokens)} tokens but {len(tags)} tags. "
                     "Give each token one tag."
                 )
-            yield Tagged(at, tokens, tags)
+            yield Tagged(at, tokens, tags, has_tags=has_tags)
         return
     for span in _sentence_spans(source, sheet.rows, columns, reading):
         tokens, tags = (
@@ -141,7 +146,10 @@ def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
     for (name, split), tagged in documents.items():
         if split:
             reading.splits[len(reading.documents)] = split
-        sentences = (Sentence(tuple(x.tokens), tuple(scheme.triggers_in(x.tags))) for x in tagged)
+        sentences = (
+            Sentence(tuple(x.tokens), tuple(scheme.triggers_in(x.tags)), annotated=x.has_tags)
+            for x in tagged
+        )
         reading.documents.append(Document(name, tuple(sentences)))
     return reading
 
@@ -154,6 +162,28 @@ def rows_by_document(source: Source, sheet: Sheet, columns: Mapping[str, str]) -
     ]
 
 
+def sentence_rows(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> list[list[int]]:
+    documents, _ = _documents(source, sheet, columns, Reading())
+    return [[sentence.row for sentence in sentences] for sentences in documents.values()]
+
+
+def untagged(cells: Sequence[Any]) -> list[Any]:
+    """A column with the tag O for each token in these cells, in their own notation."""
+    tokens = [_items(Row(f"row {at}", {"tokens": cell}), "tokens") for at, cell in enumerate(cells)]
+    example = next(filter(None, cells), "")
+    has_lists = isinstance(example, list) or _LIST.fullmatch(str(example))
+    if not has_lists and 2 * sum(len(x) <= 1 for x in tokens) > len(tokens) > 1:  # a word a row
+        return ["O"] * len(tokens)
+    return [_cell_like(example, ["O"] * len(x)) for x in tokens]
+
+
+def _cell_like(example: Any, tags: Sequence[str | int]) -> Any:
+    """A cell with these tags: a list, a printed list, or words between spaces."""
+    if isinstance(example, list):
+        return list(tags)
+    return str(list(tags)) if _LIST.fullmatch(str(example)) else " ".join(map(str, tags))
+
+
 def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Source:
     source, column = revision.source, columns["tags"]
     named, scheme = _documents(source, sheet, columns, Reading())
@@ -164,6 +194,12 @@ def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Sour
     for (document, position), edits in revision.by_sentence.items():
         sentence = documents[document][position]
         cell = sheet.rows[sentence.row].cells.get(column)
+        if not sentence.has_tags:
+            outside = scheme.outside[0]
+            sentence = replace(sentence, tags=[outside] * len(sentence.tokens))
+            example = next(filter(None, (row.cells[column] for row in sheet.rows)), None)
+            tag = names.index(outside) if names and outside in names else outside
+            cell = _cell_like(example, [tag] * len(sentence.tokens))
         is_list = isinstance(cell, list) or _LIST.fullmatch(str(cell))
         holds_spaces = is_list or sentence.names or sentence.a_word_a_row
         spell = str if holds_spaces else partial(revision.spell, forbidden=r"\s")

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import filterfalse
+from itertools import accumulate, filterfalse
 from typing import Any
 
 from ed_assist.core.corpus import Split
@@ -14,7 +15,7 @@ from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import Reading, letters, means_no_event
 from ed_assist.formats.support.passages import Located, Mark, Passage, Ruler, locate, read_passages
 from ed_assist.formats.support.revision import Revision
-from ed_assist.formats.support.segmenting import Span
+from ed_assist.formats.support.segmenting import BLANKS, Span
 from ed_assist.formats.support.sheets import Sheet, integer_names
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.splits import split_in_cell
@@ -208,6 +209,18 @@ def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
 def rows_by_document(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> list[list[int]]:
     documents = Table(source, sheet, columns).documents()
     return [[row for text in texts for row in text.rows] for _, texts in documents]
+
+
+def sentence_rows(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> list[list[int]]:
+    """The first row of each sentence's text, found by counting the characters of the tokens."""
+    rows, documents = [], read(source, sheet, columns).documents
+    for (_, texts), document in zip(
+        Table(source, sheet, columns).documents(), documents, strict=True
+    ):
+        ends = list(accumulate(len(BLANKS.sub("", text.words)) for text in texts))
+        starts = [0, *accumulate(len("".join(x.tokens)) for x in document.sentences)][:-1]
+        rows.append([texts[bisect_right(ends, start)].rows[0] for start in starts])
+    return rows
 
 
 def _row_to_fill(table: Table, text: Text, span: Span, taken: Container[int]) -> int | None:
