@@ -14,6 +14,7 @@ from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.evidence import Evidence
 from ed_assist.core.verdict import State
 from ed_assist.review import order, word_uses
+from ed_assist.review.feedback import Feedback
 from ed_assist.store import columns, corpus, review_queue, verdicts, words
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
@@ -99,12 +100,12 @@ def next_batch(
     on_screen: Collection[Word] = (),
 ) -> LineBatch:
     """A reviewer's next lines. The first ones are reserved, as are those `on_screen`."""
-    index = words.index(database)
+    index, feedback = words.index(database), order.recent_feedback(database)
     with database.read() as connection:
         if search.query:
-            uses, queue, length = _matches(database, connection, index, search)
+            uses, queue, length = _matches(connection, feedback, index, search)
         else:
-            (uses, queue), length = _suggested(database, connection, index, search), 1
+            (uses, queue), length = _suggested(connection, feedback, index, search), 1
         matches = len(uses)
         unwanted = _keys(skipped)
         if not search.query:  # whoever asks for a word gets all of it
@@ -126,25 +127,25 @@ def _keys(wanted: Iterable[Word]) -> Integers:
 
 
 def _suggested(
-    database: Database, connection: Connection, index: WordIndex, search: Search
+    connection: Connection, feedback: Feedback, index: WordIndex, search: Search
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The uses that the queue holds, and their suggestions."""
     card_filter = CardFilter(search.splits, [search.type] if search.type else [])
     scan = review_queue.scan_table(connection)
-    queue = word_uses.suggested_tokens(database, connection, card_filter, scan)
+    queue = word_uses.suggested_tokens(connection, feedback, card_filter, scan)
     best = queue.loc[~queue.index.duplicated(), ["sentence_id", "start", "chance", "type"]]
     return best.assign(position=index.positions_of(best), state=LineState.OPEN), queue
 
 
 def _matches(
-    database: Database, connection: Connection, index: WordIndex, search: Search
+    connection: Connection, feedback: Feedback, index: WordIndex, search: Search
 ) -> tuple[pd.DataFrame, pd.DataFrame, int]:
     """The uses that a search finds, their suggestions, and the number of tokens in a match."""
     positions, length = word_uses.find(index, search.query)
     uses = _with_labels(connection, index, positions, search.splits, length)
     forms = [index.forms[x] for x in np.unique(index.form_at[positions])]
     scan = review_queue.rows_of_forms(review_queue.scan_table(connection), forms)
-    queue = word_uses.suggested_tokens(database, connection, CardFilter(), scan)
+    queue = word_uses.suggested_tokens(connection, feedback, CardFilter(), scan)
     best = queue[~queue.index.duplicated()]
     is_labelled = uses["type"].notna()
     uses["chance"] = best["chance"].reindex(uses.index).where(~is_labelled)

@@ -13,6 +13,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError
 from ed_assist.formats.support import segmenting
 from ed_assist.review import order
+from ed_assist.review.feedback import Feedback
 from ed_assist.store import columns, corpus, review_queue, verdicts, words
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
@@ -91,7 +92,7 @@ def labelled_tokens(connection: Connection, sentence_ids: Integers | None = None
 
 
 def suggested_tokens(
-    database: Database, connection: Connection, card_filter: CardFilter, scan: pd.DataFrame
+    connection: Connection, feedback: Feedback, card_filter: CardFilter, scan: pd.DataFrame
 ) -> pd.DataFrame:
     """The undecided rows of `scan` on words that have no verdict, each with its `chance`.
 
@@ -101,7 +102,7 @@ def suggested_tokens(
     rows = rows.set_index(columns.word_keys(rows))
     rows = rows[~rows.index.isin(verdicts.judged_words(connection).index)]
     rows = rows[rows["labelled"] == 0]
-    return rows.assign(chance=order.recent_feedback(database).rate(rows)[0])
+    return rows.assign(chance=feedback.rate(rows)[0])
 
 
 def word_list(database: Database, splits: Collection[Split], type: str | None) -> pd.DataFrame:
@@ -110,12 +111,12 @@ def word_list(database: Database, splits: Collection[Split], type: str | None) -
     `expected` and `suggested` count the uses to judge in these splits. `uses`, `labelled` and
     `types` describe the whole corpus, which shows best how the annotators treated the word.
     """
-    index = words.index(database)
+    index, feedback = words.index(database), order.recent_feedback(database)
     size = len(index.lemmas)
     with database.read() as connection:
         card_filter = CardFilter(splits, [type] if type else [])
         scan = review_queue.scan_table(connection)
-        queue = suggested_tokens(database, connection, card_filter, scan)
+        queue = suggested_tokens(connection, feedback, card_filter, scan)
         labels = labelled_tokens(connection)
         present = columns.documents(connection)["id"]
     queue = queue[~queue.index.duplicated()]

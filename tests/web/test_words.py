@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from ed_assist.review import rechecks
 from ed_assist.store import verdicts
-from tests.browser import Server, card, press, wait_until_saved
+from tests.browser import Server, card, press, wait_until_saved, when_drawn
 from tests.corpora import json_lines, oneie_line
 
 USES = 260
@@ -44,10 +44,10 @@ def test_a_word_is_found_judged_in_groups_and_saved_once(new_page, empty_project
         page = new_page()
         page.set_viewport_size({"width": 1366, "height": 1000})
         page.goto(f"{server.url}/words")
-        page.get_by_label("Your name").fill("Ann")
+        when_drawn(page.get_by_label("Your name")).fill("Ann")
         press(page, "Start reviewing")
         expect(page.get_by_test_id("glide-cell-0-0")).to_have_text("attacked")
-        page.get_by_test_id("stDataFrame").click(position={"x": 30, "y": 50})
+        when_drawn(page.get_by_test_id("stDataFrame")).click(position={"x": 30, "y": 50})
         expect(page.locator(".left")).to_have_text(f"{USES} uses")
         expect(page.locator(".comparison")).to_contain_text(f"labelled 3 of {USES + 3} times")
         expect(page.locator(".lines .after").first).to_contain_text(MARKUP)
