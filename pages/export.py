@@ -71,7 +71,8 @@ def show_changes(files: list[RevisedFile], splits: list[Split]) -> None:
         st.caption("No trigger has been added or corrected in these splits yet.")
     else:
         shown = [name for name in SHOWN_COLUMNS if table[name].ne("").any()]
-        st.dataframe(table, hide_index=True, column_order=shown)
+        names = {"sentence_text": "in the sentence"}
+        st.dataframe(table, hide_index=True, column_order=shown, column_config=names)
         download("Download the changes as CSV", "changes.csv", output.spreadsheet_csv(table))
     if any(file.links for file in files):
         show_links(splits)
@@ -94,7 +95,7 @@ def warn_of_unsettled(splits: list[Split]) -> None:
 project = open_project_page("Export")
 counts = project.queue.status()
 
-with st.container(horizontal=True, gap="large", vertical_alignment="bottom"):
+with st.container(horizontal=True, gap="medium", vertical_alignment="bottom"):
     splits = st.pills(
         "Splits",
         list(counts.splits),

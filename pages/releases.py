@@ -35,7 +35,9 @@ def show_form() -> None:
     last = project.releases.publication()
     with st.form(f"release-{len(listed)}", border=False, enter_to_submit=False, width=720):
         left, right = st.columns(2)
-        name = left.text_input("The release's name", "" if listed else "v1.0")
+        name = left.text_input(
+            "The release's name", "" if listed else "v1.0", placeholder="such as v1.1"
+        )
         title = right.text_input("The corpus's name", last.title, placeholder="such as WikiEvents")
         left, right = st.columns(2)
         source = left.text_input("Source", last.source, placeholder="who made it, or its address")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ed_assist.jobs.summary import SourceKind
 from ed_assist.store import study
 
 Report = Mapping[str, Any]
@@ -101,33 +102,46 @@ def _splits(names: Sequence[str]) -> str:
 
 
 def _describe_finders(report: Report) -> Iterator[str]:
-    """Where the suggestions came from, and which labels each source had seen."""
-    finders = report["finders"]
+    """Where the suggestions came from, and which labels they depend on."""
+    finders, seen = report["suggesting"]["finders"], report["suggesting"]["labels_seen"]
     for number, finder in enumerate(finders):
         subject = "Further suggestions" if number else "Suggestions of missed triggers"
         yield f"{subject} came from {_source_of(finder)}."
-        if times := finder["retrained"]:
-            often = {1: "once", 2: "twice"}.get(times, f"{times:,} times")
-            yield f"It was retrained {often} during the review, on the verdicts so far."
-    seen = {split for finder in finders for split in finder["learned_from"]}
-    if held_out := [split for split in ("dev", "test") if split in seen]:
+        if finder["kind"] == "trained":
+            splits = finder["learned_from"]
+            labels = f"the labels of {_splits(splits)}" if splits else "the accepted triggers"
+            yield (
+                f"The model was trained on {labels}{' alone' * (splits == ['train'])}, with "
+                "cross-fitting, so that no sentence was scored by a model trained on it."
+            )
+    if seen and not any(finder["kind"] == "trained" for finder in finders):
+        yield f"They were ranked with the help of the labels of {_splits(seen)}."
+    if held_out := [split for split in seen if split != "train"]:
         yield f"The suggestions therefore depend on the {_joined(held_out)} labels."
+    if times := report["suggesting"]["retrained"]:
+        often = {1: "once", 2: "twice"}.get(times, f"{times:,} times")
+        yield f"During the review they were recomputed {often}, to learn from the verdicts so far."
 
 
 def _source_of(finder: Report) -> str:
-    splits = _splits(finder["learned_from"]) if finder["learned_from"] else ""
-    model = f"the trigger localization model of {LIU}"
-    setup = f"{_ENCODER_USE[finder['mode']].format(finder['encoder'])} (seed {finder['seed']})"
-    if finder["source"] == "detector":
-        return (
-            f"{model}, which had been trained beforehand {setup}, and were ranked with the help of "
-            f"the labels of {splits}"
-        )
-    alone = " alone" * (finder["learned_from"] == ["train"])
-    return (
-        f"{model}, {setup}. The model was trained on the labels of {splits}{alone}, with "
-        "cross-fitting, so that no sentence was scored by a model that had been trained on it"
-    )
+    name = finder["name"]
+    match finder["kind"]:
+        case "trained" | "detector" as kind:
+            return (
+                f"the trigger localization model of {LIU}, "
+                f"{'trained beforehand ' * (kind == 'detector')}"
+                f"{_ENCODER_USE[finder['mode']].format(name)} (seed {finder['seed']})"
+            )
+        case "descriptions":
+            return (
+                "the similarity of words, under the frozen encoder "
+                f"{name}, to the descriptions of the event types that had few labels or none"
+            )
+        case SourceKind.TAGGER:
+            return f"the token classifier {name}"
+        case SourceKind.PROBABILITIES:
+            return "the token probabilities of a model of our own"
+    return f"the predictions of the system {name}"
 
 
 def _describe_candidates(report: Report) -> Iterator[str]:
@@ -145,6 +159,11 @@ def _describe_candidates(report: Report) -> Iterator[str]:
         yield (
             "The detectors share one frozen encoder, so they are less independent than separately "
             "trained models."
+        )
+    fed = {x["name"] for x in report["suggesting"]["finders"] if x["kind"] == SourceKind.SYSTEM}
+    if both := sorted(fed & voters.keys()) * finder:
+        yield (
+            f"These sources are not independent, since the suggestions drew on {_joined(both)} too."
         )
     if len(voters) > 1:
         yield (
@@ -372,7 +391,7 @@ def _describe_remaining(report: Report) -> Iterator[str]:
 
 def _describe_bias(report: Report) -> Iterator[str]:
     voters = {name for round_ in report["rounds"] for name in round_["voters"]}
-    if sources := max(len(voters), len(report["finders"])):
+    if sources := max(len(voters), len(report["suggesting"]["finders"])):
         models = "this model" if sources == 1 else "these models"
         yield (
             f"Because review followed the suggestions, the added triggers are biased toward those "

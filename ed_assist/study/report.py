@@ -55,7 +55,7 @@ def build(database: Database) -> Report:
         ids = {x.verdict.sentence_id for x in triggers.judgements}
         sentences = corpus.sentences_by_id(connection, ids | {x.sentence_id for x in questioned})
         split_of_file = {x.file_id: x.split for x in links.timeml_documents(connection)}
-        finders = provenance.finders(connection, triggers.judgements)
+        suggesting = provenance.suggesting(connection, triggers.judgements, +labels)
         split_of = {key: stored.split for key, stored in sentences.items()}
         coverage = provenance.coverage(connection, triggers.judgements, split_of)
     added_links = Counter[Split]()
@@ -63,7 +63,7 @@ def build(database: Database) -> Report:
         added_links[split_of_file[file_id]] += len(accepted)
     figures = {
         "version": version("ed-assist"),
-        "finders": finders,
+        "suggesting": suggesting,
         # The splits to revise have no estimate while one of them has no random cards.
         "coverage": coverage
         | {"queue": estimates.outlook([x for x in Split if estimates.left(x)])},
