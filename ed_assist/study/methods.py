@@ -47,13 +47,16 @@ def methods_paragraph(report: Report, title: str = "", left_out: int = 0) -> str
     sentences = []
     if report["revision"]:
         sentences += [*_describe_finders(report), *_describe_candidates(report)]
-        sentences += [*_describe_blind_triggers(report), *_describe_open_review(report)]
-        sentences += [*_describe_settling(report), *_describe_result(report)]
+        sentences += [*_describe_review(report), *_describe_result(report)]
         sentences += [*_describe_remaining(report), *_describe_bias(report)]
     else:
-        sentences += _describe_audit(report)
+        sentences += [*_describe_finders(report), *_describe_audit(report)]
     sentences += _describe_labels(report) if _has_label_review(report) else _describe_flags(report)
     sentences += _describe_links(report["links"])
+    if changed := report["labels_of_changed_types"]:
+        sentences.append(
+            f"We renamed, merged or removed event types, which changed {_count(changed, 'label')}."
+        )
     if left_out:
         sentences.append(
             f"The released files lack {left_out:,} of the changes to triggers, which their format "
@@ -104,8 +107,9 @@ def _splits(names: Sequence[str]) -> str:
 def _describe_finders(report: Report) -> Iterator[str]:
     """Where the suggestions came from, and which labels they depend on."""
     finders, seen = report["suggesting"]["finders"], report["suggesting"]["labels_seen"]
+    what = "missed triggers" if report["revision"] else "wrong labels"
     for number, finder in enumerate(finders):
-        subject = "Further suggestions" if number else "Suggestions of missed triggers"
+        subject = "Further suggestions" if number else f"Suggestions of {what}"
         yield f"{subject} came from {_source_of(finder)}."
         if finder["kind"] == "trained":
             splits = finder["learned_from"]
@@ -190,9 +194,10 @@ def _describe_rounds(part: Report, preferred: str) -> Iterator[str]:
 def _describe_blind_review(part: Report, noun: str, unseen: str) -> Iterator[str]:
     judged = part["judged"]
     if judged["cards"]:
+        where = "that round" if len(part["rounds"]) == 1 else "these rounds"
         each = " or ".join(_count(n, "reviewer") for n in judged["reviewers"])
         yield (
-            f"There, {_people(len(judged['people']))} judged {_count(judged['cards'], noun)}, each "
+            f"In {where}, {_people(len(judged['people']))} judged {_count(judged['cards'], noun)}, each "
             f"assigned to {each}, in random order and without seeing {unseen} or anyone else's "
             "verdicts."
         )
@@ -207,11 +212,28 @@ def _describe_blind_review(part: Report, noun: str, unseen: str) -> Iterator[str
         )
 
 
+def _describe_review(report: Report) -> Iterator[str]:
+    """Who judged the suggested triggers, and how. Agreement follows the review that it is of."""
+    blind = report["judged"]["people"]
+    agreement = [*_describe_agreement(report, "case")]
+    if not report["agreement"]["items"]:
+        agreement = ["We did not measure inter-annotator agreement."]
+    if blind:
+        yield from (*_describe_blind_triggers(report), *agreement, *_describe_open_review(report))
+    else:
+        yield from (*_describe_open_review(report), *agreement)
+    yield from _describe_adjudication(report, "case")
+    if len(report["people"]) > max(len(blind), report["coverage"]["people"]):
+        yield f"In all, {_people(len(report['people']))} took part."
+    if report["unsettled"]:
+        yield f"We left out {_count(report['unsettled'], 'uncertain or disputed case')}."
+
+
 def _describe_blind_triggers(report: Report) -> Iterator[str]:
     yield from _describe_blind_review(report, "candidate", "scores, votes")
     if (judged := report["judged"])["added"]:
         yield (
-            f"While doing so they proposed {_count(judged['added'], 'further trigger')} "
+            f"They also proposed {_count(judged['added'], 'further trigger')} "
             f"({judged['added_by_several']:,} by more than one person), which agreement does not "
             "cover."
         )
@@ -243,21 +265,21 @@ def _describe_open_review(report: Report) -> Iterator[str]:
             f"verdict; {_count(done['groups'], 'group')} covered "
             f"{_count(done['group_verdicts'], 'occurrence')}."
         )
+    if done["rechecked"]:
+        yield (
+            f"A random sample of {done['rechecked']:,} of these was later judged again by the same "
+            f"reviewer, one at a time, and {done['agreed']:,} got the same verdict."
+        )
     if judged:
         yield (
-            "This review was not blind, since the model's suggestions and scores were in view, and "
-            "one person's verdict was enough to settle a case."
+            f"{'That part of the' if report['judged']['cards'] else 'The'} review was not blind, "
+            "since the model's suggestions and scores were in view"
+            + (
+                ", and one verdict was enough to settle a case."
+                if len(report["people"]) > 1
+                else "."
+            )
         )
-
-
-def _describe_settling(report: Report) -> Iterator[str]:
-    if report["agreement"]["items"]:
-        yield from _describe_agreement(report, "case")
-    else:
-        yield "We did not measure inter-annotator agreement."
-    yield from _describe_adjudication(report, "case")
-    if report["unsettled"]:
-        yield f"We left out {_count(report['unsettled'], 'uncertain or disputed case')}."
 
 
 def _has_label_review(report: Report) -> bool:
@@ -355,7 +377,7 @@ def _describe_result(report: Report) -> Iterator[str]:
         for row in report["revision"]
         if row["set"] == "total"
     ]
-    removes = _total(report["labels"], "removed")
+    removes = _total(report["labels"], "removed") or report["labels_of_changed_types"]
     yield f"The revision adds {_joined(added)}{'' if removes else ', and removes none'}."
 
 

@@ -11,6 +11,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import SourceKind
 from ed_assist.models.triggers.settings import LearnFrom, Mode
+from ed_assist.review import rechecks
 from ed_assist.store import review_queue, scans, study
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.scans import StoredScan
@@ -63,11 +64,11 @@ def suggesting(
 ) -> dict[str, Any]:
     """The scans whose suggestions were judged: their `finders`, and what they had learned from."""
     finished = scans.finished(connection)
-    shown = {x.verdict.evidence.scan_id for x in judgements if x.verdict.evidence}
+    shown = {getattr(x.verdict.evidence, "scan_id", None) for x in judgements if x.verdict.evidence}
     round_ids = {x.verdict.round_id for x in judgements if x.card}
     for round_ in (x for x in study.rounds(connection) if x.id in round_ids):
         shown.update([x.id for x in finished if x.finished_at <= round_.opened_at][-1:])
-    # A verdict from an earlier version does not name its scan.
+    # A verdict on a label, or from an earlier version, does not name its scan.
     used = [scan for scan in finished if scan.id in shown or None in shown]
     seen = {scan.id: _splits_seen(scan, labelled) for scan in used}
     return {
@@ -106,6 +107,7 @@ def coverage(
         "not_suggested_in_groups": len(others & {x.word for x in in_groups}),
         "groups": len({x.group_uid for x in in_groups}),
         "group_verdicts": len(in_groups),
+        **rechecks.agreement(connection)._asdict(),
     }
 
 

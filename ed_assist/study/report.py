@@ -23,7 +23,7 @@ from ed_assist.review import history, link_documents, remaining
 from ed_assist.review.history import change_of
 from ed_assist.review.labels import current_outcomes
 from ed_assist.review.rule import Quorums
-from ed_assist.store import corpus, links, project_settings, study
+from ed_assist.store import corpus, links, project_settings, study, type_changes
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import Word
@@ -55,7 +55,12 @@ def build(database: Database) -> Report:
         ids = {x.verdict.sentence_id for x in triggers.judgements}
         sentences = corpus.sentences_by_id(connection, ids | {x.sentence_id for x in questioned})
         split_of_file = {x.file_id: x.split for x in links.timeml_documents(connection)}
-        suggesting = provenance.suggesting(connection, triggers.judgements, +labels)
+        suggesting = provenance.suggesting(
+            connection, triggers.judgements or on_labels.judgements, +labels
+        )
+        renamed = (
+            corpus.with_changed_types(connection) if type_changes.are_exported(connection) else []
+        )
         split_of = {key: stored.split for key, stored in sentences.items()}
         coverage = provenance.coverage(connection, triggers.judgements, split_of)
     added_links = Counter[Split]()
@@ -75,6 +80,7 @@ def build(database: Database) -> Report:
         "audits": audits,
         "systems": scoring.score_systems(database),
         "open_rounds": open_rounds,
+        "labels_of_changed_types": len(renamed),
         "labels": {"revision": _correction_rows(on_labels, labels), **on_labels.figures()},
         "links": {
             "revision": [row | {"added": added_links[row["split"]]} for row in on_links.by_split()],

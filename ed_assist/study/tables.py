@@ -94,6 +94,7 @@ def _groups(coverage: Row) -> list[Row]:
     return [
         {"groups": coverage["groups"], "verdicts": coverage["group_verdicts"]}
         | {"words not suggested": coverage["not_suggested_in_groups"]}
+        | {"rechecked": coverage["rechecked"], "agreed": coverage["agreed"]}
     ]
 
 

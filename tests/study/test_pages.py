@@ -6,6 +6,8 @@ from streamlit.testing.v1 import AppTest
 from ed_assist.core.corpus import Split
 from ed_assist.web import navigation, review, session
 from ed_assist.web.widgets import page_path
+from tests.formats.samples import SAMPLES
+from tests.releases import revised_sample
 from tests.studies import dispute_a_link, open_round
 
 
@@ -58,3 +60,15 @@ def test_adjudicate_and_releases_tell_of_unsettled_links(
     assert "Links are unsettled too: 1." in notices(page.run())
     assert views == ["links", "triggers"]
     assert empty_project.releases.would_leave_out() == ["unsettled links (1)"]
+
+
+def test_someone_who_works_alone_makes_a_release_with_its_source(tmp_path, open_page):
+    project = revised_sample(tmp_path, SAMPLES["oneie"])
+    page = open_page(project, "releases")
+    next(x for x in page.text_input if x.label == "Source").set_value(" The  archive ")
+    button(page, "Make the release").click().run()
+    assert button(page, "Download v1.0")
+    assert "One person judged 1 word that they had found" in page.text[-1].value
+    publication = project.releases.publication()
+    assert (publication.source, publication.marked) == ("The archive", False)
+    assert not project.study.is_on()

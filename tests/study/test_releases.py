@@ -15,8 +15,8 @@ from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import read_paths
 from ed_assist.formats.support.revision import Revision
-from ed_assist.review import ledger, order
-from ed_assist.study import differences, hub, releases
+from ed_assist.review import ledger, order, rechecks
+from ed_assist.study import differences, hub, releases, rendering
 from ed_assist.transfer import exporting, patches
 from ed_assist.transfer.exporting import PlannedFile
 from tests.corpora import accept, json_lines, oneie_line
@@ -136,7 +136,7 @@ def test_a_file_of_several_splits_comes_with_a_list_that_restores_them(tmp_path)
     assert "`train_validation_test`" in card_in(folder)[1]
 
 
-def test_the_methods_of_someone_who_works_alone(project, tmp_path):
+def test_the_methods_of_someone_who_works_alone(project, tmp_path, monkeypatch):
     suggested = project.suggestions("test")
     words = list({(x.doc, x.sentence, x.start): x for x in reversed(suggested)}.values())
     cards, lines = words[:3], words[3:7]
@@ -148,6 +148,8 @@ def test_the_methods_of_someone_who_works_alone(project, tmp_path):
         for sentence_id, label, evidence in group:
             about = "Ann", sentence_id, label, Decision.NOT_EVENT, None, evidence
             ledger.record(connection, Verdict(*about, group_uid="g"))
+    monkeypatch.setattr(rechecks, "ONE_IN", 1)
+    project.decide([(lines[0].id, "accept"), (lines[1].id, "reject")], reviewer="Ann")
     folder = unzipped(project, tmp_path / "v1", title="News & Co")
     report = project.study.report("v1")
     for said in (
@@ -157,11 +159,14 @@ def test_the_methods_of_someone_who_works_alone(project, tmp_path):
         f"One person judged 7 of the {len(words)} words suggested in the test split, 3 of them one "
         "at a time and 4 in groups. They also judged 1 word that",
         "1 group covered 5 occurrences",
+        "A random sample of 2 of these was later judged again by the same reviewer, one at a time, "
+        "and 1 got the same verdict.",
         "We did not measure inter-annotator agreement",
         "We did not estimate how many missed triggers remain",
         "biased toward those that this model can find",
     ):
         assert said in report["methods"]
+    assert rendering.table_files(report)["v1-groups.csv"].endswith(b"1,5,1,2,1\r\n")
     latex = (folder / "methods.tex").read_text("utf-8")
     assert r"News \& Co" in latex
     assert r"\citet{liu2023partial}" in latex
@@ -176,6 +181,18 @@ def test_the_methods_describe_only_the_scans_whose_suggestions_were_judged(proje
     methods = project.study.report()["methods"]
     assert "(seed 7). The model was trained on the labels of the train split alone" in methods
     assert "these models can find" in methods
+
+
+def test_the_methods_name_a_users_own_model_and_not_ours_if_it_had_no_part(tmp_path):
+    lines = [oneie_line("They hit and shot", (1, 2, "Attack"), number=n) for n in range(12)]
+    project = revised_sample(tmp_path, {"dev.jsonl": json_lines(*lines)})
+    chances = [[[1, 0], [0.1, 0.9], [1, 0], [0.2, 0.8]]] * 12
+    project.scan(probabilities=chances, labels=["O", "Attack"])
+    project.decide([(project.suggestions()[0].id, "accept")], reviewer="Ann")
+    methods = project.study.report()["methods"]
+    assert "came from the token probabilities of a model of our own. They were ranked" in methods
+    assert "Liu" not in methods
+    assert "encoder" not in methods
 
 
 def test_a_difference_lists_links(empty_project, tmp_path):
