@@ -5,15 +5,13 @@ import zipfile
 
 import yaml
 
-from ed_assist import Project
 from tests.corpora import accept
 from tests.formats.samples import DIED, write
 
 
-def revised_sample(folder, files):
-    """A project of a sample's files, in which "died" has been accepted."""
-    project = Project(folder / "project", create=True)
-    project.import_files(write(folder / "original", files))
+def revised_sample(project, files):
+    """Imports a sample's files from "original", beside the project, and accepts "died"."""
+    project.import_files(write(project.folder.parent / "original", files))
     project.set_event_type("Die")
     accept(project, 2, DIED.after, "Ann")
     return project

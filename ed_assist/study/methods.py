@@ -197,9 +197,9 @@ def _describe_blind_review(part: Report, noun: str, unseen: str) -> Iterator[str
         where = "that round" if len(part["rounds"]) == 1 else "these rounds"
         each = " or ".join(_count(n, "reviewer") for n in judged["reviewers"])
         yield (
-            f"In {where}, {_people(len(judged['people']))} judged {_count(judged['cards'], noun)}, each "
-            f"assigned to {each}, in random order and without seeing {unseen} or anyone else's "
-            "verdicts."
+            f"In {where}, {_people(len(judged['people']))} judged "
+            f"{_count(judged['cards'], noun)}, each assigned to {each}, in random order and "
+            f"without seeing {unseen} or anyone else's verdicts."
         )
     if judged["by_too_few"]:
         yield f"Of these, {judged['by_too_few']:,} got fewer verdicts than that."
@@ -375,10 +375,10 @@ def _describe_result(report: Report) -> Iterator[str]:
             else ""
         )
         for row in report["revision"]
-        if row["set"] == "total"
+        if row["set"] == "total" and row["confirmed"]
     ]
     removes = _total(report["labels"], "removed") or report["labels_of_changed_types"]
-    yield f"The revision adds {_joined(added)}{'' if removes else ', and removes none'}."
+    yield f"The revision adds {_joined(added or ['no trigger'])}{'' if removes else ', and removes none'}."
 
 
 def _describe_flags(report: Report) -> Iterator[str]:

@@ -7,7 +7,6 @@ import datasets
 import pytest
 from huggingface_hub import DatasetCard
 
-from ed_assist import Project
 from tests.corpora import accept, json_lines, oneie_line
 from tests.formats.samples import DIED, SAMPLES, write
 from tests.releases import card_in, revised_sample, unzipped
@@ -39,8 +38,10 @@ def without_nulls(value):
 
 
 @pytest.mark.parametrize("key", SAMPLES)
-def test_a_release_loads_or_its_card_says_that_it_does_not(key, tmp_path, load):
-    folder = unzipped(revised_sample(tmp_path, SAMPLES[key]), tmp_path / "release", marked=True)
+def test_a_release_loads_or_its_card_says_that_it_does_not(key, empty_project, tmp_path, load):
+    folder = unzipped(
+        revised_sample(empty_project, SAMPLES[key]), tmp_path / "release", marked=True
+    )
     assert DatasetCard.load(folder / "README.md").data.pretty_name == "Event corpus, revision v1"
     if key.split()[0] in NO_READER or key in UNLOADABLE:
         assert "cannot read these files, because" in card_in(folder)[1]
@@ -53,10 +54,10 @@ def test_a_release_loads_or_its_card_says_that_it_does_not(key, tmp_path, load):
         assert without_nulls(rows) == without_nulls(written)
 
 
-def test_a_later_split_may_have_fields_that_the_first_lacks(tmp_path, load):
+def test_a_later_split_may_have_fields_that_the_first_lacks(empty_project, tmp_path, load):
     lines = {"train": oneie_line("It was calm"), "dev": oneie_line("Two guards died") | {"x": 0.5}}
     files = {f"{split} [1].jsonl": json_lines(line) for split, line in lines.items()}
-    project = Project(tmp_path / "project", create=True)
+    project = empty_project
     project.import_files(*(write(tmp_path / "original", files) / name for name in files))
     project.set_event_type("Die")
     accept(project, 2, DIED.after, "Ann")
@@ -65,9 +66,9 @@ def test_a_later_split_may_have_fields_that_the_first_lacks(tmp_path, load):
     assert loaded["validation"][0]["event_mentions"][0]["added_by"] == "ed-assist"
 
 
-def test_a_tables_title_dialect_and_words_are_read_as_they_are(tmp_path, load):
+def test_a_tables_title_dialect_and_words_are_read_as_they_are(empty_project, tmp_path, load):
     rows = "Our events\n\ntext; trigger; type\nnull; ; \nTwo guards died; ; \nIt hit; hit; Attack\n"
-    project = revised_sample(tmp_path, {"dev.csv": rows.encode("utf-8-sig")})
+    project = revised_sample(empty_project, {"dev.csv": rows.encode("utf-8-sig")})
     assert [
         [*row.values()] for row in load(unzipped(project, tmp_path / "release"))["validation"]
     ] == [

@@ -93,6 +93,8 @@ def test_the_lead_chooses_whether_exports_carry_the_changes(small, tmp_path):
     assert patched.data == files[0].data
 
     after = small.releases.create("after")
+    assert "removed event types, which changed 2 labels" in after.report["methods"]
+    assert "removes none" not in after.report["methods"]
     difference = differences.difference(small.releases.named("before"), after).triggers
     assert after.triggers_added == 2
     assert sorted(map(" ".join, difference[["change", "text", "type"]].to_numpy())) == [

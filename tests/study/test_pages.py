@@ -62,8 +62,8 @@ def test_adjudicate_and_releases_tell_of_unsettled_links(
     assert empty_project.releases.would_leave_out() == ["unsettled links (1)"]
 
 
-def test_someone_who_works_alone_makes_a_release_with_its_source(tmp_path, open_page):
-    project = revised_sample(tmp_path, SAMPLES["oneie"])
+def test_someone_who_works_alone_makes_a_release_with_its_source(empty_project, open_page):
+    project = revised_sample(empty_project, SAMPLES["oneie"])
     page = open_page(project, "releases")
     next(x for x in page.text_input if x.label == "Source").set_value(" The  archive ")
     button(page, "Make the release").click().run()

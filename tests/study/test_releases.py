@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
-from ed_assist import EdAssistError, Project
+from ed_assist import EdAssistError
 from ed_assist.cli import app
 from ed_assist.core.corpus import Trigger
 from ed_assist.core.verdict import Decision, Verdict
@@ -42,8 +42,10 @@ def test_a_marked_file_has_one_mark_if_its_format_says_so_and_reads_the_same(key
 
 
 @pytest.mark.parametrize("key", ["wikievents", "maven", "brat", "timeml", "table rows"])
-def test_a_release_names_its_additions_imports_again_and_follows_from_its_patch(key, tmp_path):
-    project = revised_sample(tmp_path, SAMPLES[key])
+def test_a_release_names_its_additions_imports_again_and_follows_from_its_patch(
+    key, empty_project, tmp_path
+):
+    project = revised_sample(empty_project, SAMPLES[key])
     folder = unzipped(project, tmp_path / "v1", marked=True)
     [row] = pd.read_csv(folder / releases.CHANGES, na_filter=False).to_dict("records")
     assert (row["change"], row["sentence_text"]) == ("added", "Two guards died there .")
@@ -61,8 +63,8 @@ def test_a_release_names_its_additions_imports_again_and_follows_from_its_patch(
         assert patched.data == (folder / patched.name).read_bytes()
 
 
-def test_the_mark_is_off_until_chosen_and_choices_carry_over(tmp_path):
-    project = revised_sample(tmp_path, SAMPLES["oneie"])
+def test_the_mark_is_off_until_chosen_and_choices_carry_over(empty_project, tmp_path):
+    project = revised_sample(empty_project, SAMPLES["oneie"])
     [name] = SAMPLES["oneie"]
     plain = unzipped(project, tmp_path / "v1")
     assert (plain / name).read_bytes() == project.export(tmp_path / "out")[0].read_bytes()
@@ -85,10 +87,10 @@ def test_the_mark_is_off_until_chosen_and_choices_carry_over(tmp_path):
         project.releases.create("v4", source="x" * 10_001)
 
 
-def test_the_card_counts_the_files_and_keeps_the_leads_words_as_text(tmp_path):
+def test_the_card_counts_the_files_and_keeps_the_leads_words_as_text(empty_project, tmp_path):
     odd = "<b>a</b> | *b* [c](d) _e_ $f$ #"
     lines = [oneie_line("They hit and shot", (1, 2, odd), (3, 4, "Die"), number=n) for n in (0, 1)]
-    project = revised_sample(tmp_path, {"dev.jsonl": json_lines(*lines)})
+    project = revised_sample(empty_project, {"dev.jsonl": json_lines(*lines)})
     hit, shot = Trigger(1, 2, odd), Trigger(3, 4, "Die")
     assert not send(project, "Ann", correction(1, hit, replace(hit, type="Die")))
     assert not send(project, "Ann", correction(1, shot, None))
@@ -125,9 +127,9 @@ def test_the_cards_schema_fits_every_file():
     ]
 
 
-def test_a_file_of_several_splits_comes_with_a_list_that_restores_them(tmp_path):
+def test_a_file_of_several_splits_comes_with_a_list_that_restores_them(empty_project, tmp_path):
     lines = [oneie_line("Two guards died", doc=f"d{n}") for n in range(4)]
-    project = revised_sample(tmp_path, {"all.jsonl": json_lines(*lines)})
+    project = revised_sample(empty_project, {"all.jsonl": json_lines(*lines)})
     project.corpus.split_by_draw(0.25, 0.25, 0)
     folder = unzipped(project, tmp_path / "v1")
     splits = pd.read_csv(folder / "revision.splits.csv").groupby("split")["doc"].agg(list)
@@ -152,12 +154,15 @@ def test_the_methods_of_someone_who_works_alone(project, tmp_path, monkeypatch):
     project.decide([(lines[0].id, "accept"), (lines[1].id, "reject")], reviewer="Ann")
     folder = unzipped(project, tmp_path / "v1", title="News & Co")
     report = project.study.report("v1")
+    on_offer = {
+        (x.doc, x.sentence, x.start) for x in [*cards, *lines, *project.suggestions("test")]
+    }
     for said in (
         f"We revised News & Co with ed-assist {report['version']}.",
         "frozen encoder sentence-transformers/all-MiniLM-L6-v2 (seed 0)",
         "depend on the dev and test labels",
-        f"One person judged 7 of the {len(words)} words suggested in the test split, 3 of them one "
-        "at a time and 4 in groups. They also judged 1 word that",
+        f"One person judged 7 of the {len(on_offer)} words suggested in the test split, 3 of them "
+        "one at a time and 4 in groups. They also judged 1 word that",
         "1 group covered 5 occurrences",
         "A random sample of 2 of these was later judged again by the same reviewer, one at a time, "
         "and 1 got the same verdict.",
@@ -183,9 +188,9 @@ def test_the_methods_describe_only_the_scans_whose_suggestions_were_judged(proje
     assert "these models can find" in methods
 
 
-def test_the_methods_name_a_users_own_model_and_not_ours_if_it_had_no_part(tmp_path):
+def test_the_methods_name_a_users_own_model_and_not_ours_if_it_had_no_part(empty_project):
     lines = [oneie_line("They hit and shot", (1, 2, "Attack"), number=n) for n in range(12)]
-    project = revised_sample(tmp_path, {"dev.jsonl": json_lines(*lines)})
+    project = revised_sample(empty_project, {"dev.jsonl": json_lines(*lines)})
     chances = [[[1, 0], [0.1, 0.9], [1, 0], [0.2, 0.8]]] * 12
     project.scan(probabilities=chances, labels=["O", "Attack"])
     project.decide([(project.suggestions()[0].id, "accept")], reviewer="Ann")
@@ -208,8 +213,10 @@ def test_a_difference_lists_links(empty_project, tmp_path):
     assert differences.difference(first, second).summary.endswith("did not list its links")
 
 
-def test_an_addition_that_a_move_pushes_out_of_the_file_is_left_out_and_not_removed(tmp_path):
-    project = Project(tmp_path / "project", create=True)
+def test_an_addition_that_a_move_pushes_out_of_the_file_is_left_out_and_not_removed(
+    empty_project, tmp_path
+):
+    project = empty_project
     project.import_files(write(tmp_path / "original", SAMPLES["timeml"]))
     accept(project, 1, Trigger(4, 5, "Attack"), "Ann")
     project.set_event_type("Die")
