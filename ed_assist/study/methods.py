@@ -378,7 +378,8 @@ def _describe_result(report: Report) -> Iterator[str]:
         if row["set"] == "total" and row["confirmed"]
     ]
     removes = _total(report["labels"], "removed") or report["labels_of_changed_types"]
-    yield f"The revision adds {_joined(added or ['no trigger'])}{'' if removes else ', and removes none'}."
+    ending = "" if removes else ", and removes none"
+    yield f"The revision adds {_joined(added or ['no trigger'])}{ending}."
 
 
 def _describe_flags(report: Report) -> Iterator[str]:
