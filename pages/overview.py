@@ -5,42 +5,91 @@ import pandas as pd
 import streamlit as st
 
 from ed_assist.core.corpus import Split
+from ed_assist.review.next_step import next_step
 from ed_assist.review.order import calibration_error
 from ed_assist.review.status import LabelCounts, LinkCounts
 from ed_assist.web import charts, outlook_view
-from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import go_button, notice, page_path
+from ed_assist.web.navigation import MENU, open_project_page
+from ed_assist.web.widgets import go_button, go_link, headline, notice
 
-#: The next step's button, for each page where it does not say "Go to" that page.
-BUTTONS = {"corpus": "Import a corpus", "review": "Review suggestions", "adjudicate": "Adjudicate"}
+TITLES = {entry.name: entry.title for entry in MENU}
 RATIO_COLUMN = {"new / original": st.column_config.NumberColumn(format="%.1f%%")}
-ABOUT_CARDS = "A card is one word. Most of these are unlikely: nobody needs to finish them."
+#: The steps of the main job, which are always on offer beside the one that is advised.
+STEPS = {
+    "review": "Review card by card",
+    "words": "Judge a word's uses together",
+    "train": "Retrain on the verdicts",
+    "export": "Export or make a release",
+}
 
 project = open_project_page("Overview")
-counts = project.queue.status()
-step = project.queue.next_step(counts)
+counts, job = project.queue.status(), project.jobs.latest()
+step = next_step(counts, is_scanning=bool(job and job.active and job.kind == "scan"))
+revised, where = counts.revised.values(), ", ".join(counts.revised)
 
 
-def show_totals() -> None:
-    revised = [counts.splits[split] for split in counts.revised_splits if split in counts.splits]
-    accepted = sum(status.accepted for status in revised)
-    original = sum(status.triggers for status in revised)
-    ratio = f"{accepted / original:.1%}" if original else "–"
-    with st.container(horizontal=True):
-        st.metric("Misses found", f"{accepted:,}", border=True)
-        st.metric("New over original labels", ratio, border=True)
-        st.metric("Cards decided", f"{counts.cards_decided:,}", border=True)
-        st.metric("Cards left", f"{counts.cards_left:,}", help=ABOUT_CARDS, border=True)
+def show_next_step() -> None:
+    st.subheader("What to do next", anchor=False)
+    st.text(step.advice)
+    go_button(f"Go to {TITLES[step.page]}" if counts.splits else "Import a corpus", step.page)
 
 
-def show_unsettled() -> None:
-    if counts.unsettled and step.page != "adjudicate":
-        with st.container(horizontal=True, vertical_alignment="center"):
-            notice(f"Unsure or disputed: {counts.unsettled:,}.", "warning")
-            go_button("Settle them", "adjudicate", primary=False)
+def show_other_steps() -> None:
+    with st.container(gap="xsmall"):
+        for page, label in STEPS.items():
+            if page != step.page:
+                go_link(label, page)
+        if any(status.labels.suggestions for status in revised):
+            go_link("Review doubtful labels", "review", queue="Doubtful labels")
+        if project.links.exist():
+            go_link("Find missing temporal links", "links")
 
 
-def show_splits() -> None:
+def show_found() -> None:
+    st.subheader(f"Found in {where}", anchor=False)
+    found, original = sum(x.accepted for x in revised), sum(x.triggers for x in revised)
+    headline(f"{found:,}", "missed trigger" if found == 1 else "missed triggers")
+    if found and original:
+        st.text(f"That adds {found / original:.1%} to the original labels ({original:,}).")
+    others = {
+        "Labels corrected": sum(
+            x.labels.retyped + x.labels.moved + x.labels.removed for x in revised
+        ),
+        "Temporal links added": sum(x.links.accepted for x in revised),
+    }
+    lines = [f"{name}: {count:,}." for name, count in others.items() if count]
+    st.text("\n".join([f"Cards decided: {counts.cards_decided:,}.", *lines]))
+    if unsettled := sum(x.all_unsettled for x in revised):
+        notice(f"Unsure or disputed: {unsettled:,}.", "warning")
+        go_link("Settle them", "adjudicate")
+
+
+def show_left() -> None:
+    st.subheader("What is left", anchor=False)
+    outlook_view.show(project, counts)
+    go_link("Audit what the queue lacks", "audit")
+
+
+def show_charts(misses: pd.DataFrame) -> None:
+    by_type, by_rank = st.columns(2, gap="large")
+    if (in_revised := misses[misses["split"].isin(counts.revised)])["found"].any():
+        with by_type:
+            st.subheader("Found by type", anchor=False)
+            charts.misses_by_type(in_revised, project.event_types.colours())
+    if not (groups := counts.acceptance_down_the_ranking()).empty:
+        with by_rank:
+            st.subheader("Acceptance down the ranking", anchor=False)
+            charts.acceptance(groups)
+
+
+def show_counts(title: str, by_split: Mapping[Split, LabelCounts | LinkCounts]) -> None:
+    st.text(title)
+    table = pd.DataFrame({"split": x.value} | asdict(counts) for x, counts in by_split.items())
+    table["undecided"] = table.pop("suggestions")
+    st.dataframe(table, hide_index=True)
+
+
+def show_every_split(misses: pd.DataFrame) -> None:
     table = pd.DataFrame(
         {
             "split": split.value,
@@ -48,99 +97,54 @@ def show_splits() -> None:
             "original labels": status.triggers,
             "misses found": status.accepted,
             "new / original": 100 * status.accepted / status.triggers if status.triggers else None,
-            "rejected": status.rejected,
             "unsettled": status.unsettled,
-            "open suggestions": status.suggestions,
             "misses left in the queue": outlook_view.in_words(status.left),
         }
         for split, status in counts.splits.items()
     )
     st.dataframe(table, hide_index=True, column_config=RATIO_COLUMN)
-    st.caption("The table counts suggestions. Taking another type both finds one and rejects one.")
-
-
-def show_counts(title: str, by_split: Mapping[Split, LabelCounts | LinkCounts]) -> None:
-    st.subheader(title, anchor=False)
-    table = pd.DataFrame({"split": x.value} | asdict(counts) for x, counts in by_split.items())
-    table["open suggestions"] = table.pop("suggestions")
-    st.dataframe(table, hide_index=True)
-
-
-def show_labels() -> None:
     on_labels = {split: status.labels for split, status in counts.splits.items()}
     if any(x.judged for x in on_labels.values()):
         show_counts("Existing labels", on_labels)
-    if any(x.suggestions for x in on_labels.values()):
-        text = "The scan has also ranked the existing labels by how likely each is wrong."
-        mention(text, "Review doubtful labels", "review", queue="Doubtful labels")
-
-
-def show_links() -> None:
     on_links = {split: status.links for split, status in counts.splits.items()}
     if any(x != LinkCounts() for x in on_links.values()):
         show_counts("Temporal links", on_links)
-    if project.links.exist():
-        mention("Missing temporal links have a scan of their own.", "Go to Links", "links")
+    if not (table := misses[misses["found"] > 0].sort_values("found", ascending=False)).empty:
+        st.text("Misses by split and type")
+        original = table["original"].where(table["original"] > 0)
+        table["new / original"] = 100 * table["found"] / original
+        st.dataframe(table, hide_index=True, column_config=RATIO_COLUMN)
 
 
-def mention(text: str, label: str, page: str, **query: str) -> None:
-    """A quiet pointer to another page."""
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(text, width="content")
-        st.page_link(
-            page_path(page), label=label, icon=":material/arrow_forward:", query_params=query
-        )
+def show_reliability(bins: pd.DataFrame) -> None:
+    charts.reliability(bins)
+    st.caption(
+        "On the dotted line, the predicted chances were right. The mean gap from it is "
+        f"{100 * calibration_error(bins):.0f} points, over {bins['cards'].sum():,} cards of all "
+        "splits."
+    )
 
 
-def show_acceptance() -> None:
-    st.subheader("Acceptance down the ranking", anchor=False)
-    if (groups := counts.acceptance_down_the_ranking()).empty:
-        st.caption(
-            "Review some cards of the queue, and this will show where going on stops paying."
-        )
-    else:
-        charts.acceptance(groups)
+if revised and (counts.scanned or counts.cards_left or counts.outcomes):
+    found_box, left_box, next_box = st.columns([3, 4, 4], border=True)
+    with found_box:
+        show_found()
+    with left_box:
+        show_left()
+    with next_box:
+        show_next_step()
+        show_other_steps()
+else:
+    with st.container(border=True):
+        show_next_step()
+        if project.links.exist():
+            go_link("Find missing temporal links", "links")
+if counts.splits:
+    misses = counts.misses()
+    show_charts(misses)
+    with st.expander("Counts for every split"):
+        show_every_split(misses)
+        go_link("Choose the splits to revise", "corpus")
     if not (bins := project.queue.reliability()).empty:
-        st.subheader("Reliability of the chances", anchor=False)
-        charts.reliability(bins)
-        st.caption(
-            "On the dotted line, the predicted chances were right. The mean gap from it is "
-            f"{100 * calibration_error(bins):.0f} points, over {bins['cards'].sum():,} cards."
-        )
-
-
-def show_misses_by_type(misses: pd.DataFrame) -> None:
-    st.subheader("Misses found by type", anchor=False)
-    if misses["found"].any():
-        charts.misses_by_type(misses, project.event_types.colours())
-    else:
-        st.caption("The triggers that you accept will be counted here.")
-
-
-def show_misses_table(misses: pd.DataFrame) -> None:
-    st.subheader("By split and type", anchor=False)
-    table = misses[misses["found"] > 0].sort_values("found", ascending=False)
-    table["new / original"] = 100 * table["found"] / table["original"].where(table["original"] > 0)
-    st.dataframe(table, hide_index=True, column_config=RATIO_COLUMN)
-
-
-with st.container(border=True, horizontal=True, vertical_alignment="center"):
-    st.text(f"Next: {step.advice}" if counts.splits else step.advice, width="stretch")
-    go_button(BUTTONS.get(step.page, f"Go to {step.page.capitalize()}"), step.page)
-if not counts.splits:
-    st.stop()
-show_totals()
-if counts.scanned:
-    outlook_view.show(project, counts)
-show_unsettled()
-show_splits()
-show_labels()
-show_links()
-misses = counts.misses()
-left, right = st.columns(2, gap="large")
-with left:
-    show_acceptance()
-with right:
-    show_misses_by_type(misses)
-if misses["found"].any():
-    show_misses_table(misses)
+        with st.expander("How reliable the model's chances were"):
+            show_reliability(bins)

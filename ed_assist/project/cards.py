@@ -15,7 +15,7 @@ from ed_assist.core.link import Link, LinkSuggestion
 from ed_assist.core.verdict import AnyVerdict
 from ed_assist.jobs.requests import last_settings
 from ed_assist.project.part import Part, reading
-from ed_assist.review import cards, doubts, judged, link_cards
+from ed_assist.review import cards, doubts, judged, link_cards, nearest
 from ed_assist.review.cards import Card, Offer
 from ed_assist.review.ledger import MAX_COMMENT_LENGTH
 from ed_assist.review.status import DRY_RATE, RETRAIN_AFTER, recent_verdicts
@@ -24,7 +24,7 @@ from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.study import Round
 from ed_assist.study import adjudication, audit, rounds
-from ed_assist.transfer import dependents
+from ed_assist.transfer import dependents, entities
 
 Answer = dict[str, Any]
 #: Identifies a card: `cards.key_of` its trigger or label or, for a link, its document and pair.
@@ -51,6 +51,7 @@ class Request(msgspec.Struct):
     lines: list[CardKey] = []  # of a concordance, on screen
     opened: OpenedLine | None = None
     removable: list[tuple[int, Trigger]] = []  # labels whose dependents it wants, by sentence id
+    source_of: int | None = None  # the sentence whose entities and arguments it wants
 
 
 def revision(value: object) -> str:
@@ -111,7 +112,8 @@ class CardSource:
         batch, left, done = rounds.next_batch(
             self.database, blind_round.id, self.reviewer, request.skipped, request.showing
         )
-        shown = {"sheets": batch} if blind_round.kind == LINKS.name else self.pack(batch)
+        is_links = blind_round.kind == LINKS.name
+        shown = {"sheets": batch} if is_links else self.pack(batch, blind=True)
         return shown | {"left": left, "done": done}
 
     def adjudication(self, kind: str = TRIGGERS.name) -> Answer:
@@ -192,8 +194,21 @@ class CardSource:
         with self.database.read() as connection:
             return judged.in_sentences(connection, ids, self.reviewer, blind=blind)
 
-    def pack(self, batch: Sequence[Card]) -> Answer:
-        """The cards' order and chances of acceptance, and the cards that the browser lacks."""
+    def _evidence(self, batch: Sequence[Card]) -> Answer:
+        """The nearest uses for the cards that come first, and what the file has in a sentence."""
+        upcoming = cards.upcoming(batch, self.request.showing)
+        asked = [(card.sentence_id, card.offers[0].trigger) for card in upcoming]
+        uses = nearest.to_triggers(self.database, asked)
+        answer: Answer = {"nearest": [(card.id, x) for card, x in zip(upcoming, uses, strict=True)]}
+        if self.request.source_of is not None:
+            answer["source"] = entities.of_sentence(self.database, self.request.source_of)
+        return answer
+
+    def pack(self, batch: Sequence[Card], *, blind: bool = False) -> Answer:
+        """The cards' order and chances of acceptance, and the cards that the browser lacks.
+
+        A `blind` round gets no evidence, which would show verdicts and the labels that checks hide.
+        """
         by_revision, chances = {}, []
         for card in batch:
             first, *others = card.offers
@@ -206,7 +221,8 @@ class CardSource:
             chances.append(chance)
             by_revision[revision(without_chance)] = without_chance
         missing = {key: card for key, card in by_revision.items() if key not in self.request.have}
-        return {"order": list(by_revision), "chances": chances, "cards": missing}
+        answer: Answer = {"order": list(by_revision), "chances": chances, "cards": missing}
+        return answer if blind else answer | self._evidence(batch)
 
 
 class Cards(Part):
@@ -222,7 +238,8 @@ class Cards(Part):
     ) -> dict[str, Any]:
         """What all trigger cards share. A round shows the guidelines that it opened with."""
         with self._database.read() as connection:
-            guides, reasons = cards.guides(connection), project_settings.reasons(connection)
+            guides = cards.guides(connection, blind=round_guidelines is not None)
+            reasons = project_settings.reasons(connection)
         if round_guidelines is not None:
             guides = [
                 replace(guide, guideline=round_guidelines[guide.name])

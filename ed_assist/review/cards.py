@@ -3,9 +3,10 @@
 import math
 import threading
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,9 @@ from ed_assist.core.item import Suggestion
 from ed_assist.core.kinds import CORRECTIONS
 from ed_assist.core.verdict import AnyVerdict, State
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
-from ed_assist.review import order, remaining
+from ed_assist.review import colours, order, remaining
 from ed_assist.review.feedback import Feedback
-from ed_assist.store import columns, corpus, project_settings, review_queue, scans, verdicts
+from ed_assist.store import columns, corpus, project_settings, review_queue, scans, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter, Draw, Word
@@ -38,11 +39,16 @@ CONTEXT_SENTENCES = 2
 _CONTEXT = range(-CONTEXT_SENTENCES, CONTEXT_SENTENCES + 1)
 #: A file without document marks is one document, however long, so it is read in parts.
 SENTENCES_PER_PART = 200
+#: Only this many of a batch's cards get their nearest uses, which change with the verdicts.
+UPCOMING_CARDS = 5
 EXAMPLES = 3
 EXAMPLE_CONTEXT = 7
 WORD = ["sentence_id", "start"]
 #: Held from choosing a batch to reserving it. The database's lock would make verdicts wait.
 batch_lock = threading.Lock()
+
+#: The words before a trigger, its own, and those after it.
+Excerpt = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,11 @@ class Card:
     proposal: Correction | None = None
     key: Word | None = None
 
+    @property
+    def id(self) -> Word:
+        """What the browser knows the card by."""
+        return self.key or (self.sentence_id, self.offers[0].trigger.start)
+
     def asking(
         self, label: Trigger | Correction, evidence: Evidence | LabelEvidence | None = None
     ) -> "Card":
@@ -95,7 +106,7 @@ class Guide:
     name: str
     colour: int
     guideline: str
-    examples: tuple[tuple[str, str, str], ...]  # before, trigger, after
+    examples: tuple[Excerpt, ...]  # shown where the nearest uses are not
 
 
 class CardBatch(NamedTuple):
@@ -221,30 +232,56 @@ def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Ca
     return cards
 
 
-def guides(connection: Connection) -> list[Guide]:
-    """Each type's guideline, with an example for each of its commonest triggers."""
+def upcoming(batch: Sequence[Card], showing: Word | None) -> list[Card]:
+    """The card on screen and the next few. The browser finishes a sentence before it goes on."""
+    by_sentence: dict[int, list[Card]] = {showing[0]: []} if showing else {}
+    for card in sorted(batch, key=lambda card: card.id != showing):
+        by_sentence.setdefault(card.sentence_id, []).append(card)
+    return list(islice(chain.from_iterable(by_sentence.values()), UPCOMING_CARDS))
+
+
+def excerpt(tokens: Sequence[str], start: int, end: int) -> Excerpt:
+    before, after = list(tokens[:start]), list(tokens[end:])
+    cut_before, cut_after = (["…"] * (len(x) > EXAMPLE_CONTEXT) for x in (before, after))
+    return (
+        " ".join(cut_before + before[-EXAMPLE_CONTEXT:]),
+        " ".join(tokens[start:end]),
+        " ".join(after[:EXAMPLE_CONTEXT] + cut_after),
+    )
+
+
+def guides(connection: Connection, *, blind: bool = False) -> list[Guide]:
+    """Each type's guideline, with an example for each of its commonest triggers.
+
+    A type with few labels also gets accepted triggers, unless the reviewer is in a `blind` round.
+    """
     on_labels = verdicts.outcomes_of(connection, CORRECTIONS)
-    in_doubt = {x.verdict.word for x in on_labels if x.state is not State.REJECTED}
-    type_guides, samples = [], corpus.trigger_examples(connection, 60, without=in_doubt)
-    for event_type in corpus.event_types(connection):
-        examples: dict[str, tuple[str, str, str]] = {}
-        counts: Counter[str] = Counter()
-        for tokens, start, end in samples.get(event_type.id, []):
-            text = " ".join(tokens[start:end])
-            before, after = tokens[:start], tokens[end:]
-            cut_before, cut_after = (["…"] * (len(x) > EXAMPLE_CONTEXT) for x in (before, after))
-            example = (
-                " ".join(cut_before + before[-EXAMPLE_CONTEXT:]),
-                text,
-                " ".join(after[:EXAMPLE_CONTEXT] + cut_after),
-            )
-            counts[text.lower()] += 1
-            examples.setdefault(text.lower(), example)
-        commonest = tuple(examples[text] for text, _ in counts.most_common(EXAMPLES))
-        type_guides.append(
-            Guide(event_type.name, event_type.colour, event_type.guideline, commonest)
-        )
-    return type_guides
+    left_out = {x.verdict.word for x in on_labels if x.state is not State.REJECTED}
+    if blind:  # an example would give away a check, or vouch for a label that is being judged
+        open_rounds = (x for x in study.rounds(connection) if x.closed_at is None)
+        in_rounds = (x for y in open_rounds for x in study.round_cards(connection, y.id).values())
+        left_out |= {(x.sentence_id, x.label.start) for x in in_rounds}
+    samples = corpus.trigger_examples(connection, 60, without=left_out)
+    event_types, colour_of = corpus.event_types(connection), colours.of_types(connection)
+    if not blind and (lacking := [x.id for x in event_types if len(samples[x.id]) < EXAMPLES]):
+        accepted = columns.fetch(connection, corpus.ACCEPTED_TRIGGERS)
+        accepted = accepted[accepted["type_id"].isin(lacking)].groupby("type_id").head(20)
+        sentences = corpus.sentences_by_id(connection, accepted["sentence_id"].tolist())
+        for sentence_id, start, end, type_id in accepted.itertuples(index=False):
+            if not (stored := sentences[sentence_id]).withdrawn:
+                samples[type_id].append((list(stored.sentence.tokens), start, end))
+    return [
+        Guide(x.name, colour_of[x.name], x.guideline, _commonest(samples[x.id]))
+        for x in event_types
+    ]
+
+
+def _commonest(triggers: Iterable[tuple[Sequence[str], int, int]]) -> tuple[Excerpt, ...]:
+    """An excerpt for each of the commonest words among these (tokens, start, end)."""
+    by_text = defaultdict(list)
+    for tokens, start, end in triggers:
+        by_text[" ".join(tokens[start:end]).lower()].append((tokens, start, end))
+    return tuple(excerpt(*x[0]) for x in sorted(by_text.values(), key=len, reverse=True)[:EXAMPLES])
 
 
 def document_parts(connection: Connection, document_id: int) -> list[range]:

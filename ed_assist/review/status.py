@@ -26,11 +26,13 @@ from ed_assist.store import (
     project_settings,
     review_queue,
     scans,
+    study,
     suggestions,
     verdicts,
 )
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
+from ed_assist.store.study import Round
 from ed_assist.store.verdicts import StoredOutcome
 
 OUTDATED_SCAN = (
@@ -134,11 +136,23 @@ class ReviewStatus:
     outdated: bool  # the last scan has the ranking of an earlier release
     recent: RecentVerdicts
     outlook: Outlook  # for the splits to revise
+    has_types: bool
+    rounds: Sequence[Round]
+    audited: bool  # an audit has been read to its end
+
+    @property
+    def revised(self) -> dict[Split, SplitStatus]:
+        """The counts of those splits to revise that have documents."""
+        return {x: counts for x, counts in self.splits.items() if x in self.revised_splits}
+
+    @property
+    def revised_outcomes(self) -> list[StoredOutcome]:
+        return [outcome for outcome in self.outcomes if outcome.split in self.revised_splits]
 
     @property
     def cards_decided(self) -> int:
         """The number of cards decided in the splits to revise, without triggers added unasked."""
-        judged = (o.verdict for o in self.outcomes if o.split in self.revised_splits)
+        judged = (outcome.verdict for outcome in self.revised_outcomes)
         return len({verdict.word for verdict in judged if verdict.evidence or verdict.round_id})
 
     @property
@@ -175,10 +189,13 @@ class ReviewStatus:
         return pd.DataFrame(rows, columns=["split", "type", "original", "found"])
 
     def acceptance_down_the_ranking(self, groups: int = 10) -> pd.DataFrame:
-        """The share of cards accepted, in groups from the highest score to the lowest."""
-        settled = (o for o in self.outcomes if o.state is not State.UNSETTLED)
+        """The share of cards accepted in the splits to revise, in groups from the best down."""
+        settled = (o for o in self.revised_outcomes if o.state is not State.UNSETTLED)
         scored = [(o.verdict.evidence.score, o) for o in settled if o.verdict.evidence]
-        accepted = [bool(o.accepted) for _, o in sorted(scored, key=lambda pair: -pair[0])]
+        by_card: dict[tuple[int, int], bool] = {}  # a script can judge each type of a word
+        for _, o in sorted(scored, key=lambda pair: -pair[0]):
+            by_card[o.verdict.word] = by_card.get(o.verdict.word, False) or bool(o.accepted)
+        accepted = list(by_card.values())
         size = 10 * max(1, math.ceil(len(accepted) / groups / 10))
         rows = [
             (first + 1, first + len(group), sum(group), sum(group) / len(group))
@@ -258,6 +275,8 @@ def review_status(database: Database) -> ReviewStatus:
         recent, outdated = recent_verdicts(connection), scans.is_outdated(connection)
         estimates = Estimates(connection)
         on_labels, on_links = _label_counts(connection), _link_counts(connection)
+        has_types, rounds = bool(corpus.event_types(connection)), study.rounds(connection)
+        audited = bool(study.audits(connection)) and not study.is_audit_unfinished(connection)
     splits = {}
     for split in Split:
         if by_file := [count for (_, in_split), count in counts.items() if in_split is split]:
@@ -286,4 +305,7 @@ def review_status(database: Database) -> ReviewStatus:
         outdated,
         recent,
         outlook,
+        has_types,
+        rounds,
+        audited,
     )

@@ -32,7 +32,7 @@ def of_label(database: Database, sentence_id: int, label: Trigger) -> list[str]:
             return []
         file = files.by_id(connection, stored.source_id)
         names = label_json.current_names(connection)
-    parts, place = _parts(database, file), (stored.document_position, stored.position)
+    parts, place = parts_of(database, file), (stored.document_position, stored.position)
     if (source := parts.get(place) or parts.get(place[:1])) is None:
         return []
     with database.read() as connection:
@@ -56,7 +56,8 @@ def of_label(database: Database, sentence_id: int, label: Trigger) -> list[str]:
     return [str(x) for x in revision.dropped if not x.causes.isdisjoint(removals)]
 
 
-def _parts(database: Database, file: StoredFile) -> Mapping[Part, Source]:
+def parts_of(database: Database, file: StoredFile) -> Mapping[Part, Source]:
+    """A stored file, cut into documents or sentences that can be read quickly."""
     if not FORMATS[file.format].per_document:
         return _cut(database, file.id, file.checksum)
     with database.read() as connection:

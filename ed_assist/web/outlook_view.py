@@ -7,7 +7,7 @@ from ed_assist.review.estimator import Left
 from ed_assist.review.remaining import SPACING, Outlook
 from ed_assist.review.status import NEXT_MISSES, Forecast, ReviewStatus
 from ed_assist.study.tables import figure
-from ed_assist.web.widgets import go_button, notice
+from ed_assist.web.widgets import headline, notice
 
 GOALS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 #: With fewer random cards, the interval is usually several times as wide as the estimate.
@@ -20,39 +20,32 @@ def in_words(left: Left | None) -> str:
 
 
 def show(project: Project, counts: ReviewStatus) -> None:
-    outlook = counts.outlook
-    splits = [split for split in outlook.splits if split in counts.splits]
-    with st.container(border=True):
-        st.subheader(f"What is left in {', '.join(splits)}", anchor=False)
+    outlook, left = counts.outlook, counts.outlook.left
+    if left is None or not counts.cards_left:
+        headline(f"{counts.cards_left:,}", "card" if counts.cards_left == 1 else "cards")
+    else:
+        headline(f"{left.estimate:,.0f}", "misses in the queue", before="about")
+    if counts.cards_left:
         st.text(_estimate_text(outlook))
-        if upcoming := project.queue.forecast(splits):
-            st.text(_cost_text(upcoming))
-        if outlook.goal is not None:
-            notice(_goal_text(outlook, outlook.goal), "success" if outlook.reached else "info")
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            _choose_goal(project, outlook.goal)
-            st.space("stretch")
-            st.caption("An audit estimates the misses that are not in the queue.", width="content")
-            go_button("Start an audit", "audit", primary=False)
+    if upcoming := project.queue.forecast(list(counts.revised)):
+        st.text(_cost_text(upcoming))
+    if outlook.goal is not None:
+        notice(_goal_text(outlook, outlook.goal), "success" if outlook.reached else "info")
+    _choose_goal(project, outlook.goal)
 
 
 def _estimate_text(outlook: Outlook) -> str:
     if (left := outlook.left) is None:
         return (
-            f"One card in {SPACING} on Review is drawn at random, and their verdicts tell how many "
-            "misses the queue still holds. The estimate appears here once some are decided. Cards "
-            "are drawn from the splits that Review shows, while it has no other filter."
+            "Most are unlikely, and nobody needs to finish them. While Review is filtered by split "
+            f"at most, it draws one card in {SPACING} at random. Those verdicts will tell how many "
+            "misses are left."
         )
-    if not left.high:
-        return f"Found in the queue so far: {outlook.found:,}. No card is left."
-    text = (
-        f"Found in the queue so far: {outlook.found:,}. Still in it: about {left.estimate:,.0f}, "
-        f"with a 95% interval of {left.low:,.0f} to {left.high:,.0f}. Random cards that this rests "
-        f"on: {outlook.drawn:,}."
-    )
+    interval = f"95% interval is {left.low:,.0f} to {left.high:,.0f}"
+    basis = f"Random cards that it rests on: {outlook.drawn:,}."
     if outlook.drawn < FEW_DRAWS:
-        return f"{text} That is too few for more than a rough guess. It improves as you review."
-    return f"{text} The interval narrows as you review."
+        return f"That is a rough guess, whose {interval}. {basis}"
+    return f"The {interval}. {basis}"
 
 
 def _cost_text(upcoming: Forecast) -> str:
@@ -88,7 +81,6 @@ def _choose_goal(project: Project, goal: float | None) -> None:
         options.index(goal),
         format_func=lambda x: "None" if x is None else f"Find {x:.0%} of the queue's misses",
         placeholder="None",
-        width=300,
     )
     if chosen != goal:
         project.queue.set_goal(chosen)

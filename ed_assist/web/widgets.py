@@ -12,6 +12,7 @@ from uuid import uuid4
 import streamlit as st
 
 from ed_assist.errors import EdAssistError
+from ed_assist.review.colours import hue as hue
 from ed_assist.runtime.paths import APP_FOLDER
 
 Tone = Literal["info", "success", "warning", "error"]
@@ -30,17 +31,22 @@ def page_path(name: str) -> Path:
     return APP_FOLDER / "pages" / f"{name}.py"
 
 
-def hue(colour: int) -> int:
-    """A type's hue, from its number. Steps of the golden angle keep neighbours apart."""
-    return round(colour * 137.508 + 205) % 360
-
-
 def notice(text: str, tone: Tone = "info") -> None:
     role = "alert" if tone == "error" else "status"
     st.html(
         f'<div class="notice {tone}" role="{role}">'
         f'<b aria-hidden="true">{_SIGNS[tone]}</b><span>{escape(text)}</span></div>'
     )
+
+
+def headline(figure: str, unit: str, before: str = "") -> None:
+    """A large figure, in a line of small words."""
+    st.html(f'<p class="headline">{escape(before)} <b>{escape(figure)}</b> {escape(unit)}</p>')
+
+
+def fine_print(text: str) -> None:
+    """A caption that shows its text as typed."""
+    st.html(f'<p class="fine-print">{escape(text)}</p>')
 
 
 def flash(text: str, tone: Tone = "success") -> None:
@@ -66,6 +72,11 @@ def refusals() -> Iterator[None]:
 def go_button(label: str, page: str, *, primary: bool = True) -> None:
     if st.button(label, type="primary" if primary else "secondary"):
         st.switch_page(page_path(page))
+
+
+def go_link(label: str, page: str, **query: str) -> None:
+    """A pointer to another page, quieter than a button."""
+    st.page_link(page_path(page), label=label, icon=":material/arrow_forward:", query_params=query)
 
 
 def nothing_yet(text: str, label: str, page: str) -> NoReturn:

@@ -7,7 +7,8 @@ from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.errors import ProjectError
 from ed_assist.review import cards, judged, ledger, order
-from ed_assist.review.status import Step, review_status
+from ed_assist.review.next_step import next_step
+from ed_assist.review.status import review_status
 from ed_assist.store import corpus, review_queue, study, verdicts
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.study import Assignment, Origin, RoundCard
@@ -135,7 +136,7 @@ def test_accepted_triggers_count_toward_a_new_types_examples(project):
 
 
 def test_the_overview_shows_acceptance_falling_and_says_when_to_stop(project):
-    assert review_status(project.database).next_step is Step.REVIEW
+    assert next_step(review_status(project.database)).page == "review"
     best = deal(project, chosen=CardFilter(confidence=(0.01, 1)))[:60]  # a filter, so none is drawn
     for place, each in reversed(list(enumerate(best))):
         if place < 13:
@@ -146,7 +147,7 @@ def test_the_overview_shows_acceptance_falling_and_says_when_to_stop(project):
     assert counts.acceptance_down_the_ranking()["rate"].tolist() == [1, 0.3, 0, 0, 0, 0]
     assert counts.misses()["found"].sum() == 13
     assert (counts.cards_decided, counts.recent.recent_rate) == (60, 13 / 50)
-    assert counts.next_step is Step.RETRAIN
+    assert next_step(counts).page == "train"
 
 
 def test_a_crowd_shares_the_queue_and_nobody_gets_anothers_card(project):

@@ -7,7 +7,8 @@ from ed_assist import EdAssistError
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.verdict import Decision, Purpose, Verdict
 from ed_assist.review import cards, ledger, remaining
-from ed_assist.review.status import Step, forecast, review_status
+from ed_assist.review.next_step import next_step
+from ed_assist.review.status import forecast, review_status
 from ed_assist.store import project_settings, review_queue
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.study import report
@@ -134,7 +135,7 @@ def test_a_goal_is_reached_only_with_confidence_and_the_report_says_so(project):
 
     project.decide(answers(project.suggestions(sample=400)), reviewer="ann")
     assert cards.next_batch(project.database, "ann", CardFilter()).goal_reached
-    assert review_status(project.database).next_step is Step.EXPORT
+    assert next_step(review_status(project.database)).page == "export"
     figures = report.build(project.database)
     assert (
         "find 50% of the missed triggers among the suggestions, and it was reached"

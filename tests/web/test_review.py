@@ -2,6 +2,7 @@ import json
 import re
 from dataclasses import replace
 from hashlib import blake2b
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -13,7 +14,16 @@ from ed_assist.review.cards import next_batch
 from ed_assist.store import tables
 from ed_assist.store.study import RoundCard
 from ed_assist.web import workspace
-from tests.browser import Server, card, give_name, go, start_reviewing, wait_until_saved
+from tests.browser import (
+    Server,
+    card,
+    choose,
+    give_name,
+    go,
+    start_reviewing,
+    wait_until_saved,
+    when_drawn,
+)
 from tests.kills import logged
 from tests.studies import enrol, entry, open_round, send
 
@@ -47,8 +57,7 @@ def key_of(page):
 
 def tick_first_row(page):
     table = page.get_by_test_id("stDataFrame")
-    expect(table.locator("canvas").first).to_be_visible()
-    page.wait_for_timeout(500)  # the grid takes clicks only after it has drawn
+    when_drawn(table.get_by_test_id("glide-cell-1-0"))  # there once the grid has drawn
     box = table.bounding_box()
     page.mouse.click(box["x"] + 16, box["y"] + 50, delay=50)
 
@@ -169,7 +178,7 @@ def test_two_people_at_once_get_different_cards(page, new_page, server, project)
 
 def test_a_filter_changes_the_cards_gives_the_keys_back_and_survives_a_reload(page, project):
     document = project.suggestions("dev")[0].doc
-    page.get_by_label("Document").fill(document)
+    when_drawn(page.get_by_label("Document")).fill(document)
     keys(page, "Enter")
     expect(page.locator(".left")).to_have_text(re.compile(r"^\d\d? cards"))
     keys(page, "x")
@@ -206,11 +215,29 @@ def test_a_dark_phone_shows_a_long_type_the_filters_and_accept(new_page, server,
     assert page.locator(".text").evaluate("(text) => text.scrollWidth <= text.clientWidth")
 
 
-def test_the_heat_map_shows_the_cards_confidence_under_its_word(page):
+def test_a_card_shows_its_heat_map_its_file_a_use_just_rejected_and_opens_its_word(page):
+    expect(page.locator("aside h4").first).to_have_text("Nearest labelled uses")
+    keys(page, "i")
+    expect(page.locator(".source")).to_contain_text("No entities.")
     keys(page, "h")
     column = page.locator(".heat th.asked").evaluate("(cell) => cell.cellIndex")
     cell = page.locator(".heat tr").nth(1).locator("> *").nth(column)
     expect(page.locator(".evidence b")).to_have_text(f"{cell.inner_text()}%")
+
+    rejected_in = {}  # each word's sentence
+    for _ in range(100):
+        word, sentence = page.locator(".ask b").first.inner_text(), key_of(page).split(":")[0]
+        if rejected_in.get(word, sentence) != sentence:
+            break
+        if "Not an event" in page.locator(".reject").inner_text():
+            rejected_in[word] = sentence
+        keys(page, "x")
+    expect(page.locator("[data-rejected] .tag")).to_have_text("not an event")
+    expect(page.locator(".source")).to_have_count(0)
+    word = page.locator("mark .word").first.inner_text()
+    keys(page, "o")
+    expect(page.get_by_role("heading", level=1, name="Words")).to_be_visible()
+    assert parse_qs(urlsplit(page.url).query)["word"] == [word]
 
 
 def test_a_card_has_one_figure_and_forecasts_wait_for_verdicts(page, project):
@@ -224,13 +251,13 @@ def test_a_card_has_one_figure_and_forecasts_wait_for_verdicts(page, project):
     expect(page.locator(".advice")).to_contain_text(re.compile(r"About \d+ of the next 100 cards"))
 
     go(page, "Overview")
-    expect(page.get_by_text("points, over 32 cards")).to_be_visible()
-    expect(page.get_by_text(re.compile(r"so far: 20\. Still in it: about \d+"))).to_be_visible()
+    figures = ["20 missed triggers", re.compile(r"about \d+ misses in the queue")]
+    expect(page.locator(".headline")).to_have_text(figures)
+    expect(page.get_by_text("points, over 32 cards")).to_be_attached()
     expect(page.get_by_text(re.compile(r"About \d+ of the best 100 cards"))).to_be_visible()
-    page.get_by_role("combobox", name="Goal").click()
-    page.get_by_role("option", name="Find 99%").click()
+    choose(page.get_by_role("combobox", name="Goal"), "Find 99%")
     expect(page.locator(".notice")).to_contain_text("of 99%")
-    page.get_by_role("button", name="Start an audit").click()
+    when_drawn(page.get_by_role("link", name="Audit what the queue lacks")).click()
     expect(page.get_by_role("button", name="Draw the sentences")).to_be_visible()
 
 
@@ -251,7 +278,7 @@ def test_a_past_verdict_is_found_and_settled_or_changed(page, project):
         ("giraffe", "a", ("accepted", "", "")),
         ("okapi", "x", ("not_event", "", "okapi")),
     ]:
-        page.get_by_role("textbox", name="Search").fill(search)
+        when_drawn(page.get_by_role("textbox", name="Search")).fill(search)
         keys(page, "Enter")
         expect(page.get_by_text("Your verdict is saved.")).to_have_count(0)
         expect(page.get_by_text("1 of 4 verdicts")).to_be_visible()

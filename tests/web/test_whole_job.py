@@ -6,7 +6,17 @@ from playwright.sync_api import expect
 
 from ed_assist import Project
 from ed_assist.store import verdicts
-from tests.browser import Server, card, give_name, go, press, start_reviewing, wait_until_saved
+from tests.browser import (
+    Server,
+    card,
+    click_text,
+    give_name,
+    go,
+    press,
+    start_reviewing,
+    wait_until_saved,
+    when_drawn,
+)
 from tests.corpora import triggers_in, write_demo
 
 SCAN_MS = 240_000
@@ -26,11 +36,11 @@ def test_import_scan_review_retrain_export(new_page, tmp_path):
         page = new_page()
         page.goto(server.url)
         press(page, "Choose a project")
-        page.get_by_label("Project name").fill("news")
+        when_drawn(page.get_by_label("Project name")).fill("news")
         press(page, "Create project")
         expect(page.get_by_text("Upload the corpus's files")).to_be_visible()
         expect(page.get_by_text("Restore a backup")).to_have_count(0)
-        page.locator("input[type=file]").set_input_files(sorted(corpus.iterdir()))
+        when_drawn(page.locator("input[type=file]")).set_input_files(sorted(corpus.iterdir()))
         expect(page.get_by_text("8 documents, 95 sentences, 66 triggers")).to_be_visible()
         expect(page.locator(".sentence")).to_have_count(6)
         press(page, "Import")
@@ -67,6 +77,7 @@ def test_import_scan_review_retrain_export(new_page, tmp_path):
         review("axa")
         go(page, "Train")
         expect(page.get_by_text("on cached features")).to_be_visible(timeout=SCAN_MS)
+        expect(page.locator(".headline")).to_contain_text("rose into the best 100")
         go(page, "Review")
         expect(card(page)).to_be_visible()
         review("aax")
@@ -82,9 +93,9 @@ def test_import_scan_review_retrain_export(new_page, tmp_path):
         with page.expect_download() as download:
             press(page, "Backup of the whole project")
         go(page, "Projects")
-        page.get_by_text("Restore a backup").click()
+        click_text(page, "Restore a backup")
         with page.expect_response("**/upload_file/**"):
-            page.locator("input[type=file]").set_input_files(download.value.path())
+            when_drawn(page.locator("input[type=file]")).set_input_files(download.value.path())
         page.get_by_label("A name for the restored project").fill("again")
         press(page, "Restore")
         expect(page.get_by_role("heading", name="Overview")).to_be_visible()

@@ -25,6 +25,8 @@ export interface View<Card> {
   readonly historyPerFilter?: boolean;
   /** The cards received so far, by revision. The server does not send these again. */
   readonly cache?: Map<string, Card>;
+  /** What the server has said about the cards besides their text. */
+  readonly evidence?: import("./views/card_evidence.js").CardEvidence;
   /** What the view adds to each request. */
   asks?(): object;
   /** Replaces the count of cards in the status line. */
@@ -208,11 +210,34 @@ export interface TriggerCard {
   key?: Key | null;
 }
 
+/** The words before a trigger, its own, and those after it. */
+export type Excerpt = [before: string, trigger: string, after: string];
+
+/** A use of a word elsewhere in the corpus. The type is null if it was rejected for all types. */
+export interface Use {
+  excerpt: Excerpt;
+  type: string | null;
+  is_added: boolean;
+}
+
+/** The uses that are most like a card's word. */
+export interface Nearest {
+  labelled: Use[];
+  rejected: Use[];
+}
+
+/** What a file has in a sentence, as `InSource` in `transfer/entities.py` describes it. */
+export interface InSource {
+  sentence_id: number;
+  entities: [text: string, type: string][] | null;
+  arguments: [label: Trigger, lines: string[]][];
+}
+
 export interface Guide {
   name: string;
   hue: number;
   guideline: string;
-  examples: string[][];
+  examples: Excerpt[];
 }
 
 export interface TriggerSetup {
@@ -230,6 +255,10 @@ export interface TriggerBatch extends Answer {
   chances: (number | null)[];
   /** The cards that the page lacked, by revision. */
   cards: Record<string, TriggerCard>;
+  /** For the first few cards. A round gets none. */
+  nearest?: [Key, Nearest][];
+  /** For the sentence that the request named as `source_of`. */
+  source?: InSource;
 }
 
 export interface ReadingBatch extends Answer {

@@ -47,6 +47,15 @@ export class ConcordanceView {
     return this.#singleCards.cards.slice(this.session.batch.opened ? 1 : 0);
   }
 
+  get #showsRecheck() {
+    return this.#rechecks.some((card) => this.session.queue.isCurrent(card));
+  }
+
+  /** A recheck gets none, since its nearest uses would show the verdict of its group. */
+  get evidence() {
+    return this.#showsRecheck ? undefined : this.#singleCards.evidence;
+  }
+
   /** The lines to show, in their order. */
   get lines() {
     const skipped = new Set(this.session.queue.skipped.map(String));
@@ -91,6 +100,7 @@ export class ConcordanceView {
   asks() {
     const line = this.opening;
     return {
+      ...this.#singleCards.asks(),
       opened: line && { word: line.key, trigger: this.#list.triggerOf(line) },
       lines: this.lines.filter((other) => this.#list.hasShown(other)).map(({ key }) => key),
     };
@@ -159,9 +169,8 @@ export class ConcordanceView {
     const { batch, queue } = this.session;
     const card = queue.current;
     if (card && !("lines" in card)) {
-      const isRecheck = this.#rechecks.some((other) => queue.isCurrent(other));
       const back = [el("kbd", {}, "Backspace"), " returns to the lines"];
-      return isRecheck ? "Recheck: judge this line of an earlier group on its own." : back;
+      return this.#showsRecheck ? "Recheck: judge this line of an earlier group on its own." : back;
     }
     if (!batch.query) return "Suggested uses, the likeliest first";
     const count = new Intl.NumberFormat("en").format(batch.left ?? 0);

@@ -453,7 +453,7 @@ class Correction extends TriggerEditor {
     const proposed = this.card.proposal?.after ?? null;
     if (!evidence) return null;
     if (proposed ? sameTrigger(proposed, this.#after) : this.draft.removed)
-      return evidenceLine(evidence, this.setup.samples);
+      return evidenceLine(evidence, this);
     return el("span.faint", {}, `suggested: ${this.#describe(proposed)}`);
   }
 

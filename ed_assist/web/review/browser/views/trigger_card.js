@@ -2,7 +2,7 @@
 
 import { centre, el } from "../dom.js";
 import { covers, placeLine, spaceBefore, textOf } from "../text.js";
-import { guidePanel } from "./guide.js";
+import { guidePanel, usesAgainst } from "./guide.js";
 import { judgedLabels, labelsIn, signOf, spanOf } from "./labels.js";
 
 /** @import { Child, Label, Passage, Side, TriggerCard } from "../types.js" */
@@ -47,22 +47,42 @@ export function drawTriggerCard(container, editor, options, controls) {
     "data-card": session.view.keyOf(card).join(":"),
     "data-adding": draft.adding || options.isAside || null,
   };
-  const article = el("article", state, placeLine(card, card.position), text, controls);
-  const guides = editor.guideTypes.map((type) => guidePanel(editor.setup.guides, type));
-  container.replaceChildren(el("div.columns", {}, article, el("div.guides", {}, guides)));
+  const article = el(
+    "article",
+    state,
+    placeLine(card, card.position),
+    text,
+    editor.sourcePanel(),
+    controls,
+  );
+  container.replaceChildren(el("div.columns", {}, article, guidePanels(editor)));
   centre(text, "mark", ".current");
 }
 
+/** @param {TriggerEditor} editor */
+function guidePanels({ draft, guideTypes, nearest, setup }) {
+  const panels = guideTypes.map((type, index) => {
+    const isLast = index === guideTypes.length - 1;
+    const below = isLast && nearest && usesAgainst(setup.guides, guideTypes, nearest);
+    return guidePanel(setup.guides, type, { nearest, tokens: draft.passage.tokens, below });
+  });
+  return el("div.guides", {}, panels);
+}
+
 /**
- * The question that the draft puts: "Is … a trigger of …?" or "Add … as …?".
+ * The question that the draft puts. It names the answers that the keys give.
  * @param {TriggerEditor} editor
+ * @param {boolean} hasOtherLabel Then the word is an event, and only this type is in question.
  */
-export function draftQuestion(editor) {
+export function draftQuestion(editor, hasOtherLabel = false) {
   const { adding, passage, trigger, type } = editor.draft;
   const words = el("b.trigger-text", { dir: "auto" }, textOf(passage.tokens, trigger));
   const name = el("b.type", editor.colour(type), type || "which type");
-  const parts = adding ? ["Add ", words, " as ", name] : ["Is ", words, " a trigger of ", name];
-  return el("span.ask", {}, parts, " ?");
+  /** @param {Child[]} parts */
+  const ask = (...parts) => el("span.ask", {}, parts);
+  if (adding) return ask("Add ", words, " as ", name, " ?");
+  if (hasOtherLabel) return ask("Besides its label, is ", words, " a trigger of ", name, " ?");
+  return ask("Is ", words, " a trigger of ", name, ", of another type, or not an event?");
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import { button, el, percent, textInput } from "../dom.js";
 import { overlap, sameTrigger, textOf } from "../text.js";
+import { sourcePanel } from "./card_evidence.js";
 import { colourOf } from "./guide.js";
 import { judgedLabels, labelsIn } from "./labels.js";
 import { typePicker } from "./type_picker.js";
@@ -105,6 +106,50 @@ export class TriggerEditor {
     return [this.draft.type];
   }
 
+  /** The card's evidence, unless it is in a blind round or a text that is being read. */
+  get #evidence() {
+    return this.session.batch.round ? undefined : this.session.view.evidence;
+  }
+
+  /** Whether the draft is on the word that the card asks about. */
+  get #isOnCardsWord() {
+    const { card, draft } = this;
+    const isInSentence = draft.passage.sentence_id === card.sentence_id;
+    return isInSentence && card.offers.some(({ trigger }) => overlap(trigger, draft.trigger));
+  }
+
+  get nearest() {
+    if (!this.#isOnCardsWord) return undefined;
+    return this.#evidence?.nearest(this.session.view.keyOf(this.card));
+  }
+
+  /** The address of the page with all the uses of the card's word. */
+  get wordAddress() {
+    if (!this.#evidence || !this.#isOnCardsWord) return undefined;
+    const { card } = this;
+    const address = new URL("words", location.href);
+    address.searchParams.set("word", passageOf(card).tokens[card.offers[0].trigger.start]);
+    const project = new URLSearchParams(location.search).get("project");
+    if (project) address.searchParams.set("project", project);
+    return address.href;
+  }
+
+  get #showsSource() {
+    return this.#evidence?.sourceOf === this.card.sentence_id;
+  }
+
+  sourcePanel() {
+    return this.#showsSource && sourcePanel(this.#evidence?.source, passageOf(this.card));
+  }
+
+  #toggleSource() {
+    const evidence = this.#evidence;
+    if (!evidence) return;
+    evidence.sourceOf = this.#showsSource ? null : this.card.sentence_id;
+    if (this.#showsSource && !evidence.source) this.session.requester.hurry();
+    this.session.draw();
+  }
+
   get reasons() {
     return Object.values(this.setup.reasons).flat();
   }
@@ -117,12 +162,13 @@ export class TriggerEditor {
   /** @returns {unknown} */
   fromServer() {
     const judged = judgedLabels(this.session);
-    return this.card.passages
+    const labels = this.card.passages
       .flatMap((passage) => labelsIn(passage, judged))
       .map(({ trigger, sides }) => [
         trigger && Object.values(trigger),
         sides.map(({ uid }) => uid),
       ]);
+    return [labels, this.nearest, this.#evidence?.source];
   }
 
   /** The labels that the draft may not overlap if it has their type. */
@@ -188,6 +234,8 @@ export class TriggerEditor {
       t: () => this.togglePanel("types"),
       w: () => this.togglePanel("note"),
       m: () => this.#writeComment(),
+      i: () => this.#toggleSource(),
+      o: () => this.wordAddress && location.assign(this.wordAddress),
       arrowleft: move(-1),
       arrowright: move(1),
     };
@@ -214,9 +262,9 @@ export class TriggerEditor {
 
   /**
    * The rows of tools under the card, with the view's own buttons before and after the shared ones.
-   * @param {{ before?: Child, after?: Child }} extra
+   * @param {{ before?: Child, after?: Child, hasTypeButton?: boolean }} extra
    */
-  tools({ before, after } = {}) {
+  tools({ before, after, hasTypeButton = true } = {}) {
     const { card, draft, panel } = this;
     const types = (card.sides.length ? [] : this.likelyTypes()).map(
       ({ type, confidence }, index) => {
@@ -233,12 +281,18 @@ export class TriggerEditor {
       button(".chip", key, label, () => this.togglePanel(name), { "aria-pressed": panel === name });
     const reason = this.reasons.length > 0 && toggle("W", "Reason", "note");
     const comment = button(".chip", "M", "Comment", () => this.#writeComment());
+    const source =
+      this.#evidence &&
+      button(".chip", "I", "Entities", () => this.#toggleSource(), {
+        "aria-pressed": this.#showsSource,
+      });
+    const typeButton = hasTypeButton && toggle("T", types.length ? "Other type" : "Type", "types");
     const arrows = [el("kbd", {}, "←"), el("kbd", {}, "→")];
     const hint = el("span.faint", {}, arrows, " move the span; Shift resizes");
     return [
-      el("div.tools", {}, types, toggle("T", types.length ? "Other type" : "Type", "types")),
+      el("div.tools", {}, types, typeButton, hint),
       panel === "types" && typePicker(this.setup.guides, (type) => this.#setType(type)),
-      el("div.tools", {}, before, reason, comment, after, hint),
+      el("div.tools", {}, before, reason, comment, after, source),
       (panel === "note" || draft.reason || draft.comment) && this.#notePanel(),
     ];
   }

@@ -8,18 +8,20 @@ import { el, meter } from "../dom.js";
 const HEAT_MAP_TYPES = 5;
 const HEAT_MAP_TOKENS_EACH_SIDE = 40;
 
-/** @type {(evidence: Evidence, samples: number) => HTMLElement} */
-export function evidenceLine({ confidence, votes, why }, samples) {
+/** @type {(evidence: Evidence, editor: TriggerEditor) => HTMLElement} */
+export function evidenceLine({ confidence, votes, why }, { setup: { samples }, wordAddress }) {
   const title =
     typeof votes === "number"
       ? `MC-Dropout: the model scored this word ${samples} times, each time with other parts of ` +
         `itself switched off. This is the mean. It took the word for a trigger ${votes} times.`
       : "How sure the model is of this proposal.";
+  const link = { href: wordAddress, title: "Open this word's uses", "aria-keyshortcuts": "O" };
+  const reason = wordAddress ? el("a", link, why) : why;
   return el(
     "div.evidence",
     {},
     el("span.confidence", { title }, meter(confidence), " confidence"),
-    why && el("span.why", { dir: "auto" }, `Why: ${why}`),
+    why && el("span.why", { dir: "auto" }, "Why: ", reason),
   );
 }
 

@@ -4,6 +4,7 @@ import { button, centre, el } from "../dom.js";
 import { undoOf } from "../outbox.js";
 import { ROUND_DONE, undoButton } from "../status.js";
 import { covers, overlap, sameTrigger, textOf } from "../text.js";
+import { CardEvidence } from "./card_evidence.js";
 import { LabelPicker, openLabelCard } from "./correction.js";
 import { chosenBy } from "./labels.js";
 import { draftQuestion, drawTriggerCard, sidesPanel } from "./trigger_card.js";
@@ -28,6 +29,7 @@ const EMPTY_TEXTS = {
 export class TriggerView {
   /** @type {Map<string, TriggerCard>} */
   cache = new Map();
+  evidence = new CardEvidence();
   showsHeatMap = false;
   reversalOf = undoOf;
 
@@ -43,6 +45,7 @@ export class TriggerView {
 
   takeBatch() {
     const { order, chances, cards } = this.session.batch;
+    this.evidence.receive(this.session.batch);
     const earlier = this.cache;
     this.cache = new Map();
     for (const [index, revision] of order.entries()) {
@@ -50,6 +53,10 @@ export class TriggerView {
       if (card) this.cache.set(revision, withChance(card, chances[index]));
     }
     return this.cache.size === order.length;
+  }
+
+  asks() {
+    return this.evidence.asks();
   }
 
   /** @type {(card: TriggerCard) => Key} */
@@ -278,11 +285,13 @@ class OpenTriggerCard {
         this.picker.button(),
       ],
       after: hasScores && button(".chip", "H", "Heat map", () => this.#toggleHeatMap(), pressed),
+      hasTypeButton: editor.draft.adding,
     });
+    const question = draftQuestion(editor, this.#no === "reject");
     const controls = [
       hasScores && view.showsHeatMap && heatMap(editor, this.passage),
       card.sides.length > 0 && this.#sides(),
-      el("div.question", {}, draftQuestion(editor), !editor.draft.adding && this.#suggestion()),
+      el("div.question", {}, question, !editor.draft.adding && this.#suggestion()),
       el("div.actions", {}, this.#actions()),
       tools,
     ];
@@ -297,7 +306,7 @@ class OpenTriggerCard {
     if (!sameTrigger(this.suggested, this.answer.trigger)) {
       return el("span.faint", {}, `suggested: ${this.#suggestedText}, ${this.suggested.type}`);
     }
-    return evidence && evidenceLine(evidence, this.editor.setup.samples);
+    return evidence && evidenceLine(evidence, this.editor);
   }
 
   #actions() {
@@ -308,9 +317,12 @@ class OpenTriggerCard {
         button("", "Esc", "Cancel", () => this.#escape()),
       ];
     }
+    const { editor } = this;
+    const choosing = { "aria-pressed": editor.panel === "types" };
     const noLabel = this.#no === "reject" ? `Not also ${this.suggested.type}` : "Not an event";
     return [
       button(".accept", "A", "Accept", accept),
+      button(".retype", "T", "Another type", () => editor.togglePanel("types"), choosing),
       button(".reject", "X", noLabel, () => this.#decide(this.#no)),
       !this.adjudicating && button("", "U", "Unsure", () => this.#decide("unsure")),
       !this.session.isSingleCard && [
