@@ -52,10 +52,10 @@ def launch_chromium(playwright):
 class Server:
     """Runs `ed-assist serve` with these arguments, or else a `command` that ends with a port."""
 
-    def __init__(self, home, *arguments, command=None):
+    def __init__(self, home, *arguments, command=None, forked_jobs=False):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self._command, self._arguments = command, arguments
+        self._command, self._arguments, self._forked_jobs = command, arguments, forked_jobs
         self._environment = os.environ | {"ED_ASSIST_HOME": str(home)}
 
     def start(self):
@@ -65,7 +65,9 @@ class Server:
             self._wait = self.process.wait
         else:
             arguments = ["serve", *self._arguments, "--port", self.port]
-            self.process = processes.start(arguments, self._environment)
+            self.process = processes.start(
+                arguments, self._environment, forked_jobs=self._forked_jobs
+            )
             self._wait = self.process.join
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline:

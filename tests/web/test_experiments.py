@@ -6,7 +6,7 @@ from tests.browser import Server, press, when_drawn
 
 
 def test_an_experiment_from_its_page(project, new_page, tmp_path):
-    with Server(tmp_path, project.folder) as server:
+    with Server(tmp_path, project.folder, forked_jobs=True) as server:
         page = new_page()
         page.goto(f"{server.url}/experiments")
         when_drawn(page.get_by_label("Seeds")).fill("1")

@@ -4,18 +4,17 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from ed_assist import Project
 from tests.browser import Server, card, give_name, go, press, wait_until_saved, when_drawn
 from tests.stories import write_corpus
 
 
-def test_import_scan_review_export(new_page, tmp_path):
+def test_import_scan_review_export(new_page, empty_project, tmp_path):
     def keys(*pressed):
         for key in pressed:
             page.keyboard.press(key)
 
     table = write_corpus(tmp_path / "corpus")
-    with Server(tmp_path, Project(tmp_path / "project", create=True).folder) as server:
+    with Server(tmp_path, empty_project.folder, forked_jobs=True) as server:
         page = new_page()
         page.goto(f"{server.url}/corpus")
         page.locator("input[type=file]").set_input_files(sorted((tmp_path / "corpus").iterdir()))

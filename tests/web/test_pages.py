@@ -231,7 +231,7 @@ def test_types_guidelines_and_the_splits_to_revise_reach_review(new_page, projec
 
 
 def test_train_takes_settings_and_hands_over_a_detector(new_page, project, tmp_path):
-    with Server(tmp_path / "home", project.folder) as server:
+    with Server(tmp_path / "home", project.folder, forked_jobs=True) as server:
         page = new_page()
         page.goto(f"{server.url}/train")
         click_text(page, "Settings", exact=True)
