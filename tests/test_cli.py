@@ -128,7 +128,11 @@ def test_a_missing_project_or_file_is_named(cli, tmp_path):
 def test_without_a_network_a_first_scan_says_so(cli, tmp_path):
     cli("import", tmp_path / "p", write_demo(tmp_path / "corpus"))
     nowhere = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(tmp_path / "hf")}
-    assert "the network" in refusal(cli("scan", tmp_path / "p", env=os.environ | nowhere))
+    # Without the pauses between the Hub client's attempts, which add up to most of a minute.
+    code = "import time; time.sleep = lambda _: None; from ed_assist.cli import main; main()"
+    command = [sys.executable, "-c", code, "scan", tmp_path / "p"]
+    result = subprocess.run(command, env=os.environ | nowhere, capture_output=True, text=True)
+    assert "the network" in refusal(result)
 
 
 @pytest.mark.parametrize("command", ["serve", "demo"])

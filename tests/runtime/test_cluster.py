@@ -1,5 +1,7 @@
 import shutil
+from multiprocessing import forkserver
 
+import dask
 import psutil
 import pytest
 from distributed import LocalCluster
@@ -18,7 +20,12 @@ from tests.browser import free_port
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
-    with LocalCluster(n_workers=2, processes=True, **options) as started:
+    # Started first, or Dask would replace the libraries that `tests.processes` has it load.
+    forkserver.ensure_running()
+    with (
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
+        LocalCluster(n_workers=2, processes=True, **options) as started,
+    ):
         yield started
 
 
