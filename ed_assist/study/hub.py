@@ -85,7 +85,7 @@ def loading_of(files: Sequence[DataFile]) -> Loading:
 
 def _loader_of(file: DataFile) -> str:
     if FORMATS[file.format].per_document:
-        raise UnloadableError(f"it has no reader for the {file.format} format")
+        raise UnloadableError(f"it has no reader for labels in the {file.format} format")
     if is_binary(file.source):
         if file.source.data.startswith(b"PK"):
             raise UnloadableError("it has no reader for Excel workbooks")

@@ -69,7 +69,7 @@ def methods_paragraph(report: Report, title: str = "", left_out: int = 0) -> str
 
 
 def bibtex(report: Report) -> str:
-    """The BibTeX entries for the tool, and for the methods that it follows."""
+    """The BibTeX entries for the tool, and for the works that the methods paragraph cites."""
     if "version" not in report:  # that of a release from an earlier version
         return ""
     tool = {
@@ -77,7 +77,7 @@ def bibtex(report: Report) -> str:
         "key": "ed-assist",
         "note": f"Software, version {report['version']}",
     }
-    works = [LIU, NING] if report.get("links", {}).get("revision") else [LIU]
+    works = [work for work in CITED if work in report["methods"]]
     entries = [(f"@inproceedings{{{CITED[work]}", _ENTRIES[work]) for work in works]
     return "\n".join(
         ",\n".join([head, *(f"  {name} = {{{value}}}" for name, value in fields.items())]) + "\n}\n"
