@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -17,16 +16,8 @@ from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.project.suggestions import LabelSuggestion, Suggestion
 from ed_assist.review import doubts, history, link_queue, order, remaining
 from ed_assist.review.order import reliability
-from ed_assist.review.status import (
-    DRY_RATE,
-    OUTDATED_SCAN,
-    RECENT,
-    ReviewStatus,
-    Step,
-    forecast,
-    review_status,
-)
-from ed_assist.store import corpus, project_settings, review_queue, study, verdicts
+from ed_assist.review.status import forecast, review_status
+from ed_assist.store import corpus, project_settings, review_queue, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.transfer import export_losses, frame_export
@@ -36,14 +27,6 @@ class SuggestionKind(StrEnum):
     TRIGGER = "trigger"  # one that the labels miss
     LABEL = "label"  # one that may be wrong
     LINK = "link"  # a temporal one that is missing
-
-
-@dataclass(frozen=True)
-class NextStep:
-    """What a project's lead should do next."""
-
-    advice: str
-    page: str  # the name of the page where it is done
 
 
 class Queue(Part):
@@ -141,55 +124,3 @@ class Queue(Part):
         """The chances that cards were shown with, in bins, against the share accepted."""
         with self._database.read() as connection:
             return reliability(order.judged_cards(connection))
-
-    def next_step(self, counts: ReviewStatus) -> NextStep:
-        """The next step of the study if it has had a round, and otherwise of the review."""
-        with self._database.read() as connection:
-            all_rounds = study.rounds(connection)
-            audited = bool(study.audits(connection)) and not study.is_audit_unfinished(connection)
-        if not all_rounds:
-            return _next_step_of_review(counts)
-        if any(round_.closed_at is None for round_ in all_rounds):
-            return NextStep("A round is open. Close it when it is judged.", "rounds")
-        if counts.unsettled:
-            return NextStep("Conflicts are waiting for an adjudicator.", "adjudicate")
-        if not audited:
-            return NextStep("Open another round, or audit what is still missing.", "audit")
-        return NextStep("Make a release, and take its report.", "releases")
-
-
-def _next_step_of_review(counts: ReviewStatus) -> NextStep:
-    match counts.next_step:
-        case Step.IMPORT:
-            return NextStep("This project has no corpus yet.", "corpus")
-        case Step.SCAN if counts.outdated:
-            return NextStep(OUTDATED_SCAN, "train")
-        case Step.SCAN:
-            return NextStep("Scan the corpus for triggers that its labels miss.", "train")
-        case Step.REVIEW:
-            advice = "Suggestions are waiting, the likeliest first."
-            if counts.outcomes:
-                advice += (
-                    " Train learns from your verdicts at any time, and Export gives them back in "
-                    "your files."
-                )
-            return NextStep(advice, "review")
-        case Step.RETRAIN:
-            return NextStep(
-                f"The model has not yet learned from {counts.recent.not_yet_learned:,} verdicts. "
-                "Retrain to improve the queue; review can go on meanwhile.",
-                "train",
-            )
-        case Step.EXPORT if counts.outlook.reached:
-            return NextStep("The goal is reached. Export the revised corpus.", "export")
-        case Step.EXPORT if counts.cards_left:
-            return NextStep(
-                f"Fewer than {DRY_RATE:.0%} of the last {RECENT} cards were accepted, so going on "
-                "finds little. Export the revised corpus.",
-                "export",
-            )
-        case Step.EXPORT:
-            return NextStep(
-                "Every card has been decided. Export the revised corpus, or retrain to look again.",
-                "export",
-            )

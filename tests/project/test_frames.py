@@ -66,6 +66,7 @@ def test_other_columns_and_arrays_in_cells_come_back_as_they_were(empty_project,
         vector=list(np.eye(3, dtype="float32")),
         meta=[{"url": "x"}, {}, {"page": [1, 2]}],
         mixed=[1, "one", None],
+        scores=[[np.nan, 1.0]] * 3,
     )
     frame[7] = True
     before = frame.copy()
@@ -81,10 +82,28 @@ def test_other_columns_and_arrays_in_cells_come_back_as_they_were(empty_project,
 
 
 def test_objects_that_cannot_be_stored_are_named(empty_project):
-    report = empty_project.import_data(sentences(parse=[range(3)] * 3, doc=[1, "b", 1]))
-    assert 'data.parquet: the objects in "parse" are kept only as text.' in report.warnings
+    frame = sentences(parse=[range(3)] * 3, band=pd.cut([1, 2, 3], [0, 5]), doc=[1, "b", 1])
+    report = empty_project.import_data(frame.set_axis([1, "two", 3]))
+    assert [x.removesuffix(" are kept only as text.") for x in report.warnings[:3]] == [
+        'data.parquet: the objects in "parse"',
+        'data.parquet: the objects in "band"',
+        "data.parquet: the labels of the index",
+    ]
     assert report.files[0].documents == 2
-    assert empty_project.to_frame()["parse"][0] == "range(0, 3)"
+    assert list(empty_project.to_frame().loc["1", "parse":]) == ["range(0, 3)", "(0, 5]"]
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_lists_with_arrow_dtypes_come_back_as_lists(empty_project, tmp_path, as_file):
+    frame = pa.table(sentences()).to_pandas(types_mapper=pd.ArrowDtype)
+    if as_file:
+        frame.to_parquet(tmp_path / "data.parquet")
+        empty_project.import_files(tmp_path / "data.parquet")
+    else:
+        empty_project.import_data(frame)
+    add_opened_fire(empty_project)
+    assert empty_project.to_frame()["tags"].tolist() == [*TAGS[:2], FIRED]
+    assert empty_project.changes()["row"].tolist() == [2]
 
 
 def test_a_split_column_cuts_the_frame_and_rows_keep_their_numbers(empty_project):
@@ -170,6 +189,7 @@ def test_bad_data_is_refused_with_its_row_and_stores_nothing(empty_project):
     for data, message in [
         (with_cell("tags", ["O"]), "row z: there are 3 tokens but 1 tags"),
         (with_cell("tokens", ["They", np.nan, "fire"]), "row z: tokens is not a list of words"),
+        (with_cell("tokens", [None]).drop(columns="tags"), "row z: tokens is not a list"),
         (with_cell("tokens", "They opened fire"), "row z: tokens is not a list of words"),
         (with_cell("tokens", ["\ud800", "b", "c"]), "cannot be stored"),
         (sentences(tags=[[0, 1, 0]] * 3), "row 0: .* name integer tags"),
@@ -239,3 +259,13 @@ def test_a_notebook_shows_the_users_text_as_text():
 def test_find_misses_names_what_is_wrong_with_its_lists(tokens, tags, message):
     with pytest.raises(EdAssistError, match=message):
         find_misses(tokens, tags)
+
+
+def test_find_misses_ranks_by_given_probabilities_and_keeps_the_index():
+    probabilities = np.tile([0.98, 0.01, 0.01], (3, 3, 1))
+    probabilities[0, 1] = probabilities[2, 1] = 0.05, 0.9, 0.05
+    probabilities[2, 2] = 0.05, 0.05, 0.9
+    tokens, tags = pd.Series(TOKENS, ["x", "y", "z"]), np.array([[0, 1, 0], [0] * 3, [0] * 3])
+    labels = ["O", "B-Attack", "I-Attack"]
+    best = find_misses(tokens, tags, labels=labels, probabilities=probabilities).iloc[0]
+    assert list(best[["row", "text", "type"]]) == ["z", "opened fire", "Attack"]

@@ -64,10 +64,14 @@ def to_arrow(
     """
     shape = Shape(numbered=[str(x) for x in frame.columns if isinstance(x, int)])
     frame, warnings = frame.set_axis(list(map(str, frame.columns)), axis="columns"), []
+    frame.attrs = {}
     for column, values in frame.items():
-        if values.dtype != object and _fits_arrow(values):
+        if values.dtype != object and _fits_parquet(
+            values.head(1).reset_index(drop=True).to_frame()
+        ):
             continue
-        column, cells = str(column), list(map(_plain, values))
+        column = str(column)
+        cells: list[Any] = [None if _is_missing(x) else _plain(x) for x in values]
         shape.containers[column] = _container(values)
         if not _survives_arrow(cells):
             if column in corpus_columns:
@@ -78,9 +82,9 @@ def to_arrow(
                 if not is_exact:
                     warnings.append(f'{name}: the objects in "{column}" are kept only as text.')
         frame[column] = pd.Series(cells, index=frame.index, dtype=object).array
-    if not all(_fits_arrow(frame.index.get_level_values(x)) for x in range(frame.index.nlevels)):
+    if not _fits_parquet(frame[[]]):
         frame.index = frame.index.map(str)
-        warnings.append(f"{name}: the index has mixed labels, which are kept as text.")
+        warnings.append(f"{name}: the labels of the index are kept only as text.")
     if not frame.index.is_unique:
         warnings.append(f"{name}: the index repeats labels, so rows are known by their position.")
     has_own_index = frame.index.name is not None or not frame.index.equals(
@@ -90,7 +94,7 @@ def to_arrow(
 
 
 def _plain(cell: Any) -> Any:
-    """A cell with lists in place of tuples and arrays, and None in place of a missing value."""
+    """A cell with lists in place of its tuples and arrays."""
     if hasattr(cell, "tolist") and not isinstance(cell, np.datetime64):
         is_flat = isinstance(cell, np.ndarray) and cell.dtype != object
         return cell.tolist() if is_flat else _plain(cell.tolist())
@@ -98,7 +102,11 @@ def _plain(cell: Any) -> Any:
         return [item if isinstance(item, str) else _plain(item) for item in cell]
     if isinstance(cell, Mapping):
         return {key: _plain(value) for key, value in cell.items()}
-    return None if pd.api.types.is_scalar(cell) and pd.isna(cell) else cell
+    return cell
+
+
+def _is_missing(cell: Any) -> bool:
+    return bool(pd.api.types.is_scalar(cell) and pd.isna(cell))
 
 
 def _container(values: pd.Series) -> str:
@@ -108,9 +116,10 @@ def _container(values: pd.Series) -> str:
     return "tuple" if isinstance(first, tuple) else "list"
 
 
-def _fits_arrow(values: pd.Series | pd.Index) -> bool:
+def _fits_parquet(frame: pd.DataFrame) -> bool:
+    """Whether pandas can write these dtypes and read them again. Those of `pd.cut` fail."""
     try:
-        pa.array(values)
+        pd.read_parquet(io.BytesIO(frame.to_parquet(index=True)))
     except _ARROW_ERRORS:
         return False
     return True
@@ -156,7 +165,7 @@ def to_frame(source: Source) -> pd.DataFrame | None:
     if not _is_parquet(source):
         return None
     table, shape = parquet.read_table(pa.BufferReader(source.data)), shape_of(source) or Shape()
-    frame: pd.DataFrame = table.to_pandas()
+    frame = _to_pandas(table)
     for column in frame.columns.intersection(table.column_names):
         if column in shape.containers or pa.types.is_nested(table[column].type):
             cells = table[column].to_pylist()
@@ -165,6 +174,14 @@ def to_frame(source: Source) -> pd.DataFrame | None:
             cells = [_contained(cell, shape.containers.get(column, "list")) for cell in cells]
             frame[column] = pd.Series(cells, index=frame.index, dtype=object).array
     return frame.rename(columns={name: int(name) for name in shape.numbered})
+
+
+def _to_pandas(table: pa.Table) -> pd.DataFrame:
+    try:
+        frame: pd.DataFrame = table.to_pandas()
+    except _ARROW_ERRORS:  # pandas notes some dtypes in a file that it cannot read back
+        frame = table.replace_schema_metadata().to_pandas()
+    return frame
 
 
 def _contained(cell: Any, container: str) -> Any:
@@ -182,10 +199,8 @@ def _contained(cell: Any, container: str) -> Any:
 def row_labels(source: Source) -> Sequence[Hashable]:
     """What the row at each position is known by: its label in the index, or else that position."""
     if _is_parquet(source):
-        index = parquet.read_pandas(pa.BufferReader(source.data), columns=[]).to_pandas().index
-        if (
-            index.is_unique
-            and len(index) == parquet.read_metadata(pa.BufferReader(source.data)).num_rows
-        ):
+        file = pa.BufferReader(source.data)
+        index = _to_pandas(parquet.read_pandas(file, columns=[])).index
+        if index.is_unique and len(index) == parquet.read_metadata(file).num_rows:
             return list(index)
     return range(sys.maxsize)

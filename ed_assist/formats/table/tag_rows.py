@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -169,7 +170,10 @@ def sentence_rows(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> l
 
 def untagged(cells: Sequence[Any]) -> list[Any]:
     """A column with the tag O for each token in these cells, in their own notation."""
-    tokens = [_items(Row(f"row {at}", {"tokens": cell}), "tokens") for at, cell in enumerate(cells)]
+    tokens: list[list[str]] = [[] for _ in cells]
+    for at, cell in enumerate(cells):
+        with suppress(FormatError):  # the reader will name the row
+            tokens[at] = _items(Row("", {"tokens": cell}), "tokens")
     example = next(filter(None, cells), "")
     has_lists = isinstance(example, list) or _LIST.fullmatch(str(example))
     if not has_lists and 2 * sum(len(x) <= 1 for x in tokens) > len(tokens) > 1:  # a word a row
