@@ -177,12 +177,13 @@ def main(work: Path, corpus: Path, lines: int = 15, seed: int = 0) -> None:
                 card_by_card(reviewer, splits)
         counts = reviewer.counts
         keys = sum(count for name, count in counts.items() if name.endswith("keys"))
-        totals.append((keys, counts["read"]))
+        totals.append((keys, keys - counts["type keys"], counts["read"]))
         print(
             json.dumps({"way": way, "reached": reviewer.is_done, "keys": keys} | counts), flush=True
         )
-    keys, read = (one / other for one, other in zip(*totals, strict=True))
-    print(f"By word over card by card: {keys:.3f} of the keys, {read:.3f} of the uses read.")
+    names = "keys", "keys without those that change a type", "uses read"
+    for name, one, other in zip(names, *totals, strict=True):
+        print(f"By word over card by card, {name}: {one / other:.3f}")
 
 
 if __name__ == "__main__":

@@ -65,6 +65,7 @@ def show_app() -> None:
             "Study": project.study.is_on(),
             "Research": project.experiments.any_submitted(),
             "Audit": project.audits.latest_id() is not None,
+            **dict.fromkeys(["Releases", "Report"], project.releases.any_made()),
             "Temporal": project.links.exist(),
         }
         sections.update(name for name, is_used in optional.items() if is_used)
