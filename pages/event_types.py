@@ -3,7 +3,6 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from ed_assist.models.triggers.settings import FEW_EXAMPLES
 from ed_assist.transfer import guidelines
 from ed_assist.web import uploading
 from ed_assist.web.navigation import open_project_page
@@ -107,14 +106,10 @@ def show_changes() -> None:
 
 
 if warning := project.event_types.few_labels_warning():
-    notice(warning, "warning")
-if any(x.is_described and x.labels < FEW_EXAMPLES for x in types.values()):
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.text(
-            "A scan suggests triggers from a type's name, guideline and seed words, until it has "
-            "labels to learn from. Scan after you change them.",
-            width="stretch",
-        )
+    about, onward = st.columns([5, 1], vertical_alignment="center")
+    with about:
+        notice(f"{warning} Scan after you change those.")
+    with onward:
         go_button("Go to Train", "train", primary=False)
 
 editing, adding = st.columns(2, gap="large")

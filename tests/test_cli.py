@@ -114,7 +114,6 @@ def test_a_bad_import_leaves_no_project_and_bad_triggers_can_be_left_out(cli, tm
     assert "dev.jsonl, line 2" in refusal(cli(*arguments))
     assert not (tmp_path / "p").exists()
     assert "Left out: dev.jsonl, line 2" in cli(*arguments, "--skip-bad-triggers").stderr
-    assert "too few labels" in refusal(cli("scan", tmp_path / "p"))
     cli("export", tmp_path / "p", tmp_path / "out")
     assert (tmp_path / "out" / "dev.jsonl").read_bytes() == data
 

@@ -18,6 +18,8 @@ class Signals(NamedTuple):
     bare_sentence: float = 0.0  # 1 if its sentence has no label
     beside_label: float = 0.0  # 1 if the word before or after it is labelled
     capitalized: float = 0.0
+    disagreement: float = 0.0  # how far the user's models score it above the built-in one
+    few_labels: float = 0.0  # from 0 to 1: how far the queue favours it, to learn about its type
 
 
 @dataclass(frozen=True, slots=True)

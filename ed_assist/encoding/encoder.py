@@ -204,7 +204,9 @@ class TokenEncoder(nn.Module):
         slots = torch.zeros(len(texts), self.size, device=device)
         done, total = 0, sum(len(window.pieces) for window in windows)
         budget = PIECES_PER_BATCH.get(device.type, PIECES_PER_BATCH_ELSEWHERE) // shrink
-        for batch in _batches(windows, budget, MAX_PADDING if device.type == "cpu" else torch.inf):
+        for batch in window_batches(
+            windows, budget, MAX_PADDING if device.type == "cpu" else torch.inf
+        ):
             states, width = self._states(batch), len(batch[0].pieces)
             cores = [n * width + at for n, w in enumerate(batch) for at in range(width)[w.core]]
             leading = [n * width + max(0, w.text_start - 1) for n, w in enumerate(batch)]
@@ -243,7 +245,9 @@ class TokenEncoder(nn.Module):
         return torch.tensor(values, dtype=torch.long, device=self.model.device)
 
 
-def _batches(windows: list[Window], budget: int, max_padding: float) -> Iterator[list[Window]]:
+def window_batches(
+    windows: list[Window], budget: int, max_padding: float
+) -> Iterator[list[Window]]:
     """Groups windows, which come longest first, into batches of at most `budget` padded pieces."""
     batch: list[Window] = []
     for window in windows:

@@ -82,6 +82,21 @@ class Features:
             shard.read_into(rows[start : start + count], int(self._firsts[index]))
         return rows, starts
 
+    def tokens(self, sentences: Indexes) -> tuple[NDArray[np.float32], ...]:
+        """The vectors of all the tokens of these sentences, and the sentences' mean vectors."""
+        rows, starts = self.read(sentences)
+        return _widened(np.delete(rows, starts, axis=0)), _widened(rows[starts])
+
+    def words(self, sentences: Indexes, tokens: Indexes) -> tuple[NDArray[np.float32], ...]:
+        """The vectors of the tokens at these places, and the mean vectors of their sentences."""
+        distinct, position = np.unique(sentences, return_inverse=True)
+        rows, starts = self.read(distinct)
+        return _widened(rows[starts[position] + 1 + tokens]), _widened(rows[starts[position]])
+
+
+def _widened(rows: NDArray[np.float16]) -> NDArray[np.float32]:
+    return torch.from_numpy(rows).float().numpy()  # many times faster than NumPy's own conversion
+
 
 class Vectors(Protocol):
     """An encoder's vectors for a batch of sentences."""

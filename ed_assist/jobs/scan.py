@@ -14,6 +14,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.core.correction import Correction
 from ed_assist.core.kinds import CORRECTIONS, TRIGGERS
 from ed_assist.errors import ScanError
+from ed_assist.formats.support.loading import some_of
 from ed_assist.jobs import detectors, own_models
 from ed_assist.jobs.labelled import documents_of
 from ed_assist.jobs.own_models import SuggestFrom
@@ -21,9 +22,11 @@ from ed_assist.jobs.own_scores import OwnScores
 from ed_assist.jobs.requests import settings_of
 from ed_assist.jobs.summary import BEST_CARDS, ScanSummary, Source, SourceKind, compare_queues
 from ed_assist.models.triggers.combining import BUILT_IN
+from ed_assist.models.triggers.descriptions import TypeDescription
 from ed_assist.models.triggers.detector import Detector
 from ed_assist.models.triggers.doubts import Doubt
-from ed_assist.models.triggers.finder import Findings, find_from, find_misses, find_with
+from ed_assist.models.triggers.finder import Findings, find_from, find_with
+from ed_assist.models.triggers.mixing import find_all_types
 from ed_assist.models.triggers.settings import LearnFrom
 from ed_assist.review import labels, order, remaining
 from ed_assist.review.feedback import Feedback
@@ -44,7 +47,7 @@ from ed_assist.store import (
     verdicts,
     words,
 )
-from ed_assist.store.corpus import StoredSentence
+from ed_assist.store.corpus import EventType, StoredSentence
 from ed_assist.store.database import Database, in_parts
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.tables import now
@@ -60,7 +63,7 @@ def run_scan(
     with database.read() as connection:
         outcomes = labels.outcomes(connection)
         last_verdict_id = verdicts.last_id(connection)
-        descriptions = {x.name: x.guideline for x in corpus.event_types(connection)}
+        event_types = corpus.event_types(connection)
         names = type_changes.current_names(connection)
         splits = scans.SplitSnapshot.of(files.documents(connection))
     original = [x for x in all_sentences(database) if x.source_id in splits.of_files]
@@ -77,16 +80,8 @@ def run_scan(
         detector = _renamed(Detector.load(saved, settings), names)
         findings = find_with(detector, documents, cache, scanning, workers, own.models)
     else:
-        findings = find_misses(
-            documents,
-            settings,
-            cache,
-            scanning,
-            descriptions,
-            warm=True,
-            workers=workers,
-            beside=own.models,
-        )
+        types = [TypeDescription(x.name, x.guideline, x.seed_words) for x in event_types]
+        findings = find_all_types(documents, types, settings, cache, scanning, workers, own.models)
     built_in = [Source(BUILT_IN, SourceKind.BUILT_IN)] if own.models and not is_alone else []
 
     saving = progress.part(0.97, 1, "Saving the suggestions")
@@ -133,7 +128,9 @@ def run_scan(
         device=best_device().type,
         corrected=sum(isinstance(x.accepted, Correction) for x in in_training),
         sources=(*built_in, *own.sources),
-        warnings=tuple(own.warnings),
+        warnings=(*own.warnings, *_types_without_suggestions(findings, event_types)),
+        described=tuple(findings.model_shares),
+        trained=findings.trained,
         risen=_risen_words(*to_revise),
     )
     words.index(database)  # cached now, so that no card waits
@@ -152,6 +149,18 @@ def run_scan(
     for warning in summary.warnings:
         logging.getLogger("ed_assist.scan").warning(warning)
     return " ".join([str(summary), *summary.warnings])
+
+
+def _types_without_suggestions(findings: Findings, types: Sequence[EventType]) -> list[str]:
+    """A warning about any types that have no label, and for which the scan found nothing."""
+    suggested = {x.trigger.type for x in findings.suggestions}
+    sought = (x for x in types if x.name in findings.model_shares and not x.labels)
+    if names := [x.name for x in sought if x.name not in suggested]:
+        return [
+            f"No word was found for {some_of(names)}. Give such a type a guideline that names its "
+            "triggers, or seed words, on the Event types page."
+        ]
+    return []
 
 
 def _risen_words(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:

@@ -47,6 +47,9 @@ class ScanSummary:
     warnings: tuple[str, ...] = ()
     #: The word of each card that rose into the best of the splits to revise; None if not recorded.
     risen: list[str] | None = None
+    #: The types with so few labels that their names, guidelines and seed words had a part.
+    described: tuple[str, ...] = ()
+    trained: bool = True  # False when the labels were too few to train the model
 
     def __str__(self) -> str:
         corrections = f", with {self.corrected:,} of the labels corrected," * bool(self.corrected)
@@ -64,8 +67,12 @@ class ScanSummary:
             work = (
                 f"Scanned with the saved detector {saved}" if saved else f"Learned from {learned}"
             )
+            if self.described and not (self.labels or verdicts):
+                work = "Suggested triggers from the types' names, guidelines and seed words"
             work += f" {time}{'' if self.encoded else ', on cached features'}."
             work += f" The scores of {names} had a part too." * bool(own)
+        if self.described and (self.labels or verdicts):
+            work += f" Types with few labels, where descriptions helped: {len(self.described):,}."
         return (
             f"{work} "
             f"{self.suggestions:,} suggestions are open (a word can have several): "

@@ -9,7 +9,7 @@ from ed_assist.errors import ProjectError
 from ed_assist.formats.support.loading import some_of
 from ed_assist.jobs import queue
 from ed_assist.project.part import Part, reading, writing
-from ed_assist.review import labels, ledger
+from ed_assist.review import colours, labels, ledger
 from ed_assist.store import corpus, project_settings, study, type_changes, verdicts
 from ed_assist.store.type_changes import TypeChange
 from ed_assist.transfer import guidelines, importing
@@ -21,6 +21,7 @@ class EventTypes(Part):
     """The event types with their guidelines, and the reasons that a verdict can give."""
 
     listed = reading(corpus.event_types)
+    colours = reading(colours.of_types)
     reasons = reading(project_settings.reasons)
     changes = reading(type_changes.listed)
     changes_are_exported = reading(type_changes.are_exported)
@@ -28,9 +29,6 @@ class EventTypes(Part):
 
     def names(self) -> list[str]:
         return [event_type.name for event_type in self.listed()]
-
-    def colours(self) -> dict[str, int]:
-        return {event_type.name: event_type.colour for event_type in self.listed()}
 
     def few_labels_warning(self) -> str | None:
         return importing.few_examples(self.listed())
@@ -42,8 +40,6 @@ class EventTypes(Part):
         seed_words = None if words is None else guidelines.seed_words(words)
         with self._database.write() as connection:
             _describe(connection, name, guideline, seed_words)
-
-    set_guideline = describe
 
     def import_table(self, table: guidelines.Table) -> str:
         """Stores all the rows or none, and says what was done. An empty cell changes nothing."""

@@ -55,6 +55,8 @@ SIGNAL_SPREADS = Signals(
     bare_sentence=0.45,
     beside_label=0.45,
     capitalized=0.45,
+    disagreement=0.1,
+    few_labels=0.7,
 )
 #: A group's prior spread weighs as much as this many well-measured shifts.
 PRIOR_WEIGHT = 4.0
@@ -63,6 +65,10 @@ REFITS = 2
 LEAST_SLOPE = 0.2
 #: A word that has been rejected this many times in a row goes to the back of the queue.
 REJECTIONS_IN_A_ROW = 10
+#: While a type has few labels, the first card of that type, and the first of each word, move up by
+#: these log-odds. The n-th moves up by 1/sqrt(n) as much. So the queue goes round the types, and
+#: asks about a new word before it repeats a known one.
+FIRST_CARD_BONUS = {"word": 0.7, "type": 3.0}
 LEAST_CHANCE = 1e-4
 #: With fewer verdicts the chances still order the cards, but are not shown as a forecast.
 VERDICTS_TO_CALIBRATE = 30
@@ -72,11 +78,18 @@ class Feedback:
     """Rates cards: rows with `score`, `word`, `type`, `document`, `new_word` and the signals."""
 
     def __init__(self, judged: pd.DataFrame) -> None:
-        """`judged` has a row for each word, oldest first, and says if it was `accepted`."""
+        """`judged` has a row for each word, oldest first, and says if it was `accepted`.
+
+        A verdict that is marked `in_scores` has had its effect, and is not fitted a second time.
+        """
         self.is_calibrated = len(judged) >= VERDICTS_TO_CALIBRATE
         latest = judged.groupby("word").tail(REJECTIONS_IN_A_ROW).groupby("word")["accepted"]
         always_rejected = (latest.size() == REJECTIONS_IN_A_ROW) & ~latest.any()
+        self._judged = {column: judged[column].value_counts() for column in FIRST_CARD_BONUS}
         self._rejected_words = always_rejected.index[always_rejected]
+
+        if "in_scores" in judged:
+            judged = judged[~judged["in_scores"].to_numpy(dtype=bool)]
 
         # Centred, so that the general level is not mistaken for the effect of a signal.
         signals = _signals(judged)
@@ -105,7 +118,21 @@ class Feedback:
             odds += np.append(shifts.reindex(keys, fill_value=0).to_numpy(dtype=float), 0)[places]
         chances = expit(odds).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
         at_back = cards["word"].isin(self._rejected_words).to_numpy()
-        return chances, chances * np.where(at_back, LEAST_CHANCE, 1)
+        order = chances * np.where(at_back, LEAST_CHANCE, 1)
+        if (few := cards["few_labels"].to_numpy() > 0).any():
+            order[few] = self._with_bonuses(cards[few], order[few])
+        return chances, order
+
+    def _with_bonuses(self, cards: pd.DataFrame, order: Floats) -> Floats:
+        """The order with `FIRST_CARD_BONUS`. Judged cards count as the first of their groups."""
+        odds = logit(order)
+        for column, bonus in FIRST_CARD_BONUS.items():
+            values = cards[column].to_numpy(dtype=object)
+            place = pd.Series(odds).groupby(values).rank(method="first", ascending=False)
+            place += self._judged[column].reindex(values, fill_value=0).to_numpy()
+            odds += bonus * cards["few_labels"].to_numpy() / np.sqrt(place.to_numpy())
+        with_bonuses: Floats = expit(odds)
+        return with_bonuses
 
 
 def _signals(cards: pd.DataFrame) -> Floats:

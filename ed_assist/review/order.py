@@ -8,16 +8,29 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
+from ed_assist.core.corpus import Split
 from ed_assist.core.evidence import Evidence, Signals
 from ed_assist.core.item import Suggestion
 from ed_assist.core.verdict import State
-from ed_assist.review.feedback import SIGNALS, Feedback
+from ed_assist.models.triggers.settings import LearnFrom
+from ed_assist.review.feedback import SIGNALS, Feedback, Floats
 from ed_assist.store import review_queue, scans, suggestions, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
+from ed_assist.store.scans import StoredScan
 from ed_assist.store.verdicts import StoredOutcome
 
-JUDGED = ["score", "new_word", "word", "type", "document", "accepted", "shown", *SIGNALS]
+JUDGED = [
+    "score",
+    "new_word",
+    "word",
+    "type",
+    "document",
+    "accepted",
+    "shown",
+    "in_scores",
+    *SIGNALS,
+]
 #: With more judged cards than this, fitting takes long enough to hold up a team.
 MANY_JUDGED = 2000
 #: A slow fit is reused until this many times its own duration has passed.
@@ -31,7 +44,7 @@ def judged_cards(connection: Connection, *, outdated: bool | None = None) -> pd.
 
     A word is `accepted` if any type was, and `shown` is the chance that its card showed. Scores
     from before format 0007 are on another scale, so they are used only for a scan that is
-    `outdated` too.
+    `outdated` too. A verdict on a type with few labels is `in_scores` once a scan has read it.
     """
     outdated = scans.is_outdated(connection) if outdated is None else outdated
     by_word: defaultdict[tuple[int, int], list[tuple[Evidence, StoredOutcome]]] = defaultdict(list)
@@ -39,14 +52,23 @@ def judged_cards(connection: Connection, *, outdated: bool | None = None) -> pd.
         verdict, is_settled = outcome.verdict, outcome.state is not State.UNSETTLED
         if is_settled and verdict.evidence and (verdict.evidence.signals is None) == outdated:
             by_word[verdict.sentence_id, verdict.shown.start].append((verdict.evidence, outcome))
-    rows = []
+    rows, scan = [], scans.latest(connection)
     for judged in by_word.values():
         evidence, best = max(judged, key=lambda pair: pair[0].score)
         accepted = any(outcome.accepted for _, outcome in judged)
         card = evidence.score, evidence.new_word, best.word, best.verdict.shown.type
         answer = best.document_id, accepted, evidence.accept_probability
-        rows.append((*card, *answer, *(evidence.signals or Signals())))
+        signals = evidence.signals or Signals()
+        in_scores = signals.few_labels > 0 and _has_learned(scan, evidence, best.split)
+        rows.append((*card, *answer, in_scores, *signals))
     return pd.DataFrame(rows, columns=JUDGED)
+
+
+def _has_learned(scan: StoredScan | None, judged: Evidence, split: Split) -> bool:
+    """Whether the scan came after the one that made a judged card, and learned from its split."""
+    if scan is None or judged.scan_id == scan.id:
+        return False
+    return split is Split.TRAIN or scan.settings["learn_from"] == LearnFrom.ALL
 
 
 def recent_feedback(database: Database, *, large_team: bool = False) -> Feedback:
@@ -70,18 +92,21 @@ def best_first(connection: Connection, card_filter: CardFilter) -> pd.DataFrame:
 
 def best_words(cards: pd.DataFrame, feedback: Feedback, count: int) -> pd.DataFrame:
     """The best row of each of the `count` best words, found without sorting the whole queue."""
-    order, rows = feedback.rate(cards)[1], max(count, 1)
+    (chance, order), rows = feedback.rate(cards), max(count, 1)
     while True:
         rows = min(4 * rows, len(cards))
-        least = np.partition(order, -rows)[-rows] if rows else 0
-        words = in_order(cards[order >= least], feedback).drop_duplicates("card")
+        top = order >= (np.partition(order, -rows)[-rows] if rows else 0)
+        words = _sorted(cards[top], chance[top], order[top]).drop_duplicates("card")
         if len(words) >= count or rows == len(cards):
             return words.head(count)
 
 
 def in_order(cards: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
     """The cards, best first, with each one's `chance` and `order`."""
-    chance, order = feedback.rate(cards)
+    return _sorted(cards, *feedback.rate(cards))
+
+
+def _sorted(cards: pd.DataFrame, chance: Floats, order: Floats) -> pd.DataFrame:
     return cards.assign(chance=chance, order=order).iloc[np.argsort(-order, kind="stable")]
 
 

@@ -217,10 +217,6 @@ class EventType:
     seed_words: tuple[str, ...] = ()
 
     @property
-    def colour(self) -> int:
-        return self.id - 1
-
-    @property
     def is_described(self) -> bool:
         return bool(self.guideline or self.seed_words)
 

@@ -289,7 +289,7 @@ def few_examples(types: Iterable[EventType]) -> str | None:
         return None
     return (
         f"Types with fewer than {FEW_EXAMPLES} labels: {some_of(few)}. "
-        "Little will be found for them until you add examples in review and retrain."
+        "Until they have more, a scan goes by their names, guidelines and seed words."
     )
 
 

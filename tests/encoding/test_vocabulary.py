@@ -24,8 +24,8 @@ def test_english_gets_no_warning_and_nor_does_an_unreadable_encoder(tmp_path):
 
 
 def test_the_warning_comes_before_the_scan(empty_project, tmp_path, caplog):
-    (tmp_path / "train.jsonl").write_bytes(json_lines(oneie_line(ESTONIAN, (1, 2, "Decide"))))
+    (tmp_path / "train.jsonl").write_bytes(json_lines(oneie_line(ESTONIAN)))
     empty_project.import_files(tmp_path / "train.jsonl")
-    with pytest.raises(EdAssistError, match="too few labels"):
+    with pytest.raises(EdAssistError, match="no event types"):
         empty_project.scan()
     assert MULTILINGUAL_ENCODER in caplog.text

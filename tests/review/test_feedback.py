@@ -113,3 +113,21 @@ def test_verdicts_reorder_a_projects_queue_and_keep_the_chance_that_was_shown(pr
     with project.database.read() as connection:
         shown = order.judged_cards(connection)["shown"].tolist()
     assert shown == pytest.approx([each.accept_probability for each in rejected])
+
+
+def test_with_few_labels_the_queue_goes_round_the_types_and_tries_new_words():
+    waiting = cards(["shot", "shot", "fired", "wed"], [0.6, 0.6, 0.58, 0.5]).assign(
+        type=["A", "A", "A", "B"]
+    )
+
+    def words_in_order(few_labels, judged):
+        return order.in_order(waiting.assign(few_labels=few_labels), Feedback(judged))
+
+    assert words_in_order(0, cards([]))["word"].tolist() == ["shot", "shot", "fired", "wed"]
+    few = words_in_order(1, cards([]))
+    assert few["word"].tolist() == ["shot", "wed", "fired", "shot"]
+    assert few["chance"].tolist() == pytest.approx([0.6, 0.5, 0.58, 0.6])
+    learned = cards(["shot"] * 3, accepted=True).assign(in_scores=True)
+    later = words_in_order(1, learned)
+    assert later["word"].tolist()[:2] == ["wed", "fired"]
+    assert later["chance"].tolist()[:2] == pytest.approx([0.5, 0.58])

@@ -61,7 +61,7 @@ class ModelConfig:
         return cls(
             settings,
             types,
-            prompts=tuple(prompts.get(name) or _name_as_words(name) for name in types),
+            prompts=tuple(prompts.get(name) or name_as_words(name) for name in types),
             # A quantile, so that a single very long label does not set the limit.
             longest=min(int(np.quantile(lengths, 0.998, method="higher")), MAX_TRIGGER_LENGTH),
             neighbours=bool((lengths > 1).mean() >= MIN_PHRASE_SHARE),
@@ -82,7 +82,7 @@ class ModelConfig:
         return replace(self, settings=settings, reads_sentence=False)
 
 
-def _name_as_words(name: str) -> str:
+def name_as_words(name: str) -> str:
     """Turns "Justice.ArrestJail" into "Justice Arrest Jail"."""
     return re.sub(r"[\s._:/-]+|(?<=[a-z])(?=[A-Z])", " ", name).strip() or name
 

@@ -192,6 +192,11 @@ class Partition:
         folds = [np.flatnonzero(fold_of == number) for number in range(fold_of.max() + 1)]
         return [(np.setdiff1d(indexes, fold), fold) for fold in folds]
 
+    def can_train_on(self, indexes: Indexes) -> bool:
+        """Whether these sentences have enough labels, and enough are labelled to fill the folds."""
+        labelled = sum(x.annotated or bool(x.triggers) for x in self.sentences_at(indexes))
+        return self.label_count(indexes) >= MIN_TRIGGERS and labelled >= self._settings.folds
+
     def require_labels(self) -> None:
         """Refuses a corpus that has too few labels, or labelled sentences, to train on."""
         labels = self.label_count(self.learnable)
@@ -203,8 +208,7 @@ class Partition:
                 f"sentences, {'learn from all splits, ' if only_train else ''}or scan with a saved "
                 "detector."
             )
-        labelled = sum(x.annotated or bool(x.triggers) for x in self.sentences_at(self.learnable))
-        if labelled < self._settings.folds:
+        if not self.can_train_on(self.learnable):
             raise ScanError(
                 f"A scan needs at least {self._settings.folds} labelled sentences, so that each "
                 "can be scored by a model that has not seen it. Import more."

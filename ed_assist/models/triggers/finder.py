@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress, islice
 from pathlib import Path
@@ -61,6 +61,9 @@ class Findings:
     detector: Detector | None  # None when train has too few labels
     predictions: list[IndexedTrigger]  # the detector's, on dev and test
     encoded: int  # the number of sentences whose features were not in the cache
+    #: For each type with few labels, the trained model's share in its chances.
+    model_shares: Mapping[str, float] = field(default_factory=dict)
+    trained: bool = True  # False when the labels were too few to train the model
 
     def ranking(self) -> list[IndexedTrigger]:
         return [(x.sentence, x.trigger) for x in self.suggestions]
@@ -79,7 +82,8 @@ class Findings:
     def token_scores(self) -> dict[int, list[tuple[int, str, float]]]:
         """The heat map: each sentence's (token, type, confidence), where that is 2% or more."""
         cells = defaultdict(list)
-        confidences = self.candidates.confidence.round(2)
+        shares = np.array([self.model_shares.get(name, 1) for name in self.examples.types])
+        confidences = (self.candidates.confidence * shares[self.candidates.types]).round(2)
         shown = np.flatnonzero(confidences >= 0.02)
         triggers = self.candidates.triggers(shown, self.examples)
         for (index, trigger), confidence in zip(triggers, confidences[shown].tolist(), strict=True):

@@ -53,7 +53,7 @@ class LabelCounts:
         self.examples = examples
         size = len(examples.sentence_of)
         is_learnable = np.isin(examples.sentence_of, learnable)
-        self.triggers, rejections, self.originals = (
+        self.triggers, self.rejections, self.originals = (
             table[:, is_learnable[table[0]]]
             for table in (examples.triggers, examples.rejections, examples.originals)
         )
@@ -62,7 +62,7 @@ class LabelCounts:
         self.documents = document_of[examples.sentence_of]
         self.starts = np.bincount(self.triggers[0], minlength=size) > 0
         self.covered = np.bincount(ranges(self.triggers[0], self.triggers[2]), minlength=size) > 0
-        rejected = np.bincount(rejections[0], minlength=size) > 0
+        rejected = np.bincount(self.rejections[0], minlength=size) > 0
         self.counted = (is_learnable & examples.annotated) | self.starts | rejected
         tokens = (token for sentence in examples.sentences for token in sentence.tokens)
         self._letters = np.fromiter(map(len, tokens), np.int64).clip(1, MAX_WORD_LENGTH)
@@ -183,6 +183,7 @@ def _signals(
         "beside_label": (label_before | label_after)[rows],
         "capitalized": [tokens[row][:1].isupper() for row in rows.tolist()],
         "disagreement": np.zeros(len(rows)) if disagreement is None else disagreement[rows],
+        "few_labels": np.zeros(len(rows)),
     }
     return np.column_stack([columns[name] for name in Signals._fields]).round(2)
 

@@ -14,8 +14,11 @@ from ed_assist.errors import ScanError, choice
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 #: The user is warned about a type with fewer labels, since little will be found for it.
 FEW_EXAMPLES = 5
-#: With fewer labels than this in all, there is nothing to learn and a scan is refused.
+#: With fewer labels than this in all, no model is trained.
 MIN_TRIGGERS = 10
+#: The trained model alone ranks a type's words once annotated text has this many labels in all, and
+#: this many of the type. Until then the type's description has a part.
+ENOUGH_IN_ALL, ENOUGH_OF_TYPE = 200, 10
 #: The number of points on a loss curve.
 REPORTS_PER_TRAINING = 30
 MAX_SEED = 2**32 - 1

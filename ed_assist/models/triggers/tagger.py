@@ -16,7 +16,7 @@ from ed_assist.encoding.encoder import (
     PIECES_PER_BATCH_ELSEWHERE,
     SAFETENSORS_ADVICE,
     Encoder,
-    _batches,
+    window_batches,
 )
 from ed_assist.encoding.pieces import Window
 from ed_assist.errors import ScanError
@@ -128,7 +128,9 @@ class Tagger(Encoder):
         places = dict(zip(map(id, windows), np.cumsum(sizes) - sizes, strict=True))
         of_pieces = np.zeros((count, len(rows), len(self.labels)), np.float32)
         budget = PIECES_PER_BATCH.get(self._model.device.type, PIECES_PER_BATCH_ELSEWHERE)
-        for batch in _batches(sorted(windows, key=lambda w: -len(w.pieces)), budget, MAX_PADDING):
+        for batch in window_batches(
+            sorted(windows, key=lambda w: -len(w.pieces)), budget, MAX_PADDING
+        ):
             for number in range(count):
                 for window, of_window in zip(batch, self._probabilities(batch), strict=True):
                     first = places[id(window)]
