@@ -48,7 +48,7 @@ def show_last_scan() -> None:
         now, before = (model.revised for model in models[:2])
         if now and before:
             st.text(f"The detector's F1 on revised dev went from {before.f1:.1f} to {now.f1:.1f}.")
-    fine_print(f"{models[0].scan.finished_at:%Y-%m-%d %H:%M} UTC. {summary}")
+    fine_print(f"{models[0].scan.finished_at:%Y-%m-%d %H:%M} UTC, for all splits: {summary}")
     for warning in summary.warnings:
         notice(warning, "warning")
 

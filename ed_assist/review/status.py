@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
@@ -113,16 +112,6 @@ class RecentVerdicts:
     not_yet_learned: int  # settled verdicts since the last scan
 
 
-class Step(Enum):
-    """A step of the main job, from import to export."""
-
-    IMPORT = auto()
-    SCAN = auto()
-    REVIEW = auto()
-    RETRAIN = auto()
-    EXPORT = auto()
-
-
 @dataclass(frozen=True)
 class ReviewStatus:
     """The figures of a whole review, as the Overview page shows them."""
@@ -159,20 +148,6 @@ class ReviewStatus:
     def unsettled(self) -> int:
         """The number of unsettled cases, of all kinds and in all splits."""
         return sum(split.all_unsettled for split in self.splits.values())
-
-    @property
-    def next_step(self) -> Step:
-        if not self.splits:
-            return Step.IMPORT
-        if not self.scanned or self.outdated:
-            return Step.SCAN
-        if self.outlook.reached:
-            return Step.EXPORT
-        if self.recent.not_yet_learned >= RETRAIN_AFTER:
-            return Step.RETRAIN
-        dry = self.recent.recent_rate is not None and self.recent.recent_rate < DRY_RATE
-        goes_on = self.outlook.goal is not None or not dry
-        return Step.REVIEW if self.cards_left and goes_on else Step.EXPORT
 
     def misses(self) -> pd.DataFrame:
         """The numbers of `original` and of newly `found` triggers, by `split` and `type`."""

@@ -18,7 +18,8 @@ from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split
 from ed_assist.jobs.requests import last_settings
 from ed_assist.review import history, ledger, link_cards, link_documents, order
-from ed_assist.review.status import Step, review_status
+from ed_assist.review.next_step import next_step
+from ed_assist.review.status import OUTDATED_SCAN, review_status
 from ed_assist.store import engines, jobs, tables
 from ed_assist.store.database import NEXT_WRITER_FILE, Database
 from ed_assist.store.review_queue import CardFilter
@@ -116,7 +117,7 @@ def test_a_scan_of_the_last_release_keeps_its_ids_and_asks_for_a_new_one(tmp_pat
     project = opened("0006", tmp_path)
     before, verdicts = project.suggestions(), history.entries(project.database)
     assert "A new scan will improve" in cli("status", tmp_path).stderr
-    assert review_status(project.database).next_step is Step.SCAN
+    assert next_step(review_status(project.database)).advice == OUTDATED_SCAN
     project.decide([(before[0].id, "reject")], reviewer="ann")
     assert last_settings(project.database).threshold == "tuned"
 
