@@ -1,6 +1,7 @@
 """The example notebook, run cell by cell."""
 
 import json
+import signal
 import socket
 from functools import partialmethod
 from urllib.request import urlopen
@@ -18,12 +19,12 @@ def notebook(tmp_path, monkeypatch, small_encoder):
     """The notebook's variables after its last cell. Its scans are as quick as they can be."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ED_ASSIST_HOME", str(tmp_path / "home"))
-    quick = {"encoder": small_encoder, "settings": {"folds": 2, "samples": 4}}
+    settings = {"folds": 2, "samples": 4, "min_steps": 30, "hidden_size": 64}
+    quick = {"encoder": small_encoder, "settings": settings}
     monkeypatch.setattr(Project, "scan", partialmethod(Project.scan, **quick))
-    with socket.create_server((serving.LOOPBACK, 0)) as taken:
-        monkeypatch.setattr(serving, "DEFAULT_PORT", taken.getsockname()[1])
+    with socket.create_server((serving.LOOPBACK, serving._free_port(None))) as taken:
+        variables = {"taken_port": taken.getsockname()[1]}  # so the app must look further
         cells = json.loads((APP_FOLDER / "examples/notebook.ipynb").read_bytes())["cells"]
-        variables = {}
         for cell in cells:
             if cell["cell_type"] == "code":
                 exec("".join(cell["source"]), variables)
@@ -49,7 +50,6 @@ def test_the_example_finds_misses_serves_the_app_and_revises_its_frame(notebook)
     with urlopen(address) as page:
         assert b"<html" in page.read()
     with pytest.raises(EdAssistError, match="is not free"):
-        project.open(serving.DEFAULT_PORT)
+        project.open(notebook["taken_port"])
     server.stop()
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection((serving.LOOPBACK, server.port))
+    assert server.process.returncode == -signal.SIGTERM

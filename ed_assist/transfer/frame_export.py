@@ -84,15 +84,18 @@ def _converted(
     database: Database, splits: Collection[Split], tables: Collection[str]
 ) -> pd.DataFrame:
     """The files of other formats, converted to one table. `tables` names those to pass over."""
-    parts = []
+    converted = []
     for file in exporting.revised_files(database, splits, table.FORMAT.name):
         path = PurePosixPath(file.name)
         whole = path.with_stem(path.stem.removesuffix(f".{file.split}"))
         if file.name not in tables and str(whole) not in tables:
-            source = Source(file.name, file.data, options=READER_VERSION)
-            parts.append(_frame_of(source).assign(split=file.split.value))
-            for note in file.notes:
-                _log.warning("%s", note)
+            converted.append(file)
+    for note in exporting.notes_on(converted):
+        _log.warning("%s", note)
+    parts = [
+        _frame_of(Source(x.name, x.data, options=READER_VERSION)).assign(split=x.split.value)
+        for x in converted
+    ]
     return pd.concat(parts, ignore_index=True)
 
 
