@@ -23,10 +23,11 @@ from sqlalchemy import Connection
 from ed_assist.core.arrays import Floats, Indexes, ranges
 from ed_assist.core.corpus import Split
 from ed_assist.errors import ScanError, choice
+from ed_assist.formats import table
 from ed_assist.models.triggers.own_model import PREDICTED, TYPES_PER_TOKEN, Tags, TagScores
 from ed_assist.review.labels import all_sentences
 from ed_assist.runtime.disk import replacing
-from ed_assist.store import study
+from ed_assist.store import files, study
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import MODELS_FOLDER, Database
 
@@ -158,7 +159,7 @@ def scores_of_system(
 
 def keep_probabilities(database: Database, probabilities: Probabilities, labels: Labels) -> str:
     """Checks the probabilities against the corpus and stores them. Returns their file's name."""
-    sentences, names = list(all_sentences(database)), _label_names(labels)
+    sentences, names = _in_file_order(database), _label_names(labels)
     tags, sizes = Tags(names, (x.sentence for x in sentences)), sizes_of(sentences)
     starts, scores = np.cumsum(sizes) - sizes, TagScores.unscored(sizes.sum())
     for place, index, given in _by_sentence(probabilities, sentences):
@@ -168,6 +169,20 @@ def keep_probabilities(database: Database, probabilities: Probabilities, labels:
     if not scores.is_scored.any():
         raise ScanError(f"No sentence has probabilities. Give an array for each, {ORDER}.")
     return StoredScores(tags.types, scores).save(database, sentences)
+
+
+def _in_file_order(database: Database) -> list[StoredSentence]:
+    """The sentences as they were imported. A table's rows may mix the documents that are stored."""
+    with database.read() as connection:
+        tables = [x for x in files.listed(connection) if x.format == table.FORMAT.name]
+        sources = {x.id: files.source(connection, x) for x in tables}
+    rows = {file_id: table.sentence_rows(source) for file_id, source in sources.items()}
+
+    def place(x: StoredSentence) -> tuple[int, int]:
+        of_file = rows.get(x.source_id)
+        return x.source_id, of_file[x.document_position][x.position] if of_file else x.id
+
+    return sorted(all_sentences(database), key=place)
 
 
 def _label_names(labels: Labels) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 #: A suggestion has moved when its place changed by more than this share of it, and by 10.
 MOVED_SHARE = 0.1
@@ -78,6 +79,10 @@ class ScanSummary:
             f"{self.suggestions:,} suggestions are open (a word can have several): "
             f"{self.added:,} added, {self.dropped:,} dropped and {self.moved:,} moved."
         )
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """How a notebook shows the summary."""
+        printer.text(str(self))
 
 
 def compare_queues(before: Sequence[int], after: Sequence[int]) -> tuple[int, int, int]:

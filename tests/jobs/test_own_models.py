@@ -168,6 +168,15 @@ def test_a_project_without_labels_takes_the_types_of_the_model(empty_project, tm
     assert not empty_project.suggestions()
 
 
+def test_probabilities_go_by_the_rows_of_a_table_that_mixes_its_documents(empty_project):
+    texts = ["It rained .", DEV[1][0], "Nothing else happened ."]
+    rows = [{"doc": doc, "tokens": text.split()} for doc, text in zip("aba", texts, strict=True)]
+    empty_project.import_data(rows, name="mixed", split="train")
+    given = [rows_for(text, gathered="B-meet") for text in texts]
+    empty_project.scan(probabilities=given, labels=LABELS)
+    assert best(empty_project, 1) == {("gathered", "meet")}
+
+
 def test_bad_probabilities_are_refused_by_their_sentence(small):
     good, place = probabilities(), 'probabilities[13] (dev, document "dev-1", sentence 0: "Leaders'
     last, with_nan = good[-1], good[-1].copy()
