@@ -10,7 +10,7 @@ from ed_assist.study.tables import figure
 from ed_assist.web.widgets import headline, notice
 
 GOALS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
-#: With fewer random cards, the interval is usually several times as wide as the estimate.
+#: With fewer random cards the estimate says little, so only its interval is shown.
 FEW_DRAWS = 30
 
 
@@ -23,6 +23,8 @@ def show(project: Project, counts: ReviewStatus) -> None:
     outlook, left = counts.outlook, counts.outlook.left
     if left is None or not counts.cards_left:
         headline(f"{counts.cards_left:,}", "card" if counts.cards_left == 1 else "cards")
+    elif outlook.drawn < FEW_DRAWS:
+        headline(f"{left.low:,.0f} to {left.high:,.0f}", "misses in the queue")
     else:
         headline(f"{left.estimate:,.0f}", "misses in the queue", before="about")
     if counts.cards_left:
@@ -41,11 +43,10 @@ def _estimate_text(outlook: Outlook) -> str:
             f"at most, it draws one card in {SPACING} at random. Those verdicts will tell how many "
             "misses are left."
         )
-    interval = f"95% interval is {left.low:,.0f} to {left.high:,.0f}"
     basis = f"Random cards that it rests on: {outlook.drawn:,}."
     if outlook.drawn < FEW_DRAWS:
-        return f"That is a rough guess, whose {interval}. {basis}"
-    return f"The {interval}. {basis}"
+        return f"That is a 95% interval, which narrows as you review. {basis}"
+    return f"The 95% interval is {left.low:,.0f} to {left.high:,.0f}. {basis}"
 
 
 def _cost_text(upcoming: Forecast) -> str:

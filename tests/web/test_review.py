@@ -251,7 +251,7 @@ def test_a_card_has_one_figure_and_forecasts_wait_for_verdicts(page, project):
     expect(page.locator(".advice")).to_contain_text(re.compile(r"About \d+ of the next 100 cards"))
 
     go(page, "Overview")
-    figures = ["20 missed triggers", re.compile(r"about \d+ misses in the queue")]
+    figures = ["20 missed triggers", re.compile(r"\d+ to \d+ misses in the queue")]
     expect(page.locator(".headline")).to_have_text(figures)
     expect(page.get_by_text("points, over 32 cards")).to_be_attached()
     expect(page.get_by_text(re.compile(r"About \d+ of the best 100 cards"))).to_be_visible()
