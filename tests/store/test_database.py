@@ -4,7 +4,7 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -117,7 +117,8 @@ def test_a_scan_of_the_last_release_keeps_its_ids_and_asks_for_a_new_one(tmp_pat
     project = opened("0006", tmp_path)
     before, verdicts = project.suggestions(), history.entries(project.database)
     assert "A new scan will improve" in cli("status", tmp_path).stderr
-    assert next_step(review_status(project.database)).advice == OUTDATED_SCAN
+    without_study = replace(review_status(project.database), rounds=[])
+    assert next_step(without_study).advice == OUTDATED_SCAN
     project.decide([(before[0].id, "reject")], reviewer="ann")
     assert last_settings(project.database).threshold == "tuned"
 
