@@ -24,6 +24,7 @@ from sqlalchemy import (
     UniqueConstraint,
     false,
     insert,
+    select,
 )
 
 from ed_assist.core.evidence import Evidence
@@ -267,6 +268,8 @@ outcomes = Table(
     _required("closes_from", Integer),
     _required("closes_to", Integer),
 )
+#: A join with `outcomes` implies this. Without it, SQLite may walk all suggestions to find a kind.
+HAS_OUTCOME = suggestions.c.id.in_(select(outcomes.c.suggestion_id).correlate(None))
 holds = Table(  # cards that are reserved for one reviewer, for a few minutes
     "holds",
     metadata,

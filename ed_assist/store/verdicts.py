@@ -191,7 +191,8 @@ def judged_words(connection: Connection) -> pd.Series:
     Of several states, "unsettled" counts.
     """
     query = select(*t.suggestions.c["sentence_id", "start"], t.outcomes.c.state)
-    query = query.join_from(t.outcomes, t.suggestions).where(t.suggestions.c.kind == TRIGGERS.name)
+    query = query.join_from(t.outcomes, t.suggestions)
+    query = query.where(t.HAS_OUTCOME, t.suggestions.c.kind == TRIGGERS.name)
     rows = columns.fetch(connection, query.order_by(t.outcomes.c.state.desc()), state=str)
     states = rows["state"].set_axis(columns.word_keys(rows))
     return states[~states.index.duplicated()]
@@ -243,7 +244,7 @@ _SETTLED = select(t.outcomes.c.state).join(t.verdicts).where(t.outcomes.c.state 
 def count_settled_after(connection: Connection, verdict_id: int) -> int:
     """How many triggers, suggested or original, have been settled since this verdict."""
     o = t.outcomes.c
-    later = select(func.count()).join_from(t.outcomes, t.suggestions)
+    later = select(func.count()).join_from(t.outcomes, t.suggestions).where(t.HAS_OUTCOME)
     later = later.where(
         t.suggestions.c.kind != LINKS.name, o.state != State.UNSETTLED, o.verdict_id > verdict_id
     )
