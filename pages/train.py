@@ -112,15 +112,16 @@ else:
 if warning := project.event_types.few_labels_warning():
     notice(warning, "warning")
 
-if models:
+if any(model.scan.summary["detector"] for model in models):
     st.subheader("Detectors", anchor=False)
     st.caption(
-        "Each scan also trains a detector on train alone. These are its precision, recall and F1 "
+        "A scan also trains a detector, on train alone. These are its precision, recall and F1 "
         "for span and type, on the original labels and on today's revised ones. On a small "
         "split they move by several points from chance alone."
     )
     split = st.segmented_control("Scored on", ["dev", "test"], default="dev") or "dev"
-    table = models_table(models if split == "dev" else project.scans.detector_scores(Split.TEST))
+    scored = models if split == "dev" else project.scans.detector_scores(Split.TEST)
+    table = models_table([model for model in scored if model.scan.summary["detector"]])
     st.dataframe(table, hide_index=True, placeholder="–")
     if "split" in table:
         st.caption(
@@ -128,7 +129,7 @@ if models:
             f"in {split} at the time, and cannot be compared with a current one."
         )
     elif table["F1 original"].isna().all():
-        st.caption(f"Scores need the built-in model, and labels in both train and {split}.")
+        st.caption(f"Scores need labels in {split}.")
     if models[0].scan.summary["detector"]:
         with refusals():
             saved = project.scans.latest_detector(check_weights=False)
