@@ -120,6 +120,7 @@ def word_list(database: Database, splits: Collection[Split], type: str | None) -
         labels = labelled_tokens(connection)
         present = columns.documents(connection)["id"]
     queue = queue[~queue.index.duplicated()]
+    labels = labels[labels["sentence_id"] <= index.sentence_ids[-1]]  # an import may have ended
     suggested = index.lemma_at(index.positions_of(queue))
     offsets = labels.index.to_numpy() - columns.word_keys(labels)
     labelled = index.lemma_at(index.positions_of(labels) + offsets)

@@ -17,10 +17,10 @@ from sqlalchemy import literal, select
 from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split
 from ed_assist.jobs.requests import last_settings
-from ed_assist.review import history, ledger, link_cards, link_documents, order
+from ed_assist.review import history, ledger, link_cards, link_documents, order, rechecks
 from ed_assist.review.next_step import next_step
 from ed_assist.review.status import OUTDATED_SCAN, review_status
-from ed_assist.store import engines, jobs, tables
+from ed_assist.store import engines, jobs, project_settings, tables
 from ed_assist.store.database import NEXT_WRITER_FILE, Database
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.study import experiments, releases
@@ -104,6 +104,27 @@ def test_a_stored_rename_opens_and_can_be_undone(tmp_path):
     renamed = {x.id for x in project.suggestions() if x.type == "Assault"}
     project.event_types.undo(0)
     assert {x.id for x in project.suggestions() if x.type == "Attack"} == renamed != set()
+
+
+def test_stored_seed_words_groups_and_scores_of_a_users_model_open_whole(tmp_path):
+    shutil.copytree(Path(__file__).with_name("models-0008"), tmp_path / "models")
+    project = opened("0008", tmp_path)
+    assert [list(x.seed_words) for x in project.event_types.listed() if x.seed_words] == [
+        ["perished"]
+    ]
+    with project.database.read() as connection:
+        assert rechecks.count_in_groups(connection) == 2
+        publication = project_settings.publication(connection)
+    assert (publication.title, publication.licence, publication.marked) == (
+        "Stories",
+        "cc0-1.0",
+        True,
+    )
+    assert releases.named(project.database, "v2").checksum.startswith("05feb3f9")
+    before = project.suggestions()
+    assert (len(before), before[0].text, before[0].votes) == (31, "followed", None)
+    project.scan()
+    assert before[0].id in {x.id for x in project.suggestions() if "your model" in x.why}
 
 
 def test_stored_links_and_cells_open_whole(tmp_path):
