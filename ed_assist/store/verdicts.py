@@ -70,8 +70,9 @@ _LOG = (
     .order_by(t.verdicts.c.id)
 )
 _ON_TRIGGER = t.verdicts.c.labels.is_(None)
-#: The verdicts on cards of the queue, and not on triggers that reviewers added unasked.
-_ON_CARD = _ON_TRIGGER & t.verdicts.c.evidence.is_not(None)
+#: The verdicts on cards of the queue: not on triggers that reviewers added unasked, nor on a
+#: concordance's lines, which say nothing of the pace or the yield of the queue's next cards.
+_ON_CARD = _ON_TRIGGER & t.verdicts.c.evidence.is_not(None) & t.verdicts.c.group_uid.is_(None)
 
 
 def append(connection: Connection, new: Sequence[AnyVerdict]) -> None:

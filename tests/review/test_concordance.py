@@ -10,6 +10,7 @@ from ed_assist.project.cards import OpenedLine, Request
 from ed_assist.project.words import lines_for
 from ed_assist.review import concordance, rechecks
 from ed_assist.review.concordance import LineState, Search, Show
+from ed_assist.review.status import RECENT
 from ed_assist.store import verdicts, words
 from tests.corpora import json_lines, oneie_line
 from tests.studies import correction, entry, on, open_round, real_cards, send, undo_of
@@ -186,6 +187,12 @@ def test_suggested_uses_come_likeliest_first_and_word_by_word(project):
 
     reserved = {x.key for x in lines[: concordance.RESERVED_LINES]}
     assert reserved.isdisjoint(x.key for x in batch(project, reviewer="Bo").lines)
+
+
+def test_rejecting_many_lines_does_not_suggest_that_the_queue_has_run_dry(project):
+    assert not send(project, "Ann", group(batch(project).lines[-RECENT:], "not_event"))
+    recent = project.queue.status().recent
+    assert (recent.recent_rate, recent.not_yet_learned) == (None, RECENT)
 
 
 def test_the_words_of_an_open_round_cannot_be_judged_in_a_group(project):

@@ -109,7 +109,11 @@ export class ReviewSession {
     this.error = null;
     this.requester.request();
     if (this.isSingleCard) this.#singleCardDecided = true;
-    else if (card) this.queue.remember({ card, entry, summary });
+    else if (card) {
+      // The steps are kept in the browser's small storage, and an undo needs no line's evidence.
+      const lines = entry.lines?.map((line) => ({ ...line, evidence: null }));
+      this.queue.remember({ card, entry: { ...entry, lines }, summary });
+    }
     return entry;
   }
 
