@@ -30,7 +30,6 @@ ANNOTATED_PENALTY = 3.0
 MIN_STEM = 4
 #: At the usual depth, a suggestion needs this chance.
 MIN_CHANCE = 0.003
-
 Phrase = tuple[str, ...]
 
 
@@ -70,9 +69,10 @@ def suggest(
     )
     penalties = ANNOTATED_PENALTY * originals / in_all.clip(1)
     found["log_odds"] -= penalties[found["type"]] * ~found["unannotated"]
-    best_type = found.groupby("row")["log_odds"].transform("max")
+    behind_best_type = found.groupby("row")["log_odds"].transform("max") - found["log_odds"]
+    found["log_odds"] -= behind_best_type
     is_likely = expit(found["log_odds"]) >= MIN_CHANCE / settings.depth
-    found = found[is_likely & (best_type - found["log_odds"] <= MAX_TYPE_GAP)]
+    found = found[is_likely & (behind_best_type <= MAX_TYPE_GAP)]
     return list(_as_suggested(found, labels, types)), features.encoded
 
 
