@@ -23,7 +23,7 @@ TEXT = [
     "Her father died in the hospital .",
     "Three sailors drowned in the storm .",
     "The couple married in a small church .",
-    "The taxpayers of the town like their new library .",
+    "The taxpayers of the town like their new-look library .",
 ]
 GUIDELINES = {"Arrest": "The police arrest someone.", "Die": "A person dies or is killed."}
 
@@ -82,9 +82,11 @@ def test_a_queue_starts_from_guidelines_and_learns_from_verdicts(tmp_path):
 
 def test_seed_words_bring_their_phrases_and_longer_forms(cache):
     plain = chances(cache, TypeDescription("T1"))
-    seeded = chances(cache, TypeDescription("T1", seed_words=["Taken into custody", "drown"]))
+    seeded = chances(
+        cache, TypeDescription("T1", seed_words=["Taken into custody", "drown*", "new-look"])
+    )
     assert seeded["taken into custody"] > 0.2
-    assert seeded["drowned"] > 0.2
+    assert min(seeded["drowned"], seeded["new-look"]) > 0.2
     assert max(plain.values(), default=0) < 0.2
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
 from ed_assist.core.arrays import Floats
 from ed_assist.core.corpus import Sentence
@@ -54,7 +55,12 @@ class TypeDescription:
 
     def seed_phrases(self) -> list[tuple[str, ...]]:
         """The tokens of each seed word or phrase, in lower case."""
-        return [tokens for x in self.seed_words if (tokens := _tokens(x.lower()))]
+        return [tokens for x in self.seed_words if (tokens := _tokens(x.lower().rstrip("*")))]
+
+    def seed_forms(self) -> set[tuple[str, ...]]:
+        """The phrases to look for. A corpus may keep "spear-phishing" as one token, or cut it."""
+        uncut = (tuple(x.lower().rstrip("*").split()) for x in self.seed_words)
+        return {*self.seed_phrases(), *filter(None, uncut)}
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,9 @@ class EventWords:
         is_event = [word.startswith("*") for line in marked for word in line]
         model = LogisticRegression(C=0.01).fit(self.examples, is_event)
         self._weights, self._bias = model.coef_[0].astype(np.float32), float(model.intercept_[0])
+        unit = normalize(self.examples - self.examples.mean(axis=0))
+        #: How widely cosines vary under this encoder, measured against the mean event word.
+        self.cosine_spread = float((unit @ normalize([unit[is_event].mean(axis=0)])[0]).std())
 
     def log_odds(self, vectors: Floats) -> Floats:
         log_odds: Floats = vectors @ self._weights + self._bias

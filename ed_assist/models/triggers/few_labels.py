@@ -58,7 +58,7 @@ def suggest(
     event_words = EventWords(encode)
     scorer = FewShotScorer(features, labels, event_words)
     models = [
-        scorer.learn(type_id, terms, _seed_rows(examples, types[type_id].seed_phrases()))
+        scorer.learn(type_id, terms, _seed_rows(examples, types[type_id].seed_forms()))
         for type_id, terms in enumerate(terms_of(types, encode, event_words))
     ]
     found = scorer.candidates(models, settings.depth, progress)
@@ -132,7 +132,7 @@ def _as_suggested(
     """Each word as a trigger. In a phrase that is a label or a seed word, it takes the phrase."""
     examples, (rows, type_ids) = labels.examples, found[["row", "type"]].to_numpy().T
     words, vocabulary = examples.words, examples.vocabulary
-    phrases = [{x for x in description.seed_phrases() if len(x) > 1} for description in types]
+    phrases = [{x for x in description.seed_forms() if len(x) > 1} for description in types]
     for start, type_id, length in labels.triggers.T.tolist():
         if type_id < len(types) and length > 1:
             phrases[type_id].add(tuple(vocabulary[x] for x in words[start : start + length]))

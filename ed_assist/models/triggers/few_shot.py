@@ -19,9 +19,9 @@ from ed_assist.models.triggers.descriptions import EventWords, Terms
 from ed_assist.models.triggers.ranking import LabelCounts
 from ed_assist.runtime.progress import Progress
 
-#: The prior's log-odds are this weight times a cosine, plus the logarithm of the word's chance of
-#: being an event, plus the intercept.
-COSINE_WEIGHT, INTERCEPT = 12.0, -7.0
+#: The prior's log-odds are this weight times a cosine in units of the encoder's spread, plus the
+#: logarithm of the word's chance of being an event, plus the intercept.
+COSINE_WEIGHT, INTERCEPT = 3.53, -7.0
 #: The prior is scaled to stay below this. Before that, a seed word's odds rise by this much.
 MAX_PRIOR, SEED_ODDS = 0.8, 0.4
 #: A word is a candidate for this many types, where its prior is at least this at the usual depth.
@@ -53,7 +53,7 @@ class WordVectors:
 
     def prior(self, directions: Floats, is_seed: Flags | None = None) -> Floats:
         """The prior log-odds, [words, types], for the types that have these directions."""
-        likeness = COSINE_WEIGHT * (self.words @ directions.T) + self.log_event_chance[:, None]
+        likeness = self.words @ directions.T + self.log_event_chance[:, None]
         log_odds = (likeness + INTERCEPT).astype(float)
         if is_seed is not None:
             log_odds[is_seed] = np.logaddexp(log_odds[is_seed], np.log(SEED_ODDS))
@@ -111,9 +111,7 @@ class FewShotScorer:
         positive = self._main_words(_spread(starts), _spread(lengths), direction)
         distinct = self._each_word_once(positive)
         labelled = self._vectors(distinct).words
-        direction = _unit((direction + LABEL_WEIGHT * labelled.sum(axis=0))[None]).astype(
-            np.float32
-        )
+        direction = self._scaled(direction + LABEL_WEIGHT * labelled.sum(axis=0))
 
         # Labels of other types show where this one ends, as "killed" does for Injure.
         priors = self._labelled.prior(direction)[:, 0]
@@ -157,9 +155,14 @@ class FewShotScorer:
     def _main_words(self, starts: Indexes, lengths: Indexes, direction: Floats) -> Indexes:
         """For each of these labels, the row that fits the type best: "stolen" in "was stolen"."""
         rows = ranges(starts, lengths)
-        priors = pd.Series(self._vectors(rows).prior(_unit(np.array([direction])))[:, 0])
+        priors = pd.Series(self._vectors(rows).prior(self._scaled(direction))[:, 0])
         best: Indexes = priors.groupby(np.repeat(starts, lengths)).idxmax().to_numpy(dtype=int)
         return rows[best]
+
+    def _scaled(self, direction: Floats) -> Floats:
+        """The direction as a row, whose product with a word's vector is in log-odds."""
+        length = COSINE_WEIGHT / self._event_words.cosine_spread
+        return length * _unit(np.array([direction], dtype=np.float32))
 
     def _each_word_once(self, rows: Indexes) -> Indexes:
         firsts: Indexes = np.unique(self._examples.words[rows], return_index=True)[1]
