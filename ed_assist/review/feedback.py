@@ -27,7 +27,7 @@ class Group:
     column: str
     spread: float  # the prior standard deviation of a shift
     key: Callable[[pd.Index], pd.Index] = lambda values: values
-    new_words_only: bool = False
+    only: str = ""  # a column; where it is 0 or False, the card is in no such group
 
 
 GROUPS = (
@@ -35,10 +35,12 @@ GROUPS = (
     Group("word", 0.5, lambda words: words.str[:5]),
     Group("word", 0.4, lambda words: words.str[-3:]),
     # A word that the corpus never labels is either overlooked throughout or no trigger at all.
-    Group("word", 0.8, new_words_only=True),
+    Group("word", 0.8, only="new_word"),
     Group("new_word", 0.3),
     Group("type", 0.3),
     Group("document", 0.3),
+    # No trained model has told the documents that matter from those that only share their words.
+    Group("document", 1.0, only="few_labels"),
 )
 #: Prior standard deviations: of the shift that all cards share, of the change in the slope of the
 #: scan's log-odds, and of the change in each signal's weight.
@@ -67,8 +69,9 @@ LEAST_SLOPE = 0.2
 REJECTIONS_IN_A_ROW = 10
 #: While a type has few labels, the first card of that type, and the first of each word, move up by
 #: these log-odds. The n-th moves up by 1/sqrt(n) as much. So the queue goes round the types, and
-#: asks about a new word before it repeats a known one.
-FIRST_CARD_BONUS = {"word": 0.7, "type": 3.0}
+#: asks about a new word before it repeats a known one. A type's bonus doubles while all its
+#: judged cards are rejected, so that a poor start does not leave it unfound.
+FIRST_CARD_BONUS = {"word": 0.5, "type": 3.0}
 LEAST_CHANCE = 1e-4
 #: With fewer verdicts the chances still order the cards, but are not shown as a forecast.
 VERDICTS_TO_CALIBRATE = 30
@@ -80,23 +83,26 @@ class Feedback:
     def __init__(self, judged: pd.DataFrame) -> None:
         """`judged` has a row for each word, oldest first, and says if it was `accepted`.
 
-        A verdict that is marked `in_scores` has had its effect, and is not fitted a second time.
+        A verdict that is marked `in_scores` has already changed the scores of the words like it.
+        It is fitted only for its document's shift, which a scan does not learn.
         """
         self.is_calibrated = len(judged) >= VERDICTS_TO_CALIBRATE
         latest = judged.groupby("word").tail(REJECTIONS_IN_A_ROW).groupby("word")["accepted"]
         always_rejected = (latest.size() == REJECTIONS_IN_A_ROW) & ~latest.any()
         self._judged = {column: judged[column].value_counts() for column in FIRST_CARD_BONUS}
+        self._found_types = judged["type"][judged["accepted"].to_numpy(dtype=bool)].unique()
         self._rejected_words = always_rejected.index[always_rejected]
-
-        if "in_scores" in judged:
-            judged = judged[~judged["in_scores"].to_numpy(dtype=bool)]
 
         # Centred, so that the general level is not mistaken for the effect of a signal.
         signals = _signals(judged)
-        self._centre = signals.sum(axis=0) / max(1, len(judged))
-        blocks, seen = [np.column_stack([np.ones(len(judged)), signals - self._centre])], []
+        is_new = ~np.asarray(judged.get("in_scores", np.zeros(len(judged))), dtype=bool)
+        self._centre = signals[is_new].sum(axis=0) / max(1, is_new.sum())
+        shared_part = np.column_stack([np.ones(len(judged)), signals - self._centre])
+        blocks, seen = [shared_part * is_new[:, None]], []
         for group in GROUPS:
             keys, places = _keys(group, judged)
+            if group.column != "document":
+                places = np.where(is_new, places, -1)
             codes, distinct = pd.factorize(keys[places[places >= 0]])
             cells = np.ones(len(codes)), (np.flatnonzero(places >= 0), codes)
             blocks.append(sparse.coo_array(cells, (len(judged), len(distinct))))
@@ -129,8 +135,11 @@ class Feedback:
         for column, bonus in FIRST_CARD_BONUS.items():
             values = cards[column].to_numpy(dtype=object)
             place = pd.Series(odds).groupby(values).rank(method="first", ascending=False)
-            place += self._judged[column].reindex(values, fill_value=0).to_numpy()
-            odds += bonus * cards["few_labels"].to_numpy() / np.sqrt(place.to_numpy())
+            judged = self._judged[column].reindex(values, fill_value=0).to_numpy()
+            bonuses = bonus * cards["few_labels"].to_numpy() / np.sqrt(judged + place.to_numpy())
+            if column == "type":
+                bonuses[(judged > 0) & ~cards["type"].isin(self._found_types).to_numpy()] *= 2
+            odds += bonuses
         with_bonuses: Floats = expit(odds)
         return with_bonuses
 
@@ -145,8 +154,8 @@ def _keys(group: Group, cards: pd.DataFrame) -> tuple[pd.Index, NDArray[np.int64
     """The key of each distinct value, and each card's place among them, or -1 if it has none."""
     values = cards[group.column].astype("category").cat
     places: NDArray[np.int64] = values.codes.to_numpy().astype(np.int64)
-    if group.new_words_only:
-        places = np.where(cards["new_word"].to_numpy(dtype=bool), places, -1)
+    if group.only:
+        places = np.where(cards[group.only].to_numpy(dtype=bool), places, -1)
     return group.key(values.categories) if len(cards) else values.categories, places
 
 

@@ -127,7 +127,19 @@ def test_with_few_labels_the_queue_goes_round_the_types_and_tries_new_words():
     few = words_in_order(1, cards([]))
     assert few["word"].tolist() == ["shot", "wed", "fired", "shot"]
     assert few["chance"].tolist() == pytest.approx([0.6, 0.5, 0.58, 0.6])
-    learned = cards(["shot"] * 3, accepted=True).assign(in_scores=True)
+    learned = cards(["shot"] * 3, accepted=True).assign(in_scores=True, document=9)
     later = words_in_order(1, learned)
     assert later["word"].tolist()[:2] == ["wed", "fired"]
     assert later["chance"].tolist()[:2] == pytest.approx([0.5, 0.58])
+
+
+def test_verdicts_that_a_scan_has_learned_still_shift_their_document_and_favour_an_unfound_type():
+    judged = cards(["shot"] * 4, few_labels=1).assign(document=0, in_scores=True)
+    waiting = cards(["shot"] * 2, few_labels=1)
+    (same_document, other), _ = Feedback(judged).rate(waiting)
+    assert same_document < 0.3
+    assert other == pytest.approx(0.5)
+    unfound, found = (
+        Feedback(judged.assign(accepted=x)).rate(waiting[1:])[1] for x in (False, True)
+    )
+    assert unfound > found

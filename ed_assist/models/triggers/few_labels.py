@@ -23,6 +23,10 @@ from ed_assist.runtime.workers import LOCAL, Workers
 
 #: A word this close to a better one of its type, as in "pay the ransom", is mostly the same event.
 NEAR_TOKENS, NEAR_PENALTY = 2, 1.5
+#: A document tends to state its events in its opening sentences. The bonus halves after this many.
+OPENING_BONUS, OPENING_SENTENCES = 1.0, 10
+#: A capital inside a sentence mostly marks a name or a title, as in "Operation Rescue".
+CAPITAL_PENALTY = 1.0
 #: Where annotators looked for a type, a word that they left is seldom of it. This penalty fades as
 #: review finds more triggers of the type than they did.
 ANNOTATED_PENALTY = 3.0
@@ -63,6 +67,7 @@ def suggest(
     ]
     found = scorer.candidates(models, settings.depth, progress)
     found["log_odds"] -= NEAR_PENALTY * _is_beside_a_better(found, labels)
+    found["log_odds"] += _by_place(found["row"].to_numpy(), examples, partition)
     found["unannotated"] = _is_unannotated(found, labels)
     originals, in_all = (
         np.bincount(x[1], minlength=len(names)) for x in (labels.originals, labels.triggers)
@@ -111,6 +116,16 @@ def _is_beside_a_better(found: pd.DataFrame, labels: LabelCounts) -> pd.Series:
     nearby = [scores.reindex(keys + step, fill_value=-np.inf) for step in steps]
     best_nearby: Floats = np.max(nearby, axis=0)
     return found["log_odds"] < best_nearby
+
+
+def _by_place(rows: Indexes, examples: Examples, partition: Partition) -> Floats:
+    """What a word's place in its document, and its capital, add to its log-odds."""
+    indexes, documents = examples.sentence_of[rows], partition.document_of
+    positions = indexes - np.searchsorted(documents, documents[indexes])
+    opening = OPENING_SENTENCES / (OPENING_SENTENCES + positions) - 0.5
+    tokens = zip(indexes.tolist(), (rows - examples.starts[indexes]).tolist(), strict=True)
+    is_capital = [at > 0 and examples.sentences[x].tokens[at][0].isupper() for x, at in tokens]
+    return OPENING_BONUS * opening - CAPITAL_PENALTY * np.array(is_capital)
 
 
 def _is_unannotated(found: pd.DataFrame, labels: LabelCounts) -> pd.Series:

@@ -34,6 +34,9 @@ WORD_SPREAD, SENTENCE_SPREAD, TYPE_SPREAD = 2.0, 1.0, 0.5
 MAX_EXAMPLES = 600
 #: It also reads this many words with another type's label: those that are most like the type.
 OTHER_TYPES_WORDS = 30
+#: A label that the corpus came with is fitted to this chance, not to 1. Unlike an accepted card, it
+#: has no rejected cards beside it to show how often such a word is no trigger.
+ORIGINAL_TARGET = 0.6
 NEWTON_STEPS = 12
 TOKENS_PER_READ = 2048
 
@@ -122,7 +125,10 @@ class FewShotScorer:
         known = np.unique(np.concatenate([positive, rejected, self._labelled_rows[closest]]))
         examples = self._vectors(known)
         priors = examples.prior(direction, np.isin(known, seeds))[:, 0]
-        weights = _fit(examples.covariance(examples), priors, np.isin(known, positive))
+        originals = self._labels.originals[0]
+        is_original = np.isin(known, positive[np.isin(_spread(starts), originals)])
+        targets = np.where(is_original, ORIGINAL_TARGET, np.isin(known, positive))
+        weights = _fit(examples.covariance(examples), priors, targets)
 
         anchors = np.concatenate([described * np.sqrt(terms.weights)[:, None], labelled])
         reasons = list(map('like "{}" in the type\'s {}'.format, terms.words, terms.origins))
@@ -194,7 +200,7 @@ def _unit(vectors: Floats) -> Floats:
     return vectors
 
 
-def _fit(covariance: Floats, priors: Floats, is_trigger: Flags) -> Floats:
+def _fit(covariance: Floats, priors: Floats, targets: Floats) -> Floats:
     """The examples' weights at the mode of the posterior, by damped Newton steps.
 
     A word's correction is its covariance with each example, times these weights.
@@ -205,6 +211,6 @@ def _fit(covariance: Floats, priors: Floats, is_trigger: Flags) -> Floats:
         chances = expit(priors + corrections)
         curvature = chances * (1 - chances)
         system = np.eye(len(priors)) + curvature[:, None] * covariance
-        target = np.linalg.solve(system, curvature * corrections + is_trigger - chances)
-        weights += 0.5 * (target - weights)
+        solution = np.linalg.solve(system, curvature * corrections + targets - chances)
+        weights += 0.5 * (solution - weights)
     return weights
