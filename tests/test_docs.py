@@ -126,3 +126,11 @@ def test_the_example_of_a_format_is_read(here, empty_project):
     (here / "train.jsonl").write_text(blocks("formats", "json")[0], encoding="utf-8")
     [file] = empty_project.import_files("train.jsonl").files
     assert (file.format, file.triggers) == ("oneie", 1)
+
+
+def test_the_example_without_labels_runs(here):
+    (here / "news.txt").write_text("Two men were detained. One passed away.", encoding="utf-8")
+    names = {}
+    exec(blocks("starting", "python")[0], names)
+    best = {(x.text, x.type) for x in names["project"].suggestions(limit=2)}
+    assert best == {("detained", "Arrest"), ("passed away", "Die")}

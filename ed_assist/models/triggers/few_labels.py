@@ -125,7 +125,8 @@ def _by_place(rows: Indexes, examples: Examples, partition: Partition) -> Floats
     opening = OPENING_SENTENCES / (OPENING_SENTENCES + positions) - 0.5
     tokens = zip(indexes.tolist(), (rows - examples.starts[indexes]).tolist(), strict=True)
     is_capital = [at > 0 and examples.sentences[x].tokens[at][0].isupper() for x, at in tokens]
-    return OPENING_BONUS * opening - CAPITAL_PENALTY * np.array(is_capital)
+    shifts: Floats = OPENING_BONUS * opening - CAPITAL_PENALTY * np.array(is_capital)
+    return shifts
 
 
 def _is_unannotated(found: pd.DataFrame, labels: LabelCounts) -> pd.Series:

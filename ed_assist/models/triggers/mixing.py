@@ -48,7 +48,8 @@ def find_all_types(
     if not types and not beside:
         raise ScanError(
             "The project has no event types, so there is nothing to look for. Add some, each with "
-            "a guideline, on the Event types page or with ed-assist import-types."
+            "a guideline, on the Event types page or with ed-assist import-types. Or scan with a "
+            "saved detector, or with a model of your own."
         )
     partition = Partition(documents, settings)
     can_train = partition.can_train_on(partition.learnable)
