@@ -131,9 +131,11 @@ class FewShotScorer:
         weights = _fit(examples.covariance(examples), priors, targets)
 
         anchors = np.concatenate([described * np.sqrt(terms.weights)[:, None], labelled])
-        reasons = list(map('like "{}" in the type\'s {}'.format, terms.words, terms.origins))
-        words = (self._examples.vocabulary[x] for x in self._examples.words[distinct])
-        reasons += [f'like "{word}", which has this label elsewhere' for word in words]
+        name, vocabulary = self._examples.types[type_id], self._examples.vocabulary
+        in_description = zip(terms.words, terms.origins, strict=True)
+        reasons = [f'like "{word}" in the {origin} of {name}' for word, origin in in_description]
+        words = (vocabulary[x] for x in self._examples.words[distinct])
+        reasons += [f'like "{word}", which is labelled {name} elsewhere' for word in words]
         return TypeModel(direction[0], seeds, examples, weights, anchors, reasons)
 
     def candidates(
