@@ -24,6 +24,7 @@ def show_release(release: Release) -> None:
         labels = f"Download {release.name}", "Patch, without the text"
         for label, file in zip(labels, releases.file_names(release), strict=True):
             download_later(label, file, partial(content_of, release, file))
+    st.caption("The checksum of the corpus's files, which is that of SHA256SUMS in the zip:")
     st.code(f"SHA-256 {release.checksum}", language=None, wrap_lines=True)
     with st.expander("Methods, for a paper", expanded=release.name == [*listed][-1]):
         st.text(release.report["methods"])

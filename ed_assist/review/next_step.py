@@ -91,7 +91,8 @@ def _in_review(status: ReviewStatus, *, is_scanning: bool) -> NextStep:
 
 
 def _repeats(status: ReviewStatus) -> int:
-    """How many of the latest verdicts gave a word an answer that it had been given before."""
-    answers = [(x.word, x.state, x.accepted and x.accepted.type) for x in status.revised_outcomes]
+    """How many of the latest verdicts on cards gave a word an answer that it had before."""
+    on_cards = (x for x in status.revised_outcomes if not x.verdict.group_uid)
+    answers = [(x.word, x.state, x.accepted and x.accepted.type) for x in on_cards]
     earlier, latest = set(answers[:-LATEST_VERDICTS]), answers[-LATEST_VERDICTS:]
     return len(latest) - len(set(latest) - earlier)

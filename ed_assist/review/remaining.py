@@ -27,6 +27,8 @@ from ed_assist.store.review_queue import CardFilter, Draw, DrawnCard, Word
 SPACING, SPACING_TO_CONFIRM = 10, 2
 #: Random cards are drawn in advance for this many of a reviewer's next cards.
 CARDS_AHEAD = 40
+#: With fewer random cards the estimate says little, so only its interval is given.
+FEW_DRAWS = 30
 WORD = ["sentence_id", "start"]
 _random = np.random.default_rng()
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ed_assist.jobs.summary import SourceKind
+from ed_assist.review.remaining import FEW_DRAWS
 from ed_assist.store import study
 
 Report = Mapping[str, Any]
@@ -139,7 +140,7 @@ def _source_of(finder: Report) -> str:
         case "descriptions":
             return (
                 "the similarity of words, under the frozen encoder "
-                f"{name}, to the descriptions of the event types that had few labels or none"
+                f"{name}, to the names and any guidelines of the types with few labels or none"
             )
         case SourceKind.TAGGER:
             return f"the token classifier {name}"
@@ -246,14 +247,14 @@ def _describe_open_review(report: Report) -> Iterator[str]:
         return
     people = _people(done["people"])
     people = f"Outside the rounds, {people}" if report["judged"]["cards"] else people.capitalize()
-    others = _count(done["not_suggested"], "word")
+    others = _count(done["not_suggested"], "occurrence")
     if judged:
         singly = f"{done['cards']:,} of them one at a time and " * bool(done["cards"])
         grouped = f"{done['in_groups']:,}" if singly else "all of them"
         how = f"{singly}{grouped} in groups" if done["in_groups"] else "one at a time"
         yield (
-            f"{people} judged {judged:,} of the {_count(done['suggested'], 'word')} suggested in "
-            f"{_splits(done['splits'])}, {how}."
+            f"{people} judged {judged:,} of the {_count(done['suggested'], 'word occurrence')} "
+            f"suggested in {_splits(done['splits'])}, {how}."
         )
         if done["not_suggested"]:
             yield f"They also judged {others} that they had found themselves."
@@ -261,14 +262,16 @@ def _describe_open_review(report: Report) -> Iterator[str]:
         yield f"{people} judged {others} that they had found themselves."
     if done["groups"]:
         yield (
-            "In a group, the reviewer read several occurrences in a concordance and gave them one "
-            f"verdict; {_count(done['groups'], 'group')} covered "
+            "In a group, the reviewer read several occurrences in a concordance, marked any "
+            "exceptions, and gave one verdict to the rest; "
+            f"{_count(done['groups'], 'group')} covered "
             f"{_count(done['group_verdicts'], 'occurrence')}."
         )
     if done["rechecked"]:
         yield (
             f"A random sample of {done['rechecked']:,} of these was later judged again by the same "
             f"reviewer, one at a time, and {done['agreed']:,} got the same verdict."
+            + " Where the two differed, the second stands." * (done["agreed"] < done["rechecked"])
         )
     if judged:
         yield (
@@ -291,10 +294,8 @@ def _has_label_review(report: Report) -> bool:
 def _describe_labels(report: Report) -> Iterator[str]:
     part = report["labels"]
     judged = _total(part, "judged")
-    yield (
-        f"To find wrong labels, {_people(len(part['people']))} reviewed "
-        f"{_count(judged, 'original label')}."
-    )
+    people = _people(len(part["people"]))
+    yield f"To correct wrong labels, {people} judged {_count(judged, 'original label')}."
     has_questions = any(study.Origin.QUESTIONED in x["chosen"] for x in part["rounds"])
     preferred = "the oldest questions, and " * has_questions + "those that the model doubted most"
     yield from _describe_rounds(part, preferred)
@@ -311,7 +312,7 @@ def _describe_labels(report: Report) -> Iterator[str]:
         for row in part["revision"]
     ]
     yield f"The revision corrects {_joined(corrected)}."
-    if _total(part, "retyped"):
+    if _total(part, "retyped") and _total(part, "moved"):
         yield "A label with both a new type and new edges counts as retyped."
 
 
@@ -396,12 +397,17 @@ def _describe_remaining(report: Report) -> Iterator[str]:
     queue = whole if whole["left"] else sampled
     estimated = []
     if queue["drawn"] and (left := queue["left"]):
-        estimated.append(
-            f"From {_count(queue['drawn'], 'suggestion')} sampled at random and judged, we "
-            f"estimate that the unjudged suggestions in {_splits(queue['splits'])} still hold "
-            f"{left['estimate']:,.0f} missed triggers (95% interval {left['low']:,.0f} to "
-            f"{left['high']:,.0f}); this does not count those that were never suggested."
+        sample = f"{_count(queue['drawn'], 'suggestion')} sampled at random"
+        holders = f"the unjudged suggestions in {_splits(queue['splits'])}"
+        interval = f"{left['low']:,.0f} to {left['high']:,.0f}"
+        claim = (
+            f"From {sample} and judged, we estimate that {holders} still hold "
+            f"{left['estimate']:,.0f} missed triggers (95% interval {interval})"
+            if queue["drawn"] >= FEW_DRAWS
+            else f"With only {sample}, we can say no more than that {holders} still hold "
+            f"{interval} missed triggers (95% interval)"
         )
+        estimated.append(f"{claim}; this does not count those that were never suggested.")
     estimated += _describe_audit(report)
     yield from estimated or ["We did not estimate how many missed triggers remain."]
     if whole["goal"] is not None:

@@ -152,11 +152,12 @@ def _documentation(
         DataFile(Source(x.name, data[x.name], options=x.options), x.format, x.splits)
         for x in stored
     ]
+    corpus_entry = f"\n{publication.citation}\n" if publication.citation.startswith("@") else ""
     in_order = {split: counts[split] for split in Split if split in counts}
     return {
         "README.md": data_card.write(publication, figures, data_files, in_order, list(tables)),
         "methods.tex": rendering.methods_latex(figures),
-        "references.bib": bibtex(figures).encode(),
+        "references.bib": (bibtex(figures) + corpus_entry).encode(),
         **{name: output.spreadsheet_csv(table) for name, table in tables.items()},
     }
 

@@ -57,6 +57,8 @@ def methods_latex(report: Report) -> bytes:
     source = _latex_text(report["methods"]).replace("κ", r"$\kappa$").replace("α", r"$\alpha$")
     for words, key in CITED.items():
         source = source.replace(words, rf"\citet{{{key}}}")
+    tool = f"with ed-assist {_latex_text(report['version'])}"
+    source = source.replace(tool, rf"{tool}~\citep{{ed-assist}}", 1)
     return _with_engine_note(source + "\n").encode()
 
 

@@ -4,14 +4,12 @@ import streamlit as st
 
 from ed_assist.project import Project
 from ed_assist.review.estimator import Left
-from ed_assist.review.remaining import SPACING, Outlook
+from ed_assist.review.remaining import FEW_DRAWS, SPACING, Outlook
 from ed_assist.review.status import NEXT_MISSES, Forecast, ReviewStatus
 from ed_assist.study.tables import figure
 from ed_assist.web.widgets import headline, notice
 
 GOALS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
-#: With fewer random cards the estimate says little, so only its interval is shown.
-FEW_DRAWS = 30
 
 
 def in_words(left: Left | None) -> str:

@@ -28,6 +28,8 @@ def test_review_leads_on_to_words_a_retraining_and_the_export(project):
     status = project.queue.status()
     assert page(replace(status, outcomes=status.outcomes * 10)) == "review"
     assert page(replace(status, outcomes=status.outcomes * 11)) == "words"
+    grouped = [replace(x, verdict=replace(x.verdict, group_uid="g")) for x in status.outcomes]
+    assert page(replace(status, outcomes=grouped * 11)) == "review"
     due = replace(status, recent=RecentVerdicts(0.5, 50))
     assert (page(due), page(due, is_scanning=True)) == ("train", "review")
     assert page(replace(status, recent=RecentVerdicts(0.08, 0))) == "export"

@@ -15,6 +15,7 @@ from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import read_paths
 from ed_assist.formats.support.revision import Revision
+from ed_assist.review.remaining import FEW_DRAWS
 from ed_assist.review import ledger, order, rechecks
 from ed_assist.study import differences, hub, releases, rendering
 from ed_assist.transfer import exporting, patches
@@ -152,7 +153,7 @@ def test_the_methods_of_someone_who_works_alone(project, tmp_path, monkeypatch):
             ledger.record(connection, Verdict(*about, group_uid="g"))
     monkeypatch.setattr(rechecks, "ONE_IN", 1)
     project.decide([(lines[0].id, "accept"), (lines[1].id, "reject")], reviewer="Ann")
-    folder = unzipped(project, tmp_path / "v1", title="News & Co")
+    folder = unzipped(project, tmp_path / "v1", title="News & Co", citation="@misc{news, year=1}")
     report = project.study.report("v1")
     on_offer = {
         (x.doc, x.sentence, x.start) for x in [*cards, *lines, *project.suggestions("test")]
@@ -161,11 +162,11 @@ def test_the_methods_of_someone_who_works_alone(project, tmp_path, monkeypatch):
         f"We revised News & Co with ed-assist {report['version']}.",
         "frozen encoder sentence-transformers/all-MiniLM-L6-v2 (seed 0)",
         "depend on the dev and test labels",
-        f"One person judged 7 of the {len(on_offer)} words suggested in the test split, 3 of them "
-        "one at a time and 4 in groups. They also judged 1 word that",
+        f"One person judged 7 of the {len(on_offer)} word occurrences suggested in the test split, "
+        "3 of them one at a time and 4 in groups. They also judged 1 occurrence that",
         "1 group covered 5 occurrences",
         "A random sample of 2 of these was later judged again by the same reviewer, one at a time, "
-        "and 1 got the same verdict.",
+        "and 1 got the same verdict. Where the two differed, the second stands.",
         "We did not measure inter-annotator agreement",
         "We did not estimate how many missed triggers remain",
         "biased toward those that this model can find",
@@ -175,7 +176,19 @@ def test_the_methods_of_someone_who_works_alone(project, tmp_path, monkeypatch):
     latex = (folder / "methods.tex").read_text("utf-8")
     assert r"News \& Co" in latex
     assert r"\citet{liu2023partial}" in latex
-    assert "@inproceedings{liu2023partial," in (folder / "references.bib").read_text("utf-8")
+    assert r"\citep{ed-assist}" in latex
+    references = (folder / "references.bib").read_text("utf-8")
+    for entry in ("@inproceedings{liu2023partial,", "@misc{ed-assist,", "@misc{news,"):
+        assert entry in references
+
+
+@pytest.mark.parametrize(("drawn", "said"), [(2, "With only 2 "), (30, "we estimate that")])
+def test_the_methods_give_an_estimate_only_from_enough_random_cards(project, drawn, said):
+    sample = project.suggestions("train", sample=drawn)
+    project.decide([(x.id, "reject") for x in sample], reviewer="Ann")
+    methods = project.study.report()["methods"]
+    assert said in methods
+    assert ("we estimate" in methods) == (drawn >= FEW_DRAWS)
 
 
 def test_the_methods_describe_only_the_scans_whose_suggestions_were_judged(project):

@@ -3,7 +3,7 @@
 import { el } from "../dom.js";
 import { undoOf } from "../outbox.js";
 import { covers } from "../text.js";
-import { idOfLine, LineList } from "./line_list.js";
+import { goToSearch, idOfLine, LineList } from "./line_list.js";
 import { TriggerView } from "./triggers.js";
 
 /** @import { ReviewSession } from "../session.js" */
@@ -16,7 +16,6 @@ const LINES = /** @type {const} */ ({ lines: true });
 
 /** @implements {View<Card>} */
 export class ConcordanceView {
-  historyPerFilter = true;
   cards = [LINES];
   emptyText = "";
   /** @type {Map<number, WordSummary>} */
@@ -67,6 +66,7 @@ export class ConcordanceView {
     if (batch.filter !== this.#filter) {
       this.#filter = batch.filter;
       this.#lines = [];
+      this.#judged.clear();
       this.opening = null;
       this.#list = new LineList(this);
     }
@@ -122,7 +122,7 @@ export class ConcordanceView {
     const single = this.#singleCards.open(card, verdict);
     const back = () => this.session.show(LINES);
     return {
-      keys: () => ({ ...single.keys(), backspace: back }),
+      keys: () => ({ ...single.keys(), backspace: back, "/": goToSearch }),
       draw: (container) => single.draw(container),
       fromServer: () => single.fromServer?.(),
     };

@@ -20,6 +20,11 @@ const STATES = { original: "", added: "+", rejected: "rejected", unsettled: "uns
 /** @param {Line} line */
 export const idOfLine = (line) => String(line.key);
 
+export function goToSearch() {
+  const field = document.querySelector(".st-key-word input");
+  if (field instanceof HTMLInputElement) field.select();
+}
+
 /** @implements {OpenCard} */
 export class LineList {
   /** @type {Set<string>} */
@@ -83,8 +88,10 @@ export class LineList {
   }
 
   fromServer() {
-    const isWaiting = this.session.requester.waiting && !this.view.lines.length;
-    return [isWaiting, this.view.lines.map(({ key, state, triggers }) => [key, state, triggers])];
+    const { lines, words } = this.view;
+    const isWaiting = this.session.requester.waiting && !lines.length;
+    const summary = words.get(lines[this.#cursor]?.word);
+    return [isWaiting, summary, lines.map(({ key, state, triggers }) => [key, state, triggers])];
   }
 
   /** @returns {Keys} */
@@ -99,7 +106,7 @@ export class LineList {
       escape: () => this.#chooseType(false),
       enter: () => this.#openCard(),
       " ": ({ shiftKey }) => this.#press(this.#cursor, shiftKey),
-      "/": () => document.querySelector(/** @type {"input"} */ (".st-key-word input"))?.select(),
+      "/": goToSearch,
       arrowdown: () => this.#moveTo(this.#cursor + 1),
       arrowup: () => this.#moveTo(this.#cursor - 1),
       pagedown: () => this.#turnPage(1),
@@ -287,9 +294,10 @@ export class LineList {
       return [`Not events: ${no}`, yes > 0 && el("span.faint", {}, `accept ${yes}`)];
     };
     const ifAny = { disabled: group.length ? null : "" };
-    const hint = this.view.opening
-      ? "Fetching the card…"
-      : "Mark the exceptions by their letters, or click them. Shift changes a line's type instead.";
+    const how = this.view.lines.some((line) => line.state === "open")
+      ? "A line's letter or a click marks an exception. With Shift, it takes its next likely type."
+      : "To change one of these, open its card.";
+    const hint = this.view.opening ? "Fetching the card…" : `${how} ↑ ↓ move, and / searches.`;
     this.#actions.replaceChildren(
       button(".accept", "A", label(true), () => this.#decide(true), ifAny),
       button(".reject", "X", label(false), () => this.#decide(false), ifAny),
