@@ -27,8 +27,9 @@ from ed_assist.core.corpus import Document, Split, Trigger, sentences_of
 from ed_assist.core.evidence import Evidence
 from ed_assist.project import CardFilter, outboxes
 from ed_assist.review import cards, concordance, order, rechecks
-from ed_assist.review.concordance import Line, Search
+from ed_assist.review.concordance import Search
 from ed_assist.review.labels import all_sentences
+from ed_assist.review.lines import Line
 from ed_assist.store import review_queue
 from ed_assist.store.database import in_parts
 

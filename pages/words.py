@@ -44,8 +44,9 @@ def show_word_list(splits: list[Split], event_type: str | None) -> None:
         if words["suggested"].any():
             st.button("Judge the likeliest uses", type="primary", on_click=open_word, args=[""])
         st.caption(
-            "Or click a word. Misses and suggestions are counted in the chosen splits, and uses "
-            "and labels in the whole corpus. A share far from 0% and 100% can mean uneven labels."
+            "Or tick a word, with a click or Shift+Space. Misses and suggestions are counted in "
+            "the chosen splits, and uses and labels in the whole corpus. A share far from 0% and "
+            "100% can mean uneven labels."
         )
     words.insert(5, "share", words["labelled"] / words["uses"])
     number = st.column_config.NumberColumn
@@ -63,10 +64,8 @@ def show_word_list(splits: list[Split], event_type: str | None) -> None:
             "types": st.column_config.TextColumn("Labelled as", width="large"),
         },
         key="word_list",
-        selection_mode="single-cell",
-        on_select=lambda: open_word(
-            words["word"][st.session_state["word_list"].selection.cells[0][0]]
-        ),
+        selection_mode="single-row",
+        on_select=lambda: open_word(words["word"][st.session_state["word_list"].selection.rows[0]]),
     )
 
 

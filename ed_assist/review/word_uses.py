@@ -91,6 +91,28 @@ def labelled_tokens(connection: Connection, sentence_ids: Integers | None = None
     return tokens[~tokens.index.duplicated()]
 
 
+def with_labels(
+    connection: Connection,
+    index: WordIndex,
+    positions: Integers,
+    splits: Collection[Split],
+    length: int = 1,
+) -> pd.DataFrame:
+    """The uses at these positions by their `columns.word_keys`, each with its label, if any.
+
+    A phrase of this `length` has the label of its first labelled token.
+    """
+    uses = in_splits(connection, index.words_at(positions), splits)
+    labels = labelled_tokens(connection, uses["sentence_id"].to_numpy())
+    labels = labels.rename(columns={"start": "label_start", "end": "label_end"})
+    keys = labelled_keys = columns.word_keys(uses)
+    for offset in range(1, length):
+        labelled_keys = np.where(np.isin(labelled_keys, labels.index), labelled_keys, keys + offset)
+    labels = labels[["label_start", "label_end", "type", "is_original"]].reindex(labelled_keys)
+    uses = pd.concat([uses.set_axis(keys), labels.set_axis(keys)], axis=1)
+    return uses.assign(is_original=uses["is_original"].eq(True))
+
+
 def suggested_tokens(
     connection: Connection, feedback: Feedback, card_filter: CardFilter, scan: pd.DataFrame
 ) -> pd.DataFrame:

@@ -198,6 +198,7 @@ def corrected_triggers(connection: Connection) -> tuple[pd.DataFrame, pd.DataFra
         .select_from(t.outcomes.join(t.verdicts))
         .join(t.suggestions, t.suggestions.c.id == t.outcomes.c.suggestion_id)
         .where(t.outcomes.c.state == State.ACCEPTED, t.suggestions.c.kind == Correction.kind)
+        .where(t.HAS_OUTCOME)
     )
     before, after = list[tuple[int, ...]](), list[tuple[int, ...]]()
     for in_sentence, (_, accepted) in connection.execute(query):

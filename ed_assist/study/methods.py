@@ -271,7 +271,8 @@ def _describe_open_review(report: Report) -> Iterator[str]:
         yield (
             f"A random sample of {done['rechecked']:,} of these was later judged again by the same "
             f"reviewer, one at a time, and {done['agreed']:,} got the same verdict."
-            + " Where the two differed, the second stands." * (done["agreed"] < done["rechecked"])
+            + " Where the two differed, the second stands."
+            * (done["agreed"] < done["rechecked"])
         )
     if judged:
         yield (

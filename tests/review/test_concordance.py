@@ -9,9 +9,10 @@ from ed_assist.errors import ProjectError
 from ed_assist.project.cards import OpenedLine, Request
 from ed_assist.project.words import lines_for
 from ed_assist.review import concordance, rechecks
-from ed_assist.review.concordance import LineState, Search, Show
+from ed_assist.review.concordance import Search, Show
+from ed_assist.review.lines import LineState
 from ed_assist.review.status import RECENT
-from ed_assist.store import verdicts, words
+from ed_assist.store import suggestions, verdicts, words
 from tests.corpora import json_lines, oneie_line
 from tests.studies import correction, entry, on, open_round, real_cards, send, undo_of
 
@@ -187,6 +188,15 @@ def test_suggested_uses_come_likeliest_first_and_word_by_word(project):
 
     reserved = {x.key for x in lines[: concordance.RESERVED_LINES]}
     assert reserved.isdisjoint(x.key for x in batch(project, reviewer="Bo").lines)
+
+
+def test_a_suggested_span_is_cut_to_a_word_that_is_only_ever_labelled_alone(project):
+    line = next(x for x in batch(project).lines if x.evidence and not x.evidence.new_word)
+    with project.database.write() as connection:
+        [item] = suggestions.ensure(connection, [(line.key[0], line.shown)])
+        suggestions.set_ends(connection, {item: line.shown.start + 4})
+    [again] = (x for x in batch(project).lines if x.key == line.key)
+    assert (again.shown.end - again.shown.start, again.triggers) == (4, line.triggers)
 
 
 def test_rejecting_many_lines_does_not_suggest_that_the_queue_has_run_dry(project):

@@ -15,8 +15,8 @@ from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import read_paths
 from ed_assist.formats.support.revision import Revision
-from ed_assist.review.remaining import FEW_DRAWS
 from ed_assist.review import ledger, order, rechecks
+from ed_assist.review.remaining import FEW_DRAWS
 from ed_assist.study import differences, hub, releases, rendering
 from ed_assist.transfer import exporting, patches
 from ed_assist.transfer.exporting import PlannedFile

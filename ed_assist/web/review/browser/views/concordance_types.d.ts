@@ -1,4 +1,4 @@
-// What the server sends for a concordance. `review/concordance.py` explains the fields.
+// What the server sends for a concordance. `review/lines.py` explains the fields.
 
 import type { Evidence, Key, Trigger, TriggerBatch } from "../types.js";
 
