@@ -3,6 +3,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from ed_assist.formats.support.loading import parse_choice
 from ed_assist.transfer import guidelines
 from ed_assist.web import uploading
 from ed_assist.web.navigation import open_project_page
@@ -56,9 +57,11 @@ def import_table() -> None:
         "A CSV, TSV or Excel file with the columns type and guideline, and seed words if you like. "
         "New types are added. An empty cell changes nothing."
     )
+    encoding = st.text_input("Encoding", placeholder="UTF-8", width=200).strip()
     if st.form_submit_button("Import the table"):
         with refusals():
             [source] = uploading.sources_of([uploads] if uploads else [])
+            source = source.with_options(parse_choice(None, encoding or None).options)
             flash(project.event_types.import_table(guidelines.read_table(source)))
             st.rerun()
 

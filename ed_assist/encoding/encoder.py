@@ -50,6 +50,9 @@ class Encoder:
     Each is loaded on first use, so a retraining on cached features needs no weights or network.
     """
 
+    #: What a message calls it.
+    noun = "encoder"
+
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -87,7 +90,7 @@ class Encoder:
         # Without its files, transformers builds a tokenizer to which every word is unknown.
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ScanError(
-                f'The encoder "{self.name}" has no tokenizer. Save its tokenizer into that folder.'
+                f'The {self.noun} "{self.name}" has no tokenizer. Save one into that folder.'
             )
         if not tokenizer.is_fast:
             raise ScanError(
@@ -168,7 +171,7 @@ class Encoder:
             elif is_local or (loader is transformers.AutoModel and self._revision_with_weights()):
                 advice = DAMAGE_ADVICE
             raise ScanError(
-                f'The encoder "{self.name}" could not be loaded: {cause}\n{advice}'
+                f'The {self.noun} "{self.name}" could not be loaded: {cause}\n{advice}'
             ) from error
 
 

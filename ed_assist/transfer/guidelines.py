@@ -1,6 +1,5 @@
 """Reads a table of event types, with their guidelines and seed words."""
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 
 from ed_assist.errors import FormatError, ProjectError
 from ed_assist.formats.support.loading import some_of
-from ed_assist.formats.support.sheets import Row, is_binary, open_sheet
+from ed_assist.formats.support.sheets import Row, open_sheet
 from ed_assist.formats.support.source import READER_VERSION, Source
 
 #: What a column may be called, the surest name first. Case, spaces and a final "s" do not count.
@@ -59,8 +58,7 @@ def read_table(source: Source) -> Table:
     """The rows of a CSV, TSV, Excel or JSON file."""
     if source.data.startswith(_OLD_EXCEL):
         raise FormatError(f"{source.name} is in Excel's old format. Save it as .xlsx or as CSV.")
-    source, notes = _with_encoding(source.with_options(READER_VERSION))
-    sheet = open_sheet(source, lambda header: bool(_columns(header)))
+    sheet = open_sheet(source.with_options(READER_VERSION), lambda header: bool(_columns(header)))
     if sheet is None:
         raise FormatError(
             f"{source.name} has no header with the columns type and guideline. Put these names in "
@@ -75,26 +73,8 @@ def read_table(source: Source) -> Table:
     rows = [x for row in sheet.rows if (x := _type_row(row, columns))]
     if not rows:
         raise FormatError(f"{source.name} has no rows under its header. Give each type one row.")
-    if unread := [name for name in sheet.columns if name.strip() and name not in columns.values()]:
-        notes.append(f"Columns that were not read: {some_of(unread)}.")
-    return Table(rows, notes)
-
-
-def _with_encoding(source: Source) -> tuple[Source, list[str]]:
-    """The file with an encoding that spreadsheets save in, and a note if that is a guess."""
-    if "encoding" in source.options or is_binary(source):
-        return source, []
-    if source.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return source.with_options({"encoding": "utf-16"}), []
-    try:
-        source.data.decode()
-    except UnicodeDecodeError:
-        note = (
-            f"{source.name} is not UTF-8, and was read as Western European text. If its letters "
-            "look wrong, save it as UTF-8 and import it again."
-        )
-        return source.with_options({"encoding": "cp1252"}), [note]
-    return source, []
+    unread = [name for name in sheet.columns if name.strip() and name not in columns.values()]
+    return Table(rows, [f"Columns that were not read: {some_of(unread)}."] if unread else [])
 
 
 def _columns(header: Sequence[str]) -> dict[str, str]:

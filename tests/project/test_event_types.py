@@ -236,10 +236,8 @@ def workbook(*rows):
         'type,guideline,seed words\nFire,"A café, burning.","blaze, set alight"\n'.encode(),
         "\ufeffsep=;\r\nEvent Type;Definition;Keywords\r\n;;\r\n"
         "Fire ;A café, burning.;blaze,set alight\r\n".encode(),
-        "Seeds (optional)\tGuidelines\tType\nblaze; set alight\tA café, burning.\tFire".encode(
-            "utf-16"
-        ),
-        'type;guideline;words\nFire;A café, burning.;"blaze\nset alight"\n'.encode("cp1252"),
+        "Seeds (optional)\tGuidelines\tType\nblaze; set alight\tA café, burning.\tFire".encode(),
+        'type;guideline;words\nFire;A café, burning.;"blaze\nset alight"\n'.encode(),
         workbook(
             ["Our types"],
             [],
@@ -248,12 +246,21 @@ def workbook(*rows):
             [2],
         ),
     ],
-    ids=["csv", "european", "unicode text", "windows", "excel"],
+    ids=["csv", "european", "tabs", "lines in a cell", "excel"],
 )
 def test_a_table_of_types_is_read_as_spreadsheets_save_it(data):
     [row] = guidelines.read_table(Source("types", data)).rows
     assert (row.name, row.guideline) == ("Fire", "A café, burning.")
     assert row.words == ["blaze", "set alight"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_table_of_types_in_another_encoding_is_read_once_that_is_named(encoding):
+    source = Source("types.csv", "type,guideline\nFire,A café burns.\n".encode(encoding))
+    with pytest.raises(EdAssistError, match="not UTF-8 text"):
+        guidelines.read_table(source)
+    [row] = guidelines.read_table(source.with_options({"encoding": encoding})).rows
+    assert row.guideline == "A café burns."
 
 
 def test_a_table_adds_types_and_its_empty_cells_change_nothing(small, tmp_path, capsys):

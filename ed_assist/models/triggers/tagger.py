@@ -43,6 +43,8 @@ NO_TAGGER_ADVICE = (
 class Tagger(Encoder):
     """An encoder with a head that labels each token. It is loaded with the same care."""
 
+    noun = "token classifier"
+
     @cached_property
     def labels(self) -> list[str]:
         kinds = self.config.architectures or []
