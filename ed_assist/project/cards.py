@@ -79,7 +79,7 @@ class CardSource:
             self.request.undoable,
         )
         offers = [(row.sentence_id, Offer(row.label, row.evidence)) for row in batch.suggestions]
-        with self.database.read() as connection:
+        with self.database.read(snapshot=False) as connection:
             batch_cards, recent = cards.build(connection, offers), recent_verdicts(connection)
         outlook = {
             "cards": len(batch_cards),

@@ -149,7 +149,7 @@ def next_batch(
     is_large_team = reviewers_present > SMALL_TEAM
     with batch_lock:
         feedback = order.recent_feedback(database, large_team=is_large_team)
-        with database.read() as connection:
+        with database.read(snapshot=False) as connection:
             reserved = review_queue.keys_reserved_by_others(connection, reviewer)
             queue = review_queue.undecided(connection, card_filter)
         excluded = np.append(reserved, columns.word_keys(columns.table_of(skipped, WORD)))
@@ -161,7 +161,7 @@ def next_batch(
             else BATCH_SIZE
         )
         best = order.best_words(free, feedback, count)
-        with database.read() as connection:
+        with database.read(snapshot=False) as connection:
             outlook = remaining.outlook(connection) if project_settings.goal(connection) else None
             new_draws: list[Draw] = []
             if card_filter.is_whole_splits:  # a draw from a part would say nothing about the rest

@@ -59,7 +59,7 @@ def next_batch(
 ) -> LineBatch:
     """A reviewer's next lines. The first ones are reserved, as are those `on_screen`."""
     index, feedback = words.index(database), order.recent_feedback(database)
-    with database.read() as connection:
+    with database.read(snapshot=False) as connection:
         if search.query:
             uses, queue, length = _matches(connection, feedback, index, search)
         else:

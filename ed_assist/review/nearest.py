@@ -70,7 +70,7 @@ def to_triggers(database: Database, asked: Sequence[tuple[int, Trigger]]) -> lis
     if not asked:
         return []
     index = words.index(database)
-    with database.read() as connection:
+    with database.read(snapshot=False) as connection:
         search, type_ids = _Search(connection, index), corpus.event_type_ids(connection)
         found = [search.near(key, x.start, type_ids[x.type]) for key, x in asked]
         positions = np.unique(np.concatenate([part for x in found for part in x]))

@@ -135,7 +135,7 @@ def word_list(database: Database, splits: Collection[Split], type: str | None) -
     """
     index, feedback = words.index(database), order.recent_feedback(database)
     size = len(index.lemmas)
-    with database.read() as connection:
+    with database.read(snapshot=False) as connection:
         card_filter = CardFilter(splits, [type] if type else [])
         scan = review_queue.scan_table(connection)
         queue = suggested_tokens(connection, feedback, card_filter, scan)

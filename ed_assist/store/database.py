@@ -76,8 +76,13 @@ class Database:
     def cache(self) -> Path:
         return self.folder / "cache"
 
-    def read(self) -> AbstractContextManager[Connection]:
-        return self._transaction(engines.of_project(self.folder), write=False)
+    def read(self, *, snapshot: bool = True) -> AbstractContextManager[Connection]:
+        """A connection whose queries all see the same state.
+
+        On SQLite that holds up every writer until the block ends. A block that computes between
+        its queries, and can bear a verdict's arriving meanwhile, should ask for no `snapshot`.
+        """
+        return self._transaction(engines.of_project(self.folder), write=False, snapshot=snapshot)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -105,9 +110,12 @@ class Database:
             yield
 
     @contextmanager
-    def _transaction(self, engine: Engine, *, write: bool) -> Iterator[Connection]:
+    def _transaction(
+        self, engine: Engine, *, write: bool, snapshot: bool = True
+    ) -> Iterator[Connection]:
         try:
-            connection = engine.connect().execution_options(write=write, cache=self.cache)
+            connection = engine.connect()
+            connection.execution_options(write=write, snapshot=snapshot, cache=self.cache)
             with connection, connection.begin():
                 yield connection
         except failures.IntegrityError:

@@ -103,8 +103,11 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
 
 def _begin_sqlite(connection: Connection) -> None:
     # A writer that began as a reader would fail at once instead of waiting for the lock.
-    immediate = connection.get_execution_options()["write"]
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if immediate else "BEGIN")
+    options = connection.get_execution_options()
+    if options["write"]:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    elif options.get("snapshot", True):
+        connection.exec_driver_sql("BEGIN")
 
 
 @lru_cache(maxsize=8)

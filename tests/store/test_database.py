@@ -259,3 +259,12 @@ def test_a_waiting_writer_goes_before_the_next_batch_of_a_job(empty_project):
 def test_a_search_ignores_the_case_of_any_letter(empty_project):
     with empty_project.database.read() as connection:
         assert connection.scalar(select(literal("Émile-1").icontains("émile")))
+
+
+def test_a_read_without_a_snapshot_holds_up_no_writer(empty_project):
+    database = empty_project.database
+    with database.read(snapshot=False) as reader:
+        assert project_settings.goal(reader) is None
+        with database.write() as writer:
+            project_settings.set_goal(writer, 0.9)
+        assert project_settings.goal(reader) == 0.9
