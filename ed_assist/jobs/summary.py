@@ -73,9 +73,7 @@ class ScanSummary:
             work += f" {time}{'' if self.encoded else ', on cached features'}."
             work += f" The scores of {names} had a part too." * bool(own)
         if self.described and (self.labels or verdicts):
-            work += (
-                f" Types with few labels, whose descriptions were used: {len(self.described):,}."
-            )
+            work += f" Types with few labels, whose descriptions count: {len(self.described):,}."
         return (
             f"{work} "
             f"{self.suggestions:,} suggestions are open (a word can have several): "
