@@ -24,6 +24,8 @@ from ed_assist.store.database import Database
 GIVEN_MODEL = "your model"
 #: A model that reproduces this many of a split's labels with this F1 has probably learned them.
 LEARNED_LABELS, LEARNED_F1 = 50, 0.95
+#: No corpus has more than this share of its tokens in triggers.
+MOST_TRIGGERS = 0.5
 LEARNED_MISSES = (
     "it has learned their misses as no triggers, and may pass over them. Use it on other "
     "text, or give out-of-sample probabilities from cross-validation."
@@ -113,7 +115,13 @@ class OwnScores:
         model = OwnModel(source.name, matched, stored.scores, is_graded)
         self.models.append(model)
         self.sources.append(source)
-        if learned := " and ".join(self._learned_splits(model)):
+        share = (model.scores.log_odds[model.scores.is_scored, 0] > 0).mean()
+        if is_graded and share > MOST_TRIGGERS:
+            self.warnings.append(
+                f"{share:.0%} of all words are triggers according to {source.name}. Check that its "
+                "labels are named in the order of its columns."
+            )
+        elif learned := " and ".join(self._learned_splits(model)):
             self.warnings.append(
                 f"The labels of {learned} are almost exactly what {source.name} predicts. If it "
                 f"was trained on these sentences, {LEARNED_MISSES}"

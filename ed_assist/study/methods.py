@@ -66,6 +66,12 @@ def methods_paragraph(report: Report, title: str = "", left_out: int = 0) -> str
     if not sentences:
         return "No verdict counts yet, so there is nothing to describe."
     opening = f"We revised {title or 'the corpus'} with ed-assist {report['version']}."
+    if not report["original_labels"]:
+        opening = (
+            f"We began to annotate {title or 'the corpus'}, which had no labels, with ed-assist "
+            f"{report['version']}. Only the occurrences described below were judged, so the "
+            "annotation is partial."
+        )
     return " ".join([opening, *sentences])
 
 
@@ -140,7 +146,8 @@ def _source_of(finder: Report) -> str:
         case "descriptions":
             return (
                 "the similarity of words, under the frozen encoder "
-                f"{name}, to the names and any guidelines of the types with few labels or none"
+                f"{name}, to the names, and any guidelines and seed words, of the types with few "
+                "labels or none"
             )
         case SourceKind.TAGGER:
             return f"the token classifier {name}"
@@ -395,7 +402,8 @@ def _flagged(report: Report) -> int:
 
 def _describe_remaining(report: Report) -> Iterator[str]:
     whole, sampled = report["queue"], report["coverage"]["queue"]
-    queue = whole if whole["left"] else sampled
+    # The splits to revise can include some that the corpus lacks.
+    queue = whole if whole["left"] and not {*sampled["splits"]} <= {*whole["splits"]} else sampled
     estimated = []
     if queue["drawn"] and (left := queue["left"]):
         sample = f"{_count(queue['drawn'], 'suggestion')} sampled at random"

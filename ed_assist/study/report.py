@@ -68,6 +68,7 @@ def build(database: Database) -> Report:
         added_links[split_of_file[file_id]] += len(accepted)
     figures = {
         "version": version("ed-assist"),
+        "original_labels": labels.total(),
         "suggesting": suggesting,
         # The splits to revise have no estimate while one of them has no random cards.
         "coverage": coverage

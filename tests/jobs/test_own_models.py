@@ -160,6 +160,17 @@ def test_a_model_that_reproduces_the_labels_is_said_to_have_learned_them(empty_p
     assert summary.warnings[-1].startswith("The labels of train are almost exactly what")
 
 
+def test_labels_in_the_wrong_order_are_noticed(small):
+    summary = small.scan(probabilities=probabilities(), labels=[*LABELS[1:], "O"])
+    assert "Check that its labels are named in the order" in summary.warnings[-1]
+
+
+def test_a_reason_claims_no_likeness_for_a_word_that_only_the_users_model_proposes(small):
+    small.scan(probabilities=probabilities(), labels=LABELS)
+    [why] = {x.why for x in small.suggestions() if x.text == "gathered" and x.type == "Meet"}
+    assert why == "proposed by your model; the word is used nowhere else"
+
+
 def test_a_project_without_labels_takes_the_types_of_the_model(empty_project, tmp_path):
     empty_project.import_files(write(tmp_path / "dev.jsonl", DEV[:1]))
     empty_project.scan(probabilities=probabilities()[-2:-1], labels=LABELS)

@@ -48,6 +48,11 @@ def chances(cache, description, labels=None):
     }
 
 
+def test_a_types_own_name_is_suggested_although_it_reads_like_no_event(cache):
+    found = chances(cache, TypeDescription("Culture.Library", "Someone borrows a book."))
+    assert found["library"] > 0.2
+
+
 def test_a_queue_starts_from_guidelines_and_learns_from_verdicts(tmp_path):
     (tmp_path / "news.txt").write_text("\n\n".join(TEXT), encoding="utf-8")
     project = Project(tmp_path / "project", create=True)
@@ -78,6 +83,9 @@ def test_a_queue_starts_from_guidelines_and_learns_from_verdicts(tmp_path):
     after = {x.id: x.accept_probability for x in project.suggestions()}
     assert rejected.id not in after
     assert after[other.id] < other.accept_probability - 0.1
+    methods = project.study.report()["methods"]
+    assert "which had no labels" in methods
+    assert "so the annotation is partial" in methods
 
 
 def test_seed_words_bring_their_phrases_and_longer_forms(cache):

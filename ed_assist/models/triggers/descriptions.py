@@ -57,6 +57,10 @@ class TypeDescription:
         """The tokens of each seed word or phrase, in lower case."""
         return [tokens for x in self.seed_words if (tokens := _tokens(x.lower().rstrip("*")))]
 
+    def own_name(self) -> tuple[str, ...]:
+        """The tokens of the name's last part, in lower case: "phishing" for Attack.Phishing."""
+        return _tokens(name_as_words(self.name.replace(":", ".").rpartition(".")[2]).lower())
+
     def seed_forms(self) -> set[tuple[str, ...]]:
         """The phrases to look for. A corpus may keep "spear-phishing" as one token, or cut it."""
         uncut = (tuple(x.lower().rstrip("*").split()) for x in self.seed_words)

@@ -62,7 +62,7 @@ def suggest(
     event_words = EventWords(encode)
     scorer = FewShotScorer(features, labels, event_words)
     models = [
-        scorer.learn(type_id, terms, _seed_rows(examples, types[type_id].seed_forms()))
+        scorer.learn(type_id, terms, _seed_rows(examples, types[type_id]))
         for type_id, terms in enumerate(terms_of(types, encode, event_words))
     ]
     found = scorer.candidates(models, settings.depth, progress)
@@ -81,12 +81,15 @@ def suggest(
     return list(_as_suggested(found, labels, types)), features.encoded
 
 
-def _seed_rows(examples: Examples, phrases: Collection[Phrase]) -> Indexes:
-    """The rows where a seed word or phrase starts, in any case."""
+def _seed_rows(examples: Examples, description: TypeDescription) -> Indexes:
+    """The rows where a seed word or phrase starts, in any case, or the type's own name does."""
+    phrases, name = description.seed_forms(), description.own_name()
     words = {phrase[0] for phrase in phrases if len(phrase) == 1}
     stems = tuple(word for word in words if len(word) >= MIN_STEM)
     matches = [x in words or x.startswith(stems) for x in examples.vocabulary if words]
-    rows = np.flatnonzero(np.isin(examples.words, np.flatnonzero(matches)))
+    # The name stands for no longer word: "attackers" is no Attack.
+    names = [at for at, word in enumerate(examples.vocabulary) if (word,) == name]
+    rows = np.flatnonzero(np.isin(examples.words, [*np.flatnonzero(matches), *names]))
     starts = [start for start, _ in _uses(examples, [x for x in phrases if len(x) > 1])]
     return np.union1d(rows, np.array(starts, dtype=np.int64))
 

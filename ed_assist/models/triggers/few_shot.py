@@ -87,7 +87,7 @@ class TypeModel:
         is_seed = np.isin(rows, self.seeds)
         priors = vectors.prior(self.direction[None], is_seed)[:, 0]
         why = np.array(self.reasons, dtype=object)[(vectors.words @ self.anchors.T).argmax(axis=1)]
-        why[is_seed] = "one of the type's seed words"
+        why[is_seed] = "the type's name, or one of its seed words"
         log_odds = priors + vectors.covariance(self.examples) @ self.weights
         return {"row": rows, "log_odds": log_odds, "why": why}
 

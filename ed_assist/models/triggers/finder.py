@@ -13,7 +13,7 @@ import numpy as np
 from ed_assist.core.arrays import Flags, Floats, Indexes
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger
 from ed_assist.core.evidence import Evidence, Signals
-from ed_assist.models.triggers.combining import Combination, ModelScores
+from ed_assist.models.triggers.combining import BUILT_IN, Combination, ModelScores
 from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.data import Examples, Fold, IndexedTrigger, Partition
 from ed_assist.models.triggers.detector import Detection, Detector, detect, tune_threshold
@@ -303,10 +303,13 @@ def _suggestions(
     queue.sort(key=lambda selected: -chances[selected[0]])
     positions = np.array([position for position, _, _ in queue], dtype=np.int64)
     lengths = np.array([x.end - x.start for _, _, x in queue], dtype=np.int64)
-    whys = reasons(labels, candidates.rows[positions], candidates.types[positions], lengths)
+    proposers = list(combination.proposers(positions)) if combination else [[BUILT_IN]] * len(queue)
+    is_ours = np.array([BUILT_IN in names for names in proposers], dtype=bool)
+    whys = reasons(
+        labels, candidates.rows[positions], candidates.types[positions], lengths, is_ours
+    )
     if combination:
-        proposers = map(" and ".join, combination.proposers(positions))
-        whys = map("proposed by {}; {}".format, proposers, whys)
+        whys = map("proposed by {}; {}".format, map(" and ".join, proposers), whys)
     columns = (
         candidates.confidence[positions].tolist(),
         [None if votes == NO_VOTES else votes for votes in candidates.votes[positions].tolist()],

@@ -218,8 +218,13 @@ def _affixes(word: str) -> list[str]:
     return [marked, *(marked[:n] for n in range(4, 8)), *(marked[-n:] for n in range(2, 7))]
 
 
-def reasons(labels: LabelCounts, rows: Indexes, types: Indexes, lengths: Indexes) -> Iterator[str]:
-    """For each suggested trigger, one line that tells the reviewer why it is suggested."""
+def reasons(
+    labels: LabelCounts, rows: Indexes, types: Indexes, lengths: Indexes, is_ours: Flags
+) -> Iterator[str]:
+    """For each suggested trigger, one line that tells the reviewer why it is suggested.
+
+    Only of one that `is_ours`, and not just another model's, is it known how it reads.
+    """
     words, documents = labels.examples.words, labels.documents
     counts = (
         *labels.elsewhere(words, rows, types),
@@ -227,9 +232,9 @@ def reasons(labels: LabelCounts, rows: Indexes, types: Indexes, lengths: Indexes
         labels.elsewhere(_pair_keys(words, documents), rows, types)[0],
         labels.elsewhere(documents, rows, types)[0],
     )
-    for type_id, length, labelled, uses, bigram_labelled, bigram_uses, word_here, type_here in zip(
-        *(column.tolist() for column in (types, lengths, *counts)), strict=True
-    ):
+    columns = (column.tolist() for column in (types, lengths, is_ours, *counts))
+    for type_id, length, ours, labelled, uses, *others in zip(*columns, strict=True):
+        bigram_labelled, bigram_uses, word_here, type_here = others
         name = labels.examples.types[type_id]
         if length > 1 and bigram_labelled:
             subject = "its first two words are " if length > 2 else ""
@@ -238,6 +243,8 @@ def reasons(labels: LabelCounts, rows: Indexes, types: Indexes, lengths: Indexes
             subject = "its first word is " if length > 1 else ""
             in_document = f", {word_here:,} in this document" if word_here else ""
             yield subject + how_often(name, labelled, uses) + in_document
+        elif not ours:
+            yield how_often(name, labelled, uses) if uses else "the word is used nowhere else"
         else:
             in_document = f"; this document has {type_here:,}" if type_here else ""
             against = f"; {how_often('so', labelled, uses)}" if uses and length == 1 else ""
