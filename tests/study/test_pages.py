@@ -68,7 +68,7 @@ def test_someone_who_works_alone_makes_a_release_with_its_source(empty_project, 
     next(x for x in page.text_input if x.label == "Source").set_value(" The  archive ")
     button(page, "Make the release").click().run()
     assert button(page, "Download v1.0")
-    assert "One person judged 1 word that they had found" in page.text[-1].value
+    assert "One person judged 1 occurrence that they had found" in page.text[-1].value
     publication = project.releases.publication()
     assert (publication.source, publication.marked) == ("The archive", False)
     assert not project.study.is_on()

@@ -109,6 +109,9 @@ def test_a_team_goes_from_a_corpus_to_a_release_and_its_report(new_page, project
             choose_password(team[name])
         ann, bo, jo = team.values()
         expect(jo.get_by_text("You have no cards now")).to_be_visible()
+        go(jo, "Words")
+        expect(jo.get_by_text("only leads see the model's suggestions")).to_be_visible()
+        go(jo, "Review")
 
         go(lead, "Rounds")
         fill(lead, "Cards of the challenge set", "18")
@@ -245,7 +248,8 @@ def test_an_annotator_reaches_no_leads_page_or_download_and_nobodys_verdicts(
         form = {"name": "Lea", "password": PASSWORD}
         assert ann.request.post(f"{server.url}/sign-in", form=form, headers=elsewhere).status == 403
 
-        refusals = dict.fromkeys(["read", "verdicts", "review_links"], "You are in the blind round")
+        unblinding = "words", "read", "verdicts", "review_links"
+        refusals = dict.fromkeys(unblinding, "You are in the blind round")
         refusals |= {"projects": "one project only"}
         for item in MENU[2:]:
             # As the back button does: by its address, without loading all the scripts again.
