@@ -65,7 +65,7 @@ class Queue(Part):
                 text=stored.sentence.text(row.label.start, row.label.end),
                 type=row.label.type,
                 confidence=row.evidence.confidence,
-                votes=row.evidence.votes,
+                votes=row.evidence.votes or 0,
                 score=score,
                 accept_probability=chance,
                 why=row.evidence.why,

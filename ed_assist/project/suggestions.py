@@ -50,7 +50,7 @@ class InSentence:
 class Suggestion(InSentence):
     """A trigger that the model thinks the labels miss."""
 
-    votes: int | None  # None where the model was not sampled
+    votes: int  # 0 where nothing was sampled, since programs count on a number
     score: float  # the queue is sorted by this
     accept_probability: float = 0.0
     why: str = ""

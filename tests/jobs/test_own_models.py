@@ -13,6 +13,8 @@ from ed_assist.formats.support.gathering import load_source
 from ed_assist.jobs.summary import Source, SourceKind
 from ed_assist.models.triggers.own_model import Tags
 from ed_assist.models.triggers.tagger import Tagger
+from ed_assist.project import CardFilter
+from ed_assist.project.cards import Request
 from ed_assist.transfer import backups
 
 LABELS = ["O", "B-Attack", "I-Attack", "B-meet", "B-Person"]
@@ -114,7 +116,7 @@ def test_probabilities_feed_the_queue_alone_and_stay_for_a_retraining(small, sto
     summary = small.scan(probabilities=probabilities(), labels=LABELS, encoder="never/loaded")
     assert best(small) == {("opened fire", "Attack"), ("gathered", "Meet")}
     first = small.suggestions()[0]
-    assert (first.votes, first.confidence) == (None, pytest.approx(0.8, abs=0.06))
+    assert (first.votes, first.confidence) == (0, pytest.approx(0.8, abs=0.06))
     assert first.why.startswith("proposed by your model; ")
     assert summary.sources == (Source("your model", SourceKind.PROBABILITIES),)
     assert "left out: Person." in caplog.text
@@ -245,7 +247,9 @@ def test_only_a_system_that_votes_proposes_beside_the_built_in_model(
     assert not any("scored" in why for why in whys().values())
 
     small.scan(suggest_from="own")
-    assert [(x.text, x.votes) for x in small.suggestions()] == [("Rome", None)]
+    assert [(x.text, x.votes) for x in small.suggestions()] == [("Rome", 0)]
+    cards = small.cards.source("Ann", Request(), 1).queue(CardFilter())["cards"]
+    assert [x.offers[0].evidence.votes for x in cards.values()] == [None]
     small.committee.remove_system("voter")
     assert not small.scan().sources
     assert not any("proposed by" in x.why for x in small.suggestions())

@@ -68,7 +68,7 @@ def test_a_queue_starts_from_guidelines_and_learns_from_verdicts(tmp_path):
     assert "No word was found for 7." in summary.warnings[0]
     queue = project.suggestions()
     first_two = {(x.text, x.type, x.votes) for x in queue[:2]}
-    assert first_two == {("arrested", "Arrest", None), ("died", "Die", None)}
+    assert first_two == {("arrested", "Arrest", 0), ("died", "Die", 0)}
     assert [x.score for x in queue] == sorted((x.score for x in queue), reverse=True)
     assert max(x.accept_probability for x in queue) < 0.8
     assert not {"Police", "taxpayers"} & {x.text for x in queue if x.accept_probability > 0.05}

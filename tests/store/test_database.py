@@ -122,7 +122,7 @@ def test_stored_seed_words_groups_and_scores_of_a_users_model_open_whole(tmp_pat
     )
     assert releases.named(project.database, "v2").checksum.startswith("05feb3f9")
     before = project.suggestions()
-    assert (len(before), before[0].text, before[0].votes) == (31, "followed", None)
+    assert (len(before), before[0].text, before[0].votes) == (31, "followed", 0)
     project.scan()
     assert before[0].id in {x.id for x in project.suggestions() if "your model" in x.why}
 
