@@ -249,6 +249,7 @@ def test_a_card_has_one_figure_and_forecasts_wait_for_verdicts(page, project):
     expect(page.locator(".advice")).to_be_hidden()
     keys(page, *"a" * 8, *"x" * 12)
     expect(page.locator(".advice")).to_contain_text(re.compile(r"About \d+ of the next 100 cards"))
+    wait_until_saved(page)  # or Overview would save the rest, and run again with a notice
 
     go(page, "Overview")
     figures = ["20 missed triggers", re.compile(r"\d+ to \d+ misses in the queue")]
