@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.pages import build
+from benchmarks.pages import projects
 from ed_assist import Project
 from ed_assist.project import CardFilter
 from ed_assist.project.cards import Request
@@ -29,10 +29,8 @@ def milliseconds(action: Callable[[], object]) -> float:
 
 
 def main(corpus: Path, work: Path, sentences: int) -> None:
-    for size in (sentences // 10, sentences):
-        if not (folder := work / str(size)).exists():
-            build(corpus, size, work / "unfinished")
-            (work / "unfinished").rename(folder)
+    sizes = sentences // 10, sentences
+    for size, folder in zip(sizes, projects(corpus, work, sizes), strict=True):
         project = Project(folder)
         deal = partial(project.cards.source("simulated", Request(), 1).queue, CardFilter())
         asked = [(x.sentence_id, x.offers[0].trigger) for x in deal()["cards"].values()]

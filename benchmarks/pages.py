@@ -10,6 +10,7 @@ import json
 import random
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from importlib import import_module
@@ -85,13 +86,13 @@ def invent_a_scan(database: Database, count: int) -> None:
         project_settings.set_study(connection, on=True)
 
 
-def projects(corpus: Path, work: Path) -> list[Path]:
+def projects(corpus: Path, work: Path, sizes: Sequence[int] = SIZES) -> list[Path]:
     """The folders of the small and the large project, which are built if they are not there."""
-    for size in SIZES:
+    for size in sizes:
         if not (work / str(size)).exists():
             build(corpus, size, work / "unfinished")
             (work / "unfinished").rename(work / str(size))
-    return [work / str(size) for size in SIZES]
+    return [work / str(size) for size in sizes]
 
 
 def visit(port: int, page: str, title: str, address: str = "") -> float:

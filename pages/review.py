@@ -1,10 +1,9 @@
 import streamlit as st
 
-from ed_assist.core.corpus import Split
 from ed_assist.project import CardFilter, Role
 from ed_assist.web import access, review, session
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import nothing_yet, notice
+from ed_assist.web.widgets import nothing_yet, notice, split_filter
 
 WAIT_SECONDS = 3
 MISSES, DOUBTS = "Missed triggers", "Doubtful labels"
@@ -52,18 +51,11 @@ if reason := why_no_cards():
 reviewer = session.require_reviewer()
 st.session_state.pop(last_round_key, None)
 
-revised_splits = project.corpus.revised_splits()
-
 # The filter is kept in the address, so that it survives a reload.
 filters = st.container(key="filters")
 by_split, by_type, by_document, by_confidence, switch = filters.columns([5, 6, 5, 5, 9])
-splits = by_split.multiselect(
-    "Split",
-    [split.value for split in Split],
-    placeholder=", ".join(revised_splits),
-    key="split",
-    bind="query-params",
-)
+with by_split:
+    splits = split_filter(project.corpus.revised_splits())
 chosen_types = by_type.multiselect(
     "Type", project.event_types.names(), placeholder="all", key="type", bind="query-params"
 )
@@ -78,7 +70,7 @@ queue = switch.segmented_control(
 )
 
 chosen = CardFilter(
-    splits=[Split(split) for split in splits] or revised_splits,
+    splits=splits,
     types=chosen_types,
     document=document.strip(),
     confidence=(lowest / 100, highest / 100),

@@ -6,7 +6,7 @@ from ed_assist.review.concordance import Search, Show
 from ed_assist.review.word_uses import MAX_QUERY_LENGTH
 from ed_assist.web import review, session
 from ed_assist.web.navigation import open_project_page
-from ed_assist.web.widgets import nothing_yet, notice
+from ed_assist.web.widgets import nothing_yet, notice, split_filter
 
 LIST, USES = "Word list", "Uses"
 #: A longer list is slow to send. The search finds any word.
@@ -21,7 +21,6 @@ session.require_no_round(project)
 if project.study.is_rounds_only() and not session.visitor().may(Role.LEAD):
     nothing_yet("In this study, only leads see the model's suggestions.", "Go to Review", "review")
 reviewer = session.require_reviewer()
-revised_splits = project.corpus.revised_splits()
 
 
 def open_word(word: str) -> None:
@@ -79,13 +78,8 @@ query = by_word.text_input(
     key="word",
     bind="query-params",
 ).strip()
-chosen = by_split.multiselect(
-    "Split",
-    [split.value for split in Split],
-    placeholder=", ".join(revised_splits),
-    key="split",
-    bind="query-params",
-)
+with by_split:
+    splits = split_filter(project.corpus.revised_splits())
 event_type = by_type.selectbox(
     "Type", project.event_types.names(), None, placeholder="all", key="of", bind="query-params"
 )
@@ -105,7 +99,6 @@ view = switch.segmented_control(
     on_change=switch_view,
 )
 
-splits = [Split(split) for split in chosen] or revised_splits
 if view == LIST:
     show_word_list(splits, event_type)
     with st.sidebar:

@@ -21,7 +21,7 @@ class Words(Part):
 
     def check_query(self, query: str) -> None:
         """Refuses a search that has nothing to search for, or is too long."""
-        word_uses.find(words.index(self._database), query)
+        word_uses.terms_of(words.index(self._database), query)
 
 
 def lines_for(source: CardSource, search: Search) -> Answer:

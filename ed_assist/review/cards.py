@@ -43,7 +43,6 @@ SENTENCES_PER_PART = 200
 UPCOMING_CARDS = 5
 EXAMPLES = 3
 EXAMPLE_CONTEXT = 7
-WORD = ["sentence_id", "start"]
 #: Held from choosing a batch to reserving it. The database's lock would make verdicts wait.
 batch_lock = threading.Lock()
 
@@ -152,7 +151,7 @@ def next_batch(
         with database.read(snapshot=False) as connection:
             reserved = review_queue.keys_reserved_by_others(connection, reviewer)
             queue = review_queue.undecided(connection, card_filter)
-        excluded = np.append(reserved, columns.word_keys(columns.table_of(skipped, WORD)))
+        excluded = np.append(reserved, columns.keys_of(skipped))
         free = queue[~pd.Index(columns.word_keys(queue)).isin(excluded)]
         left = review_queue.count_cards(queue)
         count = (

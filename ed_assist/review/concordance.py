@@ -1,6 +1,6 @@
 """Which uses a concordance shows, and in what order, so that they can be judged in groups."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from ed_assist.review.lines import Line, LineState, WordSummary, lines_of
 from ed_assist.store import columns, review_queue, verdicts, words
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter, Word
-from ed_assist.store.words import Integers, WordIndex
+from ed_assist.store.words import WordIndex
 
 #: The most lines in a batch, and so in one verdict.
 MAX_LINES = 200
@@ -65,7 +65,7 @@ def next_batch(
         else:
             (uses, queue), length = _suggested(connection, feedback, index, search), 1
         matches = len(uses)
-        unwanted = _keys(skipped)
+        unwanted = columns.keys_of(skipped)
         if not search.query:  # whoever asks for a word gets all of it
             reserved = review_queue.keys_reserved_by_others(connection, reviewer)
             unwanted = np.append(unwanted, reserved)
@@ -75,10 +75,6 @@ def next_batch(
     with database.write() as connection:
         review_queue.reserve(connection, reviewer, [*on_screen, *upcoming])
     return LineBatch(lines, summaries, matches)
-
-
-def _keys(wanted: Iterable[Word]) -> Integers:
-    return columns.word_keys(columns.table_of(wanted, ["sentence_id", "start"]))
 
 
 def _suggested(
@@ -107,11 +103,11 @@ def _matches(
     uses["type"] = uses["type"].astype(str).fillna(best["type"].astype(str))
 
     judged = verdicts.judged_words(connection).reindex(uses.index)
-    in_rounds = review_queue.words_in_open_rounds(connection)
+    in_rounds = columns.keys_of(review_queue.words_in_open_rounds(connection))
     states: dict[LineState, Any] = {
         LineState.ORIGINAL: is_labelled & uses["is_original"],
         LineState.ADDED: is_labelled,
-        LineState.UNSETTLED: (judged == State.UNSETTLED) | uses.index.isin(_keys(in_rounds)),
+        LineState.UNSETTLED: (judged == State.UNSETTLED) | uses.index.isin(in_rounds),
         LineState.REJECTED: judged.notna(),
         LineState.OPEN: np.ones(len(uses), bool),
     }

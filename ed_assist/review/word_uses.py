@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
+from ed_assist.core.arrays import ranges
 from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError
 from ed_assist.formats.support import segmenting
@@ -26,7 +27,7 @@ TYPES_NAMED = 3
 
 def find(index: WordIndex, query: str) -> tuple[Integers, int]:
     """The positions at which a query's matches start, and how many tokens each match has."""
-    terms = _terms(index, query)
+    terms = terms_of(index, query)
     rarest = min(range(len(terms)), key=lambda at: index.count(terms[at]))
     starts = index.positions(terms[rarest]) - rarest
     for offset, forms in enumerate(terms):
@@ -35,7 +36,7 @@ def find(index: WordIndex, query: str) -> tuple[Integers, int]:
     return starts, len(terms)
 
 
-def _terms(index: WordIndex, query: str) -> list[Integers]:
+def terms_of(index: WordIndex, query: str) -> list[Integers]:
     """For each token of a query, the forms that match it."""
     if len(query) > MAX_QUERY_LENGTH:
         raise ProjectError(f"Shorten the search to {MAX_QUERY_LENGTH} characters.")
@@ -85,8 +86,7 @@ def labelled_tokens(connection: Connection, sentence_ids: Integers | None = None
     )
     lengths = (labels["end"] - labels["start"]).to_numpy()
     tokens = labels.iloc[np.repeat(np.arange(len(labels)), lengths)]
-    offsets = np.arange(len(tokens)) - np.repeat(lengths.cumsum() - lengths, lengths)
-    tokens = tokens.set_index(columns.word_keys(tokens) + offsets)
+    tokens = tokens.set_index(ranges(columns.word_keys(labels), lengths))
     tokens["type"] = columns.type_names(connection, tokens["type_id"].to_numpy())
     return tokens[~tokens.index.duplicated()]
 

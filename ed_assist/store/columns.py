@@ -77,6 +77,11 @@ def word_keys(table: pd.DataFrame) -> NDArray[np.int64]:
     return keys
 
 
+def keys_of(words: Iterable[tuple[int, int]]) -> NDArray[np.int64]:
+    """The `word_keys` of these (sentence id, first token)."""
+    return word_keys(table_of(words, ["sentence_id", "start"]))
+
+
 def documents(connection: Connection) -> pd.DataFrame:
     """The documents that are not withdrawn: `id`, `source_id` and `split`."""
     query = select(*t.documents.c["id", "source_id", "split"]).join(t.sources).where(t.PRESENT)

@@ -200,8 +200,7 @@ def words(rows: pd.DataFrame) -> list[tuple[int, int]]:
 
 def rows_of_words(rows: pd.DataFrame, wanted: Iterable[tuple[int, int]]) -> pd.DataFrame:
     """The rows whose (sentence id, first token) is among `wanted`."""
-    keys = columns.word_keys(columns.table_of(wanted, ["sentence_id", "start"]))
-    return rows[pd.Index(columns.word_keys(rows)).isin(keys)]
+    return rows[pd.Index(columns.word_keys(rows)).isin(columns.keys_of(wanted))]
 
 
 def rows_of_forms(rows: pd.DataFrame, forms: Collection[str]) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import streamlit as st
 
+from ed_assist.core.corpus import Split
 from ed_assist.errors import EdAssistError
 from ed_assist.review.colours import hue as hue
 from ed_assist.runtime.paths import APP_FOLDER
@@ -77,6 +78,18 @@ def go_button(label: str, page: str, *, primary: bool = True) -> None:
 def go_link(label: str, page: str, **query: str) -> None:
     """A pointer to another page, quieter than a button."""
     st.page_link(page_path(page), label=label, icon=":material/arrow_forward:", query_params=query)
+
+
+def split_filter(revised_splits: list[Split]) -> list[Split]:
+    """The splits that are chosen, or else those to revise. The choice is kept in the address."""
+    chosen = st.multiselect(
+        "Split",
+        [split.value for split in Split],
+        placeholder=", ".join(revised_splits),
+        key="split",
+        bind="query-params",
+    )
+    return [Split(split) for split in chosen] or revised_splits
 
 
 def nothing_yet(text: str, label: str, page: str) -> NoReturn:

@@ -11,6 +11,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ed_assist.core.corpus import Trigger
+from ed_assist.core.correction import Correction
 from ed_assist.core.link import Link
 from ed_assist.core.verdict import AnyVerdict, Purpose, State
 from ed_assist.models.links.graph import ORDERS
@@ -39,10 +41,9 @@ def _view(
 def show_queue(project: Project, reviewer: str, card_filter: CardFilter) -> None:
     """Shows the suggested triggers that pass the filter."""
     options = {
-        "view": "triggers",
+        **_view(project, Trigger.kind),
         "mode": "review",
         "filter": revision(card_filter),
-        "setup": project.cards.trigger_setup(hue),
     }
     mount(project, reviewer, options, lambda source: source.queue(card_filter))
 
@@ -61,10 +62,9 @@ def show_concordance(project: Project, reviewer: str, search: Search) -> None:
 def show_doubts(project: Project, reviewer: str, card_filter: CardFilter) -> None:
     """Shows the original labels that pass the filter, the most doubtful first."""
     options = {
-        "view": "triggers",
+        **_view(project, Correction.kind),
         "mode": "doubts",
         "filter": revision(card_filter),
-        "setup": project.cards.trigger_setup(hue),
     }
     mount(project, reviewer, options, lambda source: source.doubts(card_filter))
 
