@@ -1,8 +1,32 @@
 """Finds the events that a corpus's annotators missed. The names here are the public API."""
 
-from ed_assist.detector import Detector, Prediction
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import ed_assist.runtime  # noqa: F401  (it sets variables that torch reads as it is imported)
 from ed_assist.errors import EdAssistError
-from ed_assist.project import Project, Suggestion
-from ed_assist.project.misses import find_misses
 
 __all__ = ["Detector", "EdAssistError", "Prediction", "Project", "Suggestion", "find_misses"]
+
+if TYPE_CHECKING:
+    from ed_assist.detector import Detector, Prediction
+    from ed_assist.project import Project
+    from ed_assist.project.misses import find_misses
+    from ed_assist.project.suggestions import Suggestion
+else:
+    # Every command and worker runs this file, so a name is imported only when it is used.
+    _MODULES = {
+        "Detector": "detector",
+        "Prediction": "detector",
+        "Project": "project",
+        "Suggestion": "project.suggestions",
+        "find_misses": "project.misses",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -3,6 +3,7 @@
 import gc
 from functools import cache
 from importlib import import_module
+from pkgutil import iter_modules
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -10,10 +11,12 @@ import py3langid
 import simplemma
 from streamlit.components.v2 import manifest_scanner
 
+from ed_assist import cli
+
 MODULES = [
     "alembic.command",
     "benchmarks.tabs",
-    "ed_assist.cli",
+    *(f"ed_assist.cli.{module.name}" for module in iter_modules(cli.__path__)),
     "ed_assist.jobs.scan",
     "ed_assist.web.charts",
     "ed_assist.web.gate",

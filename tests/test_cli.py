@@ -5,11 +5,13 @@ import socket
 import subprocess
 import sys
 import tomllib
+from pkgutil import iter_modules
 from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
 
+import ed_assist.cli
 from ed_assist.cli import app, terminal
 from ed_assist.runtime.paths import APP_FOLDER
 from ed_assist.runtime.progress import Update
@@ -142,5 +144,6 @@ def test_a_port_in_use_is_named(cli, command):
 
 
 def test_the_web_process_does_not_load_torch():
-    code = "import sys, ed_assist.cli, ed_assist.web.navigation; print('torch' in sys.modules)"
+    commands = ", ".join(f"ed_assist.cli.{x.name}" for x in iter_modules(ed_assist.cli.__path__))
+    code = f"import sys, {commands}, ed_assist.web.navigation; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -37,7 +37,8 @@ def examples(name):
 
 
 def commands():
-    found = dict(typer.main.get_command(cli.app).commands)
+    top = typer.main.get_command(cli.app)
+    found = {name: top.resolve_command(typer.Context(top), [name])[1] for name in top.commands}
     for group in [name for name, each in found.items() if hasattr(each, "commands")]:
         found |= {f"{group} {name}": each for name, each in found.pop(group).commands.items()}
     return found

@@ -22,11 +22,13 @@ from ed_assist.research.experiments.plan import (
 from ed_assist.runtime import output
 from ed_assist.study import experiments
 
-app = typer.Typer(help="Measure how much missing labels hurt each method.", no_args_is_help=True)
+app = typer.Typer()
+experiment_app = typer.Typer(no_args_is_help=True)
+app.add_typer(experiment_app, name="experiment")
 METHOD_HELP = f"Repeat the option for several: {', '.join([*METHODS, *GROUPS])}."
 
 
-@app.command()
+@experiment_app.command()
 def run(
     project: Folder,
     corpus: Annotated[list[Path] | None, typer.Argument(help="Files to import first.")] = None,
@@ -77,7 +79,7 @@ def run(
     results(project)
 
 
-@app.command()
+@experiment_app.command()
 def results(
     project: Folder,
     out: Annotated[Path | None, typer.Option(help="Write CSV and LaTeX to this folder.")] = None,

@@ -15,7 +15,8 @@ from ed_assist.runtime import output
 from ed_assist.transfer import exporting, guidelines, importing, patches
 
 app = typer.Typer()
-patch_app = typer.Typer(help="Share a revision without the corpus's text.", no_args_is_help=True)
+patch_app = typer.Typer(no_args_is_help=True)
+app.add_typer(patch_app, name="patch")
 FORMAT_HELP = f"One of: {', '.join(FORMATS)}. Options follow a colon, as in doccano:types=A,B."
 AdditionsOnly = Annotated[
     bool, typer.Option("--additions-only", help="Leave the files' own labels as they are.")
@@ -38,7 +39,6 @@ def import_(
         bool, typer.Option("--replace", help="Replace earlier versions. Their verdicts follow.")
     ] = False,
 ) -> None:
-    """Add corpus files to a project, which is created if need be."""
     # Read first, so that a bad file leaves no empty project behind.
     files = read_paths(paths, split, format, skip_bad_triggers=skip_bad_triggers, encoding=encoding)
     report = Project(project, create=True).corpus.add(files, replace=replace)
@@ -56,7 +56,6 @@ def import_types(
     ],
     encoding: Encoding = None,
 ) -> None:
-    """Add event types, or set their guidelines and seed words, from a table."""
     source = load_source(table, table.name).with_options(parse_choice(None, encoding).options)
     rows = guidelines.read_table(source)
     print(Project(project, create=True).event_types.import_table(rows))
@@ -64,7 +63,6 @@ def import_types(
 
 @app.command()
 def set_split(project: Folder, file: str, split: Split) -> None:
-    """Move an imported file to another split."""
     Project(project).set_split(file, split)
     print(f"{file}: {split}")
 
@@ -77,7 +75,6 @@ def assign_splits(
         typer.Argument(metavar="LIST...", help="Document ids, in files named after a split."),
     ],
 ) -> None:
-    """Put documents into splits by lists of their ids."""
     sources = [load_source(path, path.as_posix()) for path in lists]
     result = Project(project).corpus.split_by_lists(sources)
     print(result)
@@ -93,7 +90,6 @@ def draw_splits(
     seed: int = 0,
     undo: Annotated[bool, typer.Option("--undo", help="Go back to the splits before.")] = False,
 ) -> None:
-    """Draw dev and test at random from all the documents. The rest are train."""
     corpus = Project(project).corpus
     print(corpus.undo_draws() if undo else corpus.split_by_draw(dev, test, seed))
     if not undo:
@@ -104,7 +100,6 @@ def draw_splits(
 def withdraw(
     project: Folder, files: Annotated[list[str], typer.Argument(metavar="FILE...")]
 ) -> None:
-    """Take imported files, or folders of them, out again. Their verdicts stay in the log."""
     print(f"Withdrew {some_of(Project(project).withdraw(*files))}.")
     tell(
         "Scan again, so that the model forgets them. Verdicts come back if you import a file again."
@@ -113,7 +108,6 @@ def withdraw(
 
 @app.command()
 def export_splits(project: Folder, out_dir: Path, overwrite: Overwrite = False) -> None:
-    """Write a list of document ids for each split."""
     lists = Project(project).exports.id_lists()
     print(*output.write_all(lists, out_dir, overwrite=overwrite), sep="\n")
 
@@ -127,7 +121,6 @@ def export(
     overwrite: Overwrite = False,
     additions_only: AdditionsOnly = False,
 ) -> None:
-    """Write the imported files with the accepted triggers added, and wrong labels corrected."""
     opened = Project(project)
     paths = opened.export(
         out_dir, split=split, format=format, overwrite=overwrite, additions_only=additions_only
@@ -147,7 +140,6 @@ def export(
 def export_suggestions(
     project: Folder, out_dir: Path, split: OnlySplit = None, overwrite: Overwrite = False
 ) -> None:
-    """Write the likely suggestions as Label Studio tasks, with a labelling config."""
     exports = Project(project).exports
     files = {
         "label-studio-tasks.json": exports.label_studio_tasks([split] if split else []),
@@ -160,7 +152,6 @@ def export_suggestions(
 def export_verdicts(
     project: Folder, file: Path, split: OnlySplit = None, overwrite: Overwrite = False
 ) -> None:
-    """Write the log of verdicts as CSV."""
     table = Project(project).exports.verdicts_csv([split] if split else list(Split))
     print(*output.write_all({file.name: table}, file.parent, overwrite=overwrite))
 

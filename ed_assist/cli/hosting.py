@@ -20,7 +20,6 @@ OpenBrowser = Annotated[bool, typer.Option(help="Open the app in a browser.")]
 
 @app.command()
 def demo(port: Port = DEFAULT_PORT, browser: OpenBrowser = True) -> None:
-    """Try the web app on a small demo project."""
     server.require_free_port(LOOPBACK, port)
     project = open_demo()
     job = project.jobs.latest()
@@ -39,7 +38,6 @@ def serve(
     url: Annotated[str | None, typer.Option(help="The public address, behind a proxy.")] = None,
     browser: OpenBrowser = True,
 ) -> None:
-    """Run the web app, where people review the suggestions."""
     server.serve(
         None if project is None else Project(project), host, port, open_browser=browser, url=url
     )
@@ -47,14 +45,12 @@ def serve(
 
 @app.command()
 def backup(project: Folder, file: Path, overwrite: Overwrite = False) -> None:
-    """Write the project as one zip. People can go on working meanwhile."""
     Project(project).backups.write(file, overwrite=overwrite)
     print(file)
 
 
 @app.command()
 def restore(file: Path, project: Folder) -> None:
-    """Make a new project folder from a backup."""
     backups.restore(file, project)
     print(project)
 
@@ -64,7 +60,6 @@ def check(
     project: Folder,
     repair: Annotated[bool, typer.Option("--repair", help="Rebuild labels from the log.")] = False,
 ) -> None:
-    """Verify the database, the imported files, the labels and the releases."""
     project_backups = Project(project).backups
     if repair:
         project_backups.repair()
@@ -79,6 +74,5 @@ def move_database(
     project: Folder,
     url: Annotated[str, typer.Argument(help="An empty database: postgresql://user@host/name")],
 ) -> None:
-    """Move the project's database to PostgreSQL. Its folder keeps the models and the cache."""
     backup_file = Project(project).backups.move_database(url)
     print(f"The project is now in PostgreSQL. As it was before, it is in {backup_file}.")

@@ -64,10 +64,6 @@ def scan(
     ] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Train on the labels and suggest missed triggers.
-
-    Run again, it retrains with the same settings and learns from the verdicts.
-    """
     settings = _settings(changes, mode=mode, encoder=encoder, learn_from=learn_from, seed=seed)
     with progress_bar() as listener:
         summary = Project(project).scan(
@@ -83,7 +79,6 @@ def scan(
 
 @app.command()
 def save_detector(project: Folder, file: Path, overwrite: Overwrite = False) -> None:
-    """Write the last scan's detector, which has learned from train alone, as one file."""
     print(Project(project).save_detector(file, overwrite=overwrite))
 
 
@@ -95,7 +90,6 @@ def predict(
     encoder: EncoderName = None,
     encoding: Encoding = None,
 ) -> None:
-    """Print the triggers that a saved detector finds, as a JSON line for each sentence."""
     files = read_paths(paths, None, format, skip_bad_triggers=True, encoding=encoding)
     lines = [
         {"doc": document.id, "sentence": position, "tokens": sentence.tokens}
@@ -136,7 +130,6 @@ def evaluate(
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the finder on the misses that a second pass found, or else on hidden triggers."""
     if against and (hide is not None or hiding):
         raise EdAssistError("--against measures real misses, so leave out --hide and --hiding.")
     mode = detector if detector and detector.name in Mode.__members__ else None

@@ -15,9 +15,8 @@ from ed_assist.study import differences, releases, rendering, tables
 from ed_assist.web import workspace
 
 app = typer.Typer()
-release_app = typer.Typer(
-    help="Freeze a revision under a name, and compare releases.", no_args_is_help=True
-)
+release_app = typer.Typer(no_args_is_help=True)
+app.add_typer(release_app, name="release")
 
 
 @app.command()
@@ -26,7 +25,6 @@ def invite(
     name: str,
     role: Annotated[Role | None, typer.Option(help="By default their own, or annotator.")] = None,
 ) -> None:
-    """Print a one-time link that makes an account, or sets a new password."""
     opened = Project(project)
     print(workspace.invitation_path(opened, opened.people.invite(name, role)))
     tell("Put the app's address before it. It works once, within a week.")
@@ -39,7 +37,6 @@ def committee(
     on_train: Annotated[bool, typer.Option("--on-train", help="Vote on train too.")] = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Train detectors of five kinds, whose votes make a round's candidates."""
     opened = Project(project)
     with progress_bar() as listener:
         job_id = opened.committee.submit(members, on_train=on_train)
@@ -58,7 +55,6 @@ def add_system(
         bool, typer.Option(help="Let it propose candidates, in rounds and from the next scan on.")
     ] = True,
 ) -> None:
-    """Add another system's predictions, to be scored and to join the committee."""
     sources = [load_source(path, path.name) for path in files]
     for warning in Project(project).committee.add_system(name, sources, votes=vote):
         tell(warning)
@@ -76,7 +72,6 @@ def report(
     pseudonyms: Annotated[bool, typer.Option("--pseudonyms", help="Hide people's names.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Print the study's figures."""
     opened = Project(project)
     figures = opened.study.report(release, pseudonyms=pseudonyms)
     if out:

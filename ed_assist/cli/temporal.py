@@ -17,11 +17,13 @@ from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.project import Project
 from ed_assist.review.link_documents import TableError
 
-app = typer.Typer(help="Find missed temporal links in TimeML files.", no_args_is_help=True)
+app = typer.Typer()
+temporal_app = typer.Typer(no_args_is_help=True)
+app.add_typer(temporal_app, name="temporal")
 TITLES = ("Same sentence", "Nearby", "Overall", "Awareness")
 
 
-@app.command()
+@temporal_app.command()
 def add_table(
     project: Folder,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
@@ -48,7 +50,7 @@ def add_table(
         tell(warning)
 
 
-@app.command()
+@temporal_app.command()
 def mark(
     project: Folder,
     documents: Annotated[list[str], typer.Argument(metavar="DOCUMENT...")],
@@ -62,7 +64,7 @@ def mark(
     print(f"Marked as {'fully' if full else 'partly'} annotated: {len(set(documents)):,}.")
 
 
-@app.command()
+@temporal_app.command()
 def scan(
     project: Folder,
     seconds: Annotated[
@@ -77,14 +79,14 @@ def scan(
     print(message)
 
 
-@app.command()
+@temporal_app.command()
 def suggestions(project: Folder) -> None:
     """Print the undecided links as JSON Lines."""
     for row in Project(project).links.suggestions():
         print(json.dumps(row))
 
 
-@app.command()
+@temporal_app.command()
 def contradictions(project: Folder) -> None:
     """List the sets of links that cannot all be true."""
     chains = Project(project).links.overview()[1]
@@ -93,7 +95,7 @@ def contradictions(project: Folder) -> None:
     tell(f"Contradictions: {len(chains):,}.")
 
 
-@app.command()
+@temporal_app.command()
 def benchmark(
     paths: Annotated[
         list[Path],
