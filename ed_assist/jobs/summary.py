@@ -51,6 +51,7 @@ class ScanSummary:
     #: The types with so few labels that their names, guidelines and seed words had a part.
     described: tuple[str, ...] = ()
     trained: bool = True  # False when the labels were too few to train the model
+    provisional: bool = False  # True if it covers only a part of the corpus
 
     def __str__(self) -> str:
         corrections = f", with {self.corrected:,} of the labels corrected," * bool(self.corrected)

@@ -53,6 +53,11 @@ class StoredScan:
     last_verdict_id: int
     summary: dict[str, Any]
 
+    @property
+    def provisional(self) -> bool:
+        """Whether it covers only a part of the corpus, to give cards while a first scan runs."""
+        return bool(self.summary.get("provisional"))
+
 
 def begin(
     connection: Connection,
