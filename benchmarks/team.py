@@ -132,6 +132,7 @@ def main(scanned: Path, people: int, store: str) -> None:
         with project.database.write() as connection:
             project_settings.set_revised_splits(connection, list(Split))
             earlier = len(verdicts.log(connection))
+        project.retraining.switch(on=False)  # it would rest between two scans
         parts["studies"].enrol(project, "lead", parts["studies"].Role.LEAD)
         tokens = [parts["studies"].enrol(project, f"simulated {n}") for n in range(people)]
         server = stack.enter_context(parts["browser"].Server(home, project.folder))

@@ -24,7 +24,8 @@ STEPS = {
 
 project = open_project_page("Overview")
 counts, job = project.queue.status(), project.jobs.latest()
-step = next_step(counts, is_scanning=bool(job and job.active and job.kind == "scan"))
+is_scanning = bool(job and job.active and job.kind == "scan")
+step = next_step(counts, is_scanning=is_scanning, retrains_itself=project.retraining.is_automatic())
 revised, where = counts.revised.values(), ", ".join(counts.revised)
 
 

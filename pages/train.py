@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from ed_assist.core.corpus import Split
+from ed_assist.jobs.retraining import VERDICTS_PER_RETRAINING
 from ed_assist.jobs.summary import BEST_CARDS
 from ed_assist.project import JobState
 from ed_assist.review.status import OUTDATED_SCAN
@@ -95,6 +96,18 @@ def show_start_form() -> None:
                 start({}, *chosen)
 
 
+def show_retraining_switch() -> None:
+    was_on = project.retraining.is_switched_on()
+    is_on = st.toggle(f"Retrain automatically every {VERDICTS_PER_RETRAINING} verdicts", was_on)
+    if is_on != was_on:
+        project.retraining.switch(on=is_on)
+        st.rerun()
+    if not is_on:
+        st.caption("Only the Retrain button starts a retraining.")
+    elif reason := project.retraining.why_paused():
+        st.caption(f"For now only the Retrain button starts one, because {reason}.")
+
+
 if counts.outdated:
     notice(OUTDATED_SCAN)
 if job and job.active:
@@ -108,6 +121,9 @@ else:
             show_last_scan()
     with st.container(border=True):
         show_start_form()
+if models:
+    with refusals():
+        show_retraining_switch()
 
 if warning := project.event_types.few_labels_warning():
     notice(warning, "warning")

@@ -230,6 +230,7 @@ def kill(chosen, times, seed=0):
 def with_verdicts(project):
     best = project.suggestions(limit=10)
     project.decide([(x.id, ("accept", "reject")[x.id % 2]) for x in best], reviewer="Ann")
+    project.retraining.switch(on=False)  # its worker would outlive the server
     return project
 
 

@@ -26,7 +26,8 @@ PANELS = {
         (
             "export",
             "files",
-            "Write the imported files with the accepted triggers added, and wrong labels corrected.",
+            "Write the imported files with the accepted triggers added, "
+            "and wrong labels corrected.",
         ),
     ],
     "Review from a script": [
@@ -95,7 +96,8 @@ PANELS = {
         (
             "evaluate",
             "models",
-            "Measure the finder on the misses that a second pass found, or else on hidden triggers.",
+            "Measure the finder on the misses that a second pass found, "
+            "or else on hidden triggers.",
         ),
         ("experiment", "experiments", "Measure how much missing labels hurt each method."),
     ],

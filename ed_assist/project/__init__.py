@@ -21,7 +21,7 @@ from ed_assist.project.corpus import Corpus
 from ed_assist.project.decisions import Decisions, lines_of
 from ed_assist.project.event_types import EventTypes
 from ed_assist.project.exports import Backups, Exports
-from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Scans
+from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Retraining, Scans
 from ed_assist.project.outboxes import Outboxes
 from ed_assist.project.queue import Queue, SuggestionKind
 from ed_assist.project.study import Audits, Releases, Rounds, Study
@@ -93,6 +93,7 @@ class Project:
         self.event_types = EventTypes(database)
         self.jobs = Jobs(database)
         self.scans = Scans(database)
+        self.retraining = Retraining(database)
         self.queue = Queue(database)
         self.cards = Cards(database)
         self.words = Words(database)

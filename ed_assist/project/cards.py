@@ -13,6 +13,7 @@ from ed_assist.core.evidence import Evidence
 from ed_assist.core.kinds import KINDS, LINKS, TRIGGERS
 from ed_assist.core.link import Link, LinkSuggestion
 from ed_assist.core.verdict import AnyVerdict
+from ed_assist.jobs import retraining
 from ed_assist.jobs.requests import last_settings
 from ed_assist.project.part import Part, reading
 from ed_assist.review import cards, doubts, judged, link_cards, nearest
@@ -81,11 +82,12 @@ class CardSource:
         offers = [(row.sentence_id, Offer(row.label, row.evidence)) for row in batch.suggestions]
         with self.database.read(snapshot=False) as connection:
             batch_cards, recent = cards.build(connection, offers), recent_verdicts(connection)
+        is_behind = recent.not_yet_learned >= RETRAIN_AFTER
         outlook = {
             "cards": len(batch_cards),
             "expected": batch.expected_misses,
             "goal_reached": batch.goal_reached,
-            "retrain_after": RETRAIN_AFTER,
+            "ask_to_retrain": is_behind and not retraining.is_automatic(self.database),
             "dry_rate": DRY_RATE,
         }
         return self.pack(batch_cards) | {

@@ -7,7 +7,7 @@ or `Jobs.run` in this process.
 import msgspec
 
 from ed_assist.core.kinds import LINKS
-from ed_assist.jobs import detectors, queue, requests, worker
+from ed_assist.jobs import detectors, queue, requests, retraining, worker
 from ed_assist.jobs.summary import ScanSummary
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.project.part import Part, reading, with_database, writing
@@ -53,6 +53,16 @@ class Scans(Part):
         if job and job.kind == "scan" and job.state is JobState.FAILED:
             return requests.settings_of(job.arguments)
         return self.last_settings()
+
+
+class Retraining(Part):
+    """Whether and when the served app retrains by itself."""
+
+    is_switched_on = with_database(retraining.is_switched_on)
+    switch = with_database(retraining.switch)
+    why_paused = with_database(retraining.why_paused)
+    is_automatic = with_database(retraining.is_automatic)
+    is_due = with_database(retraining.is_due)
 
 
 class Committee(Part):

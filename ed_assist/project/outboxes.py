@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -119,6 +120,10 @@ class Outboxes(Part):
     project_uid: str
     #: The project's outbox ids. Browsers write under the last, and still send from earlier ones.
     ids: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        return self._database.folder
 
     def commit(
         self, outboxes: Sequence[tuple[Sender, Outbox]], *, shared_server: bool

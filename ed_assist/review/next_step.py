@@ -15,12 +15,14 @@ class NextStep:
     page: str  # the name of the page where it is done
 
 
-def next_step(status: ReviewStatus, *, is_scanning: bool = False) -> NextStep:
+def next_step(
+    status: ReviewStatus, *, is_scanning: bool = False, retrains_itself: bool = False
+) -> NextStep:
     """The next step of the study if it has had a round, and otherwise of the review."""
     if status.rounds:
         return _in_study(status)
     return _before_review(status, is_scanning=is_scanning) or _in_review(
-        status, is_scanning=is_scanning
+        status, is_scanning=is_scanning, retrains_itself=retrains_itself
     )
 
 
@@ -57,12 +59,13 @@ def _before_review(status: ReviewStatus, *, is_scanning: bool) -> NextStep | Non
     return NextStep("Scan the corpus for triggers that its labels miss.", "train")
 
 
-def _in_review(status: ReviewStatus, *, is_scanning: bool) -> NextStep:
+def _in_review(status: ReviewStatus, *, is_scanning: bool, retrains_itself: bool) -> NextStep:
     unlearned, rate = status.recent.not_yet_learned, status.recent.recent_rate
     if status.outlook.reached:
         return NextStep(f"The goal is reached. {_EXPORT}", "export")
+    is_behind = unlearned >= RETRAIN_AFTER and not retrains_itself
     # Once the queue has run out, even a few verdicts may bring up new words.
-    if unlearned >= (RETRAIN_AFTER if status.cards_left else 1) and not is_scanning:
+    if (is_behind or (unlearned and not status.cards_left)) and not is_scanning:
         return NextStep(
             f"Verdicts that the model has not learned from: {unlearned:,}. Retrain to improve "
             "the queue. Review can go on meanwhile.",

@@ -105,6 +105,19 @@ def outlook(connection: Connection) -> Outlook:
     return Estimates(connection).outlook(project_settings.revised_splits(connection))
 
 
+def needs_a_steady_queue(connection: Connection) -> bool:
+    """Whether a sample is being decided or a goal confirmed. A rescan would widen the interval."""
+    scan_id, _ = review_queue.version(connection)
+    samples = (x for x in review_queue.draws(connection) if len(x.cards) > 1)
+    drawn = [card.word for x in samples if x.scan_id == scan_id for card in x.cards]
+    if drawn and _undecided(drawn, review_queue.undecided(connection, CardFilter())):
+        return True
+    if project_settings.goal(connection) is None:
+        return False
+    current = outlook(connection)
+    return current.reached or current.spacing == SPACING_TO_CONFIRM
+
+
 def sample(database: Database, splits: Collection[Split], size: int) -> list[Word]:
     """The undecided words of a draw of this size. An unfinished one is given again, not redrawn."""
     if size < 1:

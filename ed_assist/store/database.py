@@ -25,6 +25,8 @@ from ed_assist.store.tables import REVISION, now
 
 T = TypeVar("T")
 NEXT_WRITER_FILE = "next-writer.lock"
+#: Where this empty file exists, the app does not retrain by itself.
+MANUAL_RETRAINING_FILE = "manual-retraining"
 
 
 def in_parts(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
@@ -223,7 +225,7 @@ DAMAGE_ADVICE = "The file is damaged, and was left as it is. Restore a backup in
 
 
 def write_backup(folder: Path, target: Path) -> None:
-    """Writes the database and the detectors as one zip file.
+    """Writes the database, the detectors and the retraining's switch as one zip file.
 
     A damaged database is refused, so that it never replaces a good backup. Others may go on
     writing; on SQLite their verdicts wait while the pages are copied.
@@ -240,6 +242,8 @@ def write_backup(folder: Path, target: Path) -> None:
                 archive.write(copy, DATABASE_FILE)
                 for model in sorted((folder / MODELS_FOLDER).glob("*.safetensors")):
                     archive.write(model, f"{MODELS_FOLDER}/{model.name}", zipfile.ZIP_STORED)
+                if (folder / MANUAL_RETRAINING_FILE).exists():
+                    archive.writestr(MANUAL_RETRAINING_FILE, "")
     except (OSError, sqlite3.Error, DBAPIError) as error:
         cause = getattr(error, "strerror", None) or getattr(error, "orig", error)
         raise ProjectError(
@@ -280,7 +284,7 @@ def _copy_sqlite(original: Path, copy: Path) -> None:
 
 
 def unpack_backup(backup: Path, folder: Path) -> None:
-    """Extracts a backup's database and detectors into `folder`, and nothing else that it holds."""
+    """Extracts into `folder` what `write_backup` writes, and nothing else that a backup holds."""
     try:
         with zipfile.ZipFile(backup) as archive:
             members = [
@@ -304,7 +308,5 @@ def unpack_backup(backup: Path, folder: Path) -> None:
 
 
 def _belongs_in_backup(name: PurePosixPath) -> bool:
-    return str(name) == DATABASE_FILE or (str(name.parent), name.suffix) == (
-        MODELS_FOLDER,
-        ".safetensors",
-    )
+    is_model = (str(name.parent), name.suffix) == (MODELS_FOLDER, ".safetensors")
+    return is_model or str(name) in (DATABASE_FILE, MANUAL_RETRAINING_FILE)

@@ -32,6 +32,8 @@ def test_review_leads_on_to_words_a_retraining_and_the_export(project):
     assert page(replace(status, outcomes=grouped * 11)) == "review"
     due = replace(status, recent=RecentVerdicts(0.5, 50))
     assert (page(due), page(due, is_scanning=True)) == ("train", "review")
+    assert page(due, retrains_itself=True) == "review"
+    assert page(replace(status, cards_left=0), retrains_itself=True) == "train"
     assert page(replace(status, recent=RecentVerdicts(0.08, 0))) == "export"
     assert page(replace(status, cards_left=0)) == "train"
     assert page(replace(status, cards_left=0, recent=RecentVerdicts(0.5, 0))) == "export"

@@ -8,7 +8,8 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
-from ed_assist.project import CardFilter, Origin, Role
+from ed_assist.jobs.retraining import VERDICTS_PER_RETRAINING
+from ed_assist.project import CardFilter, JobState, Origin, Role
 from ed_assist.review import history
 from ed_assist.review.cards import next_batch
 from ed_assist.store import tables
@@ -18,18 +19,21 @@ from tests.browser import (
     Server,
     card,
     choose,
+    click_text,
     give_name,
     go,
     start_reviewing,
     wait_until_saved,
     when_drawn,
 )
+from tests.jobs.test_jobs import wait_for
 from tests.kills import logged
 from tests.studies import enrol, entry, open_round, send
 
 
 @pytest.fixture
 def server(project, tmp_path):
+    project.retraining.switch(on=False)  # it would change the queue that a test has read
     with Server(tmp_path / "home", project.folder) as running:
         yield running
 
@@ -330,3 +334,30 @@ def test_verdicts_left_in_the_outbox_are_saved_from_any_page(page, server, proje
     saved = [x.verdict.uid for x in history.entries(project.database)]
     assert len(saved) == 2
     assert set(saved) == set(waiting.values())
+
+
+def test_the_app_retrains_by_itself_behind_the_card_until_it_is_switched_off(
+    new_page, project, tmp_path
+):
+    worst = project.suggestions()[1 - VERDICTS_PER_RETRAINING :]
+    project.decide([(x.id, "reject") for x in worst], reviewer="Bo")
+    with Server(tmp_path / "home", project.folder, forked_jobs=True) as server:
+        page, lead = new_page(), new_page()
+        start_reviewing(page, server.url, "Ann")
+        expect(page.locator(".advice")).to_contain_text("About")
+        expect(page.locator(".advice")).not_to_contain_text("retrain")
+        keys(page, "a")
+        on_screen = key_of(page)
+        wait_for(project, lambda job: job.id == 2 and job.state is JobState.DONE)
+        assert project.scans.last_summary().accepted == 1
+
+        lead.goto(f"{server.url}/train")
+        expect(lead.get_by_role("button", name="Retrain", exact=True)).to_be_enabled()
+        click_text(lead, "Retrain automatically")
+        expect(lead.get_by_text("Only the Retrain button")).to_be_visible()
+        assert not project.retraining.is_switched_on()
+
+        left = project.queue.status().cards_left
+        keys(page, "s", "z")  # asks for cards, which now come from the new scan
+        expect(page.locator(".left b")).to_have_text(f"{left:,}")
+        assert key_of(page) == on_screen

@@ -121,6 +121,7 @@ def test_200_quick_keys_are_saved_on_their_cards_through_a_reload_and_a_restart(
     key_for = {"accept": "a", "not_event": "x", "reject": "x", "unsure": "u"}
     keys = itertools.cycle("axxauxa")
     expected = []
+    project.retraining.switch(on=False)  # its worker would outlive the server
 
     def burst(page, count):
         expect(card(page)).to_be_visible()

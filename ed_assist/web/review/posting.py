@@ -16,6 +16,7 @@ from starlette.responses import PlainTextResponse, Response
 from ed_assist.errors import ProjectError
 from ed_assist.project.outboxes import Outbox, Outboxes, Receipt, Sender
 from ed_assist.web import workspace
+from ed_assist.web.retrainer import Retrainer
 
 PATH = "/verdicts"
 MAX_BYTES = 2**20
@@ -66,6 +67,7 @@ class BatchWriter:
     def __init__(self, outboxes: Outboxes) -> None:
         self._outboxes = outboxes
         self._pending = SimpleQueue[_Pending]()
+        self._retrainer = Retrainer(outboxes.folder)
         threading.Thread(target=self._run, daemon=True).start()
 
     def submit(self, sender: Sender, outbox: Outbox) -> Future[Receipt]:
@@ -94,6 +96,7 @@ class BatchWriter:
         else:
             for (_, _, future), receipt in zip(batch, receipts, strict=True):
                 future.set_result(receipt)
+            self._retrainer.note_verdicts()
 
 
 @cache

@@ -118,7 +118,7 @@ export function advice(pace) {
   }
   if (goal_reached) {
     sentences.push("The goal is reached, so you can stop and export.");
-  } else if (not_yet_learned >= pace.retrain_after) {
+  } else if (pace.ask_to_retrain) {
     sentences.push(
       `The model has not learned from ${not_yet_learned} verdicts yet: retrain on the Train page.`,
     );

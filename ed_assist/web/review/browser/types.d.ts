@@ -96,7 +96,8 @@ export interface Pace {
   goal_reached: boolean | null;
   recent_rate: number | null;
   not_yet_learned: number;
-  retrain_after: number;
+  /** Never true where the app retrains by itself. */
+  ask_to_retrain: boolean;
   dry_rate: number;
 }
 
