@@ -5,10 +5,12 @@ import pandas as pd
 import streamlit as st
 
 from ed_assist.core.corpus import Split
+from ed_assist.project import ScanStage
 from ed_assist.review.next_step import next_step
 from ed_assist.review.order import calibration_error
 from ed_assist.review.status import LabelCounts, LinkCounts
 from ed_assist.web import charts, outlook_view
+from ed_assist.web.job_view import follow_first_scan
 from ed_assist.web.navigation import MENU, open_project_page
 from ed_assist.web.widgets import go_button, go_link, headline, notice
 
@@ -23,7 +25,10 @@ STEPS = {
 }
 
 project = open_project_page("Overview")
-counts, job = project.queue.status(), project.jobs.latest()
+stage, job, counts = project.scans.stage(), project.jobs.latest(), project.queue.status()
+if stage in (ScanStage.STARTED, ScanStage.EARLY):
+    with st.sidebar:
+        follow_first_scan(project, stage)
 is_scanning = bool(job and job.active and job.kind == "scan")
 step = next_step(counts, is_scanning=is_scanning, retrains_itself=project.retraining.is_automatic())
 revised, where = counts.revised.values(), ", ".join(counts.revised)
@@ -67,6 +72,10 @@ def show_found() -> None:
 
 def show_left() -> None:
     st.subheader("What is left", anchor=False)
+    if counts.provisional:
+        headline(f"{counts.cards_left:,}", f"early card{'s' * (counts.cards_left != 1)}")
+        st.text("How many misses are left can be estimated once a scan has covered the corpus.")
+        return
     outlook_view.show(project, counts)
     go_link("Audit what the queue lacks", "audit")
 

@@ -1,11 +1,15 @@
 import streamlit as st
 
-from ed_assist.project import CardFilter, Role
+from ed_assist.project import CardFilter, Role, ScanStage
 from ed_assist.web import access, review, session
 from ed_assist.web.navigation import open_project_page
 from ed_assist.web.widgets import nothing_yet, notice, split_filter
 
-WAIT_SECONDS = 3
+WAIT_SECONDS, WAIT_SECONDS_IN_SCAN = 3, 1
+BEFORE_CARDS = {
+    ScanStage.NONE: "There are no suggestions yet. They come from a scan.",
+    ScanStage.STARTED: "The scan is running. Its first cards will appear here.",
+}
 MISSES, DOUBTS = "Missed triggers", "Doubtful labels"
 
 project = open_project_page("Review")
@@ -16,15 +20,13 @@ def why_no_cards() -> tuple[str, str, str] | None:
     if project.study.is_rounds_only() and not session.visitor().may(Role.LEAD):
         text = "You have no cards now. They come here when the lead opens a round."
         return text, "Go to Read", "read"
-    if not project.scans.any_finished():
-        return "There are no suggestions yet. They come from a scan.", "Go to Train", "train"
-    return None
+    text = BEFORE_CARDS.get(project.scans.stage())
+    return (text, "Go to Train", "train") if text else None
 
 
-@st.fragment(run_every=WAIT_SECONDS)
-def wait_for_cards() -> None:
+def wait_for_cards(reason: tuple[str, str, str]) -> None:
     access.recheck(project)
-    if project.rounds.current_for(session.reviewer() or "") or not why_no_cards():
+    if project.rounds.current_for(session.reviewer() or "") or why_no_cards() != reason:
         st.rerun()
 
 
@@ -44,7 +46,9 @@ if project.audits.is_unfinished():
     notice("An audit's sentences are waiting on the Read page.")
 if reason := why_no_cards():
     with st.sidebar:
-        wait_for_cards()
+        is_scanning = BEFORE_CARDS[ScanStage.STARTED] in reason
+        seconds = WAIT_SECONDS_IN_SCAN if is_scanning else WAIT_SECONDS
+        st.fragment(wait_for_cards, run_every=seconds)(reason)
         if name:
             review.send_leftovers(project, name)
     nothing_yet(*reason)

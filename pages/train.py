@@ -8,7 +8,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.jobs.retraining import VERDICTS_PER_RETRAINING
 from ed_assist.jobs.summary import BEST_CARDS
 from ed_assist.project import JobState
-from ed_assist.review.status import OUTDATED_SCAN
+from ed_assist.review.status import OUTDATED_SCAN, PARTIAL_SCAN
 from ed_assist.study.scoring import models_table
 from ed_assist.web import charts, scan_form, workspace
 from ed_assist.web.job_view import show_running_job
@@ -18,8 +18,8 @@ from ed_assist.web.widgets import download_later, fine_print, go_button, headlin
 WORDS_NAMED = 12
 
 project = open_project_page("Train")
-counts = project.queue.status()
-job, models = project.jobs.latest(), project.scans.detector_scores(Split.DEV)
+job, counts = project.jobs.latest(), project.queue.status()  # so a finished job's scan is counted
+models = project.scans.detector_scores(Split.DEV)
 if job and job.kind != "scan" and not job.active:
     job = None
 
@@ -60,6 +60,8 @@ def what_a_scan_does() -> str:
             "The corpus has no labels, so a scan does not know what to look for. First name the "
             "event types, or scan with a model that knows them."
         )
+    if counts.provisional:
+        return PARTIAL_SCAN
     if not models:
         source = "the labels" if counts.labels else "the names and guidelines of the event types"
         return f"A scan suggests triggers from {source}. The first one also downloads the encoder."
@@ -81,7 +83,7 @@ def show_start_form() -> None:
         suggest_from = scan_form.choose_source(project)
         scan_form.advise_on_mode(project, settings)
     with button.container(horizontal_alignment="right"), refusals():
-        label = "Retrain" if models else "Start scan"
+        label = "Retrain" if models else "Scan again" if counts.provisional else "Start scan"
         is_due = not counts.scanned or counts.outdated or counts.recent.not_yet_learned
         if not counts.has_types:
             go_button("Go to Event types", "event_types")

@@ -10,8 +10,8 @@ from rich.table import Table
 
 from ed_assist.cli.terminal import AsJson, Folder, tell
 from ed_assist.core.corpus import Split
-from ed_assist.project import Project
-from ed_assist.review.status import OUTDATED_SCAN
+from ed_assist.project import Project, ScanStage
+from ed_assist.review.status import EARLY_CARDS, OUTDATED_SCAN, PARTIAL_SCAN
 from ed_assist.study.tables import figure
 
 app = typer.Typer()
@@ -42,7 +42,7 @@ def status(project: Folder, as_json: AsJson = False) -> None:
         if any(any(counts.values()) for counts in on_links.values()):
             print()
             _print_table("links in", on_links)
-    mention_an_outdated_scan(opened)
+    mention_an_unfit_scan(opened)
 
 
 def _print_table(title: str, splits: Mapping[Split, Mapping[str, object]]) -> None:
@@ -52,6 +52,10 @@ def _print_table(title: str, splits: Mapping[Split, Mapping[str, object]]) -> No
     Console(width=120).print(table)
 
 
-def mention_an_outdated_scan(project: Project) -> None:
+def mention_an_unfit_scan(project: Project) -> None:
+    """Says so if the suggestions come from an earlier release, or from a part of the corpus."""
     if project.scans.is_outdated():
         tell(OUTDATED_SCAN)
+    partial = {ScanStage.EARLY: EARLY_CARDS, ScanStage.STOPPED: PARTIAL_SCAN}
+    if text := partial.get(project.scans.stage()):
+        tell(text)

@@ -21,7 +21,7 @@ from ed_assist.project.corpus import Corpus
 from ed_assist.project.decisions import Decisions, lines_of
 from ed_assist.project.event_types import EventTypes
 from ed_assist.project.exports import Backups, Exports
-from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Retraining, Scans
+from ed_assist.project.jobs import Committee, Experiments, Jobs, Links, Retraining, Scans, ScanStage
 from ed_assist.project.outboxes import Outboxes
 from ed_assist.project.queue import Queue, SuggestionKind
 from ed_assist.project.study import Audits, Releases, Rounds, Study
@@ -51,6 +51,7 @@ __all__ = [
     "Release",
     "Role",
     "Round",
+    "ScanStage",
     "StoreError",
     "Suggestion",
     "SuggestionKind",

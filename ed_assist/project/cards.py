@@ -15,6 +15,7 @@ from ed_assist.core.link import Link, LinkSuggestion
 from ed_assist.core.verdict import AnyVerdict
 from ed_assist.jobs import retraining
 from ed_assist.jobs.requests import last_settings
+from ed_assist.project.jobs import Scans
 from ed_assist.project.part import Part, reading
 from ed_assist.review import cards, doubts, judged, link_cards, nearest
 from ed_assist.review.cards import Card, Offer
@@ -70,6 +71,7 @@ class CardSource:
     reviewers_present: int
 
     def queue(self, card_filter: CardFilter) -> Answer:
+        stage = Scans(self.database).stage()  # before the cards, which are then at least as new
         batch = cards.next_batch(
             self.database,
             self.reviewer,
@@ -92,12 +94,13 @@ class CardSource:
         }
         return self.pack(batch_cards) | {
             "left": batch.cards_left,
+            "scan": stage,
             "judged": self.judged_on(batch_cards),
             "pace": asdict(recent) | outlook,
         }
 
     def doubts(self, card_filter: CardFilter) -> Answer:
-        request = self.request
+        request, stage = self.request, Scans(self.database).stage()
         batch, left = doubts.next_batch(
             self.database,
             self.reviewer,
@@ -107,7 +110,7 @@ class CardSource:
             self.reviewers_present,
             request.undoable,
         )
-        return self.pack(batch) | {"left": left, "judged": self.judged_on(batch)}
+        return self.pack(batch) | {"left": left, "scan": stage, "judged": self.judged_on(batch)}
 
     def round(self, blind_round: Round) -> Answer:
         request = self.request

@@ -4,6 +4,8 @@ Each kind's part submits a job and returns its id. `Jobs.start` then runs it in 
 or `Jobs.run` in this process.
 """
 
+from enum import StrEnum
+
 import msgspec
 
 from ed_assist.core.kinds import LINKS
@@ -15,6 +17,16 @@ from ed_assist.review import link_cards, link_documents
 from ed_assist.store import jobs, links, scans, study, suggestions
 from ed_assist.store.jobs import JobState
 from ed_assist.study import account, agreement, experiments, predictions, rendering, scoring
+
+
+class ScanStage(StrEnum):
+    """How far a project has come towards its first whole scan."""
+
+    NONE = "none"
+    STARTED = "started"  # it is running, and has no cards yet
+    EARLY = "early"  # it is running, and a provisional scan has given cards
+    STOPPED = "stopped"  # it has left only the provisional scan
+    WHOLE = "whole"
 
 
 class Jobs(Part):
@@ -42,6 +54,18 @@ class Scans(Part):
     def any_finished(self) -> bool:
         with self._database.read() as connection:
             return scans.latest(connection) is not None
+
+    def stage(self) -> ScanStage:
+        # The job is read first, so that a scan that ends in between does not seem to have stopped.
+        job = queue.latest(self._database)
+        is_running = job is not None and job.active and job.kind == "scan"
+        with self._database.read() as connection:
+            last = scans.latest(connection)
+        if last is None:
+            return ScanStage.STARTED if is_running else ScanStage.NONE
+        if last.provisional:
+            return ScanStage.EARLY if is_running else ScanStage.STOPPED
+        return ScanStage.WHOLE
 
     def last_summary(self) -> ScanSummary:
         with self._database.read() as connection:

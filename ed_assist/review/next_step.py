@@ -2,7 +2,15 @@
 
 from dataclasses import dataclass
 
-from ed_assist.review.status import DRY_RATE, OUTDATED_SCAN, RECENT, RETRAIN_AFTER, ReviewStatus
+from ed_assist.review.status import (
+    DRY_RATE,
+    EARLY_CARDS,
+    OUTDATED_SCAN,
+    PARTIAL_SCAN,
+    RECENT,
+    RETRAIN_AFTER,
+    ReviewStatus,
+)
 
 #: Words is advised when half of this many of the latest verdicts repeat an earlier one.
 LATEST_VERDICTS = 20
@@ -19,7 +27,7 @@ def next_step(
     status: ReviewStatus, *, is_scanning: bool = False, retrains_itself: bool = False
 ) -> NextStep:
     """The next step of the study if it has had a round, and otherwise of the review."""
-    if status.rounds:
+    if status.rounds and not status.provisional:
         return _in_study(status)
     return _before_review(status, is_scanning=is_scanning) or _in_review(
         status, is_scanning=is_scanning, retrains_itself=retrains_itself
@@ -44,8 +52,12 @@ def _before_review(status: ReviewStatus, *, is_scanning: bool) -> NextStep | Non
         return NextStep("The splits to revise have no documents. Choose others.", "corpus")
     if status.scanned and not status.outdated:
         return None
+    if is_scanning and status.provisional and status.cards_left:
+        return NextStep(EARLY_CARDS, "review")
     if is_scanning:
         return NextStep("The scan is running. Its suggestions will appear on Review.", "train")
+    if status.provisional:
+        return NextStep(PARTIAL_SCAN, "train")
     if not status.has_types:
         return NextStep(
             "The corpus has no labels. Name the event types to look for, each with a line of "

@@ -60,6 +60,7 @@ class Estimates:
         queue = review_queue.undecided(connection, CardFilter())[["document", "card", *WORD]]
         finds, rescans = review_queue.accepted_words(connection), scans.turnovers(connection)
         self._goal = project_settings.goal(connection)
+        self._is_partial = scans.is_provisional(connection)
         self._found = finds["split"].value_counts().to_dict()
         accepted = set(review_queue.words(finds))
         samples = defaultdict(list)
@@ -93,7 +94,8 @@ class Estimates:
         found = sum(self._found.get(split, 0) for split in splits)
         drawn = sum(self._drawn.get(split, 0) for split in splits)
         unfinished = [split for split in splits if self._cards[split]]
-        if not (found or drawn) or not self._estimates.keys() >= set(unfinished):
+        is_covered = not self._is_partial and self._estimates.keys() >= set(unfinished)
+        if not ((found or drawn) and is_covered):
             return Outlook(splits, found, drawn, None, self._goal, reached=False)
         estimate = Estimate.summed(self._estimates[split] for split in unfinished)
         reached = self._goal is not None and estimate.reaches(self._goal, found)
@@ -103,6 +105,15 @@ class Estimates:
 def outlook(connection: Connection) -> Outlook:
     """The outlook for the splits to revise."""
     return Estimates(connection).outlook(project_settings.revised_splits(connection))
+
+
+def require_whole_scan(connection: Connection, purpose: str) -> None:
+    """Refuses `purpose`, such as "A sample", while the queue has only early cards."""
+    if scans.is_provisional(connection):
+        raise ProjectError(
+            f"{purpose} needs a finished scan, and only a part of the corpus has been scanned. "
+            "Wait for the scan to end or, if it has stopped, scan again."
+        )
 
 
 def needs_a_steady_queue(connection: Connection) -> bool:
@@ -125,6 +136,7 @@ def sample(database: Database, splits: Collection[Split], size: int) -> list[Wor
     with database.read() as connection:
         if study.any_round_open(connection):
             raise ProjectError("A round is open, and holds a part of the queue. Close it first.")
+        require_whole_scan(connection, "A sample")
         position, queue = (
             review_queue.version(connection),
             review_queue.undecided(connection, CardFilter(splits)),
@@ -155,7 +167,7 @@ def due(
 
     `queue` is the whole queue of some splits, and `free` the part that this reviewer may be given.
     """
-    if free.empty or study.any_round_open(connection):
+    if free.empty or study.any_round_open(connection) or scans.is_provisional(connection):
         return {}, []
     drawn = [card.word for draw in review_queue.draws(connection) for card in draw.cards]
     waiting, new = _undecided(drawn, free), []

@@ -38,6 +38,13 @@ OUTDATED_SCAN = (
     "The last scan was made by an earlier release. A new scan will improve the order of the "
     "suggestions, and keeps every verdict."
 )
+PARTIAL_SCAN = (
+    "The first scan stopped early, so the suggestions come from a part of the corpus. Scan again. "
+    "Every verdict is kept."
+)
+EARLY_CARDS = (
+    "The first cards are ready. They come from a part of the corpus, and the scan goes on."
+)
 RETRAIN_AFTER = 50
 RECENT = 50
 #: Below this share of recent cards accepted, the queue is said to have run dry.
@@ -122,6 +129,7 @@ class ReviewStatus:
     outcomes: list[StoredOutcome]  # oldest first
     labels: dict[tuple[Split, str], int]  # the number of original triggers of each type
     scanned: bool  # whether the last scan covered every imported file
+    provisional: bool  # the queue has only the early cards of a first scan
     outdated: bool  # the last scan has the ranking of an earlier release
     recent: RecentVerdicts
     outlook: Outlook  # for the splits to revise
@@ -188,11 +196,13 @@ def recent_verdicts(connection: Connection) -> RecentVerdicts:
 
 
 def forecast(database: Database, splits: Sequence[Split]) -> Forecast | None:
-    """The forecast for these splits, or None until enough verdicts support the chances."""
+    """The forecast for these splits, or None without a whole scan and enough verdicts."""
     feedback = order.recent_feedback(database)
     if not feedback.is_calibrated:
         return None
     with database.read() as connection:
+        if scans.is_provisional(connection):
+            return None
         cards = review_queue.undecided(connection, CardFilter(splits)).drop_duplicates("card")
         times = pd.DataFrame(verdicts.latest_times(connection, 200), columns=["reviewer", "at"])
     expected = np.cumsum(-np.sort(-feedback.rate(cards)[0]))
@@ -268,6 +278,7 @@ def review_status(database: Database) -> ReviewStatus:
                 labels=on_labels[split],
                 links=on_links[split],
             )
+    provisional = last_scan is not None and last_scan.provisional
     scanned = last_scan is not None and all(file in last_scan.splits.of_files for file, _ in counts)
     outlook = estimates.outlook(revised_splits)
     return ReviewStatus(
@@ -276,7 +287,8 @@ def review_status(database: Database) -> ReviewStatus:
         cards_left,
         outcomes,
         labels,
-        scanned,
+        scanned and not provisional,
+        provisional,
         outdated,
         recent,
         outlook,

@@ -123,6 +123,12 @@ def is_outdated(connection: Connection) -> bool:
     return bool(connection.scalar(outdated))
 
 
+def is_provisional(connection: Connection) -> bool:
+    """Whether the current scan is `StoredScan.provisional`."""
+    flag = t.scans.c.summary["provisional"].as_boolean()
+    return bool(connection.scalar(select(flag).where(t.scans.c.id == CURRENT_SCAN)))
+
+
 def drop_outdated(connection: Connection, rows: int) -> bool:
     """Deletes up to `rows` rows of earlier or unfinished scans. Returns whether more may remain."""
     earlier = select(t.scans.c.id).where(t.scans.c.id < CURRENT_SCAN)

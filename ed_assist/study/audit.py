@@ -15,7 +15,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.core.item import Item
 from ed_assist.core.verdict import Decision, Purpose, State, Verdict
 from ed_assist.errors import ProjectError
-from ed_assist.review import cards
+from ed_assist.review import cards, remaining
 from ed_assist.review.cards import Card
 from ed_assist.review.rule import counted, not_undone, standing
 from ed_assist.store import columns, study, verdicts
@@ -77,6 +77,7 @@ def draw(database: Database, splits: Sequence[Split], size: int) -> None:
     if not 1 <= size <= len(population):
         raise ProjectError(f"Draw between 1 and the {len(population):,} sentences of these splits.")
     with database.write() as connection:
+        remaining.require_whole_scan(connection, "An audit")
         drawn = random.sample(population.index.tolist(), size)
         study.add_audit(connection, splits, len(population), drawn)
 

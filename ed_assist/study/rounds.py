@@ -18,7 +18,7 @@ from ed_assist.core.correction import Correction
 from ed_assist.core.kinds import CORRECTIONS, LINKS, TRIGGERS
 from ed_assist.core.verdict import AnyVerdict, Purpose
 from ed_assist.errors import ProjectError
-from ed_assist.review import labels, ledger
+from ed_assist.review import labels, ledger, remaining
 from ed_assist.review.ledger import Ledger
 from ed_assist.review.link_cards import Key
 from ed_assist.review.questions import Blindness, Question, view_of
@@ -86,6 +86,9 @@ def candidates_for(
     """What a new round of this kind could take."""
     if kind not in ROUND_KINDS:
         raise ProjectError(f'There is no kind "{kind}". Choose from: {", ".join(ROUND_KINDS)}.')
+    if kind != LINKS.name:  # links have a scan of their own
+        with database.read() as connection:
+            remaining.require_whole_scan(connection, "A round")
     return ROUND_KINDS[kind].candidates(database, splits, types)
 
 

@@ -69,9 +69,10 @@ class ModelScores:
 
 
 def model_scores(database: Database, split: Split) -> list[ModelScores]:
-    """The scores of each scan's detector, newest first, all against today's revised labels."""
+    """The scores of each whole scan's detector, newest first, against today's revised labels."""
     with database.read() as connection:
-        finished, documents = scans.finished(connection), columns.documents(connection)
+        finished = [scan for scan in scans.finished(connection) if not scan.provisional]
+        documents = columns.documents(connection)
     models = []
     golds: dict[tuple[int, ...], tuple[Gold, Gold]] = {}
     for scan in reversed(finished):

@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from ed_assist.project import Job, JobState, Project
+from ed_assist.project import Job, JobState, Project, ScanStage
+from ed_assist.review.status import EARLY_CARDS
 from ed_assist.web import access, charts
-from ed_assist.web.widgets import notice
+from ed_assist.web.widgets import go_button, notice
 
 
 @st.fragment(run_every=1)
@@ -20,9 +21,24 @@ def show_running_job(project: Project) -> None:
         if st.button("Cancel", disabled=job.cancel_requested):
             project.jobs.cancel(job.id)
             st.rerun()
-    st.caption("You can go on reviewing, or close this tab.")
+    match project.scans.stage():
+        case ScanStage.EARLY:
+            notice(EARLY_CARDS, "success")
+            go_button("Go to Review", "review")
+        case ScanStage.STARTED:
+            st.caption("You can wait on Review for the first cards, or close this tab.")
+        case _:
+            st.caption("You can go on reviewing, or close this tab.")
     if job.losses:
         charts.losses(job.losses)
+
+
+@st.fragment(run_every=1)
+def follow_first_scan(project: Project, stage: ScanStage) -> None:
+    """Reruns the page once the scan has left this stage. Shows nothing."""
+    access.recheck(project)
+    if project.scans.stage() is not stage:
+        st.rerun()
 
 
 @st.fragment(run_every=2)

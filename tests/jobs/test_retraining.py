@@ -12,10 +12,11 @@ from ed_assist.jobs.retraining import VERDICTS_PER_RETRAINING
 from ed_assist.project import CardFilter, JobState
 from ed_assist.project.cards import Request
 from ed_assist.project.jobs import Jobs
-from ed_assist.store import jobs, project_settings, scans, tables
+from ed_assist.store import project_settings, scans, tables
 from ed_assist.transfer import backups
 from ed_assist.web import retrainer
 from tests.corpora import json_lines, oneie_line
+from tests.scans import end_job
 from tests.studies import open_round
 
 
@@ -25,11 +26,6 @@ def reject(project, count):
 
 def is_asked_to_retrain(project):
     return project.cards.source("Ann", Request(), 1).queue(CardFilter())["pace"]["ask_to_retrain"]
-
-
-def end_job(project, job_id, state):
-    with project.database.write() as connection:
-        jobs.change(connection, job_id, state=state)
 
 
 @pytest.fixture

@@ -22,12 +22,14 @@ from tests.browser import (
     click_text,
     give_name,
     go,
+    press,
     start_reviewing,
     wait_until_saved,
     when_drawn,
 )
 from tests.jobs.test_jobs import wait_for
 from tests.kills import logged
+from tests.scans import mark_scan, start_job
 from tests.studies import enrol, entry, open_round, send
 
 
@@ -361,3 +363,25 @@ def test_the_app_retrains_by_itself_behind_the_card_until_it_is_switched_off(
         keys(page, "s", "z")  # asks for cards, which now come from the new scan
         expect(page.locator(".left b")).to_have_text(f"{left:,}")
         assert key_of(page) == on_screen
+
+
+def test_early_cards_are_offered_and_those_who_run_out_get_more_without_a_reload(
+    new_page, server, project
+):
+    page = new_page()
+    mark_scan(project, provisional=True)
+    start_job(project)
+    page.goto(f"{server.url}/train")
+    press(page, "Go to Review")
+    give_name(page, "Ann")
+    expect(page.locator(".left")).to_contain_text("early cards left")
+    expect(page.locator(".advice")).to_contain_text("The scan goes on")
+
+    others = project.suggestions()
+    project.decide([(x.id, "reject") for x in others], reviewer="Bo")
+    page.reload()
+    expect(page.locator("article.empty")).to_contain_text("More cards are coming")
+    project.decide([(x.id, "undo") for x in others[:40]], reviewer="Bo")
+    mark_scan(project, provisional=False)
+    expect(card(page)).to_be_visible()
+    expect(page.locator(".left")).not_to_contain_text("early")

@@ -4,6 +4,7 @@
 /** @import { SetState } from "./types.js" */
 
 const RESEND_MS = 1500;
+const POLL_MS = 2000;
 // A request makes Streamlit redraw, which holds up the next card. So it waits for a pause in the
 // keys, or until this many have gone by.
 const PAUSE_MS = 250;
@@ -88,6 +89,12 @@ export class Requester {
   request() {
     this.#wanted += 1;
     if (!this.#inFlight) this.#sendSoon();
+  }
+
+  /** Asks again in a while, for cards that the server does not have yet. */
+  poll() {
+    this.#restUntil = Date.now() + Math.max(POLL_MS, this.#rest);
+    this.request();
   }
 
   /** Makes sure of a request, even if the server has asked for a rest. */

@@ -90,6 +90,7 @@ export class ReviewSession {
       if (answer.trouble) this.requester.request();
       else if (!complete) this.requester.hurry();
       else if (this.outbox.entries().length) this.requester.request();
+      else if (!this.#openCard && this.batch.scan === "early") this.requester.poll();
     }
     // Drawing the card again would take the cursor out of a text field.
     const isOutdated = JSON.stringify(this.#onScreen?.fromServer?.()) !== shownBefore;
@@ -269,6 +270,6 @@ export class ReviewSession {
     else parts.status.replaceChildren(...(this.#singleCardDecided ? [saveIndicator(this)] : []));
     parts.error.textContent = this.trouble ?? this.error ?? "";
     parts.warning.textContent = exportWarning(this);
-    parts.advice.textContent = this.batch.pace ? advice(this.batch.pace) : "";
+    parts.advice.textContent = advice(this);
   }
 }

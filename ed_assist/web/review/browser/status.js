@@ -5,12 +5,18 @@ import { sameTrigger } from "./text.js";
 import { idOf, subjectOf } from "./views/labels.js";
 
 /** @import { ReviewSession } from "./session.js" */
-/** @import { Answer, Entry, Pace } from "./types.js" */
+/** @import { Answer, Entry } from "./types.js" */
 /** @typedef {ReviewSession<any, Answer>} Session A session with any kind of card. */
 
 const WARNED_STEPS = 10;
 export const ROUND_DONE =
   "You have judged all your cards. Review goes on when the lead has closed the round.";
+const MORE_COMING = "More cards are coming. They appear here as soon as the scan has ended.";
+/** @type {Record<string, string>} */
+const PARTIAL_SCAN = {
+  early: "These are early cards, from a part of the corpus. The scan goes on, and will add more.",
+  stopped: "The scan stopped after a part of the corpus. For all the cards, scan again on Train.",
+};
 
 /** @param {Session} session */
 export function statusLine(session) {
@@ -26,14 +32,17 @@ export function statusLine(session) {
   ];
 }
 
+/** @param {Answer} batch */
+const partialScanText = ({ scan }) => PARTIAL_SCAN[scan ?? ""];
+
 /** @param {Session} session */
 function cardCount({ batch, outbox }) {
   if (batch.left === undefined) return null;
   const uncounted = outbox.standing().filter((entry) => entry.onCard).length;
   const left = Math.max(0, batch.left - uncounted);
   const { format } = new Intl.NumberFormat("en");
-  if (batch.done === undefined)
-    return [el("b", {}, format(left)), left === 1 ? " card left" : " cards left"];
+  const noun = `${partialScanText(batch) ? "early " : ""}${left === 1 ? "card" : "cards"}`;
+  if (batch.done === undefined) return [el("b", {}, format(left)), ` ${noun} left`];
   const done = batch.done + uncounted;
   return [el("b", {}, `${format(done)} of ${format(done + left)}`), " done"];
 }
@@ -66,8 +75,9 @@ export function emptyCard(session) {
 
 /** @param {Session} session */
 function whyEmpty({ batch, outbox, queue, requester, view }) {
+  if (batch.scan === "early" && !outbox.entries().length) return MORE_COMING;
   if (requester.waiting || outbox.entries().length) return "Fetching the next cards…";
-  if (!batch.left) return view.emptyText;
+  if (!batch.left) return partialScanText(batch) ?? view.emptyText;
   if (queue.skipped.length) return "You have skipped the cards that are left, or others hold them.";
   return (
     view.heldText ?? "The last cards are with other reviewers. They come back if left undecided."
@@ -108,9 +118,12 @@ export function exportWarning({ batch, queue }) {
 
 /**
  * What the next cards will bring, and whether to retrain or to stop.
- * @param {Pace} pace
+ * @param {Session} session
  */
-export function advice(pace) {
+export function advice({ batch, queue }) {
+  const { pace } = batch;
+  if (partialScanText(batch)) return queue.current ? partialScanText(batch) : "";
+  if (!pace) return "";
   const { cards, expected, goal_reached, not_yet_learned, recent_rate } = pace;
   const sentences = [];
   if (expected !== null && cards > 0) {

@@ -82,6 +82,8 @@ export interface Answer {
   /** The past verdict that is being changed. */
   earlier?: Partial<Side>;
   pace?: Pace;
+  /** A queue's `ScanStage`. If "early" or "stopped", its cards come from a part of the corpus. */
+  scan?: "none" | "started" | "early" | "stopped" | "whole";
   /** The labels in the cards' text that verdicts have changed or unsettled. A round gets none. */
   judged?: Label[];
   /** What hangs on each label that the request named as `removable`. */
