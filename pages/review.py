@@ -20,8 +20,8 @@ def why_no_cards() -> tuple[str, str, str] | None:
     if project.study.is_rounds_only() and not session.visitor().may(Role.LEAD):
         text = "You have no cards now. They come here when the lead opens a round."
         return text, "Go to Read", "read"
-    text = BEFORE_CARDS.get(project.scans.stage())
-    return (text, "Go to Train", "train") if text else None
+    stage = project.scans.stage()
+    return (BEFORE_CARDS[stage], "Go to Train", "train") if stage in BEFORE_CARDS else None
 
 
 def wait_for_cards(reason: tuple[str, str, str]) -> None:
