@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from huggingface_hub import constants, try_to_load_from_cache
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
@@ -56,6 +56,12 @@ class Encoder:
     def __init__(self, name: str) -> None:
         self.name = name
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Encoder) and self.fingerprint == other.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
     def __getstate__(self) -> dict[str, str]:
         """Pickles the name, as an absolute path if it is a folder, and not the loaded parts."""
         name = str(Path(self.name).resolve()) if Path(self.name).is_dir() else self.name
@@ -71,7 +77,7 @@ class Encoder:
 
     @cached_property
     def config(self) -> Any:
-        config = self._load(transformers.AutoConfig, lambda: self._is_cached("config.json"))
+        config = self._load("AutoConfig", lambda: self._is_cached("config.json"))
         if config.is_encoder_decoder or not hasattr(config, "num_hidden_layers"):
             raise ScanError(
                 f'"{self.name}" is a {config.model_type} model, not a text encoder. '
@@ -86,7 +92,7 @@ class Encoder:
             has_settings = self._was_looked_up("tokenizer_config.json")
             return has_settings and any(map(self._is_cached, VOCABULARY_FILES))
 
-        tokenizer = self._load(transformers.AutoTokenizer, is_downloaded, add_prefix_space=True)
+        tokenizer = self._load("AutoTokenizer", is_downloaded, add_prefix_space=True)
         # Without its files, transformers builds a tokenizer to which every word is unknown.
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ScanError(
@@ -104,10 +110,10 @@ class Encoder:
         shape: dict[str, Any] = {"num_hidden_layers": layers}
         if isinstance(windows := getattr(self.config, "attention_window", None), list):
             shape["attention_window"] = windows[:layers]  # Longformer has one for each layer
-        config = self._load(transformers.AutoConfig, lambda: True, **shape)
+        config = self._load("AutoConfig", lambda: True, **shape)
         revision = self._revision_with_weights()
         model, report = self._load(
-            transformers.AutoModel,
+            "AutoModel",
             lambda: revision is not None,
             config=config,
             revision=revision or "main",
@@ -148,8 +154,10 @@ class Encoder:
             return not any(folder.glob("*.safetensors"))
         return self._was_looked_up(WEIGHTS_FILE) and not self._is_cached(WEIGHTS_FILE)
 
-    def _load(self, loader: Any, is_downloaded: Callable[[], bool], **options: Any) -> Any:
-        """Loads one part of the encoder, and turns a failure into advice that fits its cause."""
+    def _load(self, loader: str, is_downloaded: Callable[[], bool], **options: Any) -> Any:
+        """Loads a part with this class of transformers, and turns a failure into fitting advice."""
+        import transformers  # takes seconds, and a retraining on cached features has no use for it
+
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         is_local = Path(self.name).is_dir()
@@ -157,7 +165,7 @@ class Encoder:
             # The Hub is not asked about a downloaded part: that has no time limit, and a newer
             # revision would not fit the cached features.
             is_local = is_local or is_downloaded()
-            return loader.from_pretrained(
+            return getattr(transformers, loader).from_pretrained(
                 self.name, trust_remote_code=False, local_files_only=is_local, **options
             )
         except Exception as error:  # each family of models fails in its own way
@@ -166,9 +174,9 @@ class Encoder:
             cause, advice = str(error).strip().partition("\n")[0], DOWNLOAD_ADVICE
             if cause.startswith("Repo id"):
                 cause = "there is no such folder, and it is not a model's name."
-            elif loader is transformers.AutoModel and self._lacks_safetensors():
+            elif loader == "AutoModel" and self._lacks_safetensors():
                 cause, advice = "it has no safetensors weights.", SAFETENSORS_ADVICE
-            elif is_local or (loader is transformers.AutoModel and self._revision_with_weights()):
+            elif is_local or (loader == "AutoModel" and self._revision_with_weights()):
                 advice = DAMAGE_ADVICE
             raise ScanError(
                 f'The {self.noun} "{self.name}" could not be loaded: {cause}\n{advice}'
@@ -196,10 +204,12 @@ class TokenEncoder(nn.Module):
         *,
         shrink: int = 1,
         report: Callable[[float], None] = lambda share: None,
+        pool: Executor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """The vectors of the texts' tokens, and of the piece just before each text's sentence.
 
-        After a prompt, that piece is the no-event slot. `shrink` divides the size of the batches.
+        After a prompt, that piece is the no-event slot. `shrink` divides the size of the batches,
+        and a `pool` runs them side by side.
         """
         windows = sorted(self._splitter.windows(texts, prompts), key=lambda w: -len(w.pieces))
         device = self.model.device
@@ -207,10 +217,11 @@ class TokenEncoder(nn.Module):
         slots = torch.zeros(len(texts), self.size, device=device)
         done, total = 0, sum(len(window.pieces) for window in windows)
         budget = PIECES_PER_BATCH.get(device.type, PIECES_PER_BATCH_ELSEWHERE) // shrink
-        for batch in window_batches(
-            windows, budget, MAX_PADDING if device.type == "cpu" else torch.inf
-        ):
-            states, width = self._states(batch), len(batch[0].pieces)
+        padding = MAX_PADDING if device.type == "cpu" else torch.inf
+        batches = list(window_batches(windows, budget, padding))
+        computed = pool.map(self._states, batches) if pool else map(self._states, batches)
+        for batch, states in zip(batches, computed, strict=True):
+            width = len(batch[0].pieces)
             cores = [n * width + at for n, w in enumerate(batch) for at in range(width)[w.core]]
             leading = [n * width + max(0, w.text_start - 1) for n, w in enumerate(batch)]
             rows = [row for window in batch for row in window.rows]

@@ -3,10 +3,11 @@
 import hashlib
 import io
 import json
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import compress
 from pathlib import Path
 from typing import Protocol
 
@@ -16,11 +17,13 @@ from numpy.typing import NDArray
 
 from ed_assist.core.arrays import Indexes
 from ed_assist.core.corpus import Sentence
+from ed_assist.encoding import quantization
 from ed_assist.encoding.encoder import Encoder, TokenEncoder
 from ed_assist.errors import ScanError
 from ed_assist.runtime.devices import BatchSplitter, best_device, to_tensor
-from ed_assist.runtime.disk import read_cache_file, write_cache_file
+from ed_assist.runtime.disk import is_intact, write_cache_file
 from ed_assist.runtime.progress import Progress
+from ed_assist.runtime.threads import thread_per_core
 from ed_assist.runtime.workers import LOCAL, Workers
 
 #: A shard is named by its content, so a cancelled scan or a grown corpus reuses the finished ones.
@@ -28,7 +31,6 @@ SENTENCES_PER_SHARD = 2048
 #: The layers that are used, as shares of the depth. The shallow one represents the word and the
 #: deeper one its context; the top layers are specialised for the pretraining task.
 DEPTHS = (1 / 6, 4 / 6)
-HEADER_BYTES = 4096
 #: Raise this when the same text and encoder come to give other features.
 CACHE_VERSION = 2
 
@@ -44,17 +46,21 @@ class Shard:
     @classmethod
     def open(cls, path: Path) -> "Shard | None":
         """The shard at this path, or None if the file is missing or damaged."""
-        if (data := read_cache_file(path)) is None:
+        if not is_intact(path):
             return None
-        header = io.BytesIO(data[:HEADER_BYTES])
-        np.lib.format.read_magic(header)
-        (_, size), *_ = np.lib.format.read_array_header_1_0(header)
-        return cls(path, header.tell(), size)
+        with path.open("rb") as file:
+            np.lib.format.read_magic(file)
+            (_, size), *_ = np.lib.format.read_array_header_1_0(file)
+            return cls(path, file.tell(), size)
 
-    def read_into(self, rows: NDArray[np.float16], first: int) -> None:
+    def read_into(self, runs: Iterable[tuple[int, NDArray[np.float16]]]) -> None:
+        """Fills each array with the rows from the one that is given beside it."""
         with suppress(FileNotFoundError), self.path.open("rb") as file:
-            file.seek(self.offset + first * self.size * rows.itemsize)
-            if file.readinto(rows.data) == rows.nbytes:
+            for first, rows in runs:
+                file.seek(self.offset + first * self.size * rows.itemsize)
+                if file.readinto(rows.data) != rows.nbytes:
+                    break
+            else:
                 return
         raise ScanError(
             f"{self.path} was deleted or cut short while in use. Nothing is lost; start again."
@@ -77,9 +83,12 @@ class Features:
         """The rows of these sentences, and the position of each sentence's first row."""
         counts = self._counts[sentences]
         rows, starts = np.empty((counts.sum(), self.size), np.float16), np.cumsum(counts) - counts
-        for index, start, count in zip(sentences, starts, counts, strict=True):
-            shard = self._shards[self._shard_of[index]]
-            shard.read_into(rows[start : start + count], int(self._firsts[index]))
+        # Sentences that follow one another in a shard are read at once.
+        shard_of, firsts = self._shard_of[sentences], self._firsts[sentences]
+        heads = np.flatnonzero((np.diff(sentences, prepend=-2) != 1) | (firsts == 0))
+        runs = list(zip(firsts[heads].tolist(), np.split(rows, starts[heads])[1:], strict=True))
+        for shard in np.unique(shard_of):
+            self._shards[shard].read_into(compress(runs, (shard_of[heads] == shard).tolist()))
         return rows, starts
 
     def tokens(self, sentences: Indexes) -> tuple[NDArray[np.float32], ...]:
@@ -178,9 +187,9 @@ def _write_shard(
     progress: Progress,
 ) -> Shard:
     model, prompts = _frozen_model(encoder), [prompt] * len(texts) if prompt else None
-    token_vectors, _ = BatchSplitter().run(
-        lambda parts: model(texts, prompts, shrink=parts, report=progress), max_parts=256
-    )
+    with thread_per_core() if best_device().type == "cpu" else nullcontext() as pool:
+        encode = partial(model, texts, prompts, report=progress, pool=pool)
+        token_vectors, _ = BatchSplitter().run(lambda parts: encode(shrink=parts), max_parts=256)
     lengths = np.array([len(tokens) for tokens in texts])
     means = ComputedVectors(token_vectors, lengths).sentences().half().cpu().numpy()
     starts = np.cumsum(lengths) - lengths
@@ -193,4 +202,7 @@ def _write_shard(
 
 @lru_cache(maxsize=1)
 def _frozen_model(encoder: Encoder) -> TokenEncoder:
-    return TokenEncoder(encoder, DEPTHS).to(best_device()).eval()
+    model = TokenEncoder(encoder, DEPTHS).to(best_device()).eval().requires_grad_(False)
+    if quantization.is_supported(best_device()):
+        quantization.quantize(model)
+    return model

@@ -8,6 +8,7 @@ from pathlib import Path
 from uuid import uuid4
 
 CHECKSUM_BYTES = 4
+BYTES_PER_READ = 2**18
 PARTIAL = ".partial"
 
 
@@ -57,6 +58,18 @@ def read_cache_file(path: Path, key: str = "") -> memoryview | None:
         return None
     data = stored[:-CHECKSUM_BYTES]
     return data if data and stored[-CHECKSUM_BYTES:] == _checksum(data, key) else None
+
+
+def is_intact(path: Path) -> bool:
+    """Whether a cache file without a key is whole. It is read in parts, and so may be large."""
+    try:
+        with path.open("rb") as file:
+            size, checksum = path.stat().st_size - CHECKSUM_BYTES, 0
+            for first in range(0, size, BYTES_PER_READ):
+                checksum = zlib.crc32(file.read(min(BYTES_PER_READ, size - first)), checksum)
+            return size > 0 and file.read() == checksum.to_bytes(CHECKSUM_BYTES)
+    except OSError:
+        return False
 
 
 def _checksum(data: bytes | memoryview, key: str) -> bytes:

@@ -93,6 +93,9 @@ def test_features_are_cached_and_a_damaged_cache_is_rebuilt(encoder, tmp_path):
 
 def test_features_are_found_across_shards(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr("ed_assist.encoding.features.SENTENCES_PER_SHARD", 2)
+    monkeypatch.setattr(
+        "ed_assist.encoding.features._frozen_model", lambda x: TokenEncoder(x, DEPTHS).eval()
+    )
     texts = [("Troops", "withdrew"), (), ("Calm",), ("It", "burned", "down"), ("Rain", "fell")]
     features = load_features([Sentence(each) for each in texts], encoder, tmp_path, Progress())
     rows = encode(encoder, *texts)

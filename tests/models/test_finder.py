@@ -277,6 +277,12 @@ def test_a_retraining_starts_warm_only_from_the_same_sentences_and_settings(tmp_
     assert warm == [True], "only the fold that learns from that test sentence"
     assert retrained.predictions == first.predictions
 
+    start, *rest = DOCUMENTS
+    rejecting = [replace(x, rejections=(Rejection(0, 1, None),)) for x in start.sentences[:1]]
+    retrained, warm = scan([replace(start, sentences=(*rejecting, *start.sentences[1:])), *rest])
+    assert warm == [True, True], "a fold and the detector, which keeps its threshold"
+    assert retrained.detector.config == first.detector.config
+
     moved = [replace(DOCUMENTS[0], split=Split.TEST), *DOCUMENTS[1:]]
     assert scan(moved)[1] == [False] * 2, "the detector must forget what has left train"
     (tmp_path / "quick-fold-1-of-2.safetensors").write_bytes(b"damaged")

@@ -25,7 +25,9 @@ from ed_assist.models.triggers.sampling import Candidates, Sampled, sample_candi
 from ed_assist.models.triggers.settings import MIN_TRIGGERS, LearnFrom, Mode, Settings, Threshold
 from ed_assist.models.triggers.training import TrainingPlan, train, train_from_checkpoint
 from ed_assist.runtime.devices import out_of_memory_as_scan_error
+from ed_assist.runtime.disk import read_cache_file, write_cache_file
 from ed_assist.runtime.progress import Progress
+from ed_assist.runtime.threads import on_threads
 from ed_assist.runtime.workers import LOCAL, Task, Workers
 
 #: Shares of a first scan's time, for the progress bar.
@@ -120,14 +122,15 @@ def find_misses(
 
     def fit(
         name: str, config: ModelConfig, examples: Examples, indexes: Indexes, part: Progress
-    ) -> Scorer:
+    ) -> tuple[Scorer, str | None]:
+        """A trained scorer and, if it has a checkpoint, that checkpoint's key."""
         scorer, part = corpus.new_scorer(config), part.part(0, TRAINING_SHARE_OF_FOLD)
-        if warm:
-            path = cache / f"{settings.mode}-{name.lower().replace(' ', '-')}.safetensors"
-            train_from_checkpoint(scorer, examples, indexes, path, corpus.encoder.fingerprint, part)
-        else:
+        if not warm:
             train(scorer, examples, TrainingPlan.from_scratch(examples, indexes, settings), part)
-        return scorer
+            return scorer, None
+        path = cache / f"{settings.mode}-{name.lower().replace(' ', '-')}.safetensors"
+        fingerprint = corpus.encoder.fingerprint
+        return scorer, train_from_checkpoint(scorer, examples, indexes, path, fingerprint, part)
 
     finder_config = config_for(partition.learnable).for_finder()
     examples = Examples(partition.sentences, finder_config.types)
@@ -136,7 +139,7 @@ def find_misses(
 
     def score_fold(name: str, fold: Fold, part: Progress) -> Sampled:
         training, scored = fold
-        scorer = fit(name, finder_config, examples, training, part)
+        scorer, _ = fit(name, finder_config, examples, training, part)
         sampling = part.part(TRAINING_SHARE_OF_FOLD, 1)
         return sample_candidates(scorer, examples, scored, known_types, sampling)
 
@@ -146,13 +149,20 @@ def find_misses(
             config = config.for_finder()
         has_all_types = config.types == finder_config.types
         data = examples if has_all_types else Examples(partition.sentences, config.types)
-        scorer = fit("detector", config, data, partition.train, part.part(0, 0.55))
+        scorer, key = fit("detector", config, data, partition.train, part.part(0, 0.55))
         training, unseen = partition.folds(partition.train)[0]
         if is_tuned and partition.label_count(training) >= MIN_TRIGGERS:
-            # The finder's folds cannot serve here, since they have learned from dev and test.
-            tuning = part.part(0.55, 0.95, "Detector's threshold")
-            second = fit("threshold", config, data, training, tuning)
-            scorer.config = replace(config, tuned_threshold=tune_threshold(second, data, unseen))
+            path = cache / f"{settings.mode}-threshold"
+            if key and (saved := read_cache_file(path, key)):  # a warm start keeps its threshold
+                threshold = float(saved)
+            else:
+                # The finder's folds cannot serve here, since they have learned from dev and test.
+                tuning = part.part(0.55, 0.95, "Detector's threshold")
+                second, _ = fit("threshold", config, data, training, tuning)
+                threshold = tune_threshold(second, data, unseen)
+                if key:
+                    write_cache_file(path, str(threshold).encode(), key)
+            scorer.config = replace(config, tuned_threshold=threshold)
         detections = detect(scorer, data, partition.held_out, part.part(0.95, 1))
         return Detector(scorer.config, scorer.weights()), detections
 
@@ -165,7 +175,8 @@ def find_misses(
         tasks.append((partial(score_fold, stage, fold), part))
     if with_detector and partition.label_count(partition.train) >= MIN_TRIGGERS:
         tasks.append((make_detector, modelling.part(len(folds) / models, 1, "Detector")))
-    results = workers.run(tasks)
+    # Fine-tuning draws from torch's random numbers, and its operations are large enough to share.
+    results = (on_threads(workers) if settings.mode is Mode.QUICK else workers).run(tasks)
     sampled = Sampled.concatenate([x for x in results if isinstance(x, Sampled)])
     detector, detections = results[-1] if isinstance(results[-1], tuple) else (None, [])
 

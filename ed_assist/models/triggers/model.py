@@ -4,6 +4,8 @@ Each is a `Scorer`. For every word and event type, it gives the word's score min
 the sentence's no-event slot. The modules' attribute names are the keys of saved detectors' weights.
 """
 
+import random
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,9 +37,11 @@ TOKENS_PER_BATCH = 4096
 CONTEXT_WIDTH = 32
 #: The head's first layer is most of a sample's cost, so this many samples share its dropout mask.
 #: Each sample has its own mask on the second layer.
-SAMPLES_PER_INPUT_MASK = 2
+SAMPLES_PER_INPUT_MASK = 5
 #: The score of a type that `Batch.type_mask` leaves out. It adds nothing to a softmax.
 MASKED_SCORE = -60.0
+#: Torch has one random state for all threads. A quick scorer needs it only for its first weights.
+_torch_random = threading.Lock()
 
 
 class EncodedCorpus:
@@ -69,9 +73,10 @@ class EncodedCorpus:
 
     def new_scorer(self, config: ModelConfig) -> "Scorer":
         """An untrained scorer of the corpus's mode."""
-        torch.manual_seed(config.settings.seed)
         classes = {Mode.QUICK: QuickScorer, Mode.FULL: FullScorer, Mode.PROMPT: PromptScorer}
-        scorer: Scorer = classes[self._mode](config, self)
+        with _torch_random:
+            torch.manual_seed(config.settings.seed)
+            scorer: Scorer = classes[self._mode](config, self)
         return scorer.to(best_device()).eval()
 
 
@@ -102,6 +107,15 @@ class Scorer(nn.Module):
     @property
     def tokens_per_batch(self) -> int:
         return max(1, TOKENS_PER_BATCH // (len(self.config.types) if self.can_skip_types else 1))
+
+    def seed_dropout(self) -> None:
+        """Makes the dropout that follows depend on the settings' seed alone."""
+        seed = self.config.settings.seed
+        with _torch_random:
+            torch.manual_seed(seed)
+        for number, module in enumerate(self.modules()):
+            if isinstance(module, PooledDropout):
+                module.random.seed(f"{seed} {number}")
 
     def trainable(self) -> dict[str, nn.Parameter]:
         return {name: value for name, value in self.named_parameters() if value.requires_grad}
@@ -288,11 +302,12 @@ class PooledDropout(nn.Module):
         super().__init__()
         pool = (torch.rand(2 * self.MAX_ROWS * width) >= rate) / (1 - rate)
         self.register_buffer("pool", pool, persistent=False)
+        self.random = random.Random(int(torch.randint(2**31, ())))
 
     def forward(self, values: Tensor) -> Tensor:
         if not self.training:
             return values
         if len(values) > self.MAX_ROWS:
             return torch.cat([self.forward(part) for part in torch.split(values, self.MAX_ROWS)])
-        start = int(torch.randint(len(self.pool) // 2, ()))
+        start = self.random.randrange(len(self.pool) // 2)
         return values * self.pool[start : start + values.numel()].view_as(values)

@@ -20,8 +20,10 @@ from ed_assist.runtime.progress import Progress
 Result = TypeVar("Result")
 ByWordAndType = Callable[[Indexes, Indexes], Tensor]
 TYPES_PER_TOKEN = 3
-#: A word this far below the no-event slot has a confidence of about 1%, and is not sampled.
+#: A word this far below the no-event slot has a confidence of about 1%, and is no candidate.
 SCORE_FLOOR = -4.5
+#: Below this, dropout all but never lifts a word over the slot, so its plain score serves.
+SAMPLING_FLOOR = -2.5
 #: The floor is lowered by this much each time that the queue's depth is doubled.
 FLOOR_PER_DOUBLING = 3.0
 
@@ -33,8 +35,8 @@ class Candidates:
     rows: Indexes
     types: Indexes
     lengths: Indexes  # of the predicted triggers
-    margin: Floats  # the mean over the samples of the word's score minus the no-event score
-    spread: Floats  # the standard deviation of that difference
+    margin: Floats  # the word's score minus the no-event score, without dropout
+    spread: Floats  # the standard deviation of that difference over the samples
     confidence: Floats  # its mean sigmoid
     votes: Indexes  # the number of samples in which it is positive
 
@@ -96,7 +98,7 @@ def sample_candidates(
 
     `known_types` is a table of rows and types. Such a word is also sampled for its types there.
     """
-    torch.manual_seed(scorer.config.settings.seed)
+    scorer.seed_dropout()
     sample_batch = partial(
         _sample_batch, scorer, known_types=known_types, labels=examples.open_table
     )
@@ -117,12 +119,13 @@ def _sample_batch(scorer: Scorer, batch: Batch, known_types: Indexes, labels: In
     is_candidate[words, types] = is_candidate[words].any(axis=1)
     words, types = is_candidate.nonzero()
     length_logits = partial(_length_logits, scorer, output)
-    margins_of = _sampled_margins(scorer, batch, scores, words, types)
+    is_possible = (best.values[:, 0] > SAMPLING_FLOOR).numpy()[words]
+    margins_of = _sampled_margins(scorer, batch, scores, words[is_possible], types[is_possible])
     of_labels = _label_scores(batch, batch.entries_in(labels), scores, margins_of, length_logits)
     if not len(words):
         return Sampled(Candidates.concatenate([]), of_labels)
     lengths, samples = length_logits(words, types).argmax(dim=1) + 1, margins_of(words, types)
-    margin, spread = samples.mean(0), samples.std(0, correction=0)
+    margin, spread = scores[words, types], samples.std(0, correction=0)
     columns = lengths, margin, spread, samples.sigmoid().mean(0), (samples > 0).sum(0)
     return Sampled(Candidates(batch.rows[words], types, *(x.numpy() for x in columns)), of_labels)
 

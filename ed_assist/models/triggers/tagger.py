@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import transformers
 
 from ed_assist.core.arrays import Floats, Indexes
 from ed_assist.core.corpus import Sentence
@@ -65,7 +64,7 @@ class Tagger(Encoder):
         revision = self._revision_with_weights()
         try:
             model, report = self._load(
-                transformers.AutoModelForTokenClassification,
+                "AutoModelForTokenClassification",
                 lambda: revision is not None,
                 revision=revision or "main",
                 output_loading_info=True,

@@ -78,7 +78,7 @@ def train(
     `mc_dropout`, algorithm 1 takes its labels from the model's plain predictions.
     """
     settings, steps = scorer.config.settings, plan.steps
-    torch.manual_seed(settings.seed)
+    scorer.seed_dropout()
     random = np.random.default_rng(settings.seed)
     word_sampler = WordSampler(examples, np.unique(plan.sentences), random)
     optimizer = torch.optim.AdamW(
@@ -239,11 +239,12 @@ def train_from_checkpoint(
     checkpoint: Path,
     encoder_fingerprint: str,
     progress: Progress,
-) -> None:
+) -> str:
     """Trains the scorer with a warm start if few labels have changed, and otherwise from scratch.
 
     The checkpoint is used only if it has the same configuration, encoder and sentences. Only a
     training from scratch writes it, since a chain of warm starts would memorise the misses.
+    Returns a key that identifies that training.
     """
     settings = scorer.config.settings
     sentences = [examples.sentences[index] for index in indexes]
@@ -255,7 +256,8 @@ def train_from_checkpoint(
 
     if data := read_cache_file(checkpoint, key):
         weights = safetensors.torch.load(bytes(data))
-        changed = indexes[(weights.pop("digests") != digests).numpy()].repeat(WARM_REPEATS)
+        earlier = weights.pop("digests")
+        changed = indexes[(earlier != digests).numpy()].repeat(WARM_REPEATS)
         random = np.random.default_rng(settings.seed)
         others = random.choice(whole.sentences, WARM_OTHERS * len(changed))
         mixed = np.concatenate([changed, others])
@@ -266,7 +268,8 @@ def train_from_checkpoint(
             scorer.load_state_dict(weights, strict=False)
             if steps:
                 train(scorer, examples, TrainingPlan(mixed, steps, WARM_RATE_SCALE), progress)
-            return
+            return f"{key} {zlib.crc32(earlier.numpy().data)}"
     train(scorer, examples, whole, progress)
     tensors = scorer.weights() | {"digests": digests}
     write_cache_file(checkpoint, safetensors.torch.save(tensors), key)
+    return f"{key} {zlib.crc32(digests.numpy().data)}"
