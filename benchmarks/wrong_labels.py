@@ -28,7 +28,7 @@ from benchmarks.corpora import documents_of
 from benchmarks.reviewer import encoder_for, second_pass_of
 from ed_assist import Project
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of, splits_of
-from ed_assist.jobs import scan
+from ed_assist.jobs import scan_results
 from ed_assist.models.baselines.token_classifier import classify
 from ed_assist.models.triggers import finder, sampling
 from ed_assist.models.triggers.data import IndexedTrigger
@@ -144,7 +144,7 @@ def added_time(cache: Path, corpus: Path) -> None:
 
         return call
 
-    steps = (sampling, "_label_scores"), (finder, "doubt_labels"), (scan, "_store_doubts")
+    steps = (sampling, "_label_scores"), (finder, "doubt_labels"), (scan_results, "_store_doubts")
     with TemporaryDirectory() as scratch, ExitStack() as stack:
         for module, name in steps:
             stack.enter_context(patch.object(module, name, timed(getattr(module, name))))

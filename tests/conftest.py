@@ -4,7 +4,6 @@ import shutil
 import sys
 from functools import cache
 
-import psutil
 import pytest
 from filelock import FileLock
 from hypothesis import settings
@@ -47,11 +46,6 @@ class Store:
         shutil.copytree(moved, folder)
         (folder / engines.URL_FILE).write_text(self._fixture("postgres").copy_database(url))
         return Project(folder)
-
-
-def pytest_configure():
-    # A job's worker has this low priority. At a higher one, the other tests would starve it.
-    psutil.Process().nice(max(10, psutil.Process().nice()))
 
 
 def pytest_collection_finish():

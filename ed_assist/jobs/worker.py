@@ -16,11 +16,12 @@ from ed_assist.jobs import queue
 from ed_assist.runtime import workers
 from ed_assist.runtime.disk import sweep
 from ed_assist.runtime.progress import Progress, RemainingTime, Update
-from ed_assist.store import jobs
+from ed_assist.store import jobs, review_queue
 from ed_assist.store.database import Database, StoreError
 from ed_assist.store.jobs import Job, JobState
 
 BEAT_SECONDS = 0.5
+MAX_NICENESS = 10
 SCHEDULER = "ED_ASSIST_SCHEDULER"
 
 
@@ -46,7 +47,7 @@ class Heartbeat(threading.Thread):
     def record(self, update: Update) -> None:
         """Keeps an update for the next beat, or raises if the job has been cancelled."""
         if self._cancelled:
-            raise CancelledError("The scan was cancelled. The suggestions are as they were.")
+            raise CancelledError("The scan was cancelled. The queue stays as it is.")
         self._latest = update
         self._remaining.update(update.done)
         if update.loss is not None:
@@ -123,7 +124,7 @@ def run(
         with workers.connect(scheduler or os.environ.get(SCHEDULER), database.cache) as pool:
             message = _runner(job.kind)(database, job.arguments, Progress(on_update), pool)
     except (CancelledError, KeyboardInterrupt):
-        heartbeat.end(JobState.CANCELLED, "Cancelled. The suggestions are as they were.")
+        heartbeat.end(JobState.CANCELLED, "Cancelled. The queue stays as it is.")
         raise
     except EdAssistError as error:
         heartbeat.end(JobState.FAILED, str(error))
@@ -141,9 +142,20 @@ def run(
     return message
 
 
+def give_way_to_a_team(database: Database) -> None:
+    """Lowers this process's priority by a step for each further person who is reviewing.
+
+    A low priority yields to every other program too, so one reviewer does not lower it.
+    """
+    with database.read() as connection:
+        steps = min(review_queue.count_reviewers(connection) - 1, MAX_NICENESS)
+    if steps > 0:
+        process = psutil.Process()
+        with suppress(psutil.Error):
+            process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", process.nice() + steps))
+
+
 if __name__ == "__main__":
-    # Uses every core, but gives way to the people who are reviewing meanwhile.
-    with suppress(psutil.Error):
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     with suppress(EdAssistError):  # `run` has stored the message in the job's row
-        run(Database(Path(sys.argv[1])), int(sys.argv[2]))
+        give_way_to_a_team(database := Database(Path(sys.argv[1])))
+        run(database, int(sys.argv[2]))

@@ -300,6 +300,12 @@ def reserve(connection: Connection, reviewer: str, wanted: Collection[Word]) -> 
         connection.execute(insert(t.holds).values(reviewer=reviewer, until=until), rows)
 
 
+def count_reviewers(connection: Connection) -> int:
+    """The number of people who have cards reserved, and so have a review page open."""
+    query = select(func.count(t.holds.c.reviewer.distinct())).where(t.holds.c.until >= t.now())
+    return connection.execute(query).scalar_one()
+
+
 def _is_reserved_by_others(reviewer: str) -> ColumnElement[bool]:
     return (t.holds.c.reviewer != reviewer) & (t.holds.c.until >= t.now())
 

@@ -3,15 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 import pandas as pd
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.evidence import Evidence
-from ed_assist.store import columns, corpus, type_changes
+from ed_assist.store import bulk, columns, corpus, type_changes
 from ed_assist.store import tables as t
 from ed_assist.store.files import StoredDocument
 from ed_assist.store.suggestions import CURRENT_SCAN
@@ -74,22 +75,18 @@ def add_rankings(
     connection: Connection, scan_id: int, ranked: Sequence[tuple[int, int, Evidence]]
 ) -> None:
     """Stores a scan's (rank, suggestion id, evidence)."""
-    rows = [
-        {"scan_id": scan_id, "rank": rank, "suggestion_id": suggestion_id}
-        | {name: getattr(evidence, name) for name in t.SCAN_EVIDENCE}
-        for rank, suggestion_id, evidence in ranked
-    ]
-    connection.execute(insert(t.rankings), rows)
+    ranks, ids, evidence = zip(*ranked, strict=True)
+    values = {name: [*map(attrgetter(name), evidence)] for name in t.SCAN_EVIDENCE}
+    keys = {"scan_id": [scan_id] * len(ranked), "rank": ranks, "suggestion_id": ids}
+    bulk.insert(connection, t.rankings, {**keys, **values})
 
 
 def add_token_scores(
     connection: Connection, scan_id: int, cells: Sequence[tuple[int, Sequence[TokenScore]]]
 ) -> None:
-    rows = [
-        {"scan_id": scan_id, "sentence_id": sentence_id, "cells": scores}
-        for sentence_id, scores in cells
-    ]
-    connection.execute(insert(t.token_scores), rows)
+    ids, scores = zip(*cells, strict=True)
+    values = {"scan_id": [scan_id] * len(cells), "sentence_id": ids, "cells": scores}
+    bulk.insert(connection, t.token_scores, values)
 
 
 def add_predictions(
@@ -134,14 +131,14 @@ def drop_outdated(connection: Connection, rows: int) -> bool:
     earlier = select(t.scans.c.id).where(t.scans.c.id < CURRENT_SCAN)
     unfinished = earlier.where(t.scans.c.finished_at.is_(None))
     for table, key, scan_ids in (
-        (t.rankings, t.rankings.c.suggestion_id, earlier),
+        (t.rankings, t.rankings.c.rank, earlier),
         (t.token_scores, t.token_scores.c.sentence_id, earlier),
         (t.predictions, t.predictions.c.id, unfinished),
     ):
         for scan_id in connection.scalars(scan_ids).all():
             of_scan = table.c.scan_id == scan_id
-            if keys := connection.scalars(select(key).where(of_scan).limit(rows)).all():
-                connection.execute(delete(table).where(of_scan, key.in_(keys)))
+            if (first := connection.scalar(select(func.min(key)).where(of_scan))) is not None:
+                connection.execute(delete(table).where(of_scan, key < first + rows))
                 return True
     connection.execute(delete(t.scans).where(t.scans.c.id.in_(unfinished)))
     return False

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, and_, bindparam, exists, func, insert, null, select, update
+from sqlalchemy import Connection, and_, exists, func, null, select, update
 
 from ed_assist.core.corpus import Trigger
 from ed_assist.core.item import E, Item, L, Label, Suggestion
 from ed_assist.core.kinds import KINDS, Kind
-from ed_assist.store import corpus, label_json
+from ed_assist.store import bulk, corpus, label_json
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
 
@@ -41,26 +41,25 @@ def ensure(
         encoded = label_json.encode(
             connection, [(key, None if isinstance(x, Trigger) else x) for key, x in new.values()]
         )
-        _insert(connection, [*new.values()], [{"label": x, "queued": queued} for x in encoded])
+        _insert(connection, [*new.values()], {"label": encoded, "queued": [queued] * len(new)})
         ids |= _ids(connection, new)
     return [ids[item] for item in items]
 
 
-def _insert(
-    connection: Connection, new: Sequence[tuple[int, Label]], values: Sequence[dict[str, Any]]
-) -> None:
+def _insert(connection: Connection, new: Sequence[tuple[int, Label]], values: bulk.Columns) -> None:
     """Adds a row for each (sentence id, label), with these values in its other columns."""
     type_ids, s = corpus.event_type_ids(connection), t.sentences.c
     texts = select(s.id, s.tokens).where(s.id.in_({sentence_id for sentence_id, _ in new}))
-    tokens, rows = dict(connection.execute(texts).all()), []
-    for (sentence_id, label), others in zip(new, values, strict=True):
-        row = {"kind": label.kind, "sentence_id": sentence_id, "start": label.start, **others}
-        row["word"] = tokens[sentence_id][label.start].lower()
-        if isinstance(label, Trigger):
-            rows.append(row | {"type_id": type_ids[label.type], "end": label.end})
-        else:
-            rows.append(row | {"type_id": None, "end": None})
-    connection.execute(insert(t.suggestions), rows)
+    tokens = dict(connection.execute(texts).all())
+    columns: bulk.Columns = {
+        "kind": [x.kind for _, x in new],
+        "sentence_id": [sentence_id for sentence_id, _ in new],
+        "start": [x.start for _, x in new],
+        "word": [tokens[sentence_id][x.start].lower() for sentence_id, x in new],
+        "type_id": [type_ids[x.type] if isinstance(x, Trigger) else None for _, x in new],
+        "end": [x.end if isinstance(x, Trigger) else None for _, x in new],
+    }
+    bulk.insert(connection, t.suggestions, {**columns, **values})
 
 
 def _ids(connection: Connection, items: Collection[Item]) -> dict[Item, int]:
@@ -112,7 +111,7 @@ def ends(connection: Connection, ids: Collection[int]) -> dict[int, int]:
 
 
 def set_ends(connection: Connection, by_id: dict[int, int]) -> None:
-    _update(connection, [{"suggestion": key, "end": end} for key, end in by_id.items()])
+    bulk.update(connection, t.suggestions, [*by_id], {"end": [*by_id.values()]})
 
 
 def current(connection: Connection, kind: Kind[L, E]) -> list[Suggestion[L, E]]:
@@ -138,19 +137,18 @@ def set_current(connection: Connection, suggested: Sequence[tuple[int, L, E]]) -
     latest = {
         Item.of(sentence_id, label): (sentence_id, label, x) for sentence_id, label, x in suggested
     }
-    ids, changed, new, values = _ids(connection, latest), [], [], []
-    labels = label_json.encode(connection, [row[:2] for row in latest.values()])
-    for (item, (sentence_id, label, evidence)), as_json in zip(latest.items(), labels, strict=True):
-        row = {"label": as_json, "evidence": msgspec.to_builtins(evidence)}
-        if item in ids:
-            changed.append(row | {"suggestion": ids[item]})
-        else:
-            new.append((sentence_id, label))
-            values.append(row)
-    _update(connection, changed)
+    ids = _ids(connection, latest)
+    changed = {ids[item]: row for item, row in latest.items() if item in ids}
+    new = [row for item, row in latest.items() if item not in ids]
+
+    def values(rows: Collection[tuple[int, L, E]]) -> bulk.Columns:
+        labels = label_json.encode(connection, [row[:2] for row in rows])
+        return {"label": labels, "evidence": [evidence for _, _, evidence in rows]}
+
+    bulk.update(connection, t.suggestions, [*changed], values(changed.values()))
     if new:
-        _insert(connection, new, values)
-    return [row["suggestion"] for row in changed]
+        _insert(connection, [row[:2] for row in new], values(new))
+    return [*changed]
 
 
 def undecided_ids(connection: Connection, kind: Kind[L, E]) -> set[int]:
@@ -158,16 +156,10 @@ def undecided_ids(connection: Connection, kind: Kind[L, E]) -> set[int]:
     return set(connection.scalars(select(t.suggestions.c.id).where(_is_current(kind), _UNDECIDED)))
 
 
-def withdraw(connection: Connection, ids: Iterable[int]) -> None:
+def withdraw(connection: Connection, ids: Sequence[int]) -> None:
     """Takes these suggestions out of the `current` ones."""
-    _update(connection, [{"suggestion": key, "evidence": None} for key in ids])
+    bulk.update(connection, t.suggestions, ids, {"evidence": [None] * len(ids)})
 
 
 def _is_current(kind: Kind[L, E]) -> Any:
     return (t.suggestions.c.kind == kind.name) & t.suggestions.c.evidence.is_not(None)
-
-
-def _update(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
-    if rows:
-        named = t.suggestions.c.id == bindparam("suggestion")
-        connection.execute(update(t.suggestions).where(named), rows)

@@ -38,7 +38,8 @@ def _finders_of(scan: StoredScan, splits: tuple[Split, ...]) -> Iterator[Finder]
     if has_built_in and summary.get("saved_detector"):
         yield Finder("detector", encoder, settings.mode, settings.seed)
     elif has_built_in and summary.get("trained", True):
-        yield Finder("trained", encoder, settings.mode, settings.seed, splits)
+        mode = Mode.QUICK if scan.provisional else settings.mode
+        yield Finder("trained", encoder, mode, settings.seed, splits)
     yield from (Finder(source["kind"], source["name"]) for source in own)
     if summary.get("described"):
         yield Finder("descriptions", encoder)

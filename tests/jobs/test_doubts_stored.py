@@ -3,7 +3,7 @@ import pytest
 from ed_assist.core.corpus import Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.evidence import LabelEvidence
-from ed_assist.jobs import scan
+from ed_assist.jobs import scan_results
 from ed_assist.models.triggers.doubts import Doubt
 from ed_assist.review.labels import all_sentences
 from tests.corpora import json_lines, oneie_line
@@ -30,7 +30,7 @@ def test_a_rescan_keeps_ids_and_replaces_proposals(empty_project, tmp_path):
     def stored(*corrections):
         doubts = [Doubt(0, x, LabelEvidence(0.5, 0.5)) for x in corrections]
         sentences = list(all_sentences(empty_project.database))
-        scan._store_doubts(empty_project.database, sentences, doubts)
+        scan_results._store_doubts(empty_project.database, sentences, doubts)
         return [(x.id, x.proposed) for x in empty_project.suggestions(kind="label")]
 
     injured, dead, wider = Trigger(1, 2, "Die"), Trigger(4, 5, "Die"), Trigger(3, 5, "Die")

@@ -7,6 +7,7 @@ from ed_assist import EdAssistError
 from ed_assist.jobs import queue, worker
 from ed_assist.jobs.requests import last_settings, submit_scan
 from ed_assist.jobs.summary import compare_queues
+from ed_assist.store import review_queue
 
 
 def wait_for(project, condition):
@@ -66,3 +67,16 @@ def test_being_pushed_along_is_not_moving():
     before = list(range(100))
     assert compare_queues(before, [*range(200, 230), *before[5:]]) == (30, 5, 0)
     assert compare_queues(before, [99, *before[:99]]) == (0, 0, 1)
+
+
+@pytest.mark.parametrize(("reviewers", "steps"), [(0, 0), (1, 0), (3, 2), (30, 10)])
+def test_a_worker_lowers_its_priority_only_for_a_team(project, monkeypatch, reviewers, steps):
+    niceness = [0]
+    monkeypatch.setattr(
+        psutil.Process, "nice", lambda _, *new: niceness.extend(new) or niceness[-1]
+    )
+    with project.database.write() as connection:
+        for number in range(reviewers):
+            review_queue.reserve(connection, f"reviewer {number}", [(1, number), (2, number)])
+    worker.give_way_to_a_team(project.database)
+    assert niceness[-1] == steps
