@@ -34,11 +34,16 @@ class Reviewer:
         self._index_of = {place: index for index, place in enumerate(places)}
         self.found: set[tuple[int, Trigger]] = set()
 
+    def can_judge(self, card: Suggestion) -> bool:
+        """Whether the second pass has read the card's words, and was sure about them."""
+        index = self._index_of[card.split, card.doc, card.sentence]
+        return bool(self._second.cards([(index, Trigger(card.start, card.end, card.type))]))
+
     def miss(self, card: Suggestion) -> tuple[int, Trigger] | None:
         """The miss that this card would find, unless it has been found already."""
         index = self._index_of[card.split, card.doc, card.sentence]
         span = Trigger(card.start, card.end, card.type)
-        if not self._second.cards([(index, span)]):
+        if not self.can_judge(card):
             return None
         overlapped = ((index, x) for x in self._second.misses[index] if x.overlaps(span))
         return next((miss for miss in overlapped if miss not in self.found), None)

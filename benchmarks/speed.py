@@ -1,28 +1,33 @@
 """A scan and a retraining in plain encoder passes, a scan's memory, and the wait for a card.
 
-Usage: python -m benchmarks.speed CORPUS_FOLDER
+Usage: python -m benchmarks.speed CORPUS_FOLDER [--release SOURCE_FOLDER] [--busy]
+
+With --release, a checkout of an earlier release is measured too. With --busy, so is a first scan
+beside another process that wants a whole core.
 """
 
 import json
 import multiprocessing
 import os
+import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import typer
 
 from benchmarks.corpora import documents_of
-from benchmarks.memory import peak_gigabytes
-from ed_assist import Project
 from ed_assist.core.corpus import sentences_of
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 
-VERDICTS = 100
+HERE = Path(__file__).resolve().parent
 KEY_PRESSES = 200
 # From the key's own time stamp until the frame with the next card has been painted.
 TIME_EACH_KEY = """() => {
@@ -59,12 +64,20 @@ def plain_pass(corpus: Path) -> float:
     return time.perf_counter() - started
 
 
-def scan(folder: Path) -> tuple[float, float]:
-    """A scan's seconds, not counting imports, and the process's peak memory in GB."""
-    import_module("ed_assist.jobs.scan")
-    started = time.perf_counter()
-    Project(folder).scan()
-    return time.perf_counter() - started, peak_gigabytes()
+def timed_scan(source: Path, *arguments: Path) -> dict[str, float]:
+    """The figures of `timed_scan.py`, run with the ed-assist in this source folder."""
+    command = [sys.executable, "-P", str(HERE / "timed_scan.py"), *map(str, arguments)]
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)})
+    return dict(json.loads(output))
+
+
+@contextmanager
+def another_busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
 
 
 def card_waits(folder: Path) -> list[float]:
@@ -84,31 +97,29 @@ def card_waits(folder: Path) -> list[float]:
         return list(page.evaluate("waits"))
 
 
-def main(corpus: Path) -> None:
-    spawn = multiprocessing.get_context("spawn")
-    with (
-        TemporaryDirectory() as scratch,
-        ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh,
-    ):
-        project = Project(Path(scratch) / "project", create=True)
-        project.import_files(corpus)
+def main(corpus: Path, release: Path | None = None, *, busy: bool = False) -> None:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         yardstick = fresh.submit(plain_pass, corpus).result()
-        first, memory = fresh.submit(scan, project.folder).result()
-        best = project.suggestions(limit=VERDICTS)
-        project.decide([(x.id, "accept") for x in best[::2]], reviewer="simulated")
-        project.decide([(x.id, "reject") for x in best[1::2]], reviewer="simulated")
-        again, _ = fresh.submit(scan, project.folder).result()
-        waits = card_waits(project.folder)
-    figures = {
-        "plain_pass_seconds": yardstick,
-        "first_scan_passes": first / yardstick,
-        "first_scan_gigabytes": memory,
-        "retraining_passes": again / yardstick,
-        "next_card_ms_median": np.median(waits),
-        "next_card_ms_p95": np.percentile(waits, 95),
-    }
-    print(json.dumps({name: round(float(value), 2) for name, value in figures.items()}))
+
+    def show(name: str, figures: dict[str, float]) -> None:
+        passes = {"passes": figures["seconds"] / yardstick} if "seconds" in figures else {}
+        rounded = {key: round(float(x), 3) for key, x in (passes | figures).items()}
+        print(f"{name}: {json.dumps(rounded)}", flush=True)
+
+    show("plain pass", {"seconds": yardstick})
+    with TemporaryDirectory() as scratch:
+        project = Path(scratch, "project")
+        show("first scan", timed_scan(HERE.parent, project, corpus))
+        show("retraining", timed_scan(HERE.parent, project))
+        if release:
+            show("the release's first scan", timed_scan(release, Path(scratch, "earlier"), corpus))
+            show("the release's retraining", timed_scan(release, Path(scratch, "earlier")))
+        if busy:
+            with another_busy_process():
+                show("first scan when busy", timed_scan(HERE.parent, Path(scratch, "busy"), corpus))
+        waits = card_waits(project)
+    show("next card", {"median_ms": np.median(waits), "p95_ms": np.percentile(waits, 95)})
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    typer.run(main)
