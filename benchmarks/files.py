@@ -1,45 +1,55 @@
-"""Import and export of 50,000 and of 500,000 sentences: time and peak memory.
+"""Import and export of 500,000 and of 1,000,000 sentences: time and peak memory.
 
-Usage: python -m benchmarks.files CORPUS_FOLDER [FORMAT]...
+Usage: python -m benchmarks.files CORPUS_FOLDER [FORMAT]... [--sizes N...] [--convert-to FORMAT]
 
 The corpus is repeated under new ids. One sentence in a hundred gains a trigger before the export.
+Each step has a process of its own. There are two yardsticks: `empty` only creates a project, and
+`whole` only holds the file's lines, each parsed as JSON or split at its tabs.
 """
 
+import argparse
+import gc
 import json
 import multiprocessing
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from itertools import count
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.corpora import documents_of
 from benchmarks.memory import peak_gigabytes
 from ed_assist import Project
-from ed_assist.core.corpus import Document, Trigger
+from ed_assist.core.corpus import Document, Trigger, sentences_of
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import FORMATS
 from ed_assist.review import labels, ledger
 from ed_assist.store import corpus as stored_corpus
-from ed_assist.transfer.converting import Names, conversions
+from ed_assist.transfer.converting import NewFile, convert
 
-SIZES = (50_000, 500_000)
 REVISED_ONE_IN = 100
+#: Stands in the ids for the number of the copy.
+COPY = "<copy>"
 
 
 def write_corpus(corpus: Path, format: str, size: int, folder: Path) -> None:
-    original, documents = documents_of(corpus), list[Document]()
-    copies = (replace(document, id=f"{document.id}-{n}") for n in count() for document in original)
-    while size:
-        document = next(copies)
-        documents.append(replace(document, sentences=document.sentences[:size]))
-        size -= len(documents[-1].sentences)
-    planned = conversions("train", ".", documents, FORMATS[format], Names())
-    for source in FORMATS[format].revise(planned):
-        for part in (source, *source.companions):
-            (folder / part.name).write_bytes(part.data)
+    """Writes copies of the corpus one after another, which suits any format of lines."""
+    target, original = FORMATS[format], documents_of(corpus)
+    name, length = "train" + target.suffixes[0], len(sentences_of(original))
+
+    @cache
+    def first(sentences: int) -> bytes:
+        documents = []
+        for number, document in enumerate(original):
+            if kept := document.sentences[:sentences]:
+                documents.append(Document(f"{COPY}-{number}", kept))
+                sentences -= len(kept)
+        return convert([NewFile(name, documents)], target)[0].source.data
+
+    folder.mkdir(exist_ok=True)
+    with (folder / name).open("wb") as file:
+        for start in range(0, size, length):
+            file.write(first(min(length, size - start)).replace(COPY.encode(), b"%d" % start))
 
 
 def accept_some(folder: Path) -> None:
@@ -52,36 +62,53 @@ def accept_some(folder: Path) -> None:
             ledger.record(connection, verdict)
 
 
-def timed(step: str, folder: Path) -> tuple[float, float]:
-    started = time.perf_counter()
-    project = Project(folder / "project", create=True)
-    if step == "import":
-        project.import_files(folder / "in")
+def hold_whole(file: Path) -> list[object]:
+    gc.disable()  # collections would take most of the time
+    with file.open(encoding="utf-8") as lines:
+        return [json.loads(x) if x.startswith('{"') else x.split("\t") for x in lines]
+
+
+def measured(step: str, folder: Path, target: str | None = None) -> dict[str, float]:
+    """A step's seconds of processor time and of the clock, and its peak memory."""
+    started, started_working = time.perf_counter(), time.process_time()
+    if step == "whole":
+        hold_whole(*(folder / "in").iterdir())
     else:
-        project.export(folder / "out")
-    return time.perf_counter() - started, peak_gigabytes()
+        project = Project(folder / "project", create=True)
+        if step == "import":
+            project.import_files(folder / "in")
+        elif step != "empty":
+            project.export(folder / step, format=target)
+    return {
+        "gigabytes": round(peak_gigabytes(), 3),
+        "seconds": round(time.perf_counter() - started, 1),
+        "processor_seconds": round(time.process_time() - started_working, 1),
+    }
 
 
-def main(corpus: Path, format: str) -> None:
-    spawn, totals = multiprocessing.get_context("spawn"), []
-    for size in SIZES:
-        with (
-            TemporaryDirectory() as scratch,
-            ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh,
-        ):
-            folder = Path(scratch)
-            (folder / "in").mkdir()
-            fresh.submit(write_corpus, corpus, format, size, folder / "in").result()
-            importing = fresh.submit(timed, "import", folder).result()
-            fresh.submit(accept_some, folder / "project").result()
-            exporting = fresh.submit(timed, "export", folder).result()
-            megabytes = sum(file.stat().st_size for file in (folder / "in").iterdir()) / 1e6
-        totals.append(importing[0] + exporting[0])
-        figures = {"seconds_and_gigabytes": {"import": importing, "export": exporting}}
-        print(json.dumps({"format": format, "size": size, "megabytes": megabytes} | figures))
-    print(json.dumps({"format": format, "times_as_long": totals[1] / totals[0]}), flush=True)
+def main(corpus: Path, format: str, size: int, target: str | None) -> None:
+    with (
+        TemporaryDirectory() as scratch,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as new,
+    ):
+        folder = Path(scratch)
+        new.submit(write_corpus, corpus, format, size, folder / "in").result()
+        steps = {x: new.submit(measured, x, folder).result() for x in ("empty", "whole", "import")}
+        new.submit(accept_some, folder / "project").result()
+        steps["export"] = new.submit(measured, "export", folder).result()
+        if target:
+            steps["convert"] = new.submit(measured, "convert", folder, target).result()
+        megabytes = round(sum(file.stat().st_size for file in (folder / "in").iterdir()) / 1e6)
+    print(json.dumps({"format": format, "size": size, "megabytes": megabytes} | steps), flush=True)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or ["oneie"]:
-        main(Path(sys.argv[1]), name)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("formats", nargs="*", default=["oneie"])
+    parser.add_argument("--sizes", nargs="+", type=int, default=[500_000, 1_000_000])
+    parser.add_argument("--convert-to", choices=FORMATS)
+    given = parser.parse_args()
+    for name in given.formats:
+        for sentences in given.sizes:
+            main(given.corpus, name, sentences, given.convert_to)

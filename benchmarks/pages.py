@@ -19,7 +19,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.files import SIZES, write_corpus
+from benchmarks.files import write_corpus
 from benchmarks.tabs import Tab
 from ed_assist import Project
 from ed_assist.core.corpus import Split, Trigger
@@ -35,6 +35,7 @@ from ed_assist.transfer import splitting
 from ed_assist.web.navigation import MENU
 from ed_assist.web.session import NAME_COOKIE
 
+SIZES = (50_000, 500_000)
 SUGGESTIONS_A_SENTENCE = 2
 PREDICTED_ONE_IN = 4
 COMMITTEE = 5

@@ -3,7 +3,7 @@
 Offsets count tokens from the start of their sentence, and ends are exclusive.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar
@@ -74,7 +74,7 @@ class Sentence:
 @dataclass(frozen=True, slots=True)
 class Document:
     id: str
-    sentences: tuple[Sentence, ...]
+    sentences: Sequence[Sentence]
     split: Split = Split.TRAIN
 
 

@@ -104,7 +104,7 @@ def recognised(source: Source) -> Format | None:
 
 def format_of(source: Source, name: str | None = None) -> Format:
     """The named format, or else the one that the content shows. Refuses a file that has none."""
-    if not source.companions and not source.data.strip(b"\xef\xbb\xbf \t\r\n"):
+    if not source.companions and not any(x.strip(b"\xef\xbb\xbf \t\r\n") for x in source.parts):
         raise FormatError(f"{source.name} is empty. Choose a file with sentences in it.")
     _refuse_other_files(source)
     named = None if name is None else format_named(name)
@@ -132,7 +132,8 @@ def _unrecognised(source: Source) -> FormatError:
             "sentence, name its fields with a format like table:text=A,trigger=B,type=C or "
             "table:tokens=A,tags=B. Otherwise convert the file to a known format, such as oneie."
         )
-    lines = source.text.lstrip("\ufeff \t\r\n")[:2000].splitlines()
+    source.require_text()
+    lines = source.head[:2000].splitlines()
     if any(re.match(r"\s*(\[\s*)?\{", line) for line in lines[1:]):
         advice = "Remove anything that comes before the first JSON record."
     else:
@@ -142,7 +143,9 @@ def _unrecognised(source: Source) -> FormatError:
 
 def _refuse_other_files(source: Source) -> None:
     """Refuses a file that is no corpus in any format, such as a PDF, with fitting advice."""
-    ends = source.data[:_BYTES_AT_EACH_END] + source.data[-_BYTES_AT_EACH_END:]
+    ends = source.first_bytes(_BYTES_AT_EACH_END)
+    if ends.startswith(b"PK"):
+        ends += source.data[-_BYTES_AT_EACH_END:]
     for signature, kind, advice in _OTHER_FILES:
         if re.match(signature, ends, re.DOTALL):
             raise FormatError(f"{source.name} is {kind}, which cannot be imported. {advice}")

@@ -87,6 +87,7 @@ FORMAT = Format(
     read,
     one_by_one(_revise),
     blank,
+    streams=True,
     keep=lambda source, wanted: keep_sentences(source, _lines(source), wanted),
     apart=lambda source: sentences_apart(source, _lines(source)),
     holds_any=True,

@@ -6,7 +6,7 @@ text `data`.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 from msgspec import Struct
@@ -31,7 +31,7 @@ from ed_assist.formats.support.passages import (
     plain_text,
     read_passages,
 )
-from ed_assist.formats.support.revision import Revision, TriggerEdit, named
+from ed_assist.formats.support.revision import Revision, TriggerEdit, named, one_by_one
 from ed_assist.formats.support.source import Source
 
 FIELDS = ("entities", "label", "labels")
@@ -85,10 +85,9 @@ def recognises(source: Source) -> bool:
     return has_text and not record.keys().isdisjoint([*FIELDS, OLD_FIELD])
 
 
-def _lines(source: Source) -> list[Line]:
+def _lines(source: Source) -> Iterator[Line]:
     first = first_record(source)
     fields = [OLD_FIELD] if first.keys().isdisjoint(FIELDS) and not source.legacy else []
-    lines = []
     for number, record in enumerate(records(source), 1):
         value = record.as_a(dict[str, Any], _DESCRIPTION)
         renamed = {"text": value["data"], **value} if "data" in value else value
@@ -96,8 +95,7 @@ def _lines(source: Source) -> list[Line]:
         present = {name: value[name] or [] for name in (*FIELDS, *fields) if name in value}
         spans = replace(record, value=present).as_a(dict[str, list[Item]], _DESCRIPTION)
         name = f"document {number}" if text.id is None else str(text.id)
-        lines.append(Line(record, name, text.text, spans))
-    return lines
+        yield Line(record, name, text.text, spans)
 
 
 def _label_names(source: Source) -> dict[str, str]:
@@ -131,15 +129,11 @@ def infer(sources: Sequence[Source]) -> list[dict[str, str]]:
                 f'The doccano option "offsets" cannot be "{given}". Use {", ".join(COUNTINGS)}.'
             )
         return [{}] * len(sources)
-    informative = [
-        line
-        for source in sources
-        for line in _lines(source)
-        if _depends_on_counting(line, Counting.UTF16 | Counting.WITHOUT_CR)
-    ]
-    misses = {
-        x: sum(_misplaced_edges(line, COUNTINGS[x]) for line in informative) for x in COUNTINGS
-    }
+    misses = dict.fromkeys(COUNTINGS, 0)
+    for line in chain.from_iterable(map(_lines, sources)):
+        if _depends_on_counting(line, Counting.UTF16 | Counting.WITHOUT_CR):
+            for name, counting in COUNTINGS.items():
+                misses[name] += _misplaced_edges(line, counting)
     best = min(misses, key=misses.__getitem__)
     is_tie = misses[best] == misses["utf-16"] == misses["characters"]
     return [{} if is_tie else {"offsets": best}] * len(sources)
@@ -150,37 +144,40 @@ def _counting(source: Source) -> Counting:
 
 
 def read(source: Source) -> Reading:
-    lines, names, counting = _lines(source), _label_names(source), _counting(source)
-    reading = read_passages(
-        Passage(x.record.place, x.name, Ruler(x.text, counting), [*x.marks(names)], bool(x.spans))
-        for x in lines
-    )
-    unclear = (line for line in lines if _depends_on_counting(line, Counting.UTF16))
-    if "offsets" not in source.options and (line := next(unclear, None)):
-        reading.doubts.append(
-            f"{line.record.place}: a span follows an emoji or a rare character, so its offsets may "
-            "count UTF-16 units, and the file does not show whether they do. Name the format "
-            "doccano:offsets=utf-16 or doccano:offsets=characters."
-        )
-    return reading
+    reading, names, counting = Reading(), _label_names(source), _counting(source)
+
+    def passages() -> Iterator[Passage]:
+        for line in _lines(source):
+            is_settled = "offsets" in source.options or reading.doubts
+            if not is_settled and _depends_on_counting(line, Counting.UTF16):
+                reading.doubts.append(
+                    f"{line.record.place}: a span follows an emoji or a rare character, so its "
+                    "offsets may count UTF-16 units, and the file does not show whether they do. "
+                    "Name the format doccano:offsets=utf-16 or doccano:offsets=characters."
+                )
+            ruler, marks = Ruler(line.text, counting), [*line.marks(names)]
+            yield Passage(line.record.place, line.name, ruler, marks, bool(line.spans))
+
+    return read_passages(passages(), reading)
 
 
 def revise(revisions: Sequence[Revision]) -> list[Source]:
     """Edits the files. New spans are numbered above every id in any of them."""
-    files = [_lines(revision.source) for revision in revisions]
-    spans = [x for lines in files for line in lines for items in line.spans.values() for x in items]
+    lines = (line for revision in revisions for line in _lines(revision.source))
+    spans = (x for line in lines for items in line.spans.values() for x in items)
     taken = (str(span.id) for span in spans if isinstance(span, Entity))
     ids = count(max((int(name) for name in taken if name.isdecimal()), default=0) + 1)
-    return [_revise(x, lines, ids) for x, lines in zip(revisions, files, strict=True)]
+    return one_by_one(lambda revision: _revise(revision, ids))(revisions)
 
 
-def _revise(revision: Revision, lines: Sequence[Line], ids: Iterator[int]) -> Source:
+def _revise(revision: Revision, ids: Iterator[int]) -> Source:
     """Edits one file. New spans go into the field, and take the shape, of the file's first span."""
     source, editor = revision.source, JsonEditor(revision.source)
+    first = next(_lines(source))
     examples = (
-        (line, name, items[0]) for line in lines for name, items in line.spans.items() if items
+        (x, name, items[0]) for x in _lines(source) for name, items in x.spans.items() if items
     )
-    owner, field, example = next(examples, (lines[0], next(iter(lines[0].spans), "label"), None))
+    owner, field, example = next(examples, (first, next(iter(first.spans), "label"), None))
     as_objects = isinstance(example, Entity) if example else field in ("entities", OLD_FIELD)
     numbered = isinstance(example.label, int) if isinstance(example, Entity) else field == OLD_FIELD
     names = _label_names(source)
@@ -188,8 +185,8 @@ def _revise(revision: Revision, lines: Sequence[Line], ids: Iterator[int]) -> So
     # A span of the old kind names its annotator.
     model = owner.record.value[field][0] if example and field == OLD_FIELD else {}
     user = {"user": model["user"]} if "user" in model else {}
-    for document in revision.by_document:
-        line, removed = lines[document], dict[str, TriggerEdit]()
+    for line, edits in revision.edited_documents(_lines(source)):
+        document, removed = edits[0].document, dict[str, TriggerEdit]()
         ruler = Ruler(line.text, _counting(source))
         for located in locate(revision, document, ruler, line.marks(names)):
             edit, number = located.edit, numbers.get(located.type, located.type)
@@ -245,6 +242,7 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    streams=True,
     any_spans=True,
     options=("offsets", "names"),
     infer=infer,

@@ -16,7 +16,6 @@ from ed_assist.formats.support.base import (
     MAX_SENTENCE_TOKENS,
     Format,
     Reading,
-    interned,
 )
 from ed_assist.formats.support.json_files import (
     JsonEditor,
@@ -120,7 +119,7 @@ def read(source: Source) -> Reading:
             elif reading.admits(place, tokens, trigger, None):
                 triggers[at].append(trigger)
         sentences = (
-            Sentence(interned(tokens), tuple(triggers[at]), annotated=line.events is not None)
+            Sentence(tuple(tokens), tuple(triggers[at]), annotated=line.events is not None)
             for at, tokens in enumerate(line.sentences)
         )
         reading.documents.append(Document(str(line.doc_key), tuple(sentences)))
@@ -214,5 +213,6 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    streams=True,
     label_fields=("events", "predicted_events"),
 )

@@ -16,7 +16,6 @@ from ed_assist.formats.support.base import (
     MAX_SENTENCE_TOKENS,
     Format,
     Reading,
-    interned,
 )
 from ed_assist.formats.support.json_files import (
     JsonEditor,
@@ -110,7 +109,7 @@ def read_lines(source: Source, lines_of: LineReader) -> Reading:
         # The test form hides its labels among `candidates`: it is unlabelled, not empty.
         annotated = line.candidates is None and line.events is not None
         sentences = tuple(
-            Sentence(interned(content.tokens), tuple(triggers[position]), annotated=annotated)
+            Sentence(tuple(content.tokens), tuple(triggers[position]), annotated=annotated)
             for position, content in enumerate(line.content)
         )
         name = f"document {number}" if line.id is None else str(line.id)
@@ -265,7 +264,7 @@ class _DocumentWriter:
 
     @cached_property
     def _seed(self) -> str:
-        text = self.revision.source.text[self.record.start : self.record.end]
+        text = self.record.text
         # Legacy ids hash the whole record each time, which is slow for a long one.
         return text if self.revision.source.legacy else hashlib.sha256(text.encode()).hexdigest()
 
@@ -291,6 +290,7 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    streams=True,
     holds_any=True,
     mark=JSON_MARK,
     label_fields=("events", "negative_triggers"),

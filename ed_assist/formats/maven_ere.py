@@ -75,6 +75,7 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    streams=True,
     holds_any=True,
     mark=JSON_MARK,
     label_fields=("events", "event_mentions", "subevent_relations"),

@@ -85,6 +85,7 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    streams=True,
     keep=lambda source, wanted: keep_sentences(source, _lines(source), wanted),
     apart=lambda source: sentences_apart(source, _lines(source)),
     holds_any=True,

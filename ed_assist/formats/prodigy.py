@@ -1,6 +1,6 @@
 """Prodigy: a task a line, with `text`, `tokens`, `spans` and the annotator's `answer`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -64,8 +64,8 @@ def recognises(source: Source) -> bool:
     return "text" in fields and not fields.isdisjoint(["spans", "answer", "_task_hash"])
 
 
-def _tasks(source: Source) -> list[tuple[Record, Task]]:
-    return list(shaped(source, Task, "a prodigy task"))
+def _tasks(source: Source) -> Iterator[tuple[Record, Task]]:
+    return shaped(source, Task, "a prodigy task")
 
 
 def _quoted(span: Span, tokens: list[Token]) -> str | None:
@@ -88,17 +88,21 @@ def _passage(number: int, record: Record, task: Task) -> Passage:
 
 
 def read(source: Source) -> Reading:
-    tasks = _tasks(source)
-    reading = read_passages(_passage(n, *task) for n, task in enumerate(tasks, 1))
-    if any(task.spans and task.answer is None for _, task in tasks):
-        reading.unread_labels = 'in the spans of tasks that lack "answer": "accept"'
-    return reading
+    reading = Reading()
+
+    def passages() -> Iterator[Passage]:
+        for number, (record, task) in enumerate(_tasks(source), 1):
+            if task.spans and task.answer is None:
+                reading.unread_labels = 'in the spans of tasks that lack "answer": "accept"'
+            yield _passage(number, record, task)
+
+    return read_passages(passages(), reading)
 
 
 def _revise(revision: Revision) -> Source:
-    tasks, editor = _tasks(revision.source), JsonEditor(revision.source)
-    for document in revision.by_document:
-        record, task = tasks[document]
+    editor = JsonEditor(revision.source)
+    for (record, task), edits in revision.edited_documents(_tasks(revision.source)):
+        document = edits[0].document
         firsts = {start: at for at, (start, _) in enumerate(task.token_spans())}
         lasts = {end: at for at, (_, end) in enumerate(task.token_spans())}
         passage = _passage(document + 1, record, task)
@@ -183,6 +187,7 @@ FORMAT = Format(
     read,
     one_by_one(_revise),
     blank,
+    streams=True,
     any_spans=True,
     mark=JSON_MARK,
     label_fields=("spans",),

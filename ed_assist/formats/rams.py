@@ -14,7 +14,6 @@ from ed_assist.formats.support.base import (
     MAX_SENTENCE_TOKENS,
     Format,
     Reading,
-    interned,
 )
 from ed_assist.formats.support.json_files import (
     JsonEditor,
@@ -93,7 +92,7 @@ def read(source: Source) -> Reading:
             else:
                 triggers[at].append(trigger)
         sentences = (
-            Sentence(interned(words), tuple(triggers[at]), annotated=line.evt_triggers is not None)
+            Sentence(tuple(words), tuple(triggers[at]), annotated=line.evt_triggers is not None)
             for at, words in enumerate(line.sentences)
         )
         reading.documents.append(Document(str(line.doc_key), tuple(sentences)))
@@ -177,6 +176,7 @@ FORMAT = Format(
     read,
     one_by_one(_revise),
     blank,
+    streams=True,
     holds_any=True,
     label_fields=(TRIGGERS, "rel_triggers", ARGUMENTS),
 )

@@ -16,7 +16,6 @@ from ed_assist.formats.support.base import (
     MAX_SENTENCE_TOKENS,
     Format,
     Reading,
-    interned,
 )
 from ed_assist.formats.support.json_files import (
     JsonEditor,
@@ -79,7 +78,7 @@ def read(source: Source) -> Reading:
             else:
                 triggers[at].append(trigger)
         sentences = tuple(
-            Sentence(interned(line.tokens[start:end]), tuple(triggers[at]))
+            Sentence(tuple(line.tokens[start:end]), tuple(triggers[at]))
             for at, (start, end) in enumerate(pairwise(edges))
         )
         name = f"document {number}" if line.doc_id is None else str(line.doc_id)
@@ -102,7 +101,7 @@ def _revise(revision: Revision, ids: MentionIds) -> Source:
         for edit, trigger in additions(edits):
             in_document = trigger.shifted(edges[edit.sentence])
             mention = new_mention(line.tokens, in_document, sent_idx=edit.sentence)
-            revision.new_ids[edit] = new_id = ids.new(record.value)
+            revision.new_ids[edit] = new_id = ids.new(ids.owner(record.value))
             editor.append(record, ["event_mentions"], {"id": new_id} | mention | revision.mark)
     return editor.result()
 
@@ -138,6 +137,7 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    streams=True,
     holds_any=True,
     mark=JSON_MARK,
     label_fields=("event_mentions",),

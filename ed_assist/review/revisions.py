@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from ed_assist.core.corpus import Document, Split, Trigger
+from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.edit import ChangeKind, Edit
 from ed_assist.core.kinds import CORRECTIONS, TRIGGERS, Kind
@@ -20,8 +20,6 @@ from ed_assist.store import files as stored_files
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database, in_parts
 from ed_assist.store.files import StoredFile
-
-DOCUMENTS_PER_READ = 500
 
 
 @dataclass(frozen=True)
@@ -194,20 +192,6 @@ def any_corrections(database: Database) -> bool:
         return bool(renames) or not corpus.corrected_triggers(connection)[0].empty
 
 
-def documents_of(
-    database: Database, file: StoredFile, only: Collection[int] | None = None
-) -> dict[int, Document]:
-    """A file's documents as they were imported, by position: all, or `only` some."""
-    with database.read() as connection:
-        ids = corpus.document_ids(connection, file.id)
-    wanted = ids if only is None else [ids[position] for position in only]
-    by_id: dict[int, Document] = {}
-    for part in in_parts(wanted, DOCUMENTS_PER_READ):  # a long read would hold up verdicts
-        with database.read() as connection:
-            by_id |= corpus.documents_by_id(connection, part)
-    return {at: by_id[document_id] for at, document_id in enumerate(ids) if document_id in by_id}
-
-
 def revision_of(
     database: Database,
     file: StoredFile,
@@ -218,5 +202,5 @@ def revision_of(
     with database.read() as connection:
         source = stored_files.source(connection, file)
     edited = {edit.document for edit in edits} | ({0} if links else set())
-    documents = documents_of(database, file, edited) if edited else {}
+    documents = stored_files.imported_documents(database, file.id, edited)
     return Revision(source, list(edits), documents, links)

@@ -4,12 +4,14 @@ import io
 import os
 import zipfile
 from collections.abc import Mapping
+from itertools import zip_longest
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from ed_assist.errors import ProjectError
 from ed_assist.runtime import disk
+from ed_assist.runtime.spool import Content, even_parts, parts_in, parts_of
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -21,13 +23,13 @@ def require_free(target: Path, example: str, *, overwrite: bool) -> None:
         raise ProjectError(f"{target} already exists. Choose another name, or overwrite it.")
 
 
-def write_all(files: Mapping[str, bytes], folder: Path, *, overwrite: bool) -> list[Path]:
+def write_all(files: Mapping[str, Content], folder: Path, *, overwrite: bool) -> list[Path]:
     """Writes files into a folder by their names: all of them, or none."""
     targets = [folder.joinpath(*PurePosixPath(name).parts) for name in files]
     partials = list(map(disk.partial_of, targets))
     try:
         for data, target in zip(files.values(), targets, strict=True):
-            if not overwrite and target.exists() and target.read_bytes() != data:
+            if not overwrite and target.exists() and not _holds(target, data):
                 raise ProjectError(
                     f"{target} already exists, so nothing was written. "
                     "Choose another folder, or replace it with --overwrite."
@@ -35,7 +37,8 @@ def write_all(files: Mapping[str, bytes], folder: Path, *, overwrite: bool) -> l
         # Every file is complete before the first one takes its name.
         for data, partial in zip(files.values(), partials, strict=True):
             partial.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(data)
+            with partial.open("wb") as file:
+                file.writelines(parts_of(data))
             disk.flush(partial)
         for partial, target in zip(partials, targets, strict=True):
             partial.replace(target)
@@ -47,6 +50,12 @@ def write_all(files: Mapping[str, bytes], folder: Path, *, overwrite: bool) -> l
         for partial in filter(os.path.exists, partials):
             partial.unlink()
     return targets
+
+
+def _holds(path: Path, content: Content) -> bool:
+    with path.open("rb") as file:
+        pairs = zip_longest(even_parts(parts_in(file)), even_parts(parts_of(content)))
+        return all(old == new for old, new in pairs)
 
 
 def zip_of(files: Mapping[str, bytes]) -> bytes:

@@ -6,10 +6,11 @@ change the frames that they get.
 
 import io
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from array import array
+from collections.abc import Callable, Iterable, MutableSequence, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ SPAN = ["sentence_id", "start", "end", "type_id"]
 #: A placeholder for the time of import, while a file is being stored.
 STAGED = datetime(1970, 1, 1)
 IS_IMPORTED = t.sources.c.imported_at > STAGED
+ROWS_PER_READ = 10_000
 _cache_lock = threading.RLock()
 
 
@@ -65,6 +67,22 @@ def fetch(connection: Connection, query: Select[*tuple[Any, ...]], **dtypes: Any
     return table_of(connection.execute(query), query.selected_columns.keys(), **dtypes)
 
 
+def _fetch_in_parts(
+    connection: Connection, query: Select[*tuple[Any, ...]], **dtypes: Any
+) -> pd.DataFrame:
+    """The same as `fetch`, without ever holding all the rows, which take many times the room."""
+    names = query.selected_columns.keys()
+    values: list[MutableSequence[Any]] = [[] if x in dtypes else array("q") for x in names]
+    for rows in connection.execute(query.execution_options(yield_per=ROWS_PER_READ)).partitions():
+        for column, more in zip(values, zip(*rows, strict=True), strict=True):
+            column.extend(more)
+    series = {
+        name: pd.Series(x, dtype=dtypes[name]) if name in dtypes else np.asarray(x, np.int64)
+        for name, x in zip(names, values, strict=True)
+    }
+    return pd.DataFrame(series, copy=False)
+
+
 def numbers(connection: Connection, query: Select[Any] | CompoundSelect[Any]) -> NDArray[np.int64]:
     """A query's one column of integers. It is fetched as one text, far faster than rows."""
     joined = func.aggregate_strings(cast(query.subquery().c[0], Text), " ")
@@ -86,7 +104,8 @@ def documents(connection: Connection) -> pd.DataFrame:
     """The documents that are not withdrawn: `id`, `source_id` and `split`."""
     query = select(*t.documents.c["id", "source_id", "split"]).join(t.sources).where(t.PRESENT)
     version = imports(connection), connection.scalar(select(t.project.c.arrangement))
-    return cached(connection, "documents", version, lambda: fetch(connection, query, split=str))
+    read = partial(_fetch_in_parts, connection, query, split=str)
+    return cached(connection, "documents", version, read)
 
 
 def documents_in(connection: Connection, splits: Iterable[str]) -> pd.Series:
@@ -99,19 +118,16 @@ def sentences(connection: Connection) -> pd.DataFrame:
     """All sentences, withdrawn ones too: `id` (ascending), `document_id`, `annotated`, `length`."""
     length = func.json_array_length(t.sentences.c.tokens).label("length")
     query = select(*t.sentences.c["id", "document_id", "annotated"], length).order_by("id")
-    version = imports(connection)
-    return cached(
-        connection, "sentences", version, lambda: fetch(connection, query, annotated=bool)
-    )
+    read = partial(_fetch_in_parts, connection, query, annotated=bool)
+    return cached(connection, "sentences", imports(connection), read)
 
 
 def triggers(connection: Connection) -> pd.DataFrame:
     """All original triggers, withdrawn ones too: `id` (ascending), `SPAN` and `document_id`."""
     query = spans(t.triggers).add_columns(t.triggers.c.id, t.sentences.c.document_id)
     query = query.join(t.sentences).order_by(t.triggers.c.id)
-    return cached(
-        connection, "triggers", labels_version(connection), lambda: fetch(connection, query)
-    )
+    read = partial(_fetch_in_parts, connection, query)
+    return cached(connection, "triggers", labels_version(connection), read)
 
 
 def type_names(connection: Connection, type_ids: NDArray[np.int64]) -> pd.Categorical:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import ColumnElement, Connection, Select, Table, func, insert, select, update
 
-from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
+from ed_assist.core.corpus import Document, Sentence, Split, Trigger
 from ed_assist.core.correction import Correction
 from ed_assist.core.verdict import State
-from ed_assist.formats.support.base import interned
+from ed_assist.formats.support.documents import interned
 from ed_assist.store import columns, type_changes
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
@@ -63,8 +63,10 @@ def add_documents(connection: Connection, placed: Sequence[tuple[int, int, Docum
         for position, sentence in enumerate(document.sentences)
     )
     sentence_ids = insert_rows(connection, t.sentences, sentence_rows)
-    sentences = sentences_of(documents)
-    type_ids = _imported_type_ids(connection, {x.type for s in sentences for x in s.triggers})
+    # A long document's sentences do not fit in memory, and so are gone through again.
+    types = {x.type for document in documents for s in document.sentences for x in s.triggers}
+    type_ids = _imported_type_ids(connection, types)
+    sentences = (sentence for document in documents for sentence in document.sentences)
     trigger_rows = (
         {"sentence_id": row_id, "start": x.start, "end": x.end, "type_id": type_ids[x.type]}
         for row_id, sentence in zip(sentence_ids, sentences, strict=True)
@@ -227,6 +229,12 @@ def event_type_ids(connection: Connection) -> dict[str, int]:
     rows = connection.execute(select(t.event_types))
     ids = {row.current_name: row.counts_as or row.id for row in rows}
     return ids | {old: ids[new] for old, new in type_changes.current_names(connection).items()}
+
+
+def event_type_names(connection: Connection) -> list[str]:
+    """The names of the event types in use. Unlike `event_types`, this counts no labels."""
+    c = t.event_types.c
+    return list(connection.scalars(select(c.current_name).where(c.counts_as == c.id, ~c.withdrawn)))
 
 
 def ensure_event_types(connection: Connection, names: Iterable[str]) -> None:

@@ -1,11 +1,13 @@
 """The imported files: their bytes, their documents' splits, and their withdrawal."""
 
-import hashlib
 import json
 import zlib
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 from typing import TypeVar
 from uuid import uuid4
 
@@ -13,12 +15,15 @@ import numpy as np
 from msgspec import convert, msgpack
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
-from ed_assist.core.corpus import Split
+from ed_assist.core.corpus import Document, Split
 from ed_assist.formats import FORMATS
+from ed_assist.formats.support.documents import ByPosition, Documents
 from ed_assist.formats.support.loading import CorpusFile
 from ed_assist.formats.support.source import Source
+from ed_assist.runtime.spool import checksum_of, even_parts, spooled
 from ed_assist.store import columns, corpus
 from ed_assist.store import tables as t
+from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database, in_parts
 
 #: A document's main file, and the (name, bytes) of its companions and its folder's shared files.
@@ -26,7 +31,7 @@ Packed = tuple[bytes, list[tuple[str, bytes]], list[tuple[str, bytes]]]
 #: For each document's id, its split before a draw of splits and its split after.
 Draw = dict[int, tuple[Split, Split]]
 T = TypeVar("T")
-ROWS_PER_WRITE = 5000
+ROWS_PER_WRITE, SENTENCES_PER_READ = 5000, 2000
 #: This many bytes of a file take about as long to write as a row.
 BYTES_PER_ROW = 2000
 _WITHDRAWN = select(t.sentences.c.id).select_from(corpus.SENTENCES_WITH_FILES).where(~t.PRESENT)
@@ -69,27 +74,25 @@ class StoredDocument:
 def checksum(format: str, source: Source) -> str:
     """A file's checksum. Where a file is one document, its name is the id, and so is included."""
     if not FORMATS[format].per_document:
-        return hashlib.sha256(source.data).hexdigest()
-    return hashlib.sha256(
-        msgpack.encode(_names_and_bytes([source, *source.companions]))
-    ).hexdigest()
+        return checksum_of(source.parts)
+    return checksum_of([msgpack.encode(_names_and_bytes([source, *source.companions]))])
 
 
 def _names_and_bytes(sources: Iterable[Source]) -> list[tuple[str, bytes]]:
     return sorted((file.path.name, file.data) for file in sources)
 
 
-def _contents(file: CorpusFile) -> bytes:
-    """The bytes to store. A document's files share one row, compressed since they often repeat."""
+def _contents(file: CorpusFile) -> Iterable[bytes]:
+    """The bytes to store. A document's files go together, compressed since they often repeat."""
     source = file.source
     if not FORMATS[file.format].per_document:
-        return source.data
+        return source.parts
     packed: Packed = (
         source.data,
         _names_and_bytes(source.companions),
         _names_and_bytes(source.shared),
     )
-    return zlib.compress(msgpack.encode(packed))
+    return [zlib.compress(msgpack.encode(packed))]
 
 
 def stage(database: Database, files: Sequence[CorpusFile]) -> list[int]:
@@ -98,19 +101,18 @@ def stage(database: Database, files: Sequence[CorpusFile]) -> list[int]:
     They count as withdrawn until `publish`, and stay so if the import is interrupted.
     """
     ids: list[int] = []
-    contents = ((file, _contents(file)) for file in files)
-    for part in _batches(contents, lambda pair: 1 + len(pair[1]) // BYTES_PER_ROW):
-        rows = [_source_row(file) for file, _ in part]
+    for rows in in_parts(map(_source_row, files), ROWS_PER_WRITE):
         with database.write() as connection:
-            new_ids = corpus.insert_rows(connection, t.sources, rows)
-            connection.execute(
-                insert(t.source_contents),
-                [
-                    {"source_id": x, "data": data}
-                    for x, (_, data) in zip(new_ids, part, strict=True)
-                ],
-            )
-        ids += new_ids
+            ids += corpus.insert_rows(connection, t.sources, rows)
+    parts = (
+        (file_id, position, part)
+        for file_id, file in zip(ids, files, strict=True)
+        for position, part in enumerate(even_parts(_contents(file)))
+    )
+    for some_parts in _batches(parts, lambda row: 1 + len(row[2]) // BYTES_PER_ROW):
+        rows = [{"source_id": x, "position": at, "data": part} for x, at, part in some_parts]
+        with database.write() as connection:
+            connection.execute(insert(t.source_contents), rows)
     placed = (
         (file_id, position, document)
         for file_id, file in zip(ids, files, strict=True)
@@ -202,8 +204,11 @@ def counts(connection: Connection) -> dict[tuple[int, Split], Counts]:
 
 def source(connection: Connection, file: StoredFile) -> Source:
     """An imported file's original bytes, with its companion files."""
-    data = select(t.source_contents.c.data).where(t.source_contents.c.source_id == file.id)
-    stored = Source(file.name, connection.execute(data).scalar_one(), options=file.options)
+    c = t.source_contents.c
+    positions = connection.scalars(select(c.position).filter_by(source_id=file.id)).all()
+    part = select(c.data).where(c.source_id == file.id, c.position == bindparam("at"))
+    parts = (connection.execute(part, {"at": at}).scalar_one() for at in sorted(positions))
+    stored = Source(file.name, spooled(parts), options=file.options)
     if not FORMATS[file.format].per_document:
         return stored
     main_data, *others = msgpack.decode(zlib.decompress(stored.data), type=Packed)
@@ -211,7 +216,7 @@ def source(connection: Connection, file: StoredFile) -> Source:
         tuple(Source(str(stored.path.with_name(name)), data) for name, data in group)
         for group in others
     )
-    return replace(stored, data=main_data, companions=companions, shared=shared)
+    return replace(stored, content=spooled([main_data]), companions=companions, shared=shared)
 
 
 def documents(
@@ -225,11 +230,50 @@ def documents(
     return [StoredDocument(x.id, x.source_id, x.position, x.name, Split(x.split)) for x in rows]
 
 
+def imported_documents(
+    database: Database, file_id: int, only: Collection[int] | None = None
+) -> Mapping[int, Document]:
+    """A file's documents as imported, by position: all, or `only` some. Empty ones are left out.
+
+    They are read on first use, which most writers never come to, and then wait in a spool.
+    """
+
+    def sentences() -> Iterator[StoredSentence]:
+        with database.read() as connection:
+            ids = corpus.document_ids(connection, file_id)
+        for part in in_parts(ids if only is None else [ids[at] for at in sorted(only)]):
+            in_part = select(t.sentences.c.id).where(t.sentences.c.document_id.in_(part))
+            with database.read() as connection:
+                in_order = np.sort(columns.numbers(connection, in_part))
+            yield from read_sentences(database, in_order, as_imported=True)
+
+    def read() -> tuple[Sequence[int], Documents]:
+        positions, spooled_documents = array("q"), Documents()
+        key = attrgetter("document_position", "document", "split")
+        for (position, name, split), rows in groupby(sentences(), key):
+            positions.append(position)
+            spooled_documents.add(name, (row.sentence for row in rows), split)
+        return positions, spooled_documents
+
+    return ByPosition(read)
+
+
+def read_sentences(
+    database: Database, ids: Iterable[int], *, as_imported: bool = False
+) -> Iterator[StoredSentence]:
+    """These sentences, read in parts so as not to hold up verdicts or fill the memory."""
+    for part in in_parts(map(int, ids), SENTENCES_PER_READ):
+        with database.read() as connection:
+            by_id = corpus.sentences_by_id(connection, part, as_imported=as_imported)
+        yield from map(by_id.__getitem__, part)
+
+
 def sentence_ids(connection: Connection, file_ids: Collection[int]) -> Sequence[int]:
     """The ids of these files' sentences, a file after another."""
     d, s = t.documents.c, t.sentences.c
     query = select(s.id).join(t.documents).where(d.source_id.in_(file_ids))
-    return connection.scalars(query.order_by(d.source_id, s.id)).all()
+    in_order = query.order_by(d.source_id, s.id).execution_options(yield_per=columns.ROWS_PER_READ)
+    return array("q", connection.scalars(in_order))
 
 
 def set_split(connection: Connection, file_id: int, split: Split) -> None:

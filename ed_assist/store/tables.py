@@ -29,7 +29,7 @@ from sqlalchemy import (
 
 from ed_assist.core.evidence import Evidence
 
-REVISION = "0008"
+REVISION = "0009"
 SCAN_EVIDENCE = [
     x.name for x in fields(Evidence) if x.name not in ("scan_id", "accept_probability")
 ]
@@ -129,6 +129,7 @@ source_contents = Table(
     "source_contents",
     metadata,
     _foreign_key("source_id", "sources", primary_key=True),
+    _required("position", Integer, primary_key=True, server_default="0"),  # of a part of the file
     _required("data", LargeBinary),
 )
 documents = Table(

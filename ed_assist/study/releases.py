@@ -143,7 +143,7 @@ def _documentation(
         tables["revision.splits.csv"] = pd.DataFrame(splits, columns=["split", "doc"])
     counts = defaultdict[Split, SplitCounts](SplitCounts)
     for file in stored:
-        for document in revisions.documents_of(database, file).values():
+        for document in files.imported_documents(database, file.id).values():
             counts[document.split].add_document(document)
     for change in (change for file in revised for change in file.changes):
         counts[change.split].add_change(change)

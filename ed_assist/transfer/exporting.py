@@ -8,22 +8,24 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from ed_assist.core.corpus import Document, Split
+from ed_assist.core.corpus import Document, Sentence, Split
 from ed_assist.core.edit import Edit, edited_labels
 from ed_assist.core.link import Link
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS, format_named
 from ed_assist.formats.support.base import Format
+from ed_assist.formats.support.documents import Documents
 from ed_assist.formats.support.revision import Revision, TriggerEdit
 from ed_assist.formats.support.source import Source
 from ed_assist.review import revisions
 from ed_assist.review.revisions import Change, FileChanges
 from ed_assist.runtime.output import write_all
+from ed_assist.runtime.spool import Content, parts_of
 from ed_assist.store import corpus
 from ed_assist.store import files as stored_files
 from ed_assist.store.database import Database
 from ed_assist.store.files import StoredFile
-from ed_assist.transfer.converting import Names, conversions
+from ed_assist.transfer.converting import Names, NewFile, convert, new_files
 from ed_assist.transfer.export_losses import loss_notes
 
 _log = logging.getLogger("ed_assist.exporting")  # a public name
@@ -51,13 +53,17 @@ class AddedLink:
 class RevisedFile:
     name: str
     split: Split
-    data: bytes
+    content: Content
     changes: Sequence[Change] = ()
     #: Messages about what the format could not hold, and what went with removed triggers.
     notes: Sequence[str] = ()
     links: Sequence[AddedLink] = ()
     #: The changes of triggers that its format could not hold.
     left_out: Sequence[Change] = ()
+
+    @property
+    def data(self) -> bytes:
+        return b"".join(parts_of(self.content))
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,7 @@ def revised_files(
     target = None if format is None else format_named(format)
     with database.read() as connection:
         files = stored_files.listed(connection)
-        types = [event_type.name for event_type in corpus.event_types(connection)]
+        types = corpus.event_type_names(connection)
     changes = revisions.changes_by_file(database, files, additions_only=additions_only)
     links = revisions.link_edits(database, additions_only=additions_only)
     by_format, to_convert = defaultdict(list), []
@@ -110,7 +116,7 @@ def revised_files(
             revised += (x for x in own_files if x.split in splits)
     if target:
         names = Names([file.name for file in revised])
-        planned = list(_converted(database, target, to_convert, splits, changes, names))
+        planned = _converted(database, target, to_convert, splits, changes, names)
         revised += written(target, planned, types)
     return sorted(revised, key=lambda file: list(Split).index(file.split))
 
@@ -173,52 +179,58 @@ def _converted(
     splits: Collection[Split],
     changes: FileChanges,
     names: Names,
-) -> Iterator[PlannedFile]:
-    """Plans new files in the target format, which hold the documents with their edited labels."""
-    groups: dict[tuple[str, Split], tuple[list[Document], list[Change]]] = {}
+) -> list[PlannedFile]:
+    """New files in the target format, which hold the documents with their edited labels."""
+    groups: dict[tuple[str, Split], tuple[Documents, list[Change]]] = {}
     for file in files:
-        edited = _edited_documents(database, file, changes[file.id])
+        by_split = {}
         for split in (split for split in file.splits if split in splits):
             name = file.name
             if FORMATS[file.format].per_document:
                 name = str(split)  # files of one document each are gathered into one
             elif len(file.splits) > 1:
                 name = _name_of_part(name, split)
-            documents, rows = groups.setdefault((name, split), ([], []))
-            documents += [document for document in edited if document.split is split]
+            by_split[split], rows = groups.setdefault((name, split), (Documents(), []))
             rows += [change for change in changes[file.id].values() if change.split is split]
+        for document, sentences in _edited_documents(database, file, changes[file.id]):
+            if document.split in by_split:
+                by_split[document.split].add(document.id, sentences, document.split)
+    to_write: list[NewFile] = []
+    reports = []
     for (name, split), (documents, rows) in groups.items():
         notes = [
             f"Files converted to {target.name} hold only their tokens and triggers: no entities, "
             "arguments, relations or other fields, and not the original spacing."
         ]
-        if not all(x.annotated for document in documents for x in document.sentences):
+        if not documents.annotated:
             notes.append("Once converted, unlabelled text looks like text without events.")
-        for revision in conversions(name, split, documents, target, names):
-            yield PlannedFile(revision, split, [(None, change) for change in rows], notes)
+        for new in new_files(name, split, documents, target, names):
+            to_write.append(new)
+            reports.append((split, rows, notes))
             rows, notes = [], []  # the group's first file reports for all of them
+    return [
+        PlannedFile(revision, split, [(None, change) for change in rows], notes)
+        for revision, (split, rows, notes) in zip(convert(to_write, target), reports, strict=True)
+    ]
 
 
 def _edited_documents(
     database: Database, file: StoredFile, edits: Iterable[TriggerEdit]
-) -> list[Document]:
+) -> Iterator[tuple[Document, Iterator[Sentence]]]:
+    """Yields each of a file's documents as imported, with its sentences as edited."""
     by_sentence = defaultdict(list)
     for edit in edits:
         by_sentence[edit.document, edit.sentence].append(edit)
-    return [
-        replace(
-            document,
-            sentences=tuple(
-                replace(
-                    sentence, triggers=edited_labels(sentence.triggers, by_sentence[number, at])
-                )
-                if (number, at) in by_sentence
-                else sentence
-                for at, sentence in enumerate(document.sentences)
-            ),
-        )
-        for number, document in revisions.documents_of(database, file).items()
-    ]
+
+    def edited(number: int, document: Document) -> Iterator[Sentence]:
+        for at, sentence in enumerate(document.sentences):
+            if its_edits := by_sentence.get((number, at)):
+                yield replace(sentence, triggers=edited_labels(sentence.triggers, its_edits))
+            else:
+                yield sentence
+
+    for number, document in stored_files.imported_documents(database, file.id).items():
+        yield document, edited(number, document)
 
 
 def written(
@@ -253,8 +265,8 @@ def written(
         links = [_added_link(plan, edit.label) for edit in revision.links_made]
         left_out = [change for edit, change in plan.changes if edit in revision.left_out]
         notes = [*plan.notes, *losses]
-        yield RevisedFile(source.name, split, source.data, changes, notes, links, left_out)
-        yield from (RevisedFile(file.name, split, file.data) for file in source.companions)
+        yield RevisedFile(source.name, split, source.content, changes, notes, links, left_out)
+        yield from (RevisedFile(file.name, split, file.content) for file in source.companions)
         for file in source.shared:
             if (file.name, file.data, split) not in shared:
                 shared.add((file.name, file.data, split))
@@ -277,7 +289,12 @@ def notes_on(files: Iterable[RevisedFile]) -> list[str]:
 
 
 def by_name(files: Iterable[RevisedFile]) -> dict[str, bytes]:
-    """The files' contents by name. One that several splits share, unchanged, is there once."""
+    """The files' contents by name, all in memory."""
+    return {file.name: file.data for file in _distinct(files)}
+
+
+def _distinct(files: Iterable[RevisedFile]) -> Iterable[RevisedFile]:
+    """The files under names that differ. One that several splits share, unchanged, comes once."""
     named: dict[str, RevisedFile] = {}
     for file in files:
         if Path(file.name).anchor or ".." in Path(file.name).parts:
@@ -287,14 +304,15 @@ def by_name(files: Iterable[RevisedFile]) -> dict[str, bytes]:
             )
         name = file.name
         # Two imports can each bring their own `annotation.conf`. Neither may be lost.
-        while named.setdefault(name.casefold(), replace(file, name=name)).data != file.data:
+        while (other := named.get(name.casefold())) and other.data != file.data:
             name = f"{file.split}/{name}"
-    return {file.name: file.data for file in named.values()}
+        named.setdefault(name.casefold(), replace(file, name=name))
+    return named.values()
 
 
 def write_files(files: Sequence[RevisedFile], folder: Path, *, overwrite: bool) -> list[Path]:
     """Writes the files, and logs their notes as warnings, by default to standard error."""
-    paths = write_all(by_name(files), folder, overwrite=overwrite)
+    paths = write_all({x.name: x.content for x in _distinct(files)}, folder, overwrite=overwrite)
     for note in notes_on(files):
         _log.warning("%s", note)
     return paths

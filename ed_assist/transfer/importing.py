@@ -1,14 +1,16 @@
 """Stores files that have been read in a project, all of them or none, and withdraws them."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection
 
-from ed_assist.core.corpus import Split, sentences_of
+from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import CorpusFile, some_of
@@ -64,9 +66,9 @@ class ImportReport:
 
 
 def describe(file: CorpusFile, name: str | None = None) -> ImportedFile:
-    sentences = sentences_of(file.documents)
-    counts = len(file.documents), len(sentences), sum(len(x.triggers) for x in sentences)
-    splits = _in_order(document.split for document in file.documents)
+    documents = file.documents
+    counts = len(documents), documents.sentence_count, documents.trigger_count
+    splits = _in_order(documents.splits)
     return ImportedFile(name or file.source.name, file.format, splits[0], *counts, splits)
 
 
@@ -257,11 +259,7 @@ def withdraw(database: Database, names: Iterable[str]) -> list[str]:
 def cautions(files: Sequence[CorpusFile]) -> list[str]:
     """The readers' warnings about files, and a warning about any unlabelled text in them."""
     warnings = [warning for file in files for warning in file.warnings]
-    unlabelled = [
-        file.source.name
-        for file in files
-        if not all(sentence.annotated for sentence in sentences_of(file.documents))
-    ]
+    unlabelled = [file.source.name for file in files if not file.documents.annotated]
     if unlabelled:
         warnings.append(
             f"There is text that nobody has labelled, or whose labels are withheld, in "
@@ -332,20 +330,26 @@ def _free_name(file: CorpusFile, taken: Mapping[str, Split], old: StoredFile | N
 
 def _repeated_sentences(database: Database) -> str | None:
     """A warning about the sentences of dev or test that are also in train, if any."""
-    in_train, others = set(), []
+    with database.read() as connection:
+        splits = {split for _, split in stored_files.counts(connection)}
+    if Split.TRAIN not in splits or len(splits) == 1:
+        return None
+    # The sentences themselves would fill the memory.
+    in_train, others, other_ids = array("q"), array("q"), array("q")
     for stored in all_sentences(database):
         if len(stored.sentence.tokens) < MIN_REPEATED_TOKENS:
             continue
-        text = hash(stored.sentence.tokens)  # the sentences themselves would fill the memory
         if stored.split is Split.TRAIN:
-            in_train.add(text)
+            in_train.append(hash(stored.sentence.tokens))
         else:
-            others.append((text, stored.position, stored.document))
-    repeated = [(position, name) for text, position, name in others if text in in_train]
-    if not repeated:
+            others.append(hash(stored.sentence.tokens))
+            other_ids.append(stored.id)
+    repeated = np.asarray(other_ids)[np.isin(others, in_train)]
+    if not repeated.size:
         return None
-    position, document = repeated[0]
+    with database.read() as connection:
+        [first] = corpus.sentences_by_id(connection, repeated[:1].tolist()).values()
     return (
         f"Sentences of dev or test that are also in train: {len(repeated)}. They flatter a "
-        f"detector's scores. The first is sentence {position + 1} of {document}."
+        f"detector's scores. The first is sentence {first.position + 1} of {first.document}."
     )

@@ -20,6 +20,7 @@ from ed_assist.formats.support.gathering import from_paths, load_source
 from ed_assist.formats.support.revision import Revision, TriggerEdit, additions
 from ed_assist.formats.support.source import Source
 from ed_assist.review import revisions
+from ed_assist.runtime.spool import checksum_of
 from ed_assist.store import files
 from ed_assist.store.database import Database
 from ed_assist.store.files import StoredFile
@@ -176,7 +177,7 @@ def _as_in_patch(source: Source, file: PatchedFile) -> Source:
         for x in source.shared
         if x.path.name.lower() in wanted
     )
-    return Source(file.name, source.data, tuple(companions), tuple(shared), file.options)
+    return Source(file.name, source.content, tuple(companions), tuple(shared), file.options)
 
 
 def _edits(file: PatchedFile, documents: Sequence[Document]) -> list[TriggerEdit]:
@@ -203,7 +204,7 @@ def _tokens(document: Document) -> list[tuple[str, ...]]:
 
 
 def _checksum(source: Source) -> str:
-    return hashlib.sha256(source.data).hexdigest()
+    return checksum_of(source.parts)
 
 
 def _content(documents: Sequence[Document]) -> str:

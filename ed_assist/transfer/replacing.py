@@ -7,14 +7,15 @@ from functools import partial
 from itertools import count, groupby
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from ed_assist.core.corpus import sentences_of
+from ed_assist.core.corpus import Sentence, sentences_of
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import CorpusFile, some_of
 from ed_assist.review import ledger
-from ed_assist.review.labels import SENTENCES_PER_READ
 from ed_assist.store import columns, corpus, moves
 from ed_assist.store import files as stored_files
 from ed_assist.store.corpus import StoredSentence
@@ -28,10 +29,7 @@ def sentences_in(database: Database, file_ids: Iterable[int]) -> Iterator[Stored
     for some_files in in_parts(file_ids):
         with database.read() as connection:
             ids = stored_files.sentence_ids(connection, some_files)
-        for part in in_parts(ids, SENTENCES_PER_READ):
-            with database.read() as connection:
-                by_id = corpus.sentences_by_id(connection, part)
-            yield from map(by_id.__getitem__, part)
+        yield from stored_files.read_sentences(database, ids)
 
 
 def by_file(sentences: Iterable[StoredSentence]) -> defaultdict[int, list[StoredSentence]]:
@@ -106,18 +104,23 @@ def _copies(
     database: Database, files: Mapping[int, CorpusFile], stored: Mapping[int, StoredFile]
 ) -> dict[int, StoredFile]:
     """For each file's key, the stored file that has mostly the same text, if any."""
-    texts = {
-        key: {hash(spelling(x)) for x in sentences_of(file.documents)}
-        for key, file in files.items()
-    }
-    owners = {text: key for key in texts for text in texts[key]}
-    originals = dict[int, StoredFile]()
+    texts = {key: _hashes(file.documents.sentences()) for key, file in files.items()}
+    # A text that several of the files have counts for the last.
+    keys = np.repeat(list(texts), [len(x) for x in texts.values()])[::-1]
+    all_texts, first = np.unique(np.concatenate(list(texts.values()))[::-1], return_index=True)
+    owners, originals = pd.Series(keys[first], all_texts), dict[int, StoredFile]()
     for file_id, members in groupby(sentences_in(database, stored), lambda x: x.source_id):
-        stored_texts = {hash(spelling(x.sentence)) for x in members}
-        for key, shared in Counter(owners[x] for x in stored_texts if x in owners).most_common(1):
-            if 2 * shared > max(len(stored_texts), len(texts[key])):
+        stored_texts = _hashes(x.sentence for x in members)
+        shared = Counter(owners.reindex(stored_texts).dropna().astype(int))
+        for key, number in shared.most_common(1):
+            if 2 * number > max(len(stored_texts), len(texts[key])):
                 originals[key] = stored[file_id]
     return originals
+
+
+def _hashes(sentences: Iterable[Sentence]) -> NDArray[np.int64]:
+    """A number for each different text. A set of them would take ten times the memory."""
+    return np.unique(np.fromiter((hash(spelling(x)) for x in sentences), np.int64))
 
 
 class _Context(NamedTuple):
@@ -246,7 +249,7 @@ def _in_splits_of(
     database: Database, file: CorpusFile, earlier: StoredFile, was: Sequence[StoredDocument | None]
 ) -> CorpusFile:
     """The file with its documents in their earlier splits, unless its split column changed."""
-    if len({document.split for document in file.documents}) > 1:
+    if len(set(file.documents.splits)) > 1:
         with database.read() as connection:
             source = stored_files.source(connection, earlier)
         column = FORMATS[earlier.format].read(source).splits

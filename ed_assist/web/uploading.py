@@ -1,11 +1,12 @@
 """Adding files in the browser: a preview of what was understood, and then the import."""
 
+from itertools import islice
 from pathlib import PureWindowsPath
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from ed_assist.core.corpus import Split, sentences_of
+from ed_assist.core.corpus import Split
 from ed_assist.errors import EdAssistError
 from ed_assist.formats import FORMATS
 from ed_assist.formats.support.loading import CorpusFile, read_uploads, some_of
@@ -143,12 +144,12 @@ def _preview(
         split = choose_split(
             "Split of the upload", line.only_split, f"split-{key}-{line.only_split}"
         )
-    sentences = sentences_of(document for file in files for document in file.documents)
-    types = sorted({x.type for sentence in sentences for x in sentence.triggers})
+    types = sorted({label for file in files for label in file.labels()})
     st.text(f"Event types ({len(types):,}): {some_of(types) or 'none'}")
     for name in types:
         colours.setdefault(name, len(colours))
-    for sentence in ([s for s in sentences if s.triggers] or sentences)[:PREVIEW_SENTENCES]:
+    sentences = (x for file in files for x in file.documents.sentences() if x.triggers or not types)
+    for sentence in islice(sentences, PREVIEW_SENTENCES):
         labels = [(x.start, x.end, x.type, colours[x.type]) for x in sentence.triggers]
         marked_sentence(sentence.tokens, labels)
     if warnings := importing.cautions(files):

@@ -14,7 +14,7 @@ from ed_assist.formats import FORMATS
 from ed_assist.formats.support import segmenting
 from ed_assist.formats.support.loading import read_uploads
 from ed_assist.formats.support.source import Source
-from ed_assist.transfer.converting import Names, conversions
+from ed_assist.transfer.converting import Names, convert, new_files
 from tests.formats.samples import (
     BINARY,
     DIED,
@@ -189,8 +189,8 @@ def test_a_conversion_reads_back_with_the_same_triggers(name, parts):
         Document("../same id", (Sentence(()), sentence([], []), *(sentence(*x) for x in each)))
         for each in parts
     ]
-    revisions = conversions("dev.jsonl", "dev", documents, FORMATS[name], Names())
-    written = [x for each in FORMATS[name].revise(revisions) for x in files_of(each).items()]
+    new = new_files("dev.jsonl", "dev", documents, FORMATS[name], Names())
+    written = [x for each in convert(new, FORMATS[name]) for x in files_of(each.source).items()]
     files = read_uploads([Source(*each) for each in written])
     assert {file.format for file in files} == {"brat" if name == "text" else name}
     assert sum(len(file.documents) for file in files) == len(documents)

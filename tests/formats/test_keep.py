@@ -11,7 +11,7 @@ from pyarrow import parquet
 from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.errors import FormatError
 from ed_assist.formats import FORMATS
-from ed_assist.transfer.converting import Names, conversions
+from ed_assist.transfer.converting import NewFile, convert
 from tests.corpora import accept
 from tests.formats.samples import as_csv, indented, read, workbook, write
 
@@ -59,7 +59,7 @@ def kept(file, documents):
 @pytest.mark.parametrize("name", [name for name, x in FORMATS.items() if not x.per_document])
 def test_every_format_of_several_documents_can_keep_some(name):
     format = FORMATS[name]
-    [source] = format.revise(conversions("d", "d", DOCUMENTS, format, Names()))
+    source = convert([NewFile("d" + format.suffixes[0], DOCUMENTS)], format)[0].source
     whole = format.read(source).documents
     assert len(whole) == 3
     for documents in KEPT:

@@ -127,6 +127,21 @@ def test_stored_seed_words_groups_and_scores_of_a_users_model_open_whole(tmp_pat
     assert before[0].id in {x.id for x in project.suggestions() if "your model" in x.why}
 
 
+@pytest.mark.on_both
+def test_the_files_of_format_0008_are_whole_after_each_database_upgrades_them(tmp_path, store):
+    shutil.copy(Path(__file__).with_name("format-0008.sqlite"), tmp_path / "project.sqlite")
+    shutil.copytree(Path(__file__).with_name("models-0008"), tmp_path / "models")
+    store(SimpleNamespace(database=Database(tmp_path)))
+    assert backups.problems(Project(tmp_path).database) == []
+
+
+@pytest.mark.on_both
+def test_a_file_stored_in_parts_opens_whole(tmp_path, store):
+    store(opened("0009", tmp_path)).export(tmp_path / "out")
+    revised = "Rebels O\nattacked B-Attack\nNîmes O\n\nTwo O\nguards O\ndied B-Die\n"
+    assert (tmp_path / "out" / "parts.conll").read_bytes() == revised.encode()
+
+
 def test_stored_links_and_cells_open_whole(tmp_path):
     database = opened("0006", tmp_path).database
     assert "1 accepted" in link_documents.verdict_summary(database)

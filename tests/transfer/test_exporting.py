@@ -1,7 +1,6 @@
 """Exports and patches of a project whose settled edits include corrections, and their notes."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -10,6 +9,7 @@ from ed_assist.core.edit import Edit
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.loading import read_paths
 from ed_assist.review import revisions
+from ed_assist.runtime import disk
 from ed_assist.transfer import export_losses, exporting, patches
 from tests.formats.linked_samples import LINKED
 from tests.formats.samples import DIED, SAMPLES, triggers, write
@@ -85,15 +85,13 @@ def test_types_that_a_format_spells_alike_are_reported(settled, names, alike):
 
 
 def test_an_interrupted_export_leaves_no_file_behind(settled, tmp_path, monkeypatch):
-    project, write_bytes = settled(SAMPLES["bionlp"], {}), Path.write_bytes
+    project = settled(SAMPLES["bionlp"], {})
 
-    def interrupt_the_second(path, data):
-        is_second = any(path.parent.iterdir())
-        write_bytes(path, data)
-        if is_second:
+    def interrupt_the_second(path):
+        if len(list(path.parent.iterdir())) > 1:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Path, "write_bytes", interrupt_the_second)
+    monkeypatch.setattr(disk, "flush", interrupt_the_second)
     with pytest.raises(KeyboardInterrupt):
         project.export(tmp_path / "out")
     assert list((tmp_path / "out").iterdir()) == []

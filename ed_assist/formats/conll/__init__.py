@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice, pairwise
@@ -17,13 +17,13 @@ from ed_assist.formats.support.base import (
     Format,
     Parse,
     Reading,
-    interned,
     parse_of,
     too_long,
 )
 from ed_assist.formats.support.revision import Revision
 from ed_assist.formats.support.source import Source
 from ed_assist.formats.support.tags import PREFIXED, Scheme, looks_like_tag
+from ed_assist.runtime.spool import SpooledList
 
 DOCUMENT_START = "-DOCSTART-"
 HEADINGS = ("tag", "tags", "label", "labels")
@@ -32,6 +32,7 @@ COLUMN_OPTIONS = ("token", "tag", "sentence", "doc", "position")
 SURVEYED_LINES = 20_000
 #: In CoNLL-U with the tag added last, counted from the token's column.
 CONLL_U_CELLS, CONLL_U_HEAD = 10, 5
+_LINE = re.compile(r"(?!\Z)\ufeff?([^\r\n]*)(?:\r\n?|\n|\Z)")
 _NEW_DOCUMENT = re.compile(r"#\s*(?:newdoc id|doc_id)\s*=\s*(.+)")
 
 
@@ -74,19 +75,26 @@ class Layout:
     usual_tags: frozenset[str]
 
 
-def _rows(text: str) -> Iterator[Row]:
-    for number, match in enumerate(re.finditer(r"\ufeff?([^\r\n]*)(?:\r\n?|\n|\Z)", text), 1):
-        line = match[1].rstrip(" \t")
-        tabbed = "\t" in line
-        cells = [x.strip(" ") for x in line.split("\t")] if tabbed else re.findall("[^ ]+", line)
-        if len(cells) == 1 and line.startswith(" "):
-            cells.insert(0, "")  # an empty token
-        yield Row(number, match.start(1), line, cells if line.strip() else [])
+def _rows(texts: Iterable[str]) -> Iterator[Row]:
+    """The lines of a text that comes in parts, and an empty one at its end."""
+    number = offset = 0
+    for text in texts:
+        for match in _LINE.finditer(text):
+            number, line = number + 1, match[1].rstrip(" \t")
+            if "\t" in line:
+                cells = [x.strip(" ") for x in line.split("\t")]
+            else:
+                cells = re.findall("[^ ]+", line)
+            if len(cells) == 1 and line.startswith(" "):
+                cells.insert(0, "")  # an empty token
+            yield Row(number, offset + match.start(1), line, cells if line.strip() else [])
+        offset += len(text)
+    yield Row(number + 1, offset, "", [])
 
 
-def _sample(text: str, size: int) -> list[Row]:
+def _sample(texts: Iterable[str], size: int) -> list[Row]:
     """The first lines that are surely tokens or a heading."""
-    filled = (row for row in _rows(text) if row.cells)
+    filled = (row for row in _rows(texts) if row.cells)
     return [*islice((x for x in filled if not x.cells[0].startswith(("#", DOCUMENT_START))), size)]
 
 
@@ -97,7 +105,7 @@ def _width(sample: Sequence[Row]) -> int:
 
 
 def recognises(source: Source) -> bool:
-    sample = _sample(source.head, 200)
+    sample = _sample([source.head], 200)
     width = _width(sample)
     if holds_tags([row.cells[-1] if len(row.cells) > 1 else "?" for row in sample]):
         return True
@@ -107,7 +115,7 @@ def recognises(source: Source) -> bool:
 
 
 def _survey(source: Source) -> Columns:
-    sample = _sample(source.text, SURVEYED_LINES)
+    sample = _sample(source.texts(), SURVEYED_LINES)
     width = _width(sample[:1000])
     if sample and any(cell.lower() in HEADINGS for cell in sample[0].cells[1:]):
         del sample[0]
@@ -133,7 +141,7 @@ def infer(sources: Sequence[Source]) -> list[Mapping[str, str]]:
 
 def layout_of(source: Source) -> Layout:
     """The columns that a file's options name, with a guess for those that they do not."""
-    sample = _sample(source.text, 1000)
+    sample = _sample(source.texts(), 1000)
     width = _width(sample)
     numbers = {str(at + 1): at for at in range(width)}
     given = {name: source.options[name] for name in COLUMN_OPTIONS if name in source.options}
@@ -168,7 +176,7 @@ def blocks(source: Source, layout: Layout) -> Iterator[tuple[int, str, list[Row]
     number, name = 0, ""
     block: list[Row] = []
     has_ids = {layout.sentence, layout.doc, layout.position} != {None}
-    for row in _rows(source.text):
+    for row in _rows(source.texts()):
         first = row.cells[0] if row.cells else ""
         named = _NEW_DOCUMENT.fullmatch(" ".join(row.cells)) if first.startswith("#") else None
         if not row.cells or named or first == DOCUMENT_START:
@@ -217,25 +225,31 @@ def _is_token(row: Row, layout: Layout) -> bool:
 
 
 def read(source: Source) -> Reading:
-    layout, tagged = layout_of(source), defaultdict(list)
+    # Only all the tags show their scheme, so the sentences wait in a spool.
+    layout, counts = layout_of(source), Counter[str]()
+    tagged = SpooledList[tuple[int, str, list[str], list[str]]]()
     first_lines: dict[str, int] = {}
     for number, name, block in blocks(source, layout):
-        tags = interned(row.cells[layout.tag] for row in block)
+        tags = [row.cells[layout.tag] for row in block]
+        counts.update(tags)
         for row, tag in zip(block, tags, strict=True):
             first_lines.setdefault(tag, row.line)
-        tagged[number, name].append((interned(row.cells[layout.token] for row in block), tags))
-    all_tags = (tag for sentences in tagged.values() for _, tags in sentences for tag in tags)
-    scheme = Scheme.of(all_tags, legacy=source.legacy)
+        tagged.append((number, name, [row.cells[layout.token] for row in block], tags))
+    scheme = Scheme.of(counts, legacy=source.legacy)
     if (odd := scheme.odd_tag(first_lines)) is not None:
         raise FormatError(
             f'{source.name}, line {first_lines[odd]}: "{odd}" is not a tag like O or B-Attack. '
             "Mend it, or give the number of the tags' column with a format like conll:tag=2."
         )
     reading = Reading(warnings=_other_tag_columns(source, layout))
-    for at, ((_, name), rows) in enumerate(tagged.items(), 1):
-        default = source.path.stem if len(tagged) == 1 else f"{source.path.stem}-{at}"
-        sentences = (Sentence(tokens, tuple(scheme.triggers_in(tags))) for tokens, tags in rows)
-        reading.documents.append(Document(name or default, tuple(sentences)))
+    documents, stem = reading.documents, source.path.stem
+    for (_, name), members in groupby(tagged, itemgetter(0, 1)):
+        sentences = (Sentence(tuple(x), tuple(scheme.triggers_in(tags))) for *_, x, tags in members)
+        documents.add(name, sentences)
+    documents.names = [
+        name or (f"{stem}-{at}" if len(documents) > 1 else stem)
+        for at, name in enumerate(documents.names, 1)
+    ]
     return reading
 
 
@@ -260,16 +274,16 @@ def parses(source: Source) -> Iterator[Parse]:
 
 def _lines_to_change(
     revision: Revision, layout: Layout
-) -> tuple[Counter[str], dict[tuple[int, int], list[Row]]]:
+) -> tuple[Counter[str], Iterable[tuple[tuple[int, int], list[Row]]]]:
     """How often the file has each tag, and the rows of the sentences that have edits."""
-    tags, edited = Counter[str](), {}
+    tags, edited = Counter[str](), SpooledList[tuple[tuple[int, int], list[Row]]](block_items=1)
     for document, (_, sentences) in enumerate(
         groupby(blocks(revision.source, layout), itemgetter(0))
     ):
         for sentence, (_, _, block) in enumerate(sentences):
             tags.update(row.cells[layout.tag] for row in block)
             if (document, sentence) in revision.by_sentence:
-                edited[document, sentence] = block
+                edited.append(((document, sentence), block))
     return tags, edited
 
 
@@ -284,11 +298,15 @@ def revise(revisions: Sequence[Revision]) -> list[Source]:
             usual = Scheme.of(all_counts, legacy=revision.source.legacy)
             scheme = replace(usual, outside=scheme.outside)
         known = {trigger.type for trigger in scheme.triggers_in(list(counts))}
-        for place, rows in sentences.items():
+        for place, rows in sentences:
             spell = partial(_spelled, revision, known, all(row.tabbed for row in rows))
             tags = [row.cells[layout.tag] for row in rows]
             tags = scheme.revise(revision, tags, revision.by_sentence[place], spell)
-            splices += [(*x.span_of(layout.tag), tag) for x, tag in zip(rows, tags, strict=True)]
+            splices += [
+                (*row.span_of(layout.tag), tag)
+                for row, tag in zip(rows, tags, strict=True)
+                if tag != row.cells[layout.tag]
+            ]
         revised.append(revision.source.edited(splices))
     return revised
 
@@ -303,14 +321,17 @@ def keep(source: Source, wanted: Sequence[bool]) -> Source:
     layout = layout_of(source)
     by_document = groupby(blocks(source, layout), itemgetter(0))
     last_lines = [max(rows[-1].line for *_, rows in sentences) for _, sentences in by_document]
-    document, cuts = 0, []
-    for row, following in pairwise(_rows(source.text)):
-        if row.cells and document + 1 < len(last_lines) and row.line > last_lines[document]:
-            document += 1
-        is_heading = row == layout.heading or row.text.startswith("# global.")
-        if not wanted[document] and not is_heading:
-            cuts.append((row.start, following.start, ""))
-    return source.edited(cuts)
+
+    def cuts() -> Iterator[tuple[int, int]]:
+        document = 0
+        for row, following in pairwise(_rows(source.texts())):
+            if row.cells and document + 1 < len(last_lines) and row.line > last_lines[document]:
+                document += 1
+            is_heading = row == layout.heading or row.text.startswith("# global.")
+            if not wanted[document] and not is_heading:
+                yield row.start, following.start
+
+    return source.without(cuts())
 
 
 def blank(name: str, documents: Sequence[Document]) -> Source:
@@ -331,6 +352,7 @@ FORMAT = Format(
     read,
     revise,
     blank,
+    streams=True,
     keep=keep,
     apart=lambda source: {},
     any_spans=True,

@@ -181,11 +181,11 @@ def _full(source: Source) -> Export:
 
 def _flat(source: Source) -> Export:
     """Opens JSON-MIN or CSV. A task has a row for each annotation, of which the last counts."""
-    sheet = open_sheet(source, lambda header: "id" in header)
-    sheet = sheet or open_sheet(source, lambda header: len(header) > 1)
-    if sheet is None:
+    spooled = open_sheet(source, lambda header: "id" in header)
+    spooled = spooled or open_sheet(source, lambda header: len(header) > 1)
+    if spooled is None:
         raise FormatError(f"{source.name} has no header. Export it from Label Studio again.")
-    rows_of = defaultdict(list)
+    sheet, rows_of = spooled.in_memory(source), defaultdict(list)
     for at, row in enumerate(sheet.rows):
         task_id = row.cells.get("id")
         rows_of[f"document {at + 1}" if task_id in (None, "") else str(task_id)].append(at)

@@ -1,4 +1,4 @@
-"""Unpacks archives and compressed files in memory, within limits. Nothing is written to disk."""
+"""Unpacks archives and compressed files, within limits. No member's name becomes a path."""
 
 import bz2
 import gzip
@@ -13,6 +13,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.source import Source
+from ed_assist.runtime.spool import Spool, parts_in, spooled
 
 MAX_FILE_MEGABYTES = 500
 MAX_UNPACKED_MEGABYTES = 2000
@@ -89,9 +90,9 @@ class Unpacker:
         return [file for member in inner for file in self.files(member, depth + 1)]
 
     def _decompress(self, source: Source) -> Source:
-        data = _uncompressed(source)
-        self._count(source, len(data), 1)
-        return Source(uncompressed_name(source.name), data)
+        content = _uncompressed(source)
+        self._count(source, content.size, 1)
+        return Source(uncompressed_name(source.name), content)
 
     def _unzip(self, source: Source) -> list[Source]:
         with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
@@ -104,13 +105,12 @@ class Unpacker:
             files = []
             for name, member in sorted(members.items()):
                 with archive.open(member) as file:
-                    # No more than was declared, even if the declaration is false.
-                    data = file.read(member.file_size + 1)
-                files.append(Source(str(folder_of(source) / name), data))
+                    # zipfile gives no more than was declared, even if the declaration is false.
+                    files.append(Source(str(folder_of(source) / name), spooled(parts_in(file))))
             return files
 
     def _untar(self, source: Source) -> list[Source]:
-        data = source.data if source.suffix == ".tar" else _uncompressed(source)
+        data = source.data if source.suffix == ".tar" else b"".join(_uncompressed(source))
         contents: dict[str, bytes] = {}
         with tarfile.open(fileobj=io.BytesIO(data), mode="r:", errors="replace") as archive:
             for member in archive:
@@ -150,13 +150,13 @@ class Unpacker:
             )
 
 
-def _uncompressed(source: Source) -> bytes:
-    # The size is not declared. Measuring it first keeps a zip bomb out of memory.
+def _uncompressed(source: Source) -> Spool:
+    content, name = Spool(), f"{source.name}, once unpacked,"
     with _OPENERS[source.suffix](io.BytesIO(source.data)) as file:
-        while file.read(2**20):
-            check_size(f"{source.name}, once unpacked,", file.tell())
-        file.seek(0)
-        return file.read()
+        for part in parts_in(file):
+            check_size(name, file.tell())  # the size is not declared
+            content.append(part)
+    return content
 
 
 def _check_name(archive: Source, name: str) -> None:

@@ -2,13 +2,14 @@
 
 import json
 import re
-import sys
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ed_assist.core.corpus import Document, Split, Trigger
 from ed_assist.errors import FormatError
+from ed_assist.formats.support.documents import Documents
 from ed_assist.formats.support.json_files import Part, keep_records, records_apart
 from ed_assist.formats.support.revision import MARK_FIELD, Revision
 from ed_assist.formats.support.source import Source
@@ -27,16 +28,11 @@ def means_no_event(label: str) -> bool:
     return bool(_NO_EVENT.fullmatch(label.strip()))
 
 
-def interned(tokens: Iterable[str]) -> tuple[str, ...]:
-    """The tokens with one string object for each word, which saves most of a corpus's memory."""
-    return tuple(map(sys.intern, tokens))
-
-
 @dataclass
 class Reading:
     """A file's documents as its reader gave them, with the reader's complaints."""
 
-    documents: list[Document] = field(default_factory=list)
+    documents: Documents = field(default_factory=Documents)
     #: The splits that the file itself gives, by the documents' positions.
     splits: dict[int, Split] = field(default_factory=dict)
     #: A message for each trigger that had to be left out of the documents.
@@ -45,7 +41,7 @@ class Reading:
     #: Signs that the whole file may have been misread. They stop an import.
     doubts: list[str] = field(default_factory=list)
     #: The words of the triggers whose offsets came with no quoted text to check them against.
-    unquoted: list[str] = field(default_factory=list)
+    unquoted: Counter[str] = field(default_factory=Counter)
     #: Where the file has labels that the reader saw and did not take, in words for a message.
     unread_labels: str | None = None
     #: Whether the file is read as the first release read it. See `Source.legacy`.
@@ -70,7 +66,7 @@ class Reading:
                 f"{covers}, but the {within} has {len(tokens)} tokens. "
                 f"Check that offsets count tokens from the start of the {within}."
             )
-        elif quoted is not None and not self._matches(quoted, tokens, trigger):
+        elif quoted is not None and quoted != words and not self._matches(quoted, tokens, trigger):
             problem = (
                 f'{covers}, but the tokens there are "{words}". '
                 "Check that offsets count from 0 and that the end is exclusive."
@@ -79,7 +75,7 @@ class Reading:
             problem = f"{name} has no event type. Give it one."
         else:
             if quoted is None:
-                self.unquoted.append(words)
+                self.unquoted[words] += 1
             return True
         self.bad_triggers.append(f"{place}: {problem}")
         return False
@@ -136,6 +132,8 @@ class Format:
     blank: Callable[[str, Sequence[Document]], Source]
     #: Whether a file is one document.
     per_document: bool = False
+    #: Whether it reads and writes a file a part at a time, so that the file may have any size.
+    streams: bool = False
     #: Returns the file with only the documents whose flag is true, and changes nothing else.
     #: The default suits a file with a JSON record for each document.
     keep: Callable[[Source, Sequence[bool]], Source] = keep_records

@@ -6,7 +6,7 @@ from itertools import islice
 from statistics import mode
 from typing import Any
 
-from ed_assist.core.corpus import Sentence, sentences_of
+from ed_assist.core.corpus import Sentence
 from ed_assist.formats.support.base import Format, Reading, means_no_event
 from ed_assist.formats.support.json_files import is_json, records
 from ed_assist.formats.support.source import Source
@@ -27,18 +27,18 @@ _ID = re.compile(r"\d[\d.:_-]*|\D*\d+\D+\d.*")
 
 def doubts(source: Source, format: Format, reading: Reading) -> Iterator[str]:
     """Messages about signs of a misreading, which stop an import until the user has seen them."""
-    sentences = [sentence for sentence in sentences_of(reading.documents) if sentence.tokens]
-    gave_labels = reading.bad_triggers or any(sentence.triggers for sentence in sentences)
+    documents = reading.documents
+    gave_labels = reading.bad_triggers or documents.trigger_count
     if not gave_labels and (where := reading.unread_labels or _labels_in(source, format)):
         yield (
             f"{source.name} seems to hold labels {where}, but as {format.name} it gives no "
             "trigger. Check the format and its options, or convert the file."
         )
-    sample = sentences[:SAMPLE_SIZE]
+    sample = list(islice((x for x in documents.sentences() if x.tokens), SAMPLE_SIZE))
     # A single document may well be a list of words or a table of numbers.
     if format.per_document or len({x for sentence in sample for x in sentence.tokens}) < MIN_TOKENS:
         return
-    if all(len(sentence.tokens) == 1 for sentence in sentences):
+    if all(len(sentence.tokens) <= 1 for sentence in documents.sentences()):
         yield (
             f'{source.name}: every sentence is one token, such as "{sample[0].text()[:40]}". '
             "Check how the file separates its words and its sentences."
@@ -58,14 +58,14 @@ def doubts(source: Source, format: Format, reading: Reading) -> Iterator[str]:
 
 def warnings(source: Source, reading: Reading) -> Iterator[str]:
     """Messages about smaller signs, which an import passes on without stopping."""
-    odd = [x for x in reading.unquoted if x in NEVER_TRIGGERS or not re.search(r"\w", x)]
-    if len(odd) > ODD_SHARE * len(reading.unquoted):
+    unquoted = reading.unquoted
+    odd = [x for x in unquoted if x in NEVER_TRIGGERS or not re.search(r"\w", x)]
+    if (count := sum(unquoted[x] for x in odd)) > ODD_SHARE * unquoted.total():
         yield (
-            f"{source.name}: {len(odd):,} of {len(reading.unquoted):,} triggers are punctuation "
+            f"{source.name}: {count:,} of {unquoted.total():,} triggers are punctuation "
             f'or a word like "{odd[0]}". Check that its offsets are not shifted.'
         )
-    sentences = sentences_of(reading.documents)
-    types = {x.type for sentence in sentences for x in sentence.triggers}
+    types = reading.documents.types
     if types and all(map(str.isdecimal, types)):
         yield f'{source.name} has numbers such as "{min(types)}" for event types, and not names.'
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from ed_assist.errors import FormatError
@@ -18,11 +19,14 @@ from ed_assist.formats.support.archives import (
 )
 from ed_assist.formats.support.inception import INCEPTION_STAGES, exported_document
 from ed_assist.formats.support.source import Source
+from ed_assist.runtime.spool import parts_in, spooled
 
 #: For the ending of each companion, such as `.ann`, the ending of its document's text.
 _TEXT_ENDINGS = {end: x.suffixes[0] for x in FORMATS.values() for end in x.companions}
 _SHARED = {name for format in FORMATS.values() for name in format.shared}
 SUFFIXES = sorted({end for x in FORMATS.values() for end in x.suffixes} | {*archives.SUFFIXES})
+_STREAMED = {end for x in FORMATS.values() if x.streams for end in x.suffixes}
+_LONGEST_FIRST_LINE = 2**22
 _NOT_CORPUS = re.compile(
     r"(?i)(readme|licen[cs]e|copying)(\.txt|\.md)?|~\$.*|exportedproject\d*\.json"
     r"|revision\.(patch\.json|(changes|links|splits)\.csv)"  # these come with a release
@@ -45,8 +49,12 @@ class Batch:
 
 def load_source(path: Path, name: str) -> Source:
     try:
-        check_size(path, path.stat().st_size)
-        return Source(name, path.read_bytes())
+        with path.open("rb") as file:
+            first = file.read(_LONGEST_FIRST_LINE)
+            # Only lines can be streamed. Any other file that is too large is not even copied.
+            if path.suffix.lower() not in _STREAMED or b"\n" not in first:
+                check_size(path, path.stat().st_size)
+            return Source(name, spooled(chain([first], parts_in(file))))
     except OSError as error:
         raise FormatError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 

@@ -2,15 +2,17 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import count
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from ed_assist.errors import FormatError
-from ed_assist.formats.support.source import Source, Splice
+from ed_assist.formats.support.source import Source, Splice, spliced
 
 Shape = TypeVar("Shape")
 
@@ -36,6 +38,7 @@ class Record:
     start: int  # character offsets in the source's text
     end: int
     value: Any
+    text: str = field(default="", repr=False)  # as it is written
 
     def as_a(self, shape: type[Shape], description: str) -> Shape:
         """The value as a checked type. A refusal says that it is not `description`."""
@@ -94,70 +97,120 @@ def json_array(values: Iterable[Any]) -> bytes:
 
 def records(source: Source) -> Iterator[Record]:
     """Yields a file's records, whether it has one a line or one array of them."""
-    text = source.text
-    position = _skip(text, 0)
-    in_array = text.startswith("[", position)
-    if in_array:
-        position = _skip(text, position + 1)
-    if position == len(text) or (in_array and text.startswith("]", position)):
+    scanner = _Scanner(source)
+    in_array = scanner.takes("[")
+    if scanner.is_at_end() or (in_array and scanner.takes("]")):
         raise FormatError(f"{source.name} is empty: it holds no records. Choose another file.")
-    line, counted = 1, 0
     while True:
-        line += text.count("\n", counted, position)
-        counted = position
-        record = _decode(text, position, f"{source.name}, line {line}")
-        yield record
-        position = _skip(text, record.end)
+        yield (record := scanner.record())
         if not in_array:
-            if position == len(text):
+            if scanner.is_at_end():
                 return
-        elif text.startswith(",", position):
-            position = _skip(text, position + 1)
-        elif text.startswith("]", position) and _skip(text, position + 1) == len(text):
-            return
-        else:
+        elif not scanner.takes(","):
+            if scanner.takes("]") and scanner.is_at_end():
+                return
             raise FormatError(
                 f"{record.place}: a comma or the file's closing ] must follow this record. "
                 "Check that the file is one whole array."
             )
 
 
-def keep_records(source: Source, wanted: Sequence[bool]) -> Source:
-    """The file with only the wanted records, of which there must be at least one."""
-    spans = [Span(record.start, record.end) for record in records(source)]
-    last = max(at for at in range(len(spans)) if wanted[at])
-    # A record takes along the gap after it or, at the file's end, the gap before it.
-    inner = [(spans[at].start, spans[at + 1].start, "") for at in range(last) if not wanted[at]]
-    return source.edited([*inner, (spans[last].end, spans[-1].end, "")])
+def keep_records(source: Source, wanted: Sequence[int]) -> Source:
+    """The file with only the records whose flag is true, of which there must be at least one."""
+    last = max(at for at, is_wanted in enumerate(wanted) if is_wanted)
+
+    def cuts() -> Iterator[tuple[int, int]]:
+        # A record takes along the gap after it or, at the file's end, the gap before it.
+        for at, (record, following) in enumerate(pairwise(records(source))):
+            if at >= last:
+                yield record.end, following.end
+            elif not wanted[at]:
+                yield record.start, following.start
+
+    return source.without(cuts())
 
 
 def records_apart(source: Source, keys: Iterable[Part] | None = None) -> dict[Part, Source]:
     """A file for each record, under its key. By default a record is a document."""
     pairs = zip(keys or ((at,) for at in count()), records(source), strict=False)
-    return {key: source.with_text([source.text[x.start : x.end]]) for key, x in pairs}
+    return {key: replace(source, content=x.text.encode(source.encoding)) for key, x in pairs}
 
 
-def _skip(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
+class _Scanner:
+    """Walks through a file's JSON, and holds only the lines around its position."""
 
+    def __init__(self, source: Source) -> None:
+        self._name, self._parts = source.name, source.texts()
+        self._text, self._position = "", 0
+        #: How many characters and lines of the file come before `_text`.
+        self._characters_before = self._lines_before = 0
+        #: The number of the line at the position `_counted`.
+        self._line, self._counted = 1, 0
 
-def _decode(text: str, start: int, place: str) -> Record:
-    try:
-        value, end = _DECODER.raw_decode(text, start)
-        if _SURROGATE_ESCAPE.search(text, start, end):
-            json.dumps(value, ensure_ascii=False).encode()
-    except json.JSONDecodeError as error:
-        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-    except UnicodeEncodeError:
-        cause = r"a \u escape is half of a character"
-    except RecursionError:
-        cause = "it is nested too deeply"
-    except ValueError:
-        cause = "a number is too long"
-    else:
-        return Record(place, start, end, value)
-    raise FormatError(f"{place}: the record is not valid JSON ({cause}). Mend or remove it.")
+    def is_at_end(self) -> bool:
+        """Passes over a gap, and returns whether the file ends there."""
+        while gap := _GAP.match(self._text, self._position):
+            self._position = gap.end()
+            if self._position < len(self._text) or not self._read_on():
+                break
+        return self._position == len(self._text)
+
+    def takes(self, character: str) -> bool:
+        """Passes over a character if it comes next, and returns whether it did."""
+        comes_next = not self.is_at_end() and self._text[self._position] == character
+        self._position += comes_next
+        return comes_next
+
+    def record(self) -> Record:
+        self.is_at_end()
+        place = f"{self._name}, line {self._count_lines()}"
+        try:
+            value, end = self._decode()
+            text = self._text[self._position : end]
+            if _SURROGATE_ESCAPE.search(text):
+                json.dumps(value, ensure_ascii=False).encode()
+        except json.JSONDecodeError as error:
+            line = self._lines_before + error.lineno
+            cause = f"{error.msg.removesuffix(' at')} at line {line}, column {error.colno}"
+        except UnicodeEncodeError:
+            cause = r"a \u escape is half of a character"
+        except RecursionError:
+            cause = "it is nested too deeply"
+        except ValueError:
+            cause = "a number is too long"
+        else:
+            start, self._position = self._characters_before + self._position, end
+            return Record(place, start, start + len(text), value, text)
+        raise FormatError(f"{place}: the record is not valid JSON ({cause}). Mend or remove it.")
+
+    def _decode(self) -> tuple[Any, int]:
+        while True:
+            try:
+                return _DECODER.raw_decode(self._text, self._position)
+            except json.JSONDecodeError as error:
+                # No word of JSON spans lines, so a record that is cut off fails at the very end.
+                if error.pos < len(self._text) or not self._read_on():
+                    raise
+
+    def _count_lines(self) -> int:
+        self._line += self._text.count("\n", self._counted, self._position)
+        self._counted = self._position
+        return self._line
+
+    def _read_on(self) -> bool:
+        """Forgets the lines before the position, and adds more. Returns False if there are none."""
+        done = self._text.rfind("\n", 0, self._position) + 1
+        parts, size = [], 0
+        # The text at least doubles, so that a long record takes few attempts.
+        while size <= len(self._text) - done and (part := next(self._parts, None)) is not None:
+            parts.append(part)
+            size += len(part)
+        if size:
+            self._lines_before = self._count_lines() - 1
+            self._characters_before += done
+            self._text = self._text[done:] + "".join(parts)
+            self._counted = self._position = self._position - done
+        return size > 0
 
 
 class Span(NamedTuple):
@@ -169,37 +222,36 @@ class Span(NamedTuple):
 class _ArrayChange:
     """The items to remove from one array, and those to add at its end."""
 
-    record: Record
-    route: Route
     removed: set[int] = field(default_factory=set)
     added: list[Any] = field(default_factory=list)
+
+
+@dataclass
+class _RecordChange:
+    """All that is to change in one record."""
+
+    values: list[tuple[Route, Any]] = field(default_factory=list)
+    arrays: defaultdict[Route, _ArrayChange] = field(
+        default_factory=lambda: defaultdict(_ArrayChange)
+    )
+    #: The new records that follow it, each with the gap before it.
+    following: list[tuple[str, Any]] = field(default_factory=list)
 
 
 class JsonEditor:
     """Changes JSON records in their text, so that every other character stays as it was.
 
     Routes always refer to the original record. A change within a removed item has no effect.
+    It keeps only the changes, and makes them in one pass over the file.
     """
 
     def __init__(self, source: Source) -> None:
-        self._source, self._text = source, source.text
-        self._escape = self._text.isascii()
-        self._splices: list[Splice] = []
-        self._arrays: dict[tuple[int, Route], _ArrayChange] = {}
-        self._record_start = -1
-        self._layout: dict[int, list[Span]] = {}
+        self._source = source
+        self._changes = defaultdict[tuple[int, int], _RecordChange](_RecordChange)
 
     def put(self, record: Record, route: Route, value: Any) -> None:
         """Replaces a value, or adds the last field of the route to its object."""
-        text = self._dump(record, value)
-        if old := self._find(record, route):
-            self._splices.append((*old, text))
-        elif owner := self._find(record, route[:-1]):
-            comma, colon = self._separators(record)
-            parts = self._children(owner.start)
-            end = parts[-1].end if parts else owner.start + 1
-            key = self._dump(record, route[-1])
-            self._splices.append((end, end, f"{comma if parts else ''}{key}{colon}{text}"))
+        self._change(record).values.append((route, value))
 
     def update(self, record: Record, route: Route, fields: Mapping[Any, Any]) -> None:
         """Gives new values to those of the fields, at any depth, that the record has."""
@@ -215,36 +267,66 @@ class JsonEditor:
     def append(self, record: Record, route: Route, *items: Any) -> None:
         """Adds items to an array, which is created when it is missing or null."""
         if items:
-            self._array(record, route).added.extend(items)
+            self._change(record).arrays[tuple(route)].added.extend(items)
 
     def remove(self, record: Record, route: Route) -> None:
         """Removes an item from its array."""
-        self._array(record, route[:-1]).removed.add(int(route[-1]))
+        self._change(record).arrays[tuple(route[:-1])].removed.add(int(route[-1]))
 
     def add_records(self, last: Record, values: Sequence[Any]) -> None:
         gap = ("," if self._source.head.startswith("[") else "") + self._source.newline
-        added = "".join(gap + self._dump(last, value) for value in values)
-        self._splices.append((last.end, last.end, added))
+        self._change(last).following += ((gap, value) for value in values)
 
     def result(self) -> Source:
-        for change in self._arrays.values():
-            self._change_array(change)
-        self._arrays.clear()
-        return self._source.edited(self._splices)
+        escape = all(text.isascii() for text in self._source.texts())
 
-    def _array(self, record: Record, route: Route) -> _ArrayChange:
-        return self._arrays.setdefault((record.start, tuple(route)), _ArrayChange(record, route))
+        def rewrite(change: _RecordChange, text: str) -> str:
+            return _RecordWriter(text, escape).write(change)
 
-    def _change_array(self, change: _ArrayChange) -> None:
-        record = change.record
-        array = self._find(record, change.route)
+        return self._source.edited(
+            (*span, partial(rewrite, change)) for span, change in self._changes.items()
+        )
+
+    def _change(self, record: Record) -> _RecordChange:
+        return self._changes[record.start, record.end]
+
+
+class _RecordWriter:
+    """Makes the changes in one record's text, in that record's own style."""
+
+    def __init__(self, text: str, escape: bool) -> None:
+        self._text, self._escape = text, escape
+        self._splices: list[Splice] = []
+        self._layout: dict[int, list[Span]] = {}
+
+    def write(self, change: _RecordChange) -> str:
+        for route, value in change.values:
+            self._put(route, value)
+        for route, array in change.arrays.items():
+            self._change_array(route, array)
+        following = "".join(gap + self._dump(value) for gap, value in change.following)
+        return spliced(self._text, self._splices) + following
+
+    def _put(self, route: Route, value: Any) -> None:
+        text = self._dump(value)
+        if old := self._find(route):
+            self._splices.append((*old, text))
+        elif owner := self._find(route[:-1]):
+            comma, colon = self._separators()
+            parts = self._children(owner.start)
+            end = parts[-1].end if parts else owner.start + 1
+            key = self._dump(route[-1])
+            self._splices.append((end, end, f"{comma if parts else ''}{key}{colon}{text}"))
+
+    def _change_array(self, route: Route, change: _ArrayChange) -> None:
+        array = self._find(route)
         items = self._children(array.start) if array and self._text[array.start] == "[" else []
         if not (array and items):
-            self.put(record, change.route, change.added)
+            self._put(route, change.added)
             return
         indent = self._text[array.start + 1 : items[0].start]
-        comma = "," + indent if indent else self._separators(record)[0]
-        added = "".join(comma + self._dump(record, item) for item in change.added)
+        comma = "," + indent if indent else self._separators()[0]
+        added = "".join(comma + self._dump(item) for item in change.added)
         last = max(set(range(len(items))) - change.removed, default=None)
         if last is None:
             self._splices.append((items[0].start, items[-1].end, added.removeprefix(comma)))
@@ -254,23 +336,16 @@ class JsonEditor:
         self._splices += [(items[at].start, items[at + 1].start, "") for at in inner]
         self._splices.append((items[last].end, items[-1].end, added))
 
-    def _dump(self, record: Record, value: Any) -> str:
-        return json.dumps(value, ensure_ascii=self._escape, separators=self._separators(record))
+    def _dump(self, value: Any) -> str:
+        return json.dumps(value, ensure_ascii=self._escape, separators=self._separators())
 
-    def _separators(self, record: Record) -> tuple[str, str]:
-        self._enter(record)
-        key, value, *_ = self._children(record.start)
+    def _separators(self) -> tuple[str, str]:
+        key, value, *_ = self._children(0)
         colon = self._text[key.end : value.start]
         return ", " if colon.endswith(" ") else ",", colon
 
-    def _enter(self, record: Record) -> None:
-        """Forgets the layout of any other record, to spare memory."""
-        if record.start != self._record_start:
-            self._record_start, self._layout = record.start, {}
-
-    def _find(self, record: Record, route: Route) -> Span | None:
-        self._enter(record)
-        span = Span(record.start, record.end)
+    def _find(self, route: Route) -> Span | None:
+        span = Span(0, len(self._text))
         for step in route:
             parts = self._children(span.start)
             if isinstance(step, int):

@@ -7,12 +7,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ed_assist.core.corpus import Document, Sentence, Split, sentences_of
+from ed_assist.core.corpus import Sentence, Split
 from ed_assist.errors import BadTriggerError, FormatError
 from ed_assist.formats import FORMATS, format_named, format_of, recognised, text
 from ed_assist.formats.support import checks
-from ed_assist.formats.support.archives import is_archive
+from ed_assist.formats.support.archives import check_size, is_archive
 from ed_assist.formats.support.base import JSON_SUFFIXES, Format, means_no_event
+from ed_assist.formats.support.documents import Documents
 from ed_assist.formats.support.gathering import (
     SUFFIXES,
     Batch,
@@ -82,7 +83,7 @@ class CorpusFile:
     source: Source
     format: str
     split: Split
-    documents: tuple[Document, ...]
+    documents: Documents
     bad_triggers: tuple[str, ...]
     warnings: tuple[str, ...] = ()
     #: Signs that the file was misread. The user must see them before it is stored.
@@ -96,11 +97,11 @@ class CorpusFile:
 
     def in_splits(self, splits: Sequence[Split]) -> "CorpusFile":
         """The file with a split for each document. The file's split is the earliest of them."""
-        documents = (replace(x, split=y) for x, y in zip(self.documents, splits, strict=True))
-        return replace(self, split=min(splits, key=list(Split).index), documents=tuple(documents))
+        documents = self.documents.in_splits(splits)
+        return replace(self, split=min(set(splits), key=list(Split).index), documents=documents)
 
     def labels(self) -> set[str]:
-        return {x.type for sentence in sentences_of(self.documents) for x in sentence.triggers}
+        return set(self.documents.types)
 
     def keeping(self, types: Collection[str]) -> "CorpusFile":
         """The file with only these labels as triggers. The others stay in the source."""
@@ -115,8 +116,10 @@ class CorpusFile:
             )
             return replace(sentence, triggers=tuple(dict.fromkeys(triggers)))
 
-        documents = (replace(x, sentences=tuple(map(renamed, x.sentences))) for x in self.documents)
-        return replace(self, documents=tuple(documents))
+        documents = Documents()
+        for x in self.documents:
+            documents.add(x.id, map(renamed, x.sentences), x.split)
+        return replace(self, documents=documents)
 
 
 def some_of(names: Sequence[str]) -> str:
@@ -185,6 +188,8 @@ def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list
     to_read, notes = [], []
     for batch in batches:
         sources = [x.with_options({**choice.options, **READER_VERSION}) for x in batch.sources]
+        for source in (x for x in sources if "encoding" in x.options or is_binary(x)):  # read whole
+            check_size(source.name, source.size)
         if not batch.named:
             sources, passed_over = _chosen_in_folder(sources, batch.place, choice.name)
             notes += passed_over
@@ -195,6 +200,8 @@ def _read(batches: Iterable[Batch], split: Split | None, choice: Choice) -> list
                     "TimeML files, and then add it on the Links page or with `temporal add-table`."
                 )
             format = format_of(source, choice.name)
+            if not format.streams:
+                check_size(source.name, source.size)
             to_read.append((source, format, _split(batch, source, format)))
 
     by_format = defaultdict(list)
@@ -266,7 +273,7 @@ def _file(source: Source, format: Format, split: Split) -> CorpusFile:
             source,
             format.name,
             split,
-            tuple(reading.documents),
+            reading.documents,
             tuple(reading.bad_triggers),
             (*reading.warnings, *checks.warnings(source, reading)),
             (*reading.doubts, *checks.doubts(source, format, reading)),

@@ -4,15 +4,19 @@ WikiEvents and ace2005-preprocessing use the same mention. RAMS and DyGIE++ have
 a trigger by its span.
 """
 
+from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count
+from itertools import chain, count, groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
-from ed_assist.core.corpus import Document, Sentence, Trigger
-from ed_assist.formats.support.base import Reading, interned
+from ed_assist.core.corpus import Sentence, Trigger
+from ed_assist.formats.support.base import Reading
 from ed_assist.formats.support.json_files import (
     JsonEditor,
     Part,
@@ -69,54 +73,72 @@ class MentionIds:
     """Makes ids in the files' own pattern, such as `<sent_id>-EV3`, that collide with none."""
 
     def __init__(self, lines: Iterator[dict[str, Any]]) -> None:
-        self._taken: set[str] = set()
-        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(count)
+        # Millions of ids would fill the memory. Their hashes only ever rule out too many.
+        hashes = self._hashes = array("q")
+        self._made: set[str] = set()
+        self._next_numbers: dict[str, int] = {}
         patterns: Counter[tuple[str | None, str, type]] = Counter()
         for line in lines:
             for mention in line["event_mentions"] or []:
                 if "id" in mention:
                     name = str(mention["id"])
-                    self._taken.add(name)
+                    hashes.append(hash(name))
                     fields = (f for f in ID_FIELDS if f in line and name.startswith(str(line[f])))
                     field = next(fields, None) if isinstance(mention["id"], str) else None
                     stem = name.removeprefix(str(line[field]) if field else "").rstrip("0123456789")
                     patterns[field, stem, type(mention["id"])] += 1
+        np.frombuffer(hashes, np.int64).sort()
         self._field, self._stem, self._kind = max(
             patterns, key=patterns.__getitem__, default=("sent_id", "-EV", str)
         )
 
-    def new(self, line: dict[str, Any]) -> str | int:
+    def owner(self, line: dict[str, Any]) -> str:
+        """What the ids of a record's mentions start with, such as its `sent_id`."""
         fields = (self._field, *ID_FIELDS) if self._field else ()
-        owner = next((line[field] for field in fields if field in line), "")
-        names = (f"{owner}{self._stem}{number}" for number in self._numbers[str(owner)])
-        name = next(name for name in names if name not in self._taken)
-        self._taken.add(name)
+        return str(next((line[field] for field in fields if field in line), ""))
+
+    def new(self, owner: str) -> str | int:
+        numbers = count(self._next_numbers.get(owner, 0))
+        number = next(x for x in numbers if self._is_free(f"{owner}{self._stem}{x}"))
+        name, self._next_numbers[owner] = f"{owner}{self._stem}{number}", number + 1
+        if not self._stem:  # then "d1" and 1 make the same id as "d" and 11
+            self._made.add(name)
         return int(name) if self._kind is int else name
+
+    def _is_free(self, name: str) -> bool:
+        at = bisect_left(self._hashes, hash(name))
+        return name not in self._made and hash(name) not in self._hashes[at : at + 1]
 
 
 def read_sentences(source: Source, lines: Iterable[SentenceRecord]) -> Reading:
     """Gathers sentences into the documents that they name, wherever they stand in the file."""
     reading = Reading(legacy=source.legacy)
-    documents: defaultdict[str, list[Sentence]] = defaultdict(list)
-    for line in lines:
-        sentences = documents[line.document]
+    positions: dict[str, int] = {}
+
+    def sentence(line: SentenceRecord) -> Sentence:
         triggers = tuple(
             label.trigger
-            for label in line.labels(len(sentences))
+            for label in line.labels(0)
             if reading.admits(line.record.place, line.tokens, label.trigger, label.quoted)
         )
-        sentences.append(Sentence(interned(line.tokens), triggers))
-    reading.documents = [Document(name, tuple(sentences)) for name, sentences in documents.items()]
+        return Sentence(tuple(line.tokens), triggers)
+
+    for name, run in groupby(lines, attrgetter("document")):
+        if name not in positions:
+            positions[name] = reading.documents.start(name)
+        reading.documents.extend(positions[name], map(sentence, run))
     return reading
 
 
 def _placed(lines: Iterable[SentenceRecord]) -> Iterator[tuple[tuple[int, int], SentenceRecord]]:
     """Each record with the positions of its document, and of its sentence in that."""
-    numbers: dict[str, int] = {}
-    sizes = Counter[str]()
+    positions: dict[str, int] = {}
+    sizes: list[int] = []
     for line in lines:
-        yield (numbers.setdefault(line.document, len(numbers)), sizes[line.document]), line
-        sizes[line.document] += 1
+        if (document := positions.setdefault(line.document, len(sizes))) == len(sizes):
+            sizes.append(0)
+        yield (document, sizes[document]), line
+        sizes[document] += 1
 
 
 def keep_sentences(
@@ -134,18 +156,23 @@ def revise_sentences(
     revision: Revision, lines: Iterable[SentenceRecord], field: str, ids: MentionIds | None = None
 ) -> Source:
     """Edits the mentions in each record's `field`. Without `ids`, a new mention has no id."""
-    edited_lines = {place: line for place, line in _placed(lines) if place in revision.by_sentence}
-    editor = JsonEditor(revision.source)
-    for (document, sentence), edits in revision.by_sentence.items():
-        line = edited_lines[document, sentence]
+    editor, unnamed = JsonEditor(revision.source), {}
+    for (document, sentence), line in _placed(lines):
+        if not (edits := revision.by_sentence.get((document, sentence))):
+            continue
         for at, edit in revision.match(edits, line.labels(sentence)).items():
             correct_mention(revision, editor, line.record, (field, at), edit, line.tokens)
         for edit, trigger in additions(edits):
             mention = new_mention(line.tokens, trigger) | revision.mark
             if ids:
-                revision.new_ids[edit] = ids.new(line.record.value)
-                mention = {"id": revision.new_ids[edit]} | mention
+                mention = {"id": None} | mention
+                unnamed[edit] = mention, ids.owner(line.record.value)
             editor.append(line.record, [field], mention)
+    # Ids are numbered in the order of the edits, whatever the order of the file's lines.
+    for edit, _ in additions(chain.from_iterable(revision.by_sentence.values())):
+        if ids:
+            mention, owner = unnamed[edit]
+            mention["id"] = revision.new_ids[edit] = ids.new(owner)
     return editor.result()
 
 

@@ -14,7 +14,7 @@ from ed_assist.core.corpus import Document, Sentence, Trigger
 from ed_assist.core.link import Place
 from ed_assist.errors import FormatError
 from ed_assist.formats.support import segmenting
-from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, interned, letters, too_long
+from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, letters, too_long
 from ed_assist.formats.support.revision import NOT_IN_FILE, Revision, TriggerEdit, tidy_type
 from ed_assist.formats.support.segmenting import BLANKS, SOLID, Span
 
@@ -144,7 +144,7 @@ def read_passages(passages: Iterable[Passage], reading: Reading | None = None) -
             labels.append((start, end, mark.type))
             if mark.quoted is not None:
                 continue
-            reading.unquoted.append(text[start:end].strip())
+            reading.unquoted[text[start:end].strip()] += 1
             if _in_word(text, start) or _in_word(text, end):
                 around = text[max(0, start - 15) : end + 15]
                 suspects.append(
@@ -202,7 +202,7 @@ def _document(passage: Passage, labels: list[tuple[int, int, str]]) -> Document:
         by_sentence[at].append(Trigger(x.start - edges[at], x.end - edges[at], x.type))
     sentences = (
         Sentence(
-            interned(text[start:end] for start, end in spans[first:stop]),
+            tuple(text[start:end] for start, end in spans[first:stop]),
             tuple(its_triggers),
             annotated=passage.annotated,
         )

@@ -130,10 +130,13 @@ class Revision:
             groups[edit.document, edit.sentence].append(edit)
         return dict(groups)
 
-    def edited_documents(self, parsed: Iterable[Value]) -> list[tuple[Value, list[TriggerEdit]]]:
-        """Those of a file's parsed documents that have edits, each with its edits."""
-        edited = {at: document for at, document in enumerate(parsed) if at in self.by_document}
-        return [(edited[at], edits) for at, edits in self.by_document.items()]
+    def edited_documents(
+        self, parsed: Iterable[Value]
+    ) -> Iterator[tuple[Value, list[TriggerEdit]]]:
+        """Yields those of a file's parsed documents that have edits, each with its edits."""
+        for at, document in enumerate(parsed):
+            if at in self.by_document:
+                yield document, self.by_document[at]
 
     def match(
         self, edits: Iterable[TriggerEdit], labels: Iterable[Label[Origin]]

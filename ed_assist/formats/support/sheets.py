@@ -5,23 +5,27 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate, compress, islice, pairwise
+from itertools import accumulate, chain, compress, islice, pairwise, repeat
 from typing import Any
+
+from msgspec import Struct
 
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.archives import check_size
 from ed_assist.formats.support.json_files import (
     JsonEditor,
+    Record,
     first_fields,
     is_json,
     keep_records,
     records,
 )
 from ed_assist.formats.support.source import Source
+from ed_assist.runtime.spool import SpooledList
 
 MAX_TITLE_ROWS = 20
 
@@ -29,12 +33,14 @@ Cells = Mapping[str, Any]
 IsHeader = Callable[[Sequence[str]], bool]
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     place: str
     cells: Cells
     #: Whether an empty row comes before it.
     after_gap: bool = False
+    #: Its character offsets in a file of text.
+    start: int = 0
+    end: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,11 +48,12 @@ class Sheet:
     """The rows under a header, in any of the four kinds of file, and a way to edit them."""
 
     columns: Sequence[str]
+    #: Those of CSV and JSON are spooled. To read them out of order, use `in_memory`.
     rows: Sequence[Row]
     #: Takes new values for some rows, by position, and rows to add at the end.
     edited: Callable[[Mapping[int, Cells], Sequence[Cells]], Source]
     #: Returns the file with only the rows that are flagged.
-    keep: Callable[[Sequence[bool]], Source]
+    keep: Callable[[Sequence[int]], Source]
     #: The names of a column's integers, where the file has them.
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Whether a spreadsheet would take a cell that starts with `=` for a formula.
@@ -57,15 +64,24 @@ class Sheet:
     dialect: "Dialect | None" = None
     title_lines: int = 0
 
+    def in_memory(self, source: Source) -> "Sheet":
+        """The sheet with all its rows at hand. Refuses a file that is too large for that."""
+        check_size(source.name, source.size)
+        return replace(self, rows=list(self.rows))
+
     def keep_groups(self, groups: Sequence[Sequence[int]], wanted: Sequence[bool]) -> Source:
         """The file with only the wanted groups of rows, such as documents."""
-        wanted_rows = {row for rows in compress(groups, wanted) for row in rows}
-        return self.keep([row in wanted_rows for row in range(len(self.rows))])
+        flags = bytearray(len(self.rows))
+        for row in chain.from_iterable(compress(groups, wanted)):
+            flags[row] = True
+        return self.keep(flags)
 
-    def filled_down(self, column: str | None) -> list[Any]:
+    def filled_down(self, column: str | None) -> Iterator[Any]:
         """A column's values. An empty cell has the one above, as merged cells do."""
-        cells = (row.cells.get(column) if column else None for row in self.rows)
-        return list(accumulate(cells, lambda above, cell: above if cell in (None, "") else cell))
+        if not column:
+            return repeat(None, len(self.rows))
+        cells = (row.cells.get(column) for row in self.rows)
+        return accumulate(cells, lambda above, cell: above if cell in (None, "") else cell)
 
 
 def has_header(source: Source, is_header: IsHeader) -> bool:
@@ -73,13 +89,13 @@ def has_header(source: Source, is_header: IsHeader) -> bool:
         return is_header(sorted(first_fields(source)))
     if is_binary(source):
         return open_sheet(source, is_header) is not None
-    return _csv_header(source.head, is_header) is not None
+    return _csv_header([source.head], is_header) is not None
 
 
 def open_sheet(source: Source, is_header: IsHeader) -> Sheet | None:
     """The rows under the first header that `is_header` accepts, or None if there is none."""
     if is_binary(source):
-        return (_xlsx if source.data.startswith(b"PK") else _parquet)(source, is_header)
+        return (_xlsx if source.first_bytes(2) == b"PK" else _parquet)(source, is_header)
     return (_json if is_json(source) else _csv)(source, is_header)
 
 
@@ -90,39 +106,48 @@ def integer_names(source: Source, sheet: Sheet, column: str) -> Sequence[str]:
 
 
 def is_binary(source: Source) -> bool:
-    return source.data.startswith((b"PK\x03\x04", b"PAR1\x15"))
+    return source.first_bytes(5).startswith((b"PK\x03\x04", b"PAR1\x15"))
 
 
 def _json(source: Source, is_header: IsHeader) -> Sheet | None:
-    parsed = list(records(source))
-    rows = [Row(x.place, x.as_a(dict[str, Any], "a row of a table")) for x in parsed]
-    columns = list(dict.fromkeys(name for row in rows for name in row.cells))
+    rows, names = SpooledList[Row](), dict[str, Any]()
+    for x in records(source):
+        cells = x.as_a(dict[str, Any], "a row of a table")
+        rows.append(Row(x.place, cells, start=x.start, end=x.end))
+        names |= cells
+    columns = list(names)
+
+    def record(at: int) -> Record:
+        row = rows[at]
+        return Record(row.place, row.start, row.end, row.cells)
 
     def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
         editor = JsonEditor(source)
-        for at, cells in changes.items():
-            for name, value in cells.items():
-                old = rows[at].cells.get(name)
+        for at in sorted(changes):
+            row = record(at)
+            for name, value in changes[at].items():
+                old = row.value.get(name)
                 if isinstance(old, list):
                     for place in (n for n, item in enumerate(old) if item != value[n]):
-                        editor.put(parsed[at], [name, place], value[place])
-                    editor.append(parsed[at], [name], *value[len(old) :])
+                        editor.put(row, [name, place], value[place])
+                    editor.append(row, [name], *value[len(old) :])
                 else:
-                    editor.put(parsed[at], [name], value)
-        editor.add_records(parsed[-1], [dict.fromkeys(columns) | dict(row) for row in added])
+                    editor.put(row, [name], value)
+        editor.add_records(record(-1), [dict.fromkeys(columns) | dict(row) for row in added])
         return editor.result()
 
     keep = partial(keep_records, source)
     return Sheet(columns, rows, edited, keep) if is_header(columns) else None
 
 
-def _lines(text: str) -> list[str]:
-    return list(io.StringIO(text, newline=""))
+def _lines(texts: Iterable[str]) -> Iterator[str]:
+    return chain.from_iterable(io.StringIO(text, newline="") for text in texts)
 
 
-def _csv_header(text: str, is_header: IsHeader) -> tuple[int, str, list[str]] | None:
+def _csv_header(texts: Iterable[str], is_header: IsHeader) -> tuple[int, str, list[str]] | None:
     """The header's line number, its delimiter and its names, or None if there is none."""
-    filled = ((at, line) for at, line in enumerate(_lines(text[: 2**16])) if line.strip())
+    start = "".join(islice(chain.from_iterable(texts), 2**16))
+    filled = ((at, line) for at, line in enumerate(_lines([start])) if line.strip())
     for at, line in islice(filled, MAX_TITLE_ROWS + 1):
         for delimiter in ",;\t|":
             [names] = csv.reader(
@@ -144,20 +169,24 @@ class Dialect:
     quoting: bool = True
 
     @classmethod
-    def of(cls, delimiter: str, header: str, body: Sequence[str]) -> "Dialect":
+    def of(cls, delimiter: str, header: str, body: Callable[[], Iterable[str]]) -> "Dialect":
+        """The dialect of a file. Each call of `body` gives the lines under its header."""
         padded = 2 * header.count(f"{delimiter} ") > header.count(delimiter)
         quoted = cls(delimiter, padded)
         if delimiter not in "\t|":
             return quoted
+        reader = quoted.reader(body())
         try:
-            merges_lines = sum(1 for _ in quoted.reader(body)) < len(body)
+            merges_lines = sum(1 for _ in reader) < reader.line_num
         except csv.Error:
             return cls(delimiter, padded, quoting=False)
+        if not merges_lines:
+            return quoted
         # A quotation that opens in one row and closes in a later one would swallow those rows.
-        widths = {line.count(delimiter) for line in body if line.strip()}
-        return cls(delimiter, padded, not (merges_lines and widths == {header.count(delimiter)}))
+        widths = {line.count(delimiter) for line in body() if line.strip()}
+        return cls(delimiter, padded, quoting=widths != {header.count(delimiter)})
 
-    def reader(self, lines: Sequence[str]) -> Any:
+    def reader(self, lines: Iterable[str]) -> Any:
         return csv.reader(
             lines,
             delimiter=self.delimiter,
@@ -187,51 +216,63 @@ class Dialect:
 
 
 def _csv(source: Source, is_header: IsHeader) -> Sheet | None:
-    if not (header := _csv_header(source.text, is_header)):
+    if not (header := _csv_header(source.texts(), is_header)):
+        source.require_text()
         return None
     top, delimiter, columns = header
-    lines = _lines(source.text)
-    starts, body = [0, *accumulate(map(len, lines))], lines[top + 1 :]
-    csv.field_size_limit(max(csv.field_size_limit(), len(source.text)))
-    dialect = Dialect(delimiter) if source.legacy else Dialect.of(delimiter, lines[top], body)
-    reader = dialect.reader(body)
-    rows, extents, first = [], list[tuple[int, int]](), top + 1
+    above = list(islice(_lines(source.texts()), top + 1))
+    end = sum(map(len, above))  # of the lines that the reader has taken
+
+    def body() -> Iterator[str]:
+        return islice(_lines(source.texts()), top + 1, None)
+
+    def measured_body() -> Iterator[str]:
+        nonlocal end
+        for line in body():
+            end += len(line)
+            yield line
+
+    csv.field_size_limit(max(csv.field_size_limit(), min(source.size, 2**31 - 1)))
+    dialect = Dialect(delimiter) if source.legacy else Dialect.of(delimiter, above[-1], body)
+    reader = dialect.reader(measured_body())
+    rows, first, start, after_gap = SpooledList[Row](), top + 1, end, False
     try:
         for cells in reader:
-            stop = top + 1 + reader.line_num
             if "".join(cells[len(columns) :]).strip():
                 raise csv.Error(f"{len(cells)} cells under {len(columns)} columns")
             if "".join(cells).strip() and cells != columns:
                 named = dict(zip(columns, cells, strict=False))
-                after_gap = bool(extents) and extents[-1][1] < starts[first]
-                rows.append(Row(f"{source.name}, line {first + 1}", named, after_gap))
-                extents.append((starts[first], starts[stop]))
-            first = stop
+                rows.append(Row(f"{source.name}, line {first + 1}", named, after_gap, start, end))
+                after_gap = False
+            else:
+                after_gap = bool(rows)
+            first, start = top + 1 + reader.line_num, end
     except csv.Error as error:
         raise FormatError(
             f"{source.name}, line {first + 1}: the row is not valid CSV ({error}). Put quotation "
             "marks around a cell that holds a delimiter, and double those within it."
         ) from error
 
+    def rewritten(cells: Cells, text: str) -> str:
+        line = text.rstrip("\r\n")
+        texts = dialect.cells_as_written(line)
+        texts += [""] * (len(columns) - len(texts))
+        for name, value in cells.items():
+            place = columns.index(name)
+            texts[place] = dialect.cell(value, like=texts[place])
+        return delimiter.join(texts) + text[len(line) :]
+
     def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
-        edits = []
-        for at, cells in changes.items():
-            start, end = extents[at]
-            line = source.text[start:end].rstrip("\r\n")
-            texts = dialect.cells_as_written(line)
-            texts += [""] * (len(columns) - len(texts))
-            for name, value in cells.items():
-                place = columns.index(name)
-                texts[place] = dialect.cell(value, like=texts[place])
-            edits.append((start, start + len(line), delimiter.join(texts)))
+        changed = ((rows[at], changes[at]) for at in sorted(changes))
+        edits = [(row.start, row.end, partial(rewritten, cells)) for row, cells in changed]
         gap = f"{delimiter} " if dialect.padded else delimiter
         new = [gap.join(dialect.cell(cells.get(name)) for name in columns) for cells in added]
         return source.edited(edits).with_lines(new) if new else source.edited(edits)
 
-    def keep(wanted: Sequence[bool]) -> Source:
+    def keep(wanted: Sequence[int]) -> Source:
         # A row takes along the empty lines after it, which may end a sentence.
-        spans = pairwise([*(start for start, _ in extents), len(source.text)])
-        return source.edited((*span, "") for at, span in enumerate(spans) if not wanted[at])
+        spans = pairwise(chain((row.start for row in rows), [end]))
+        return source.without(span for at, span in enumerate(spans) if not wanted[at])
 
     return Sheet(columns, rows, edited, keep, runs_formulas=True, dialect=dialect, title_lines=top)
 
@@ -282,7 +323,7 @@ def _xlsx(source: Source, is_header: IsHeader) -> Sheet | None:
             book, saved = openpyxl.load_workbook(io.BytesIO(source.data)), io.BytesIO()
             change(book[title])
             book.save(saved)
-        return replace(source, data=saved.getvalue())
+        return replace(source, content=saved.getvalue())
 
     def edited(changes: Mapping[int, Cells], added: Sequence[Cells]) -> Source:
         def fill(page: Any) -> None:
@@ -296,7 +337,7 @@ def _xlsx(source: Source, is_header: IsHeader) -> Sheet | None:
 
         return after(fill)
 
-    def keep(wanted: Sequence[bool]) -> Source:
+    def keep(wanted: Sequence[int]) -> Source:
         spans = pairwise([*(number for number, _ in body), last + 1])
         gone = {n for at, span in enumerate(spans) if not wanted[at] for n in range(*span)}
         return after(partial(_delete_rows, gone=gone, last=last))
@@ -365,13 +406,13 @@ def _parquet(source: Source, is_header: IsHeader) -> Sheet | None:
         cells = [{**row.cells, **typed(changes.get(at, {}))} for at, row in enumerate(rows)]
         return holding([*cells, *map(typed, added)])
 
-    def keep(wanted: Sequence[bool]) -> Source:
+    def keep(wanted: Sequence[int]) -> Source:
         return holding([row.cells for row in compress(rows, wanted)])
 
     def holding(cells: Sequence[Cells]) -> Source:
         saved = io.BytesIO()
         with _as_refusal(source, "Parquet"):
             parquet.write_table(pa.Table.from_pylist(cells, table.schema), saved)
-        return replace(source, data=saved.getvalue())
+        return replace(source, content=saved.getvalue())
 
     return Sheet(table.column_names, rows, edited, keep, names, integer_columns=integers)

@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 
+from msgspec import structs
+
 from ed_assist.core.corpus import Document
 from ed_assist.errors import FormatError
 from ed_assist.formats import conll
 from ed_assist.formats.support.base import JSON_SUFFIXES, Format, Reading
+from ed_assist.formats.support.documents import Documents
 from ed_assist.formats.support.json_files import is_json, json_lines
 from ed_assist.formats.support.revision import Revision, one_by_one
 from ed_assist.formats.support.sheets import Sheet, has_header, open_sheet
@@ -122,16 +125,18 @@ def open_table(source: Source) -> tuple[Sheet, dict[str, str]]:
             "like table:text=Sentence,trigger=Word,type=Kind or table:tokens=Word,tags=Label."
         )
     columns = columns_in(source, sheet.columns)
+    if not has_tags(columns):  # the rows of one text may stand anywhere
+        sheet = sheet.in_memory(source)
     if "split" in columns and "split" not in source.options:
-        cells = filter(split_in_cell, sheet.filled_down(columns["split"]))
-        if source.legacy or 2 * len(list(cells)) < len(sheet.rows):  # it may hold folds or topics
+        named_splits = sum(bool(split_in_cell(x)) for x in sheet.filled_down(columns["split"]))
+        if source.legacy or 2 * named_splits < len(sheet.rows):  # it may hold folds or topics
             del columns["split"]
     for name in (name for role, name in columns.items() if role != "sentence"):
         if sheet.columns.count(name) > 1:
             raise FormatError(f'{source.name} has two columns called "{name}". Rename one.')
     if frames.shape_of(source):  # messages name a frame's rows as its index does
         labelled = zip(sheet.rows, frames.row_labels(source), strict=False)
-        rows = [replace(row, place=f"{source.name}, row {label}") for row, label in labelled]
+        rows = [structs.replace(x, place=f"{source.name}, row {label}") for x, label in labelled]
         sheet = replace(sheet, rows=rows)
     return sheet, columns
 
@@ -140,17 +145,19 @@ def read(source: Source) -> Reading:
     sheet, columns = open_table(source)
     layout = tag_rows.read if has_tags(columns) else trigger_rows.read
     reading = layout(source, sheet, columns)
-    cells = sheet.filled_down(columns["split"]) if "split" in columns else []
-    if odd := [at for at, cell in enumerate(cells) if not split_in_cell(cell)]:
+    cells = sheet.filled_down(columns["split"]) if "split" in columns else ()
+    odd = ((at, cell) for at, cell in enumerate(cells) if not split_in_cell(cell))
+    if first := next(odd, None):
+        (at, cell), count = first, 1 + sum(1 for _ in odd)
         reading.warnings.append(
-            f'{sheet.rows[odd[0]].place}: "{cells[odd[0]] or ""}" is not train, dev or test. Rows '
-            f"like it ({len(odd):,}) get the split in the file's name, or else train."
+            f'{sheet.rows[at].place}: "{cell or ""}" is not train, dev or test. Rows '
+            f"like it ({count:,}) get the split in the file's name, or else train."
         )
     if (shape := frames.shape_of(source)) and not shape.labelled:
-        reading.documents = [
+        reading.documents = Documents(
             replace(x, sentences=tuple(replace(y, annotated=False) for y in x.sentences))
             for x in reading.documents
-        ]
+        )
     return reading
 
 
@@ -178,7 +185,7 @@ def rows_of_documents(source: Source, wanted: Sequence[bool]) -> list[int]:
     return sorted({row for rows in compress(documents, wanted) for row in rows})
 
 
-def _documents(source: Source, count: int) -> tuple[Sheet, list[list[int]]]:
+def _documents(source: Source, count: int) -> tuple[Sheet, Sequence[Sequence[int]]]:
     """The sheet, and the rows of each of its documents, of which there must be `count`."""
     sheet, columns = open_table(source)
     layout = tag_rows if has_tags(columns) else trigger_rows
@@ -207,6 +214,7 @@ FORMAT = Format(
     read,
     one_by_one(_revise),
     blank,
+    streams=True,
     keep=keep,
     apart=lambda source: {},
     any_spans=True,

@@ -45,7 +45,7 @@ def shape_of(source: Source) -> Shape | None:
 
 
 def _is_parquet(source: Source) -> bool:
-    return source.data.startswith(b"PAR1")
+    return source.first_bytes(4) == b"PAR1"
 
 
 def to_parquet(table: pa.Table, shape: Shape) -> bytes:

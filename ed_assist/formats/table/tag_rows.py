@@ -3,15 +3,21 @@
 import ast
 import re
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, chain, groupby, islice, pairwise
+from operator import attrgetter
 from typing import Any
 
-from ed_assist.core.corpus import Document, Sentence, Split
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from ed_assist.core.corpus import Sentence, Split
 from ed_assist.errors import FormatError
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS, Reading, too_long
 from ed_assist.formats.support.revision import Revision
@@ -20,16 +26,18 @@ from ed_assist.formats.support.source import Source, spliced
 from ed_assist.formats.support.splits import split_in_cell
 from ed_assist.formats.support.tags import Scheme
 from ed_assist.formats.table.frames import shape_of
+from ed_assist.runtime.spool import SpooledList
 
 # A list in a cell, as Python, JSON or NumPy prints it.
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]+""")
 _LIST = re.compile(rf"\s*\[(?:[\s,]*+(?>{_ITEM.pattern}))*+[\s,]*\]\s*")
 _WORD = re.compile(r"[^ \t\r\n]+")
 SENTENCE_ENDS = frozenset(".!?。！？")
+#: A truth value for each row.
+Flags = NDArray[np.bool_]
 
 
-@dataclass(frozen=True)
-class Tagged:
+class Tagged(Struct):
     """A tagged sentence, which fills one row or starts at one."""
 
     row: int
@@ -40,6 +48,9 @@ class Tagged:
     a_word_a_row: bool = False
     #: False for a row of a frame whose tags are missing. Its `tags` are then empty.
     has_tags: bool = True
+    #: The positions of its document in the file, and of itself in that.
+    document: int = 0
+    position: int = 0
 
     def row_of(self, token: int) -> int:
         return self.row + token if self.a_word_a_row else self.row
@@ -83,7 +94,8 @@ def _has_a_word_a_row(source: Source, sheet: Sheet, columns: Mapping[str, str]) 
 
 def _sentences(
     source: Source, sheet: Sheet, columns: Mapping[str, str], reading: Reading
-) -> Iterator[Tagged]:
+) -> Iterator[tuple[Row, Tagged]]:
+    """Yields each sentence with its first row."""
     if not _has_a_word_a_row(source, sheet, columns):
         is_frame = shape_of(source) is not None
         for at, row in enumerate(sheet.rows):
@@ -94,78 +106,85 @@ def _sentences(
                     f"{row.place}: there are {len(tokens)} tokens but {len(tags)} tags. "
                     "Give each token one tag."
                 )
-            yield Tagged(at, tokens, tags, has_tags=has_tags)
+            yield row, Tagged(at, tokens, tags, has_tags=has_tags)
         return
-    for span in _sentence_spans(source, sheet.rows, columns, reading):
-        tokens, tags = (
-            [_text_of(sheet.rows[at], columns[role]) for at in span] for role in ("tokens", "tags")
-        )
-        yield Tagged(span.start, tokens, tags, a_word_a_row=True)
+    cells, gaps = _by_role(sheet.rows, columns)
+    words, word_tags = iter(cells["tokens"]), iter(cells["tags"])
+    for start, stop in pairwise(_sentence_edges(source, cells, gaps, columns, reading)):
+        tokens, tags = list(islice(words, stop - start)), list(islice(word_tags, stop - start))
+        yield sheet.rows[start], Tagged(start, tokens, tags, a_word_a_row=True)
 
 
-def _documents(
+def _tagged(
     source: Source, sheet: Sheet, columns: Mapping[str, str], reading: Reading
-) -> tuple[dict[tuple[str, Split | None], list[Tagged]], Scheme]:
-    """Each document's sentences by its name and split, and the scheme of their tags."""
+) -> tuple[Sequence[Tagged], Scheme]:
+    """The sentences in the file's order, and the scheme of their tags.
+
+    The reading gains their documents, as yet empty.
+    """
     names = integer_names(source, sheet, columns["tags"])
     by_number = {str(number): name for number, name in enumerate(names)}
-    documents, owner = defaultdict(list), ""
-    splits = sheet.filled_down(columns.get("split"))
-    for sentence in _sentences(source, sheet, columns, reading):
-        row = sheet.rows[sentence.row]
+    sentences, counts, stem = SpooledList[Tagged](), Counter[str](), source.path.stem
+    positions, sizes, owner = defaultdict[Split | None, dict[str, int]](dict), list[int](), ""
+    splits, next_row = sheet.filled_down(columns.get("split")), 0
+    for row, sentence in _sentences(source, sheet, columns, reading):
         if len(sentence.tokens) > MAX_SENTENCE_TOKENS:
             raise too_long(row.place)
         if all(tag in by_number for tag in sentence.tags):
-            sentence = replace(
-                sentence, tags=[by_number[tag] for tag in sentence.tags], names=names
-            )
-        name = row.cells.get(columns["doc"]) if "doc" in columns else None
-        if name not in (None, ""):
-            owner = str(name)
+            sentence.tags, sentence.names = [by_number[tag] for tag in sentence.tags], names
+        given = row.cells.get(columns["doc"]) if "doc" in columns else None
+        if given not in (None, ""):
+            owner = str(given)
         elif not sentence.a_word_a_row:
             owner = ""
-        split = split_in_cell(splits[sentence.row])
-        unnamed = f"{source.path.stem}-{split}" if split else source.path.stem
-        documents[owner or unnamed, split].append(sentence)
-    sentences = [sentence for members in documents.values() for sentence in members]
-    scheme = Scheme.of(
-        (tag for sentence in sentences for tag in sentence.tags), legacy=source.legacy
-    )
-    if (odd := scheme.odd_tag(dict.fromkeys(x for s in sentences for x in s.tags))) is not None:
+        split = split_in_cell(next(islice(splits, sentence.row - next_row, None)))
+        name, next_row = owner or (f"{stem}-{split}" if split else stem), sentence.row + 1
+        if name not in positions[split]:
+            positions[split][name] = reading.documents.start(name)
+            reading.splits |= {len(sizes): split} if split else {}
+            sizes.append(0)
+        sentence.document = positions[split][name]
+        sentence.position = sizes[sentence.document]
+        sizes[sentence.document] += 1
+        counts.update(sentence.tags)
+        sentences.append(sentence)
+    scheme = Scheme.of(counts, legacy=source.legacy)
+    if (odd := scheme.odd_tag(counts)) is not None:
         faulty = next(sentence for sentence in sentences if odd in sentence.tags)
         raise FormatError(
             f'{sheet.rows[faulty.row_of(faulty.tags.index(odd))].place}: "{odd}" is not a tag like '
             "O or B-Attack. Mend it, or name integer tags in their order, with a format like "
             "table:names=O,B-Attack,I-Attack."
         )
-    return documents, scheme
+    return sentences, scheme
 
 
 def read(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> Reading:
     reading = Reading()
-    documents, scheme = _documents(source, sheet, columns, reading)
-    for (name, split), tagged in documents.items():
-        if split:
-            reading.splits[len(reading.documents)] = split
+    tagged, scheme = _tagged(source, sheet, columns, reading)
+    for document, run in groupby(tagged, attrgetter("document")):
         sentences = (
             Sentence(tuple(x.tokens), tuple(scheme.triggers_in(x.tags)), annotated=x.has_tags)
-            for x in tagged
+            for x in run
         )
-        reading.documents.append(Document(name, tuple(sentences)))
+        reading.documents.extend(document, sentences)
     return reading
 
 
-def rows_by_document(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> list[list[int]]:
-    documents, _ = _documents(source, sheet, columns, Reading())
-    return [
-        [x.row_of(at) for x in sentences for at in range(len(x.tokens) or 1)]
-        for sentences in documents.values()
-    ]
+def rows_by_document(
+    source: Source, sheet: Sheet, columns: Mapping[str, str]
+) -> Sequence[Sequence[int]]:
+    rows = defaultdict[int, MutableSequence[int]](partial(array, "I"))
+    for x in _tagged(source, sheet, columns, Reading())[0]:
+        rows[x.document].extend(range(x.row, x.row_of(len(x.tokens) - 1) + 1))
+    return list(rows.values())
 
 
 def sentence_rows(source: Source, sheet: Sheet, columns: Mapping[str, str]) -> list[list[int]]:
-    documents, _ = _documents(source, sheet, columns, Reading())
-    return [[sentence.row for sentence in sentences] for sentences in documents.values()]
+    rows = defaultdict(list)
+    for sentence in _tagged(source, sheet, columns, Reading())[0]:
+        rows[sentence.document].append(sentence.row)
+    return list(rows.values())
 
 
 def untagged(cells: Sequence[Any]) -> list[Any]:
@@ -190,17 +209,17 @@ def _cell_like(example: Any, tags: Sequence[str | int]) -> Any:
 
 def revise(revision: Revision, sheet: Sheet, columns: Mapping[str, str]) -> Source:
     source, column = revision.source, columns["tags"]
-    named, scheme = _documents(source, sheet, columns, Reading())
-    documents = list(named.values())
-    if names := next((x.names for members in documents for x in members if x.names), None):
+    sentences, scheme = _tagged(source, sheet, columns, Reading())
+    if names := next((sentence.names for sentence in sentences if sentence.names), None):
         scheme = replace(Scheme.of(names, legacy=source.legacy), outside=scheme.outside)
     changes: dict[int, dict[str, Any]] = {}
-    for (document, position), edits in revision.by_sentence.items():
-        sentence = documents[document][position]
+    for sentence in sentences:
+        if not (edits := revision.by_sentence.get((sentence.document, sentence.position))):
+            continue
         cell = sheet.rows[sentence.row].cells.get(column)
         if not sentence.has_tags:
             outside = scheme.outside[0]
-            sentence = replace(sentence, tags=[outside] * len(sentence.tokens))
+            sentence.tags = [outside] * len(sentence.tokens)
             example = next(filter(None, (row.cells[column] for row in sheet.rows)), None)
             tag = names.index(outside) if names and outside in names else outside
             cell = _cell_like(example, [tag] * len(sentence.tokens))
@@ -242,53 +261,73 @@ def _text_of(row: Row, column: str) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _sentence_spans(
-    source: Source, rows: Sequence[Row], columns: Mapping[str, str], reading: Reading
-) -> list[range]:
-    """The rows of each sentence: by a column of ids, by empty rows, or else by punctuation."""
+def _by_role(
+    rows: Iterable[Row], columns: Mapping[str, str]
+) -> tuple[Mapping[str, Sequence[str]], Flags]:
+    """The cells of each role's column, and whether an empty row comes before each row."""
+    cells, gaps = {role: SpooledList[str]() for role in columns}, bytearray()
+    for row in rows:
+        gaps.append(row.after_gap)
+        for role, column in columns.items():
+            cells[role].append(_text_of(row, column))
+    gaps[0] = False
+    return cells, np.frombuffer(gaps, bool)
 
-    def column(role: str) -> list[str]:
-        return [_text_of(row, columns[role]) for row in rows] if role in columns else []
 
-    if _lists_only_some_words(column("tokens"), column("text")):
+def _sentence_edges(
+    source: Source,
+    cells: Mapping[str, Sequence[str]],
+    gaps: Flags,
+    columns: Mapping[str, str],
+    reading: Reading,
+) -> Iterable[int]:
+    """The first row of each sentence, and the end: by ids, by empty rows, or by punctuation."""
+    words, ids = cells["tokens"], cells.get("sentence", ())
+    if _lists_only_some_words(words, cells.get("text", ())):
         reading.doubts.append(
             f'{source.name}: the column "{columns["tokens"]}" has only some of the words of '
             f'"{columns["text"]}". If it holds the triggers, name the format '
             f"table:trigger={columns['tokens']}."
         )
-    gaps = {at for at, row in enumerate(rows) if at and row.after_gap}
+    starts = _starts_by_id(ids) if ids else np.zeros_like(gaps)
     # Python's csv module on Windows can leave an empty line after every row.
-    starts = _starts_by_id(column("sentence")) or (gaps if len(gaps) < len(rows) - 1 else set())
-    if not starts and len(set(column("sentence"))) != 1:
-        starts = {at for at, word in enumerate(column("tokens")[:-1], 1) if word in SENTENCE_ENDS}
-        if starts or len(rows) > 100:
+    if not starts.any() and not gaps[1:].all():
+        starts = gaps
+    if not starts.any() and not (ids and all(x == y for x, y in pairwise(ids))):
+        starts = _flags(word in SENTENCE_ENDS for word, _ in pairwise(words))
+        if starts.any() or len(words) > 100:
             reading.warnings.append(
                 f"{source.name} has a word a row, and nothing that numbers its sentences, so they "
                 "end at full stops. To use a column of ids, name it: table:sentence=COLUMN."
             )
-    edges = sorted({0, *starts, *_changes(column("doc")), *_changes(column("split")), len(rows)})
-    return [range(*pair) for pair in pairwise(edges)]
+    for role in cells.keys() & {"doc", "split"}:
+        starts = starts | _changes(cells[role])
+    return chain([0], map(int, np.flatnonzero(starts)), [len(words)])
 
 
 def _lists_only_some_words(words: Sequence[str], texts: Sequence[str]) -> bool:
     """Whether each word stands beside its sentence, but many of a sentence's words have no row."""
-    quoted = sum(word in text for word, text in zip(words, texts, strict=False))
-    in_texts = sum(len("".join(text.split())) for text in set(texts))
-    return 2 * quoted > len(words) and 3 * sum(map(len, words)) < 2 * in_texts
+    if 2 * sum(word in text for word, text in zip(words, texts, strict=False)) <= len(words):
+        return False
+    lengths = {hash(text): len("".join(text.split())) for text, _ in groupby(texts)}
+    return 3 * sum(map(len, words)) < 2 * sum(lengths.values())
 
 
-def _starts_by_id(ids: Sequence[str]) -> set[int]:
+def _starts_by_id(ids: Sequence[str]) -> Flags:
     """Where a sentence's id changes, or where the words' own numbers start again."""
     changes = _changes(ids)
-    if len(changes) < len(ids) - 1:
+    if not changes[1:].all():
         return changes
-    numbers = [int(x[:18]) for x in ids if x.isdecimal()]
-    if len(numbers) < len(ids):
-        return set()
-    return {at for at, (before, number) in enumerate(pairwise(numbers), 1) if number < before}
+    if not all(map(str.isdecimal, ids)):
+        return np.zeros_like(changes)
+    return _flags(number < before for before, number in pairwise(int(x[:18]) for x in ids))
 
 
-def _changes(values: Sequence[str]) -> set[int]:
+def _changes(values: Iterable[str]) -> Flags:
     """The rows whose value differs from the last one given. An empty cell continues it."""
-    filled = [(at, value) for at, value in enumerate(values) if value]
-    return {at for (_, before), (at, value) in pairwise(filled) if value != before}
+    filled: Iterator[str] = accumulate(values, lambda above, value: value or above)
+    return _flags(before not in ("", value) for before, value in pairwise(filled))
+
+
+def _flags(after_the_first: Iterable[bool]) -> Flags:
+    return np.fromiter(chain([False], after_the_first), bool)

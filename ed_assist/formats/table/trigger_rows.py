@@ -50,7 +50,7 @@ class Table:
 
     @cached_property
     def split_cells(self) -> Sequence[Any]:
-        return self.sheet.filled_down(self.columns.get("split"))
+        return list(self.sheet.filled_down(self.columns.get("split")))
 
     def cell(self, row: int, role: str) -> str:
         value = self.sheet.rows[row].cells.get(self.columns[role]) if role in self.columns else None
