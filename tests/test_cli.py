@@ -147,3 +147,28 @@ def test_the_web_process_does_not_load_torch():
     commands = ", ".join(f"ed_assist.cli.{x.name}" for x in iter_modules(ed_assist.cli.__path__))
     code = f"import sys, {commands}, ed_assist.web.navigation; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def run_afresh(*arguments):
+    """What the command prints, and the modules that it imports."""
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    command = [sys.executable, "-c", f"{code}; from ed_assist.cli import main; main()", *arguments]
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    return result.stdout, set(result.stderr.split())
+
+
+def test_help_and_a_repeated_status_import_no_heavy_library(project, cli):
+    unused = {"torch", "transformers", "streamlit", "alembic", "sklearn", "scipy.special"}
+    heavy = unused | {"numpy", "pandas", "sqlalchemy"}
+    assert not run_afresh("--help")[1] & heavy
+    (counted, for_counting), (repeated, for_repeating) = (
+        run_afresh("status", project.folder) for _ in range(2)
+    )
+    assert for_counting & heavy == heavy - unused
+    assert not for_repeating & heavy
+    assert repeated == counted
+
+    project.decide([(project.suggestions("dev")[0].id, "accept")], reviewer="Ann")
+    changed, again = (cli("status", project.folder, "--json").stdout for _ in range(2))
+    assert json.loads(changed)["splits"]["dev"]["accepted"] == 1
+    assert again == changed

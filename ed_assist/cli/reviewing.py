@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from ed_assist.cli.status import mention_an_unfit_scan
 from ed_assist.cli.terminal import Folder, OnlySplit, tell
 from ed_assist.formats.support.gathering import load_source
 from ed_assist.formats.support.json_files import records
@@ -43,9 +42,10 @@ def suggestions(
         if not opened.links.any_suggestions():
             tell("There are no suggested links yet. They come from ed-assist temporal scan.")
         return
-    if not undecided and not (counts := opened.queue.status()).scanned and not counts.provisional:
+    if caveat := opened.scans.caveat():
+        tell(caveat)
+    elif not undecided and not opened.queue.status().scanned:
         tell("There are no suggestions yet. They come from ed-assist scan.")
-    mention_an_unfit_scan(opened)
 
 
 @app.command()

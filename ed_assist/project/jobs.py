@@ -14,6 +14,7 @@ from ed_assist.jobs.summary import ScanSummary
 from ed_assist.models.triggers.settings import Settings
 from ed_assist.project.part import Part, reading, with_database, writing
 from ed_assist.review import link_cards, link_documents
+from ed_assist.review.status import EARLY_CARDS, OUTDATED_SCAN, PARTIAL_SCAN
 from ed_assist.store import jobs, links, scans, study, suggestions
 from ed_assist.store.jobs import JobState
 from ed_assist.study import account, agreement, experiments, predictions, rendering, scoring
@@ -66,6 +67,11 @@ class Scans(Part):
         if last.provisional:
             return ScanStage.EARLY if is_running else ScanStage.STOPPED
         return ScanStage.WHOLE
+
+    def caveat(self) -> str | None:
+        """A message if the suggestions are an earlier release's, or from a part of the corpus."""
+        partial = {ScanStage.EARLY: EARLY_CARDS, ScanStage.STOPPED: PARTIAL_SCAN}
+        return OUTDATED_SCAN if self.is_outdated() else partial.get(self.stage())
 
     def last_summary(self) -> ScanSummary:
         with self._database.read() as connection:

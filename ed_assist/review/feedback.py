@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy  # it loads a subpackage on first use, and most commands fit nothing
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.special import expit, logit
 
 from ed_assist.core.evidence import Signals
 
@@ -105,9 +104,9 @@ class Feedback:
                 places = np.where(is_new, places, -1)
             codes, distinct = pd.factorize(keys[places[places >= 0]])
             cells = np.ones(len(codes)), (np.flatnonzero(places >= 0), codes)
-            blocks.append(sparse.coo_array(cells, (len(judged), len(distinct))))
+            blocks.append(scipy.sparse.coo_array(cells, (len(judged), len(distinct))))
             seen.append(distinct)
-        design = sparse.hstack(blocks, format="csr")
+        design = scipy.sparse.hstack(blocks, format="csr")
         accepted = judged["accepted"].to_numpy(dtype=float)
         sizes = [len(distinct) for distinct in seen]
         weights = _fit(design, signals[:, 0], accepted, sizes)
@@ -122,7 +121,7 @@ class Feedback:
         for group, shifts in zip(GROUPS, self._shifts, strict=True):
             keys, places = _keys(group, cards)
             odds += np.append(shifts.reindex(keys, fill_value=0).to_numpy(dtype=float), 0)[places]
-        chances = expit(odds).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+        chances = scipy.special.expit(odds).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
         at_back = cards["word"].isin(self._rejected_words).to_numpy()
         order = chances * np.where(at_back, LEAST_CHANCE, 1)
         if (few := cards["few_labels"].to_numpy() > 0).any():
@@ -131,7 +130,7 @@ class Feedback:
 
     def _with_bonuses(self, cards: pd.DataFrame, order: Floats) -> Floats:
         """The order with `FIRST_CARD_BONUS`. Judged cards count as the first of their groups."""
-        odds = logit(order)
+        odds = scipy.special.logit(order)
         for column, bonus in FIRST_CARD_BONUS.items():
             values = cards[column].to_numpy(dtype=object)
             place = pd.Series(odds).groupby(values).rank(method="first", ascending=False)
@@ -140,14 +139,14 @@ class Feedback:
             if column == "type":
                 bonuses[(judged > 0) & ~cards["type"].isin(self._found_types).to_numpy()] *= 2
             odds += bonuses
-        with_bonuses: Floats = expit(odds)
+        with_bonuses: Floats = scipy.special.expit(odds)
         return with_bonuses
 
 
 def _signals(cards: pd.DataFrame) -> Floats:
     """[cards, 1 + signals], with the scan's own log-odds first."""
     scores = cards["score"].to_numpy(dtype=float).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
-    return np.column_stack([logit(scores), cards[SIGNALS].to_numpy(dtype=float)])
+    return np.column_stack([scipy.special.logit(scores), cards[SIGNALS].to_numpy(dtype=float)])
 
 
 def _keys(group: Group, cards: pd.DataFrame) -> tuple[pd.Index, NDArray[np.int64]]:
@@ -159,7 +158,9 @@ def _keys(group: Group, cards: pd.DataFrame) -> tuple[pd.Index, NDArray[np.int64
     return group.key(values.categories) if len(cards) else values.categories, places
 
 
-def _fit(design: sparse.csr_array, start: Floats, accepted: Floats, sizes: list[int]) -> Floats:
+def _fit(
+    design: "scipy.sparse.csr_array", start: Floats, accepted: Floats, sizes: list[int]
+) -> Floats:
     """The weights of the level, the slope, the signals, and then `sizes` shifts for each group."""
     fixed = np.array([LEVEL_SPREAD, SLOPE_SPREAD, *SIGNAL_SPREADS]) ** 2
     priors = np.array([group.spread for group in GROUPS]) ** 2
@@ -167,7 +168,7 @@ def _fit(design: sparse.csr_array, start: Floats, accepted: Floats, sizes: list[
     variances = priors
     weights = _most_probable(design, start, accepted, np.append(fixed, priors[group_of]))
     for _ in range(REFITS):  # MacKay's (1992) update of the spreads, with a diagonal Hessian
-        chances = expit(start + design @ weights)
+        chances = scipy.special.expit(start + design @ weights)
         evidence = (design.power(2).T @ (chances * (1 - chances)))[len(fixed) :]
         share_measured = evidence / (evidence + 1 / variances[group_of])
         measured = np.bincount(group_of, share_measured, len(GROUPS))
@@ -179,27 +180,25 @@ def _fit(design: sparse.csr_array, start: Floats, accepted: Floats, sizes: list[
 
 
 def _most_probable(
-    design: sparse.csr_array,
+    design: "scipy.sparse.csr_array",
     start: Floats,
     accepted: Floats,
     variances: Floats,
     guess: Floats | None = None,
 ) -> Floats:
     """Logistic regression from the log-odds `start`, with a normal prior on each weight."""
-    from scipy import optimize  # slow to import, and most commands fit nothing
-
     transposed = design.T.tocsr()
 
     def cost(weights: Floats) -> tuple[float, Floats]:
         odds = start + design @ weights
         misfit = (np.logaddexp(0, odds) - accepted * odds).sum()
-        slope = transposed @ (expit(odds) - accepted) + weights / variances
+        slope = transposed @ (scipy.special.expit(odds) - accepted) + weights / variances
         return misfit + (weights**2 / variances).sum() / 2, slope
 
     lowest = np.full(len(variances), -np.inf)
     lowest[1] = LEAST_SLOPE - 1
     guess = np.zeros(len(variances)) if guess is None else guess
-    best: Floats = optimize.minimize(
-        cost, guess, jac=True, method="TNC", bounds=optimize.Bounds(lowest)
+    best: Floats = scipy.optimize.minimize(
+        cost, guess, jac=True, method="TNC", bounds=scipy.optimize.Bounds(lowest)
     ).x
     return best

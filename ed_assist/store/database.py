@@ -19,8 +19,9 @@ from sqlalchemy.exc import DBAPIError
 
 from ed_assist.errors import ProjectError
 from ed_assist.runtime.disk import partial_of, replacing
+from ed_assist.runtime.paths import CACHE_FOLDER, DATABASE_FILE, URL_FILE
 from ed_assist.store import engines
-from ed_assist.store.engines import BUSY_SECONDS, DATABASE_FILE
+from ed_assist.store.engines import BUSY_SECONDS
 from ed_assist.store.tables import REVISION, now
 
 T = TypeVar("T")
@@ -72,11 +73,11 @@ class Database:
     @property
     def path(self) -> Path:
         """The SQLite file, which does not exist once the project has moved to PostgreSQL."""
-        return self.folder / engines.DATABASE_FILE
+        return self.folder / DATABASE_FILE
 
     @property
     def cache(self) -> Path:
-        return self.folder / "cache"
+        return self.folder / CACHE_FOLDER
 
     def read(self, *, snapshot: bool = True) -> AbstractContextManager[Connection]:
         """A connection whose queries all see the same state.
@@ -168,7 +169,7 @@ class Database:
             if stored is None:
                 raise ProjectError(
                     f"{engines.name_of(connection.engine)} holds no project. Correct "
-                    f"{self.folder / engines.URL_FILE}, or restore a backup."
+                    f"{self.folder / URL_FILE}, or restore a backup."
                 )
         if stored == REVISION:
             return
@@ -194,7 +195,7 @@ class Database:
                 backup = self._keep_backup("before-move")
                 engines.copy_database(source, target)
                 target.exec_driver_sql("ANALYZE")
-            with replacing(self.folder / engines.URL_FILE) as partial:
+            with replacing(self.folder / URL_FILE) as partial:
                 partial.touch(0o600)  # it may hold a password
                 partial.write_text(f"{url.strip()}\n", encoding="utf-8")
         self.path.unlink(missing_ok=True)

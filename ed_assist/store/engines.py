@@ -29,12 +29,9 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError
 
 from ed_assist.errors import ProjectError
-from ed_assist.runtime.paths import APP_FOLDER
+from ed_assist.runtime.paths import APP_FOLDER, DATABASE_FILE, URL_FILE
 from ed_assist.store.tables import metadata
 
-DATABASE_FILE = "project.sqlite"
-#: Where this file exists, the project is in the PostgreSQL database that it names.
-URL_FILE = "database.url"
 #: Earlier versions take only 999 parameters in a query.
 OLDEST_SQLITE = (3, 32)
 BUSY_SECONDS = 30

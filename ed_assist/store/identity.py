@@ -15,7 +15,7 @@ from sqlalchemy.exc import NoResultFound
 
 from ed_assist.core.corpus import Split
 from ed_assist.errors import ProjectError
-from ed_assist.store import engines
+from ed_assist.runtime.paths import DATABASE_FILE
 from ed_assist.store import tables as t
 from ed_assist.store.database import Database, StoreError
 
@@ -86,7 +86,7 @@ def _is_original(earlier_place: str, place: str, uid: str) -> bool:
     file = Path(earlier_place)
     with suppress(OSError, ProjectError, NoResultFound):
         is_this_one = Path(place).exists() and file.samefile(place)
-        if file.name == engines.DATABASE_FILE and file.is_file() and not is_this_one:
+        if file.name == DATABASE_FILE and file.is_file() and not is_this_one:
             with Database(file.parent).read() as connection:
                 other = stored(connection)
             return (other.uid, other.place) == (uid, earlier_place)

@@ -14,9 +14,9 @@ from ed_assist.errors import ProjectError
 from ed_assist.jobs import detectors, queue
 from ed_assist.review import ledger
 from ed_assist.runtime.output import require_free
+from ed_assist.runtime.paths import URL_FILE
 from ed_assist.store import files, identity, jobs, people, scans, study
 from ed_assist.store.database import Database, unpack_backup, write_backup
-from ed_assist.store.engines import URL_FILE
 from ed_assist.store.jobs import JobState
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from ed_assist.core.arrays import Flags, Floats, Indexes
 from ed_assist.core.corpus import Sentence
@@ -98,7 +98,8 @@ class Tags:
         continuing = np.zeros_like(later)
         continuing[:, 1:] = np.minimum(later[:, 1:], unfinished[:, :-1])
         starts = probabilities @ self._first + later - continuing
-        log_odds = logit(starts.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)).mean(axis=0)
+        bounded = starts.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+        log_odds = scipy.special.logit(bounded).mean(axis=0)
         types = np.argsort(-log_odds, axis=1, kind="stable")[:, :TYPES_PER_TOKEN]
         best = np.arange(len(types))[:, None], types
 
