@@ -62,7 +62,7 @@ class Tab:
                     element.bidi_component.id,
                     answer.delta.fragment_id,
                 )
-                self.data = json.loads(element.bidi_component.json)
+                self.data = json.loads(json.loads(element.bidi_component.json))
             ended = answer.HasField("script_finished")
             if ended and answer.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
                 return

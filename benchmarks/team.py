@@ -1,19 +1,22 @@
 """Simulated annotators, signed in to the real server, each deciding twice a second during a scan.
 
-Usage: python -m benchmarks.team SCANNED_PROJECT PEOPLE sqlite|postgresql
+Usage: python -m benchmarks.team SCANNED_PROJECT PEOPLE sqlite|postgresql [RELEASE]
 
-It works on a copy. The project needs 200 cards for each person.
+It works on a copy. The project needs 200 cards for each person. RELEASE is the source folder of
+an earlier release, whose own run of this benchmark follows as the yardstick.
 """
 
 import json
+import os
 import random
 import shutil
+import subprocess
 import sys
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +27,7 @@ import numpy as np
 from benchmarks.tabs import Tab, verdict_on
 from ed_assist import Project
 from ed_assist.core.corpus import Split
+from ed_assist.errors import ProjectError
 from ed_assist.jobs import queue
 from ed_assist.jobs.requests import submit_scan
 from ed_assist.store import project_settings, verdicts
@@ -104,18 +108,18 @@ class Annotator:
 
 def scan_for_a_while(project: Project) -> int:
     """Runs one retraining after another, and returns how many finished."""
-    until, ended = time.monotonic() + SECONDS, 0
+    until, ended = time.monotonic() + SECONDS, set()
     while time.monotonic() < until:
-        queue.start_worker(project.database, job_id := submit_scan(project.database, {}))
-        while (job := queue.latest(project.database)) and job.active:
-            time.sleep(1)
-            if time.monotonic() > until:
-                queue.cancel(project.database, job_id)
-                return ended
-        if job is None or job.state is not JobState.DONE:
-            raise RuntimeError(f"The scan failed: {job}")
-        ended += 1
-    return ended
+        if (job := queue.latest(project.database)) and not job.active:
+            if job.state is not JobState.DONE:
+                raise RuntimeError(f"The scan failed: {job}")
+            ended.add(job.id)
+            with suppress(ProjectError):  # the app has just started one by itself
+                queue.start_worker(project.database, submit_scan(project.database, {}))
+        time.sleep(1)
+    if (job := queue.latest(project.database)) and job.active:
+        queue.cancel(project.database, job.id)
+    return len(ended) - 1  # the first had ended before
 
 
 def main(scanned: Path, people: int, store: str) -> None:
@@ -132,7 +136,6 @@ def main(scanned: Path, people: int, store: str) -> None:
         with project.database.write() as connection:
             project_settings.set_revised_splits(connection, list(Split))
             earlier = len(verdicts.log(connection))
-        project.retraining.switch(on=False)  # it would rest between two scans
         parts["studies"].enrol(project, "lead", parts["studies"].Role.LEAD)
         tokens = [parts["studies"].enrol(project, f"simulated {n}") for n in range(people)]
         server = stack.enter_context(parts["browser"].Server(home, project.folder))
@@ -174,4 +177,9 @@ def main(scanned: Path, people: int, store: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3])
+    main(scanned := Path(sys.argv[1]).resolve(), int(sys.argv[2]), sys.argv[3])
+    for release in sys.argv[4:]:
+        print(f"The release in {release}:", flush=True)
+        command = [sys.executable, "-m", "benchmarks.team", str(scanned), *sys.argv[2:4]]
+        environment = os.environ | {"PYTHONPATH": str(Path(release).resolve())}
+        subprocess.run(command, cwd=release, env=environment, check=True)

@@ -81,7 +81,8 @@ def _count(folder: Path) -> Answer:
     counts, on_labels, on_links = {}, {}, {}
     for split, x in by_split.items():
         left = figure(x.left.estimate, ",.0f", (x.left.low, x.left.high)) if x.left else "–"
-        counts[split.value] = row = asdict(x) | {"left": left}
+        row: dict[str, Any] = asdict(x) | {"left": left}
+        counts[split.value] = row
         on_labels[split.value], on_links[split.value] = row.pop("labels"), row.pop("links")
     tables: dict[str, _BySplit] = {"split": counts}
     if any(x.labels.judged for x in by_split.values()):

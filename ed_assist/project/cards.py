@@ -17,7 +17,7 @@ from ed_assist.jobs import retraining
 from ed_assist.jobs.requests import last_settings
 from ed_assist.project.jobs import Scans
 from ed_assist.project.part import Part, reading
-from ed_assist.review import cards, doubts, judged, link_cards, nearest
+from ed_assist.review import cards, doubts, judged, link_cards, nearest, reuse
 from ed_assist.review.cards import Card, Offer
 from ed_assist.review.ledger import MAX_COMMENT_LENGTH
 from ed_assist.review.status import DRY_RATE, RETRAIN_AFTER, recent_verdicts
@@ -70,6 +70,10 @@ class CardSource:
     request: Request
     reviewers_present: int
 
+    @property
+    def _is_large_team(self) -> bool:
+        return self.reviewers_present > cards.SMALL_TEAM
+
     def queue(self, card_filter: CardFilter) -> Answer:
         stage = Scans(self.database).stage()  # before the cards, which are then at least as new
         batch = cards.next_batch(
@@ -83,21 +87,27 @@ class CardSource:
         )
         offers = [(row.sentence_id, Offer(row.label, row.evidence)) for row in batch.suggestions]
         with self.database.read(snapshot=False) as connection:
-            batch_cards, recent = cards.build(connection, offers), recent_verdicts(connection)
-        is_behind = recent.not_yet_learned >= RETRAIN_AFTER
+            batch_cards = cards.build(connection, offers)
+        lately = reuse.recent((self.database, "pace"), self._pace, may_reuse=self._is_large_team)
         outlook = {
             "cards": len(batch_cards),
             "expected": batch.expected_misses,
             "goal_reached": batch.goal_reached,
-            "ask_to_retrain": is_behind and not retraining.is_automatic(self.database),
-            "dry_rate": DRY_RATE,
         }
         return self.pack(batch_cards) | {
             "left": batch.cards_left,
             "scan": stage,
             "judged": self.judged_on(batch_cards),
-            "pace": asdict(recent) | outlook,
+            "pace": lately | outlook,
         }
+
+    def _pace(self) -> Answer:
+        """What the latest verdicts say about whether to go on, or to retrain."""
+        with self.database.read(snapshot=False) as connection:
+            recent = recent_verdicts(connection)
+        is_behind = recent.not_yet_learned >= RETRAIN_AFTER
+        should_ask = is_behind and not retraining.is_automatic(self.database)
+        return asdict(recent) | {"ask_to_retrain": should_ask, "dry_rate": DRY_RATE}
 
     def doubts(self, card_filter: CardFilter) -> Answer:
         request, stage = self.request, Scans(self.database).stage()
@@ -203,7 +213,7 @@ class CardSource:
         """The nearest uses for the cards that come first, and what the file has in a sentence."""
         upcoming = cards.upcoming(batch, self.request.showing)
         asked = [(card.sentence_id, card.offers[0].trigger) for card in upcoming]
-        uses = nearest.to_triggers(self.database, asked)
+        uses = nearest.to_triggers(self.database, asked, large_team=self._is_large_team)
         answer: Answer = {"nearest": [(card.id, x) for card, x in zip(upcoming, uses, strict=True)]}
         if self.request.source_of is not None:
             answer["source"] = entities.of_sentence(self.database, self.request.source_of)

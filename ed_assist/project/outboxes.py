@@ -23,6 +23,7 @@ from ed_assist.store.database import StoreError
 from ed_assist.store.moves import Moves, moved_link
 from ed_assist.store.people import Role
 from ed_assist.store.tables import MAX_ID
+from ed_assist.store.verdicts import sentences_of
 from ed_assist.study import adjudication, rounds
 from ed_assist.transfer import replacing
 
@@ -160,6 +161,14 @@ def save(connection: Connection, deliveries: Sequence[Delivery]) -> list[Receipt
         for delivery, receipt in zip(deliveries, receipts, strict=True)
         for entry in _parse(delivery.outbox, receipt)
     ]
+    # A posted verdict comes again with the next request for cards. Its sentence need not be read.
+    singles = (entry.uid for _, _, entry in entries if isinstance(entry, VerdictEntry))
+    stored = sentences_of(connection, singles)
+    for _, receipt, entry in entries:
+        if entry.uid in stored:
+            receipt.saved.append(entry.uid)
+    if not (entries := [x for x in entries if x[2].uid not in stored]):
+        return receipts
     sentence_ids = (x.sentence_id for _, _, entry in entries for x in _parts(entry))
     if moves := replacing.moves_since(connection, sentence_ids):
         entries = [(delivery, receipt, _moved(x, moves)) for delivery, receipt, x in entries]

@@ -6,6 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -20,8 +21,7 @@ from ed_assist.core.item import Suggestion
 from ed_assist.core.kinds import CORRECTIONS
 from ed_assist.core.verdict import AnyVerdict, State
 from ed_assist.formats.support.base import MAX_SENTENCE_TOKENS
-from ed_assist.review import colours, order, remaining
-from ed_assist.review.feedback import Feedback
+from ed_assist.review import colours, order, remaining, reuse
 from ed_assist.store import columns, corpus, project_settings, review_queue, scans, study, verdicts
 from ed_assist.store.corpus import StoredSentence
 from ed_assist.store.database import Database
@@ -150,7 +150,7 @@ def next_batch(
         feedback = order.recent_feedback(database, large_team=is_large_team)
         with database.read(snapshot=False) as connection:
             reserved = review_queue.keys_reserved_by_others(connection, reviewer)
-            queue = review_queue.undecided(connection, card_filter)
+        queue = order.rated_queue(database, card_filter, feedback, large_team=is_large_team)
         excluded = np.append(reserved, columns.keys_of(skipped))
         free = queue[~pd.Index(columns.word_keys(queue)).isin(excluded)]
         left = review_queue.count_cards(queue)
@@ -159,16 +159,24 @@ def next_batch(
             if is_large_team
             else BATCH_SIZE
         )
-        best = order.best_words(free, feedback, count)
+        best = order.best_rated(free, count)
         with database.read(snapshot=False) as connection:
-            outlook = remaining.outlook(connection) if project_settings.goal(connection) else None
+            outlook = None
+            if goal := project_settings.goal(connection):
+                estimate = partial(remaining.outlook, connection)
+                outlook = reuse.recent((database, goal), estimate, may_reuse=is_large_team)
             new_draws: list[Draw] = []
             if card_filter.is_whole_splits:  # a draw from a part would say nothing about the rest
                 spacing = outlook.spacing if outlook else remaining.SPACING
                 drawn, new_draws = remaining.due(
-                    connection, reviewer, queue, free, feedback, spacing
+                    connection,
+                    reviewer,
+                    queue,
+                    free,
+                    spacing,
+                    reviewers_present if is_large_team else 1,
                 )
-                best = _with_drawn_cards(best, drawn, free, feedback)
+                best = _with_drawn_cards(best, drawn, free)
             suggestions = order.as_suggestions(connection, best)
         words, on_screen = list(map(word_of, suggestions)), [] if showing is None else [showing]
         to_reserve = len(words) if is_large_team else min(RESERVED_CARDS, math.ceil(len(words) / 2))
@@ -183,14 +191,11 @@ def next_batch(
 
 
 def _with_drawn_cards(
-    best: pd.DataFrame, drawn: Mapping[int, Word], free: pd.DataFrame, feedback: Feedback
+    best: pd.DataFrame, drawn: Mapping[int, Word], free: pd.DataFrame
 ) -> pd.DataFrame:
     """The best cards with the drawn ones mixed in, each at its planned position or sooner."""
-    rows = order.in_order(review_queue.rows_of_words(free, drawn.values()), feedback)
-    rows, place_of = (
-        rows.drop_duplicates("card"),
-        {word: position for position, word in drawn.items()},
-    )
+    rows = order.best_rated(review_queue.rows_of_words(free, drawn.values()), len(drawn))
+    place_of = {word: position for position, word in drawn.items()}
     places = [place_of[word] for word in review_queue.words(rows)]
     places += np.setdiff1d(np.arange(len(best) + len(drawn)), places)[: len(best)].tolist()
     return pd.concat([rows, best]).iloc[np.argsort(places)].drop_duplicates("card")[: len(best)]
@@ -220,7 +225,8 @@ def build(connection: Connection, shown: Sequence[tuple[int, Offer]]) -> list[Ca
     ids = {sentence_id for sentence_id, _ in shown}
     blank, token_scores = blank_cards(connection, ids), scans.token_scores(connection, ids)
     offers_by_word = defaultdict(list)
-    for suggestion in review_queue.undecided_in_sentences(connection, ids):
+    words = {(sentence_id, offer.trigger.start) for sentence_id, offer in shown}
+    for suggestion in review_queue.undecided_on_words(connection, words):
         offers_by_word[word_of(suggestion)].append(Offer(suggestion.label, suggestion.evidence))
     cards = []
     for sentence_id, first in shown:

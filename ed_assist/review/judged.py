@@ -31,7 +31,7 @@ def in_sentences(
 
     A `blind` reviewer sees no unsettled verdict but their own.
     """
-    outcomes = labels.outcomes(connection, ids)
+    outcomes = labels.outcomes(connection, ids, [State.ACCEPTED, State.UNSETTLED])
     judged = [_as_accepted(outcome.verdict) for outcome in outcomes if outcome.accepted]
     for case in history.cases(connection, [x for x in outcomes if x.state is State.UNSETTLED]):
         if label := _in_question(case, reviewer, blind=blind):

@@ -35,11 +35,13 @@ def clean_name(text: str, what: str) -> str:
 
 
 def outcomes(
-    connection: Connection, sentence_ids: Collection[int] | None = None
+    connection: Connection,
+    sentence_ids: Collection[int] | None = None,
+    states: Sequence[State] = (),
 ) -> list[StoredOutcome[Any, Any]]:
     """The outcomes that `revised` takes: those of suggested triggers and of original labels."""
-    kinds: list[Kind[Any, Any]] = [TRIGGERS, CORRECTIONS]
-    return [x for kind in kinds for x in verdicts.outcomes_of(connection, kind, sentence_ids)]
+    both = verdicts.outcomes_among(connection, [TRIGGERS, CORRECTIONS], sentence_ids, states)
+    return sorted(both, key=lambda outcome: outcome.verdict.shown.kind != TRIGGERS.name)
 
 
 def current_outcomes(

@@ -7,6 +7,7 @@ in the corpus, so a card costs the same in a corpus of any size.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from sqlalchemy import Connection
 
 from ed_assist.core.corpus import Sentence, Trigger
 from ed_assist.core.verdict import State
-from ed_assist.review import labels
+from ed_assist.review import labels, reuse
 from ed_assist.review.cards import Excerpt, excerpt
 from ed_assist.store import corpus, uses, words
 from ed_assist.store.database import Database
@@ -65,13 +66,20 @@ class _Candidates(NamedTuple):
     rejected: Integers
 
 
-def to_triggers(database: Database, asked: Sequence[tuple[int, Trigger]]) -> list[Nearest]:
-    """The nearest uses for each (sentence id, trigger), all from other sentences than its own."""
+def to_triggers(
+    database: Database, asked: Sequence[tuple[int, Trigger]], *, large_team: bool = False
+) -> list[Nearest]:
+    """The nearest uses for each (sentence id, trigger), all from other sentences than its own.
+
+    A large team's candidates may lack the verdicts of the last seconds.
+    """
     if not asked:
         return []
     index = words.index(database)
     with database.read(snapshot=False) as connection:
-        search, type_ids = _Search(connection, index), corpus.event_type_ids(connection)
+        prepare, type_ids = partial(_Search, connection, index), corpus.event_type_ids(connection)
+        # The search keeps its index alive, so no other index can get the same id.
+        search = reuse.recent((database, id(index)), prepare, may_reuse=large_team)
         found = [search.near(key, x.start, type_ids[x.type]) for key, x in asked]
         positions = np.unique(np.concatenate([part for x in found for part in x]))
         places = index.words_at(positions)

@@ -1,6 +1,5 @@
 """The queue's order as verdicts have changed it, and how well its chances have matched them."""
 
-import time
 from collections import defaultdict
 from dataclasses import replace
 
@@ -13,7 +12,8 @@ from ed_assist.core.evidence import Evidence, Signals
 from ed_assist.core.item import Suggestion
 from ed_assist.core.verdict import State
 from ed_assist.models.triggers.settings import LearnFrom
-from ed_assist.review.feedback import SIGNALS, Feedback, Floats
+from ed_assist.review import reuse
+from ed_assist.review.feedback import SIGNALS, Feedback
 from ed_assist.store import review_queue, scans, suggestions, verdicts
 from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
@@ -31,12 +31,11 @@ JUDGED = [
     "in_scores",
     *SIGNALS,
 ]
-#: With more judged cards than this, fitting takes long enough to hold up a team.
-MANY_JUDGED = 2000
-#: A slow fit is reused until this many times its own duration has passed.
-FIT_LIFE = 20
+#: With more verdicts than this, fitting takes long enough to hold up a team.
+MANY_VERDICTS = 2000
 RELIABILITY_BINS = 10
-_recent_fits: dict[Database, tuple[float, Feedback]] = {}
+#: The columns that a queue needs once it has been rated.
+_DEALT_BY = ["id", "sentence_id", "start", "card", "type", "document", "confidence"]
 
 
 def judged_cards(connection: Connection, *, outdated: bool | None = None) -> pd.DataFrame:
@@ -73,15 +72,36 @@ def _has_learned(scan: StoredScan | None, judged: Evidence, split: Split) -> boo
 
 def recent_feedback(database: Database, *, large_team: bool = False) -> Feedback:
     """The model of the verdicts so far. In a large project or team it may be seconds old."""
-    started = time.monotonic()
-    expires, feedback = _recent_fits.get(database, (0, None))
-    if feedback is None or expires < started:
+
+    def fit() -> Feedback:
         with database.read() as connection:
             judged = judged_cards(connection)
-        feedback, now = Feedback(judged), time.monotonic()
-        if large_team or len(judged) > MANY_JUDGED:
-            _recent_fits[database] = now + FIT_LIFE * (now - started), feedback
-    return feedback
+        return Feedback(judged)
+
+    with database.read() as connection:
+        is_slow = large_team or verdicts.last_id(connection) > MANY_VERDICTS
+    return reuse.recent((database, "feedback"), fit, may_reuse=is_slow)
+
+
+def rated_queue(
+    database: Database, card_filter: CardFilter, feedback: Feedback, *, large_team: bool
+) -> pd.DataFrame:
+    """The undecided suggestions with their `chance` and `order`, not sorted.
+
+    A large team shares the ratings for some seconds. What it has decided since is taken out.
+    """
+
+    def rate() -> tuple[int, pd.DataFrame]:
+        last_verdict_id = verdicts.last_id(connection)
+        queue = review_queue.undecided(connection, card_filter)
+        return last_verdict_id, _rated(queue, feedback, _DEALT_BY)
+
+    with database.read(snapshot=False) as connection:
+        if not large_team:
+            return rate()[1]
+        key = database, repr((card_filter, review_queue.scan_version(connection)))
+        since, queue = reuse.recent(key, rate, may_reuse=True)
+        return review_queue.undecided(connection, card_filter, queue, since=since)
 
 
 def best_first(connection: Connection, card_filter: CardFilter) -> pd.DataFrame:
@@ -91,23 +111,35 @@ def best_first(connection: Connection, card_filter: CardFilter) -> pd.DataFrame:
 
 
 def best_words(cards: pd.DataFrame, feedback: Feedback, count: int) -> pd.DataFrame:
-    """The best row of each of the `count` best words, found without sorting the whole queue."""
-    (chance, order), rows = feedback.rate(cards), max(count, 1)
+    """The best row of each of the `count` best words."""
+    return best_rated(_rated(cards, feedback), count)
+
+
+def best_rated(rated: pd.DataFrame, count: int) -> pd.DataFrame:
+    """`best_words` of rows that have their `order`, found without sorting the whole queue."""
+    order, rows = rated["order"].to_numpy(), max(count, 1)
     while True:
-        rows = min(4 * rows, len(cards))
+        rows = min(4 * rows, len(rated))
         top = order >= (np.partition(order, -rows)[-rows] if rows else 0)
-        words = _sorted(cards[top], chance[top], order[top]).drop_duplicates("card")
-        if len(words) >= count or rows == len(cards):
+        words = _sorted(rated[top]).drop_duplicates("card")
+        if len(words) >= count or rows == len(rated):
             return words.head(count)
 
 
 def in_order(cards: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
     """The cards, best first, with each one's `chance` and `order`."""
-    return _sorted(cards, *feedback.rate(cards))
+    return _sorted(_rated(cards, feedback))
 
 
-def _sorted(cards: pd.DataFrame, chance: Floats, order: Floats) -> pd.DataFrame:
-    return cards.assign(chance=chance, order=order).iloc[np.argsort(-order, kind="stable")]
+def _rated(
+    cards: pd.DataFrame, feedback: Feedback, columns: list[str] | None = None
+) -> pd.DataFrame:
+    chance, order = feedback.rate(cards)
+    return (cards[columns] if columns else cards).assign(chance=chance, order=order)
+
+
+def _sorted(rated: pd.DataFrame) -> pd.DataFrame:
+    return rated.iloc[np.argsort(-rated["order"].to_numpy(), kind="stable")]
 
 
 def suggestions_with_chances(connection: Connection, ids: list[int]) -> list[Suggestion]:

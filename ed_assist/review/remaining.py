@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,8 @@ from ed_assist.store.review_queue import CardFilter, Draw, DrawnCard, Word
 SPACING, SPACING_TO_CONFIRM = 10, 2
 #: Random cards are drawn in advance for this many of a reviewer's next cards.
 CARDS_AHEAD = 40
+#: A drawing serves one in this many of a team's reviewers.
+DRAWINGS_PER_TEAM = 10
 #: With fewer random cards the estimate says little, so only its interval is given.
 FEW_DRAWS = 30
 WORD = ["sentence_id", "start"]
@@ -141,7 +144,8 @@ def sample(database: Database, splits: Collection[Split], size: int) -> list[Wor
             review_queue.version(connection),
             review_queue.undecided(connection, CardFilter(splits)),
         )
-        cards = _rated_cards(connection, queue, Feedback(order.judged_cards(connection)))
+        chances, _ = Feedback(order.judged_cards(connection)).rate(queue)
+        cards = _cards_to_draw(connection, queue.assign(chance=chances))
         earlier = review_queue.draws(connection)
     if cards.empty:
         return []
@@ -160,19 +164,21 @@ def due(
     reviewer: str,
     queue: pd.DataFrame,
     free: pd.DataFrame,
-    feedback: Feedback,
     spacing: int,
+    reviewers: int = 1,
 ) -> tuple[dict[int, Word], list[Draw]]:
     """The drawn cards for a reviewer, by their places among the next cards, and any new draws.
 
-    `queue` is the whole queue of some splits, and `free` the part that this reviewer may be given.
+    `queue` is the `rated_queue` of whole splits, and `free` the part open to this reviewer.
+    New draws are made for some of the other `reviewers` too, since many cost little more than one.
     """
     if free.empty or study.any_round_open(connection) or scans.is_provisional(connection):
         return {}, []
-    drawn = [card.word for draw in review_queue.draws(connection) for card in draw.cards]
+    drawn = review_queue.drawn_words(connection)
     waiting, new = _undecided(drawn, free), []
-    if (lacking := math.ceil(CARDS_AHEAD / spacing) - len(waiting)) > 0:
-        cards = _rated_cards(connection, queue, feedback)
+    if len(waiting) < (needed := math.ceil(CARDS_AHEAD / spacing)):
+        lacking = needed * math.ceil(reviewers / DRAWINGS_PER_TEAM) - len(waiting)
+        cards = _cards_to_draw(connection, queue)
         new = _draw(cards, review_queue.version(connection), size=1, times=lacking)
         waiting = _undecided(waiting + [draw.cards[0].word for draw in new], free)
     # The cards are reordered after each verdict, so the count goes on from the last drawn one.
@@ -197,27 +203,32 @@ def turnover(
     return {x: (expected(after, before, x), expected(before, after, x)) for x in Split}
 
 
-def _rated_cards(connection: Connection, queue: pd.DataFrame, feedback: Feedback) -> pd.DataFrame:
+def _cards_to_draw(connection: Connection, rated: pd.DataFrame) -> pd.DataFrame:
     """A row for each word of the queue, with its `chance` and `split`."""
-    cards = queue.drop_duplicates("card")
-    split_of = columns.documents(connection).set_index("id")["split"]
-    splits = split_of[cards["document"].to_numpy()].to_numpy()
-    return cards[WORD].assign(chance=feedback.rate(cards)[0], split=splits)
+    cards = rated[~rated["card"].duplicated().to_numpy()]
+    documents = cards["document"].cat
+    split_of = columns.documents(connection).set_index("id")["split"].astype("category")
+    splits = split_of.reindex(documents.categories).array.take(documents.codes.to_numpy())
+    return cards[[*WORD, "chance"]].assign(split=splits)
 
 
 def _draw(cards: pd.DataFrame, position: tuple[int, int], size: int, times: int) -> list[Draw]:
-    cards = cards.assign(probability=estimator.draw_probabilities(cards["chance"].to_numpy(), size))
+    sentence_ids, starts, chances = (cards[name].to_numpy() for name in (*WORD, "chance"))
+    probabilities, splits = estimator.draw_probabilities(chances, size), cards["split"].array
     frames = {
-        Split(str(split)): asdict(Frame.of(x["chance"].to_numpy(), x["probability"].to_numpy()))
-        for split, x in cards.groupby("split")
+        split: asdict(Frame.of(chances[in_split], probabilities[in_split]))
+        for split in Split
+        if (in_split := splits == split.value).any()
     }
-    new = []
-    for _ in range(times):
-        rows = cards.iloc[estimator.draw(cards["probability"].to_numpy(), _random)]
-        words, splits = review_queue.words(rows), map(Split, rows["split"])
-        drawn = map(DrawnCard, words, splits, rows["chance"], rows["probability"])
-        new.append(Draw(*position, frames, list(drawn)))
-    return new
+
+    def card(at: int) -> DrawnCard:
+        word = int(sentence_ids[at]), int(starts[at])
+        return DrawnCard(word, Split(splits[at]), float(chances[at]), float(probabilities[at]))
+
+    return [
+        Draw(*position, frames, list(map(card, estimator.draw(probabilities, _random))))
+        for _ in range(times)
+    ]
 
 
 def _decided(connection: Connection, queue: pd.DataFrame) -> list[Draw]:
@@ -237,5 +248,5 @@ def _decided(connection: Connection, queue: pd.DataFrame) -> list[Draw]:
 
 def _undecided(words: Sequence[Word], queue: pd.DataFrame) -> list[Word]:
     """Those of these words that have a card in the queue, each once."""
-    still_open = set(review_queue.words(review_queue.rows_of_words(queue, words)))
-    return [word for word in dict.fromkeys(words) if word in still_open]
+    is_open = pd.Index(columns.keys_of(words)).isin(columns.word_keys(queue))
+    return list(dict.fromkeys(compress(words, is_open)))

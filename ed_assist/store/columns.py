@@ -97,7 +97,7 @@ def word_keys(table: pd.DataFrame) -> NDArray[np.int64]:
 
 def keys_of(words: Iterable[tuple[int, int]]) -> NDArray[np.int64]:
     """The `word_keys` of these (sentence id, first token)."""
-    return word_keys(table_of(words, ["sentence_id", "start"]))
+    return np.fromiter(((sentence_id << 32) + start for sentence_id, start in words), np.int64)
 
 
 def documents(connection: Connection) -> pd.DataFrame:
@@ -147,9 +147,13 @@ def spans(table: Table) -> Select[*tuple[Any, ...]]:
 def present_triggers(connection: Connection) -> pd.DataFrame:
     """The rows of `triggers` that are not in withdrawn files."""
     all_triggers = triggers(connection)
-    if not connection.scalar(select(func.count()).where(t.sources.c.withdrawn)):
+    if not any_withdrawn(connection):
         return all_triggers
     return all_triggers[all_triggers["document_id"].isin(documents(connection)["id"])]
+
+
+def any_withdrawn(connection: Connection) -> bool:
+    return bool(connection.scalar(select(func.count()).where(t.sources.c.withdrawn)))
 
 
 def imports(connection: Connection) -> tuple[Any, ...]:

@@ -17,6 +17,7 @@ from ed_assist.formats.support.documents import interned
 from ed_assist.store import columns, type_changes
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
+from ed_assist.store.engines import among
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +133,9 @@ def sentences_by_id(
     return {
         stored.id: stored
         for part in in_parts(sorted(set(ids)))
-        for stored in _sentences(connection, t.sentences.c.id.in_(part), as_imported=as_imported)
+        for stored in _sentences(
+            connection, among(connection, t.sentences.c.id, part), as_imported=as_imported
+        )
     }
 
 

@@ -5,23 +5,31 @@ In both, writers take turns, and a reader sees the data of one instant.
 
 import json
 import sqlite3
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from sqlalchemy import (
+    ARRAY,
     JSON,
     URL,
+    ColumnElement,
     Connection,
     Engine,
+    Integer,
     MetaData,
     NullPool,
     Table,
+    any_,
+    cast,
     create_engine,
     event,
     func,
     insert,
     inspect,
+    literal,
     make_url,
     select,
     text,
@@ -32,6 +40,7 @@ from ed_assist.errors import ProjectError
 from ed_assist.runtime.paths import APP_FOLDER, DATABASE_FILE, URL_FILE
 from ed_assist.store.tables import metadata
 
+T = TypeVar("T", int, str)
 #: Earlier versions take only 999 parameters in a query.
 OLDEST_SQLITE = (3, 32)
 BUSY_SECONDS = 30
@@ -62,6 +71,17 @@ def of_project(folder: Path) -> Engine:
 
 def is_sqlite(database: Engine | Connection) -> bool:
     return database.dialect.name == "sqlite"
+
+
+def among(
+    connection: Connection, column: ColumnElement[T], ids: Iterable[T]
+) -> ColumnElement[bool]:
+    """`column IN ids`. PostgreSQL gets one parameter, since its driver is slow to bind hundreds."""
+    if is_sqlite(connection):
+        return column.in_(list(ids))
+    if isinstance(column.type, Integer):  # as text, which is quicker still
+        return column == any_(cast(literal(f"{{{','.join(map(str, ids))}}}"), ARRAY(column.type)))
+    return column == any_(literal(list(ids), ARRAY(column.type)))
 
 
 def name_of(engine: Engine) -> str:
@@ -125,6 +145,7 @@ def postgresql(address: str) -> Engine:
             # A query's plan must follow a scan's new rows, which a prepared one does not.
             connect_args={"connect_timeout": CONNECT_SECONDS, "prepare_threshold": None},
             client_encoding="utf8",
+            json_deserializer=msgspec.json.decode,  # it refuses NaN, which only SQLite can hold
             json_serializer=_to_json,
         )
     except ImportError as error:

@@ -13,6 +13,7 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
+    Text,
     and_,
     cast,
     delete,
@@ -32,6 +33,7 @@ from ed_assist.core.kinds import CORRECTIONS, TRIGGERS
 from ed_assist.core.verdict import State
 from ed_assist.store import columns, type_changes, verdicts
 from ed_assist.store import tables as t
+from ed_assist.store.engines import among
 from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, from_rows
 
 
@@ -161,6 +163,12 @@ def scan_table_of(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
     return table.assign(card=pd.factorize(columns.word_keys(table))[0])
 
 
+def scan_version(connection: Connection) -> tuple[Any, ...]:
+    """A value that changes whenever `scan_table` does."""
+    finished_at = select(t.scans.c.finished_at).where(t.scans.c.id == CURRENT_SCAN)
+    return connection.scalar(finished_at), columns.labels_version(connection)
+
+
 def cache_scan_table(connection: Connection, table: pd.DataFrame, finished_at: datetime) -> None:
     """Caches the table of a scan that is about to become current, so that no process reads it."""
     version = finished_at, columns.labels_version(connection)
@@ -168,11 +176,19 @@ def cache_scan_table(connection: Connection, table: pd.DataFrame, finished_at: d
 
 
 def undecided(
-    connection: Connection, card_filter: CardFilter, scan: pd.DataFrame | None = None
+    connection: Connection,
+    card_filter: CardFilter,
+    scan: pd.DataFrame | None = None,
+    *,
+    since: int = 0,
 ) -> pd.DataFrame:
-    """The undecided rows that pass the filter, of the current scan's table or else of `scan`."""
+    """The undecided rows that pass the filter, of the current scan's table or else of `scan`.
+
+    If the rows of `scan` were undecided at the verdict with the id `since`, less is read.
+    """
     scan = scan_table(connection) if scan is None else scan
-    closing = [select(_s.id).where(*_CLOSING), select(_s.id).where(*_IN_OPEN_ROUND)]
+    later = [_o.verdict_id > since, _v.id > since] if since else []
+    closing = [select(_s.id).where(*_CLOSING, *later), select(_s.id).where(*_IN_OPEN_ROUND)]
     if any(change.merges for change in type_changes.listed(connection)):
         closing.append(select(_s.id).join(t.event_types).where(_NEEDLESS))
     excluded_documents = (
@@ -181,11 +197,13 @@ def undecided(
     types = select(t.event_types.c.current_name).where(_IS_TYPE_OFFERED)
     if card_filter.types:
         types = types.where(t.event_types.c.current_name.in_(card_filter.types))
+    confidence, (lowest, highest) = scan["confidence"].to_numpy(), card_filter.confidence
     return scan[
-        ~scan["id"].isin(columns.numbers(connection, union_all(*closing)))
+        ~np.isin(scan["id"].to_numpy(), columns.numbers(connection, union_all(*closing)))
         & ~_is_in(scan["document"], connection.scalars(excluded_documents).all())
         & _is_in(scan["type"], connection.scalars(types).all())
-        & scan["confidence"].between(*card_filter.confidence)
+        & (lowest <= confidence)
+        & (confidence <= highest)
     ]
 
 
@@ -212,21 +230,40 @@ def in_splits(connection: Connection, rows: pd.DataFrame, splits: Iterable[Split
     return rows[_is_in(rows["document"], columns.documents_in(connection, splits))]
 
 
-def _is_in(values: pd.Series, wanted: Collection[Any]) -> pd.Series:
+def _is_in(values: pd.Series, wanted: Collection[Any]) -> NDArray[np.bool_]:
     """A faster `isin` for a categorical column, which tests each category only once."""
-    is_wanted = values.cat.categories.isin(wanted)[values.cat.codes.to_numpy()]
-    return pd.Series(is_wanted, values.index)
+    is_wanted: NDArray[np.bool_] = values.cat.categories.isin(wanted)[values.cat.codes.to_numpy()]
+    return is_wanted
+
+
+_UNDECIDED = WITH_EVIDENCE.where(
+    _IS_TYPE_OFFERED, ~_NEEDLESS, ~exists().where(*_CLOSING), ~IS_IN_OPEN_ROUND
+)
 
 
 def undecided_in_sentences(connection: Connection, sentence_ids: Iterable[int]) -> list[Suggestion]:
     """The undecided suggestions in these sentences, best first."""
-    query = WITH_EVIDENCE.where(
-        _s.sentence_id.in_(list(sentence_ids)),
-        _IS_TYPE_OFFERED,
-        ~_NEEDLESS,
-        ~exists().where(*_CLOSING),
-        ~IS_IN_OPEN_ROUND,
+    return _undecided_where(connection, among(connection, _s.sentence_id, sentence_ids))
+
+
+def undecided_on_words(
+    connection: Connection, wanted: Collection[tuple[int, int]]
+) -> list[Suggestion]:
+    """The undecided suggestions on these (sentence id, first token), best first."""
+    in_sentences = among(connection, _s.sentence_id, {sentence_id for sentence_id, _ in wanted})
+    on_words = among(
+        connection, _word_key(_s.sentence_id, _s.start), columns.keys_of(wanted).tolist()
     )
+    return _undecided_where(connection, in_sentences & on_words)
+
+
+def _word_key(sentence_id: ColumnElement[int], start: ColumnElement[int]) -> ColumnElement[int]:
+    """`columns.word_keys` in SQL."""
+    return cast(sentence_id, BigInteger) * literal(2**32, BigInteger) + start
+
+
+def _undecided_where(connection: Connection, condition: ColumnElement[bool]) -> list[Suggestion]:
+    query = _UNDECIDED.where(condition)
     # Filtered and sorted here: in SQL, the database may walk the whole scan to get its order.
     in_scan = (row for row in connection.execute(query) if row.rank is not None)
     return from_rows(connection, sorted(in_scan, key=lambda row: row.rank))
@@ -293,7 +330,9 @@ def reserve(connection: Connection, reviewer: str, wanted: Collection[Word]) -> 
     """Replaces a reviewer's reservations, which keep two people from getting the same card."""
     h = t.holds.c
     connection.execute(delete(t.holds).where((h.reviewer == reviewer) | (h.until < t.now())))
-    taken = select(h.sentence_id, h.start).where(h.sentence_id.in_({word[0] for word in wanted}))
+    taken = select(h.sentence_id, h.start).where(
+        among(connection, h.sentence_id, {x for x, _ in wanted})
+    )
     free = sorted(set(wanted) - {(row.sentence_id, row.start) for row in connection.execute(taken)})
     if rows := [{"sentence_id": sentence_id, "start": start} for sentence_id, start in free]:
         until = t.now() + RESERVATION_TIME
@@ -313,7 +352,7 @@ def _is_reserved_by_others(reviewer: str) -> ColumnElement[bool]:
 def keys_reserved_by_others(connection: Connection, reviewer: str) -> NDArray[np.int64]:
     """The words that other reviewers have reserved, as `columns.word_keys`."""
     h = t.holds.c
-    keys = select(cast(h.sentence_id, BigInteger) * literal(2**32, BigInteger) + h.start)
+    keys = select(_word_key(h.sentence_id, h.start))
     return columns.numbers(connection, keys.where(_is_reserved_by_others(reviewer)))
 
 
@@ -362,6 +401,19 @@ def draws(connection: Connection) -> list[Draw]:
     """The draws that are still valid, oldest first."""
     query = select(t.draws).where(t.draws.c.arrangement == _ARRANGEMENT).order_by(t.draws.c.id)
     return msgspec.convert(connection.execute(query).all(), list[Draw], from_attributes=True)
+
+
+class _Drawn(msgspec.Struct, gc=False):
+    word: Word
+
+
+def drawn_words(connection: Connection) -> list[Word]:
+    """The words of `draws`. They are fetched as one text, far faster than rows."""
+    valid = select(t.draws.c.cards).where(t.draws.c.arrangement == _ARRANGEMENT)
+    cards = valid.order_by(t.draws.c.id).subquery().c.cards
+    text = connection.scalar(select(func.aggregate_strings(cast(cards, Text), ",")))
+    by_draw = msgspec.json.decode(f"[{text or ''}]", type=list[list[_Drawn]])
+    return [card.word for cards in by_draw for card in cards]
 
 
 def accepted_words(connection: Connection) -> pd.DataFrame:

@@ -29,6 +29,7 @@ from ed_assist.core.verdict import (
 from ed_assist.store import columns, corpus, label_json, suggestions
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
+from ed_assist.store.engines import among
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,9 @@ def logs(connection: Connection, sentence_ids: Iterable[int]) -> dict[int, list[
     """Each sentence's verdicts of all kinds, oldest first."""
     by_sentence: dict[int, list[Logged[Any, Any]]] = {x: [] for x in sentence_ids}
     for part in in_parts(by_sentence):
-        for logged in _logged(connection, _LOG.where(t.suggestions.c.sentence_id.in_(part))):
+        for logged in _logged(
+            connection, _LOG.where(among(connection, t.suggestions.c.sentence_id, part))
+        ):
             by_sentence[logged.verdict.sentence_id].append(logged)
     return by_sentence
 
@@ -177,7 +180,9 @@ def sentences_of(connection: Connection, uids: Iterable[str]) -> dict[str, int]:
     return {
         uid: sentence_id
         for part in in_parts(uids)
-        for uid, sentence_id in connection.execute(query.where(t.verdicts.c.uid.in_(part)))
+        for uid, sentence_id in connection.execute(
+            query.where(among(connection, t.verdicts.c.uid, part))
+        )
     }
 
 
@@ -285,15 +290,25 @@ def outcomes_of(
     state: State | None = None,
 ) -> list[StoredOutcome[L, E]]:
     """The outcomes of one kind of item, oldest first."""
+    return outcomes_among(connection, [kind], sentence_ids, [state] if state else [])
+
+
+def outcomes_among(
+    connection: Connection,
+    kinds: Sequence[Kind[Any, Any]],
+    sentence_ids: Iterable[int] | None = None,
+    states: Sequence[State] = (),
+) -> list[StoredOutcome[Any, Any]]:
+    """The outcomes of these kinds of item, oldest first: all, or those in one of the `states`."""
     query: Select[*tuple[Any, ...]] = (
         _LOG.join(t.outcomes, t.outcomes.c.verdict_id == t.verdicts.c.id)
         .add_columns(t.outcomes.c.state)
-        .where(t.suggestions.c.kind == kind.name)
+        .where(t.suggestions.c.kind.in_([kind.name for kind in kinds]))
     )
     if sentence_ids is not None:
-        query = query.where(t.outcomes.c.sentence_id.in_(list(sentence_ids)))
-    if state:
-        query = query.where(t.outcomes.c.state == state)
+        query = query.where(among(connection, t.outcomes.c.sentence_id, sentence_ids))
+    if states:
+        query = query.where(t.outcomes.c.state.in_(states))
     names = label_json.current_names(connection)
     return [
         StoredOutcome(

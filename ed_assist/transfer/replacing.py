@@ -312,6 +312,8 @@ def moves_since(connection: Connection, sentence_ids: Iterable[int]) -> dict[int
 
     A browser may still hold cards, and unsent verdicts, from before.
     """
+    if not columns.any_withdrawn(connection):
+        return {}
     stale = [x for x in corpus.sentences_by_id(connection, sentence_ids).values() if x.withdrawn]
     present = {name: x for x, name in stored_files.names(connection).items()} if stale else {}
     pairs: dict[int, int] = {}

@@ -12,6 +12,7 @@ import tomllib
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,6 +25,8 @@ from ed_assist.web import workspace
 #: Python's thread switch interval. It is short because the thread that saves verdicts waits this
 #: long, after each query, for any thread that is running a page.
 THREAD_SWITCH_SECONDS = 0.0005
+#: More than a batch of cards allocates, so that its objects are gone before a collection looks.
+OBJECTS_PER_COLLECTION = 30_000
 
 
 def require_free_port(host: str, port: int) -> None:
@@ -70,6 +73,7 @@ def serve(
     from starlette.middleware import Middleware
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+    import_module("scipy.optimize")  # the first card would otherwise wait for it
     from ed_assist.web import gate
     from ed_assist.web.navigation import show_app
 
@@ -88,6 +92,7 @@ def serve(
     async def announce(_app: object) -> AsyncIterator[None]:
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         gc.freeze()  # the libraries' objects never die, so collections can skip them
+        gc.set_threshold(OBJECTS_PER_COLLECTION)
         print(f"ed-assist is at {address} (Ctrl+C stops it).", file=sys.stderr, flush=True)
         if open_browser and sys.stderr.isatty():
             threading.Timer(0.5, webbrowser.open, [first_page]).start()

@@ -6,7 +6,8 @@ import pytest
 from ed_assist.core.corpus import Split, Trigger
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.errors import ProjectError
-from ed_assist.review import cards, judged, ledger, order
+from ed_assist.review import cards, judged, ledger, order, reuse
+from ed_assist.review.feedback import Feedback
 from ed_assist.review.next_step import next_step
 from ed_assist.review.status import review_status
 from ed_assist.store import corpus, review_queue, study, verdicts
@@ -15,7 +16,7 @@ from ed_assist.store.study import Assignment, Origin, RoundCard
 from ed_assist.study import rounds
 from ed_assist.transfer.importing import few_examples
 from tests.corpora import json_lines, oneie_line
-from tests.studies import entry, send
+from tests.studies import entry, open_round, real_cards, send
 
 pytestmark = pytest.mark.on_both
 ANY = CardFilter()
@@ -154,6 +155,26 @@ def test_a_crowd_shares_the_queue_and_nobody_gets_anothers_card(project):
     hands = [words(deal(project, f"person {n}", reviewers_present=6)) for n in range(6)]
     assert all(hands)
     assert len({word for hand in hands for word in hand}) == sum(map(len, hands))
+
+
+def test_a_large_team_shares_its_ratings_but_gets_no_card_that_has_left_the_queue(
+    project, monkeypatch
+):
+    def hand():
+        return deal(project, reviewers_present=6)
+
+    monkeypatch.setattr(reuse, "LIFE", 10**6)
+    record(project, deal(project)[-1], Decision.NOT_EVENT)
+    first, *others = hand()
+    rate = Feedback.rate
+    monkeypatch.delattr(Feedback, "rate")  # so that only the shared ratings can serve
+    record(project, first, Decision.NOT_EVENT)
+    assert cards.word_of(first) not in words(hand())
+    assert set(words(others)) & set(words(hand()))
+    monkeypatch.setattr(Feedback, "rate", rate, raising=False)
+    round_id = open_round(project)
+    in_round = {(x.sentence_id, x.label.start) for x in real_cards(project, round_id)}
+    assert not in_round & set(words(hand()))
 
 
 def test_the_best_words_are_the_head_of_the_whole_order(project):

@@ -1,4 +1,5 @@
-from contextlib import closing
+import time
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from threading import Event
 
@@ -7,13 +8,17 @@ import pytest
 
 from benchmarks.tabs import Tab, verdict_on
 from ed_assist.project.outboxes import Outboxes, Sender
-from ed_assist.review.cards import next_batch
+from ed_assist.review.cards import SMALL_TEAM, next_batch
 from ed_assist.store.people import Role
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.study import Origin, RoundCard
 from ed_assist.web import workspace
+from ed_assist.web.committer import BUSY_BATCH, Committer
+from ed_assist.web.review.component import DELIVERY_SECONDS
 from ed_assist.web.review.posting import BatchWriter
+from ed_assist.web.session import NAME_COOKIE
 from tests.browser import Server
+from tests.jobs.test_jobs import wait_for
 from tests.kills import logged
 from tests.studies import enrol, entry
 
@@ -71,3 +76,37 @@ def test_outboxes_share_a_commit_and_one_that_fails_spares_the_others(project, m
     saved = [(name, *receipt.result(60).saved) for name, receipt in receipts.items()]
     assert [(verdict.reviewer, verdict.uid) for verdict in logged(project)] == saved
     assert batches[:2] == [["Ann"], ["Bo", "Cy", "Di"]]
+
+
+def test_a_busy_teams_commits_move_to_a_process_and_outlast_it(project):
+    def commit(count):
+        outboxes = [[msgspec.to_builtins(entry(next(cards), "not_event"))] for _ in range(count)]
+        receipts = committer.commit([(Sender("Ann", ""), x) for x in outboxes], shared_server=False)
+        assert [x.saved for x in receipts] == [[x[0]["uid"]] for x in outboxes]
+
+    batch = next_batch(project.database, "Ann", CardFilter())
+    cards = (RoundCard(x.sentence_id, x.label, Origin.CONTROL) for x in batch.suggestions)
+    committer = Committer(project.outboxes)
+    commit(BUSY_BATCH)
+    wait_for(project, lambda _: committer.process)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(Outboxes, "commit")  # so that only the other process can commit
+        commit(2)
+    committer.process.kill()
+    commit(1)
+    assert len(logged(project)) == BUSY_BATCH + 3
+
+
+def test_a_large_teams_timer_gets_no_cards_but_a_new_request_does(project, tmp_path):
+    with Server(tmp_path, project.folder) as server, ExitStack() as stack:
+        for number in range(SMALL_TEAM + 1):
+            tab = Tab(server.port, f"{NAME_COOKIE}=Reviewer{number}", "review")
+            stack.enter_context(closing(tab)).run()
+        tab.run({"number": 1})
+        assert tab.data["dealt"]
+        time.sleep(DELIVERY_SECONDS)
+        tab.run({"number": 1})
+        assert tab.data["idle"]
+        assert "cards" not in tab.data
+        tab.run({"number": 2})
+        assert tab.data["cards"]

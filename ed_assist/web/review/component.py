@@ -1,9 +1,11 @@
 """Puts the review component on the page, saves what it sends, and answers it."""
 
 import json
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -27,7 +29,12 @@ PRESENT_SECONDS = 45
 REST_SECONDS_PER_REVIEWER = 0.25
 #: The longest rest. One batch of cards must last a reviewer this long.
 MAX_REST_SECONDS = 15
+#: An answer needs this long to reach the component. Until then the next one can take its place.
+DELIVERY_SECONDS = 1
 
+#: A large team's batches are made two at a time. More threads would only take Python's lock from
+#: the one that receives verdicts.
+_dealing = threading.Semaphore(2)
 _last_seen: defaultdict[Path, dict[str, float]] = defaultdict(dict)
 
 
@@ -61,27 +68,38 @@ def mount(
     answer["setupRevision"] = revision(options.get("setup"))
     if answer["setupRevision"] in request.have:
         del answer["setup"]
+    present = _count_present(project, reviewer) if fetch else 0
+    rest = min(MAX_REST_SECONDS, REST_SECONDS_PER_REVIEWER * present) if present > SMALL_TEAM else 0
+    answer["rest"], asked = round(1000 * rest), (key, options.get("filter"), request.number)
+    if rest and request.number and mode != "change" and _was_answered_lately(asked):
+        # Only the timer has fired. A browser that has missed the answer asks again by itself.
+        _send(key, answer | {"idle": True})
+        return
     receipt = Receipt()
     try:
         if request.outbox:
             receipt = posting.writer_for(project.outboxes).submit(sender, request.outbox).result()
         if fetch:
-            source = project.cards.source(reviewer, request, _count_present(project, reviewer))
-            answer |= _fetch_or_repeat(
-                fetch, source, asked=(key, options["filter"], request.number)
-            )
+            source = project.cards.source(reviewer, request, present)
+            with _dealing if rest else nullcontext():
+                answer |= fetch(source) | {"dealt": True}
             if mode != "round":  # there they would tell a real label from a check
                 answer["dependents"] = source.dependents()
                 answer["unfit"] = project.queue.export_losses_if_ready()
+            st.session_state["last_answered"] = asked, time.monotonic()
     except StoreError as error:
         # Without new cards, the browser needs its outbox to know which old cards are decided.
         answer["trouble"], receipt = str(error), Receipt()
-    data = msgspec.to_builtins(answer | asdict(receipt))
-    _component()(key=key, data=data, on_request_change=lambda: None)
+    _send(key, answer | asdict(receipt))
     if mode == "leftovers" and "trouble" in answer:
         notice(f"Verdicts are waiting in this browser. {answer['trouble']}", "warning")
     if mode in ("change", "leftovers"):
         _refresh_page(receipt)
+
+
+def _send(key: str, answer: Answer) -> None:
+    # As one text, since Streamlit takes several times as long to encode a batch of cards.
+    _component()(key=key, data=msgspec.json.encode(answer).decode(), on_request_change=lambda: None)
 
 
 def _current_round_id(project: Project, reviewer: str) -> int | None:
@@ -96,17 +114,10 @@ def _count_present(project: Project, reviewer: str) -> int:
     return sum(now - seen < PRESENT_SECONDS for seen in list(last_seen.values()))
 
 
-def _fetch_or_repeat(
-    fetch: Callable[[CardSource], Answer], source: CardSource, asked: object
-) -> Answer:
-    """A new batch or, when only the timer has fired in a large team, the last batch again."""
-    present = source.reviewers_present
-    rest = min(MAX_REST_SECONDS, REST_SECONDS_PER_REVIEWER * present) if present > SMALL_TEAM else 0
-    last_asked, fetched_at, batch = st.session_state.get("last_batch", (None, 0, {}))
-    if not rest or asked != last_asked or time.monotonic() - fetched_at > PRESENT_SECONDS:
-        batch = fetch(source) | {"dealt": True, "rest": round(1000 * rest)}
-        st.session_state["last_batch"] = asked, time.monotonic(), batch
-    return dict(batch)
+def _was_answered_lately(asked: object) -> bool:
+    last_asked, answered_at = st.session_state.get("last_answered", (None, 0))
+    age = time.monotonic() - answered_at
+    return bool(asked == last_asked and DELIVERY_SECONDS < age < PRESENT_SECONDS)
 
 
 def _refresh_page(receipt: Receipt) -> None:

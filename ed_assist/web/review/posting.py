@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import cache
@@ -16,10 +17,13 @@ from starlette.responses import PlainTextResponse, Response
 from ed_assist.errors import ProjectError
 from ed_assist.project.outboxes import Outbox, Outboxes, Receipt, Sender
 from ed_assist.web import workspace
+from ed_assist.web.committer import Committer
 from ed_assist.web.retrainer import Retrainer
 
 PATH = "/verdicts"
 MAX_BYTES = 2**20
+#: While verdicts pile up, commits start this far apart, which leaves time for making cards.
+BUSY_COMMIT_SECONDS = 0.08
 
 _Pending = tuple[Sender, Outbox, Future[Receipt]]
 _senders_by_ticket: dict[str, tuple[Outboxes, Sender]] = {}
@@ -65,7 +69,7 @@ class BatchWriter:
     """
 
     def __init__(self, outboxes: Outboxes) -> None:
-        self._outboxes = outboxes
+        self._committer = Committer(outboxes)
         self._pending = SimpleQueue[_Pending]()
         self._retrainer = Retrainer(outboxes.folder)
         threading.Thread(target=self._run, daemon=True).start()
@@ -80,12 +84,16 @@ class BatchWriter:
     def _run(self) -> None:
         while True:
             first = self._pending.get()
-            self._write([first, *(self._pending.get() for _ in range(self._pending.qsize()))])
+            batch = [first, *(self._pending.get() for _ in range(self._pending.qsize()))]
+            next_start = time.monotonic() + BUSY_COMMIT_SECONDS
+            self._write(batch)
+            if len(batch) > 1:
+                time.sleep(max(0, next_start - time.monotonic()))
 
     def _write(self, batch: Sequence[_Pending]) -> None:
         outboxes = [(sender, outbox) for sender, outbox, _ in batch]
         try:
-            receipts = self._outboxes.commit(outboxes, shared_server=workspace.is_shared())
+            receipts = self._committer.commit(outboxes, shared_server=workspace.is_shared())
         except Exception as error:  # raised again where the receipt is awaited
             if len(batch) > 1 and not isinstance(error, ProjectError):
                 for pending in batch:  # one outbox that cannot be stored must not fail the others

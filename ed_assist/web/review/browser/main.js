@@ -54,9 +54,11 @@ const mounted = new WeakMap();
 
 /**
  * Streamlit calls this with every answer, and calls the returned function when the component goes.
- * @param {{ parentElement: ParentNode, data: Answer, setStateValue: SetState }} component
+ * @param {{ parentElement: ParentNode, data: string, setStateValue: SetState }} component
  */
-export default function render({ parentElement, data: answer, setStateValue }) {
+export default function render({ parentElement, data, setStateValue }) {
+  /** @type {Answer} */
+  const answer = JSON.parse(data);
   let current = mounted.get(parentElement);
   if (current?.scope !== answer.scope) {
     current?.session.close();

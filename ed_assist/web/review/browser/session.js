@@ -77,6 +77,10 @@ export class ReviewSession {
 
   /** @param {Batch} answer */
   receive(answer) {
+    if (answer.idle) {
+      if (!this.#setupRevision) this.requester.hurry();
+      return;
+    }
     const shownBefore = JSON.stringify(this.#onScreen?.fromServer?.());
     this.dependents.receive(answer);
     this.#reportRefusals(answer.refused);

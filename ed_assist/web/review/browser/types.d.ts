@@ -66,6 +66,8 @@ export interface Answer {
   ticket: string | null;
   /** Why the database could not be used. */
   trouble?: string;
+  /** Whether the request was answered before. Then no receipt and no cards come with this. */
+  idle?: boolean;
   /** Whether cards come with this answer. */
   dealt?: boolean;
   /** Changes whenever the reviewer asks for other cards. */

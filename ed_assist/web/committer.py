@@ -1,0 +1,85 @@
+"""Commits a large team's verdicts in a process of its own.
+
+In the server's process, a commit waits for Python's lock after each of its queries, behind every
+thread that is making cards. That takes far longer than the commit itself.
+"""
+
+import gc
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ed_assist.errors import ProjectError
+from ed_assist.project.outboxes import Outbox, Outboxes, Receipt, Sender
+
+#: The process starts once this many outboxes have had to wait for one commit.
+BUSY_BATCH = 5
+# -P: a file in the user's current folder must not be imported in place of a library.
+COMMAND = (sys.executable, "-P", "-m", "ed_assist.web.committer")
+_PIPE_ERRORS = (OSError, EOFError, pickle.UnpicklingError)
+
+
+class Committer:
+    """Commits to one project: in the calling thread, until a process is needed and ready."""
+
+    def __init__(self, outboxes: Outboxes) -> None:
+        self._outboxes = outboxes
+        self._is_started = False
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def commit(
+        self, batch: Sequence[tuple[Sender, Outbox]], *, shared_server: bool
+    ) -> list[Receipt]:
+        if len(batch) >= BUSY_BATCH and not self._is_started:
+            self._is_started = True
+            threading.Thread(target=self._start, daemon=True).start()
+        if (process := self.process) and process.stdin and process.stdout:
+            try:
+                pickle.dump((self._outboxes, batch, shared_server), process.stdin)
+                process.stdin.flush()
+                answer: list[Receipt] | ProjectError | None = pickle.load(process.stdout)
+            except _PIPE_ERRORS:
+                self.process, self._is_started, answer = None, False, None
+                with suppress(OSError), process:
+                    process.kill()
+            if isinstance(answer, ProjectError):
+                raise answer
+            if answer is not None:
+                return answer
+        # Also if the process has died or met a bug. Saving a verdict again is harmless.
+        return self._outboxes.commit(batch, shared_server=shared_server)
+
+    def _start(self) -> None:
+        with suppress(*_PIPE_ERRORS):
+            process = subprocess.Popen(
+                COMMAND,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                process_group=0,  # out of Ctrl+C's reach, since it ends with the server anyway
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+            if process.stdout and process.stdout.read(1):  # it has imported its libraries
+                self.process = process
+
+
+def _serve() -> None:
+    """Answers each batch on standard input with its receipts, its refusal, or else None."""
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    gc.freeze()  # the libraries' objects never die, so collections can skip them
+    answers.write(b"\n")
+    with suppress(*_PIPE_ERRORS):
+        while True:
+            answers.flush()
+            outboxes, batch, shared_server = pickle.load(sys.stdin.buffer)
+            try:
+                answer = outboxes.commit(batch, shared_server=shared_server)
+            except Exception as error:
+                answer = error if isinstance(error, ProjectError) else None
+            pickle.dump(answer, answers)
+
+
+if __name__ == "__main__":
+    _serve()
