@@ -23,8 +23,10 @@ from ed_assist import Project
 from ed_assist.core.corpus import Document, Trigger, sentences_of
 from ed_assist.core.verdict import Decision, Verdict
 from ed_assist.formats import FORMATS
-from ed_assist.review import labels, ledger
+from ed_assist.review import ledger
+from ed_assist.store import columns
 from ed_assist.store import corpus as stored_corpus
+from ed_assist.store.database import in_parts
 from ed_assist.transfer.converting import NewFile, convert
 
 REVISED_ONE_IN = 100
@@ -54,12 +56,14 @@ def write_corpus(corpus: Path, format: str, size: int, folder: Path) -> None:
 
 def accept_some(folder: Path) -> None:
     database = Project(folder).database
-    bare = [x.id for x in labels.all_sentences(database) if not x.sentence.triggers]
+    with database.read() as connection:
+        ids, triggers = columns.sentences(connection)["id"], columns.triggers(connection)
+    bare = ids[~ids.isin(triggers["sentence_id"])].tolist()
     with database.write() as connection:
         trigger = Trigger(0, 1, min(stored_corpus.event_type_ids(connection)))
-        for sentence_id in bare[:: len(bare) * REVISED_ONE_IN // bare[-1]]:
-            verdict = Verdict("simulated", sentence_id, trigger, Decision.ACCEPT, trigger)
-            ledger.record(connection, verdict)
+        for part in in_parts(bare[:: len(bare) * REVISED_ONE_IN // bare[-1]]):
+            verdicts = (Verdict("simulated", x, trigger, Decision.ACCEPT, trigger) for x in part)
+            ledger.record(connection, *verdicts)
 
 
 def hold_whole(file: Path) -> list[object]:

@@ -5,6 +5,7 @@ change the frames that they get.
 """
 
 import io
+import sys
 import threading
 from array import array
 from collections.abc import Callable, Iterable, MutableSequence, Sequence
@@ -75,7 +76,7 @@ def _fetch_in_parts(
     values: list[MutableSequence[Any]] = [[] if x in dtypes else array("q") for x in names]
     for rows in connection.execute(query.execution_options(yield_per=ROWS_PER_READ)).partitions():
         for column, more in zip(values, zip(*rows, strict=True), strict=True):
-            column.extend(more)
+            column.extend(map(sys.intern, more) if isinstance(more[0], str) else more)
     series = {
         name: pd.Series(x, dtype=dtypes[name]) if name in dtypes else np.asarray(x, np.int64)
         for name, x in zip(names, values, strict=True)

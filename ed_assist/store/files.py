@@ -190,16 +190,21 @@ def _files(connection: Connection, condition: ColumnElement[bool]) -> list[Store
 
 def counts(connection: Connection) -> dict[tuple[int, Split], Counts]:
     """The numbers of documents, sentences and triggers, by (file id, split)."""
-    documents = columns.documents(connection).assign(documents=1)
-    tables = {"sentences": columns.sentences(connection), "triggers": columns.triggers(connection)}
-    size = int(documents["id"].to_numpy().max(initial=0)) + 1
-    for name, table in tables.items():
-        documents[name] = np.bincount(table["document_id"], minlength=size)[documents["id"]]
-    sums = documents.groupby(["source_id", "split"])[["documents", *tables]].sum().reset_index()
-    return {
-        (file, Split(split)): Counts(*totals)
-        for file, split, *totals in sums.itertuples(index=False)
-    }
+    documents = columns.documents(connection)
+    ids, files = documents["id"].to_numpy(), documents["source_id"].to_numpy()
+    # Each document's group is a file and a split. Withdrawn documents stay in group 0.
+    group_of, keys = np.zeros(ids.max(initial=0) + 1, np.int32), [(0, Split.TRAIN)]
+    for split in Split:
+        is_in = (documents["split"] == split.value).to_numpy()
+        its_files = np.unique(files[is_in])
+        group_of[ids[is_in]] = len(keys) + its_files.searchsorted(files[is_in])
+        keys += ((file, split) for file in its_files.tolist())
+    totals = [np.bincount(group_of[ids], minlength=len(keys))]
+    for table in (columns.sentences(connection), columns.triggers(connection)):
+        by_document = np.bincount(table["document_id"], minlength=len(group_of))[: len(group_of)]
+        totals.append(np.bincount(group_of, by_document, len(keys)).astype(np.int64))
+    rows = sorted(zip(keys[1:], np.transpose(totals)[1:].tolist(), strict=True))
+    return {key: Counts(*row) for key, row in rows}
 
 
 def source(connection: Connection, file: StoredFile) -> Source:

@@ -246,10 +246,10 @@ def read(source: Source) -> Reading:
     for (_, name), members in groupby(tagged, itemgetter(0, 1)):
         sentences = (Sentence(tuple(x), tuple(scheme.triggers_in(tags))) for *_, x, tags in members)
         documents.add(name, sentences)
-    documents.names = [
+    documents.names = SpooledList(
         name or (f"{stem}-{at}" if len(documents) > 1 else stem)
         for at, name in enumerate(documents.names, 1)
-    ]
+    )
     return reading
 
 

@@ -9,9 +9,11 @@ from copy import copy
 from functools import cache, lru_cache
 from itertools import accumulate, chain, islice
 
+import numpy as np
+
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger
 from ed_assist.runtime import spool
-from ed_assist.runtime.spool import LazySequence, Spool
+from ed_assist.runtime.spool import LazySequence, Spool, SpooledList
 
 
 def interned(tokens: Iterable[str]) -> tuple[str, ...]:
@@ -64,7 +66,7 @@ class Documents(LazySequence[Document]):
     """
 
     def __init__(self, documents: Iterable[Document] = ()) -> None:
-        self.names: list[str] = []
+        self.names = SpooledList[str]()
         self.splits: list[Split] = []
         self.types: set[str] = set()
         self.sentence_count = self.trigger_count = 0
@@ -72,7 +74,7 @@ class Documents(LazySequence[Document]):
         self.annotated = True
         self._spool = Spool()
         # Each document's last block, and each block's predecessor in its document, or else -1.
-        self._last, self._previous, self._sizes = array("q"), array("q"), array("q")
+        self._last, self._previous, self._sizes = array("i"), array("i"), array("i")
         for document in documents:
             self.append(document)
 
@@ -104,6 +106,21 @@ class Documents(LazySequence[Document]):
             self.trigger_count += len(types)
             self.annotated &= all(sentence.annotated for sentence in block)
 
+    def joined_by_name(self) -> "Documents":
+        """The documents, with those that share a name joined at the place of the first."""
+        # A dictionary of all the names would take ten times the memory of their hashes.
+        hashes = np.sort(np.fromiter(map(hash, self.names), np.int64))
+        if not (repeated := set(hashes[1:][hashes[1:] == hashes[:-1]].tolist())):
+            return self
+        joined, positions = Documents(), dict[str, int]()
+        for document in self:
+            if (position := positions.get(document.id)) is None:
+                position = joined.start(document.id, document.split)
+                if hash(document.id) in repeated:
+                    positions[document.id] = position
+            joined.extend(position, document.sentences)
+        return joined
+
     def in_splits(self, splits: Iterable[Split]) -> "Documents":
         """The same documents, with a split for each. Neither set may grow afterwards."""
         moved = copy(self)
@@ -114,7 +131,7 @@ class Documents(LazySequence[Document]):
         return chain.from_iterable(document.sentences for document in self)
 
     def __len__(self) -> int:
-        return len(self.names)
+        return len(self.splits)
 
     def _item(self, at: int) -> Document:
         blocks, block = array("q"), self._last[at]

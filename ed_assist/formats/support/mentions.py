@@ -113,7 +113,6 @@ class MentionIds:
 def read_sentences(source: Source, lines: Iterable[SentenceRecord]) -> Reading:
     """Gathers sentences into the documents that they name, wherever they stand in the file."""
     reading = Reading(legacy=source.legacy)
-    positions: dict[str, int] = {}
 
     def sentence(line: SentenceRecord) -> Sentence:
         triggers = tuple(
@@ -124,9 +123,8 @@ def read_sentences(source: Source, lines: Iterable[SentenceRecord]) -> Reading:
         return Sentence(tuple(line.tokens), triggers)
 
     for name, run in groupby(lines, attrgetter("document")):
-        if name not in positions:
-            positions[name] = reading.documents.start(name)
-        reading.documents.extend(positions[name], map(sentence, run))
+        reading.documents.add(name, map(sentence, run))
+    reading.documents = reading.documents.joined_by_name()
     return reading
 
 
