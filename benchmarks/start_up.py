@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 
 from ed_assist.runtime.paths import APP_FOLDER, CACHE_FOLDER, DATABASE_FILE
 
-RUNS = 7
+RUNS = 5
 
 
 def seconds(source: Path, *arguments: str | Path) -> float:

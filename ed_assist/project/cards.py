@@ -69,6 +69,8 @@ class CardSource:
     reviewer: str
     request: Request
     reviewers_present: int
+    #: Other people are waiting for cards, so these get examples in place of their nearest uses.
+    is_busy: bool = False
 
     @property
     def _is_large_team(self) -> bool:
@@ -211,7 +213,7 @@ class CardSource:
 
     def _evidence(self, batch: Sequence[Card]) -> Answer:
         """The nearest uses for the cards that come first, and what the file has in a sentence."""
-        upcoming = cards.upcoming(batch, self.request.showing)
+        upcoming = [] if self.is_busy else cards.upcoming(batch, self.request.showing)
         asked = [(card.sentence_id, card.offers[0].trigger) for card in upcoming]
         uses = nearest.to_triggers(self.database, asked, large_team=self._is_large_team)
         answer: Answer = {"nearest": [(card.id, x) for card, x in zip(upcoming, uses, strict=True)]}

@@ -45,6 +45,8 @@ EXAMPLES = 3
 EXAMPLE_CONTEXT = 7
 #: Held from choosing a batch to reserving it. The database's lock would make verdicts wait.
 batch_lock = threading.Lock()
+#: Reservations that wait for their turn to be written, which must not hold up the next batch.
+_unwritten: dict[tuple[Database, str], list[Word]] = {}
 
 #: The words before a trigger, its own, and those after it.
 Excerpt = tuple[str, str, str]
@@ -148,10 +150,13 @@ def next_batch(
     is_large_team = reviewers_present > SMALL_TEAM
     with batch_lock:
         feedback = order.recent_feedback(database, large_team=is_large_team)
+        # Read first, since an entry is removed once the database has it.
+        waiting = _unwritten.copy().items()
+        others = [x for (of, name), y in waiting if of == database and name != reviewer for x in y]
         with database.read(snapshot=False) as connection:
             reserved = review_queue.keys_reserved_by_others(connection, reviewer)
         queue = order.rated_queue(database, card_filter, feedback, large_team=is_large_team)
-        excluded = np.append(reserved, columns.keys_of(skipped))
+        excluded = np.append(reserved, columns.keys_of([*skipped, *others]))
         free = queue[~pd.Index(columns.word_keys(queue)).isin(excluded)]
         left = review_queue.count_cards(queue)
         count = (
@@ -183,9 +188,13 @@ def next_batch(
         # The browser shows a sentence's cards one after another, so they are reserved together.
         next_sentences = {sentence_id for sentence_id, _ in on_screen + words[:to_reserve]}
         upcoming = [x for x in on_screen + words if x[0] in next_sentences]
+        _unwritten[database, reviewer] = wanted = [*upcoming, *undoable]
+    try:
         with database.write() as connection:
-            review_queue.reserve(connection, reviewer, [*upcoming, *undoable])
+            review_queue.reserve(connection, reviewer, wanted)
             review_queue.add_draws(connection, new_draws)
+    finally:
+        _unwritten.pop((database, reviewer), None)
     expected = float(best["chance"].sum()) if feedback.is_calibrated else None
     return CardBatch(suggestions, left, expected, outlook.reached if outlook else None)
 

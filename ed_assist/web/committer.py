@@ -15,34 +15,35 @@ from contextlib import suppress
 from ed_assist.errors import ProjectError
 from ed_assist.project.outboxes import Outbox, Outboxes, Receipt, Sender
 
-#: The process starts once this many outboxes have had to wait for one commit.
-BUSY_BATCH = 5
 # -P: a file in the user's current folder must not be imported in place of a library.
 COMMAND = (sys.executable, "-P", "-m", "ed_assist.web.committer")
 _PIPE_ERRORS = (OSError, EOFError, pickle.UnpicklingError)
 
 
 class Committer:
-    """Commits to one project: in the calling thread, until a process is needed and ready."""
+    """Commits to one project: in the calling thread, until its own process is ready."""
 
     def __init__(self, outboxes: Outboxes) -> None:
         self._outboxes = outboxes
-        self._is_started = False
+        self._started = threading.Lock()  # held from then until the process has failed
         self.process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Starts the process in the background, unless that has been done."""
+        if self._started.acquire(blocking=False):
+            threading.Thread(target=self._launch, daemon=True).start()
 
     def commit(
         self, batch: Sequence[tuple[Sender, Outbox]], *, shared_server: bool
     ) -> list[Receipt]:
-        if len(batch) >= BUSY_BATCH and not self._is_started:
-            self._is_started = True
-            threading.Thread(target=self._start, daemon=True).start()
         if (process := self.process) and process.stdin and process.stdout:
             try:
                 pickle.dump((self._outboxes, batch, shared_server), process.stdin)
                 process.stdin.flush()
                 answer: list[Receipt] | ProjectError | None = pickle.load(process.stdout)
             except _PIPE_ERRORS:
-                self.process, self._is_started, answer = None, False, None
+                self.process, answer = None, None
+                self._started.release()
                 with suppress(OSError), process:
                     process.kill()
             if isinstance(answer, ProjectError):
@@ -52,7 +53,7 @@ class Committer:
         # Also if the process has died or met a bug. Saving a verdict again is harmless.
         return self._outboxes.commit(batch, shared_server=shared_server)
 
-    def _start(self) -> None:
+    def _launch(self) -> None:
         with suppress(*_PIPE_ERRORS):
             process = subprocess.Popen(
                 COMMAND,

@@ -13,7 +13,7 @@ from ed_assist.store.people import Role
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.study import Origin, RoundCard
 from ed_assist.web import workspace
-from ed_assist.web.committer import BUSY_BATCH, Committer
+from ed_assist.web.committer import Committer
 from ed_assist.web.review.component import DELIVERY_SECONDS
 from ed_assist.web.review.posting import BatchWriter
 from ed_assist.web.session import NAME_COOKIE
@@ -87,14 +87,15 @@ def test_a_busy_teams_commits_move_to_a_process_and_outlast_it(project):
     batch = next_batch(project.database, "Ann", CardFilter())
     cards = (RoundCard(x.sentence_id, x.label, Origin.CONTROL) for x in batch.suggestions)
     committer = Committer(project.outboxes)
-    commit(BUSY_BATCH)
+    committer.start()
+    commit(1)
     wait_for(project, lambda _: committer.process)
     with pytest.MonkeyPatch.context() as patch:
         patch.delattr(Outboxes, "commit")  # so that only the other process can commit
         commit(2)
     committer.process.kill()
     commit(1)
-    assert len(logged(project)) == BUSY_BATCH + 3
+    assert len(logged(project)) == 4
 
 
 def test_a_large_teams_timer_gets_no_cards_but_a_new_request_does(project, tmp_path):

@@ -5,8 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,9 +31,9 @@ MAX_REST_SECONDS = 15
 #: An answer needs this long to reach the component. Until then the next one can take its place.
 DELIVERY_SECONDS = 1
 
-#: A large team's batches are made two at a time. More threads would only take Python's lock from
-#: the one that receives verdicts.
-_dealing = threading.Semaphore(2)
+#: A large team's batches are made three at a time. More threads would only take Python's lock
+#: from the one that receives verdicts.
+_dealing = threading.Semaphore(3)
 _last_seen: defaultdict[Path, dict[str, float]] = defaultdict(dict)
 
 
@@ -75,14 +74,15 @@ def mount(
         # Only the timer has fired. A browser that has missed the answer asks again by itself.
         _send(key, answer | {"idle": True})
         return
+    if rest:
+        posting.writer_for(project.outboxes).committer.start()
     receipt = Receipt()
     try:
         if request.outbox:
             receipt = posting.writer_for(project.outboxes).submit(sender, request.outbox).result()
         if fetch:
             source = project.cards.source(reviewer, request, present)
-            with _dealing if rest else nullcontext():
-                answer |= fetch(source) | {"dealt": True}
+            answer |= (_fetch_in_turn(fetch, source) if rest else fetch(source)) | {"dealt": True}
             if mode != "round":  # there they would tell a real label from a check
                 answer["dependents"] = source.dependents()
                 answer["unfit"] = project.queue.export_losses_if_ready()
@@ -112,6 +112,15 @@ def _count_present(project: Project, reviewer: str) -> int:
     last_seen = _last_seen[project.folder]
     last_seen[reviewer] = now = time.monotonic()
     return sum(now - seen < PRESENT_SECONDS for seen in list(last_seen.values()))
+
+
+def _fetch_in_turn(fetch: Callable[[CardSource], Answer], source: CardSource) -> Answer:
+    if is_busy := not _dealing.acquire(blocking=False):
+        _dealing.acquire()
+    try:
+        return fetch(replace(source, is_busy=is_busy))
+    finally:
+        _dealing.release()
 
 
 def _was_answered_lately(asked: object) -> bool:

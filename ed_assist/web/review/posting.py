@@ -69,7 +69,7 @@ class BatchWriter:
     """
 
     def __init__(self, outboxes: Outboxes) -> None:
-        self._committer = Committer(outboxes)
+        self.committer = Committer(outboxes)
         self._pending = SimpleQueue[_Pending]()
         self._retrainer = Retrainer(outboxes.folder)
         threading.Thread(target=self._run, daemon=True).start()
@@ -93,7 +93,7 @@ class BatchWriter:
     def _write(self, batch: Sequence[_Pending]) -> None:
         outboxes = [(sender, outbox) for sender, outbox, _ in batch]
         try:
-            receipts = self._committer.commit(outboxes, shared_server=workspace.is_shared())
+            receipts = self.committer.commit(outboxes, shared_server=workspace.is_shared())
         except Exception as error:  # raised again where the receipt is awaited
             if len(batch) > 1 and not isinstance(error, ProjectError):
                 for pending in batch:  # one outbox that cannot be stored must not fail the others
