@@ -4,6 +4,7 @@ Each word piece and each output has a scale of its own. With one scale for a who
 `torch.ao`, a few large values cost the others their precision, and the finder its accuracy.
 """
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -29,28 +30,25 @@ class QuantizedLinear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         weight = layer.weight.detach()  # [outputs, inputs]
-        self._scales = _scales(weight.abs(), MAX_WEIGHT)[:, 0]
-        integers = (weight / self._scales[:, None]).round().to(torch.int8)
-        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
-        self._zero_points = torch.zeros(len(weight), dtype=torch.long)
-        self._bias = torch.zeros(()) if layer.bias is None else layer.bias.detach()
+        scales = _scales(weight, MAX_WEIGHT)
+        packed = torch.ops.onednn.qlinear_prepack((weight / scales).round().to(torch.int8), None)
+        self._weights = packed, scales[:, 0], torch.zeros(len(weight), dtype=torch.long)
+        self._bias = torch.zeros(len(weight)) if layer.bias is None else layer.bias.detach()
+        # The conversion to integers rounds down, so a half is added.
+        self._offsets = torch.full((layer.in_features,), ZERO_POINT + 0.5)
 
     def forward(self, values: Tensor) -> Tensor:
         rows = values.flatten(0, -2)
-        scales = _scales(buffer := rows.abs(), MAX_INPUT)
-        # The conversion rounds down, so a half is added.
-        integers = torch.addcdiv(torch.tensor(ZERO_POINT + 0.5), rows, scales, out=buffer).byte()
-        inputs, weights = (
-            (integers, 1.0, ZERO_POINT),
-            (self._packed, self._scales, self._zero_points),
-        )
-        as_plain_floats = 1.0, 0, torch.float32, "none", (), ""
-        products = torch.ops.onednn.qlinear_pointwise(*inputs, *weights, None, *as_plain_floats)
-        return torch.addcmul(self._bias, products, scales, out=products).view(
-            *values.shape[:-1], -1
-        )
+        scales = _scales(rows, MAX_INPUT)
+        shifted = torch.addcmul(self._offsets, rows, 1 / scales)
+        integers = torch.from_numpy(shifted.numpy().astype(np.uint8))  # far faster than torch's own
+        inputs, as_floats = (integers, 1.0, ZERO_POINT), (1.0, 0, torch.float32, "none", (), "")
+        products = torch.ops.onednn.qlinear_pointwise(*inputs, *self._weights, None, *as_floats)
+        torch.addcmul(self._bias, products, scales, out=products)
+        return torch.unflatten(products, 0, values.shape[:-1])
 
 
-def _scales(magnitudes: Tensor, largest: int) -> Tensor:
-    """For each row, the step at which its largest magnitude becomes this integer."""
-    return magnitudes.amax(dim=1, keepdim=True).div_(largest).clamp_(min=1e-12)
+def _scales(rows: Tensor, largest: int) -> Tensor:
+    """For each row, the step at which its largest magnitude becomes this integer: [rows, 1]."""
+    magnitudes = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True))
+    return (magnitudes / largest).clamp(min=1e-12)
