@@ -40,7 +40,7 @@ from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.tables import now
 
 #: A verdict waits for at most one such batch.
-ROWS_PER_WRITE = 2000
+ROWS_PER_WRITE = 1000
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def store_findings(
     more = True
     while more:
         with database.write() as connection:
-            more = scans.drop_outdated(connection, 4 * ROWS_PER_WRITE)
+            more = scans.drop_outdated(connection, 8 * ROWS_PER_WRITE)
     return summary
 
 

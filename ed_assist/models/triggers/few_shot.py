@@ -18,6 +18,7 @@ from ed_assist.encoding.features import Features
 from ed_assist.models.triggers.descriptions import EventWords, Terms
 from ed_assist.models.triggers.ranking import LabelCounts
 from ed_assist.runtime.progress import Progress
+from ed_assist.runtime.threads import thread_per_core
 
 #: The prior's log-odds are this weight times a cosine in units of the encoder's spread, plus the
 #: logarithm of the word's chance of being an event, plus the intercept.
@@ -145,8 +146,9 @@ class FewShotScorer:
         examples, parts = self._examples, []
         directions = np.array([model.direction for model in models])
         has_letters = np.array([any(map(str.isalpha, word)) for word in examples.vocabulary])
-        for chunk in examples.chunks(np.arange(len(examples.sentences)), TOKENS_PER_READ):
-            batch = examples.batch(chunk)
+
+        def score(chunk: Indexes) -> list[dict[str, Any]]:
+            batch, parts = examples.batch(chunk), []
             rows, (words, sentences) = batch.rows, self._features.tokens(chunk)
             vectors = self._of_raw(words, sentences, batch.sentence_of)
             priors = vectors.prior(directions)
@@ -156,7 +158,13 @@ class FewShotScorer:
                 at = np.flatnonzero(is_likely[:, type_id] | np.isin(rows, model.seeds))
                 scores = model.score(rows[at], vectors.take(at))
                 parts.append(scores | {"type": np.full(len(at), type_id)})
-            progress((chunk[-1] + 1) / len(examples.sentences))
+            return parts
+
+        chunks = examples.chunks(np.arange(len(examples.sentences)), TOKENS_PER_READ)
+        with thread_per_core() as pool:
+            for done, of_chunk in enumerate(pool.map(score, chunks), 1):
+                parts += of_chunk
+                progress(done / len(chunks))
         columns = "row", "type", "log_odds", "why"
         return pd.DataFrame({name: np.concatenate([x[name] for x in parts]) for name in columns})
 

@@ -87,9 +87,11 @@ class Findings:
         shares = np.array([self.model_shares.get(name, 1) for name in self.examples.types])
         confidences = (self.candidates.confidence * shares[self.candidates.types]).round(2)
         shown = np.flatnonzero(confidences >= 0.02)
-        triggers = self.candidates.triggers(shown, self.examples)
-        for (index, trigger), confidence in zip(triggers, confidences[shown].tolist(), strict=True):
-            cells[index].append((trigger.start, trigger.type, confidence))
+        rows, types = self.candidates.rows[shown], self.candidates.types[shown]
+        indexes = self.examples.sentence_of[rows]
+        columns = indexes, rows - self.examples.starts[indexes], types, confidences[shown]
+        for index, token, type_id, confidence in zip(*(x.tolist() for x in columns), strict=True):
+            cells[index].append((token, self.examples.types[type_id], confidence))
         return cells
 
 
@@ -395,9 +397,16 @@ def _shortened(
     trigger: Trigger, sentence: Sentence, compatible_types: Collection[tuple[str, str]]
 ) -> Trigger | None:
     """The part of the trigger before its first labelled, rejected or unsettled token, if any."""
-    labels = (x for x in sentence.triggers if (x.type, trigger.type) not in compatible_types)
-    rejections = (x for x in sentence.rejections if x.type in (None, trigger.type))
-    spans = [(x.start, x.end) for x in labels] + [(x.start, x.end) for x in rejections]
-    spans += [(token, token + 1) for token in sentence.unsettled]
-    end = min([trigger.end, *(start for start, stop in spans if stop > trigger.start)])
-    return Trigger(trigger.start, end, trigger.type) if end > trigger.start else None
+    start, end, name = trigger.start, trigger.end, trigger.type
+    for label in sentence.triggers:
+        if label.end > start and label.start < end and (label.type, name) not in compatible_types:
+            end = label.start
+    for rejection in sentence.rejections:
+        if rejection.end > start and rejection.type in (None, name):
+            end = min(end, rejection.start)
+    for token in sentence.unsettled:
+        if start <= token < end:
+            end = token
+    if end == trigger.end:
+        return trigger
+    return Trigger(start, end, name) if end > start else None

@@ -19,6 +19,7 @@ from ed_assist.core.arrays import Flags, Floats, Indexes, ranges
 from ed_assist.core.evidence import Signals
 from ed_assist.models.triggers.data import Examples, Partition
 from ed_assist.models.triggers.sampling import Candidates
+from ed_assist.runtime.threads import thread_per_core
 
 #: The first five weights were fitted to the real misses of three corpora together, and rounded.
 #: The next two were set from the signals' meaning. The other signals point different ways in
@@ -44,6 +45,7 @@ UNKNOWN_SPELLING = -2.0
 MAX_WORD_LENGTH = 16
 #: A word's labels elsewhere are given as the reason only above this share of its uses.
 MIN_REASON_RATE = 0.02
+_AFFIXES = [slice(None), *map(slice, range(4, 8)), *(slice(-n, None) for n in range(2, 7))]
 
 
 class LabelCounts:
@@ -198,7 +200,8 @@ def _by_spelling(labels: LabelCounts, partition: Partition) -> Floats:
     words, size = examples.words, len(examples.vocabulary)
     affixes = CountVectorizer(analyzer=_affixes, binary=True).fit_transform(examples.vocabulary)
     log_odds = np.full(len(words), UNKNOWN_SPELLING)
-    for training, fold in partition.scoring_folds():
+
+    def fill(training: Indexes, fold: Indexes) -> None:
         seen = examples.batch(training).rows
         seen = seen[labels.counted[seen]]
         # One weighted example stands for a word's unlabelled uses, and one for its labelled uses.
@@ -209,13 +212,16 @@ def _by_spelling(labels: LabelCounts, partition: Partition) -> Floats:
             model.fit(affixes[word], is_label, counts[counts > 0])
             scored = examples.batch(fold).rows
             log_odds[scored] = model.decision_function(affixes)[words[scored]]
+
+    with thread_per_core() as pool:
+        list(pool.map(fill, *zip(*partition.scoring_folds(), strict=True)))
     return log_odds
 
 
 def _affixes(word: str) -> list[str]:
     """The word itself, its first three to six letters, and its last one to five."""
     marked = f"<{word}>"
-    return [marked, *(marked[:n] for n in range(4, 8)), *(marked[-n:] for n in range(2, 7))]
+    return [marked[part] for part in _AFFIXES]
 
 
 def reasons(
