@@ -2,6 +2,7 @@
 
 Usage: python -m benchmarks.speed CORPUS_FOLDER [--release SOURCE_FOLDER] [--busy]
 
+The scans use the encoder of the plain pass, except where the default one is named.
 With --release, a checkout of an earlier release is measured too. With --busy, so is a first scan
 beside another process that wants a whole core.
 """
@@ -25,7 +26,7 @@ import typer
 
 from benchmarks.corpora import documents_of
 from ed_assist.core.corpus import sentences_of
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER, SMALL_ENCODER
 
 HERE = Path(__file__).resolve().parent
 KEY_PRESSES = 200
@@ -52,8 +53,8 @@ def plain_pass(corpus: Path) -> float:
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
-    model = AutoModel.from_pretrained(DEFAULT_ENCODER).eval()
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_ENCODER)
+    model = AutoModel.from_pretrained(SMALL_ENCODER).eval()
     words = [list(sentence.tokens) for sentence in sentences_of(documents_of(corpus))]
     started = time.perf_counter()
     pieces = tokenizer(words, is_split_into_words=True, truncation=True)["input_ids"]
@@ -64,9 +65,18 @@ def plain_pass(corpus: Path) -> float:
     return time.perf_counter() - started
 
 
-def timed_scan(source: Path, *arguments: Path) -> dict[str, float]:
+def timed_scan(
+    source: Path, project: Path, corpus: Path | str = "", encoder: str = SMALL_ENCODER
+) -> dict[str, float]:
     """The figures of `timed_scan.py`, run with the ed-assist in this source folder."""
-    command = [sys.executable, "-P", str(HERE / "timed_scan.py"), *map(str, arguments)]
+    command = [
+        sys.executable,
+        "-P",
+        str(HERE / "timed_scan.py"),
+        str(project),
+        encoder,
+        str(corpus),
+    ]
     output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)})
     return dict(json.loads(output))
 
@@ -111,6 +121,8 @@ def main(corpus: Path, release: Path | None = None, *, busy: bool = False) -> No
         project = Path(scratch, "project")
         show("first scan", timed_scan(HERE.parent, project, corpus))
         show("retraining", timed_scan(HERE.parent, project))
+        default = timed_scan(HERE.parent, Path(scratch, "default"), corpus, DEFAULT_ENCODER)
+        show("first scan with the default encoder", default)
         if release:
             show("the release's first scan", timed_scan(release, Path(scratch, "earlier"), corpus))
             show("the release's retraining", timed_scan(release, Path(scratch, "earlier")))

@@ -1,6 +1,6 @@
 """Times a first scan or a retraining, with whichever ed-assist is on the path.
 
-Usage: python -P benchmarks/timed_scan.py PROJECT_FOLDER [CORPUS_FOLDER]
+Usage: python -P benchmarks/timed_scan.py PROJECT_FOLDER ENCODER [CORPUS_FOLDER]
 
 With a corpus, the project is made and scanned, and a simulated reviewer gives it 100 verdicts.
 Only the public API is used, so that `speed.py` can run this with an earlier release.
@@ -22,7 +22,7 @@ FOR_ENCODING = tuple(
 )
 
 
-def main(folder: str, corpus: str = "") -> None:
+def main(folder: str, encoder: str, corpus: str = "") -> None:
     launched = time.perf_counter()
     for name in FOR_TRAINING + FOR_ENCODING * bool(corpus):
         import_module(name)
@@ -31,7 +31,7 @@ def main(folder: str, corpus: str = "") -> None:
     if corpus:
         project.import_files(corpus)
     started = time.perf_counter()
-    project.scan()
+    project.scan(encoder=encoder)
     seconds = time.perf_counter() - started
     gigabytes = peak_gigabytes()
     if corpus:

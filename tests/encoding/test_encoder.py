@@ -16,14 +16,14 @@ from ed_assist.encoding.encoder import Encoder, TokenEncoder
 from ed_assist.encoding.features import DEPTHS, load_features
 from ed_assist.encoding.pieces import window_spans
 from ed_assist.errors import ScanError
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.models.triggers.settings import SMALL_ENCODER
 from ed_assist.runtime.progress import Progress
 from tests.faults import flip_a_byte
 
 
 @pytest.fixture(scope="module")
 def encoder():
-    return Encoder(DEFAULT_ENCODER)
+    return Encoder(SMALL_ENCODER)
 
 
 def encode(encoder, *sentences):
@@ -64,13 +64,13 @@ def test_batching_does_not_change_a_sentence(encoder):
 
 def test_a_local_folder_gives_the_features_of_its_hub_name(encoder, tmp_path):
     for loader in (transformers.AutoModel, transformers.AutoTokenizer):
-        loader.from_pretrained(DEFAULT_ENCODER).save_pretrained(tmp_path)
+        loader.from_pretrained(SMALL_ENCODER).save_pretrained(tmp_path)
     words = ["Troops", "withdrew"]
     np.testing.assert_array_equal(encode(Encoder(str(tmp_path)), words), encode(encoder, words))
 
 
 def test_a_folder_without_a_tokenizer_is_refused(tmp_path):
-    transformers.AutoModel.from_pretrained(DEFAULT_ENCODER).save_pretrained(tmp_path)
+    transformers.AutoModel.from_pretrained(SMALL_ENCODER).save_pretrained(tmp_path)
     with pytest.raises(ScanError, match="tokenizer"):
         encode(Encoder(str(tmp_path)), ["Troops"])
 
@@ -134,7 +134,7 @@ def test_each_family_of_encoders_reads_a_prompt_and_a_long_sentence(name, framed
 @pytest.mark.parametrize(
     "name",
     [
-        DEFAULT_ENCODER,
+        SMALL_ENCODER,
         "google-bert/bert-base-cased",
         "FacebookAI/roberta-base",
         "FacebookAI/xlm-roberta-base",
