@@ -12,12 +12,24 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from ed_assist.runtime.devices import best_device
 from ed_assist.runtime.progress import Progress, Update
 from ed_assist.runtime.workers import LOCAL, Result, Task, Workers
 
 POLL_SECONDS = 0.1
+
+
+@contextmanager
+def without_blas_threads() -> Iterator[None]:
+    """Keeps each operation of NumPy and SciPy on one core.
+
+    Their threads spin while they wait for one another. Beside one busy program, that made fitting
+    a small regression take over ten times as long.
+    """
+    with threadpool_limits(1, user_api="blas"):
+        yield
 
 
 @contextmanager

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 import torch
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from ed_assist import demo
 from ed_assist.core.corpus import Split
@@ -55,6 +56,18 @@ def test_a_cancellation_or_a_failure_stops_every_task(cores, failing):
         Threads().run(
             [(work, progress) for work in (endless, endless if failing != "task" else fail)]
         )
+
+
+def test_numpy_starts_no_threads_of_its_own_in_a_scan(small_encoder, tmp_path):
+    def blas_threads():
+        return {x["num_threads"] for x in threadpool_info() if x["internal_api"] == "openblas"}
+
+    during, documents = [], demo.documents(Split.DEV)
+    progress = Progress(lambda x: x.stage == "Ranking" and during.append(blas_threads()))
+    with threadpool_limits(2, user_api="blas"):
+        find_misses(documents, Settings(encoder=small_encoder, min_steps=2), tmp_path, progress)
+        assert blas_threads() <= {2}
+    assert during[0] <= {1}
 
 
 def test_a_scan_finds_the_same_on_any_number_of_cores(cores, small_encoder, tmp_path):

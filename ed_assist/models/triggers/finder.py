@@ -27,7 +27,7 @@ from ed_assist.models.triggers.training import TrainingPlan, train, train_from_c
 from ed_assist.runtime.devices import out_of_memory_as_scan_error
 from ed_assist.runtime.disk import read_cache_file, write_cache_file
 from ed_assist.runtime.progress import Progress
-from ed_assist.runtime.threads import on_threads
+from ed_assist.runtime.threads import on_threads, without_blas_threads
 from ed_assist.runtime.workers import LOCAL, Task, Workers
 
 #: Shares of a first scan's time, for the progress bar.
@@ -96,6 +96,7 @@ class Findings:
 
 
 @out_of_memory_as_scan_error()
+@without_blas_threads()
 def find_misses(
     documents: Sequence[Document],
     settings: Settings,
@@ -196,6 +197,7 @@ def find_misses(
 
 
 @out_of_memory_as_scan_error()
+@without_blas_threads()
 def find_with(
     detector: Detector,
     documents: Sequence[Document],
@@ -222,6 +224,7 @@ def find_with(
     )
 
 
+@without_blas_threads()
 def find_from(
     models: Sequence[OwnModel], documents: Sequence[Document], settings: Settings
 ) -> Findings:

@@ -27,6 +27,7 @@ from ed_assist.models.triggers.sampling import Candidates
 from ed_assist.models.triggers.settings import ENOUGH_IN_ALL, ENOUGH_OF_TYPE, Settings
 from ed_assist.runtime.devices import out_of_memory_as_scan_error
 from ed_assist.runtime.progress import Progress
+from ed_assist.runtime.threads import without_blas_threads
 from ed_assist.runtime.workers import LOCAL, Workers
 
 #: An accepted trigger counts for this much of a label that the corpus came with. It lies among uses
@@ -35,6 +36,7 @@ ACCEPTED_WEIGHT = 0.1
 
 
 @out_of_memory_as_scan_error()
+@without_blas_threads()
 def find_all_types(
     documents: Sequence[Document],
     types: Sequence[TypeDescription],
