@@ -172,16 +172,17 @@ def find_misses(
     folds = partition.scoring_folds()
     models = len(folds) + 1
     tasks: list[Task[Sampled | tuple[Detector, list[Detection]]]] = []
-    for number, fold in enumerate(folds):
-        stage = f"Fold {number + 1} of {len(folds)}"
+    # The longest task comes first, so that the cores finish together.
+    if with_detector and partition.label_count(partition.train) >= MIN_TRIGGERS:
+        tasks.append((make_detector, modelling.part(0, 1 / models, "Detector")))
+    for number, fold in enumerate(folds, 1):
+        stage = f"Fold {number} of {len(folds)}"
         part = modelling.part(number / models, (number + 1) / models, stage)
         tasks.append((partial(score_fold, stage, fold), part))
-    if with_detector and partition.label_count(partition.train) >= MIN_TRIGGERS:
-        tasks.append((make_detector, modelling.part(len(folds) / models, 1, "Detector")))
     # Fine-tuning draws from torch's random numbers, and its operations are large enough to share.
     results = (on_threads(workers) if settings.mode is Mode.QUICK else workers).run(tasks)
     sampled = Sampled.concatenate([x for x in results if isinstance(x, Sampled)])
-    detector, detections = results[-1] if isinstance(results[-1], tuple) else (None, [])
+    detector, detections = results[0] if isinstance(results[0], tuple) else (None, [])
 
     progress.part(RANKING_FROM, 1, "Ranking")(0)
     return _findings(
