@@ -8,10 +8,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ed_assist.encoding.encoder import TokenEncoder
+
 #: Weights have 7 bits, because a processor without VNNI adds pairs of products in 16 bits.
 MAX_WEIGHT, MAX_INPUT = 63, 127
 #: Inputs are unsigned, and this value stands for 0.
 ZERO_POINT = 128
+#: MiniLM and BERT stay this close to their exact vectors. RoBERTa has huge values in a few
+#: dimensions, and does not.
+MIN_COSINE = 0.993
+TEST_SENTENCES = (
+    "The ferry left the harbour two hours after a storm had closed it on Monday .",
+    "Nobody knows why she sold the shop , but her neighbours were sorry to see it go .",
+)
 
 
 def is_supported(device: torch.device) -> bool:
@@ -19,11 +28,19 @@ def is_supported(device: torch.device) -> bool:
     return device.type == "cpu" and has_avx2 and hasattr(torch.ops.onednn, "qlinear_pointwise")
 
 
-def quantize(model: nn.Module) -> None:
-    """Replaces the model's linear layers. It can then no longer be trained."""
-    for name, layer in list(model.named_modules()):
-        if type(layer) is nn.Linear:
-            model.set_submodule(name, QuantizedLinear(layer))
+@torch.no_grad()
+def quantize(model: TokenEncoder) -> None:
+    """Replaces the model's linear layers, unless that would change its vectors too much."""
+    texts = [sentence.split() for sentence in TEST_SENTENCES]
+    exact, _ = model(texts)
+    layers = {name: x for name, x in model.named_modules() if type(x) is nn.Linear}
+    for name, layer in layers.items():
+        model.set_submodule(name, QuantizedLinear(layer))
+    shared = exact.mean(dim=0)  # by which any two vectors would look alike
+    cosine = torch.cosine_similarity(model(texts)[0] - shared, exact - shared).mean()
+    if not cosine >= MIN_COSINE:
+        for name, layer in layers.items():
+            model.set_submodule(name, layer)
 
 
 class QuantizedLinear(nn.Module):

@@ -32,3 +32,13 @@ def test_the_quantized_encoder_gives_nearly_the_same_vectors():
     exact, _ = model(texts)
     quantization.quantize(model)
     assert 0.997 < torch.cosine_similarity(model(texts)[0], exact).mean() < 0.99999
+
+
+@torch.no_grad()
+def test_an_encoder_with_huge_values_in_a_few_dimensions_keeps_its_floats(small_encoder):
+    model, texts = TokenEncoder(Encoder(small_encoder), DEPTHS).eval(), [["Troops", "withdrew"]]
+    feed_forward = model.model.encoder.layer[0]
+    feed_forward.intermediate.dense.bias[0], feed_forward.output.dense.weight[:, 0] = 1e4, 0
+    exact, _ = model(texts)
+    quantization.quantize(model)
+    assert torch.equal(model(texts)[0], exact)
