@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from ed_assist.runtime.devices import best_device
 from ed_assist.runtime.progress import Progress, Update
