@@ -1,8 +1,9 @@
 """A scan and a retraining in plain encoder passes, a scan's memory, and the wait for a card.
 
 Usage: python -m benchmarks.speed CORPUS_FOLDER [--release SOURCE_FOLDER] [--busy]
+           [--default-encoder]
 
-The scans use the encoder of the plain pass, except where the default one is named.
+The scans use the encoder of the plain pass. --default-encoder adds a first scan with that one.
 With --release, a checkout of an earlier release is measured too. With --busy, so is a first scan
 beside another process that wants a whole core.
 """
@@ -107,7 +108,9 @@ def card_waits(folder: Path) -> list[float]:
         return list(page.evaluate("waits"))
 
 
-def main(corpus: Path, release: Path | None = None, *, busy: bool = False) -> None:
+def main(
+    corpus: Path, release: Path | None = None, *, busy: bool = False, default_encoder: bool = False
+) -> None:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         yardstick = fresh.submit(plain_pass, corpus).result()
 
@@ -121,8 +124,9 @@ def main(corpus: Path, release: Path | None = None, *, busy: bool = False) -> No
         project = Path(scratch, "project")
         show("first scan", timed_scan(HERE.parent, project, corpus))
         show("retraining", timed_scan(HERE.parent, project))
-        default = timed_scan(HERE.parent, Path(scratch, "default"), corpus, DEFAULT_ENCODER)
-        show("first scan with the default encoder", default)
+        if default_encoder:
+            figures = timed_scan(HERE.parent, Path(scratch, "default"), corpus, DEFAULT_ENCODER)
+            show("first scan with the default encoder", figures)
         if release:
             show("the release's first scan", timed_scan(release, Path(scratch, "earlier"), corpus))
             show("the release's retraining", timed_scan(release, Path(scratch, "earlier")))
