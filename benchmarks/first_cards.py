@@ -27,7 +27,7 @@ from benchmarks.speed import plain_pass
 from ed_assist import Project
 from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
-from ed_assist.models.triggers.settings import SMALL_ENCODER
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.research.second_pass import SecondPass
 
 CARDS = 20
@@ -86,7 +86,7 @@ def first_scan(project: Project, second: SecondPass, encoder: str) -> dict[str, 
 def main(
     corpus: Path,
     copies: Annotated[list[int] | None, typer.Option()] = None,
-    encoder: str = SMALL_ENCODER,
+    encoder: str = DEFAULT_ENCODER,
 ) -> None:
     second = second_pass_of(corpus)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:

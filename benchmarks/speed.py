@@ -1,11 +1,9 @@
 """A scan and a retraining in plain encoder passes, a scan's memory, and the wait for a card.
 
-Usage: python -m benchmarks.speed CORPUS_FOLDER [--release SOURCE_FOLDER] [--busy]
-           [--default-encoder]
+Usage: python -m benchmarks.speed CORPUS_FOLDER [--release SOURCE_FOLDER] [--busy] [--encoder NAME]
 
-The scans use the encoder of the plain pass. --default-encoder adds a first scan with that one.
-With --release, a checkout of an earlier release is measured too. With --busy, so is a first scan
-beside another process that wants a whole core.
+The options add the scans of an earlier release's checkout, a first scan beside another process
+that wants a whole core, and a first scan with another encoder.
 """
 
 import json
@@ -27,7 +25,7 @@ import typer
 
 from benchmarks.corpora import documents_of
 from ed_assist.core.corpus import sentences_of
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER, SMALL_ENCODER
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 
 HERE = Path(__file__).resolve().parent
 KEY_PRESSES = 200
@@ -54,8 +52,8 @@ def plain_pass(corpus: Path) -> float:
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(SMALL_ENCODER)
-    model = AutoModel.from_pretrained(SMALL_ENCODER).eval()
+    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
+    model = AutoModel.from_pretrained(DEFAULT_ENCODER).eval()
     words = [list(sentence.tokens) for sentence in sentences_of(documents_of(corpus))]
     started = time.perf_counter()
     pieces = tokenizer(words, is_split_into_words=True, truncation=True)["input_ids"]
@@ -67,7 +65,7 @@ def plain_pass(corpus: Path) -> float:
 
 
 def timed_scan(
-    source: Path, project: Path, corpus: Path | str = "", encoder: str = SMALL_ENCODER
+    source: Path, project: Path, corpus: Path | str = "", encoder: str = DEFAULT_ENCODER
 ) -> dict[str, float]:
     """The figures of `timed_scan.py`, run with the ed-assist in this source folder."""
     command = [
@@ -109,7 +107,7 @@ def card_waits(folder: Path) -> list[float]:
 
 
 def main(
-    corpus: Path, release: Path | None = None, *, busy: bool = False, default_encoder: bool = False
+    corpus: Path, release: Path | None = None, *, busy: bool = False, encoder: str = ""
 ) -> None:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         yardstick = fresh.submit(plain_pass, corpus).result()
@@ -124,9 +122,9 @@ def main(
         project = Path(scratch, "project")
         show("first scan", timed_scan(HERE.parent, project, corpus))
         show("retraining", timed_scan(HERE.parent, project))
-        if default_encoder:
-            figures = timed_scan(HERE.parent, Path(scratch, "default"), corpus, DEFAULT_ENCODER)
-            show("first scan with the default encoder", figures)
+        if encoder:
+            figures = timed_scan(HERE.parent, Path(scratch, "other"), corpus, encoder)
+            show(f"first scan with {encoder}", figures)
         if release:
             show("the release's first scan", timed_scan(release, Path(scratch, "earlier"), corpus))
             show("the release's retraining", timed_scan(release, Path(scratch, "earlier")))

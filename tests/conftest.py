@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from ed_assist import Project
 from ed_assist.demo import open_demo
-from ed_assist.models.triggers.settings import SMALL_ENCODER
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.store import engines
 from ed_assist.store.database import Database
 from tests import processes
@@ -98,12 +98,12 @@ def scanned_demo(home, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def small_encoder(tmp_path_factory):
-    """A MiniLM's first layer: real, and quick to fine-tune."""
+    """The default encoder's first layer: real, and quick to fine-tune."""
     import transformers
 
     folder = tmp_path_factory.mktemp("encoder")
-    transformers.AutoTokenizer.from_pretrained(SMALL_ENCODER).save_pretrained(folder)
-    transformers.AutoModel.from_pretrained(SMALL_ENCODER, num_hidden_layers=1).save_pretrained(
+    transformers.AutoTokenizer.from_pretrained(DEFAULT_ENCODER).save_pretrained(folder)
+    transformers.AutoModel.from_pretrained(DEFAULT_ENCODER, num_hidden_layers=1).save_pretrained(
         folder
     )
     return str(folder)

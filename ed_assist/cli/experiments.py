@@ -47,7 +47,7 @@ def run(
     annotator: Annotated[
         list[Path] | None, typer.Option(help="A file with one annotator's labels.")
     ] = None,
-    encoder: str = Plan.encoder,
+    encoder: str = Settings.encoder,
     scheduler: Scheduler = None,
 ) -> None:
     """Train each method at each share of the labels. Finished cells are not run again."""

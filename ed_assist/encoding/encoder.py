@@ -53,8 +53,9 @@ class Encoder:
     #: What a message calls it.
     noun = "encoder"
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, *, in_floats: bool = False) -> None:
+        """`in_floats` keeps the frozen encoder from being quantized."""
+        self.name, self.in_floats = name, in_floats
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encoder) and self.fingerprint == other.fingerprint
@@ -62,10 +63,10 @@ class Encoder:
     def __hash__(self) -> int:
         return hash(self.fingerprint)
 
-    def __getstate__(self) -> dict[str, str]:
+    def __getstate__(self) -> dict[str, object]:
         """Pickles the name, as an absolute path if it is a folder, and not the loaded parts."""
         name = str(Path(self.name).resolve()) if Path(self.name).is_dir() else self.name
-        return {"name": name, "fingerprint": self.fingerprint}
+        return {"name": name, "in_floats": self.in_floats, "fingerprint": self.fingerprint}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -73,7 +74,8 @@ class Encoder:
         folder = Path(self.name)
         files = sorted(folder.iterdir()) if folder.is_dir() else []
         stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        return hashlib.sha256(repr((self.name, stamps)).encode()).hexdigest()
+        identity = repr((self.name, stamps)) + " in floats" * self.in_floats
+        return hashlib.sha256(identity.encode()).hexdigest()
 
     @cached_property
     def config(self) -> Any:

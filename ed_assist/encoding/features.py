@@ -203,6 +203,6 @@ def _write_shard(
 @lru_cache(maxsize=1)
 def _frozen_model(encoder: Encoder) -> TokenEncoder:
     model = TokenEncoder(encoder, DEPTHS).to(best_device()).eval().requires_grad_(False)
-    if quantization.is_supported(best_device()):
+    if quantization.is_supported(best_device()) and not encoder.in_floats:
         quantization.quantize(model)
     return model

@@ -16,14 +16,14 @@ from ed_assist.encoding.encoder import Encoder, TokenEncoder
 from ed_assist.encoding.features import DEPTHS, load_features
 from ed_assist.encoding.pieces import window_spans
 from ed_assist.errors import ScanError
-from ed_assist.models.triggers.settings import SMALL_ENCODER
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.runtime.progress import Progress
 from tests.faults import flip_a_byte
 
 
 @pytest.fixture(scope="module")
 def encoder():
-    return Encoder(SMALL_ENCODER)
+    return Encoder(DEFAULT_ENCODER)
 
 
 def encode(encoder, *sentences):
@@ -64,13 +64,13 @@ def test_batching_does_not_change_a_sentence(encoder):
 
 def test_a_local_folder_gives_the_features_of_its_hub_name(encoder, tmp_path):
     for loader in (transformers.AutoModel, transformers.AutoTokenizer):
-        loader.from_pretrained(SMALL_ENCODER).save_pretrained(tmp_path)
+        loader.from_pretrained(DEFAULT_ENCODER).save_pretrained(tmp_path)
     words = ["Troops", "withdrew"]
     np.testing.assert_array_equal(encode(Encoder(str(tmp_path)), words), encode(encoder, words))
 
 
 def test_a_folder_without_a_tokenizer_is_refused(tmp_path):
-    transformers.AutoModel.from_pretrained(SMALL_ENCODER).save_pretrained(tmp_path)
+    transformers.AutoModel.from_pretrained(DEFAULT_ENCODER).save_pretrained(tmp_path)
     with pytest.raises(ScanError, match="tokenizer"):
         encode(Encoder(str(tmp_path)), ["Troops"])
 
@@ -93,9 +93,7 @@ def test_features_are_cached_and_a_damaged_cache_is_rebuilt(encoder, tmp_path):
 
 def test_features_are_found_across_shards(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr("ed_assist.encoding.features.SENTENCES_PER_SHARD", 2)
-    monkeypatch.setattr(
-        "ed_assist.encoding.features._frozen_model", lambda x: TokenEncoder(x, DEPTHS).eval()
-    )
+    encoder = Encoder(encoder.name, in_floats=True)
     texts = [("Troops", "withdrew"), (), ("Calm",), ("It", "burned", "down"), ("Rain", "fell")]
     features = load_features([Sentence(each) for each in texts], encoder, tmp_path, Progress())
     rows = encode(encoder, *texts)
@@ -134,7 +132,7 @@ def test_each_family_of_encoders_reads_a_prompt_and_a_long_sentence(name, framed
 @pytest.mark.parametrize(
     "name",
     [
-        SMALL_ENCODER,
+        DEFAULT_ENCODER,
         "google-bert/bert-base-cased",
         "FacebookAI/roberta-base",
         "FacebookAI/xlm-roberta-base",

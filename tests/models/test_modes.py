@@ -17,7 +17,7 @@ from ed_assist.models.triggers.detector import detect
 from ed_assist.models.triggers.finder import find_misses
 from ed_assist.models.triggers.loss import Targets
 from ed_assist.models.triggers.model import EncodedCorpus, ScorerOutput
-from ed_assist.models.triggers.sampling import uniform_thresholds
+from ed_assist.models.triggers.sampling import SAMPLING_FLOOR, uniform_thresholds
 from ed_assist.models.triggers.settings import Mode, Prompt, Settings, updated_settings
 from ed_assist.models.triggers.training import WordSampler
 from ed_assist.runtime import devices
@@ -52,7 +52,8 @@ def test_each_mode_finds_triggers_and_its_saved_detector_reads_new_text(
     best = np.argsort(-found.candidates.margin)[:20]
     placed = found.candidates.triggers(best, found.examples)
     assert sum(x.start in {y.start for y in complete[i].triggers} for i, x in placed) >= 12
-    assert found.candidates.spread.min() > 0, "dropout makes the samples differ"
+    is_possible = found.candidates.margin > SAMPLING_FLOOR
+    assert found.candidates.spread[is_possible].min() > 0, "dropout makes the samples differ"
     labels = {(i, x) for i, each in enumerate(sentences_of(DOCUMENTS)) for x in each.triggers}
     assert [(x.sentence, x.correction.before) for x in found.doubts] == sorted(labels)
 

@@ -259,7 +259,7 @@ def test_an_annotator_reaches_no_leads_page_or_download_and_nobodys_verdicts(
         ann.goto(f"{server.url}/export")
         press(ann, "Go to Review")
         expect(card(ann)).to_be_visible()
-        received = b"".join(frames)
+        received = b"".join(frames).replace(b'\\"', b'"')  # the answer is JSON inside JSON
         assert b"Blind round" in received
         assert b"secret" not in received
         assert b'"offers"' in received

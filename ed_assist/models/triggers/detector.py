@@ -125,7 +125,8 @@ class Predictor:
     """Runs a saved detector on text that belongs to no project."""
 
     def __init__(self, path: Path, settings: Settings) -> None:
-        self._detector, self._corpus = Detector.load(path, settings), EncodedCorpus(settings)
+        self._detector = Detector.load(path, settings)
+        self._corpus = EncodedCorpus(settings, in_floats=self._detector.config.needs_floats)
         self._scorer: Scorer | None = None
 
     @out_of_memory_as_scan_error()

@@ -117,7 +117,8 @@ def find_misses(
     """
     partition, cache = Partition(documents, settings), cache.resolve()
     partition.require_labels()
-    corpus, modelling = _encode(partition, settings, cache, progress, workers)
+    corpus = EncodedCorpus(settings)
+    modelling = _encode(corpus, partition, settings, cache, progress, workers)
 
     def config_for(indexes: Indexes) -> ModelConfig:
         sentences = partition.sentences_at(indexes)
@@ -210,7 +211,8 @@ def find_with(
     """Scans with a saved detector, without training. The corpus's labels still shape the order."""
     settings = detector.config.settings
     partition = Partition(documents, replace(settings, learn_from=LearnFrom.ALL))
-    corpus, modelling = _encode(partition, settings, cache, progress, workers)
+    corpus = EncodedCorpus(settings, in_floats=detector.config.needs_floats)
+    modelling = _encode(corpus, partition, settings, cache, progress, workers)
     scorer = detector.scorer(corpus)
     examples = Examples(partition.sentences, detector.config.types)
     labels = LabelCounts(examples, partition.nonempty, partition.document_of)
@@ -287,13 +289,18 @@ def _findings(
 
 
 def _encode(
-    partition: Partition, settings: Settings, cache: Path, progress: Progress, workers: Workers
-) -> tuple[EncodedCorpus, Progress]:
-    """The encoded corpus, and the part of the progress bar that is left for the models."""
+    corpus: EncodedCorpus,
+    partition: Partition,
+    settings: Settings,
+    cache: Path,
+    progress: Progress,
+    workers: Workers,
+) -> Progress:
+    """Loads the corpus. Returns the part of the progress bar that is left for the models."""
     encoding = progress.part(0, ENCODING_SHARE, "Reading the corpus with the encoder")
-    corpus = EncodedCorpus(settings).load(partition.sentences, cache, encoding, workers)
+    corpus.load(partition.sentences, cache, encoding, workers)
     spent = ENCODING_SHARE if settings.mode is Mode.QUICK and corpus.encoded else 0
-    return corpus, progress.part(spent, RANKING_FROM)
+    return progress.part(spent, RANKING_FROM)
 
 
 def _suggestions(

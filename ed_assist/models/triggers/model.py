@@ -52,10 +52,10 @@ class EncodedCorpus:
     #: How many sentences go through the encoder rather than come from the cache.
     encoded: int
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, in_floats: bool = False) -> None:
         # The margins produce denormal numbers, which make a CPU's arithmetic many times slower.
         torch.set_flush_denormal(True)
-        self.encoder, self._mode = Encoder(settings.encoder), settings.mode
+        self.encoder, self._mode = Encoder(settings.encoder, in_floats=in_floats), settings.mode
 
     def load(
         self,

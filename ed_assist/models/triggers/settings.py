@@ -11,9 +11,7 @@ from msgspec import Meta
 
 from ed_assist.errors import ScanError, choice
 
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L12-v2"
-#: Half as deep. It is the unit of the speed figures, and the default of the papers' experiments.
-SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 #: The user is warned about a type with fewer labels, since little will be found for it.
 FEW_EXAMPLES = 5
 #: With fewer labels than this in all, no model is trained.
