@@ -1,6 +1,6 @@
 """The wait for the first cards of a first scan and their precision, in a corpus and a larger one.
 
-Usage: python -m benchmarks.first_cards TWICE_LABELLED_CORPUS [--copies N]... [--encoder NAME]
+Usage: python -m benchmarks.first_cards TWICE_LABELLED_CORPUS [--copies N]...
 
 The wait runs from the start of the scan's process until Review shows a card. The larger corpus has
 shuffled copies of all the documents in train, so that no shard of features is found in the cache.
@@ -27,7 +27,6 @@ from benchmarks.speed import plain_pass
 from ed_assist import Project
 from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.research.second_pass import SecondPass
 
 CARDS = 20
@@ -54,15 +53,11 @@ def precision(project: Project, second: SecondPass) -> float:
     return sum(map(bool, judged)) / CARDS
 
 
-def first_scan(project: Project, second: SecondPass, encoder: str) -> dict[str, float]:
+def first_scan(project: Project, second: SecondPass) -> dict[str, float]:
     browser: Any = import_module("tests.browser")
     with browser.Server(project.folder.parent, project.folder) as server, sync_playwright() as play:
         page = browser.launch_chromium(play).new_page()
         page.goto(f"{server.url}/train")
-        browser.click_text(page, "Settings", exact=True)
-        browser.when_drawn(page.get_by_label("Encoder:")).fill(encoder)
-        page.keyboard.press("Enter")
-        page.wait_for_timeout(1000)
         browser.press(page, "Start scan")
         started = time.perf_counter()
         page.get_by_role("button", name="Go to Review").click(timeout=0)
@@ -73,8 +68,8 @@ def first_scan(project: Project, second: SecondPass, encoder: str) -> dict[str, 
             with suppress(psutil.Error):
                 peak = max(peak, psutil.Process(job.worker["pid"]).memory_info().rss)
             time.sleep(0.5)
-    if project.scans.last_settings().encoder != encoder or not job or job.state != "done":
-        raise RuntimeError(f"The scan did not run as asked: {job}")
+    if not job or job.state != "done":
+        raise RuntimeError(f"The scan did not finish: {job}")
     return figures | {
         "finished_precision": precision(project, second),
         "scan_seconds": project.scans.last_summary().seconds,
@@ -83,18 +78,14 @@ def first_scan(project: Project, second: SecondPass, encoder: str) -> dict[str, 
     }
 
 
-def main(
-    corpus: Path,
-    copies: Annotated[list[int] | None, typer.Option()] = None,
-    encoder: str = DEFAULT_ENCODER,
-) -> None:
+def main(corpus: Path, copies: Annotated[list[int] | None, typer.Option()] = None) -> None:
     second = second_pass_of(corpus)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         yardstick = fresh.submit(plain_pass, corpus / "first").result()
     print(json.dumps({"plain_pass_seconds": round(yardstick, 1)}), flush=True)
     for count in copies or (1, 10):
         with TemporaryDirectory() as scratch:
-            figures = first_scan(enlarged(corpus, second, count, Path(scratch)), second, encoder)
+            figures = first_scan(enlarged(corpus, second, count, Path(scratch)), second)
         figures |= {"sentences": count * len(second.sentences)}
         figures |= {"wait_passes": figures["wait_seconds"] / yardstick}
         print(json.dumps({name: round(x, 2) for name, x in figures.items()}), flush=True)
