@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from ed_assist.core.corpus import Split
 from ed_assist.models.links import learning, solver
 from ed_assist.models.links.suggesting import INVERSE_REGULARIZATION
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.models.triggers.settings import SMALL_ENCODER
 from ed_assist.research.link_benchmark import load
 
 #: What dev chooses for the model that labels the first round.
@@ -23,7 +23,7 @@ VAGUE_WEIGHT = 0.1
 
 def main(folder: Path) -> None:
     with TemporaryDirectory() as cache:
-        parts = load([folder], DEFAULT_ENCODER, Path(cache))
+        parts = load([folder], SMALL_ENCODER, Path(cache))
     model = learning.learn(
         [(x, x.document.given) for x in parts[Split.TRAIN]], [], INVERSE_REGULARIZATION
     )

@@ -25,7 +25,7 @@ import typer
 
 from benchmarks.corpora import documents_of
 from ed_assist.core.corpus import sentences_of
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.models.triggers.settings import SMALL_ENCODER
 
 HERE = Path(__file__).resolve().parent
 KEY_PRESSES = 200
@@ -52,8 +52,8 @@ def plain_pass(corpus: Path) -> float:
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
-    model = AutoModel.from_pretrained(DEFAULT_ENCODER).eval()
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_ENCODER)
+    model = AutoModel.from_pretrained(SMALL_ENCODER).eval()
     words = [list(sentence.tokens) for sentence in sentences_of(documents_of(corpus))]
     started = time.perf_counter()
     pieces = tokenizer(words, is_split_into_words=True, truncation=True)["input_ids"]
@@ -65,7 +65,7 @@ def plain_pass(corpus: Path) -> float:
 
 
 def timed_scan(
-    source: Path, project: Path, corpus: Path | str = "", encoder: str = DEFAULT_ENCODER
+    source: Path, project: Path, corpus: Path | str = "", encoder: str = SMALL_ENCODER
 ) -> dict[str, float]:
     """The figures of `timed_scan.py`, run with the ed-assist in this source folder."""
     command = [

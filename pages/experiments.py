@@ -2,6 +2,7 @@ import math
 
 import streamlit as st
 
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER
 from ed_assist.project import JobState
 from ed_assist.research.experiments.plan import MAX_SEEDS, METHODS, SHARES, Plan, Setting
 from ed_assist.runtime import output
@@ -46,7 +47,8 @@ def show_form() -> None:
     st.caption(f"{ABOUT[setting]} Finished cells are kept, so a run goes on where one stopped.")
     if started:
         kept = [percent / 100 for percent in shares]
-        encoder = project.scans.last_settings().encoder
+        scanned_with = project.scans.last_settings().encoder
+        encoder = Plan.encoder if scanned_with == DEFAULT_ENCODER else scanned_with
         plan = Plan(methods, setting, kept, seeds, encoder, types or None, sentences or None)
         project.jobs.start(project.experiments.submit(plan))
         st.rerun()

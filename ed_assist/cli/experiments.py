@@ -8,7 +8,7 @@ import typer
 
 from ed_assist.cli.terminal import AsJson, Folder, Overwrite, Scheduler, progress_bar, tell
 from ed_assist.errors import ProjectError
-from ed_assist.models.triggers.settings import Settings, updated_settings
+from ed_assist.models.triggers.settings import SMALL_ENCODER, Settings, updated_settings
 from ed_assist.project import Project
 from ed_assist.research.experiments.plan import (
     GROUPS,
@@ -47,7 +47,7 @@ def run(
     annotator: Annotated[
         list[Path] | None, typer.Option(help="A file with one annotator's labels.")
     ] = None,
-    encoder: str = Settings.encoder,
+    encoder: str = SMALL_ENCODER,
     scheduler: Scheduler = None,
 ) -> None:
     """Train each method at each share of the labels. Finished cells are not run again."""

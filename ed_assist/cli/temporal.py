@@ -13,7 +13,7 @@ from ed_assist.errors import FormatError
 from ed_assist.formats.support.gathering import load_source
 from ed_assist.formats.support.loading import parse_choice
 from ed_assist.models.links import SOLVER_SECONDS
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.models.triggers.settings import SMALL_ENCODER
 from ed_assist.project import Project
 from ed_assist.review.link_documents import TableError
 
@@ -101,7 +101,7 @@ def benchmark(
         list[Path],
         typer.Argument(metavar="PATH...", help="TimeML files, the dense table and splits.tsv."),
     ],
-    encoder: str = DEFAULT_ENCODER,
+    encoder: str = SMALL_ENCODER,
     as_json: AsJson = False,
 ) -> None:
     """Train and test the nine systems of Ning et al. (2018)."""

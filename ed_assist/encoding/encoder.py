@@ -53,9 +53,9 @@ class Encoder:
     #: What a message calls it.
     noun = "encoder"
 
-    def __init__(self, name: str, *, in_floats: bool = False) -> None:
-        """`in_floats` keeps the frozen encoder from being quantized."""
-        self.name, self.in_floats = name, in_floats
+    def __init__(self, name: str, *, legacy: bool = False) -> None:
+        """With `legacy`, the frozen encoder gives the features of an earlier release."""
+        self.name, self.legacy = name, legacy
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encoder) and self.fingerprint == other.fingerprint
@@ -66,7 +66,7 @@ class Encoder:
     def __getstate__(self) -> dict[str, object]:
         """Pickles the name, as an absolute path if it is a folder, and not the loaded parts."""
         name = str(Path(self.name).resolve()) if Path(self.name).is_dir() else self.name
-        return {"name": name, "in_floats": self.in_floats, "fingerprint": self.fingerprint}
+        return {"name": name, "legacy": self.legacy, "fingerprint": self.fingerprint}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -74,7 +74,7 @@ class Encoder:
         folder = Path(self.name)
         files = sorted(folder.iterdir()) if folder.is_dir() else []
         stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        identity = repr((self.name, stamps)) + " in floats" * self.in_floats
+        identity = repr((self.name, stamps)) + " legacy" * self.legacy
         return hashlib.sha256(identity.encode()).hexdigest()
 
     @cached_property

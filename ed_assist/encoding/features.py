@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ed_assist.core.arrays import Indexes
+from ed_assist.core.arrays import Indexes, ranges
 from ed_assist.core.corpus import Sentence
 from ed_assist.encoding import quantization
 from ed_assist.encoding.encoder import Encoder, TokenEncoder
@@ -31,8 +31,11 @@ SENTENCES_PER_SHARD = 2048
 #: The layers that are used, as shares of the depth. The shallow one represents the word and the
 #: deeper one its context; the top layers are specialised for the pretraining task.
 DEPTHS = (1 / 6, 4 / 6)
+#: Lower layers that find as much, by an encoder's number of layers, width and vocabulary size.
+#: Its name would not do, since a local copy must give a detector the same features.
+DEPTHS_BY_SHAPE = {(12, 384, 30522): (1 / 6, 3 / 6)}  # English MiniLM-L12 and e5-small
 #: Raise this when the same text and encoder come to give other features.
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -139,8 +142,15 @@ class ComputedVectors:
 class CachedVectors:
     """The `Vectors` of a batch, read from the cache."""
 
-    def __init__(self, features: Features, sentences: Indexes, device: torch.device) -> None:
-        (self._rows, self._starts), self._device = features.read(sentences), device
+    def __init__(
+        self,
+        features: Features,
+        sentences: Indexes,
+        device: torch.device,
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
+        self._rows, self._starts = features.read(sentences)
+        self._device, self._dtype = device, dtype
 
     def words(self, sentence_of: Indexes, tokens: Indexes) -> torch.Tensor:
         return self._take(self._starts[sentence_of] + 1 + tokens)
@@ -149,7 +159,8 @@ class CachedVectors:
         return self._take(self._starts)
 
     def _take(self, rows: Indexes) -> torch.Tensor:
-        return to_tensor(self._rows.take(rows, axis=0), self._device).float()
+        # Torch is slow to convert directly from one 16-bit type to the other.
+        return to_tensor(self._rows.take(rows, axis=0), self._device).float().to(self._dtype)
 
 
 def load_features(
@@ -164,7 +175,7 @@ def load_features(
     paths, shards, tasks, encoded = [], {}, [], 0
     for first in range(0, len(sentences), SENTENCES_PER_SHARD):
         texts = [sentence.tokens for sentence in sentences[first : first + SENTENCES_PER_SHARD]]
-        inputs = [CACHE_VERSION, encoder.fingerprint, DEPTHS, texts, *filter(None, [prompt])]
+        inputs = [CACHE_VERSION, encoder.fingerprint, texts, *filter(None, [prompt])]
         key = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
         paths.append(path := folder.resolve() / f"features-{key[:32]}.npy")
         if shard := Shard.open(path):
@@ -191,18 +202,22 @@ def _write_shard(
         encode = partial(model, texts, prompts, report=progress, pool=pool)
         token_vectors, _ = BatchSplitter().run(lambda parts: encode(shrink=parts), max_parts=256)
     lengths = np.array([len(tokens) for tokens in texts])
-    means = ComputedVectors(token_vectors, lengths).sentences().half().cpu().numpy()
-    starts = np.cumsum(lengths) - lengths
-    rows = np.insert(token_vectors.half().cpu().numpy(), starts, means, axis=0)
-    del token_vectors  # twice the size of `rows`
-    np.save(packed := io.BytesIO(), rows)
-    write_cache_file(path, packed.getbuffer())
-    return Shard(path, packed.tell() - rows.nbytes, rows.shape[1])
+    starts = np.cumsum(lengths + 1) - lengths - 1
+    rows = np.empty((len(token_vectors) + len(texts), model.size), np.float16)
+    rows[starts] = ComputedVectors(token_vectors, lengths).sentences().half().cpu().numpy()
+    rows[ranges(starts + 1, lengths)] = token_vectors.half().cpu().numpy()
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(rows))
+    write_cache_file(path, [header.getbuffer(), rows.data])
+    return Shard(path, header.tell(), model.size)
 
 
 @lru_cache(maxsize=1)
 def _frozen_model(encoder: Encoder) -> TokenEncoder:
-    model = TokenEncoder(encoder, DEPTHS).to(best_device()).eval().requires_grad_(False)
-    if quantization.is_supported(best_device()) and not encoder.in_floats:
+    config = encoder.config
+    shape = config.num_hidden_layers, config.hidden_size, getattr(config, "vocab_size", 0)
+    depths = DEPTHS if encoder.legacy else DEPTHS_BY_SHAPE.get(shape, DEPTHS)
+    model = TokenEncoder(encoder, depths).to(best_device()).eval().requires_grad_(False)
+    if quantization.is_supported(best_device()) and not encoder.legacy:
         quantization.quantize(model)
     return model

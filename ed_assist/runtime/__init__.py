@@ -9,6 +9,9 @@ if "OMP_WAIT_POLICY" not in os.environ:
     os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
+# On Linux, torch then asks for large tensors in large pages, which saves most page faults.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
 # Otherwise transformers would ask a public service to convert a model without safetensors weights,
 # and that service would open a pull request on the model's page.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")

@@ -29,6 +29,11 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if native else torch.float16
 
 
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether this is a CPU with instructions for bfloat16. Others emulate it, slowly."""
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     dtype = half_precision(device)
     return torch.autocast("cuda" if dtype else "cpu", dtype, enabled=dtype is not None)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+Bytes = bytes | memoryview
 CHECKSUM_BYTES = 4
 BYTES_PER_READ = 2**18
 PARTIAL = ".partial"
@@ -43,11 +44,11 @@ def sweep(folder: Path) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write_cache_file(path: Path, data: bytes | memoryview, key: str = "") -> None:
-    """Writes the data, followed by a checksum of the data and the key."""
+def write_cache_file(path: Path, data: Bytes | list[Bytes], key: str = "") -> None:
+    """Writes the data, which may come in parts, and then a checksum of the data and the key."""
+    parts = data if isinstance(data, list) else [data]
     with replacing(path, durable=False) as partial, partial.open("wb") as file:
-        file.write(data)
-        file.write(_checksum(data, key))
+        file.writelines([*parts, _checksum(parts, key)])
 
 
 def read_cache_file(path: Path, key: str = "") -> memoryview | None:
@@ -57,7 +58,7 @@ def read_cache_file(path: Path, key: str = "") -> memoryview | None:
     except OSError:
         return None
     data = stored[:-CHECKSUM_BYTES]
-    return data if data and stored[-CHECKSUM_BYTES:] == _checksum(data, key) else None
+    return data if data and stored[-CHECKSUM_BYTES:] == _checksum([data], key) else None
 
 
 def is_intact(path: Path) -> bool:
@@ -72,5 +73,8 @@ def is_intact(path: Path) -> bool:
         return False
 
 
-def _checksum(data: bytes | memoryview, key: str) -> bytes:
-    return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(CHECKSUM_BYTES)
+def _checksum(parts: list[Bytes], key: str) -> bytes:
+    checksum = zlib.crc32(key.encode())
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    return checksum.to_bytes(CHECKSUM_BYTES)

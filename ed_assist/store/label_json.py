@@ -37,6 +37,7 @@ def encode(connection: Connection, labels: Sequence[tuple[int, Label | None]]) -
     names = {name: name_of[type_id] for name, type_id in corpus.event_type_ids(connection).items()}
     # After a merge, one current name stands for several stored ones. A label keeps its own.
     originals = select(t.triggers, *t.event_types.c["name", "current_name"]).join(t.event_types)
+    originals = originals.where(t.event_types.c.counts_as != t.event_types.c.id)
     imported = {
         (row.sentence_id, Trigger(row.start, row.end, row.current_name)): row.name
         for part in in_parts(corrected)

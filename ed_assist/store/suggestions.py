@@ -16,6 +16,7 @@ from ed_assist.core.kinds import KINDS, Kind
 from ed_assist.store import bulk, corpus, label_json
 from ed_assist.store import tables as t
 from ed_assist.store.database import in_parts
+from ed_assist.store.engines import among
 
 CURRENT_SCAN = (
     select(func.max(t.scans.c.id)).where(t.scans.c.finished_at.is_not(None)).scalar_subquery()
@@ -65,15 +66,13 @@ def _insert(connection: Connection, new: Sequence[tuple[int, Label]], values: bu
 def _ids(connection: Connection, items: Collection[Item]) -> dict[Item, int]:
     """The stored items of these items' kinds and sentences."""
     s, names = t.suggestions.c, label_json.current_names(connection)
-    columns = s["id", "sentence_id", "kind", "label", "start", "end"]
+    columns = s["id", "sentence_id", "kind", "label", "start"]
     query = select(*columns, _TYPE).outerjoin(t.event_types)
     query = query.where(s.sentence_id.in_({item.sentence_id for item in items}))
     rows = connection.execute(query.where(s.kind.in_({item.kind for item in items})))
     return {
-        Item.of(
-            sentence_id, label_json.decode(kind, label, names) if label else Trigger(*span)
-        ): key
-        for key, sentence_id, kind, label, *span in rows
+        Item(kind, sentence_id, label_json.decode(kind, x, names).key if x else tuple(key)): row_id
+        for row_id, sentence_id, kind, x, *key in rows.all()  # a trigger's key is in its columns
     }
 
 
@@ -106,8 +105,8 @@ def by_ids(connection: Connection, ids: Sequence[int]) -> list[Suggestion[Any, A
 
 def ends(connection: Connection, ids: Collection[int]) -> dict[int, int]:
     """Where each of these suggested triggers ends."""
-    query = select(*t.suggestions.c["id", "end"]).where(t.suggestions.c.id.in_(ids))
-    return dict(connection.execute(query).all())
+    s = t.suggestions.c
+    return dict(connection.execute(select(s.id, s.end).where(among(connection, s.id, ids))).all())
 
 
 def set_ends(connection: Connection, by_id: dict[int, int]) -> None:

@@ -14,7 +14,7 @@ from ed_assist.core.corpus import Split
 from ed_assist.core.metrics import precision_recall_f1
 from ed_assist.jobs import queue
 from ed_assist.jobs.labelled import checksum, settled_documents
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.models.triggers.settings import SMALL_ENCODER
 from ed_assist.research.experiments.conditions import effective_plan
 from ed_assist.research.experiments.plan import METHODS, OURS, Cell, Plan, Result, Setting
 from ed_assist.store import jobs
@@ -109,7 +109,7 @@ def _scope(cell: Cell) -> str:
     limits = [
         f"{count:,} {what}" for what in ("types", "sentences") if (count := getattr(cell, what))
     ]
-    return ", ".join(limits + [cell.encoder] * (cell.encoder != DEFAULT_ENCODER))
+    return ", ".join(limits + [cell.encoder] * (cell.encoder != SMALL_ENCODER))
 
 
 def _row(cell: Cell, by_seed: Mapping[int, Result], ours: Mapping[int, Result]) -> Row:

@@ -65,8 +65,21 @@ def test_batching_does_not_change_a_sentence(encoder):
 def test_a_local_folder_gives_the_features_of_its_hub_name(encoder, tmp_path):
     for loader in (transformers.AutoModel, transformers.AutoTokenizer):
         loader.from_pretrained(DEFAULT_ENCODER).save_pretrained(tmp_path)
-    words = ["Troops", "withdrew"]
-    np.testing.assert_array_equal(encode(Encoder(str(tmp_path)), words), encode(encoder, words))
+    sentences, cache = [Sentence(("Troops", "withdrew"))], tmp_path.with_name("cache")
+    local, by_name = (
+        load_features(sentences, x, cache, Progress()).read(np.arange(1))[0]
+        for x in (Encoder(str(tmp_path)), encoder)
+    )
+    np.testing.assert_array_equal(local, by_name)
+
+
+@pytest.mark.parametrize(("legacy", "layers"), [(False, (2, 6)), (True, (2, 8))])
+def test_an_earlier_releases_detector_keeps_its_layers(encoder, legacy, layers, tmp_path):
+    words = ("Troops", "withdrew")
+    frozen = Encoder(encoder.name, legacy=legacy)
+    stored, _ = load_features([Sentence(words)], frozen, tmp_path, Progress()).tokens(np.arange(1))
+    exact, _ = TokenEncoder(encoder, [layer / 12 for layer in layers]).eval()([words])
+    assert np.corrcoef(stored.ravel(), exact.detach().numpy().ravel())[0, 1] > 0.995
 
 
 def test_a_folder_without_a_tokenizer_is_refused(tmp_path):
@@ -93,7 +106,7 @@ def test_features_are_cached_and_a_damaged_cache_is_rebuilt(encoder, tmp_path):
 
 def test_features_are_found_across_shards(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr("ed_assist.encoding.features.SENTENCES_PER_SHARD", 2)
-    encoder = Encoder(encoder.name, in_floats=True)
+    encoder = Encoder(encoder.name, legacy=True)
     texts = [("Troops", "withdrew"), (), ("Calm",), ("It", "burned", "down"), ("Rain", "fell")]
     features = load_features([Sentence(each) for each in texts], encoder, tmp_path, Progress())
     rows = encode(encoder, *texts)

@@ -62,6 +62,25 @@ def test_each_mode_finds_triggers_and_its_saved_detector_reads_new_text(
     assert "killed" in [each.text for each in predicted]
 
 
+@pytest.mark.parametrize("count", [1, 16, 17, 150])
+def test_a_head_in_bfloat16_scores_nearly_as_in_floats(count, small_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr("ed_assist.models.triggers.model.has_fast_bfloat16", lambda device: True)
+    sentences, settings = sentences_of(DOCUMENTS), brief(Mode.QUICK, small_encoder)
+    config = replace(ModelConfig.from_labels(sentences, settings, {}), longest=3)
+    scorer = EncodedCorpus(settings).load(sentences, tmp_path, Progress()).new_scorer(config)
+    words = np.arange(count)
+    batch = Examples(sentences, config.types).batch(np.arange(30))
+    exact = scorer(batch)
+    expected = exact.scores[:, :count], exact.length_logits(words, words * 0)
+    scorer.allow_bfloat16(allowed=True)
+    rounded = scorer(batch.with_words(words))
+    actual = rounded.scores, rounded.length_logits(words, words * 0)
+    torch.testing.assert_close(actual, expected, atol=0.04, rtol=0)
+    assert not torch.allclose(actual[0], expected[0], atol=1e-4, rtol=0)
+    scorer.allow_bfloat16(allowed=False)
+    assert torch.equal(scorer(batch).scores, exact.scores)
+
+
 @pytest.mark.parametrize("mode", Mode)
 def test_each_mode_learns_types_and_spans(mode, small_encoder, tmp_path):
     labels = (Trigger(1, 3, "Attack"), Trigger(4, 5, "Die"))

@@ -13,7 +13,7 @@ from ed_assist.formats.support.source import Source
 from ed_assist.jobs import worker
 from ed_assist.jobs.requests import submit_link_scan
 from ed_assist.models.links import learning
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER
+from ed_assist.models.triggers.settings import SMALL_ENCODER
 from ed_assist.research import link_benchmark
 from ed_assist.review import link_cards, link_documents
 from ed_assist.review.link_cards import CardGroup, LinkFilter
@@ -336,6 +336,6 @@ def test_the_benchmark_gives_nine_systems(tmp_path):
     shutil.move(write_corpus(folder := tmp_path / "corpus"), folder)
     splits = ["train"] * 3 + ["dev", "test", "test"]
     (folder / "splits.tsv").write_text("".join(f"full{n}\t{x}\n" for n, x in enumerate(splits)))
-    rows = list(link_benchmark.run(link_benchmark.load([folder], DEFAULT_ENCODER, tmp_path)))
+    rows = list(link_benchmark.run(link_benchmark.load([folder], SMALL_ENCODER, tmp_path)))
     assert [each["system"] for each in json.loads(json.dumps(rows))] == [*range(1, 10)]
     assert rows[0]["overall"] == {"p": 100, "r": 100, "f": 100, "f_interval": [100, 100]}

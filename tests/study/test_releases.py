@@ -160,7 +160,7 @@ def test_the_methods_of_someone_who_works_alone(project, tmp_path, monkeypatch):
     }
     for said in (
         f"We revised News & Co with ed-assist {report['version']}.",
-        "frozen encoder sentence-transformers/all-MiniLM-L6-v2 (seed 0)",
+        "frozen encoder sentence-transformers/all-MiniLM-L12-v2 (seed 0)",
         "depend on the dev and test labels",
         f"One person judged 7 of the {len(on_offer)} word occurrences suggested in the test split, "
         "3 of them one at a time and 4 in groups. They also judged 1 occurrence that",

@@ -48,7 +48,7 @@ class ModelConfig:
     #: The score that a prediction needs under `Threshold.TUNED`.
     tuned_threshold: Annotated[float, Meta(ge=-100, le=100)] = 0.0
     #: True for an earlier release's detector, which must go on predicting what it did there.
-    needs_floats: bool = True
+    legacy_features: bool = True
 
     @classmethod
     def from_labels(
@@ -68,7 +68,7 @@ class ModelConfig:
             longest=min(int(np.quantile(lengths, 0.998, method="higher")), MAX_TRIGGER_LENGTH),
             neighbours=bool((lengths > 1).mean() >= MIN_PHRASE_SHARE),
             has_slot=any(len({x.type for x in labels}) < len(types) for labels in by_sentence),
-            needs_floats=False,
+            legacy_features=False,
         )
 
     def for_finder(self) -> "ModelConfig":

@@ -5,12 +5,13 @@ all the corpus's tokens, and a type by its position in the model's list of types
 """
 
 import random
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, count
 
 import numpy as np
-import pandas as pd
 
 from ed_assist.core.arrays import Flags, Indexes, ranges
 from ed_assist.core.corpus import Document, Sentence, Split, Trigger, sentences_of
@@ -97,9 +98,9 @@ class Examples:
 
     @cached_property
     def _factorized_words(self) -> tuple[Indexes, list[str]]:
-        words = [token.lower() for sentence in self.sentences for token in sentence.tokens]
-        ids, distinct = pd.factorize(np.array(words, dtype=object))
-        return ids, list(distinct)
+        ids, tokens = _numbered(chain.from_iterable(x.tokens for x in self.sentences))
+        word_ids, words = _numbered(map(str.lower, tokens))
+        return word_ids[ids], words
 
     @property
     def words(self) -> Indexes:
@@ -132,6 +133,11 @@ class Examples:
         ]
         return np.array(entries, dtype=np.int64).reshape(-1, 4).T
 
+    def places(self, rows: Indexes) -> tuple[Indexes, Indexes]:
+        """For each row, its sentence's index and its position in that sentence."""
+        indexes = self.sentence_of[rows]
+        return indexes, rows - self.starts[indexes]
+
     def batch(self, indexes: Indexes) -> Batch:
         """A batch of these sentences, with all their words."""
         indexes = np.sort(indexes)
@@ -144,6 +150,12 @@ class Examples:
         """Splits these sentences, in order, into chunks of about this many tokens."""
         numbers = np.cumsum(self.lengths[indexes]) // tokens
         return np.split(indexes, np.flatnonzero(np.diff(numbers)) + 1) if len(indexes) else []
+
+
+def _numbered(texts: Iterable[str]) -> tuple[Indexes, list[str]]:
+    """Each text's position among the distinct texts, and those in the order of their first use."""
+    position_of = defaultdict[str, int](count().__next__)
+    return np.fromiter(map(position_of.__getitem__, texts), np.int64), list(position_of)
 
 
 def _table(entries: list[tuple[int, ...]], fields: int) -> Indexes:

@@ -126,7 +126,7 @@ class Predictor:
 
     def __init__(self, path: Path, settings: Settings) -> None:
         self._detector = Detector.load(path, settings)
-        self._corpus = EncodedCorpus(settings, in_floats=self._detector.config.needs_floats)
+        self._corpus = EncodedCorpus(settings, legacy=self._detector.config.legacy_features)
         self._scorer: Scorer | None = None
 
     @out_of_memory_as_scan_error()

@@ -145,7 +145,7 @@ def _propose(
     """Each label's best reading that fits its sentence. The most doubtful labels choose first."""
     examples = counts.examples
     labels, best_first = examples.open_labels, (-support[:, REMOVE:]).argsort(axis=1) + REMOVE
-    starts = readings.rows - examples.starts[examples.sentence_of[readings.rows]]
+    _, starts = examples.places(readings.rows)
     columns = [x.tolist() for x in (best_first, starts, starts + readings.lengths, readings.types)]
     corrections = [Correction(label, None) for _, label in labels]
     chosen = np.full(len(labels), REMOVE)

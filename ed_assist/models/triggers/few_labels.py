@@ -123,10 +123,10 @@ def _is_beside_a_better(found: pd.DataFrame, labels: LabelCounts) -> pd.Series:
 
 def _by_place(rows: Indexes, examples: Examples, partition: Partition) -> Floats:
     """What a word's place in its document, and its capital, add to its log-odds."""
-    indexes, documents = examples.sentence_of[rows], partition.document_of
+    (indexes, starts), documents = examples.places(rows), partition.document_of
     positions = indexes - np.searchsorted(documents, documents[indexes])
     opening = OPENING_SENTENCES / (OPENING_SENTENCES + positions) - 0.5
-    tokens = zip(indexes.tolist(), (rows - examples.starts[indexes]).tolist(), strict=True)
+    tokens = zip(indexes.tolist(), starts.tolist(), strict=True)
     is_capital = [at > 0 and examples.sentences[x].tokens[at][0].isupper() for x, at in tokens]
     shifts: Floats = OPENING_BONUS * opening - CAPITAL_PENALTY * np.array(is_capital)
     return shifts

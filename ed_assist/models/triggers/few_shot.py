@@ -24,7 +24,7 @@ from ed_assist.runtime.threads import thread_per_core
 #: logarithm of the word's chance of being an event, plus the intercept.
 COSINE_WEIGHT, INTERCEPT = 3.53, -7.0
 #: The prior is scaled to stay below this. Before that, a seed word's odds rise by this much.
-MAX_PRIOR, SEED_ODDS = 0.8, 0.4
+MAX_PRIOR, SEED_ODDS = 0.7, 0.4
 #: A word is a candidate for this many types, where its prior is at least this at the usual depth.
 TYPES_PER_WORD, MIN_PRIOR = 2, 0.01
 #: The weight of each distinct labelled word, where a word of the description has up to 1.
@@ -185,9 +185,7 @@ class FewShotScorer:
         return rows[firsts]
 
     def _vectors(self, rows: Indexes) -> WordVectors:
-        sentences = self._examples.sentence_of[rows]
-        tokens = rows - self._examples.starts[sentences]
-        words, means = self._features.words(sentences, tokens)
+        words, means = self._features.words(*self._examples.places(rows))
         return self._of_raw(words, means, np.arange(len(rows)))
 
     def _of_raw(self, words: Floats, sentences: Floats, sentence_of: Indexes) -> WordVectors:

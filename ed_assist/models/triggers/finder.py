@@ -87,9 +87,8 @@ class Findings:
         shares = np.array([self.model_shares.get(name, 1) for name in self.examples.types])
         confidences = (self.candidates.confidence * shares[self.candidates.types]).round(2)
         shown = np.flatnonzero(confidences >= 0.02)
-        rows, types = self.candidates.rows[shown], self.candidates.types[shown]
-        indexes = self.examples.sentence_of[rows]
-        columns = indexes, rows - self.examples.starts[indexes], types, confidences[shown]
+        indexes, tokens = self.examples.places(self.candidates.rows[shown])
+        columns = indexes, tokens, self.candidates.types[shown], confidences[shown]
         for index, token, type_id, confidence in zip(*(x.tolist() for x in columns), strict=True):
             cells[index].append((token, self.examples.types[type_id], confidence))
         return cells
@@ -129,6 +128,7 @@ def find_misses(
     ) -> tuple[Scorer, str | None]:
         """A trained scorer and, if it has a checkpoint, that checkpoint's key."""
         scorer, part = corpus.new_scorer(config), part.part(0, TRAINING_SHARE_OF_FOLD)
+        scorer.allow_bfloat16(allowed=True)
         if not warm:
             train(scorer, examples, TrainingPlan.from_scratch(examples, indexes, settings), part)
             return scorer, None
@@ -167,6 +167,7 @@ def find_misses(
                 if key:
                     write_cache_file(path, str(threshold).encode(), key)
             scorer.config = replace(config, tuned_threshold=threshold)
+        scorer.allow_bfloat16(allowed=False)  # it must predict what it will once it is saved
         detections = detect(scorer, data, partition.held_out, part.part(0.95, 1))
         return Detector(scorer.config, scorer.weights()), detections
 
@@ -211,7 +212,7 @@ def find_with(
     """Scans with a saved detector, without training. The corpus's labels still shape the order."""
     settings = detector.config.settings
     partition = Partition(documents, replace(settings, learn_from=LearnFrom.ALL))
-    corpus = EncodedCorpus(settings, in_floats=detector.config.needs_floats)
+    corpus = EncodedCorpus(settings, legacy=detector.config.legacy_features)
     modelling = _encode(corpus, partition, settings, cache, progress, workers)
     scorer = detector.scorer(corpus)
     examples = Examples(partition.sentences, detector.config.types)

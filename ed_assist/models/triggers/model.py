@@ -4,6 +4,7 @@ Each is a `Scorer`. For every word and event type, it gives the word's score min
 the sentence's no-event slot. The modules' attribute names are the keys of saved detectors' weights.
 """
 
+import math
 import random
 import threading
 from collections.abc import Callable, Sequence
@@ -29,7 +30,7 @@ from ed_assist.encoding.features import (
 from ed_assist.models.triggers.config import ModelConfig
 from ed_assist.models.triggers.data import Batch
 from ed_assist.models.triggers.settings import Mode, Settings
-from ed_assist.runtime.devices import best_device, to_tensor
+from ed_assist.runtime.devices import best_device, has_fast_bfloat16, to_tensor
 from ed_assist.runtime.progress import Progress
 from ed_assist.runtime.workers import LOCAL, Workers
 
@@ -52,10 +53,10 @@ class EncodedCorpus:
     #: How many sentences go through the encoder rather than come from the cache.
     encoded: int
 
-    def __init__(self, settings: Settings, *, in_floats: bool = False) -> None:
+    def __init__(self, settings: Settings, *, legacy: bool = False) -> None:
         # The margins produce denormal numbers, which make a CPU's arithmetic many times slower.
         torch.set_flush_denormal(True)
-        self.encoder, self._mode = Encoder(settings.encoder, in_floats=in_floats), settings.mode
+        self.encoder, self._mode = Encoder(settings.encoder, legacy=legacy), settings.mode
 
     def load(
         self,
@@ -108,6 +109,9 @@ class Scorer(nn.Module):
     def tokens_per_batch(self) -> int:
         return max(1, TOKENS_PER_BATCH // (len(self.config.types) if self.can_skip_types else 1))
 
+    def allow_bfloat16(self, *, allowed: bool) -> None:
+        """Lets the scorer round its numbers to 16 bits, where that makes it faster."""
+
     def seed_dropout(self) -> None:
         """Makes the dropout that follows depend on the settings' seed alone."""
         seed = self.config.settings.seed
@@ -150,11 +154,35 @@ class QuickScorer(Scorer):
     def __init__(self, config: ModelConfig, corpus: EncodedCorpus) -> None:
         super().__init__(config, corpus, corpus.features.size)
         self.head = TypeHead(corpus.features.size, config)
+        self._dtype = torch.float32
+
+    def allow_bfloat16(self, *, allowed: bool) -> None:
+        is_faster = has_fast_bfloat16(self.device)
+        self._dtype = torch.bfloat16 if allowed and is_faster else torch.float32
+        self.head.drop_words.to(self._dtype)
+        self.head.drop_states.to(self._dtype)
 
     def forward(self, batch: Batch, samples: int = 1) -> ScorerOutput:
-        vectors = CachedVectors(self._corpus.features, batch.sentences, self.device)
-        scores = self.head(vectors, batch, samples)
-        return ScorerOutput(scores, lambda words, _: self.spans(vectors, batch.with_words(words)))
+        vectors = CachedVectors(self._corpus.features, batch.sentences, self.device, self._dtype)
+
+        def length_logits(words: Indexes, _: Indexes) -> Tensor:
+            with self._precision():
+                logits: Tensor = self.spans(vectors, batch.with_words(_padded(words)))
+            return logits[: len(words)].float()
+
+        count = len(batch.rows)
+        with self._precision():
+            scores = self.head(vectors, batch.with_words(_padded(np.arange(count))), samples)
+        return ScorerOutput(scores[:, :count].float(), length_logits)
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast("cpu", enabled=self._dtype is torch.bfloat16)
+
+
+def _padded(words: Indexes) -> Indexes:
+    """Repeats words up to one of a few sizes, since torch compiles a kernel for each new size."""
+    step = 2 ** max(4, len(words).bit_length() - 4)
+    return np.resize(words, math.ceil(len(words) / step) * step)
 
 
 class FullScorer(Scorer):

@@ -22,10 +22,10 @@ ByWordAndType = Callable[[Indexes, Indexes], Tensor]
 TYPES_PER_TOKEN = 3
 #: A word this far below the no-event slot has a confidence of about 1%, and is no candidate.
 SCORE_FLOOR = -4.5
+#: That floor is lowered by this much each time that the queue's depth is doubled.
+FLOOR_PER_DOUBLING = 3.0
 #: Below this, dropout all but never lifts a word over the slot, so its plain score serves.
 SAMPLING_FLOOR = -2.5
-#: The floor is lowered by this much each time that the queue's depth is doubled.
-FLOOR_PER_DOUBLING = 3.0
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,7 @@ class Candidates:
 
     def triggers(self, positions: Indexes, examples: Examples) -> Iterator[IndexedTrigger]:
         """The candidates at these positions, as triggers."""
-        indexes = examples.sentence_of[self.rows[positions]]
-        starts = self.rows[positions] - examples.starts[indexes]
+        indexes, starts = examples.places(self.rows[positions])
         columns = indexes, starts, starts + self.lengths[positions], self.types[positions]
         for index, start, end, type_id in zip(*(x.tolist() for x in columns), strict=True):
             yield index, Trigger(start, end, examples.types[type_id])

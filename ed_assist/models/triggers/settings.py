@@ -11,7 +11,9 @@ from msgspec import Meta
 
 from ed_assist.errors import ScanError, choice
 
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L12-v2"
+#: With half the layers, it is faster and finds a little less. It is the default of experiments.
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 #: The user is warned about a type with fewer labels, since little will be found for it.
 FEW_EXAMPLES = 5
 #: With fewer labels than this in all, no model is trained.

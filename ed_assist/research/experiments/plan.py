@@ -9,7 +9,7 @@ from enum import StrEnum
 from itertools import product
 
 from ed_assist.errors import ScanError
-from ed_assist.models.triggers.settings import DEFAULT_ENCODER, Settings, updated_settings
+from ed_assist.models.triggers.settings import SMALL_ENCODER, Settings, updated_settings
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Cell:
     setting: Setting
     kept: float  # the share of the labels, or of the sentences
     seed: int
-    encoder: str = DEFAULT_ENCODER
+    encoder: str = SMALL_ENCODER
     #: Limits on the number of types, of which the commonest are used, and of train's sentences.
     types: int | None = None
     sentences: int | None = None
@@ -113,7 +113,7 @@ class Plan:
     setting: Setting = Setting.MASKING
     shares: Sequence[float] = ()
     seeds: int = 3
-    encoder: str = DEFAULT_ENCODER
+    encoder: str = SMALL_ENCODER
     types: int | None = None
     sentences: int | None = None
     #: Paths of people's labels for the same sentences of train.
