@@ -1,11 +1,12 @@
 """Simulated annotators, signed in to the real server, each deciding twice a second during a scan.
 
-Usage: python -m benchmarks.team SCANNED_PROJECT PEOPLE sqlite|postgresql [RELEASE]
+Usage: python -m benchmarks.team SCANNED_PROJECT PEOPLE sqlite|postgresql [RELEASE ITS_PROJECT]
 
-It works on a copy. The project needs 200 cards for each person. RELEASE is the source folder of
-an earlier release, whose own run of this benchmark follows as the yardstick.
+It works on a copy. The project needs 300 cards for each person. RELEASE is the source folder of an
+earlier release. Its own benchmark follows as the yardstick, on a project that it has scanned.
 """
 
+import gc
 import json
 import os
 import random
@@ -38,7 +39,10 @@ KEY_SECONDS = 0.5
 SECONDS = 90
 ACCEPTED_SHARE = 0.2
 #: As in the card's server.js, and the timer of its fragment.
-KEYS_UNSENT, KEYS_AT_REST, PAUSE_SECONDS, TIMER_SECONDS = 15, 30, 0.25, 20
+KEYS_UNSENT, SPARE_CARDS, PAUSE_SECONDS, TIMER_SECONDS = 15, 20, 0.25, 20
+WITHOUT_COLLECTIONS = (
+    "import gc, runpy; gc.disable(); runpy.run_module('benchmarks.team', run_name='__main__')"
+)
 
 
 class Annotator:
@@ -73,7 +77,8 @@ class Annotator:
                 self._decided.add(word)
                 entry = verdict_on(card, accept=self._random.random() < ACCEPTED_SHARE)
                 self._outbox[entry["uid"]] = entry
-                if len(self._outbox) >= (KEYS_AT_REST if self._tab.data["rest"] else KEYS_UNSENT):
+                at_rest = len(self._cards) - SPARE_CARDS if self._tab.data["rest"] else 0
+                if len(self._outbox) >= max(KEYS_UNSENT, at_rest):
                     self._wanted.set()
                 return entry
         self.keys_without_a_card += 1
@@ -177,9 +182,11 @@ def main(scanned: Path, people: int, store: str) -> None:
 
 
 if __name__ == "__main__":
-    main(scanned := Path(sys.argv[1]).resolve(), int(sys.argv[2]), sys.argv[3])
-    for release in sys.argv[4:]:
+    gc.disable()  # a collection here would stop all the annotators at once, for up to a second
+    main(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3])
+    if sys.argv[4:]:
+        release, its_project = (str(Path(x).resolve()) for x in sys.argv[4:])
         print(f"The release in {release}:", flush=True)
-        command = [sys.executable, "-m", "benchmarks.team", str(scanned), *sys.argv[2:4]]
-        environment = os.environ | {"PYTHONPATH": str(Path(release).resolve())}
+        command = [sys.executable, "-c", WITHOUT_COLLECTIONS, its_project, *sys.argv[2:4]]
+        environment = os.environ | {"PYTHONPATH": release}
         subprocess.run(command, cwd=release, env=environment, check=True)

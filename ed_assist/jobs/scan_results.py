@@ -19,6 +19,7 @@ from ed_assist.models.triggers.doubts import Doubt
 from ed_assist.models.triggers.finder import Findings
 from ed_assist.models.triggers.settings import LearnFrom
 from ed_assist.review import labels, order, remaining
+from ed_assist.review.cards import SMALL_TEAM
 from ed_assist.review.feedback import Feedback
 from ed_assist.runtime.devices import best_device
 from ed_assist.runtime.disk import replacing, sweep
@@ -39,8 +40,8 @@ from ed_assist.store.database import Database, in_parts
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.tables import now
 
-#: A verdict waits for at most one such batch.
-ROWS_PER_WRITE = 1000
+#: A verdict waits for at most one such batch. Smaller ones take more time in all.
+ROWS_PER_WRITE, ROWS_PER_WRITE_IN_LARGE_TEAM = 1000, 300
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,9 @@ def store_findings(
     with database.write() as connection:
         corpus.ensure_event_types(connection, findings.examples.types)
         scan_id = scans.begin(connection, arguments, given.splits, given.last_verdict_id)
-    table, new_ends = _store(database, scan_id, given.sentences, findings, progress)
+        is_large_team = review_queue.count_reviewers(connection) > SMALL_TEAM
+    batch_size = ROWS_PER_WRITE_IN_LARGE_TEAM if is_large_team else ROWS_PER_WRITE
+    table, new_ends = _store(database, scan_id, given.sentences, findings, batch_size, progress)
     sweep(detectors.path_of(database, scan_id).parent)
     if findings.detector:
         with replacing(detectors.path_of(database, scan_id)) as partial:
@@ -91,7 +94,7 @@ def store_findings(
         to_revise = [review_queue.in_splits(connection, x, revised) for x in (before, after)]
     added, dropped, moved = compare_queues(before["id"].tolist(), after["id"].tolist())
     progress(1)  # the last moment at which it can be cancelled
-    _store_doubts(database, given.sentences, findings.doubts)
+    _store_doubts(database, given.sentences, findings.doubts, batch_size)
     learns_from_all = settings_of(arguments).learn_from is LearnFrom.ALL
     training_splits = set(Split) if learns_from_all else {Split.TRAIN}
     in_training = [outcome for outcome in given.outcomes if outcome.split in training_splits]
@@ -130,7 +133,7 @@ def store_findings(
     more = True
     while more:
         with database.write() as connection:
-            more = scans.drop_outdated(connection, 8 * ROWS_PER_WRITE)
+            more = scans.drop_outdated(connection, 8 * batch_size)
     return summary
 
 
@@ -154,16 +157,19 @@ def _risen_words(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
 
 
 def _store_doubts(
-    database: Database, sentences: Sequence[StoredSentence], doubts: Sequence[Doubt]
+    database: Database,
+    sentences: Sequence[StoredSentence],
+    doubts: Sequence[Doubt],
+    batch_size: int,
 ) -> None:
     """Replaces the queue of labels. A corrected label keeps its old doubt, in case of an undo."""
     with database.read() as connection:
         outdated = suggestions.undecided_ids(connection, CORRECTIONS)
     rows = ((sentences[x.sentence].id, x.correction, x.evidence) for x in doubts)
-    for batch in in_parts(rows, ROWS_PER_WRITE):
+    for batch in in_parts(rows, batch_size):
         with database.write() as connection:
             outdated.difference_update(suggestions.set_current(connection, batch))
-    for ids in in_parts(outdated, ROWS_PER_WRITE):
+    for ids in in_parts(outdated, batch_size):
         with database.write() as connection:
             suggestions.withdraw(connection, ids)
 
@@ -173,6 +179,7 @@ def _store(
     scan_id: int,
     sentences: Sequence[StoredSentence],
     findings: Findings,
+    batch_size: int,
     progress: Progress,
 ) -> tuple[pd.DataFrame, dict[int, int]]:
     """Stores a scan that is not yet visible. Returns its table, and the spans' changed ends."""
@@ -180,7 +187,7 @@ def _store(
     by_rank: dict[int, tuple[Any, ...]] = {}
     # In the corpus's order, a batch touches few sentences and few pages of the indexes.
     ranked = sorted(enumerate(findings.suggestions), key=lambda pair: pair[1].sentence)
-    for batch in in_parts(ranked, ROWS_PER_WRITE):
+    for batch in in_parts(ranked, batch_size):
         with database.write() as connection:
             wanted = [(ids[x.sentence], x.trigger) for _, x in batch]
             row_ids = suggestions.ensure(connection, wanted, queued=True)
@@ -197,10 +204,10 @@ def _store(
                 new_ends[row_id] = x.end
         progress(len(by_rank) / len(ranked))
     token_scores = ((ids[index], cells) for index, cells in findings.token_scores().items())
-    for cells in in_parts(token_scores, ROWS_PER_WRITE):
+    for cells in in_parts(token_scores, batch_size):
         with database.write() as connection:
             scans.add_token_scores(connection, scan_id, cells)
-    for predicted in in_parts(((ids[i], x) for i, x in findings.predictions), ROWS_PER_WRITE):
+    for predicted in in_parts(((ids[i], x) for i, x in findings.predictions), batch_size):
         with database.write() as connection:
             scans.add_predictions(connection, scan_id, predicted)
     return review_queue.scan_table_of(by_rank[rank] for rank in range(len(ranked))), new_ends

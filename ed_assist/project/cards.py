@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -26,7 +27,7 @@ from ed_assist.store.database import Database
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.store.study import Round
 from ed_assist.study import adjudication, audit, rounds
-from ed_assist.transfer import dependents, entities
+from ed_assist.transfer import dependents, entities, export_losses
 
 Answer = dict[str, Any]
 #: Identifies a card: `cards.key_of` its trigger or label or, for a link, its document and pair.
@@ -203,6 +204,11 @@ class CardSource:
             (sentence_id, label, dependents.of_label(self.database, sentence_id, label))
             for sentence_id, label in self.request.removable[:MAX_REMOVABLE]
         ]
+
+    def export_losses(self) -> list[export_losses.Unfit] | None:
+        """The accepted triggers that their files cannot hold, or None while that is being tried."""
+        latest = partial(export_losses.unfit_if_ready, self.database)
+        return reuse.recent((self.database, "unfit"), latest, may_reuse=self._is_large_team)
 
     def judged_on(self, batch: Sequence[Card], *, blind: bool = False) -> list[judged.JudgedLabel]:
         """The judged labels on these cards, on the one on screen, and on those of recent steps."""

@@ -39,7 +39,6 @@ class Queue(Part):
     set_goal = writing(project_settings.set_goal)
     history = with_database(history.entries)
     last_verdict_id = reading(verdicts.last_id)
-    export_losses_if_ready = with_database(export_losses.unfit_if_ready)
     export_losses = with_database(export_losses.unfit)
 
     def suggestions(

@@ -34,7 +34,8 @@ BATCH_SIZE = 100
 RESERVED_CARDS = 25
 #: With more reviewers present than this, each gets smaller batches, and less often.
 SMALL_TEAM = 4
-LARGE_TEAM_BATCH_SIZE = 50
+#: Such a batch has this many cards, and one more for each two reviewers, since it must last longer.
+LARGE_TEAM_BATCH_SIZE = 40
 CONTEXT_SENTENCES = 2
 _CONTEXT = range(-CONTEXT_SENTENCES, CONTEXT_SENTENCES + 1)
 #: A file without document marks is one document, however long, so it is read in parts.
@@ -159,11 +160,10 @@ def next_batch(
         excluded = np.append(reserved, columns.keys_of([*skipped, *others]))
         free = queue[~pd.Index(columns.word_keys(queue)).isin(excluded)]
         left = review_queue.count_cards(queue)
-        count = (
-            min(LARGE_TEAM_BATCH_SIZE, math.ceil(left / reviewers_present))
-            if is_large_team
-            else BATCH_SIZE
-        )
+        count = BATCH_SIZE
+        if is_large_team:
+            share = math.ceil(left / reviewers_present)
+            count = min(count, share, LARGE_TEAM_BATCH_SIZE + reviewers_present // 2)
         best = order.best_rated(free, count)
         with database.read(snapshot=False) as connection:
             outlook = None
@@ -182,8 +182,7 @@ def next_batch(
                     reviewers_present if is_large_team else 1,
                 )
                 best = _with_drawn_cards(best, drawn, free)
-            suggestions = order.as_suggestions(connection, best)
-        words, on_screen = list(map(word_of, suggestions)), [] if showing is None else [showing]
+        words, on_screen = review_queue.words(best), [] if showing is None else [showing]
         to_reserve = len(words) if is_large_team else min(RESERVED_CARDS, math.ceil(len(words) / 2))
         # The browser shows a sentence's cards one after another, so they are reserved together.
         next_sentences = {sentence_id for sentence_id, _ in on_screen + words[:to_reserve]}
@@ -195,6 +194,8 @@ def next_batch(
             review_queue.add_draws(connection, new_draws)
     finally:
         _unwritten.pop((database, reviewer), None)
+    with database.read(snapshot=False) as connection:
+        suggestions = order.as_suggestions(connection, best)
     expected = float(best["chance"].sum()) if feedback.is_calibrated else None
     return CardBatch(suggestions, left, expected, outlook.reached if outlook else None)
 

@@ -42,6 +42,8 @@ class Case(Generic[L, E]):
 
 def cases(connection: Connection, outcomes: Sequence[StoredOutcome[L, E]]) -> list[Case[L, E]]:
     """The case for each of these outcomes."""
+    if not outcomes:
+        return []
     logs = verdicts.logs(connection, (outcome.verdict.sentence_id for outcome in outcomes))
     quorums, gathered = study.quorums(connection), []
     for outcome in outcomes:

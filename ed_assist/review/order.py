@@ -1,7 +1,7 @@
 """The queue's order as verdicts have changed it, and how well its chances have matched them."""
 
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -83,6 +83,12 @@ def recent_feedback(database: Database, *, large_team: bool = False) -> Feedback
     return reuse.recent((database, "feedback"), fit, may_reuse=is_slow)
 
 
+@dataclass
+class _RatedQueue:
+    rows: pd.DataFrame
+    last_verdict_id: int  # the rows were undecided at this verdict
+
+
 def rated_queue(
     database: Database, card_filter: CardFilter, feedback: Feedback, *, large_team: bool
 ) -> pd.DataFrame:
@@ -91,17 +97,22 @@ def rated_queue(
     A large team shares the ratings for some seconds. What it has decided since is taken out.
     """
 
-    def rate() -> tuple[int, pd.DataFrame]:
+    def rate() -> _RatedQueue:
         last_verdict_id = verdicts.last_id(connection)
         queue = review_queue.undecided(connection, card_filter)
-        return last_verdict_id, _rated(queue, feedback, _DEALT_BY)
+        return _RatedQueue(_rated(queue, feedback, _DEALT_BY), last_verdict_id)
 
     with database.read(snapshot=False) as connection:
         if not large_team:
-            return rate()[1]
+            return rate().rows
         key = database, repr((card_filter, review_queue.scan_version(connection)))
-        since, queue = reuse.recent(key, rate, may_reuse=True)
-        return review_queue.undecided(connection, card_filter, queue, since=since)
+        shared, last_verdict_id = (
+            reuse.recent(key, rate, may_reuse=True),
+            verdicts.last_id(connection),
+        )
+        shared.rows = review_queue.still_undecided(connection, shared.rows, shared.last_verdict_id)
+        shared.last_verdict_id = last_verdict_id
+        return shared.rows
 
 
 def best_first(connection: Connection, card_filter: CardFilter) -> pd.DataFrame:

@@ -42,11 +42,6 @@ def agreement(connection: Connection) -> RecheckAgreement:
     return RecheckAgreement(len(agreed), sum(agreed))
 
 
-def count_in_groups(connection: Connection) -> int:
-    """How many verdicts were given in groups, and not undone."""
-    return sum(map(len, verdicts.given_in_groups(connection).values()))
-
-
 def _rechecks(
     connection: Connection, given: list[tuple[str, int]]
 ) -> Iterator[tuple[Verdict, Verdict | None]]:

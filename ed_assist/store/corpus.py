@@ -1,7 +1,7 @@
 """The imported corpus: documents, sentences, their original triggers, and event types."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,7 +100,9 @@ def document_splits(connection: Connection, file_id: int) -> list[str]:
 def documents_by_id(connection: Connection, ids: Collection[int]) -> dict[int, Document]:
     """These documents with their triggers and types as imported. Empty ones are left out."""
     by_document = defaultdict(list)
-    for stored in _sentences(connection, t.sentences.c.document_id.in_(ids), as_imported=True):
+    for stored in _sentences(
+        connection, t.sentences.c.document_id.in_(ids), as_imported=True, as_tuple=interned
+    ):
         by_document[stored.document_id].append(stored)
     return {
         document_id: Document(rows[0].document, tuple(x.sentence for x in rows), rows[0].split)
@@ -122,7 +124,7 @@ def last_sentence_id(connection: Connection) -> int:
 
 def sentences_between(connection: Connection, first: int, last: int) -> list[StoredSentence]:
     """The sentences with ids from `first` to `last`, without those of withdrawn files."""
-    sentences = _sentences(connection, t.sentences.c.id.between(first, last))
+    sentences = _sentences(connection, t.sentences.c.id.between(first, last), as_tuple=interned)
     return [sentence for sentence in sentences if not sentence.withdrawn]
 
 
@@ -140,7 +142,11 @@ def sentences_by_id(
 
 
 def _sentences(
-    connection: Connection, condition: ColumnElement[bool], *, as_imported: bool = False
+    connection: Connection,
+    condition: ColumnElement[bool],
+    *,
+    as_imported: bool = False,
+    as_tuple: Callable[[list[str]], tuple[str, ...]] = tuple,
 ) -> list[StoredSentence]:
     triggers = defaultdict(list)
     type_name = t.event_types.c.name if as_imported else t.event_types.c.current_name
@@ -160,7 +166,7 @@ def _sentences(
     return [
         StoredSentence(
             *(row_id, file, Split(split), doc_id, name, index, position),
-            Sentence(interned(tokens), tuple(triggers[row_id]), annotated=annotated),
+            Sentence(as_tuple(tokens), tuple(triggers[row_id]), annotated=annotated),
             withdrawn,
         )
         for row_id, file, split, doc_id, name, index, position, tokens, annotated, withdrawn in rows

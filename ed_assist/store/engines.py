@@ -157,16 +157,19 @@ def postgresql(address: str) -> Engine:
 
 
 def _begin_postgresql(connection: Connection) -> None:
-    connection.exec_driver_sql(
+    isolation = (
         # Committed reads, since a snapshot would date from before the wait for the lock.
         "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
         f"SET LOCAL lock_timeout = '{BUSY_SECONDS}s'; SELECT pg_advisory_xact_lock({WRITERS_LOCK})"
         if connection.get_execution_options()["write"]
         else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
     )
+    # The default is for spinning disks, and would read whole tables for one batch of cards.
+    connection.exec_driver_sql(f"{isolation}; SET LOCAL random_page_cost = 1.1")
 
 
 ROWS_PER_COPY = 5000
+MIN_ROWS_TO_ANALYZE = 2000
 #: Copied row by row, since one row can be hundreds of megabytes.
 BULKY_TABLES = ("source_contents", "releases", "systems")
 
@@ -203,6 +206,17 @@ def copy_database(source: Connection, empty: Connection) -> None:
         if not is_sqlite(empty) and "id" in table.c:
             counter = func.pg_get_serial_sequence(table.name, "id")
             empty.execute(select(func.setval(counter, func.max(table.c.id))))
+
+
+def analyze_large_tables(connection: Connection) -> None:
+    """Gives PostgreSQL's planner the statistics of a new database.
+
+    If it knew that a table is small, a connection would go on reading all of it to check each
+    foreign key, while a team's verdicts made it large.
+    """
+    for table in metadata.sorted_tables:
+        if connection.scalar(select(1).select_from(table).offset(MIN_ROWS_TO_ANALYZE).limit(1)):
+            connection.exec_driver_sql(f"ANALYZE {table.name}")
 
 
 def _use_todays_types(table: Table) -> None:

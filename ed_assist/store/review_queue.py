@@ -33,6 +33,7 @@ from ed_assist.core.kinds import CORRECTIONS, TRIGGERS
 from ed_assist.core.verdict import State
 from ed_assist.store import columns, type_changes, verdicts
 from ed_assist.store import tables as t
+from ed_assist.store.database import in_parts
 from ed_assist.store.engines import among
 from ed_assist.store.suggestions import CURRENT_SCAN, WITH_EVIDENCE, from_rows
 
@@ -74,6 +75,8 @@ _CLOSING = (
         ),
     ),
 )
+#: With an offset, PostgreSQL looks up each suggestion's outcomes, and never reads them all.
+_IS_CLOSED = select(1).where(*_CLOSING).correlate(t.suggestions).offset(0).exists()
 _IN_OPEN_ROUND = (
     t.rounds.c.closed_at.is_(None),
     t.round_cards.c.round_id == t.rounds.c.id,
@@ -176,19 +179,11 @@ def cache_scan_table(connection: Connection, table: pd.DataFrame, finished_at: d
 
 
 def undecided(
-    connection: Connection,
-    card_filter: CardFilter,
-    scan: pd.DataFrame | None = None,
-    *,
-    since: int = 0,
+    connection: Connection, card_filter: CardFilter, scan: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """The undecided rows that pass the filter, of the current scan's table or else of `scan`.
-
-    If the rows of `scan` were undecided at the verdict with the id `since`, less is read.
-    """
+    """The undecided rows that pass the filter, of the current scan's table or else of `scan`."""
     scan = scan_table(connection) if scan is None else scan
-    later = [_o.verdict_id > since, _v.id > since] if since else []
-    closing = [select(_s.id).where(*_CLOSING, *later), select(_s.id).where(*_IN_OPEN_ROUND)]
+    closing = [select(_s.id).where(*_CLOSING), select(_s.id).where(*_IN_OPEN_ROUND)]
     if any(change.merges for change in type_changes.listed(connection)):
         closing.append(select(_s.id).join(t.event_types).where(_NEEDLESS))
     excluded_documents = (
@@ -205,6 +200,16 @@ def undecided(
         & (lowest <= confidence)
         & (confidence <= highest)
     ]
+
+
+def still_undecided(connection: Connection, rows: pd.DataFrame, since: int) -> pd.DataFrame:
+    """The rows that were `undecided` at the verdict with the id `since`, and still are."""
+    judged = connection.scalars(select(_o.sentence_id).where(_o.verdict_id > since)).all()
+    closed = [columns.numbers(connection, select(_s.id).where(*_IN_OPEN_ROUND))]
+    for part in in_parts(judged):
+        in_part = among(connection, _s.sentence_id, part)
+        closed.append(columns.numbers(connection, select(_s.id).where(in_part, _IS_CLOSED)))
+    return rows[~np.isin(rows["id"].to_numpy(), np.concatenate(closed))]
 
 
 def count_cards(open_rows: pd.DataFrame) -> int:
@@ -236,9 +241,7 @@ def _is_in(values: pd.Series, wanted: Collection[Any]) -> NDArray[np.bool_]:
     return is_wanted
 
 
-_UNDECIDED = WITH_EVIDENCE.where(
-    _IS_TYPE_OFFERED, ~_NEEDLESS, ~exists().where(*_CLOSING), ~IS_IN_OPEN_ROUND
-)
+_UNDECIDED = WITH_EVIDENCE.where(_IS_TYPE_OFFERED, ~_NEEDLESS, ~_IS_CLOSED, ~IS_IN_OPEN_ROUND)
 
 
 def undecided_in_sentences(connection: Connection, sentence_ids: Iterable[int]) -> list[Suggestion]:

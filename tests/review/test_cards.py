@@ -157,6 +157,11 @@ def test_a_crowd_shares_the_queue_and_nobody_gets_anothers_card(project):
     assert len({word for hand in hands for word in hand}) == sum(map(len, hands))
 
 
+def test_a_larger_team_gets_larger_batches_until_the_queue_is_too_short(project, monkeypatch):
+    monkeypatch.setattr(cards, "LARGE_TEAM_BATCH_SIZE", 1)
+    assert [len(deal(project, reviewers_present=n)) for n in (6, 12, 10_000)] == [4, 7, 1]
+
+
 def test_a_large_team_shares_its_ratings_but_gets_no_card_that_has_left_the_queue(
     project, monkeypatch
 ):
@@ -171,6 +176,9 @@ def test_a_large_team_shares_its_ratings_but_gets_no_card_that_has_left_the_queu
     record(project, first, Decision.NOT_EVENT)
     assert cards.word_of(first) not in words(hand())
     assert set(words(others)) & set(words(hand()))
+    second = hand()[0]
+    record(project, second, Decision.NOT_EVENT)
+    assert not set(words([first, second])) & set(words(hand()))
     monkeypatch.setattr(Feedback, "rate", rate, raising=False)
     round_id = open_round(project)
     in_round = {(x.sentence_id, x.label.start) for x in real_cards(project, round_id)}

@@ -235,7 +235,7 @@ def test_some_lines_come_back_as_cards_that_hide_the_first_verdict(small, monkey
     assert small.status()[Split.DEV].accepted == 1
     with small.database.read() as connection:
         assert rechecks.agreement(connection) == (2, 1)
-        assert rechecks.count_in_groups(connection) == 4
+        assert sum(map(len, verdicts.given_in_groups(connection).values())) == 4
 
     [label] = batch(small, "killed", show=Show.LABELLED).lines
     [card] = answer(opened=OpenedLine(label.key, label.triggers[0]))["cards"].values()

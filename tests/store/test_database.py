@@ -17,7 +17,7 @@ from sqlalchemy import literal, select
 from ed_assist import EdAssistError, Project
 from ed_assist.core.corpus import Split
 from ed_assist.jobs.requests import last_settings
-from ed_assist.review import history, ledger, link_cards, link_documents, order, rechecks
+from ed_assist.review import history, ledger, link_cards, link_documents, order
 from ed_assist.review.next_step import next_step
 from ed_assist.review.status import OUTDATED_SCAN, review_status
 from ed_assist.store import engines, jobs, project_settings, tables
@@ -113,7 +113,7 @@ def test_stored_seed_words_groups_and_scores_of_a_users_model_open_whole(tmp_pat
         ["perished"]
     ]
     with project.database.read() as connection:
-        assert rechecks.count_in_groups(connection) == 2
+        assert sum(map(len, verdicts.given_in_groups(connection).values())) == 2
         publication = project_settings.publication(connection)
     assert (publication.title, publication.licence, publication.marked) == (
         "Stories",

@@ -22,6 +22,15 @@ def test_a_project_moves_there_whole_and_a_backup_brings_it_back(project, postgr
     assert state_of(tmp_path / "laptop") == state_of(project.folder) != before
 
 
+def test_only_large_tables_are_analyzed_after_a_move(project, postgres, monkeypatch):
+    monkeypatch.setattr("ed_assist.store.engines.MIN_ROWS_TO_ANALYZE", 100)
+    project.database.move_to(postgres.new_database())
+    with project.database.read() as connection:
+        rows = dict(connection.exec_driver_sql("SELECT relname, reltuples FROM pg_class").all())
+    assert rows["sentences"] > 100
+    assert rows["verdicts"] == -1, "not known to be empty"
+
+
 def test_a_database_that_is_taken_or_unreachable_moves_nothing(project, empty_project, postgres):
     empty_project.database.move_to(taken := postgres.new_database())
     missing = taken.replace("ed@/project", "ed:secret@/absent")

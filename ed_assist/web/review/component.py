@@ -25,9 +25,9 @@ BROWSER_FOLDER = Path(__file__).with_name("browser")
 #: A reviewer counts as present for this long after their page's last request.
 PRESENT_SECONDS = 45
 #: In a large team, each browser rests between two requests for this long per reviewer.
-REST_SECONDS_PER_REVIEWER = 0.25
+REST_SECONDS_PER_REVIEWER = 0.3
 #: The longest rest. One batch of cards must last a reviewer this long.
-MAX_REST_SECONDS = 15
+MAX_REST_SECONDS = 30
 #: An answer needs this long to reach the component. Until then the next one can take its place.
 DELIVERY_SECONDS = 1
 
@@ -85,7 +85,7 @@ def mount(
             answer |= (_fetch_in_turn(fetch, source) if rest else fetch(source)) | {"dealt": True}
             if mode != "round":  # there they would tell a real label from a check
                 answer["dependents"] = source.dependents()
-                answer["unfit"] = project.queue.export_losses_if_ready()
+                answer["unfit"] = source.export_losses()
             st.session_state["last_answered"] = asked, time.monotonic()
     except StoreError as error:
         # Without new cards, the browser needs its outbox to know which old cards are decided.

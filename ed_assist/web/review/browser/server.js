@@ -9,8 +9,8 @@ const POLL_MS = 2000;
 // keys, or until this many have gone by.
 const PAUSE_MS = 250;
 const MOST_KEYS_UNSENT = 15;
-// The same limit while a busy server has asked for a rest between requests.
-const MOST_KEYS_AT_REST = 30;
+// While a busy server has asked for a rest, a request waits until only this many cards are left.
+const SPARE_CARDS = 20;
 
 /**
  * Posts verdicts without waiting for Streamlit. They stay in the outbox all the same until a
@@ -69,6 +69,7 @@ export class Requester {
   #wanted = 0;
   #rest = 0;
   #restUntil = 0;
+  #mostKeysAtRest = MOST_KEYS_UNSENT;
   #timer = 0;
   #makeRequest;
   #onTimeout;
@@ -105,8 +106,9 @@ export class Requester {
   }
 
   /** @param {number} number The number of the request that was answered. */
-  answered(number, rest = 0) {
+  answered(number, rest = 0, cards = 0) {
     this.#rest = rest;
+    this.#mostKeysAtRest = Math.max(MOST_KEYS_UNSENT, cards - SPARE_CARDS);
     if (number > this.#lastAnswered) this.timedOut = false;
     this.#lastAnswered = number;
     if (!this.#inFlight || number !== this.#number) return;
@@ -123,7 +125,7 @@ export class Requester {
   #sendSoon() {
     clearTimeout(this.#timer);
     const restLeft = this.#restUntil - Date.now();
-    if (this.#wanted >= (restLeft > 0 ? MOST_KEYS_AT_REST : MOST_KEYS_UNSENT)) this.#send();
+    if (this.#wanted >= (restLeft > 0 ? this.#mostKeysAtRest : MOST_KEYS_UNSENT)) this.#send();
     else this.#timer = setTimeout(() => this.#send(), Math.max(PAUSE_MS, restLeft));
   }
 

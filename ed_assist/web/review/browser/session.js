@@ -89,7 +89,9 @@ export class ReviewSession {
     this.trouble = answer.trouble;
     const complete = answer.dealt && this.#takeBatch(answer);
     // After a failed write the request counts as unanswered, so that a timer paces the retries.
-    if (!answer.trouble) this.requester.answered(answer.answered, answer.rest);
+    if (!answer.trouble) {
+      this.requester.answered(answer.answered, answer.rest, answer.order?.length);
+    }
     if (!this.requester.waiting) {
       if (answer.trouble) this.requester.request();
       else if (!complete) this.requester.hurry();

@@ -50,6 +50,8 @@ export type SetState = (name: string, value: unknown) => void;
 
 /** What the server sends at every run of the component. */
 export interface Answer {
+  /** The cards in a batch of triggers or labels. */
+  order?: string[];
   view: string;
   mode: string;
   /** Identifies the project and the reviewer. */
