@@ -1,9 +1,10 @@
 """The wait for the first cards of a first scan and their precision, in a corpus and a larger one.
 
-Usage: python -m benchmarks.first_cards TWICE_LABELLED_CORPUS [--copies N]...
+Usage: python -m benchmarks.first_cards TWICE_LABELLED_CORPUS [--copies N]... [--encoder NAME]
 
-The wait runs from the start of the scan's process until Review shows a card. The larger corpus has
-shuffled copies of all the documents in train, so that no shard of features is found in the cache.
+The wait runs from the start of the scan's process until Review shows a card, so it includes the
+start-up that a plain pass leaves out. The larger corpus has shuffled copies of all the documents in
+train, so that no shard of features is found in the cache.
 """
 
 import json
@@ -30,6 +31,8 @@ from ed_assist.formats import oneie
 from ed_assist.research.second_pass import SecondPass
 
 CARDS = 20
+#: The page reruns with the new encoder within this time.
+SETTLING_MS = 3000
 
 
 def enlarged(corpus: Path, second: SecondPass, copies: int, folder: Path) -> Project:
@@ -53,16 +56,21 @@ def precision(project: Project, second: SecondPass) -> float:
     return sum(map(bool, judged)) / CARDS
 
 
-def first_scan(project: Project, second: SecondPass) -> dict[str, float]:
+def first_scan(project: Project, second: SecondPass, encoder: str) -> dict[str, float]:
     browser: Any = import_module("tests.browser")
     with browser.Server(project.folder.parent, project.folder) as server, sync_playwright() as play:
         page = browser.launch_chromium(play).new_page()
         page.goto(f"{server.url}/train")
+        browser.click_text(page, "Settings", exact=True)
+        page.get_by_label("Encoder: a Hugging Face name").fill(encoder)
+        page.keyboard.press("Enter")
+        page.wait_for_timeout(SETTLING_MS)
         browser.press(page, "Start scan")
         started = time.perf_counter()
         page.get_by_role("button", name="Go to Review").click(timeout=0)
         browser.give_name(page, "simulated")
         figures = {"wait_seconds": time.perf_counter() - started}
+        figures["early_scan_seconds"] = project.scans.last_summary().seconds
         figures["early_precision"], peak = precision(project, second), 0
         while (job := project.jobs.latest()) and job.active and job.worker:
             with suppress(psutil.Error):

@@ -34,17 +34,19 @@ class Reviewer:
         self._index_of = {place: index for index, place in enumerate(places)}
         self.found: set[tuple[int, Trigger]] = set()
 
+    def _placed(self, card: Suggestion) -> tuple[int, Trigger]:
+        index = self._index_of[card.split, card.doc, card.sentence]
+        return index, Trigger(card.start, card.end, card.type)
+
     def can_judge(self, card: Suggestion) -> bool:
         """Whether the second pass has read the card's words, and was sure about them."""
-        index = self._index_of[card.split, card.doc, card.sentence]
-        return bool(self._second.cards([(index, Trigger(card.start, card.end, card.type))]))
+        return bool(self._second.cards([self._placed(card)]))
 
     def miss(self, card: Suggestion) -> tuple[int, Trigger] | None:
         """The miss that this card would find, unless it has been found already."""
-        index = self._index_of[card.split, card.doc, card.sentence]
-        span = Trigger(card.start, card.end, card.type)
         if not self.can_judge(card):
             return None
+        index, span = self._placed(card)
         overlapped = ((index, x) for x in self._second.misses[index] if x.overlaps(span))
         return next((miss for miss in overlapped if miss not in self.found), None)
 

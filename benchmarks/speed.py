@@ -2,8 +2,9 @@
 
 Usage: python -m benchmarks.speed CORPUS_FOLDER [--release SOURCE_FOLDER] [--busy] [--encoder NAME]
 
-The options add the scans of an earlier release's checkout, a first scan beside another process
-that wants a whole core, and a first scan with another encoder.
+The scans use the small encoder, as the plain pass does, and one more first scan uses the default
+or the named one. The other options add the scans of an earlier release's checkout, and a first scan
+beside another process that wants a whole core.
 """
 
 import json
@@ -25,7 +26,7 @@ import typer
 
 from benchmarks.corpora import documents_of
 from ed_assist.core.corpus import sentences_of
-from ed_assist.models.triggers.settings import SMALL_ENCODER
+from ed_assist.models.triggers.settings import DEFAULT_ENCODER, SMALL_ENCODER
 
 HERE = Path(__file__).resolve().parent
 KEY_PRESSES = 200
@@ -107,7 +108,7 @@ def card_waits(folder: Path) -> list[float]:
 
 
 def main(
-    corpus: Path, release: Path | None = None, *, busy: bool = False, encoder: str = ""
+    corpus: Path, release: Path | None = None, *, busy: bool = False, encoder: str = DEFAULT_ENCODER
 ) -> None:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         yardstick = fresh.submit(plain_pass, corpus).result()
@@ -122,9 +123,8 @@ def main(
         project = Path(scratch, "project")
         show("first scan", timed_scan(HERE.parent, project, corpus))
         show("retraining", timed_scan(HERE.parent, project))
-        if encoder:
-            figures = timed_scan(HERE.parent, Path(scratch, "other"), corpus, encoder)
-            show(f"first scan with {encoder}", figures)
+        figures = timed_scan(HERE.parent, Path(scratch, "other"), corpus, encoder)
+        show(f"first scan with {encoder}", figures)
         if release:
             show("the release's first scan", timed_scan(release, Path(scratch, "earlier"), corpus))
             show("the release's retraining", timed_scan(release, Path(scratch, "earlier")))
