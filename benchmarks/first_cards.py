@@ -28,6 +28,7 @@ from benchmarks.speed import plain_pass
 from ed_assist import Project
 from ed_assist.core.corpus import Split
 from ed_assist.formats import oneie
+from ed_assist.models.triggers.settings import SMALL_ENCODER
 from ed_assist.research.second_pass import SecondPass
 
 CARDS = 20
@@ -76,8 +77,8 @@ def first_scan(project: Project, second: SecondPass, encoder: str) -> dict[str, 
             with suppress(psutil.Error):
                 peak = max(peak, psutil.Process(job.worker["pid"]).memory_info().rss)
             time.sleep(0.5)
-    if not job or job.state != "done":
-        raise RuntimeError(f"The scan did not finish: {job}")
+    if not job or job.state != "done" or job.arguments["encoder"] != encoder:
+        raise RuntimeError(f"The scan did not finish as asked: {job}")
     return figures | {
         "finished_precision": precision(project, second),
         "scan_seconds": project.scans.last_summary().seconds,
@@ -86,14 +87,18 @@ def first_scan(project: Project, second: SecondPass, encoder: str) -> dict[str, 
     }
 
 
-def main(corpus: Path, copies: Annotated[list[int] | None, typer.Option()] = None) -> None:
+def main(
+    corpus: Path,
+    copies: Annotated[list[int] | None, typer.Option()] = None,
+    encoder: str = SMALL_ENCODER,
+) -> None:
     second = second_pass_of(corpus)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         yardstick = fresh.submit(plain_pass, corpus / "first").result()
     print(json.dumps({"plain_pass_seconds": round(yardstick, 1)}), flush=True)
     for count in copies or (1, 10):
         with TemporaryDirectory() as scratch:
-            figures = first_scan(enlarged(corpus, second, count, Path(scratch)), second)
+            figures = first_scan(enlarged(corpus, second, count, Path(scratch)), second, encoder)
         figures |= {"sentences": count * len(second.sentences)}
         figures |= {"wait_passes": figures["wait_seconds"] / yardstick}
         print(json.dumps({name: round(x, 2) for name, x in figures.items()}), flush=True)

@@ -67,9 +67,11 @@ def what_a_scan_does() -> str:
         return f"A scan suggests triggers from {source}. The first one also downloads the encoder."
     if unlearned := counts.recent.not_yet_learned:
         return (
-            f"Verdicts since then: {unlearned:,}. A retraining learns from them, keeps every "
-            "verdict, and reuses the last scan's work."
+            f"Verdicts that the model has not learned from: {unlearned:,}. A retraining learns "
+            "from them, keeps every verdict, and reuses the last scan's work."
         )
+    if project.retraining.is_automatic():
+        return "The app retrains as you review. Retrain now after a change of types or settings."
     return "Retrain when you have reviewed more, or have changed the corpus, types or settings."
 
 

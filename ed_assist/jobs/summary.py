@@ -53,12 +53,17 @@ class ScanSummary:
     trained: bool = True  # False when the labels were too few to train the model
     provisional: bool = False  # True if it covers only a part of the corpus
 
+    @property
+    def verdicts(self) -> int:
+        """How many verdicts on triggers it learned from."""
+        return self.accepted + self.rejected
+
     def __str__(self) -> str:
         corrections = f", with {self.corrected:,} of the labels corrected," * bool(self.corrected)
         verdicts = (
-            f" and {self.accepted + self.rejected:,} verdicts "
+            f" and {self.verdicts:,} verdicts "
             f"({self.accepted:,} accepted, {self.rejected:,} rejected)"
-        ) * bool(self.accepted + self.rejected)
+        ) * bool(self.verdicts)
         learned = f"{self.labels:,} original labels{verdicts}{corrections}"
         own = [source.name for source in self.sources if source.kind is not SourceKind.BUILT_IN]
         names, time = " and ".join(own), f"in {self.seconds:.0f} s"
@@ -74,7 +79,8 @@ class ScanSummary:
             work += f" {time}{'' if self.encoded else ', on cached features'}."
             work += f" The scores of {names} had a part too." * bool(own)
         if self.described and (self.labels or verdicts):
-            work += f" Types with few labels, whose descriptions count: {len(self.described):,}."
+            count = len(self.described)
+            work += f" Names and guidelines helped with {count:,} rare type{'s' * (count != 1)}."
         return (
             f"{work} "
             f"{self.suggestions:,} suggestions are open (a word can have several): "

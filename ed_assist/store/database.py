@@ -194,7 +194,6 @@ class Database:
                 _require_empty_utf8(target)
                 backup = self._keep_backup("before-move")
                 engines.copy_database(source, target)
-                engines.analyze_large_tables(target)
             with replacing(self.folder / URL_FILE) as partial:
                 partial.touch(0o600)  # it may hold a password
                 partial.write_text(f"{url.strip()}\n", encoding="utf-8")

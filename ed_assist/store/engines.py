@@ -169,6 +169,8 @@ def _begin_postgresql(connection: Connection) -> None:
 
 
 ROWS_PER_COPY = 5000
+#: PostgreSQL is not told that a table is smaller than this. It would go on reading all of it to
+#: check each foreign key, while a team's verdicts made it large.
 MIN_ROWS_TO_ANALYZE = 2000
 #: Copied row by row, since one row can be hundreds of megabytes.
 BULKY_TABLES = ("source_contents", "releases", "systems")
@@ -199,24 +201,16 @@ def copy_database(source: Connection, empty: Connection) -> None:
     (stored := MetaData()).reflect(empty, only=lambda name, _: name != "alembic_version")
     for table in stored.sorted_tables:
         _use_todays_types(table)
-        size = 1 if table.name in BULKY_TABLES else ROWS_PER_COPY
+        size, copied = 1 if table.name in BULKY_TABLES else ROWS_PER_COPY, 0
         with source.execute(select(table).execution_options(yield_per=size)) as rows:
             for part in rows.mappings().partitions():
                 empty.execute(insert(table), [dict(row) for row in part])
+                copied += len(part)
+        if not is_sqlite(empty) and copied >= MIN_ROWS_TO_ANALYZE:
+            empty.exec_driver_sql(f"ANALYZE {table.name}")
         if not is_sqlite(empty) and "id" in table.c:
             counter = func.pg_get_serial_sequence(table.name, "id")
             empty.execute(select(func.setval(counter, func.max(table.c.id))))
-
-
-def analyze_large_tables(connection: Connection) -> None:
-    """Gives PostgreSQL's planner the statistics of a new database.
-
-    If it knew that a table is small, a connection would go on reading all of it to check each
-    foreign key, while a team's verdicts made it large.
-    """
-    for table in metadata.sorted_tables:
-        if connection.scalar(select(1).select_from(table).offset(MIN_ROWS_TO_ANALYZE).limit(1)):
-            connection.exec_driver_sql(f"ANALYZE {table.name}")
 
 
 def _use_todays_types(table: Table) -> None:

@@ -15,7 +15,7 @@ def show_running_job(project: Project) -> None:
     if job is None or not job.active:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
-        stage = "Cancelling" if job.cancel_requested else job.stage
+        stage = "Cancelling" if job.cancel_requested else f"{_name_of(job, project)}: {job.stage}"
         time_left = f" · {job.message}" if job.message else ""
         st.progress(job.progress, f"{stage} · {job.progress:.0%}{time_left}")
         if st.button("Cancel", disabled=job.cancel_requested):
@@ -46,9 +46,22 @@ def show_job_in_sidebar(project: Project) -> None:
     access.recheck(project)
     job = project.jobs.latest()
     if job and job.active:
-        st.progress(job.progress, f"{job.kind.capitalize()}: {job.progress:.0%}")
+        st.progress(job.progress, f"{_name_of(job, project)}: {job.progress:.0%}")
+    elif job and job.state is not JobState.DONE:
+        st.caption(f"The {job.kind} stopped.")
+    elif job and _trains(job) and (learned := project.scans.last_summary().verdicts):
+        st.caption(f"Retrained on {learned:,} verdict{'s' * (learned != 1)}. The queue is updated.")
     elif job:
-        st.caption(f"The {job.kind} {'is done' if job.state is JobState.DONE else 'stopped'}.")
+        st.caption(f"The {job.kind} is done.")
+
+
+def _trains(job: Job) -> bool:
+    return job.kind == "scan" and "detector" not in job.arguments
+
+
+def _name_of(job: Job, project: Project) -> str:
+    is_retraining = _trains(job) and project.scans.stage() is ScanStage.WHOLE
+    return "Retraining" if is_retraining else job.kind.capitalize()
 
 
 def show_job_result(job: Job | None, kind: str) -> None:

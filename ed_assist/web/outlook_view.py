@@ -19,6 +19,8 @@ def in_words(left: Left | None) -> str:
 
 def show(project: Project, counts: ReviewStatus) -> None:
     outlook, left = counts.outlook, counts.outlook.left
+    if left and left.low < 1 and left.high >= counts.cards_left and outlook.drawn < FEW_DRAWS:
+        left = None  # an interval from no card to every card says nothing yet
     if left is None or not counts.cards_left:
         headline(f"{counts.cards_left:,}", "card" if counts.cards_left == 1 else "cards")
     elif outlook.drawn < FEW_DRAWS:
@@ -26,7 +28,7 @@ def show(project: Project, counts: ReviewStatus) -> None:
     else:
         headline(f"{left.estimate:,.0f}", "misses in the queue", before="about")
     if counts.cards_left:
-        st.text(_estimate_text(outlook))
+        st.text(_estimate_text(left, outlook.drawn))
     if upcoming := project.queue.forecast(list(counts.revised)):
         st.text(_cost_text(upcoming))
     if outlook.goal is not None:
@@ -34,15 +36,15 @@ def show(project: Project, counts: ReviewStatus) -> None:
     _choose_goal(project, outlook.goal)
 
 
-def _estimate_text(outlook: Outlook) -> str:
-    if (left := outlook.left) is None:
+def _estimate_text(left: Left | None, drawn: int) -> str:
+    if left is None:
         return (
             "Most are unlikely, and nobody needs to finish them. While Review is filtered by split "
             f"at most, it draws one card in {SPACING} at random. Those verdicts will tell how many "
             "misses are left."
         )
-    basis = f"Random cards that it rests on: {outlook.drawn:,}."
-    if outlook.drawn < FEW_DRAWS:
+    basis = f"Random cards that it rests on: {drawn:,}."
+    if drawn < FEW_DRAWS:
         return f"That is a 95% interval, which narrows as you review. {basis}"
     return f"The 95% interval is {left.low:,.0f} to {left.high:,.0f}. {basis}"
 
@@ -51,7 +53,7 @@ def _cost_text(upcoming: Forecast) -> str:
     text = f"About {upcoming.misses:.0f} of the best {upcoming.cards} cards will be misses."
     if upcoming.cards_for_ten is None:
         return f"{text} The whole queue is not expected to hold {NEXT_MISSES} more."
-    text += f" The next {NEXT_MISSES} will take about {upcoming.cards_for_ten:,} cards"
+    text += f" The next {NEXT_MISSES} misses will take about {upcoming.cards_for_ten:,} cards"
     if (minutes := upcoming.minutes_for_ten) is None:
         return f"{text}."
     time = "under a minute" if minutes < 1 else f"{minutes:,.0f} min"

@@ -106,6 +106,7 @@ def test_spaces_and_case_in_a_quoted_trigger_are_no_mismatch():
         (b"", "dev.jsonl is empty"),
         (b"[]", "dev.jsonl is empty"),
         (CLEAN + b'{"tokens": ["a"\n' + CLEAN, "line 3: the record is not valid JSON"),
+        (CLEAN + b'{"tokens": ["a\n' + CLEAN, "the line ends inside quotes at line 3, column 15"),
         (CLEAN + b'{"tokens": "a b", "event_mentions": []}', r"line 3: .*\$\.tokens"),
         (CLEAN + rb'{"tokens": ["\ud83d"], "event_mentions": []}', "line 3: .*half of a char"),
         (CLEAN + b"[" * 100_000, "line 3: .*nested too deeply"),

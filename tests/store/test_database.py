@@ -20,7 +20,7 @@ from ed_assist.jobs.requests import last_settings
 from ed_assist.review import history, ledger, link_cards, link_documents, order
 from ed_assist.review.next_step import next_step
 from ed_assist.review.status import OUTDATED_SCAN, review_status
-from ed_assist.store import engines, jobs, project_settings, tables
+from ed_assist.store import engines, jobs, project_settings, tables, verdicts
 from ed_assist.store.database import NEXT_WRITER_FILE, Database
 from ed_assist.store.review_queue import CardFilter
 from ed_assist.study import experiments, releases

@@ -258,7 +258,7 @@ def test_a_card_has_one_figure_and_forecasts_wait_for_verdicts(page, project):
     wait_until_saved(page)  # or Overview would save the rest, and run again with a notice
 
     go(page, "Overview")
-    figures = ["20 missed triggers", re.compile(r"\d+ to \d+ misses in the queue")]
+    figures = ["20 missed triggers", re.compile(r"\d+ cards")]  # three random cards tell nothing
     expect(page.locator(".headline")).to_have_text(figures)
     expect(page.get_by_text("points, over 32 cards")).to_be_attached()
     expect(page.get_by_text(re.compile(r"About \d+ of the best 100 cards"))).to_be_visible()
@@ -355,6 +355,7 @@ def test_the_app_retrains_by_itself_behind_the_card_until_it_is_switched_off(
 
         lead.goto(f"{server.url}/train")
         expect(lead.get_by_role("button", name="Retrain", exact=True)).to_be_enabled()
+        expect(lead.get_by_text("The app retrains as you review")).to_be_visible()
         click_text(lead, "Retrain automatically")
         expect(lead.get_by_text("Only the Retrain button")).to_be_visible()
         assert not project.retraining.is_switched_on()

@@ -171,7 +171,11 @@ class _Scanner:
                 json.dumps(value, ensure_ascii=False).encode()
         except json.JSONDecodeError as error:
             line = self._lines_before + error.lineno
-            cause = f"{error.msg.removesuffix(' at')} at line {line}, column {error.colno}"
+            is_cut = error.doc.startswith(("\r", "\n"), error.pos)
+            fault = (
+                "the line ends inside quotes" if is_cut and "control" in error.msg else error.msg
+            )
+            cause = f"{fault.removesuffix(' at')} at line {line}, column {error.colno}"
         except UnicodeEncodeError:
             cause = r"a \u escape is half of a character"
         except RecursionError:
