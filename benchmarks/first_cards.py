@@ -63,7 +63,7 @@ def first_scan(project: Project, second: SecondPass, encoder: str) -> dict[str, 
         page = browser.launch_chromium(play).new_page()
         page.goto(f"{server.url}/train")
         browser.click_text(page, "Settings", exact=True)
-        page.get_by_label("Encoder: a Hugging Face name").fill(encoder)
+        page.get_by_role("textbox", name="Encoder").fill(encoder)
         page.keyboard.press("Enter")
         page.wait_for_timeout(SETTLING_MS)
         browser.press(page, "Start scan")

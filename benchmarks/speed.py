@@ -1,10 +1,10 @@
 """A scan and a retraining in plain encoder passes, a scan's memory, and the wait for a card.
 
-Usage: python -m benchmarks.speed CORPUS_FOLDER [--release SOURCE_FOLDER] [--busy] [--encoder NAME]
+Usage: python -m benchmarks.speed CORPUS [--release SOURCE] [--busy] [--encoder NAME] [--rounds N]
 
-The scans use the small encoder, as the plain pass does, and one more first scan uses the default
-or the named one. The other options add the scans of an earlier release's checkout, and a first scan
-beside another process that wants a whole core.
+The scans use the small encoder, as the plain pass does, and one more first scan uses the default or
+the named one. `--release` adds the scans of an earlier release's checkout, and `--busy` a first
+scan beside a process that wants a whole core. With several rounds, the figures are their medians.
 """
 
 import json
@@ -22,9 +22,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import typer
 
 from benchmarks.corpora import documents_of
+from ed_assist import Project
 from ed_assist.core.corpus import sentences_of
 from ed_assist.models.triggers.settings import DEFAULT_ENCODER, SMALL_ENCODER
 
@@ -77,6 +79,7 @@ def timed_scan(
         encoder,
         str(corpus),
     ]
+    os.sync()  # or this scan would wait for the last one's files to reach the disk
     output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)})
     return dict(json.loads(output))
 
@@ -104,35 +107,49 @@ def card_waits(folder: Path) -> list[float]:
             page.wait_for_function(f"waits.length === {count}")
             page.wait_for_timeout(100)
         browser.wait_until_saved(page)
-        return list(page.evaluate("waits"))
+        waits = list(page.evaluate("waits"))
+    while (job := Project(folder).jobs.latest()) and job.active:  # an automatic retraining
+        time.sleep(1)
+    return waits
+
+
+def one_round(
+    corpus: Path, folder: Path, release: Path | None, encoder: str, *, busy: bool
+) -> Iterator[tuple[str, dict[str, float]]]:
+    """Yields the name and the figures of each measurement."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        yield "plain pass", {"seconds": fresh.submit(plain_pass, corpus).result()}
+    yield "first scan", timed_scan(HERE.parent, folder / "project", corpus)
+    yield "retraining", timed_scan(HERE.parent, folder / "project")
+    if release:
+        yield "the release's first scan", timed_scan(release, folder / "earlier", corpus)
+        yield "the release's retraining", timed_scan(release, folder / "earlier")
+    yield f"first scan with {encoder}", timed_scan(HERE.parent, folder / "other", corpus, encoder)
+    if busy:
+        with another_busy_process():
+            yield "first scan when busy", timed_scan(HERE.parent, folder / "busy", corpus)
 
 
 def main(
-    corpus: Path, release: Path | None = None, *, busy: bool = False, encoder: str = DEFAULT_ENCODER
+    corpus: Path,
+    release: Path | None = None,
+    *,
+    busy: bool = False,
+    encoder: str = DEFAULT_ENCODER,
+    rounds: int = 1,
 ) -> None:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        yardstick = fresh.submit(plain_pass, corpus).result()
-
-    def show(name: str, figures: dict[str, float]) -> None:
-        passes = {"passes": figures["seconds"] / yardstick} if "seconds" in figures else {}
-        rounded = {key: round(float(x), 3) for key, x in (passes | figures).items()}
-        print(f"{name}: {json.dumps(rounded)}", flush=True)
-
-    show("plain pass", {"seconds": yardstick})
-    with TemporaryDirectory() as scratch:
-        project = Path(scratch, "project")
-        show("first scan", timed_scan(HERE.parent, project, corpus))
-        show("retraining", timed_scan(HERE.parent, project))
-        figures = timed_scan(HERE.parent, Path(scratch, "other"), corpus, encoder)
-        show(f"first scan with {encoder}", figures)
-        if release:
-            show("the release's first scan", timed_scan(release, Path(scratch, "earlier"), corpus))
-            show("the release's retraining", timed_scan(release, Path(scratch, "earlier")))
-        if busy:
-            with another_busy_process():
-                show("first scan when busy", timed_scan(HERE.parent, Path(scratch, "busy"), corpus))
-        waits = card_waits(project)
-    show("next card", {"median_ms": np.median(waits), "p95_ms": np.percentile(waits, 95)})
+    rows = []
+    for number in range(1, rounds + 1):
+        with TemporaryDirectory() as scratch:
+            for name, figures in one_round(corpus, Path(scratch), release, encoder, busy=busy):
+                print(f"{name}: {figures['seconds']:.1f} s", flush=True)
+                rows.append({"name": name, **figures})
+            if number == rounds:
+                waits = card_waits(Path(scratch, "project"))
+    medians = pd.DataFrame(rows).groupby("name", sort=False).median()
+    medians["passes"] = medians["seconds"] / medians["seconds"]["plain pass"]
+    print(medians.round(3).to_string())
+    print(f"next card: {np.median(waits):.0f} ms, and {np.percentile(waits, 95):.0f} ms at 95%")
 
 
 if __name__ == "__main__":
