@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from sqlalchemy import Connection
 
 from ed_assist.errors import EdAssistError, ProjectError, ScanError
 from ed_assist.jobs import queue
@@ -55,20 +56,22 @@ class Heartbeat(threading.Thread):
 
     def run(self) -> None:
         while not self._ended.wait(BEAT_SECONDS):
-            with suppress(StoreError):  # a missed beat is made up by the next
-                self._write(message=self._remaining.in_words())
+            # A missed beat is made up by the next. This thread can wait seconds for Python's lock,
+            # and in a transaction every verdict would wait with it.
+            with suppress(StoreError), self._database.autocommit() as connection:
+                self._write(connection, message=self._remaining.in_words())
 
     def end(self, state: JobState, message: str) -> None:
         self._ended.set()
         self.join()
-        self._write(state=state, message=message)
+        with self._database.write() as connection:
+            self._write(connection, state=state, message=message)
 
-    def _write(self, **values: Any) -> None:
+    def _write(self, connection: Connection, **values: Any) -> None:
         stage, done = self._latest.stage, self._latest.done
         losses = dict(self._losses)
-        with self._database.write() as connection:
-            jobs.beat(connection, self._job_id, stage=stage, progress=done, losses=losses, **values)
-            job = jobs.latest(connection)
+        jobs.beat(connection, self._job_id, stage=stage, progress=done, losses=losses, **values)
+        job = jobs.latest(connection)
         self._cancelled = job is None or job.id != self._job_id or job.cancel_requested
 
 

@@ -97,6 +97,10 @@ class Database:
                 raise StoreError("The project has just moved to another database. Try again.")
             yield connection
 
+    def autocommit(self) -> AbstractContextManager[Connection]:
+        """A connection that commits each statement at once, and so holds no lock between them."""
+        return self._transaction(engines.of_project(self.folder), write=True, autocommit=True)
+
     @contextmanager
     def _next_in_line(self) -> Iterator[None]:
         """Held while a writer waits, so that a job's next batch cannot get ahead of a verdict.
@@ -114,11 +118,13 @@ class Database:
 
     @contextmanager
     def _transaction(
-        self, engine: Engine, *, write: bool, snapshot: bool = True
+        self, engine: Engine, *, write: bool, snapshot: bool = True, autocommit: bool = False
     ) -> Iterator[Connection]:
         try:
             connection = engine.connect()
             connection.execution_options(write=write, snapshot=snapshot, cache=self.cache)
+            if autocommit:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
             with connection, connection.begin():
                 yield connection
         except failures.IntegrityError:

@@ -118,7 +118,13 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
     connection.execute("PRAGMA synchronous = EXTRA")
 
 
+def _is_autocommit(connection: Connection) -> bool:
+    return connection.get_execution_options().get("isolation_level") == "AUTOCOMMIT"
+
+
 def _begin_sqlite(connection: Connection) -> None:
+    if _is_autocommit(connection):
+        return
     # A writer that began as a reader would fail at once instead of waiting for the lock.
     options = connection.get_execution_options()
     if options["write"]:
@@ -157,6 +163,8 @@ def postgresql(address: str) -> Engine:
 
 
 def _begin_postgresql(connection: Connection) -> None:
+    if _is_autocommit(connection):
+        return
     isolation = (
         # Committed reads, since a snapshot would date from before the wait for the lock.
         "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "

@@ -3,7 +3,7 @@ import shutil
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import astuple, replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -283,3 +283,18 @@ def test_a_read_without_a_snapshot_holds_up_no_writer(empty_project):
         with database.write() as writer:
             project_settings.set_goal(writer, 0.9)
         assert project_settings.goal(reader) == 0.9
+
+
+@pytest.mark.on_both
+def test_an_autocommitted_write_is_visible_at_once_and_holds_up_no_writer(empty_project):
+    database = empty_project.database
+    with database.autocommit() as connection:
+        project_settings.set_goal(connection, 0.5)
+        with database.write() as other:
+            assert project_settings.goal(other) == 0.5
+            project_settings.set_goal(other, 0.9)
+    with suppress(ZeroDivisionError), database.write() as connection:
+        project_settings.set_goal(connection, 0.7)
+        raise ZeroDivisionError
+    with database.read() as connection:
+        assert project_settings.goal(connection) == 0.9, "the next transaction is a real one"
