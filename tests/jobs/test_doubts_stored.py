@@ -30,7 +30,7 @@ def test_a_rescan_keeps_ids_and_replaces_proposals(empty_project, tmp_path):
     def stored(*corrections):
         doubts = [Doubt(0, x, LabelEvidence(0.5, 0.5)) for x in corrections]
         sentences = list(all_sentences(empty_project.database))
-        scan_results._store_doubts(empty_project.database, sentences, doubts)
+        scan_results._store_doubts(empty_project.database, sentences, doubts, batch_size=1)
         return [(x.id, x.proposed) for x in empty_project.suggestions(kind="label")]
 
     injured, dead, wider = Trigger(1, 2, "Die"), Trigger(4, 5, "Die"), Trigger(3, 5, "Die")
